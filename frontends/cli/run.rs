@@ -43,6 +43,9 @@ pub struct Flags {
     /// Compute outputs only, with no timing
     #[arg(long, conflicts_with = "warm", help_heading = "Simulation")]
     functional: bool,
+    /// Time waves of blocks until their rate is steady, run the rest with no timing, and extrapolate
+    #[arg(long, conflicts_with_all = ["functional", "warm"], help_heading = "Simulation")]
+    sample: bool,
     #[command(flatten)]
     simulation: SimulationFlags,
 
@@ -61,7 +64,7 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
     let config = flags.config.load()?;
     let (module, launch) = flags.module_and_launch()?;
     let ptx = crate::read_ptx(&module)?;
-    let mut options = RunOptions { functional: flags.functional, ..flags.simulation.options() };
+    let mut options = RunOptions { functional: flags.functional, sample: flags.sample, ..flags.simulation.options() };
     let (mut plan, guessed) = make_plan(flags, &launch, &module, &config, &ptx, &mut options)?;
     plan.warnings.extend(guess::mismatches(&plan, &ptx));
     let select = |text: &String| {
@@ -168,6 +171,9 @@ fn launch_all<'a>(
                 output::message(&format!("In launch {number} of {}, {name}:\n", plan.launches.len()));
             }
         })?;
+        if flags.sample && report.timing.as_ref().is_some_and(|timing| timing.sampled.is_none()) {
+            report.notes.push("every block was timed: the grid ended before its waves came at a steady rate".into());
+        }
         if !flags.json {
             let gap = if reports.is_empty() { "" } else { "\n" };
             output::result(&format!("{gap}{}", render::report(&report, &launch.kernel.demangled_name())))?;

@@ -76,6 +76,12 @@ impl Launch {
         self
     }
 
+    /// Times waves of blocks only until their rate is steady, runs the rest with no timing, and extrapolates.
+    pub fn sample(mut self, sample: bool) -> Self {
+        self.options.sample = sample;
+        self
+    }
+
     /// Sets the number of host threads. Every count gives the same results.
     pub fn threads(mut self, threads: usize) -> Self {
         self.options.threads = threads.max(1);

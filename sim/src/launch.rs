@@ -34,6 +34,8 @@ pub const DEFAULT_INSTRUCTION_LIMIT: u64 = 250_000_000;
 pub struct RunOptions {
     /// Compute outputs only, with no timing or traffic.
     pub functional: bool,
+    /// Time waves of blocks only until their rate is steady, and extrapolate.
+    pub sample: bool,
     /// Host threads. Every count gives the same results.
     pub threads: usize,
     pub instruction_limit: u64,
@@ -49,6 +51,7 @@ impl Default for RunOptions {
     fn default() -> Self {
         RunOptions {
             functional: false,
+            sample: false,
             threads: 1,
             instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
             keep_going: false,

@@ -128,6 +128,9 @@ pub struct Timing {
     /// SM clock cycles from launch to completion, the fixed launch cost included.
     pub cycles: u64,
     pub microseconds: f64,
+    /// Present if only some blocks were timed, so that the other fields are estimates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampled: Option<Sampled>,
     pub global: SpaceTraffic,
     pub local: LocalTraffic,
     pub shared: SpaceTraffic,
@@ -159,6 +162,15 @@ pub struct Timing {
     pub achieved_occupancy_percent: f64,
     /// The share of the launch's cycles for which each kind of unit was busy, in its busiest instance.
     pub utilization_percent: BTreeMap<Bottleneck, f64>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sampled {
+    /// The grid's first blocks. The rest ran with no timing.
+    pub timed_blocks: u64,
+    /// How far the cycles may be from those of timing every block.
+    pub uncertainty_percent: f64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

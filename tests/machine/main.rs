@@ -8,6 +8,7 @@ mod portability;
 mod proposals;
 mod published;
 mod registers;
+mod sampling;
 mod support;
 mod throughput;
 mod units;

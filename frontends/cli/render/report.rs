@@ -14,6 +14,12 @@ pub fn report(report: &Report, kernel: &str) -> String {
     if let Some(timing) = &report.timing {
         let time = time(timing.cycles, timing.microseconds);
         text += &line("Time", &format!("{time} (config {})", checked_against(report.checked_against)));
+        if let Some(sampled) = &timing.sampled {
+            let blocks = report.grid_size.iter().map(|&size| u64::from(size)).product();
+            let timed = format!("{} of {} blocks timed", count(sampled.timed_blocks), count(blocks));
+            text +=
+                &line("Sampled", &format!("{timed}; the time is an estimate, ±{:.1}%", sampled.uncertainty_percent));
+        }
         text += &line("Bottleneck", &bottlenecks(timing));
         text.extend(cause(timing, report.mean_active_lanes).map(|cause| line("Waste", &cause)));
     }

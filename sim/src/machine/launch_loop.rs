@@ -17,8 +17,11 @@ pub struct Run<'a> {
     /// Only the SMs that get a block.
     pub cores: Vec<Core>,
     pub workers: Workers,
-    started_blocks: u64,
-    finished_blocks: u64,
+    /// The whole grid, unless a sample has cut it short.
+    pub blocks_to_run: u64,
+    pub started_blocks: u64,
+    pub finished_blocks: u64,
+    pub warnings: Vec<String>,
     executed: u64,
     windows: u64,
     watchdog: Watchdog,
@@ -34,9 +37,10 @@ impl<'a> Run<'a> {
             storage,
             cores: (0..sms).map(Core::new).collect(),
             workers: Workers::new(kernel.options.threads, sms as usize, kernel.code.len()),
-
+            blocks_to_run: kernel.launch.blocks(),
             started_blocks: 0,
             finished_blocks: 0,
+            warnings: kernel.program.warnings.clone(),
             executed: 0,
             windows: 0,
             watchdog: Watchdog::default(),
@@ -54,7 +58,7 @@ impl<'a> Run<'a> {
 
     /// The number of the next block to start, if any is left.
     pub fn next_block(&mut self) -> Option<u64> {
-        let next = (self.started_blocks < self.kernel.launch.blocks()).then_some(self.started_blocks)?;
+        let next = (self.started_blocks < self.blocks_to_run).then_some(self.started_blocks)?;
         self.started_blocks += 1;
         Some(next)
     }
@@ -95,7 +99,9 @@ impl<'a> Run<'a> {
                 "the kernel makes no progress: every running warp repeats a loop, and nothing changes what it reads"
                     .to_owned();
             let waiting = self.kernel.launch.blocks() - self.started_blocks;
-            if waiting > 0 {
+            if self.blocks_to_run < self.kernel.launch.blocks() && self.started_blocks == self.blocks_to_run {
+                message += "\n  --sample holds the grid's later blocks back until these end; try without it";
+            } else if waiting > 0 {
                 let resident = self.started_blocks - self.finished_blocks;
                 message += &format!(
                     "\n  the grid's other blocks ({waiting}) cannot start until one of the {resident} resident blocks ends"
@@ -121,7 +127,7 @@ impl<'a> Run<'a> {
     pub fn finish(mut self, outcome: Result<Option<Timing>, Box<Fault>>) -> Result<Report, LaunchError> {
         let Kernel { program, launch, config, residence, .. } = *self.kernel;
         let (occupancy, registers) = (residence.occupancy.clone(), residence.registers.clone());
-        let mut warnings = program.warnings.clone();
+        let mut warnings = self.warnings;
         if self.printed.len() > MAX_PRINTED_BYTES {
             self.printed.truncate(MAX_PRINTED_BYTES);
             warnings.push(format!("the kernel printed more than {MAX_PRINTED_BYTES} bytes; the rest is lost"));

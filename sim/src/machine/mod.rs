@@ -2,6 +2,7 @@
 
 mod functional;
 mod launch_loop;
+mod sampling;
 mod timed;
 mod watchdog;
 mod workers;

@@ -1,12 +1,14 @@
 //! A launch in time. Each SM runs alone for a window no longer than a round trip to memory, so nothing that another
 //! SM does in that window could have reached it; then the memory side and the block dispatcher catch up.
 
+use super::functional;
 use super::launch_loop::Run;
+use super::sampling::{Mark, Sampler};
 use crate::exec::Context;
 use crate::fault::{Fault, FaultKind};
 use crate::memory::{Cycle, MemorySide, Port, Ticks};
 use crate::report::Timing;
-use crate::timing::{Exchange, Finished, Plan, Shared, SmClock};
+use crate::timing::{Exchange, Finished, Plan, Shared, SmClock, Tally, Usage};
 
 /// However slow memory is, other SMs see a store within this many cycles.
 const MAX_WINDOW_CYCLES: u32 = 1024;
@@ -22,6 +24,7 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
     let mut dispatcher = Port::default();
     let mut vacancies: Vec<_> = run.first_wave().into_iter().map(|(sm, slot)| (Cycle(0), sm, slot)).collect();
     let (mut last_block_end, mut exchange) = (Cycle(0), Exchange::default());
+    let (mut ended, mut sampler) = (Vec::new(), kernel.options.sample.then(|| Sampler::new(run)));
     loop {
         for (at, sm, slot) in vacancies.drain(..) {
             if let Some(block) = run.next_block() {
@@ -46,15 +49,26 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
         run.end_window(outcome)?;
         exchange.serve(&mut clocks, memory, start..until);
         for (sm, clock) in clocks.iter_mut().enumerate() {
-            for (at, slot) in clock.freed.drain(..) {
-                last_block_end = last_block_end.max(at);
-                run.note_finished_block();
-                vacancies.push((until.max(at + config.launch.block_turnaround_cycles), sm, slot));
+            ended.extend(clock.freed.drain(..).map(|(at, slot)| (at, sm, slot)));
+        }
+        ended.sort_unstable();
+        for (at, sm, slot) in ended.drain(..) {
+            last_block_end = last_block_end.max(at);
+            run.note_finished_block();
+            vacancies.push((until.max(at + config.launch.block_turnaround_cycles), sm, slot));
+            if let Some(sampler) = sampler.as_mut().filter(|sampler| sampler.wants_mark(run.finished_blocks)) {
+                let usage = Usage::new(last_block_end, config, &clocks, memory, dispatcher);
+                sampler.note(Mark { usage, l2_turnover: memory.l2_turnover() }, run);
             }
         }
         vacancies.sort_unstable();
     }
-    let end = memory.finished.max(last_block_end + 1);
-    Ok(Finished { kernel, plan: &plan, clocks: &clocks, tallies: &run.workers.tallies, memory, dispatcher, end }
-        .summarize())
+    let mut usage = Usage::new(memory.finished.max(last_block_end + 1), config, &clocks, memory, dispatcher);
+    let (mut tally, mut sampled) = (Tally::sum(&run.workers.tallies), None);
+    if let Some(sampler) = sampler.filter(Sampler::has_skipped) {
+        let timed_blocks = std::mem::replace(&mut run.blocks_to_run, kernel.launch.blocks());
+        functional::run(run)?;
+        sampled = Some(sampler.extend(timed_blocks, &mut usage, &mut tally, &plan, run));
+    }
+    Ok(Timing { sampled, ..Finished { kernel, plan: &plan, clocks: &clocks, tally, usage }.summarize() })
 }

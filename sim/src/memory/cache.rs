@@ -49,6 +49,8 @@ pub struct Cache {
     /// The bytes that are here, of each way that has parts of sectors.
     parts: Vec<u128>,
     uses: u64,
+    /// The lines that have been given a way.
+    pub taken_in: u64,
 }
 
 impl Cache {
@@ -64,7 +66,12 @@ impl Cache {
             groups: bytemuck::allocation::zeroed_vec(sets * groups_per_set),
             parts: Vec::new(),
             uses: 0,
+            taken_in: 0,
         }
+    }
+
+    pub fn lines(&self) -> usize {
+        self.sets as usize * self.ways
     }
 
     /// A stream fills the sets evenly, and a stride does not stay in one.
@@ -135,6 +142,7 @@ impl Cache {
         } else {
             *self.word_mut(way) = (line + 1) << TAG_SHIFT | newest;
             *self.arrival(way) = 0;
+            self.taken_in += 1;
         }
         (way, evicted)
     }

@@ -100,7 +100,9 @@ impl L2 {
 
     /// Keeps the lines, and restarts time, which had reached `elapsed`.
     pub fn restart(&mut self, elapsed: Cycle) {
-        self.slices.iter_mut().for_each(|slice| (slice.port, slice.atomic_busy) = Default::default());
+        self.slices
+            .iter_mut()
+            .for_each(|slice| (slice.port, slice.atomic_busy, slice.cache.taken_in) = Default::default());
         (self.bridges, self.counts) = Default::default();
         self.epoch += elapsed.0;
     }
@@ -251,6 +253,11 @@ impl L2 {
             slice.port.stall_until(write_back(at, line, slice.cache.dirty(way), partial, dram));
             slice.cache.clean(way);
         }
+    }
+
+    pub fn turnover(&self) -> f64 {
+        let shares = self.slices.iter().map(|slice| slice.cache.taken_in as f64 / slice.cache.lines() as f64);
+        shares.sum::<f64>() / self.slices.len() as f64
     }
 
     /// Of the busiest instance of each part.

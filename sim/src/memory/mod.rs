@@ -5,11 +5,13 @@ mod cluster;
 mod dram;
 mod l2;
 mod mapping;
+mod moved;
 mod side;
 mod time;
 
 pub use self::cache::{Cache, Evicted};
 pub use self::mapping::scramble;
+pub use self::moved::Moved;
 pub use self::side::{MemorySide, Reply, Request, RequestKind};
 pub use self::time::{Cycle, Port, Ticks};
 

@@ -4,9 +4,10 @@ use super::SECTOR_BYTES;
 use super::cluster::Cluster;
 use super::dram::{Dram, Transfer};
 use super::l2::{L2, Route, whole_fetches};
+use super::moved::Moved;
 use super::time::Cycle;
 use crate::config::Config;
-use crate::report::{Bottleneck, DramTraffic, Hits, L2Traffic};
+use crate::report::Bottleneck;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum RequestKind {
@@ -124,22 +125,14 @@ impl MemorySide {
         }
     }
 
-    pub fn l2_traffic(&self) -> Option<L2Traffic> {
-        self.l2.as_ref().map(|l2| l2.counts).map(|counts| L2Traffic {
-            read_bytes: counts.read_bytes,
-            write_bytes: counts.write_bytes,
-            atomic_bytes: counts.atomic_bytes,
-            reads: Hits::new(
-                counts.read_bytes / u64::from(SECTOR_BYTES) - counts.missed_sectors,
-                counts.missed_sectors,
-            ),
-        })
+    pub fn moved(&self) -> Moved {
+        let l2 = self.l2.as_ref().map(|l2| l2.counts);
+        Moved { l2, dram_read_bytes: self.dram.read_bytes, dram_write_bytes: self.dram.write_bytes }
     }
 
-    pub fn dram_traffic(&self, config: &Config, microseconds: f64) -> DramTraffic {
-        let (read_bytes, write_bytes) = (self.dram.read_bytes, self.dram.write_bytes);
-        let gb_per_s = (read_bytes + write_bytes) as f64 / microseconds / 1000.0;
-        DramTraffic { read_bytes, write_bytes, gb_per_s, percent_of_peak: 100.0 * gb_per_s / config.dram.peak_gb_per_s }
+    /// The lines that L2 has taken in during this launch, as a share of those that it holds.
+    pub fn l2_turnover(&self) -> f64 {
+        self.l2.as_ref().map_or(0.0, L2::turnover)
     }
 
     /// Of the busiest instance of each kind of unit.

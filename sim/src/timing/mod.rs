@@ -15,12 +15,14 @@ mod steps;
 mod summary;
 mod tally;
 mod trace;
+mod usage;
 
 pub use self::exchange::Exchange;
 pub use self::plan::Plan;
 pub use self::sm::{Shared, SmClock};
 pub use self::summary::Finished;
 pub use self::tally::Tally;
+pub use self::usage::Usage;
 
 /// The places of block memory and of local memory among DRAM's addresses, far above any buffer.
 const POOL_START: u64 = 1 << 51;

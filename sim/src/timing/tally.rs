@@ -34,6 +34,16 @@ impl AddAssign<&Counts> for Counts {
     }
 }
 
+impl Counts {
+    fn scale(&mut self, factor: f64) {
+        let Counts { requests, by_size, passes, ideal_passes, bytes_moved, bytes_used, hits, misses } = self;
+        for count in [requests, passes, ideal_passes, bytes_moved, bytes_used, hits, misses].into_iter().chain(by_size)
+        {
+            *count = (*count as f64 * factor).round() as u64;
+        }
+    }
+}
+
 /// One memory instruction's traffic. A generic one may reach every space.
 #[derive(Clone, Copy, Default)]
 pub struct InstructionTraffic {
@@ -43,6 +53,17 @@ pub struct InstructionTraffic {
     pub constant: Counts,
     pub block: Counts,
     pub register_file: Counts,
+}
+
+impl InstructionTraffic {
+    fn spaces(&mut self) -> [&mut Counts; 6] {
+        let InstructionTraffic { global, local, shared, constant, block, register_file } = self;
+        [global, local, shared, constant, block, register_file]
+    }
+
+    pub fn scale(&mut self, factor: f64) {
+        self.spaces().into_iter().for_each(|counts| counts.scale(factor));
+    }
 }
 
 /// What the SMs of one host thread count.
@@ -59,6 +80,20 @@ impl Tally {
             traffic: Vec::new(),
             bank_uses: BankUses::default(),
         }
+    }
+
+    pub fn sum(tallies: &[Tally]) -> Tally {
+        let mut sum = Tally::new(tallies[0].executions.len());
+        sum.traffic.resize(tallies[0].traffic.len(), InstructionTraffic::default());
+        for tally in tallies {
+            for (sum, more) in sum.executions.iter_mut().zip(&tally.executions) {
+                (sum.warps, sum.lanes) = (sum.warps + more.warps, sum.lanes + more.lanes);
+            }
+            for (sum, mut more) in sum.traffic.iter_mut().zip(tally.traffic.iter().copied()) {
+                sum.spaces().into_iter().zip(more.spaces()).for_each(|(sum, more)| *sum += more);
+            }
+        }
+        sum
     }
 }
 

@@ -1,0 +1,121 @@
+//! Times a grid's first waves until they come at a steady rate, and lets those stand for the rest.
+//!
+//! Whole waves are left out of the timing, so the timed blocks start and end as the full grid would.
+
+use super::launch_loop::Run;
+use crate::report::Sampled;
+use crate::timing::{Plan, Tally, Usage};
+
+/// The rate is steady once the time of a wave is known to within this share, with 95% confidence.
+const STEADY: f64 = 0.03;
+/// Student's t for that confidence, from one degree of freedom up.
+const STUDENT_T: [f64; 10] = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23];
+/// An uncertainty above this gets a warning.
+const DOUBTFUL_PERCENT: f64 = 10.0;
+
+/// The moment at which another wave's worth of blocks had finished.
+pub struct Mark {
+    pub usage: Usage,
+    pub l2_turnover: f64,
+}
+
+pub struct Sampler {
+    wave_blocks: u64,
+    grid_blocks: u64,
+    marks: Vec<Mark>,
+    /// The mark from which the rate has been steady up to the last.
+    steady_from: Option<usize>,
+}
+
+impl Sampler {
+    pub fn new(run: &Run) -> Self {
+        let wave_blocks = run.first_wave().len() as u64;
+        Sampler { wave_blocks, grid_blocks: run.kernel.launch.blocks(), marks: Vec::new(), steady_from: None }
+    }
+
+    pub fn wants_mark(&self, finished_blocks: u64) -> bool {
+        self.steady_from.is_none() && finished_blocks.is_multiple_of(self.wave_blocks)
+    }
+
+    /// Once the rate is steady, cuts the run's grid short by as many whole waves as have not started.
+    pub fn note(&mut self, mark: Mark, run: &mut Run) {
+        self.marks.push(mark);
+        let skipped = (self.grid_blocks - run.started_blocks) / self.wave_blocks * self.wave_blocks;
+        self.steady_from = self.first_typical_mark().filter(|&from| skipped > 0 && self.spread(from) <= STEADY);
+        if self.steady_from.is_some() {
+            run.blocks_to_run = self.grid_blocks - skipped;
+        }
+    }
+
+    /// The earlier half of the waves warms the caches. Stores cost nothing in DRAM until L2 is full, so if it is
+    /// going to fill, the waves before then are not typical either.
+    fn first_typical_mark(&self) -> Option<usize> {
+        let last = self.marks.len().checked_sub(1).filter(|&last| last >= 2)?;
+        let half = (last / 2).min(last - 2);
+        let turnover = |mark: usize| self.marks[mark].l2_turnover;
+        let waves_left = (self.grid_blocks / self.wave_blocks) as f64 - self.marks.len() as f64;
+        let will_fill = turnover(last) + (turnover(last) - turnover(half)) / (last - half) as f64 * waves_left > 1.0;
+        let full = if will_fill { self.marks.partition_point(|mark| mark.l2_turnover < 1.0) } else { 0 };
+        Some(half.max(full)).filter(|from| from + 2 <= last)
+    }
+
+    /// Half the confidence interval of the mean time of a wave, as a share of that mean.
+    fn spread(&self, from: usize) -> f64 {
+        let marks = &self.marks[from..];
+        let times = marks.windows(2).map(|pair| (pair[1].usage.elapsed.0 - pair[0].usage.elapsed.0) as f64);
+        let count = times.len();
+        let mean = times.clone().sum::<f64>() / count as f64;
+        let variance = times.map(|time| (time - mean).powi(2)).sum::<f64>() / (count - 1) as f64;
+        STUDENT_T[(count - 2).min(STUDENT_T.len() - 1)] * (variance / count as f64).sqrt() / mean
+    }
+
+    pub fn has_skipped(&self) -> bool {
+        self.steady_from.is_some()
+    }
+
+    /// Extends the timed blocks' figures to the whole grid, once the rest of it has run.
+    pub fn extend(
+        &self,
+        timed_blocks: u64,
+        usage: &mut Usage,
+        timed: &mut Tally,
+        plan: &Plan,
+        run: &mut Run,
+    ) -> Sampled {
+        let from = self.steady_from.expect("blocks were skipped");
+        let whole = Tally::sum(&run.workers.tallies);
+        let (mut timed_work, mut whole_work, mut unseen_accesses) = (0, 0, 0);
+        for (pc, emitted) in run.kernel.program.code.iter().enumerate() {
+            let (seen, all) = (timed.executions[pc].warps, whole.executions[pc].warps);
+            timed_work += seen * u64::from(emitted.cost.instructions);
+            whole_work += all * u64::from(emitted.cost.instructions);
+            match plan.code[pc].memory {
+                Some(_) if seen == 0 => unseen_accesses += all,
+                Some(access) => timed.traffic[access.index as usize].scale(all as f64 / seen as f64),
+                None => {}
+            }
+        }
+
+        // Later blocks that do more or less take that much longer or shorter, and all of that difference is in doubt.
+        let skipped_blocks = (self.grid_blocks - timed_blocks) as f64;
+        let work = (whole_work - timed_work) as f64 / skipped_blocks / (timed_work as f64 / timed_blocks as f64);
+        let (first, last) = (&self.marks[from].usage, &self.marks[self.marks.len() - 1].usage);
+        let spans = skipped_blocks / (self.wave_blocks * (self.marks.len() - 1 - from) as u64) as f64;
+        usage.repeat(first, last, spans * work);
+        let doubt = (last.elapsed.0 - first.elapsed.0) as f64 * spans * (work * self.spread(from) + (work - 1.0).abs());
+        let cycles = usage.elapsed.0 + u64::from(run.kernel.config.launch.fixed_cycles);
+        let uncertainty_percent = 100.0 * doubt / cycles as f64;
+
+        if uncertainty_percent > DOUBTFUL_PERCENT {
+            run.warnings.push(format!(
+                "the blocks that were not timed ran {work:.2} times the instructions of those that were, so the sample says little; run without --sample"
+            ));
+        }
+        if unseen_accesses > 0 {
+            run.warnings.push(format!(
+                "the traffic leaves out the requests ({unseen_accesses}) of instructions that no timed block reached"
+            ));
+        }
+        Sampled { timed_blocks, uncertainty_percent }
+    }
+}
