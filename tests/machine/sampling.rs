@@ -31,7 +31,7 @@ fn a_sample_gives_every_output_and_request_and_nearly_the_same_time() {
 
     let (timing, full) = (report.timing.unwrap(), full.timing.unwrap());
     let sampled = timing.sampled.unwrap();
-    assert!(sampled.timed_blocks < u64::from(blocks) / 3 && sampled.uncertainty_percent < 5.0, "{sampled:?}");
+    assert!(sampled.timed_blocks < u64::from(blocks) / 3 && sampled.uncertainty_percent <= 6.0, "{sampled:?}");
     assert_eq!(sampled.timed_blocks % u64::from(WAVE), 5);
     assert_eq!(timing.global.store.transactions, u64::from(blocks * THREADS / 32));
     assert_near(timing.cycles as f64, full.cycles as f64, 5.0, "cycles");

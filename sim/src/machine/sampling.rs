@@ -3,6 +3,7 @@
 //! Whole waves are left out of the timing, so the timed blocks start and end as the full grid would.
 
 use super::launch_loop::Run;
+use crate::config::Config;
 use crate::report::Sampled;
 use crate::timing::{Plan, Tally, Usage};
 
@@ -10,19 +11,18 @@ use crate::timing::{Plan, Tally, Usage};
 const STEADY: f64 = 0.03;
 /// Student's t for that confidence, from one degree of freedom up.
 const STUDENT_T: [f64; 10] = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2.26, 2.23];
+/// Below this share of its peak rate, DRAM takes write-backs without slowing the kernel.
+const BUSY_DRAM: f64 = 0.5;
+/// An estimate of how far the rate drifts too slowly for a few waves to show.
+const DRIFT: f64 = 0.03;
 /// An uncertainty above this gets a warning.
 const DOUBTFUL_PERCENT: f64 = 10.0;
-
-/// The moment at which another wave's worth of blocks had finished.
-pub struct Mark {
-    pub usage: Usage,
-    pub l2_turnover: f64,
-}
 
 pub struct Sampler {
     wave_blocks: u64,
     grid_blocks: u64,
-    marks: Vec<Mark>,
+    /// The moments at which another wave's worth of blocks had finished.
+    marks: Vec<Usage>,
     /// The mark from which the rate has been steady up to the last.
     steady_from: Option<usize>,
 }
@@ -38,31 +38,37 @@ impl Sampler {
     }
 
     /// Once the rate is steady, cuts the run's grid short by as many whole waves as have not started.
-    pub fn note(&mut self, mark: Mark, run: &mut Run) {
+    pub fn note(&mut self, mark: Usage, run: &mut Run) {
         self.marks.push(mark);
         let skipped = (self.grid_blocks - run.started_blocks) / self.wave_blocks * self.wave_blocks;
-        self.steady_from = self.first_typical_mark().filter(|&from| skipped > 0 && self.spread(from) <= STEADY);
+        self.steady_from =
+            self.first_typical_mark(run.kernel.config).filter(|&from| skipped > 0 && self.spread(from) <= STEADY);
         if self.steady_from.is_some() {
             run.blocks_to_run = self.grid_blocks - skipped;
         }
     }
 
     /// The earlier half of the waves warms the caches. Stores cost nothing in DRAM until L2 is full, so if it is
-    /// going to fill, the waves before then are not typical either.
-    fn first_typical_mark(&self) -> Option<usize> {
+    /// going to fill and DRAM would then be busy, the waves before that are not typical either.
+    fn first_typical_mark(&self, config: &Config) -> Option<usize> {
         let last = self.marks.len().checked_sub(1).filter(|&last| last >= 2)?;
         let half = (last / 2).min(last - 2);
-        let turnover = |mark: usize| self.marks[mark].l2_turnover;
+        let turnover = |mark: usize| self.marks[mark].moved.l2_turnover;
         let waves_left = (self.grid_blocks / self.wave_blocks) as f64 - self.marks.len() as f64;
         let will_fill = turnover(last) + (turnover(last) - turnover(half)) / (last - half) as f64 * waves_left > 1.0;
-        let full = if will_fill { self.marks.partition_point(|mark| mark.l2_turnover < 1.0) } else { 0 };
+        let (from, to) = (&self.marks[half], &self.marks[last]);
+        let microseconds = (to.elapsed.0 - from.elapsed.0) as f64 / config.clock_mhz;
+        let gb_per_s = (to.moved.dram_bytes_owed() - from.moved.dram_bytes_owed()) as f64 / microseconds / 1000.0;
+        let will_matter = gb_per_s > BUSY_DRAM * config.dram.peak_gb_per_s;
+        let full =
+            if will_fill && will_matter { self.marks.partition_point(|mark| mark.moved.l2_turnover < 1.0) } else { 0 };
         Some(half.max(full)).filter(|from| from + 2 <= last)
     }
 
     /// Half the confidence interval of the mean time of a wave, as a share of that mean.
     fn spread(&self, from: usize) -> f64 {
         let marks = &self.marks[from..];
-        let times = marks.windows(2).map(|pair| (pair[1].usage.elapsed.0 - pair[0].usage.elapsed.0) as f64);
+        let times = marks.windows(2).map(|pair| (pair[1].elapsed.0 - pair[0].elapsed.0) as f64);
         let count = times.len();
         let mean = times.clone().sum::<f64>() / count as f64;
         let variance = times.map(|time| (time - mean).powi(2)).sum::<f64>() / (count - 1) as f64;
@@ -99,10 +105,12 @@ impl Sampler {
         // Later blocks that do more or less take that much longer or shorter, and all of that difference is in doubt.
         let skipped_blocks = (self.grid_blocks - timed_blocks) as f64;
         let work = (whole_work - timed_work) as f64 / skipped_blocks / (timed_work as f64 / timed_blocks as f64);
-        let (first, last) = (&self.marks[from].usage, &self.marks[self.marks.len() - 1].usage);
+        let (first, last) = (&self.marks[from], &self.marks[self.marks.len() - 1]);
         let spans = skipped_blocks / (self.wave_blocks * (self.marks.len() - 1 - from) as u64) as f64;
         usage.repeat(first, last, spans * work);
-        let doubt = (last.elapsed.0 - first.elapsed.0) as f64 * spans * (work * self.spread(from) + (work - 1.0).abs());
+        let doubt = (last.elapsed.0 - first.elapsed.0) as f64
+            * spans
+            * (work * (self.spread(from) + DRIFT) + (work - 1.0).abs());
         let cycles = usage.elapsed.0 + u64::from(run.kernel.config.launch.fixed_cycles);
         let uncertainty_percent = 100.0 * doubt / cycles as f64;
 

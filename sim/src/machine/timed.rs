@@ -3,7 +3,7 @@
 
 use super::functional;
 use super::launch_loop::Run;
-use super::sampling::{Mark, Sampler};
+use super::sampling::Sampler;
 use crate::exec::Context;
 use crate::fault::{Fault, FaultKind};
 use crate::memory::{Cycle, MemorySide, Port, Ticks};
@@ -57,8 +57,7 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
             run.note_finished_block();
             vacancies.push((until.max(at + config.launch.block_turnaround_cycles), sm, slot));
             if let Some(sampler) = sampler.as_mut().filter(|sampler| sampler.wants_mark(run.finished_blocks)) {
-                let usage = Usage::new(last_block_end, config, &clocks, memory, dispatcher);
-                sampler.note(Mark { usage, l2_turnover: memory.l2_turnover() }, run);
+                sampler.note(Usage::new(last_block_end, config, &clocks, memory, dispatcher), run);
             }
         }
         vacancies.sort_unstable();

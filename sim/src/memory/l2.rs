@@ -26,6 +26,8 @@ pub struct L2Counts {
     pub write_bytes: u64,
     pub atomic_bytes: u64,
     pub missed_sectors: u64,
+    /// Clean sectors that were written, each of which DRAM takes in the end.
+    pub dirtied_sectors: u64,
 }
 
 pub struct L2 {
@@ -192,6 +194,9 @@ impl L2 {
         let Visit { way, start } = self.visit(at, request, home, route, dram);
         let slice = &mut self.slices[home];
         let cache = &mut slice.cache;
+        if request.kind != RequestKind::Read {
+            self.counts.dirtied_sectors += u64::from((request.sectors & !cache.dirty(way)).count_ones());
+        }
         if request.kind == RequestKind::Write {
             let was_partial = partial_sectors(cache, way) != 0;
             cache.add_bytes(way, request.touched);

@@ -126,13 +126,12 @@ impl MemorySide {
     }
 
     pub fn moved(&self) -> Moved {
-        let l2 = self.l2.as_ref().map(|l2| l2.counts);
-        Moved { l2, dram_read_bytes: self.dram.read_bytes, dram_write_bytes: self.dram.write_bytes }
-    }
-
-    /// The lines that L2 has taken in during this launch, as a share of those that it holds.
-    pub fn l2_turnover(&self) -> f64 {
-        self.l2.as_ref().map_or(0.0, L2::turnover)
+        Moved {
+            l2: self.l2.as_ref().map(|l2| l2.counts),
+            dram_read_bytes: self.dram.read_bytes,
+            dram_write_bytes: self.dram.write_bytes,
+            l2_turnover: self.l2.as_ref().map_or(0.0, L2::turnover),
+        }
     }
 
     /// Of the busiest instance of each kind of unit.
