@@ -8,10 +8,7 @@ use crate::exec::Context;
 use crate::fault::{Fault, FaultKind};
 use crate::memory::{Cycle, MemorySide, Port, Ticks};
 use crate::report::Timing;
-use crate::timing::{Exchange, Finished, Plan, Shared, SmClock, Tally, Usage};
-
-/// However slow memory is, other SMs see a store within this many cycles.
-const MAX_WINDOW_CYCLES: u32 = 1024;
+use crate::timing::{Exchange, Finished, MAX_WINDOW_CYCLES, Plan, Shared, SmClock, Tally, Usage};
 
 pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>> {
     let (kernel, config) = (run.kernel, run.kernel.config);
@@ -45,7 +42,7 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
         let shared = Shared { context: Context { kernel, storage: run.storage }, plan: &plan };
         let outcome = run
             .workers
-            .run(&mut run.cores, &mut clocks, |core, clock, tally| clock.run_until(until, core, shared, tally));
+            .run(&mut run.cores, &mut clocks, |core, clock, tally| clock.run(start..until, core, shared, tally));
         run.end_window(outcome)?;
         exchange.serve(&mut clocks, memory, start..until);
         for (sm, clock) in clocks.iter_mut().enumerate() {

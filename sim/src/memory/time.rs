@@ -39,6 +39,11 @@ impl Ticks {
         Ticks((cycles * TICKS_PER_CYCLE as f64).round() as u64)
     }
 
+    #[inline(always)]
+    pub fn whole_cycles(self) -> u32 {
+        (self.0 / TICKS_PER_CYCLE) as u32
+    }
+
     pub fn cycles(self) -> f64 {
         self.0 as f64 / TICKS_PER_CYCLE as f64
     }

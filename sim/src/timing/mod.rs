@@ -19,7 +19,7 @@ mod usage;
 
 pub use self::exchange::Exchange;
 pub use self::plan::Plan;
-pub use self::sm::{Shared, SmClock};
+pub use self::sm::{MAX_WINDOW_CYCLES, Shared, SmClock};
 pub use self::summary::Finished;
 pub use self::tally::Tally;
 pub use self::usage::Usage;

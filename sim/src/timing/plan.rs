@@ -8,7 +8,7 @@ use crate::compile::instr::{Class, Instr, Operation, Reg};
 use crate::config::{Config, Pipe};
 use crate::exec::{Kernel, WARP_SIZE};
 use crate::ir::{CacheHint, Order, Space};
-use crate::memory::LINE_BYTES;
+use crate::memory::{LINE_BYTES, Ticks};
 
 /// What a warp's next instruction must find free: a pipe, or the way off the SM.
 pub const UNITS: usize = Pipe::COUNT + 1;
@@ -82,6 +82,8 @@ pub struct Plan {
     /// The most instructions that a warp executes at once.
     pub run_ahead: u32,
     pub taken_branch_cycles: u32,
+    pub warp_interval: Ticks,
+    pub barrier_interval: Ticks,
     /// In DRAM, from one word of a warp's local memory to the next.
     pub local_stride: u64,
     /// The least time from a reply's arrival to an instruction that waited for it.
@@ -98,6 +100,8 @@ impl Plan {
             copy_groups: ALL_READS + 1 + config.registers.predicates as usize + program.general_registers,
             shortcuts: Shortcuts::new(kernel),
             taken_branch_cycles: config.issue.taken_branch_cycles,
+            warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
+            barrier_interval: Ticks::of_cycles(config.issue.barrier_interval_cycles),
             // An odd number of lines keeps a warp's words from camping on a few DRAM partitions.
             local_stride: u64::from(config.limits.warps_per_sm | 1) * LINE_BYTES,
             reply_cycles: reply_cycles(kernel),

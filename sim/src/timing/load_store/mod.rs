@@ -250,10 +250,10 @@ impl LoadStoreUnit {
         counts.bytes_used += u64::from(bytes_used);
         let duration = (pass * passes.taken).max(self.instruction).max(least);
         self.shared_busy = self.shared_busy + duration;
-        let last_pass = self.port.reserve(*now, duration) + (pass * (passes.taken - 1)).cycles() as u32;
+        let last_pass = self.port.reserve(*now, duration) + (pass * (passes.taken - 1)).whole_cycles();
         completion.ready = completion.ready.max(last_pass + shared.latency_cycles + usage.decode_cycles);
         if shared.replays {
-            completion.replay_cycles += (pass * passes.taken.saturating_sub(passes.ideal)).cycles() as u32;
+            completion.replay_cycles += (pass * passes.taken.saturating_sub(passes.ideal)).whole_cycles();
         }
         last_pass
     }
@@ -337,13 +337,13 @@ impl LoadStoreUnit {
                 config.l1.as_ref().map_or(0, |l1| l1.latency_cycles) + self.coalescing_cycles + usage.decode_cycles,
             )
         };
-        completion.ready = completion.ready.max(start + (self.line * (lines - 1)).cycles() as u32 + latency);
+        completion.ready = completion.ready.max(start + (self.line * (lines - 1)).whole_cycles() + latency);
 
         let mut cache =
             if is_texture && self.texture_cache.is_some() { &mut self.texture_cache } else { &mut self.l1 }.as_mut();
         let reader = Reader { waiter, latency, is_streaming: usage.cache == CacheHint::Streaming };
         for (&piece, place) in self.pieces.iter().zip(0..) {
-            let at = start + (self.line * place.min(lines - 1)).cycles() as u32;
+            let at = start + (self.line * place.min(lines - 1)).whole_cycles();
             let kind = match (usage.direction, &mut cache, policy) {
                 (Direction::Store, Some(l1), Some(policy)) => {
                     l1.write(

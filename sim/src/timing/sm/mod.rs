@@ -3,6 +3,8 @@
 mod replay;
 mod warp_clock;
 
+use std::ops::Range;
+
 use self::replay::Issue;
 use self::warp_clock::{Hold, WarpClock, for_entries};
 use super::LOCAL_START;
@@ -10,15 +12,19 @@ use super::fetch::FetchStream;
 use super::link::Waiter;
 use super::load_store::LoadStoreUnit;
 use super::plan::{ALL_READS, OFF_CHIP, Plan};
-use super::scheduler::Scheduler;
+use super::scheduler::{HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
 use super::trace::Trace;
 use crate::config::{Config, Pipe};
 use crate::exec::{Context, Core, Touch};
 use crate::fault::Fault;
-use crate::memory::{Cycle, LINE_BYTES, Port, Ticks};
+use crate::memory::{Cycle, LINE_BYTES, Port};
 use crate::vectorized;
+
+/// However slow memory is, other SMs see a store within this many cycles.
+pub const MAX_WINDOW_CYCLES: u32 = 1024;
+const _: () = assert!(MAX_WINDOW_CYCLES <= HORIZON);
 
 #[derive(Clone, Copy)]
 pub struct Shared<'a> {
@@ -75,9 +81,10 @@ impl SmClock {
         self.next_issue.min(self.load_store.link.next_event())
     }
 
-    pub fn run_until(
+    /// No SM has an event before the window, which is no longer than [`MAX_WINDOW_CYCLES`].
+    pub fn run(
         &mut self,
-        until: Cycle,
+        Range { start, end: until }: Range<Cycle>,
         core: &mut Core,
         shared: Shared,
         tally: &mut Tally,
@@ -85,15 +92,14 @@ impl SmClock {
         if self.assigned.is_empty() && self.next_event() >= until {
             return Ok(());
         }
-        run_until(self, until, core, shared, tally)
+        run_window(self, start..until, core, shared, tally)
     }
 
     #[inline(always)]
     fn start_block(&mut self, (slot, block, at): (usize, u64, Cycle), core: &mut Core, shared: Shared) {
         let kernel = shared.context.kernel;
         core.start_block(slot, block, kernel);
-        let (warps, interval) =
-            (core.warps_of(slot, kernel), Ticks::of_cycles(kernel.config.launch.warp_interval_cycles));
+        let (warps, interval) = (core.warps_of(slot, kernel), shared.plan.warp_interval);
         if self.warps.is_empty() {
             self.fetch.restart(at);
         }
@@ -316,9 +322,15 @@ impl SmClock {
 }
 
 vectorized! {
-    fn run_until(sm: &mut SmClock, until: Cycle, core: &mut Core, shared: Shared, tally: &mut Tally) -> Result<(), Box<Fault>> {
+    fn run_window(sm: &mut SmClock, window: Range<Cycle>, core: &mut Core, shared: Shared, tally: &mut Tally) -> Result<(), Box<Fault>> {
+        let until = window.end;
         for clock in &sm.warps {
             clock.trace.prefetch();
+        }
+        if until > sm.schedulers[0].horizon() {
+            for scheduler in &mut sm.schedulers {
+                scheduler.count_from(window.start);
+            }
         }
         sm.load_store.link.open_window(until);
         // The memory side may have held the link.
@@ -339,7 +351,8 @@ vectorized! {
                 }
             }
             if issue >= until {
-                sm.next_issue = issue;
+                let exact = || sm.schedulers.iter().map(Scheduler::next_issue).fold(Cycle::NEVER, Cycle::min);
+                sm.next_issue = if issue < sm.schedulers[0].horizon() { issue } else { exact() };
                 return Ok(());
             }
             sm.issue(scheduler, core, shared, tally, &mut touch)?;

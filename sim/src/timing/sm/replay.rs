@@ -3,10 +3,10 @@
 use super::warp_clock::{Hold, for_entries};
 use super::{Shared, SmClock};
 use crate::compile::instr::Operation;
-use crate::config::{Config, Pipe};
+use crate::config::Pipe;
 use crate::exec::{Core, Outcome, Status, Touch};
 use crate::ir::{MbarrierOp, Scope};
-use crate::memory::{Cycle, Ticks};
+use crate::memory::Cycle;
 use crate::timing::link::{Awaited, Waiter};
 use crate::timing::load_store::{Completion, Passage};
 use crate::timing::plan::{ALL_READS, COPY_GROUPS, Direction, MemoryUse, Timed};
@@ -41,7 +41,7 @@ impl SmClock {
         }
         match (outcome, timed.memory) {
             (Outcome::Accessed, Some(usage)) => self.access(issue, usage, (footprint, touch), core, shared, tally),
-            _ => self.follow_up(issue, outcome, config),
+            _ => self.follow_up(issue, outcome, shared),
         }
         if timed.has_after_effects && (outcome != Outcome::Done || timed.latency != 0) {
             self.after_effects(issue, shared);
@@ -63,13 +63,11 @@ impl SmClock {
 
     /// What an instruction that reaches no memory does in time.
     #[inline(always)]
-    fn follow_up(&mut self, Issue { warp, pc, now, timed }: Issue, outcome: Outcome, config: &Config) {
-        let clock = &mut self.warps[warp];
+    fn follow_up(&mut self, Issue { warp, pc, now, timed }: Issue, outcome: Outcome, shared: Shared) {
+        let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
         match outcome {
             Outcome::Jumped => clock.not_before = clock.not_before.max(now + config.issue.taken_branch_cycles),
-            Outcome::Arrived => {
-                _ = self.barrier_unit.reserve(now, Ticks::of_cycles(config.issue.barrier_interval_cycles))
-            }
+            Outcome::Arrived => _ = self.barrier_unit.reserve(now, shared.plan.barrier_interval),
             Outcome::Slept { nanoseconds } => {
                 let cycles = f64::from(nanoseconds.min(MAX_SLEEP_NANOSECONDS)) * config.clock_mhz / 1000.0;
                 clock.not_before = clock.not_before + cycles as u32;
