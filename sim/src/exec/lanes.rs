@@ -62,7 +62,13 @@ impl Lanes {
         if self.has(lane) { inside } else { outside }
     }
 
-    /// Copies these lanes of a row.
+    /// Copies these lanes of a row, which are usually all.
+    #[inline(always)]
+    pub fn copy(self, to: &mut Row, from: &Row) {
+        if self == Lanes::ALL { *to = *from } else { self.blend(to, from) }
+    }
+
+    /// Copies these lanes with no branch.
     #[inline(always)]
     pub fn blend<T: Copy + Default + BitXor<Output = T> + BitAnd<Output = T> + Not<Output = T>>(
         self,

@@ -65,7 +65,7 @@ impl Registers {
 
     #[inline(always)]
     pub fn set_row(&mut self, place: Place, lanes: Lanes, values: &Row) {
-        lanes.blend(&mut self.rows[place.0 as usize].0, values);
+        lanes.copy(&mut self.rows[place.0 as usize].0, values);
     }
 
     #[inline(always)]

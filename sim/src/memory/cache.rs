@@ -1,6 +1,7 @@
 //! The tags of a set-associative cache.
 
 use bytemuck::Zeroable;
+use strength_reduce::StrengthReducedU64;
 
 use super::mapping::scramble;
 use super::{ALL_SECTORS, bytes_of, sectors_of};
@@ -39,7 +40,7 @@ pub struct Evicted {
 
 /// Sets are allocated zeroed, so that those never used cost nothing.
 pub struct Cache {
-    sets: u32,
+    sets: StrengthReducedU64,
     /// Lines are shuffled within aligned runs of 2 to this power.
     shuffled_bits: u32,
     ways: usize,
@@ -58,7 +59,7 @@ impl Cache {
         let ways = u64::from(ways).min(lines).max(1);
         let (sets, groups_per_set) = ((lines / ways).max(1) as usize, (ways as usize).div_ceil(GROUP_WAYS));
         Cache {
-            sets: sets as u32,
+            sets: StrengthReducedU64::new(sets as u64),
             shuffled_bits: sets.next_power_of_two().ilog2(),
             ways: ways as usize,
             groups_per_set,
@@ -71,14 +72,14 @@ impl Cache {
     }
 
     pub fn lines(&self) -> usize {
-        self.sets as usize * self.ways
+        self.sets.get() as usize * self.ways
     }
 
     /// A stream fills the sets evenly, and a stride does not stay in one.
     #[inline(always)]
     pub fn set_of(&self, line: u64) -> Set {
         let shuffled = line ^ scramble(line >> self.shuffled_bits) & ((1 << self.shuffled_bits) - 1);
-        Set((shuffled % u64::from(self.sets)) as u32)
+        Set((shuffled % self.sets) as u32)
     }
 
     #[inline(always)]
@@ -149,14 +150,12 @@ impl Cache {
 
     #[inline(always)]
     fn change_set(&mut self, set: Set, change: impl Fn(u64) -> u64) {
-        let mut change_group = |group: usize| {
-            for word in &mut self.groups[set.0 as usize * self.groups_per_set + group].ways {
+        for group in &mut self.groups[set.0 as usize * self.groups_per_set..][..self.groups_per_set] {
+            for word in &mut group.ways {
                 *word = change(*word);
             }
-        };
-        change_group(0);
-        for group in 1..self.groups_per_set {
-            change_group(group);
+            // Keeps the compiler from vectorising across groups, with gathers.
+            std::hint::black_box(());
         }
     }
 

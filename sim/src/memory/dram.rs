@@ -1,5 +1,7 @@
 //! DRAM partitions: a bus each, with a fixed latency behind it.
 
+use strength_reduce::StrengthReducedU64;
+
 use super::mapping::{Interleave, scramble};
 use super::time::{Cycle, Port, Ticks};
 use super::{LINE_BYTES, SECTOR_BYTES};
@@ -19,8 +21,8 @@ pub struct Dram {
 }
 
 struct Rows {
-    lines: u64,
-    per_partition: usize,
+    lines: StrengthReducedU64,
+    per_partition: StrengthReducedU64,
     /// A row's number plus one.
     open: Vec<u64>,
     miss: Ticks,
@@ -28,10 +30,12 @@ struct Rows {
 
 impl Rows {
     /// Opens the row that holds this line of a partition, and returns the time lost.
+    #[inline(always)]
     fn open(&mut self, partition: usize, number: u64) -> Ticks {
         let row = number / self.lines;
-        let bank = (row + scramble(row / self.per_partition as u64)) as usize % self.per_partition;
-        let was_open = std::mem::replace(&mut self.open[partition * self.per_partition + bank], row + 1) == row + 1;
+        let bank = (row + scramble(row / self.per_partition)) % self.per_partition;
+        let open = &mut self.open[partition * self.per_partition.get() as usize + bank as usize];
+        let was_open = std::mem::replace(open, row + 1) == row + 1;
         if was_open { Ticks::default() } else { self.miss }
     }
 }
@@ -55,8 +59,8 @@ impl Dram {
             sector: Ticks::of_cycles(cycles(SECTOR_BYTES)),
             overhead: Ticks::of_cycles(cycles(dram.overhead_bytes)),
             rows: dram.rows.as_ref().map(|rows| Rows {
-                lines: u64::from(rows.bytes) / LINE_BYTES,
-                per_partition: rows.open as usize,
+                lines: StrengthReducedU64::new(u64::from(rows.bytes) / LINE_BYTES),
+                per_partition: StrengthReducedU64::new(rows.open.into()),
                 open: vec![0; (rows.open * dram.partitions) as usize],
                 miss: Ticks::of_cycles(cycles(rows.miss_bytes)),
             }),

@@ -1,5 +1,7 @@
 //! Which partition or slice holds a line.
 
+use strength_reduce::StrengthReducedU64;
+
 use super::LINE_BYTES;
 use crate::config::{AddressMapping, Dram};
 
@@ -11,7 +13,7 @@ pub const fn scramble(value: u64) -> u64 {
 #[derive(Clone, Copy)]
 pub struct Interleave {
     mapping: AddressMapping,
-    count: u64,
+    count: StrengthReducedU64,
     /// The logarithm of the lines in a piece.
     piece_shift: u32,
 }
@@ -20,7 +22,7 @@ impl Interleave {
     pub fn new(dram: &Dram, count: u32) -> Self {
         Interleave {
             mapping: dram.mapping,
-            count: count.into(),
+            count: StrengthReducedU64::new(count.into()),
             piece_shift: (u64::from(dram.interleave_bytes) / LINE_BYTES).ilog2(),
         }
     }
@@ -29,7 +31,7 @@ impl Interleave {
     fn rotation(&self, round: u64) -> u64 {
         match self.mapping {
             AddressMapping::Linear => 0,
-            AddressMapping::Hashed => (scramble(round) * self.count) >> 32,
+            AddressMapping::Hashed => (scramble(round) * self.count.get()) >> 32,
         }
     }
 
@@ -42,10 +44,10 @@ impl Interleave {
     #[inline(always)]
     pub fn split(&self, line: u64) -> (usize, u64) {
         let piece = line >> self.piece_shift;
-        let (round, place) = (piece / self.count, piece % self.count);
+        let (round, place) = StrengthReducedU64::div_rem(piece, self.count);
         let unit = place + self.rotation(round);
         (
-            unit.checked_sub(self.count).unwrap_or(unit) as usize,
+            unit.checked_sub(self.count.get()).unwrap_or(unit) as usize,
             round * (1 << self.piece_shift) + line % (1 << self.piece_shift),
         )
     }
@@ -53,8 +55,8 @@ impl Interleave {
     /// A unit beyond the count stands for the same one in another half.
     pub fn join(&self, unit: usize, number: u64) -> u64 {
         let round = number >> self.piece_shift;
-        let place = (unit as u64 + self.count - self.rotation(round)) % self.count;
-        (round * self.count + place) * (1 << self.piece_shift) + number % (1 << self.piece_shift)
+        let place = (unit as u64 + self.count.get() - self.rotation(round)) % self.count;
+        (round * self.count.get() + place) * (1 << self.piece_shift) + number % (1 << self.piece_shift)
     }
 }
 

@@ -49,6 +49,8 @@ pub struct Reply {
 
 pub struct MemorySide {
     clusters: Vec<Cluster>,
+    /// Empty if there are none.
+    cluster_of_sm: Vec<usize>,
     l2: Option<L2>,
     dram: Dram,
     link_latency: u32,
@@ -60,9 +62,10 @@ pub struct MemorySide {
 
 impl MemorySide {
     pub fn new(config: &Config) -> Self {
+        let clusters = clusters(config);
         MemorySide {
-            clusters: clusters(config),
-
+            cluster_of_sm: (0..clusters.len()).cycle().take(config.sms as usize).collect(),
+            clusters,
             l2: config.l2.as_ref().map(|l2| L2::new(config, l2)),
             dram: Dram::new(config),
             link_latency: config.interconnect.latency_cycles,
@@ -93,10 +96,8 @@ impl MemorySide {
     #[inline(always)]
     fn serve(&mut self, request: &Request, route: &Route) -> Reply {
         let at = request.departure + self.link_latency;
-        let cluster = u32::from(request.sm)
-            .checked_rem(self.clusters.len() as u32)
-            .map(|index| index as usize)
-            .filter(|_| request.kind == RequestKind::Read);
+        let cluster =
+            self.cluster_of_sm.get(usize::from(request.sm)).copied().filter(|_| request.kind == RequestKind::Read);
         let Transfer { accepted, done } = match cluster.and_then(|index| self.clusters[index].join_read(request, at)) {
             Some(done) => Transfer { accepted: at, done },
             None => {

@@ -105,7 +105,7 @@ pub fn kernel_for(op: &Arithmetic) -> Option<Kernel> {
         Opcode::Cvt { from: Type::F32, to_integral: false } if op.ty == Type::F32 && modifiers.saturate => {
             Some(Kernel::SaturateF32)
         }
-        _ if modifiers != Modifiers::default() => None,
+        _ if modifiers != Modifiers::default() || op.modifiers.ftz && op.ty == Type::F16x2 => None,
         Opcode::Cvt { from, to_integral } => conversion(op, from, to_integral),
         Opcode::Setp { compare, combine: None, paired: false } => comparison(op.ty, compare),
         Opcode::Selp if op.ty.bits() == 32 => Some(Kernel::Select),

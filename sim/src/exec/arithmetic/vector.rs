@@ -7,7 +7,7 @@ use super::formulas::{HALF_INFINITY, fma_down, from_half, or_decline, quotient, 
 use super::select::{EQUAL, GREATER, Kernel, LESS, UNORDERED};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_lane, each_lane};
 use crate::exec::registers::{AlignedRow, Place, Registers};
-use crate::ir::Arithmetic;
+use crate::ir::{Arithmetic, Type, Types};
 use crate::vectorized;
 
 type Loop = fn(&VectorOp, &mut Registers, &[AlignedRow], Lanes) -> bool;
@@ -15,8 +15,11 @@ type Loop = fn(&VectorOp, &mut Registers, &[AlignedRow], Lanes) -> bool;
 #[derive(Clone, Copy, Debug)]
 pub struct VectorOp {
     body: Loop,
-    /// `.ftz`
-    flushes: bool,
+    /// What `body` calls if it is there to look out for `.ftz`.
+    unflushed: Loop,
+    /// How many operands `.ftz` applies to, and whether to the result.
+    flushed_operands: u8,
+    flushes_result: bool,
     /// For a comparison, the outcomes that make it true.
     wanted: u8,
     negates_product: bool,
@@ -34,9 +37,13 @@ impl VectorOp {
         operands: &[Place],
     ) -> Self {
         use Kernel::*;
+        let flushing = op.filter(|op| op.modifiers.ftz);
+        let flushed = |types: Types| types.iter().filter(|&&ty| ty == Type::F32).count() as u8;
         VectorOp {
-            body: loop_for(kernel),
-            flushes: op.is_some_and(|op| op.modifiers.ftz),
+            body: if flushing.is_some() { flushing_loop() } else { loop_for(kernel) },
+            unflushed: loop_for(kernel),
+            flushed_operands: flushing.map_or(0, |op| flushed(op.operand_types())),
+            flushes_result: flushing.is_some_and(|op| flushed(op.result_types()) > 0),
             wanted: match kernel {
                 CompareU(wanted) | CompareS(wanted) | CompareU64(wanted) | CompareS64(wanted) | CompareF32(wanted)
                 | CompareF64(wanted) => wanted,
@@ -59,20 +66,18 @@ impl VectorOp {
 /// A value in each lane, held in one row or two.
 trait Lane: Copy + Default {
     const WORDS: usize;
-    const IS_FLUSHABLE: bool;
     fn from_words(low: u32, high: u32) -> Self;
     fn words(self) -> [u32; 2];
     #[inline(always)]
-    fn needs_reference(self, _flushes: bool) -> bool {
+    fn is_nan(self) -> bool {
         false
     }
 }
 
 macro_rules! lane {
-    ($ty:ty, $words:literal, $is_flushable:literal, |$bits:ident| $from:expr, |$value:ident| $to:expr $(, |$flushes:pat_param| $special:expr)?) => {
+    ($ty:ty, $words:literal, |$bits:ident| $from:expr, |$value:ident| $to:expr $(, $is_nan:expr)?) => {
         impl Lane for $ty {
             const WORDS: usize = $words;
-            const IS_FLUSHABLE: bool = $is_flushable;
 
             #[inline(always)]
             fn from_words(low: u32, high: u32) -> Self {
@@ -88,21 +93,19 @@ macro_rules! lane {
             }
 
             $(#[inline(always)]
-            fn needs_reference(self, $flushes: bool) -> bool {
-                let $value = self;
-                $special
+            fn is_nan(self) -> bool {
+                $is_nan(self)
             })?
         }
     };
 }
 
-lane!(u32, 1, false, |bits| bits as u32, |value| value.into());
-lane!(i32, 1, false, |bits| bits as i32, |value| value as u64);
-lane!(u64, 2, false, |bits| bits, |value| value);
-lane!(i64, 2, false, |bits| bits as i64, |value| value as u64);
-lane!(f32, 1, true, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into(), |flushes| value.is_nan()
-    | (flushes & is_tiny(value.to_bits())));
-lane!(f64, 2, false, |bits| f64::from_bits(bits), |value| value.to_bits(), |_| value.is_nan());
+lane!(u32, 1, |bits| bits as u32, |value| value.into());
+lane!(i32, 1, |bits| bits as i32, |value| value as u64);
+lane!(u64, 2, |bits| bits, |value| value);
+lane!(i64, 2, |bits| bits as i64, |value| value as u64);
+lane!(f32, 1, |bits| f32::from_bits(bits as u32), |value| value.to_bits().into(), f32::is_nan);
+lane!(f64, 2, |bits| f64::from_bits(bits), |value| value.to_bits(), f64::is_nan);
 
 /// Subnormal, or the smallest normal number, to which a subnormal one may have rounded.
 #[inline(always)]
@@ -129,25 +132,38 @@ impl Warp<'_> {
         each_lane(|lane| T::from_words(low[lane], high[lane]))
     }
 
-    /// Whether `.ftz` would change one of the first `count` operands.
+    /// Whether the test holds in a lane that takes part.
     #[inline(always)]
-    fn flushes_operand<T: Lane>(&self, count: usize) -> bool {
-        let mut tiny = Lanes::NONE;
-        if T::IS_FLUSHABLE && self.op.flushes {
-            for word in 0..count {
-                let row = self.row(word);
-                tiny |= Lanes::matching(|lane| is_tiny(row[lane]));
+    fn any_active(&self, test: impl Fn(usize) -> bool) -> bool {
+        any_lane(&test) && any_lane(|lane| self.lanes.has(lane) & test(lane))
+    }
+
+    /// Runs the loop that ignores `.ftz`, and takes its result back if that would have mattered.
+    #[inline(always)]
+    fn without_flushing(self) -> bool {
+        let VectorOp { unflushed, flushed_operands, flushes_result, results: [result, _], .. } = *self.op;
+        for word in 0..flushed_operands.into() {
+            let row = self.row(word);
+            if self.any_active(|lane| is_tiny(row[lane])) {
+                return false;
             }
         }
-        !(tiny & self.lanes).is_empty()
+        if !flushes_result {
+            return unflushed(self.op, self.registers, self.constants, self.lanes);
+        }
+        let old = *self.registers.row(self.constants, result);
+        let has_run = unflushed(self.op, self.registers, self.constants, self.lanes);
+        let new = self.registers.row(self.constants, result);
+        if has_run && self.any_active(|lane| is_tiny(new[lane])) {
+            self.registers.set_row(result, Lanes::ALL, &old);
+            return false;
+        }
+        has_run
     }
 
     #[inline(always)]
     fn finish<T: Lane>(self, values: [T; WARP_SIZE]) -> bool {
-        let flushes = self.op.flushes;
-        let is_special = any_lane(|lane| values[lane].needs_reference(false))
-            || flushes && any_lane(|lane| values[lane].needs_reference(true));
-        if is_special && !(Lanes::matching(|lane| values[lane].needs_reference(flushes)) & self.lanes).is_empty() {
+        if self.any_active(|lane| values[lane].is_nan()) {
             return false;
         }
         self.registers.set_row(self.op.results[0], self.lanes, &each_lane(|lane| values[lane].words()[0]));
@@ -160,31 +176,28 @@ impl Warp<'_> {
     #[inline(always)]
     fn unary<A: Lane, R: Lane>(self, f: impl Fn(A) -> R) -> bool {
         let a = self.operand(0);
-        !self.flushes_operand::<A>(1)
-            && self.finish(each_lane(
-                #[inline(always)]
-                |lane| f(a[lane]),
-            ))
+        self.finish(each_lane(
+            #[inline(always)]
+            |lane| f(a[lane]),
+        ))
     }
 
     #[inline(always)]
     fn binary<A: Lane, B: Lane, R: Lane>(self, f: impl Fn(A, B) -> R) -> bool {
         let (a, b) = (self.operand(0), self.operand(A::WORDS));
-        !self.flushes_operand::<A>(2)
-            && self.finish(each_lane(
-                #[inline(always)]
-                |lane| f(a[lane], b[lane]),
-            ))
+        self.finish(each_lane(
+            #[inline(always)]
+            |lane| f(a[lane], b[lane]),
+        ))
     }
 
     #[inline(always)]
     fn ternary<A: Lane, R: Lane>(self, f: impl Fn(A, A, R) -> R) -> bool {
         let (a, b, c) = (self.operand(0), self.operand(A::WORDS), self.operand(2 * A::WORDS));
-        !self.flushes_operand::<A>(3)
-            && self.finish(each_lane(
-                #[inline(always)]
-                |lane| f(a[lane], b[lane], c[lane]),
-            ))
+        self.finish(each_lane(
+            #[inline(always)]
+            |lane| f(a[lane], b[lane], c[lane]),
+        ))
     }
 
     /// A fused multiply-add, whose product and addend may be negated.
@@ -196,6 +209,9 @@ impl Warp<'_> {
             T::from_words(words[0], words[1])
         };
         let (product, addend) = (self.op.negates_product, self.op.negates_addend);
+        if !product && !addend {
+            return self.ternary(f);
+        }
         self.ternary(
             #[inline(always)]
             |a, b, c| f(negate(a, product), b, negate(c, addend)),
@@ -228,7 +244,7 @@ impl Warp<'_> {
             |pair: u32| (pair & HALF_INFINITY == HALF_INFINITY) | (pair >> 16 & HALF_INFINITY == HALF_INFINITY);
         let declines =
             |lane: usize| is_special(a[lane]) | is_special(b[lane]) | is_special(c[lane]) | is_special(values[lane]);
-        let has_modifiers = self.op.flushes || self.op.negates_product || self.op.negates_addend;
+        let has_modifiers = self.op.negates_product || self.op.negates_addend;
         !has_modifiers && !any_lane(|lane| self.lanes.has(lane) & declines(lane)) && self.finish(values)
     }
 
@@ -241,9 +257,6 @@ impl Warp<'_> {
 
     #[inline(always)]
     fn compare<T: Lane + PartialOrd>(self) -> bool {
-        if self.flushes_operand::<T>(2) {
-            return false;
-        }
         let (a, b, wanted) = (self.operand::<T>(0), self.operand::<T>(T::WORDS), self.op.wanted);
         // What holds for unordered operands is the opposite of something that does not.
         let flip = if u32::from(wanted) & UNORDERED != 0 { u32::MAX } else { 0 };
@@ -272,23 +285,34 @@ impl Warp<'_> {
 
 /// A function for each kernel, compiled for the instruction set of the one that they are written in.
 macro_rules! loops {
-    ($kernel:expr, |$warp:ident| { $($pattern:pat => $body:expr,)* }) => {
+    ($kernel:expr, |$warp:ident| { $($name:ident $(($ignored:pat))? => $body:expr,)* }) => {
         match $kernel {
-            $($pattern => {
+            $(Kernel::$name $(($ignored))? => {
+                // Profiles show the name.
+                #[allow(non_snake_case)]
                 #[multiversion::inherit_target]
-                fn body(op: &VectorOp, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) -> bool {
+                fn $name(op: &VectorOp, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) -> bool {
                     let $warp = Warp { op, registers, constants, lanes };
                     $body
                 }
-                body as Loop
+                $name as Loop
             })*
         }
     };
 }
 
 vectorized! {
+    fn flushing_loop() -> Loop {
+        #[multiversion::inherit_target]
+        fn body(op: &VectorOp, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) -> bool {
+            Warp { op, registers, constants, lanes }.without_flushing()
+        }
+        body as Loop
+    }
+}
+
+vectorized! {
     fn loop_for(kernel: Kernel) -> Loop {
-        use Kernel::*;
         loops!(kernel, |warp| {
             Copy => warp.unary(|a: u32| a),
             Add => warp.binary(u32::wrapping_add),

@@ -160,7 +160,7 @@ impl PlainAccess {
     ) -> Option<()> {
         let offset = warp.flow.current.frame + self.frame_offset;
         if writes {
-            lanes.blend(warp.local.row_mut(offset / 4), warp.registers.row(memories.constants, self.values[0]));
+            lanes.copy(warp.local.row_mut(offset / 4), warp.registers.row(memories.constants, self.values[0]));
         } else {
             warp.registers.set_row(self.values[0], lanes, warp.local.row(offset / 4));
         }
@@ -287,10 +287,10 @@ impl PlainAccess {
 macro_rules! body {
     ($method:ident $(::<$words:literal>)? ($($more:expr),*)) => {{
         #[multiversion::inherit_target]
-        fn body(op: &PlainAccess, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, reach: &mut Reach) -> bool {
+        fn $method(op: &PlainAccess, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, reach: &mut Reach) -> bool {
             op.$method$(::<$words>)?(warp, memories, lanes, reach $(, $more)*).is_some()
         }
-        body as Body
+        $method as Body
     }};
 }
 

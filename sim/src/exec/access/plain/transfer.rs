@@ -194,7 +194,7 @@ pub fn read_local<const N: usize>(local: &LocalMemory, reach: &Reach) -> [Row; N
 pub fn write_local<const N: usize>(local: &mut LocalMemory, reach: &Reach, rows: &[Row; N]) {
     for (row, word) in rows.iter().zip(0..) {
         if reach.stride == Some(0) && reach.width >= 4 {
-            reach.lanes.blend(local.row_mut(reach.offsets[0] / 4 + word), row);
+            reach.lanes.copy(local.row_mut(reach.offsets[0] / 4 + word), row);
             continue;
         }
         for lane in reach.lanes.iter() {
