@@ -9,6 +9,7 @@ mod barrier;
 mod check;
 mod collective;
 mod control;
+mod executions;
 mod explain;
 mod flow;
 mod kernel;
@@ -24,11 +25,12 @@ mod storage;
 
 pub use self::access::plain::Reach;
 pub use self::check::GlobalStores;
+pub use self::executions::Executions;
 pub use self::explain::endless;
 pub use self::kernel::{Grid, Kernel};
-pub use self::lanes::{Lanes, Row, WARP_SIZE, any_lane, each_lane};
+pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
-pub use self::state::{Context, Core, Executions, Outcome, Status, Touch, Warp};
+pub use self::state::{Context, Core, Outcome, Status, Touch, Warp};
 pub use self::storage::{BUFFER_ALIGN, MemoryError, Storage};
 
 /// What one launch may print.

@@ -1,9 +1,10 @@
 //! Runs one warp for as long as it can go on, so that its registers stay in the host's cache.
 
 use super::access::plain::{Memories, Reach};
+use super::executions::Executions;
 use super::kernel::Action;
 use super::lanes::{Lanes, WARP_SIZE};
-use super::state::{Context, Core, Executions, Outcome, Status, Touch};
+use super::state::{Context, Core, Outcome, Status, Touch};
 use super::step::Issued;
 use crate::compile::Pc;
 use crate::compile::instr::Operation;
@@ -49,7 +50,7 @@ impl Core {
         warp: usize,
         budget: u32,
         context: Context,
-        executions: &mut [Executions],
+        executions: &mut Executions,
         observer: &mut impl Observer,
     ) -> Result<Ran, Box<Fault>> {
         run(self, warp, budget, context, executions, observer)
@@ -66,7 +67,7 @@ vectorized! {
         index: usize,
         budget: u32,
         context: Context,
-        executions: &mut [Executions],
+        executions: &mut Executions,
         observer: &mut O,
     ) -> Result<Ran, Box<Fault>> {
         if !core.warps[index].has_started {
@@ -97,7 +98,7 @@ struct Run<'a, O> {
     done: u32,
     must_wait: bool,
     context: Context<'a>,
-    executions: &'a mut [Executions],
+    executions: &'a mut Executions,
     observer: &'a mut O,
 }
 
@@ -119,40 +120,54 @@ impl<O: Observer> Run<'_, O> {
         };
         let (code, constants) = (&kernel.code[..], &kernel.constants[..]);
         let path = warp.flow.current;
-        let (mut pc, mut done, active) = (path.pc, self.done, u64::from(path.lanes.count()));
+        let mut pc = path.pc;
         let rest = loop {
-            let decoded = &code[pc as usize];
-            let lanes = path.lanes & Lanes(warp.registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
-            let mut next = pc + 1;
-            match &decoded.action {
-                _ if lanes.is_empty() => {}
-                Action::Vector(op) if op.run(&mut warp.registers, constants, lanes) => {}
-                Action::Access(op) if op.run(warp, &mut memories, lanes, reach) => {
-                    self.observer.reached(done + 1, reach);
-                    self.must_wait = reach.is_global() && memories.pending.len() >= MAX_UNCOMMITTED;
-                    if self.must_wait || self.observer.is_full() {
-                        self.budget = 0;
+            let (start, mut jump, mut rest) = (pc, None, None);
+            let meets_at = if path.meets_at > start { path.meets_at } else { Pc::MAX };
+            let end = (start + self.budget - self.done).min(meets_at).min(code.len() as Pc);
+            let number = |pc: Pc| self.done + pc - start + 1;
+            for decoded in &code[start as usize..end as usize] {
+                let lanes = path.lanes & Lanes(warp.registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
+                if lanes.is_empty()
+                    || matches!(&decoded.action, Action::Vector(op) if op.run(&mut warp.registers, constants, lanes))
+                {
+                    pc += 1;
+                    continue;
+                }
+                match &decoded.action {
+                    Action::Access(op) if op.run(warp, &mut memories, lanes, reach) => {
+                        self.observer.reached(number(pc), reach);
+                        self.must_wait = reach.is_global() && memories.pending.len() >= MAX_UNCOMMITTED;
+                        if self.must_wait || self.observer.is_full() {
+                            (self.budget, pc) = (0, pc + 1);
+                            break;
+                        }
+                    }
+                    &Action::Jump(target) if lanes == path.lanes && warp.watch.is_none() => {
+                        self.observer.jumped(number(pc), target);
+                        (jump, pc) = (Some(target), pc + 1);
+                        break;
+                    }
+                    &Action::ThreadIndex(result, axis) => {
+                        warp.registers.set_row(result, lanes, &kernel.thread_indices[warp.rank][axis as usize].0);
+                    }
+                    &Action::BlockIndex(result, axis) => {
+                        warp.registers.set_row(result, lanes, &[block.index[axis as usize]; WARP_SIZE]);
+                    }
+                    _ => {
+                        rest = Some(lanes);
+                        break;
                     }
                 }
-                &Action::Jump(target) if lanes == path.lanes && warp.watch.is_none() => {
-                    self.observer.jumped(done + 1, target);
-                    next = target;
-                }
-                &Action::ThreadIndex(result, axis) => {
-                    warp.registers.set_row(result, lanes, &kernel.thread_indices[warp.rank][axis as usize].0);
-                }
-                &Action::BlockIndex(result, axis) => {
-                    warp.registers.set_row(result, lanes, &[block.index[axis as usize]; WARP_SIZE]);
-                }
-                _ => break Some(lanes),
+                pc += 1;
             }
-            self.executions[pc as usize].add(active);
-            (pc, done) = (next, done + 1);
-            if pc == path.meets_at || done >= self.budget {
-                break None;
+            self.executions.count(start..pc, path.lanes.count());
+            self.done += pc - start;
+            pc = jump.unwrap_or(pc);
+            if jump.is_none() || pc == path.meets_at || self.done >= self.budget {
+                break rest;
             }
         };
-        self.done = done;
         warp.flow.go_to(pc);
         (pc, rest)
     }
@@ -170,7 +185,7 @@ impl<O: Observer> Run<'_, O> {
             return Ok(false);
         }
         let now = self.observer.now().unwrap_or(core.executed);
-        self.executions[path.pc as usize].add(path.lanes.count().into());
+        self.executions.count(path.pc..path.pc + 1, path.lanes.count());
         (self.done, core.executed) = (self.done + 1, core.executed + 1);
         let outcome = core.step(Issued { context: self.context, decoded, warp: self.index, lanes, now })?;
         if outcome != Outcome::Done {

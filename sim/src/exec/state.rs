@@ -109,20 +109,6 @@ pub enum Outcome {
     },
 }
 
-/// How often an instruction was issued, and for how many lanes.
-#[derive(Clone, Copy, Default)]
-pub struct Executions {
-    pub warps: u64,
-    pub lanes: u64,
-}
-
-impl Executions {
-    #[inline(always)]
-    pub fn add(&mut self, lanes: u64) {
-        (self.warps, self.lanes) = (self.warps + 1, self.lanes + lanes);
-    }
-}
-
 pub struct Core {
     pub id: u32,
     /// Block slot b holds the warps from b times the warps per block on.

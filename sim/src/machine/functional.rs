@@ -39,7 +39,7 @@ pub fn run(run: &mut Run) -> Result<(), Box<Fault>> {
 }
 
 impl Turns {
-    fn window(&mut self, core: &mut Core, context: Context, executions: &mut [Executions]) -> Result<(), Box<Fault>> {
+    fn window(&mut self, core: &mut Core, context: Context, executions: &mut Executions) -> Result<(), Box<Fault>> {
         self.starting.drain(..).for_each(|(slot, block)| core.start_block(slot, block, context.kernel));
         for _ in 0..core.blocks.len() {
             let slot = self.next_slot;
@@ -62,7 +62,7 @@ impl Turns {
         slot: usize,
         core: &mut Core,
         context: Context,
-        executions: &mut [Executions],
+        executions: &mut Executions,
     ) -> Result<(), Box<Fault>> {
         let warps = core.warps_of(slot, context.kernel);
         self.quanta.clear();

@@ -91,8 +91,8 @@ impl Sampler {
         let from = self.steady_from.expect("blocks were skipped");
         let whole = Tally::sum(&run.workers.tallies);
         let (mut timed_work, mut whole_work, mut unseen_accesses) = (0, 0, 0);
-        for (pc, emitted) in run.kernel.program.code.iter().enumerate() {
-            let (seen, all) = (timed.executions[pc].warps, whole.executions[pc].warps);
+        for (pc, (seen, all)) in timed.executions.iter().zip(whole.executions.iter()).enumerate() {
+            let (emitted, seen, all) = (&run.kernel.program.code[pc], seen.warps, all.warps);
             timed_work += seen * u64::from(emitted.cost.instructions);
             whole_work += all * u64::from(emitted.cost.instructions);
             match plan.code[pc].memory {

@@ -28,6 +28,35 @@ struct Group {
     arrivals: [u64; GROUP_WAYS],
 }
 
+/// The first of a set's ways whose word passes the test.
+#[inline(always)]
+fn search(groups: &[Group], test: impl Fn(u64) -> bool) -> Option<usize> {
+    // Two groups at a time, which leaves most sets with no branch on where the way is.
+    for (index, pair) in groups.chunks(2).enumerate() {
+        let mut found = 0_u32;
+        for (half, group) in pair.iter().enumerate() {
+            let mut in_group = 0_u8;
+            for (way, &word) in group.ways.iter().enumerate() {
+                in_group |= u8::from(test(word)) << way;
+            }
+            found |= u32::from(in_group) << (half * GROUP_WAYS);
+        }
+        if found != 0 {
+            return Some(2 * index * GROUP_WAYS + found.trailing_zeros() as usize);
+        }
+    }
+    None
+}
+
+#[inline(always)]
+fn change(groups: &mut [Group], new_word: impl Fn(u64) -> u64) {
+    for group in groups {
+        for word in &mut group.ways {
+            *word = new_word(*word);
+        }
+    }
+}
+
 #[derive(Clone, Copy, Default)]
 pub struct Set(u32);
 
@@ -86,93 +115,82 @@ impl Cache {
     pub fn prefetch(&self, set: Set) {
         let first = set.0 as usize * self.groups_per_set;
         prefetch(&self.groups[first]);
-        prefetch(&self.groups[first + self.groups_per_set - 1]);
-    }
-
-    /// The first of the set's ways whose word passes the test.
-    #[inline(always)]
-    fn search(&self, set: Set, test: impl Fn(u64) -> bool) -> Option<usize> {
-        let first = set.0 as usize * self.groups_per_set;
-        let in_group = |group: usize| {
-            let mut found = 0_u8;
-            for (way, &word) in self.groups[first + group].ways.iter().enumerate() {
-                found |= u8::from(test(word)) << way;
-            }
-            u32::from(found)
-        };
-        // Two groups at a time, which leaves most sets with no branch on where the way is.
-        let mut group = 0;
-        while group < self.groups_per_set {
-            let second = if group + 1 < self.groups_per_set { in_group(group + 1) } else { 0 };
-            let found = in_group(group) | second << GROUP_WAYS;
-            if found != 0 {
-                return Some((first + group) * GROUP_WAYS + found.trailing_zeros() as usize);
-            }
-            group += 2;
+        if self.groups_per_set > 1 {
+            prefetch(&self.groups[first + 1]);
         }
-        None
     }
 
     /// The way that holds a line. Looking is not a use.
     #[inline(always)]
     pub fn find(&self, line: u64) -> Option<usize> {
-        self.search(self.set_of(line), |word| word >> TAG_SHIFT == line + 1)
+        let first = self.set_of(line).0 as usize * self.groups_per_set;
+        let found = search(&self.groups[first..][..self.groups_per_set], |word| word >> TAG_SHIFT == line + 1);
+        Some(first * GROUP_WAYS + found?)
     }
 
     /// Uses the way that holds a line, giving it an empty one if need be.
     #[inline(always)]
     pub fn claim(&mut self, set: Set, line: u64) -> (usize, Option<Evicted>) {
+        // The common sizes are compiled with no loops.
+        let (way, old) = match self.groups_per_set {
+            1 => self.claim_among(1, set, line),
+            2 => self.claim_among(2, set, line),
+            _ => self.claim_among_many(set, line),
+        };
+        let (old_line, dirty) = ((old >> TAG_SHIFT).wrapping_sub(1), (old >> DIRTY_SHIFT) as u8 & ALL_SECTORS);
+        (
+            way,
+            (old_line != line && dirty != 0).then(|| Evicted {
+                line: old_line,
+                dirty,
+                present: self.present(way, old),
+            }),
+        )
+    }
+
+    #[inline(never)]
+    fn claim_among_many(&mut self, set: Set, line: u64) -> (usize, u64) {
+        self.claim_among(self.groups_per_set, set, line)
+    }
+
+    /// Returns the way, and its word as it was.
+    #[inline(always)]
+    fn claim_among(&mut self, groups_per_set: usize, set: Set, line: u64) -> (usize, u64) {
         self.uses += 1;
-        let found = self.search(set, |word| word >> TAG_SHIFT == line + 1);
+        let (first, newest) = (set.0 as usize * groups_per_set, self.ways as u64 * RECENCY_STEP);
+        let groups = &mut self.groups[first..][..groups_per_set];
+        let word_of = |way: usize| groups[way / GROUP_WAYS].ways[way % GROUP_WAYS];
+        let found = search(groups, |word| word >> TAG_SHIFT == line + 1);
         let way = match found {
             Some(way) => way,
-            None => self.victim(set),
-        };
-        let (old, newest) = (self.word(way), self.ways as u64 * RECENCY_STEP);
-        let evicted = (found.is_none() && self.dirty(way) != 0).then(|| Evicted {
-            line: (old >> TAG_SHIFT) - 1,
-            dirty: self.dirty(way),
-            present: self.present(way),
-        });
-        if found.is_some() && old & RECENCY == newest {
-            return (way, None);
-        }
-        self.change_set(set, |word| word - if word & RECENCY > old & RECENCY { RECENCY_STEP } else { 0 });
-        if found.is_some() {
-            *self.word_mut(way) = old & !RECENCY | newest;
-        } else {
-            *self.word_mut(way) = (line + 1) << TAG_SHIFT | newest;
-            *self.arrival(way) = 0;
-            self.taken_in += 1;
-        }
-        (way, evicted)
-    }
-
-    #[inline(always)]
-    fn change_set(&mut self, set: Set, change: impl Fn(u64) -> u64) {
-        for group in &mut self.groups[set.0 as usize * self.groups_per_set..][..self.groups_per_set] {
-            for word in &mut group.ways {
-                *word = change(*word);
+            None => {
+                // A set has a recency of 1 only when it has no vacant way.
+                let oldest =
+                    search(groups, |word| word & (RECENCY - RECENCY_STEP) == 0).expect("recencies are distinct");
+                let is_random = self.replacement == Replacement::Random && word_of(oldest) & RECENCY != 0;
+                if is_random { scramble(self.uses) as usize % self.ways } else { oldest }
             }
-            // Keeps the compiler from vectorising across groups, with gathers.
-            std::hint::black_box(());
+        };
+        let old = word_of(way);
+        if found.is_none() || old & RECENCY != newest {
+            change(groups, |word| word - RECENCY_STEP * u64::from(word & RECENCY > old & RECENCY));
+            let group = &mut groups[way / GROUP_WAYS];
+            if found.is_some() {
+                group.ways[way % GROUP_WAYS] = old & !RECENCY | newest;
+            } else {
+                (group.ways[way % GROUP_WAYS], group.arrivals[way % GROUP_WAYS]) =
+                    ((line + 1) << TAG_SHIFT | newest, 0);
+                self.taken_in += 1;
+            }
         }
-    }
-
-    #[inline(always)]
-    fn victim(&self, set: Set) -> usize {
-        // A set has a recency of 1 only when it has no vacant way.
-        let oldest = self.search(set, |word| word & RECENCY <= RECENCY_STEP).expect("recencies are distinct");
-        if self.replacement == Replacement::Random && self.word(oldest) & RECENCY != 0 {
-            return set.0 as usize * self.groups_per_set * GROUP_WAYS + scramble(self.uses) as usize % self.ways;
-        }
-        oldest
+        (first * GROUP_WAYS + way, old)
     }
 
     /// Makes a way the next of its set to go.
     pub fn demote(&mut self, way: usize) {
-        let (set, old) = (Set((way / GROUP_WAYS / self.groups_per_set) as u32), self.word(way) & RECENCY);
-        self.change_set(set, |word| word + if (1..old).contains(&(word & RECENCY)) { RECENCY_STEP } else { 0 });
+        let (first, old) = (way / GROUP_WAYS / self.groups_per_set * self.groups_per_set, self.word(way) & RECENCY);
+        let groups = &mut self.groups[first..][..self.groups_per_set];
+        change(groups, |word| word + RECENCY_STEP * u64::from((1..old).contains(&(word & RECENCY))));
         *self.word_mut(way) &= !RECENCY;
     }
 
@@ -212,13 +230,13 @@ impl Cache {
         if self.word(way) & HAS_PARTS == 0 {
             sectors_of(bytes) & self.absent(way)
         } else {
-            sectors_of(bytes & !self.present(way))
+            sectors_of(bytes & !self.present(way, self.word(way)))
         }
     }
 
     #[inline(always)]
-    fn present(&self, way: usize) -> u128 {
-        bytes_of(!self.absent(way)) | if self.word(way) & HAS_PARTS != 0 { self.parts[way] } else { 0 }
+    fn present(&self, way: usize, word: u64) -> u128 {
+        bytes_of(word as u8) | if word & HAS_PARTS != 0 { self.parts[way] } else { 0 }
     }
 
     #[inline(always)]
@@ -233,7 +251,7 @@ impl Cache {
             if self.parts.is_empty() {
                 self.parts = vec![0; self.groups.len() * GROUP_WAYS];
             }
-            let present = self.present(way) | bytes;
+            let present = self.present(way, self.word(way)) | bytes;
             self.parts[way] = present;
             *self.word_mut(way) |= HAS_PARTS | u64::from(!sectors_of(!present) & ALL_SECTORS);
         }

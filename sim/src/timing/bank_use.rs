@@ -1,7 +1,7 @@
 //! What a shared access asks of the banks. Kernels repeat a few patterns of addresses, so the answers are kept.
 
 use crate::config::Config;
-use crate::exec::{Lanes, Reach, Row, any_lane, each_lane};
+use crate::exec::{Lanes, Reach, Row, any_bit, each_lane};
 use crate::rules::{Passes, SharedAccess, bank_passes, bank_period, distinct_addresses};
 
 const KEPT_PATTERNS: usize = 256;
@@ -45,7 +45,7 @@ impl BankUses {
             (hash ^ u64::from(reach.offsets[lane].wrapping_sub(origin))).wrapping_mul(0x9e37_79b9_7f4a_7c15)
         };
         let pattern = &mut self.0[([1, 12, 31].into_iter().fold(form, mix) >> 56) as usize % KEPT_PATTERNS];
-        if pattern.form != form || any_lane(|lane| pattern.offsets[lane] != offsets[lane]) {
+        if pattern.form != form || any_bit(|lane| pattern.offsets[lane] ^ offsets[lane]) {
             let kind = if reach.writes { SharedAccess::Store } else { SharedAccess::Load };
             *pattern =
                 Pattern { offsets, form, answer: BankUse::of(config, &reach.offsets, reach.lanes, reach.width, kind) };

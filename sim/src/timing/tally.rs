@@ -68,27 +68,21 @@ impl InstructionTraffic {
 
 /// What the SMs of one host thread count.
 pub struct Tally {
-    pub executions: Vec<Executions>,
+    pub executions: Executions,
     pub traffic: Vec<InstructionTraffic>,
     pub(super) bank_uses: BankUses,
 }
 
 impl Tally {
     pub fn new(instructions: usize) -> Self {
-        Tally {
-            executions: vec![Executions::default(); instructions],
-            traffic: Vec::new(),
-            bank_uses: BankUses::default(),
-        }
+        Tally { executions: Executions::new(instructions), traffic: Vec::new(), bank_uses: BankUses::default() }
     }
 
     pub fn sum(tallies: &[Tally]) -> Tally {
-        let mut sum = Tally::new(tallies[0].executions.len());
+        let mut sum = Tally::new(tallies[0].executions.iter().len());
         sum.traffic.resize(tallies[0].traffic.len(), InstructionTraffic::default());
         for tally in tallies {
-            for (sum, more) in sum.executions.iter_mut().zip(&tally.executions) {
-                (sum.warps, sum.lanes) = (sum.warps + more.warps, sum.lanes + more.lanes);
-            }
+            sum.executions.add(&tally.executions);
             for (sum, mut more) in sum.traffic.iter_mut().zip(tally.traffic.iter().copied()) {
                 sum.spaces().into_iter().zip(more.spaces()).for_each(|(sum, more)| *sum += more);
             }

@@ -85,7 +85,13 @@ fn vector_loops_agree_with_the_reference() {
             let mut before = Registers::new(8);
             for &place in operands.iter().chain(&results) {
                 seed += 32;
-                before.write(place, Lanes::ALL, &each_lane(|lane| word(seed + lane as u64)));
+                // Some loops have a quicker way for warps whose factors are all small.
+                let shift = if round < 6 {
+                    0
+                } else {
+                    [6, 26, 0][operands.iter().position(|&other| other == place).unwrap_or(2).min(2)]
+                };
+                before.write(place, Lanes::ALL, &each_lane(|lane| word(seed + lane as u64) >> shift));
             }
             let negated =
                 [round & 1 != 0, false, round & 2 != 0, false].map(|negated| negated && op.opcode == Opcode::Fma);

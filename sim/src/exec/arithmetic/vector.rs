@@ -5,7 +5,7 @@
 
 use super::formulas::{HALF_INFINITY, fma_down, from_half, or_decline, quotient, signed_quotient, to_half};
 use super::select::{EQUAL, GREATER, Kernel, LESS, UNORDERED};
-use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_lane, each_lane};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, any_lane, each_lane};
 use crate::exec::registers::{AlignedRow, Place, Registers};
 use crate::ir::{Arithmetic, Type, Types};
 use crate::vectorized;
@@ -218,10 +218,31 @@ impl Warp<'_> {
         )
     }
 
-    /// A 64-bit sum that leaves the words in their rows.
+    /// The 64-bit sum of the third operand and `f` of the first two's words. It leaves the words in their rows.
     #[inline(always)]
-    fn add_with_carry(self) -> bool {
-        let (a, a_high, b, b_high) = (self.row(0), self.row(1), self.row(2), self.row(3));
+    fn add_wide(self, f: impl Fn(u32, u32) -> u64) -> bool {
+        let (a, b) = (self.row(0), self.row(1));
+        let (low, high) =
+            (each_lane(|lane| f(a[lane], b[lane]) as u32), each_lane(|lane| (f(a[lane], b[lane]) >> 32) as u32));
+        self.add_with_carry(&low, &high)
+    }
+
+    /// Nearly all of these index an array, by a product that fits one word.
+    #[inline(always)]
+    fn add_product(self, is_signed: bool) -> bool {
+        const INDEX_BITS: u32 = 26;
+        let (a, b) = (self.row(0), self.row(1));
+        if !any_bit(|lane| a[lane] >> INDEX_BITS | b[lane] >> (u32::BITS - INDEX_BITS)) {
+            let product = each_lane(|lane| a[lane].wrapping_mul(b[lane]));
+            return self.add_with_carry(&product, &[0; WARP_SIZE]);
+        }
+        let widen = |word: u32| if is_signed { word as i32 as u64 } else { word.into() };
+        self.add_wide(|a, b| widen(a).wrapping_mul(widen(b)))
+    }
+
+    #[inline(always)]
+    fn add_with_carry(self, a: &Row, a_high: &Row) -> bool {
+        let (b, b_high) = (self.row(2), self.row(3));
         let low = each_lane(|lane| a[lane].wrapping_add(b[lane]));
         let high = each_lane(|lane| a_high[lane].wrapping_add(b_high[lane]).wrapping_add((low[lane] < a[lane]).into()));
         self.registers.set_row(self.op.results[0], self.lanes, &low);
@@ -325,8 +346,8 @@ vectorized! {
             MulWideU => warp.binary(|a: u32, b: u32| u64::from(a) * u64::from(b)),
             MulWideS => warp.binary(|a: i32, b: i32| i64::from(a) * i64::from(b)),
             MulWideU16 => warp.binary(|a: u32, b: u32| (a & 0xffff) * (b & 0xffff)),
-            MadWideU => warp.ternary(|a: u32, b, c: u64| c.wrapping_add(u64::from(a) * u64::from(b))),
-            MadWideS => warp.ternary(|a: i32, b, c: i64| c.wrapping_add(i64::from(a) * i64::from(b))),
+            MadWideU => warp.add_product(false),
+            MadWideS => warp.add_product(true),
             DivU => warp.binary(|a: u32, b: u32| if b == 0 { u32::MAX } else { quotient(a, b) }),
             RemU => warp.binary(|a: u32, b: u32| if b == 0 { u32::MAX } else { a.wrapping_sub(quotient(a, b).wrapping_mul(b)) }),
             DivS => warp.binary(|a: i32, b: i32| if b == 0 { -1 } else { signed_quotient(a, b) }),
@@ -354,7 +375,7 @@ vectorized! {
             Clz => warp.unary(u32::leading_zeros),
             Brev => warp.unary(u32::reverse_bits),
             Select => warp.select(),
-            Add64 => warp.add_with_carry(),
+            Add64 => warp.add_wide(|low, high| u64::from(high) << 32 | u64::from(low)),
             Sub64 => warp.binary(u64::wrapping_sub),
             Mul64 => warp.binary(u64::wrapping_mul),
             Mad64 => warp.ternary(|a: u64, b, c: u64| a.wrapping_mul(b).wrapping_add(c)),

@@ -52,8 +52,8 @@ const WHOLE_LINE: u8 = 0b1111;
 
 impl Piece {
     /// The sectors that hold `length` bytes from `address`, all within one line.
-    #[inline]
-    fn covering(address: u64, length: u32) -> Piece {
+    #[inline(always)]
+    pub fn covering(address: u64, length: u32) -> Piece {
         let offset = (address % 128) as u32;
         Piece {
             line: address / 128,

@@ -37,6 +37,24 @@ pub struct Passage<'a> {
     pub sm: u32,
 }
 
+impl Passage<'_> {
+    #[inline(always)]
+    fn store_policy(&self, is_local: bool) -> Option<StorePolicy> {
+        self.config.l1.as_ref().map(|l1| if is_local { l1.local_stores } else { l1.global_stores })
+    }
+
+    #[inline(always)]
+    fn uses_cache(&self, is_local: bool) -> bool {
+        match (self.usage.direction, self.usage.cache) {
+            (Direction::Store, _) => self.store_policy(is_local) == Some(StorePolicy::WriteBack),
+            (Direction::Atomic, _) | (_, CacheHint::L2Only) => false,
+            _ if self.touch.is_ordered && !is_local => false,
+            (Direction::Texture, _) | (_, CacheHint::AllLevels | CacheHint::ReadOnly) => true,
+            _ => is_local || self.config.l1.as_ref().is_some_and(|l1| l1.caches_global_loads),
+        }
+    }
+}
+
 /// When an instruction's data can be used: no sooner than `ready`, and after so many replies.
 #[derive(Default)]
 pub struct Completion {
@@ -275,6 +293,7 @@ impl LoadStoreUnit {
     }
 
     /// An access to DRAM's addresses, through whatever caches it may use.
+    #[inline(always)]
     fn cached(
         &mut self,
         passage: &Passage,
@@ -283,13 +302,19 @@ impl LoadStoreUnit {
         counts: &mut Counts,
         completion: &mut Completion,
     ) {
-        cached(self, passage, addresses, is_local, counts, completion);
+        match addresses {
+            Addresses::Range { start, bytes } if start % LINE_BYTES + u64::from(bytes) <= LINE_BYTES => {
+                within_one_line(self, passage, (start, bytes), is_local, counts, completion)
+            }
+            _ => across_lines(self, passage, addresses, is_local, counts, completion),
+        }
     }
 
     #[inline(always)]
     fn through_caches(
         &mut self,
         passage: &Passage,
+        (pieces, counting): (&[Piece], Counting),
         addresses: Addresses,
         is_local: bool,
         counts: &mut Counts,
@@ -297,34 +322,15 @@ impl LoadStoreUnit {
     ) {
         let Passage { config, usage, now, waiter, .. } = *passage;
         let is_texture = usage.direction == Direction::Texture;
-        let policy = config.l1.as_ref().map(|l1| if is_local { l1.local_stores } else { l1.global_stores });
-        let is_ordered = passage.touch.is_ordered && !is_local;
-        let uses_cache = match (usage.direction, usage.cache) {
-            (Direction::Store, _) => policy == Some(StorePolicy::WriteBack),
-            (Direction::Atomic, _) | (_, CacheHint::L2Only) => false,
-            _ if is_ordered => false,
-            (Direction::Texture, _) | (_, CacheHint::AllLevels | CacheHint::ReadOnly) => true,
-            _ => is_local || config.l1.as_ref().is_some_and(|l1| l1.caches_global_loads),
-        };
-        let rule = if is_texture { Coalescing::Sectors } else { self.coalescing };
-        let counting = match addresses {
-            Addresses::Range { start, bytes } => {
-                self.pieces.clear();
-                split_range(start, bytes, &mut self.pieces);
-                Counting::PerSector
-            }
-            Addresses::Each(addresses, lanes, width) => {
-                coalesce(rule, addresses, lanes.0, width, uses_cache && self.l1.is_some(), &mut self.pieces)
-            }
-        };
-        if let (Some(l1), [_, _, ..]) = (&self.l1, &self.pieces[..]) {
-            self.pieces.iter().for_each(|piece| l1.prefetch(piece.line));
+        let (policy, uses_cache) = (passage.store_policy(is_local), passage.uses_cache(is_local));
+        if let (Some(l1), [_, _, ..]) = (&self.l1, pieces) {
+            pieces.iter().for_each(|piece| l1.prefetch(piece.line));
         }
-        count(&self.pieces, counting, counts);
+        count(pieces, counting, counts);
 
         let lines = match config.l1.as_ref().and_then(|l1| l1.tag_banks) {
-            Some(tag_banks) => banked_steps(&self.pieces, tag_banks),
-            None => self.pieces.len() as u32,
+            Some(tag_banks) => banked_steps(pieces, tag_banks),
+            None => pieces.len() as u32,
         };
         let (start, latency) = if is_texture {
             (
@@ -342,7 +348,7 @@ impl LoadStoreUnit {
         let mut cache =
             if is_texture && self.texture_cache.is_some() { &mut self.texture_cache } else { &mut self.l1 }.as_mut();
         let reader = Reader { waiter, latency, is_streaming: usage.cache == CacheHint::Streaming };
-        for (&piece, place) in self.pieces.iter().zip(0..) {
+        for (&piece, place) in pieces.iter().zip(0..) {
             let at = start + (self.line * place.min(lines - 1)).whole_cycles();
             let kind = match (usage.direction, &mut cache, policy) {
                 (Direction::Store, Some(l1), Some(policy)) => {
@@ -389,7 +395,29 @@ impl LoadStoreUnit {
 }
 
 vectorized! {
-    fn cached(unit: &mut LoadStoreUnit, passage: &Passage, addresses: Addresses, is_local: bool, counts: &mut Counts, completion: &mut Completion) {
-        unit.through_caches(passage, addresses, is_local, counts, completion);
+    /// By far the commonest, and compiled with no loops.
+    fn within_one_line(unit: &mut LoadStoreUnit, passage: &Passage, range: (u64, u32), is_local: bool, counts: &mut Counts, completion: &mut Completion) {
+        let (start, bytes) = range;
+        let pieces = (&[Piece::covering(start, bytes)][..], Counting::PerSector);
+        unit.through_caches(passage, pieces, Addresses::Range { start, bytes }, is_local, counts, completion);
+    }
+}
+
+vectorized! {
+    fn across_lines(unit: &mut LoadStoreUnit, passage: &Passage, addresses: Addresses, is_local: bool, counts: &mut Counts, completion: &mut Completion) {
+        let mut pieces = std::mem::take(&mut unit.pieces);
+        let counting = match addresses {
+            Addresses::Range { start, bytes } => {
+                pieces.clear();
+                split_range(start, bytes, &mut pieces);
+                Counting::PerSector
+            }
+            Addresses::Each(addresses, lanes, width) => {
+                let rule = if passage.usage.direction == Direction::Texture { Coalescing::Sectors } else { unit.coalescing };
+                coalesce(rule, addresses, lanes.0, width, passage.uses_cache(is_local) && unit.l1.is_some(), &mut pieces)
+            }
+        };
+        unit.through_caches(passage, (&pieces, counting), addresses, is_local, counts, completion);
+        unit.pieces = pieces;
     }
 }

@@ -14,13 +14,19 @@ const TIME_SHIFT: u32 = RANK_BITS + 1;
 pub const HORIZON: u32 = (u16::MAX >> TIME_SHIFT) as u32;
 
 /// A cycle, above a bit that is clear for the greedy warp, above a place in the bench's queue. The least issues first.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Key(u16);
 
 impl Key {
     #[inline(always)]
     pub fn of(at: Cycle, epoch: Cycle) -> Self {
         Key((at.0.saturating_sub(epoch.0).min(HORIZON.into()) as u16) << TIME_SHIFT)
+    }
+
+    /// For a cycle that is not before the epoch.
+    #[inline(always)]
+    pub fn of_later(at: Cycle, epoch: Cycle) -> Self {
+        Key(((at.0 - epoch.0).min(HORIZON.into()) as u16) << TIME_SHIFT)
     }
 
     #[inline(always)]
@@ -84,13 +90,16 @@ impl Bench {
         self.turns[own] = turn;
     }
 
+    /// A seat that it does not have changes nothing.
     #[inline(always)]
-    pub fn set(&mut self, own: usize, operands_ready: Cycle, key: Key, unit: u8) {
+    pub fn set(&mut self, own: u16, operands_ready: Cycle, key: Key, unit: u8) {
         let (keys, units) = (self.keys, self.units);
-        let pick = |seat: usize, new: u16, old: u16| old ^ (old ^ new) & all_if(seat as u16 == own as u16);
+        let pick = |seat: usize, new: u16, old: u16| old ^ (old ^ new) & all_if(seat as u16 == own);
         self.keys = each_seat(|seat| pick(seat, key.0, keys[seat]));
         self.units = each_seat(|seat| pick(seat, unit.into(), units[seat]));
-        self.operands_ready[own] = operands_ready;
+        if let Some(ready) = self.operands_ready.get_mut(usize::from(own)) {
+            *ready = operands_ready;
+        }
     }
 
     #[inline(always)]
@@ -101,14 +110,14 @@ impl Bench {
 
     /// The least key and its seat. None issues before `free`, nor to the load-store unit before its gate.
     #[inline(always)]
-    pub fn first(&self, [free, on_chip, off_chip]: [Key; 3], greedy: u16) -> (Key, usize) {
+    pub fn first(&self, [free, on_chip, off_chip]: [Key; 3], greedy: u16) -> (Key, u16) {
         let keys = each_seat(|seat| {
             let is = |unit: usize| all_if(self.units[seat] == unit as u16);
             let gate = on_chip.0 & is(Pipe::LoadStore as usize) | off_chip.0 & is(OFF_CHIP);
             self.keys[seat].max(free.0).max(gate) | YIELDS & all_if(seat as u16 != greedy) | self.ranks[seat]
         });
         let least = keys.into_iter().fold(u16::MAX, u16::min);
-        (Key(least), (self.queue >> (RANK_BITS * (u32::from(least) % SEATS as u32))) as usize % SEATS)
+        (Key(least), (self.queue >> (RANK_BITS * (u32::from(least) % SEATS as u32))) as u16 % SEATS as u16)
     }
 
     /// When each is ready, given when its unit is free.

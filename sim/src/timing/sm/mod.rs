@@ -12,7 +12,7 @@ use super::fetch::FetchStream;
 use super::link::Waiter;
 use super::load_store::LoadStoreUnit;
 use super::plan::{ALL_READS, OFF_CHIP, Plan};
-use super::scheduler::{HORIZON, Scheduler};
+use super::scheduler::{Gates, HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
 use super::trace::Trace;
@@ -25,6 +25,10 @@ use crate::vectorized;
 /// However slow memory is, other SMs see a store within this many cycles.
 pub const MAX_WINDOW_CYCLES: u32 = 1024;
 const _: () = assert!(MAX_WINDOW_CYCLES <= HORIZON);
+
+const MAX_SCHEDULERS: usize = 16;
+/// A turn is a cycle from the epoch, above how little the scheduler has waited, above its number.
+const TURN_SHIFT: u32 = u16::BITS + MAX_SCHEDULERS.ilog2();
 
 #[derive(Clone, Copy)]
 pub struct Shared<'a> {
@@ -39,8 +43,11 @@ pub struct SmClock {
     resident_warps: Vec<usize>,
     /// Blocks that start in the next window: their slots, numbers and times.
     assigned: Vec<(usize, u64, Cycle)>,
-    /// When the load-store unit can take an instruction that stays in the SM, and one that may leave it.
-    gates: [Cycle; 2],
+    gates: Gates,
+    /// The cycle that the schedulers count from.
+    epoch: Cycle,
+    /// For each scheduler, a key that is least for the one that issues first.
+    turns: [u32; MAX_SCHEDULERS],
     /// Between windows: when it next issues or starts a block.
     next_issue: Cycle,
     barrier_unit: Port,
@@ -59,7 +66,9 @@ impl SmClock {
             warps: Vec::new(),
             resident_warps: Vec::new(),
             assigned: Vec::new(),
-            gates: [Cycle(0); 2],
+            gates: Gates::default(),
+            epoch: Cycle(0),
+            turns: [u32::MAX; MAX_SCHEDULERS],
             next_issue: Cycle::NEVER,
             barrier_unit: Port::default(),
             warp_starter: Port::default(),
@@ -135,30 +144,42 @@ impl SmClock {
         let unit = &self.load_store;
         let on_chip = unit.port.free().max(unit.constants.port.free()).max(unit.texture_port.free())
             - config.load_store.queue_cycles;
-        self.gates = [on_chip, on_chip.max(unit.link.opens())];
+        self.gates = Gates::new([on_chip, on_chip.max(unit.link.opens())], self.epoch);
+    }
+
+    #[inline(always)]
+    fn choose(&mut self, index: usize) {
+        let scheduler = &mut self.schedulers[index];
+        scheduler.gates = self.gates;
+        scheduler.choose();
+        self.note_turn(index);
     }
 
     #[inline(always)]
     fn choose_all(&mut self) {
-        for scheduler in &mut self.schedulers {
-            scheduler.choose(self.gates);
+        for index in 0..self.schedulers.len() {
+            self.choose(index);
         }
     }
 
-    /// The scheduler that issues first, and when. Of those ready at once, the one that has waited longest gets the shared units.
+    /// Of the schedulers that are ready at once, the one that has waited longest gets the shared units.
+    #[inline(always)]
+    fn note_turn(&mut self, index: usize) {
+        let Scheduler { next: (at, _), free, .. } = self.schedulers[index];
+        let patience = u64::from(u16::MAX).saturating_sub(at.0.wrapping_sub(free.0)) as u32;
+        self.turns[index % MAX_SCHEDULERS] =
+            ((at.0 - self.epoch.0) as u32) << TURN_SHIFT | (patience * MAX_SCHEDULERS as u32) | index as u32;
+    }
+
+    /// The scheduler that issues first, and when.
     #[inline(always)]
     fn first_scheduler(&self) -> (usize, Cycle) {
-        const INDEX_BITS: u32 = 4;
-        const WAIT_BITS: u32 = 16;
-        let turn = |scheduler: &Scheduler, index: u64| {
-            let (at, longest) = (scheduler.next.0.0, (1_u64 << WAIT_BITS) - 1);
-            (at << WAIT_BITS | longest.saturating_sub(at.wrapping_sub(scheduler.free.0))) << INDEX_BITS | index
-        };
-        let best = match &self.schedulers[..] {
-            [a, b, c, d] => turn(a, 0).min(turn(b, 1)).min(turn(c, 2).min(turn(d, 3))),
-            all => all.iter().zip(0..).map(|(scheduler, index)| turn(scheduler, index)).fold(u64::MAX, u64::min),
-        };
-        (best as usize % (1 << INDEX_BITS), Cycle(best >> (WAIT_BITS + INDEX_BITS)))
+        let [a, b, c, d, ref rest @ ..] = self.turns;
+        let mut best = a.min(b).min(c.min(d));
+        if self.schedulers.len() > 4 {
+            best = rest.iter().copied().fold(best, u32::min);
+        }
+        (best as usize % MAX_SCHEDULERS, self.epoch + (best >> TURN_SHIFT))
     }
 
     /// Until when nothing outside a scheduler can make one of its warps ready. No other issues before `now`.
@@ -170,20 +191,21 @@ impl SmClock {
         reply.min(if self.schedulers[scheduler].at_barriers > 0 { release } else { Cycle::NEVER })
     }
 
-    /// Issues one scheduler's instructions for as long as they concern no other.
+    /// Issues one scheduler's instructions for as long as they concern no other. Returns whether there were any.
     #[inline(always)]
-    fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan) {
+    fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan) -> bool {
         let SmClock { schedulers, warps, activity, gates, fetch, .. } = self;
-        let (count, gates, fetched) = (schedulers.len(), *gates, fetch.reached);
-        let scheduler = &mut schedulers[index];
+        let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
+        let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
+        scheduler.gates = *gates;
         while let (now, place) = scheduler.next
             && now < until
         {
-            let clock = &mut warps[place * count + index];
+            let clock = &mut warps[usize::from(place) * count];
             let Some(pc) = clock.pc else { break };
-            let timed = &plan.code[pc as usize];
+            let timed = &code[pc as usize];
             let (Some(results), Some((next, jumps))) = (timed.only_results, clock.trace.peek(pc)) else { break };
-            let following = &plan.code[next as usize];
+            let following = &code[next as usize];
             if following.place > fetched {
                 break;
             }
@@ -201,8 +223,10 @@ impl SmClock {
             let ready = clock.scoreboard.ready_for(following).max(clock.not_before);
             clock.awaits_reply = ready == Cycle::NEVER;
             scheduler.set_next_instruction(place, ready, following.unit);
-            scheduler.choose(gates);
+            scheduler.choose();
+            has_issued = true;
         }
+        has_issued
     }
 
     #[inline(always)]
@@ -216,15 +240,15 @@ impl SmClock {
     ) -> Result<(), Box<Fault>> {
         let (config, plan) = (shared.context.kernel.config, shared.plan);
         let (now, place) = self.schedulers[index].next;
-        let warp = place * self.schedulers.len() + index;
+        let warp = usize::from(place) * self.schedulers.len() + index;
         let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
         let pc = clock.pc.expect("only a warp with an instruction is chosen");
         let timed = &plan.code[pc as usize];
         let unit = usize::from(timed.unit);
         if unit >= Pipe::LoadStore as usize {
             // Another scheduler may have filled the queue since this one chose.
-            if self.gates[unit - Pipe::LoadStore as usize] > now {
-                scheduler.choose(self.gates);
+            if self.gates.open[unit - Pipe::LoadStore as usize] > now {
+                self.choose(index);
                 return Ok(());
             }
             clock.awaits_reply |= unit == OFF_CHIP && self.load_store.link.opens() == now;
@@ -250,7 +274,7 @@ impl SmClock {
         if has_released {
             self.release(now, core, shared)
         } else {
-            scheduler.choose(self.gates)
+            self.choose(index)
         }
         Ok(())
     }
@@ -294,9 +318,9 @@ impl SmClock {
                 is_last |= clock.scoreboard.receive(entry, received + in_flight.latency)
             });
             if is_last {
-                let scheduler = &mut self.schedulers[usize::from(clock.seat.0)];
-                clock.announce(scheduler, shared.plan);
-                scheduler.choose(self.gates);
+                let index = usize::from(clock.seat.0);
+                clock.announce(&mut self.schedulers[index], shared.plan);
+                self.choose(index);
                 self.leave_if_drained(warp.into(), received, core);
                 self.prefetch_access(warp.into(), shared.plan);
                 has_chosen = true;
@@ -327,9 +351,12 @@ vectorized! {
         for clock in &sm.warps {
             clock.trace.prefetch();
         }
-        if until > sm.schedulers[0].horizon() {
-            for scheduler in &mut sm.schedulers {
-                scheduler.count_from(window.start);
+        if until > sm.epoch + HORIZON {
+            sm.epoch = window.start;
+            for index in 0..sm.schedulers.len() {
+                sm.schedulers[index].count_from(sm.epoch);
+                sm.schedulers[index].choose();
+                sm.note_turn(index);
             }
         }
         sm.load_store.link.open_window(until);
@@ -352,11 +379,15 @@ vectorized! {
             }
             if issue >= until {
                 let exact = || sm.schedulers.iter().map(Scheduler::next_issue).fold(Cycle::NEVER, Cycle::min);
-                sm.next_issue = if issue < sm.schedulers[0].horizon() { issue } else { exact() };
+                sm.next_issue = if issue < sm.epoch + HORIZON { issue } else { exact() };
                 return Ok(());
             }
-            sm.issue(scheduler, core, shared, tally, &mut touch)?;
-            sm.issue_alone(scheduler, until.min(sm.undisturbed_until(scheduler, issue, shared)), shared.plan);
+            let alone_until = sm.undisturbed_until(scheduler, issue, shared).clamp(issue + 1, until);
+            if sm.issue_alone(scheduler, alone_until, shared.plan) {
+                sm.note_turn(scheduler);
+            } else {
+                sm.issue(scheduler, core, shared, tally, &mut touch)?;
+            }
         }
     }
 }

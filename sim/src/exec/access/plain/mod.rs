@@ -10,7 +10,7 @@ use super::pending::{LINE_BYTES, PendingStores};
 use crate::address_map::{GLOBAL_START, WINDOW_BYTES, space_of, window_of};
 use crate::compile::instr::Operation;
 use crate::exec::kernel::{Decoded, SlotCopy};
-use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_lane, each_lane};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 use crate::exec::registers::{AlignedRow, Place};
 use crate::exec::state::Warp;
 use crate::exec::storage::Storage;
@@ -74,14 +74,24 @@ impl Reach {
         let start = low[first];
         let stride = if lanes.0 >> first & 2 != 0 { low[(first + 1) % WARP_SIZE].wrapping_sub(start) } else { 0 };
         let origin = start.wrapping_sub(stride.wrapping_mul(first as u32));
-        let strays = |lane: usize| low[lane] != origin.wrapping_add(stride.wrapping_mul(lane as u32));
-        self.stride = (!any_lane(|lane| lanes.has(lane) & strays(lane))).then_some(stride);
-        let low = *low;
-        let offsets = each_lane(|lane| lanes.pick(lane, low[lane], start).wrapping_add(shift));
-        self.offsets = offsets;
+        let strays = |lane: usize| low[lane] ^ origin.wrapping_add(stride.wrapping_mul(lane as u32));
         let Some(last) = bytes.checked_sub(width.into()) else { return false };
-        let last = last.min(u32::MAX.into()) as u32;
-        !any_lane(|lane| (offsets[lane] > last) | (offsets[lane] & (width - 1) != 0))
+        let (last, misalignment) = (last.min(u32::MAX.into()) as u32, width - 1);
+        let offsets = if lanes == Lanes::ALL {
+            self.stride = (!any_bit(strays)).then_some(stride);
+            each_lane(|lane| low[lane].wrapping_add(shift))
+        } else {
+            self.stride = (!any_bit(|lane| strays(lane) & lanes.pick(lane, u32::MAX, 0))).then_some(stride);
+            let low = *low;
+            each_lane(|lane| lanes.pick(lane, low[lane], start).wrapping_add(shift))
+        };
+        self.offsets = offsets;
+        let start = start.wrapping_add(shift);
+        let furthest = u64::from(start) + u64::from(stride) * (WARP_SIZE - 1) as u64;
+        if self.stride.is_some() && furthest <= last.into() {
+            return (start | stride) & misalignment == 0;
+        }
+        !any_bit(|lane| offsets[lane].max(last) ^ last | offsets[lane] & misalignment)
     }
 }
 
@@ -185,7 +195,8 @@ impl PlainAccess {
         if matches!(space, Space::Global | Space::Generic) {
             let high = warp.registers.row(memories.constants, self.address[1]);
             let (first_high, first_low) = (high[lanes.first()], low[lanes.first()]);
-            if any_lane(|lane| lanes.has(lane) & (high[lane] != first_high)) {
+            let differs = |lane: usize| high[lane] ^ first_high;
+            if any_bit(differs) && any_bit(|lane| differs(lane) & lanes.pick(lane, u32::MAX, 0)) {
                 return None;
             }
             // What a low word of 0 would address.

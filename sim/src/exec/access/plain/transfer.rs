@@ -4,11 +4,10 @@
 use super::Reach;
 use crate::exec::access::payload::insert;
 use crate::exec::access::pending::{LINE_BYTES, PendingStores};
-use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_lane, each_lane};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 use crate::exec::local::LocalMemory;
 
 const HALF: usize = WARP_SIZE / 2;
-const LOW_HALF: Lanes = Lanes(0xffff);
 
 /// An allocation's words, from a reach's base on.
 #[derive(Clone, Copy, Default)]
@@ -52,8 +51,10 @@ impl Reach {
     /// Blocks that are 16 threads wide make each half of a warp regular by itself.
     #[inline(always)]
     fn halves_step_by(&self, step: u32) -> bool {
-        let start = |lane: usize| LOW_HALF.pick(lane, self.offsets[0], self.offsets[HALF]);
-        !any_lane(|lane| self.offsets[lane].wrapping_sub(start(lane)) != step * (lane % HALF) as u32)
+        let strays = |lane: usize| {
+            self.offsets[lane].wrapping_sub(self.offsets[lane / HALF * HALF]) ^ (step * (lane % HALF) as u32)
+        };
+        self.offsets[1].wrapping_sub(self.offsets[0]) == step && !any_bit(strays)
     }
 
     /// A lane's place among values of `N` words.
@@ -76,7 +77,7 @@ pub fn read_words<const N: usize>(memory: &[u32], reach: &Reach) -> [Row; N] {
     } else if reach.halves_step_by(0) {
         let (low, high) = (values[first], values[reach.place::<N>(HALF)]);
         for (word, row) in rows.iter_mut().enumerate() {
-            *row = each_lane(|lane| LOW_HALF.pick(lane, low[word], high[word]));
+            *row = bytemuck::cast([[low[word]; HALF], [high[word]; HALF]]);
         }
     } else if reach.halves_step_by(4 * N as u32) {
         let mut lanes = [[0; N]; WARP_SIZE];

@@ -1,0 +1,63 @@
+//! How often each instruction was issued, and for how many lanes.
+
+use std::ops::Range;
+
+use crate::compile::Pc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Issues {
+    pub warps: u64,
+    pub lanes: u64,
+}
+
+impl Issues {
+    #[inline(always)]
+    fn add(&mut self, warps: u64, lanes: u64) {
+        (self.warps, self.lanes) = (self.warps.wrapping_add(warps), self.lanes.wrapping_add(lanes));
+    }
+}
+
+/// Each count is kept as its difference from the one before, so that a run of instructions costs no more than one.
+pub struct Executions(Box<[Issues]>);
+
+impl Executions {
+    pub fn new(instructions: usize) -> Self {
+        Executions(vec![Issues::default(); instructions + 1].into())
+    }
+
+    /// One warp has issued these, for so many lanes.
+    #[inline(always)]
+    pub fn count(&mut self, instructions: Range<Pc>, lanes: u32) {
+        self.0[instructions.start as usize].add(1, lanes.into());
+        self.0[instructions.end as usize].add(u64::MAX, u64::from(lanes).wrapping_neg());
+    }
+
+    pub fn add(&mut self, other: &Executions) {
+        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| own.add(other.warps, other.lanes));
+    }
+
+    /// In the order of the code.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Issues> {
+        let mut sum = Issues::default();
+        self.0[..self.0.len() - 1].iter().map(move |step| {
+            sum.add(step.warps, step.lanes);
+            sum
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overlapping_runs_add_up() {
+        let (mut first, mut second) = (Executions::new(4), Executions::new(4));
+        first.count(0..3, 32);
+        first.count(2..2, 7);
+        second.count(2..4, 5);
+        first.add(&second);
+        let counts: Vec<_> = first.iter().map(|issues| (issues.warps, issues.lanes)).collect();
+        assert_eq!(counts, [(1, 32), (1, 32), (2, 37), (1, 5)]);
+    }
+}
