@@ -5,6 +5,8 @@ use std::num::{NonZeroU64, NonZeroUsize};
 use gpusim::plan::parse_count;
 use gpusim_sim::launch::{DEFAULT_INSTRUCTION_LIMIT, RunOptions};
 
+use crate::failure::Failure;
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Simulation")]
 pub struct SimulationFlags {
@@ -26,16 +28,28 @@ pub struct SimulationFlags {
 }
 
 impl SimulationFlags {
+    /// Those that read and write buffers. A launch has its own.
+    pub fn start_threads(&self) -> Result<(), Failure> {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(self.options().threads.min(cores()));
+        pool.use_current_thread()
+            .build_global()
+            .map_err(|error| Failure::BadInput(format!("cannot start threads: {error}; try --threads 1")))
+    }
+
     /// For a run with timing.
     pub fn options(&self) -> RunOptions {
         RunOptions {
-            threads: self.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from),
+            threads: self.threads.map_or_else(cores, usize::from),
             instruction_limit: self.max_instructions,
             keep_going: self.keep_going,
             check: self.check,
             ..RunOptions::default()
         }
     }
+}
+
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
 }
 
 fn parse_limit(text: &str) -> Result<u64, String> {

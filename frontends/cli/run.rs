@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use gpusim::plan::{BufferId, LaunchFlags, Plan};
+use gpusim::plan::{BufferId, LaunchFlags, Plan, PlannedBuffer};
 use gpusim::report::Report;
 use gpusim::{Config, Ptx};
 use gpusim_sim::launch::RunOptions;
+use rayon::prelude::*;
 
 use crate::configs::ConfigFlags;
 use crate::failure::Failure;
@@ -61,6 +62,7 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failure> {
+    flags.simulation.start_threads()?;
     let config = flags.config.load()?;
     let (module, launch) = flags.module_and_launch()?;
     let ptx = crate::read_ptx(&module)?;
@@ -190,10 +192,11 @@ fn launch_all<'a>(
 }
 
 fn dump(simulation: &Simulation, plan: &Plan, folder: &Path) -> Result<(), Failure> {
-    plan.buffers.iter().enumerate().try_for_each(|(index, buffer)| {
+    let save = |(index, buffer): (usize, &PlannedBuffer)| {
         let path = folder.join(format!("{}.npy", buffer.name));
         buffer.array.save(simulation.contents(BufferId(index))?, &path).map_err(|error| cannot_write(&path, &error))
-    })
+    };
+    plan.buffers.par_iter().enumerate().map(save).reduce(|| Ok(()), Result::and)
 }
 
 fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {

@@ -59,6 +59,7 @@ pub struct Flags {
 }
 
 pub fn compare(flags: &Flags) -> Result<(), Failure> {
+    flags.simulation.start_threads()?;
     let layout = Layout::of(&flags.words.0)?;
     if flags.suite { compare_suite(flags, &layout) } else { compare_launch(flags, layout) }
 }

@@ -4,11 +4,15 @@ use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+
 use super::array::MAX_DIMENSIONS;
 use super::{Array, Contents, Element, PlanError};
 
 const MAGIC: &[u8] = b"\x93NUMPY";
 const MAX_HEADER_BYTES: u64 = 1 << 16;
+/// What one thread reads at a time.
+const PART_BYTES: usize = 4 << 20;
 
 /// Where an array's data lies, and how it differs from what a kernel expects.
 #[derive(Clone, Debug, PartialEq)]
@@ -103,12 +107,13 @@ pub(super) fn descriptor(element: Element) -> String {
 
 /// Leaves the array in `memory` little-endian and in C order, however it was saved.
 pub(super) fn read(file: &NpyFile, array: &Array, memory: &mut [u8]) -> Result<(), PlanError> {
-    let mut copy = || {
+    let copy = |(index, part): (usize, &mut [u8])| {
         let mut data = File::open(&file.path)?;
-        data.seek(SeekFrom::Start(file.data_offset))?;
-        data.read_exact(memory)
+        data.seek(SeekFrom::Start(file.data_offset + (index * PART_BYTES) as u64))?;
+        data.read_exact(part)
     };
-    copy().map_err(|error| PlanError::Invalid(format!("cannot read {}: {error}", file.path.display())))?;
+    let copied = memory.par_chunks_mut(PART_BYTES).enumerate().try_for_each(copy);
+    copied.map_err(|error| PlanError::Invalid(format!("cannot read {}: {error}", file.path.display())))?;
     if file.is_big_endian {
         memory.chunks_exact_mut(array.element.bytes()).for_each(<[u8]>::reverse);
     }

@@ -109,6 +109,8 @@ pub enum Outcome {
     },
 }
 
+/// Aligned, so that host threads that run neighbours share no cache line.
+#[repr(align(128))]
 pub struct Core {
     pub id: u32,
     /// Block slot b holds the warps from b times the warps per block on.

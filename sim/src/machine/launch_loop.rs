@@ -13,7 +13,6 @@ use crate::report::{REPORT_VERSION, Report, Timing};
 pub struct Run<'a> {
     pub kernel: &'a Kernel<'a>,
     pub storage: &'a mut Storage,
-
     /// Only the SMs that get a block.
     pub cores: Vec<Core>,
     pub workers: Workers,
@@ -36,7 +35,7 @@ impl<'a> Run<'a> {
             kernel,
             storage,
             cores: (0..sms).map(Core::new).collect(),
-            workers: Workers::new(kernel.options.threads, sms as usize, kernel.code.len()),
+            workers: Workers::new(kernel, sms as usize),
             blocks_to_run: kernel.launch.blocks(),
             started_blocks: 0,
             finished_blocks: 0,

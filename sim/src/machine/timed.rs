@@ -43,8 +43,8 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
         let outcome = run
             .workers
             .run(&mut run.cores, &mut clocks, |core, clock, tally| clock.run(start..until, core, shared, tally));
-        run.end_window(outcome)?;
-        exchange.serve(&mut clocks, memory, start..until);
+        let serve = || exchange.serve(&mut clocks, memory, start..until);
+        run.workers.helpers().both(serve, || run.end_window(outcome))?;
         for (sm, clock) in clocks.iter_mut().enumerate() {
             ended.extend(clock.freed.drain(..).map(|(at, slot)| (at, sm, slot)));
         }

@@ -1,42 +1,60 @@
 //! Runs the SMs of one window, on several host threads when that is worth it.
 
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::exec::Core;
+use crate::exec::{Core, Kernel};
 use crate::fault::Fault;
 use crate::timing::Tally;
 
 /// A window with less work than this would gain no more than waking the threads costs.
 const WORTH_SHARING: Duration = Duration::from_micros(100);
-/// Groups of SMs per thread: more than one, so that threads which finish early can help.
-const GROUPS_PER_THREAD: usize = 4;
+/// An estimate of what it takes to start a GPU thread, which is most of the first window.
+const THREAD_START: Duration = Duration::from_nanos(50);
 
 pub struct Workers {
-    threads: usize,
     /// Started by the first window that needs it.
-    pool: Option<ThreadPool>,
-    sms_per_group: usize,
+    pool: Option<Arc<ThreadPool>>,
     /// What the last window took, summed over the threads.
     last_work: Duration,
-    /// One per group of SMs. Sums do not depend on how they are grouped.
+    /// One for each thread. Sums do not depend on which counted what.
     pub tallies: Vec<Tally>,
 }
 
-impl Workers {
-    pub fn new(threads: usize, sms: usize, instructions: usize) -> Self {
-        let threads = threads.clamp(1, sms);
-        let sms_per_group = sms.div_ceil(if threads == 1 { 1 } else { GROUPS_PER_THREAD * threads });
-        let tally = |_| Tally::new(instructions);
-        Workers {
-            threads,
-            pool: None,
-            sms_per_group,
-            last_work: Duration::ZERO,
-            tallies: (0..sms.div_ceil(sms_per_group)).map(tally).collect(),
+/// The threads, if they are worth waking.
+pub struct Helpers(Option<Arc<ThreadPool>>);
+
+impl Helpers {
+    /// Does two jobs that share nothing.
+    pub fn both<T: Send>(&self, first: impl FnOnce() + Send, second: impl FnOnce() -> T + Send) -> T {
+        match &self.0 {
+            Some(pool) => pool.join(first, second).1,
+            None => (first(), second()).1,
         }
+    }
+}
+
+impl Workers {
+    pub fn new(kernel: &Kernel, sms: usize) -> Self {
+        Workers {
+            pool: None,
+            last_work: THREAD_START * (sms as u64 * kernel.launch.threads_per_block()) as u32,
+            tallies: (0..kernel.options.threads.clamp(1, sms)).map(|_| Tally::new(kernel.code.len())).collect(),
+        }
+    }
+
+    pub fn helpers(&mut self) -> Helpers {
+        if self.tallies.len() == 1 || self.last_work < WORTH_SHARING {
+            return Helpers(None);
+        }
+        if self.pool.is_none() {
+            // One thread gives the same results.
+            self.pool = ThreadPoolBuilder::new().num_threads(self.tallies.len()).build().ok().map(Arc::new);
+        }
+        Helpers(self.pool.clone())
     }
 
     /// Every SM runs even if one faults, and the fault returned is the lowest SM's, so that neither depends on the threads.
@@ -44,34 +62,25 @@ impl Workers {
         &mut self,
         cores: &mut [Core],
         companions: &mut [S],
-
         run_sm: impl Fn(&mut Core, &mut S, &mut Tally) -> Result<(), Box<Fault>> + Sync,
     ) -> Result<(), Box<Fault>> {
-        let run_group = |((cores, companions), tally): ((&mut [Core], &mut [S]), &mut Tally)| {
+        let Helpers(Some(pool)) = self.helpers() else {
             let (started, sms) = (Instant::now(), cores.iter_mut().zip(companions));
-            (sms.map(|(core, companion)| run_sm(core, companion, tally)).fold(Ok(()), Result::and), started.elapsed())
+            let outcome =
+                sms.map(|(core, companion)| run_sm(core, companion, &mut self.tallies[0])).fold(Ok(()), Result::and);
+            self.last_work = started.elapsed();
+            return outcome;
         };
-        let none = || (Ok(()), Duration::ZERO);
-        let both = |first: (Result<_, _>, _), second: (_, _)| (first.0.and(second.0), first.1 + second.1);
-        let is_shared = self.threads > 1 && self.last_work >= WORTH_SHARING;
-        if is_shared && self.pool.is_none() {
-            // One thread gives the same results.
-            self.pool = ThreadPoolBuilder::new().num_threads(self.threads).build().ok();
-        }
-        let size = self.sms_per_group;
-        let (outcome, work) = match self.pool.as_ref().filter(|_| is_shared) {
-            Some(pool) => pool.install(|| {
-                let groups = cores.par_chunks_mut(size).zip(companions.par_chunks_mut(size)).zip(&mut self.tallies);
-                groups.map(run_group).reduce(none, both)
-            }),
-            None => cores
-                .chunks_mut(size)
-                .zip(companions.chunks_mut(size))
-                .zip(&mut self.tallies)
-                .map(run_group)
-                .fold(none(), both),
+        let tallies: Vec<_> = self.tallies.iter_mut().map(Mutex::new).collect();
+        let run_one = |(core, companion)| {
+            let (started, own) = (Instant::now(), &tallies[pool.current_thread_index().unwrap_or(0)]);
+            (run_sm(core, companion, &mut own.lock().expect("only this thread takes it")), started.elapsed())
         };
-        self.last_work = work;
+        let outcome;
+        (outcome, self.last_work) = pool.install(|| {
+            let sms = cores.par_iter_mut().zip(companions).with_max_len(1).map(run_one);
+            sms.reduce(|| (Ok(()), Duration::ZERO), |first, second| (first.0.and(second.0), first.1 + second.1))
+        });
         outcome
     }
 }

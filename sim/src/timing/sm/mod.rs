@@ -36,6 +36,7 @@ pub struct Shared<'a> {
     pub plan: &'a Plan,
 }
 
+#[repr(align(128))]
 pub struct SmClock {
     schedulers: Vec<Scheduler>,
     warps: Vec<WarpClock>,
