@@ -4,6 +4,7 @@ use std::path::Path;
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, SeedableRng};
+use rayon::prelude::*;
 
 use super::indices::Indices;
 use super::npy::{self, NpyFile};
@@ -140,13 +141,14 @@ impl Array {
             Contents::Untouched => {}
             Contents::File(file) => npy::read(file, self, memory)?,
             Contents::Indices(indices) => indices.write_to(self.element, memory),
-            Contents::Fill(value) => self.generate(memory, |_| *value),
+            Contents::Fill(value) => self.tabulate(memory, |_| *value),
             Contents::Values(values) => self.generate(memory, |index| values[index]),
             &Contents::Ramp { start: Number::Integer(start), step: Number::Integer(step) } => {
-                self.generate(memory, |index| Number::Integer(start + step * index as i128));
+                self.tabulate(memory, |index| Number::Integer(start + step * index as i128));
             }
             Contents::Ramp { start, step } => {
-                self.generate(memory, |index| Number::Float(start.to_f64() + step.to_f64() * index as f64));
+                let (start, step) = (start.to_f64(), step.to_f64());
+                self.tabulate(memory, |index| Number::Float(start + step * index as f64));
             }
             &Contents::Random { low, high, seed } => {
                 let mut bits = Xoshiro256PlusPlus::seed_from_u64(seed);
@@ -166,9 +168,26 @@ impl Array {
         Ok(memory)
     }
 
-    fn generate(&self, memory: &mut [u8], mut value_at: impl FnMut(usize) -> Number) {
-        for (index, place) in memory.chunks_exact_mut(self.element.bytes()).enumerate() {
-            place.copy_from_slice(&self.element.encode(value_at(index))[..place.len()]);
+    /// For values that do not depend on one another.
+    fn tabulate(&self, memory: &mut [u8], value_at: impl Fn(usize) -> Number + Sync) {
+        const PART: usize = 1 << 16;
+        let parts = memory.par_chunks_mut(PART * self.element.bytes()).enumerate();
+        parts.for_each(|(part, memory)| self.generate(memory, |index| value_at(part * PART + index)));
+    }
+
+    fn generate(&self, memory: &mut [u8], value_at: impl FnMut(usize) -> Number) {
+        // A copy of a known size is one store.
+        match self.element.bytes() {
+            1 => self.generate_sized::<1>(memory, value_at),
+            2 => self.generate_sized::<2>(memory, value_at),
+            4 => self.generate_sized::<4>(memory, value_at),
+            _ => self.generate_sized::<8>(memory, value_at),
+        }
+    }
+
+    fn generate_sized<const BYTES: usize>(&self, memory: &mut [u8], mut value_at: impl FnMut(usize) -> Number) {
+        for (index, place) in memory.as_chunks_mut::<BYTES>().0.iter_mut().enumerate() {
+            place.copy_from_slice(&self.element.encode(value_at(index))[..BYTES]);
         }
     }
 }

@@ -114,6 +114,7 @@ impl Element {
     }
 
     /// The value is in the first [`Element::bytes`] bytes. Integers wrap, and floats round to nearest.
+    #[inline]
     pub fn encode(self, number: Number) -> [u8; 8] {
         let bits = match (self, number) {
             (Element::F16, _) => narrowed(number.to_f64(), Type::F16),
