@@ -14,6 +14,8 @@ use crate::timing::Tally;
 const WORTH_SHARING: Duration = Duration::from_micros(100);
 /// An estimate of what it takes to start a GPU thread, which is most of the first window.
 const THREAD_START: Duration = Duration::from_nanos(50);
+/// Each thread has counters for every instruction, so a large program gets fewer threads.
+const MAX_TALLY_BYTES: usize = 64 << 20;
 
 pub struct Workers {
     /// Started by the first window that needs it.
@@ -39,10 +41,12 @@ impl Helpers {
 
 impl Workers {
     pub fn new(kernel: &Kernel, sms: usize) -> Self {
+        let affordable = MAX_TALLY_BYTES / (Tally::INSTRUCTION_BYTES * kernel.code.len().max(1));
+        let threads = kernel.options.threads.min(affordable).clamp(1, sms);
         Workers {
             pool: None,
             last_work: THREAD_START * (sms as u64 * kernel.launch.threads_per_block()) as u32,
-            tallies: (0..kernel.options.threads.clamp(1, sms)).map(|_| Tally::new(kernel.code.len())).collect(),
+            tallies: (0..threads).map(|_| Tally::new(kernel.code.len())).collect(),
         }
     }
 

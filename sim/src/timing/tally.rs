@@ -74,6 +74,9 @@ pub struct Tally {
 }
 
 impl Tally {
+    /// About the most that an instruction takes.
+    pub const INSTRUCTION_BYTES: usize = size_of::<InstructionTraffic>();
+
     pub fn new(instructions: usize) -> Self {
         Tally { executions: Executions::new(instructions), traffic: Vec::new(), bank_uses: BankUses::default() }
     }
