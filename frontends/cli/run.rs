@@ -173,9 +173,6 @@ fn launch_all<'a>(
                 output::message(&format!("In launch {number} of {}, {name}:\n", plan.launches.len()));
             }
         })?;
-        if flags.sample && report.timing.as_ref().is_some_and(|timing| timing.sampled.is_none()) {
-            report.notes.push("every block was timed: the grid ended before its waves came at a steady rate".into());
-        }
         if !flags.json {
             let gap = if reports.is_empty() { "" } else { "\n" };
             output::result(&format!("{gap}{}", render::report(&report, &launch.kernel.demangled_name())))?;

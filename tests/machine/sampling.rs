@@ -41,7 +41,9 @@ fn a_sample_gives_every_output_and_request_and_nearly_the_same_time() {
 
 #[test]
 fn a_grid_of_few_waves_is_timed_whole() {
-    assert_eq!(run(3 * WAVE, "", true, 1), run(3 * WAVE, "", false, 1));
+    let (report, _) = run(3 * WAVE, "", true, 1);
+    assert!(report.notes.iter().any(|note| note.starts_with("every block was timed")));
+    assert_eq!(report.timing, run(3 * WAVE, "", false, 1).0.timing);
 }
 
 #[test]
@@ -49,4 +51,28 @@ fn later_blocks_that_do_more_make_the_estimate_doubtful() {
     let (report, _) = run(400 * WAVE, "setp.ge.u32 %more, %r0, 3600; @%more mov.u32 %rounds, 40;", true, 1);
     assert!(report.timing.unwrap().sampled.unwrap().uncertainty_percent > 10.0);
     assert!(report.warnings[0].contains("run without --sample"), "{:?}", report.warnings);
+}
+
+#[test]
+fn the_uncertainty_covers_blocks_that_are_unlike_the_rest() {
+    let blocks = 400 * WAVE;
+    for before in [
+        // One late thread runs long, and then one early thread.
+        "setp.eq.u32 %more, %id, 1200000; @%more mov.u32 %rounds, 20000;",
+        "setp.eq.u32 %more, %id, 0; @%more mov.u32 %rounds, 2000;",
+        // Late blocks make scattered stores, by an instruction that the early ones issue with no lane.
+        "setp.ge.u32 %more, %r0, 3600; mad.wide.u32 %d0, %id, 4, %data; and.b32 %r3, %id, 31;
+         mad.wide.s32 %d0, %r3, -128, %d0; @%more st.global.u32 [%d0], 0;",
+    ] {
+        let (timing, full) = (run(blocks, before, true, 1).0.timing.unwrap(), run(blocks, before, false, 1).0);
+        let error = 100.0 * (full.timing.unwrap().cycles as f64 / timing.cycles as f64 - 1.0).abs();
+        let stated = timing.sampled.unwrap().uncertainty_percent;
+        assert!(error <= stated, "{before}: off by {error}%, and {stated}% stated");
+    }
+}
+
+#[test]
+fn a_kernel_that_reads_a_clock_is_timed_whole() {
+    let (report, _) = run(40 * WAVE, "mov.u32 %r3, %clock; st.global.u32 [%data], %r3;", true, 1);
+    assert_eq!(report.timing.unwrap().sampled, None);
 }

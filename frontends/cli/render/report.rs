@@ -43,8 +43,12 @@ pub fn total(reports: &[Report]) -> String {
     let Some(timings) = reports.iter().map(|report| report.timing.as_ref()).collect::<Option<Vec<_>>>() else {
         return String::new();
     };
-    let (cycles, microseconds) = (timings.iter().map(|t| t.cycles).sum(), timings.iter().map(|t| t.microseconds).sum());
-    format!("\nAll {} launches: {}\n", reports.len(), time(cycles, microseconds))
+    let (cycles, microseconds): (u64, f64) =
+        (timings.iter().map(|t| t.cycles).sum(), timings.iter().map(|t| t.microseconds).sum());
+    let doubt = |timing: &&Timing| Some(timing.sampled.as_ref()?.uncertainty_percent * timing.cycles as f64);
+    let doubt = timings.iter().filter_map(doubt).reduce(|sum, more| sum + more);
+    let estimate = doubt.map_or(String::new(), |doubt| format!(", an estimate, ±{:.1}%", doubt / cycles as f64));
+    format!("\nAll {} launches: {}{estimate}\n", reports.len(), time(cycles, microseconds))
 }
 
 fn line(label: &str, text: &str) -> String {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::Request;
-use super::instr::{Instr, Operation, Value};
+use super::instr::{Effect, Instr, Operation, Value};
 use super::place::summary::Placeable;
 use crate::config::Cost;
 use crate::fault::Region;
@@ -80,6 +80,11 @@ impl Program {
 
     pub(crate) fn reads(&self, special: Special) -> bool {
         self.code.iter().any(|emitted| emitted.instr.operands.contains(&Value::LaunchConstant(special)))
+    }
+
+    pub(crate) fn reads_a_clock(&self) -> bool {
+        let is_clock = |op: Operation| matches!(op, Operation::ReadSpecial(_)) && op.effect() == Effect::Ordered;
+        self.code.iter().any(|emitted| is_clock(emitted.instr.op))
     }
 
     /// Where control can go next, within a function: a call leads to the instruction after it.

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::survey::Survey;
 use crate::compile::Pc;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,29 +18,36 @@ impl Issues {
     }
 }
 
-/// Each count is kept as its difference from the one before, so that a run of instructions costs no more than one.
-pub struct Executions(Box<[Issues]>);
+pub struct Executions {
+    /// Each count's difference from the one before, so that a run of instructions costs no more than one.
+    steps: Box<[Issues]>,
+    /// Kept only while sampling.
+    pub survey: Option<Survey>,
+}
 
 impl Executions {
     pub fn new(instructions: usize) -> Self {
-        Executions(vec![Issues::default(); instructions + 1].into())
+        Executions { steps: vec![Issues::default(); instructions + 1].into(), survey: None }
     }
 
     /// One warp has issued these, for so many lanes.
     #[inline(always)]
     pub fn count(&mut self, instructions: Range<Pc>, lanes: u32) {
-        self.0[instructions.start as usize].add(1, lanes.into());
-        self.0[instructions.end as usize].add(u64::MAX, u64::from(lanes).wrapping_neg());
+        self.steps[instructions.start as usize].add(1, lanes.into());
+        self.steps[instructions.end as usize].add(u64::MAX, u64::from(lanes).wrapping_neg());
     }
 
     pub fn add(&mut self, other: &Executions) {
-        self.0.iter_mut().zip(&other.0).for_each(|(own, other)| own.add(other.warps, other.lanes));
+        self.steps.iter_mut().zip(&other.steps).for_each(|(own, other)| own.add(other.warps, other.lanes));
+        if let Some(survey) = &other.survey {
+            self.survey.get_or_insert_with(|| Survey::new(survey.accesses.len())).add(survey);
+        }
     }
 
     /// In the order of the code.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Issues> {
         let mut sum = Issues::default();
-        self.0[..self.0.len() - 1].iter().map(move |step| {
+        self.steps[..self.steps.len() - 1].iter().map(move |step| {
             sum.add(step.warps, step.lanes);
             sum
         })

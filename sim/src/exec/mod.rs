@@ -22,6 +22,7 @@ mod stack;
 mod state;
 mod step;
 mod storage;
+mod survey;
 
 pub use self::access::plain::Reach;
 pub use self::check::GlobalStores;
@@ -32,6 +33,7 @@ pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
 pub use self::state::{Context, Core, Outcome, Status, Touch, Warp};
 pub use self::storage::{BUFFER_ALIGN, MemoryError, Storage};
+pub use self::survey::Survey;
 
 /// What one launch may print.
 pub const MAX_PRINTED_BYTES: usize = 16 << 20;

@@ -87,6 +87,10 @@ vectorized! {
             }
             run.follow(core, expected)?;
         }
+        if let Some(survey) = &mut run.executions.survey {
+            core.warps[index].surveyed += u64::from(run.done);
+            survey.longest_warp = survey.longest_warp.max(core.warps[index].surveyed);
+        }
         Ok(Ran { instructions: run.done, must_wait: run.must_wait })
     }
 }
@@ -137,6 +141,9 @@ impl<O: Observer> Run<'_, O> {
                 match &decoded.action {
                     Action::Access(op) if op.run(warp, &mut memories, lanes, reach) => {
                         self.observer.reached(number(pc), reach);
+                        if let Some(survey) = &mut self.executions.survey {
+                            survey.reached(pc, lanes, |lane| reach.offsets[lane]);
+                        }
                         self.must_wait = reach.is_global() && memories.pending.len() >= MAX_UNCOMMITTED;
                         if self.must_wait || self.observer.is_full() {
                             (self.budget, pc) = (0, pc + 1);
@@ -190,6 +197,9 @@ impl<O: Observer> Run<'_, O> {
         let outcome = core.step(Issued { context: self.context, decoded, warp: self.index, lanes, now })?;
         if outcome != Outcome::Done {
             self.observer.did(self.done, outcome, &core.touch);
+            if let (Some(survey), Outcome::Accessed) = (&mut self.executions.survey, outcome) {
+                survey.touched(path.pc, &core.touch);
+            }
             self.must_wait = match outcome {
                 Outcome::Accessed => {
                     core.warps[self.index].awaits_commit

@@ -44,6 +44,8 @@ pub struct Warp {
     /// The slot of its block, and its place in that block.
     pub block: usize,
     pub rank: usize,
+    /// Its instructions, while a survey is kept.
+    pub surveyed: u64,
     /// Present while nothing has happened for a while.
     pub watch: Option<Box<Watch>>,
 }
@@ -167,6 +169,7 @@ impl Core {
                 has_started: false,
                 block: slot,
                 rank,
+                surveyed: 0,
                 watch: None,
             }));
         }
@@ -190,7 +193,7 @@ impl Core {
     #[inline(always)]
     pub(super) fn start_warp(&mut self, index: usize, kernel: &Kernel) {
         let warp = &mut self.warps[index];
-        warp.has_started = true;
+        (warp.has_started, warp.surveyed) = (true, 0);
         warp.registers.reset_rows(kernel.rows_per_warp);
         warp.local.clear();
         let shared = &mut self.blocks[warp.block].shared;

@@ -20,6 +20,7 @@ pub struct Run<'a> {
     pub blocks_to_run: u64,
     pub started_blocks: u64,
     pub finished_blocks: u64,
+    pub notes: Vec<String>,
     pub warnings: Vec<String>,
     executed: u64,
     windows: u64,
@@ -39,6 +40,7 @@ impl<'a> Run<'a> {
             blocks_to_run: kernel.launch.blocks(),
             started_blocks: 0,
             finished_blocks: 0,
+            notes: kernel.program.notes.clone(),
             warnings: kernel.program.warnings.clone(),
             executed: 0,
             windows: 0,
@@ -148,7 +150,7 @@ impl<'a> Run<'a> {
             warp_instructions += executions.warps * u64::from(emitted.cost.instructions);
             lanes += executions.lanes * u64::from(emitted.cost.instructions);
         }
-        let mut notes = program.notes.clone();
+        let mut notes = self.notes;
         if occupancy.blocks_per_sm_without_spills.is_some_and(|blocks| blocks >= occupancy.blocks_per_sm) {
             let (blocks, registers) = (occupancy.blocks_per_sm, registers.without_spills);
             notes.push(format!("spilling bought no occupancy: with the {registers} registers that avoid it, blocks per SM would still be {blocks}"));

@@ -3,7 +3,9 @@
 //! Whole waves are left out of the timing, so the timed blocks start and end as the full grid would.
 
 use super::launch_loop::Run;
+use super::likeness::{Likeness, survey};
 use crate::config::Config;
+use crate::exec::Survey;
 use crate::report::Sampled;
 use crate::timing::{Plan, Tally, Usage};
 
@@ -28,9 +30,17 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    pub fn new(run: &Run) -> Self {
+    /// `None` if the launch cannot be sampled.
+    pub fn new(run: &mut Run) -> Option<Self> {
+        if run.kernel.program.reads_a_clock() {
+            run.notes.push("every block was timed: the kernel reads a clock, which untimed blocks lack".into());
+            return None;
+        }
+        for tally in &mut run.workers.tallies {
+            tally.executions.survey = Some(Survey::new(run.kernel.code.len()));
+        }
         let wave_blocks = run.first_wave().len() as u64;
-        Sampler { wave_blocks, grid_blocks: run.kernel.launch.blocks(), marks: Vec::new(), steady_from: None }
+        Some(Sampler { wave_blocks, grid_blocks: run.kernel.launch.blocks(), marks: Vec::new(), steady_from: None })
     }
 
     pub fn wants_mark(&self, finished_blocks: u64) -> bool {
@@ -90,40 +100,49 @@ impl Sampler {
     ) -> Sampled {
         let from = self.steady_from.expect("blocks were skipped");
         let whole = Tally::sum(&run.workers.tallies);
-        let (mut timed_work, mut whole_work, mut unseen_accesses) = (0, 0, 0);
-        for (pc, (seen, all)) in timed.executions.iter().zip(whole.executions.iter()).enumerate() {
-            let (emitted, seen, all) = (&run.kernel.program.code[pc], seen.warps, all.warps);
-            timed_work += seen * u64::from(emitted.cost.instructions);
-            whole_work += all * u64::from(emitted.cost.instructions);
-            match plan.code[pc].memory {
-                Some(_) if seen == 0 => unseen_accesses += all,
-                Some(access) => timed.traffic[access.index as usize].scale(all as f64 / seen as f64),
-                None => {}
-            }
-        }
+        let skipped_blocks = (self.grid_blocks - timed_blocks) as f64;
+        let likeness = Likeness::of(&timed.executions, &whole.executions, timed_blocks as f64 / skipped_blocks, run);
+        let unseen_requests = scale_traffic(timed, &whole, plan);
+
+        let (first, last) = (&self.marks[from], &self.marks[self.marks.len() - 1]);
+        let steady_waves = (self.marks.len() - 1 - from) as f64;
+        let wave_cycles = (last.elapsed.0 - first.elapsed.0) as f64 / steady_waves;
+        let skipped_waves = skipped_blocks / self.wave_blocks as f64;
+        // A timed block that ended far later than the rate implies would have overlapped the skipped waves.
+        let waves_after_marks = timed_blocks as f64 / self.wave_blocks as f64 - self.marks.len() as f64;
+        let tail = (usage.elapsed.0 - last.elapsed.0) as f64 / wave_cycles - waves_after_marks - 1.0;
+        usage.repeat(first, last, skipped_waves / steady_waves * likeness.work);
 
         // Later blocks that do more or less take that much longer or shorter, and all of that difference is in doubt.
-        let skipped_blocks = (self.grid_blocks - timed_blocks) as f64;
-        let work = (whole_work - timed_work) as f64 / skipped_blocks / (timed_work as f64 / timed_blocks as f64);
-        let (first, last) = (&self.marks[from], &self.marks[self.marks.len() - 1]);
-        let spans = skipped_blocks / (self.wave_blocks * (self.marks.len() - 1 - from) as u64) as f64;
-        usage.repeat(first, last, spans * work);
-        let doubt = (last.elapsed.0 - first.elapsed.0) as f64
-            * spans
-            * (work * (self.spread(from) + DRIFT) + (work - 1.0).abs());
+        let unlike = (likeness.work - 1.0).abs() + likeness.change_in_accesses;
+        let doubtful_waves = skipped_waves * (likeness.work * (self.spread(from) + DRIFT) + unlike)
+            + (likeness.longest_warp - 1.0).max(0.0)
+            + tail.clamp(0.0, skipped_waves);
         let cycles = usage.elapsed.0 + u64::from(run.kernel.config.launch.fixed_cycles);
-        let uncertainty_percent = 100.0 * doubt / cycles as f64;
+        let uncertainty_percent = 100.0 * doubtful_waves * wave_cycles / cycles as f64;
 
         if uncertainty_percent > DOUBTFUL_PERCENT {
-            run.warnings.push(format!(
-                "the blocks that were not timed ran {work:.2} times the instructions of those that were, so the sample says little; run without --sample"
-            ));
+            run.warnings.push(format!("the sample says little, as {likeness}; run without --sample"));
         }
-        if unseen_accesses > 0 {
+        if unseen_requests > 0 {
             run.warnings.push(format!(
-                "the traffic leaves out the requests ({unseen_accesses}) of instructions that no timed block reached"
+                "the traffic leaves out the requests ({unseen_requests}) of instructions that no timed block reached"
             ));
         }
         Sampled { timed_blocks, uncertainty_percent }
     }
+}
+
+/// Scales each instruction's traffic by its requests. Returns those of the instructions that have none to scale.
+fn scale_traffic(timed: &mut Tally, whole: &Tally, plan: &Plan) -> u64 {
+    let (seen, all) = (&survey(&timed.executions).accesses, &survey(&whole.executions).accesses);
+    let mut unseen = 0;
+    for ((instruction, seen), all) in plan.code.iter().zip(seen).zip(all) {
+        match instruction.memory {
+            Some(_) if seen.requests == 0 => unseen += all.requests,
+            Some(access) => timed.traffic[access.index as usize].scale(all.requests as f64 / seen.requests as f64),
+            None => {}
+        }
+    }
+    unseen
 }

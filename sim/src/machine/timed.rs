@@ -21,7 +21,7 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
     let mut dispatcher = Port::default();
     let mut vacancies: Vec<_> = run.first_wave().into_iter().map(|(sm, slot)| (Cycle(0), sm, slot)).collect();
     let (mut last_block_end, mut exchange) = (Cycle(0), Exchange::default());
-    let (mut ended, mut sampler) = (Vec::new(), kernel.options.sample.then(|| Sampler::new(run)));
+    let (mut ended, mut sampler) = (Vec::new(), kernel.options.sample.then(|| Sampler::new(run)).flatten());
     loop {
         for (at, sm, slot) in vacancies.drain(..) {
             if let Some(block) = run.next_block() {
@@ -61,7 +61,9 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
     }
     let mut usage = Usage::new(memory.finished.max(last_block_end + 1), config, &clocks, memory, dispatcher);
     let (mut tally, mut sampled) = (Tally::sum(&run.workers.tallies), None);
-    if let Some(sampler) = sampler.filter(Sampler::has_skipped) {
+    if sampler.as_ref().is_some_and(|sampler| !sampler.has_skipped()) {
+        run.notes.push("every block was timed: the grid ended before its waves came at a steady rate".into());
+    } else if let Some(sampler) = sampler {
         let timed_blocks = std::mem::replace(&mut run.blocks_to_run, kernel.launch.blocks());
         functional::run(run)?;
         sampled = Some(sampler.extend(timed_blocks, &mut usage, &mut tally, &plan, run));
