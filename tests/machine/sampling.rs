@@ -33,7 +33,8 @@ fn a_sample_gives_every_output_and_request_and_nearly_the_same_time() {
     let sampled = timing.sampled.unwrap();
     assert!(sampled.timed_blocks < u64::from(blocks) / 3 && sampled.uncertainty_percent <= 6.0, "{sampled:?}");
     assert_eq!(sampled.timed_blocks % u64::from(WAVE), 5);
-    assert_eq!(timing.global.store.transactions, u64::from(blocks * THREADS / 32));
+    assert_eq!(timing.global.store.requests, u64::from(blocks * THREADS / 32));
+    assert_eq!(timing.global.store.bytes_moved, u64::from(4 * blocks * THREADS));
     assert_near(timing.cycles as f64, full.cycles as f64, 5.0, "cycles");
     // The first waves write nothing back, as L2 has room.
     assert_near(timing.dram.write_bytes as f64, full.dram.write_bytes as f64, 5.0, "bytes written");
