@@ -1,5 +1,7 @@
 //! The statements of a function.
 
+use std::collections::HashMap;
+
 use gpusim_sim::ir::{Body, FunctionId, Instruction, LabelId, Parameter, SourceLine, VariableId};
 
 use crate::declaration::Linkage;
@@ -22,6 +24,8 @@ pub struct OpenFunction<'a> {
     pub branch_tables: Vec<Vec<LabelId>>,
     /// The `.loc` in force.
     pub source: Option<SourceLine>,
+    /// The line that each `.loc` last stood for.
+    inlined: HashMap<SourceLine, SourceLine>,
 }
 
 impl OpenFunction<'_> {
@@ -131,12 +135,14 @@ impl<'a> Parser<'a> {
     /// `.loc file line column`, perhaps with `function_name` and `inlined_at`.
     pub fn source_line(&mut self) -> Result<()> {
         self.tokens.take();
-        let source = self.source_place()?;
-        // Line 0 marks code that belongs to no line.
-        self.function.source = (source.line != 0).then_some(source);
+        let own = self.source_place()?;
+        let mut source = own;
         while self.tokens.eat(",") {
             if self.tokens.eat("inlined_at") {
-                self.source_place()?;
+                // Code from another file, such as a toolkit's header, belongs to the line that calls it.
+                let call = self.source_place()?;
+                let call = self.function.inlined.get(&call).copied().unwrap_or(call);
+                source = if call.file == own.file && own.line != 0 { own } else { call };
             } else {
                 self.tokens.expect("function_name")?;
                 if self.tokens.eat_kind(Kind::Dotted).is_none() {
@@ -145,6 +151,9 @@ impl<'a> Parser<'a> {
                 self.tokens.offset()?;
             }
         }
+        self.function.inlined.insert(own, source);
+        // Line 0 marks code that belongs to no line.
+        self.function.source = (source.line != 0).then_some(source);
         Ok(())
     }
 
