@@ -9,7 +9,7 @@ use gpusim_sim::machine::{LaunchError, LoadedModule, Machine};
 
 use crate::ptx::Outline;
 use crate::report::Report;
-use crate::signature::demangle_quoted;
+use crate::signature::{demangle_quoted, source_name};
 use crate::{CompileOptions, Config, Error, KernelFault, Launch, Ptx, Signature};
 
 /// A simulated GPU. Its memory and caches persist from one launch to the next.
@@ -123,6 +123,13 @@ impl Device {
             other => Error::Arguments(other.to_string()),
         })?;
         report.warnings.iter_mut().for_each(|warning| *warning = demangle_quoted(warning));
+        if let Some(profile) = report.timing.as_mut().and_then(|timing| timing.profile.as_mut()) {
+            let accesses = profile.instructions.iter_mut().flat_map(|instruction| &mut instruction.accesses);
+            let names = accesses.flat_map(|access| &mut access.variables);
+            let names = names.chain(profile.variables.iter_mut().map(|variable| &mut variable.name));
+            // Those in brackets are descriptions.
+            names.filter(|name| !name.starts_with('(')).for_each(|name| *name = source_name(name));
+        }
         Ok(report)
     }
 

@@ -82,6 +82,12 @@ impl Launch {
         self
     }
 
+    /// Adds a [`Profile`](crate::report::Profile) to the report's timing, which is slower. Every block is then timed.
+    pub fn profile(mut self, profile: bool) -> Self {
+        self.options.profile = profile;
+        self
+    }
+
     /// Sets the number of host threads. Every count gives the same results.
     pub fn threads(mut self, threads: usize) -> Self {
         self.options.threads = threads.max(1);

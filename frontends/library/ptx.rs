@@ -72,6 +72,13 @@ impl Ptx {
         crate::source::ron_text(&self.outline.text)
     }
 
+    /// Drops what the kernel's own bounds say of its registers.
+    #[doc(hidden)]
+    pub fn lift_register_bounds(&mut self, kernel: &Signature) {
+        let bounds = &mut self.ir.functions[kernel.id.index()].bounds;
+        (bounds.max_registers, bounds.min_blocks_per_sm) = (None, None);
+    }
+
     #[doc(hidden)]
     pub fn ir(&self) -> &ir::Module {
         &self.ir

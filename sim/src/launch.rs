@@ -36,6 +36,11 @@ pub struct RunOptions {
     pub functional: bool,
     /// Time waves of blocks only until their rate is steady, and extrapolate.
     pub sample: bool,
+    /// Keep stalls and traffic by instruction. Every block is then timed.
+    pub profile: bool,
+    /// Needs a profile.
+    pub timeline: Option<TimelineRequest>,
+    pub what_if: Option<WhatIf>,
     /// Host threads. Every count gives the same results.
     pub threads: usize,
     pub instruction_limit: u64,
@@ -47,11 +52,41 @@ pub struct RunOptions {
     pub progress: Option<Arc<Progress>>,
 }
 
+impl RunOptions {
+    /// Whether each issue and each lane's address must be looked at.
+    pub(crate) fn is_watched(&self) -> bool {
+        self.profile || matches!(self.what_if, Some(WhatIf::IdealAccesses(_) | WhatIf::PackedLanes(_)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TimelineRequest {
+    pub sms: Vec<u32>,
+    /// Of all those SMs together.
+    pub max_spans: usize,
+}
+
+/// A change to the timing alone, which stands for a change to the source. Instructions are places in a profile's list.
+#[derive(Clone, Debug)]
+pub enum WhatIf {
+    /// These instructions coalesce, and have no bank conflicts.
+    IdealAccesses(Vec<u32>),
+    /// This share of each instruction's issues takes no slot or pipe, as if its lanes had joined other warps.
+    PackedLanes(Vec<f64>),
+    /// A block takes this many fewer bytes of shared memory.
+    LessShared(u64),
+    /// Only these blocks run, so the outputs are incomplete.
+    FirstBlocks(u64),
+}
+
 impl Default for RunOptions {
     fn default() -> Self {
         RunOptions {
             functional: false,
             sample: false,
+            profile: false,
+            timeline: None,
+            what_if: None,
             threads: 1,
             instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
             keep_going: false,

@@ -11,6 +11,7 @@ mod function;
 pub(crate) mod instr;
 mod link;
 mod listing;
+mod live;
 mod lower;
 mod optimize;
 mod passes;

@@ -26,6 +26,8 @@ pub struct Program {
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
     pub requests: Vec<Request>,
+    /// Before a launch has kept any in addressable registers.
+    pub placeables: Vec<Placeable>,
 
     pub(crate) name: String,
     pub(crate) bounds: LaunchBounds,
@@ -40,7 +42,6 @@ pub struct Program {
     pub(crate) shared_variables: Vec<Region>,
     pub(crate) block_variables: Vec<Region>,
     pub(crate) areas: Vec<Area>,
-    pub(crate) placeables: Vec<Placeable>,
     /// What a flag or the kernel's bounds allow a thread, arrays in addressable registers included.
     pub(crate) register_limit: Option<u32>,
     /// The words of the kernel's frame that are spill slots, the most used first.

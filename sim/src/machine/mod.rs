@@ -16,7 +16,7 @@ pub use crate::exec::MemoryError;
 use crate::exec::{BUFFER_ALIGN, Grid, Kernel, Storage};
 use crate::fault::Fault;
 use crate::ir::{Module, Space, Symbol, Variable};
-use crate::launch::{Launch, RunOptions};
+use crate::launch::{Launch, RunOptions, WhatIf};
 pub use crate::loaded::LoadedModule;
 use crate::memory::MemorySide;
 use crate::report::Report;
@@ -168,7 +168,10 @@ impl Machine {
         if expected != given {
             return Err(LaunchError::Arguments { expected, given });
         }
-        let residence = self.residence(program, launch)?;
+        let mut residence = self.residence(program, launch)?;
+        if let Some(WhatIf::LessShared(bytes)) = options.what_if {
+            residence.discount_shared(&self.config, bytes);
+        }
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program)? };
         let kernel = Kernel::new(program, launch, &residence, &self.config, options, grid);

@@ -6,22 +6,29 @@ use super::launch_loop::Run;
 use super::sampling::Sampler;
 use crate::exec::Context;
 use crate::fault::{Fault, FaultKind};
+use crate::launch::WhatIf;
 use crate::memory::{Cycle, MemorySide, Port, Ticks};
 use crate::report::Timing;
-use crate::timing::{Exchange, Finished, MAX_WINDOW_CYCLES, Plan, Shared, SmClock, Tally, Usage};
+use crate::timing::{Exchange, Finished, History, MAX_WINDOW_CYCLES, Plan, Shared, SmClock, Tally, Usage};
 
 pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>> {
     let (kernel, config) = (run.kernel, run.kernel.config);
     let plan = Plan::new(kernel);
-    run.workers.tallies.iter_mut().for_each(|tally| tally.traffic = vec![Default::default(); plan.memory_instructions]);
-    let mut clocks: Vec<_> =
-        run.cores.iter().map(|_| SmClock::new(config, kernel.residence.occupancy.carveout_bytes)).collect();
+    for tally in &mut run.workers.tallies {
+        tally.traffic = vec![Default::default(); plan.memory_instructions];
+        tally.details = kernel.options.profile.then(Default::default);
+    }
+    if let Some(WhatIf::FirstBlocks(blocks)) = kernel.options.what_if {
+        run.blocks_to_run = run.blocks_to_run.min(blocks);
+    }
+    let mut clocks: Vec<_> = run.cores.iter().map(|core| SmClock::new(kernel, core.id)).collect();
     let window = MemorySide::round_trip(config).clamp(1, MAX_WINDOW_CYCLES);
 
     let mut dispatcher = Port::default();
     let mut vacancies: Vec<_> = run.first_wave().into_iter().map(|(sm, slot)| (Cycle(0), sm, slot)).collect();
     let (mut last_block_end, mut exchange) = (Cycle(0), Exchange::default());
-    let (mut ended, mut sampler) = (Vec::new(), kernel.options.sample.then(|| Sampler::new(run)).flatten());
+    let (mut ended, mut history) = (Vec::new(), kernel.options.profile.then(History::default));
+    let mut sampler = (kernel.options.sample && history.is_none()).then(|| Sampler::new(run)).flatten();
     loop {
         for (at, sm, slot) in vacancies.drain(..) {
             if let Some(block) = run.next_block() {
@@ -45,6 +52,7 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
             .run(&mut run.cores, &mut clocks, |core, clock, tally| clock.run(start..until, core, shared, tally));
         let serve = || exchange.serve(&mut clocks, memory, start..until);
         run.workers.helpers().both(serve, || run.end_window(outcome))?;
+        history.iter_mut().for_each(|history| history.note(until, &clocks, memory));
         for (sm, clock) in clocks.iter_mut().enumerate() {
             ended.extend(clock.freed.drain(..).map(|(at, slot)| (at, sm, slot)));
         }
@@ -68,5 +76,9 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
         functional::run(run)?;
         sampled = Some(sampler.extend(timed_blocks, &mut usage, &mut tally, &plan, run));
     }
-    Ok(Timing { sampled, ..Finished { kernel, plan: &plan, clocks: &clocks, tally, usage }.summarize() })
+    let activity = history.map(|history| history.finish(usage.elapsed, &clocks, memory, config));
+    let finished = Finished { kernel, plan: &plan, clocks: &clocks, tally, usage };
+    let profile =
+        finished.tally.details.as_ref().zip(activity).map(|(details, activity)| finished.profile(details, activity));
+    Ok(Timing { sampled, profile, ..finished.summarize() })
 }

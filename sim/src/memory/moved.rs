@@ -44,6 +44,11 @@ impl Moved {
         self.dram_read_bytes + written
     }
 
+    pub fn l2_and_dram_bytes(&self) -> (u64, u64) {
+        let l2 = self.l2.map_or(0, |l2| l2.read_bytes + l2.write_bytes + l2.atomic_bytes);
+        (l2, self.dram_read_bytes + self.dram_write_bytes)
+    }
+
     pub fn l2_traffic(&self) -> Option<L2Traffic> {
         self.l2.map(|counts| L2Traffic {
             read_bytes: counts.read_bytes,

@@ -1,9 +1,14 @@
 //! What a launch did. The field names are the JSON names. What was not modelled is absent, never 0.
 
+mod profile;
+#[doc(hidden)]
+pub mod views;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::profile::*;
 use crate::config::Evidence;
 
 pub const REPORT_VERSION: u32 = 1;
@@ -162,6 +167,9 @@ pub struct Timing {
     pub achieved_occupancy_percent: f64,
     /// The share of the launch's cycles for which each kind of unit was busy, in its busiest instance.
     pub utilization_percent: BTreeMap<Bottleneck, f64>,
+    /// Present if it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

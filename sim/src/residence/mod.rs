@@ -48,7 +48,7 @@ pub struct Residence {
     pub(crate) in_registers: Vec<Range<u64>>,
     /// By word of the kernel's frame: where its rows start in the block's data, if it is spilled to shared memory.
     pub(crate) shared_spills: Vec<Option<u32>>,
-    demand: Demand,
+    pub(crate) demand: Demand,
 }
 
 impl Residence {
@@ -120,6 +120,12 @@ impl Residence {
         residence.count_blocks(config);
         residence.make_slots(config, if is_cached { spill_bytes } else { 0 });
         residence
+    }
+
+    /// Counts resident blocks as if each took less shared memory.
+    pub(crate) fn discount_shared(&mut self, config: &Config, bytes: u64) {
+        self.demand.shared_bytes = self.demand.shared_bytes.saturating_sub(bytes).max(self.spilled_bytes());
+        self.count_blocks(config);
     }
 
     fn count_blocks(&mut self, config: &Config) {

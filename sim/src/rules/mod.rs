@@ -3,6 +3,7 @@
 mod banks;
 mod coalescing;
 mod lanes;
+mod layout;
 mod limits;
 mod occupancy;
 #[cfg(test)]
@@ -11,5 +12,6 @@ mod tests;
 pub use banks::{Passes, SharedAccess, bank_passes, bank_period};
 pub use coalescing::{Counting, Piece, coalesce, split_range};
 pub use lanes::distinct_addresses;
+pub use layout::{packed, shape};
 pub use limits::{LimitError, Size, check_launch};
 pub use occupancy::{Demand, occupancy, register_cap_for, unused_shared_bytes};

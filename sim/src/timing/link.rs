@@ -15,7 +15,7 @@ pub struct Waiter {
     pub awaited: Awaited,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Awaited {
     /// The results of the instruction here.
     Results(u32),

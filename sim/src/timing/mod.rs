@@ -8,6 +8,7 @@ mod first_level;
 mod link;
 mod load_store;
 mod plan;
+mod profile;
 mod scheduler;
 mod scoreboard;
 mod sm;
@@ -19,6 +20,7 @@ mod usage;
 
 pub use self::exchange::Exchange;
 pub use self::plan::Plan;
+pub use self::profile::History;
 pub use self::sm::{MAX_WINDOW_CYCLES, Shared, SmClock};
 pub use self::summary::Finished;
 pub use self::tally::Tally;

@@ -8,6 +8,7 @@ use crate::compile::instr::{Class, Instr, Operation, Reg};
 use crate::config::{Config, Pipe};
 use crate::exec::{Kernel, WARP_SIZE};
 use crate::ir::{CacheHint, Order, Space};
+use crate::launch::WhatIf;
 use crate::memory::{LINE_BYTES, Ticks};
 
 /// What a warp's next instruction must find free: a pipe, or the way off the SM.
@@ -36,6 +37,8 @@ pub struct MemoryUse {
     /// Nothing after it may start until it has completed.
     pub acquires: bool,
     pub is_aggregated: bool,
+    /// It is timed as if it coalesced and had no bank conflicts.
+    pub is_ideal: bool,
     /// What telling its space adds to its latency.
     pub decode_cycles: u32,
     /// Its place among the program's memory instructions.
@@ -48,6 +51,7 @@ const UNREAD: u16 = 1;
 /// The entry that follows all of a warp's reads. The predicates', the registers' and the copy groups' come after it.
 pub const ALL_READS: usize = 2;
 
+#[derive(Clone)]
 pub struct Timed {
     pub unit: u8,
     /// How many of the chip's instructions come before it in the code.
@@ -75,6 +79,8 @@ pub struct Timed {
 
 pub struct Plan {
     pub code: Vec<Timed>,
+    /// Where lanes are taken to be packed: the share of an instruction's issues that are spared, and what those cost.
+    pub with_packed_lanes: Vec<Option<(f64, Timed)>>,
     pub memory_instructions: usize,
     /// The scoreboard entry of the first group of copies.
     pub copy_groups: usize,
@@ -96,6 +102,7 @@ impl Plan {
         let share_of_limit = options.instruction_limit / u64::from(config.sms * config.limits.warps_per_sm);
         let mut plan = Plan {
             code: Vec::new(),
+            with_packed_lanes: Vec::new(),
             memory_instructions: 0,
             copy_groups: ALL_READS + 1 + config.registers.predicates as usize + program.general_registers,
             shortcuts: Shortcuts::new(kernel),
@@ -114,7 +121,29 @@ impl Plan {
             plan.code.push(Timed { place, ..timed });
             place += emitted.cost.instructions;
         }
+        options.what_if.iter().for_each(|what_if| plan.suppose(what_if));
+        if options.is_watched() {
+            plan.code.iter_mut().for_each(|timed| timed.only_results = None);
+        }
         plan
+    }
+
+    fn suppose(&mut self, what_if: &WhatIf) {
+        match what_if {
+            WhatIf::IdealAccesses(places) => {
+                for &pc in places {
+                    self.code[pc as usize].memory.iter_mut().for_each(|usage| usage.is_ideal = true);
+                }
+            }
+            WhatIf::PackedLanes(shares) => {
+                let spared = |(timed, &share): (&Timed, &f64)| {
+                    let weightless = Timed { issue_cycles: 0, pipe_cycles: 0, float_cycles: 0, ..timed.clone() };
+                    timed.only_results.map(|_| (share, weightless))
+                };
+                self.with_packed_lanes = self.code.iter().zip(shares).map(spared).collect();
+            }
+            WhatIf::LessShared(_) | WhatIf::FirstBlocks(_) => {}
+        }
     }
 
     pub fn scoreboard_size(&self) -> usize {
@@ -146,6 +175,7 @@ impl Plan {
                 cache,
                 acquires,
                 is_aggregated: instr.is_aggregated,
+                is_ideal: false,
                 decode_cycles: config
                     .space_decoder()
                     .filter(|_| space == Space::Generic)

@@ -53,6 +53,7 @@ impl Finished<'_> {
             cycles,
             microseconds,
             sampled: None,
+            profile: None,
             global: SpaceTraffic {
                 load: traffic(global(&[Load, Copy])),
                 store: traffic(global(&[Store])),
@@ -138,11 +139,11 @@ impl Finished<'_> {
     }
 }
 
-fn traffic(counts: Counts) -> Traffic {
+pub(super) fn traffic(counts: Counts) -> Traffic {
     let sizes = ["32", "64", "128"].into_iter().zip(counts.by_size).filter(|&(_, count)| count > 0);
     Traffic {
         requests: counts.requests,
-        transactions: counts.passes + counts.by_size.iter().sum::<u64>(),
+        transactions: counts.transactions(),
         transactions_by_size: sizes.map(|(size, count)| (size.to_owned(), count)).collect(),
         bytes_moved: counts.bytes_moved,
         bytes_used: counts.bytes_used,
@@ -150,6 +151,6 @@ fn traffic(counts: Counts) -> Traffic {
     }
 }
 
-fn banked(counts: Counts) -> Traffic {
+pub(super) fn banked(counts: Counts) -> Traffic {
     Traffic { bank_conflicts: Some(counts.passes.saturating_sub(counts.ideal_passes)), ..traffic(counts) }
 }

@@ -4,6 +4,7 @@ use std::ops::AddAssign;
 
 use super::bank_use::BankUses;
 use super::plan::UNITS;
+use super::profile::Details;
 use crate::exec::Executions;
 
 #[derive(Clone, Copy, Default)]
@@ -35,6 +36,10 @@ impl AddAssign<&Counts> for Counts {
 }
 
 impl Counts {
+    pub fn transactions(&self) -> u64 {
+        self.passes + self.by_size.iter().sum::<u64>()
+    }
+
     fn scale(&mut self, factor: f64) {
         let Counts { requests, by_size, passes, ideal_passes, bytes_moved, bytes_used, hits, misses } = self;
         for count in [requests, passes, ideal_passes, bytes_moved, bytes_used, hits, misses].into_iter().chain(by_size)
@@ -61,6 +66,14 @@ impl InstructionTraffic {
         [global, local, shared, constant, block, register_file]
     }
 
+    pub fn add(&mut self, mut other: InstructionTraffic) {
+        self.spaces().into_iter().zip(other.spaces()).for_each(|(sum, more)| *sum += more);
+    }
+
+    pub fn transactions(mut self) -> u64 {
+        self.spaces().into_iter().map(|counts| counts.transactions()).sum()
+    }
+
     pub fn scale(&mut self, factor: f64) {
         self.spaces().into_iter().for_each(|counts| counts.scale(factor));
     }
@@ -70,6 +83,8 @@ impl InstructionTraffic {
 pub struct Tally {
     pub executions: Executions,
     pub traffic: Vec<InstructionTraffic>,
+    /// Kept for a profile.
+    pub details: Option<Details>,
     pub(super) bank_uses: BankUses,
 }
 
@@ -78,7 +93,12 @@ impl Tally {
     pub const INSTRUCTION_BYTES: usize = size_of::<InstructionTraffic>();
 
     pub fn new(instructions: usize) -> Self {
-        Tally { executions: Executions::new(instructions), traffic: Vec::new(), bank_uses: BankUses::default() }
+        Tally {
+            executions: Executions::new(instructions),
+            traffic: Vec::new(),
+            details: None,
+            bank_uses: BankUses::default(),
+        }
     }
 
     pub fn sum(tallies: &[Tally]) -> Tally {
@@ -86,9 +106,8 @@ impl Tally {
         sum.traffic.resize(tallies[0].traffic.len(), InstructionTraffic::default());
         for tally in tallies {
             sum.executions.add(&tally.executions);
-            for (sum, mut more) in sum.traffic.iter_mut().zip(tally.traffic.iter().copied()) {
-                sum.spaces().into_iter().zip(more.spaces()).for_each(|(sum, more)| *sum += more);
-            }
+            sum.traffic.iter_mut().zip(&tally.traffic).for_each(|(sum, &more)| sum.add(more));
+            tally.details.iter().for_each(|details| sum.details.get_or_insert_default().add(details));
         }
         sum
     }

@@ -209,10 +209,12 @@ pub struct Shortcuts {
 
 impl Shortcuts {
     pub fn new(kernel: &Kernel) -> Self {
-        let range =
-            kernel.config.load_store.coalescing == Coalescing::Sectors && kernel.config.relaxed_coalescing().is_none();
+        let is_quick = !kernel.options.is_watched();
+        let range = is_quick
+            && kernel.config.load_store.coalescing == Coalescing::Sectors
+            && kernel.config.relaxed_coalescing().is_none();
         Shortcuts {
-            shared: kernel.residence.slot_bytes == 0,
+            shared: is_quick && kernel.residence.slot_bytes == 0,
             range,
             local_rows: range && !kernel.residence.moves_local(),
         }

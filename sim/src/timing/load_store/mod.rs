@@ -1,5 +1,6 @@
 //! An SM's load-store unit: from the addresses that an instruction touched to passes, transactions and requests.
 
+mod ideal;
 mod proposed;
 
 use super::bank_use::BankUse;
@@ -21,6 +22,7 @@ use crate::vectorized;
 const TEXTURE_CACHE_WAYS: u32 = 8;
 
 /// One instruction of one warp, on its way through the unit.
+#[derive(Clone, Copy)]
 pub struct Passage<'a> {
     pub config: &'a Config,
     pub usage: MemoryUse,
@@ -247,7 +249,11 @@ impl LoadStoreUnit {
             _ => SharedAccess::Store,
         };
         let lanes = if passage.usage.is_aggregated { Lanes::only(lanes.first()) } else { lanes };
-        self.use_banks(passage, BankUse::of(passage.config, offsets, lanes, width, kind), least, counts, completion)
+        let mut usage = BankUse::of(passage.config, offsets, lanes, width, kind);
+        if passage.usage.is_ideal {
+            usage.passes.taken = usage.passes.ideal;
+        }
+        self.use_banks(passage, usage, least, counts, completion)
     }
 
     #[inline(always)]
@@ -413,8 +419,8 @@ vectorized! {
                 Counting::PerSector
             }
             Addresses::Each(addresses, lanes, width) => {
-                let rule = if passage.usage.direction == Direction::Texture { Coalescing::Sectors } else { unit.coalescing };
-                coalesce(rule, addresses, lanes.0, width, passage.uses_cache(is_local) && unit.l1.is_some(), &mut pieces)
+                let (rule, through_l1) = unit.rule_for(passage, is_local);
+                coalesce(rule, addresses, lanes.0, width, through_l1, &mut pieces)
             }
         };
         unit.through_caches(passage, (&pieces, counting), addresses, is_local, counts, completion);

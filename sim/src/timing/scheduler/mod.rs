@@ -117,7 +117,7 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    fn unit_free(&self, unit: usize) -> Cycle {
+    pub fn unit_free(&self, unit: usize) -> Cycle {
         self.unit_free[unit % self.unit_free.len()]
     }
 

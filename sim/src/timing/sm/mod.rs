@@ -2,11 +2,13 @@
 
 mod replay;
 mod warp_clock;
+mod watcher;
 
 use std::ops::Range;
 
 use self::replay::Issue;
 use self::warp_clock::{Hold, WarpClock, for_entries};
+use self::watcher::Watcher;
 use super::LOCAL_START;
 use super::fetch::FetchStream;
 use super::link::Waiter;
@@ -17,7 +19,7 @@ use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
 use super::trace::Trace;
 use crate::config::{Config, Pipe};
-use crate::exec::{Context, Core, Touch};
+use crate::exec::{Context, Core, Kernel, Touch};
 use crate::fault::Fault;
 use crate::memory::{Cycle, LINE_BYTES, Port};
 use crate::vectorized;
@@ -58,10 +60,12 @@ pub struct SmClock {
     /// Block slots that have become free, and when; for the dispatcher to take.
     pub freed: Vec<(Cycle, usize)>,
     pub activity: Activity,
+    pub watcher: Option<Box<Watcher>>,
 }
 
 impl SmClock {
-    pub fn new(config: &Config, carveout_bytes: u32) -> Self {
+    pub fn new(kernel: &Kernel, sm: u32) -> Self {
+        let config = kernel.config;
         SmClock {
             schedulers: (0..config.issue.schedulers).map(|_| Scheduler::new(config.issue.policy)).collect(),
             warps: Vec::new(),
@@ -74,10 +78,15 @@ impl SmClock {
             barrier_unit: Port::default(),
             warp_starter: Port::default(),
             fetch: FetchStream::default(),
-            load_store: LoadStoreUnit::new(config, carveout_bytes),
+            load_store: LoadStoreUnit::new(config, kernel.residence.occupancy.carveout_bytes),
             freed: Vec::new(),
             activity: Activity::default(),
+            watcher: Watcher::new(kernel, sm),
         }
+    }
+
+    pub fn resident_warps(&self) -> usize {
+        self.resident_warps.iter().sum()
     }
 
     /// Between windows.
@@ -131,11 +140,17 @@ impl SmClock {
             is_draining: false,
             awaits_reply: false,
         }));
+        if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
+            timeline.block_starts(slot, block, at);
+        }
         for warp in warps {
             let (clock, started) = (&mut self.warps[warp], self.warp_starter.reserve(at, interval));
             (clock.pc, clock.started, clock.not_before) = (Some(0), started, started);
             let scheduler = &mut self.schedulers[usize::from(clock.seat.0)];
             scheduler.admit(clock.seat.1.into());
+            if let Some(watcher) = &mut self.watcher {
+                watcher.start_warp(warp, block, started, shared);
+            }
             clock.announce(scheduler, shared.plan);
         }
     }
@@ -242,16 +257,19 @@ impl SmClock {
         let (config, plan) = (shared.context.kernel.config, shared.plan);
         let (now, place) = self.schedulers[index].next;
         let warp = usize::from(place) * self.schedulers.len() + index;
-        let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
-        let pc = clock.pc.expect("only a warp with an instruction is chosen");
-        let timed = &plan.code[pc as usize];
+        let pc = self.warps[warp].pc.expect("only a warp with an instruction is chosen");
+        let mut timed = &plan.code[pc as usize];
         let unit = usize::from(timed.unit);
+        // Another scheduler may have filled the queue since this one chose.
+        if unit >= Pipe::LoadStore as usize && self.gates.open[unit - Pipe::LoadStore as usize] > now {
+            self.choose(index);
+            return Ok(());
+        }
+        if self.watcher.is_some() {
+            timed = self.watch_issue(warp, pc, now, shared, tally);
+        }
+        let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
         if unit >= Pipe::LoadStore as usize {
-            // Another scheduler may have filled the queue since this one chose.
-            if self.gates.open[unit - Pipe::LoadStore as usize] > now {
-                self.choose(index);
-                return Ok(());
-            }
             clock.awaits_reply |= unit == OFF_CHIP && self.load_store.link.opens() == now;
         } else {
             scheduler.use_pipes(timed, now);
@@ -269,6 +287,7 @@ impl SmClock {
         if let Some(next) = clock.pc.map(|pc| plan.code[pc as usize].place).filter(|&place| place > self.fetch.reached)
             && let Some(cold) = &config.issue.cold_fetch
         {
+            self.watcher.iter_mut().for_each(|watcher| watcher.await_fetch(warp, clock.not_before));
             clock.not_before = clock.not_before.max(self.fetch.extend(next, now, cold));
         }
         clock.announce(scheduler, plan);
@@ -318,6 +337,9 @@ impl SmClock {
             for_entries(awaited, shared.plan, |entry| {
                 is_last |= clock.scoreboard.receive(entry, received + in_flight.latency)
             });
+            if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
+                timeline.reply(warp.into(), awaited, received + in_flight.latency);
+            }
             if is_last {
                 let index = usize::from(clock.seat.0);
                 clock.announce(&mut self.schedulers[index], shared.plan);
@@ -340,6 +362,7 @@ impl SmClock {
             clock.is_draining = false;
             self.activity.resident_cycles += now.0 + 1 - clock.started.0;
             let slot = core.warps[warp].block;
+            self.watcher.iter_mut().for_each(|watcher| watcher.end_warp(warp, slot, now + 1));
             self.resident_warps[slot] -= 1;
             self.freed.extend((self.resident_warps[slot] == 0).then_some((now, slot)));
         }

@@ -10,6 +10,7 @@ use crate::memory::Cycle;
 use crate::timing::link::{Awaited, Waiter};
 use crate::timing::load_store::{Completion, Passage};
 use crate::timing::plan::{ALL_READS, COPY_GROUPS, Direction, MemoryUse, Timed};
+use crate::timing::profile::Watched;
 use crate::timing::tally::Tally;
 use crate::timing::trace::{Event, Footprint};
 
@@ -136,8 +137,13 @@ impl SmClock {
             warp: &core.warps[warp],
             sm: core.id,
         };
-        let Completion { ready, replies, replay_cycles } =
-            self.load_store.access(&passage, footprint, &mut tally.traffic[usage.index as usize]);
+        let Completion { ready, replies, replay_cycles } = match &mut self.watcher {
+            None => self.load_store.access(&passage, footprint, &mut tally.traffic[usage.index as usize]),
+            Some(watcher) => {
+                let watched = Watched { pc, warp, passage: &passage, context: shared.context };
+                watcher.access(watched, &mut self.load_store, shared, tally)
+            }
+        };
         if let Some(awaited) = awaited {
             for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, ready, replies));
         }

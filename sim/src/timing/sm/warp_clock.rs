@@ -96,7 +96,7 @@ impl WarpClock {
     }
 
     #[cold]
-    fn held_until(&self, plan: &Plan) -> Cycle {
+    pub fn held_until(&self, plan: &Plan) -> Cycle {
         let group =
             |age: usize| plan.copy_groups + (usize::from(self.open_copy_group) + COPY_GROUPS - age) % COPY_GROUPS;
         match self.hold {

@@ -1,0 +1,146 @@
+//! Where a launch's time and traffic went, by instruction and by variable.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::views::{Example, Views};
+use super::{Hits, Traffic};
+use crate::ir::Space;
+
+/// Cycles summed over warps. A reason that never held is left out.
+pub type StallCycles = BTreeMap<Stall, u64>;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Profile {
+    /// From each warp's start to its end, summed. Every one of these cycles has one reason.
+    pub warp_cycles: u64,
+    pub stall_cycles: StallCycles,
+    /// The compiled program, in order.
+    pub instructions: Vec<InstructionProfile>,
+    pub variables: Vec<VariableTraffic>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub views: Views,
+}
+
+/// What a warp was doing in a cycle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Stall {
+    Issuing,
+    /// It was ready, and its scheduler chose another.
+    NotSelected,
+    /// Waiting for the result of arithmetic.
+    Dependency,
+    /// Waiting for data from global, local or texture memory.
+    Memory,
+    /// Waiting for data from shared or constant memory, or from other lanes.
+    OnChipMemory,
+    PipeBusy,
+    /// The load-store unit's queue was full.
+    LoadStoreQueue,
+    /// The SM's link to the memory side could take no more.
+    LinkQueue,
+    Barrier,
+    Branch,
+    InstructionFetch,
+    Fence,
+    Sleep,
+    /// It had exited, with loads still in flight.
+    Drain,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct InstructionProfile {
+    /// As `gpusim inspect --listing` prints it.
+    pub text: String,
+    pub ptx_line: u32,
+    /// Absent where the PTX has no `.loc`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<SourcePlace>,
+    pub origin: CodeOrigin,
+    /// How often a warp issued it.
+    pub executions: u64,
+    /// The lanes on the executing path, summed over those.
+    pub active_lanes: u64,
+    /// Its executions, times the chip's instructions that it stands for.
+    pub warp_instructions: u64,
+    /// General registers, and words of spill slots, that hold a value when it starts.
+    pub live_registers: u32,
+    pub live_spill_words: u32,
+    /// A wait for a result counts against the instruction that makes the result.
+    pub stall_cycles: StallCycles,
+    /// One for each space that it reached.
+    pub accesses: Vec<AccessProfile>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SourcePlace {
+    pub file: String,
+    pub line: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CodeOrigin {
+    Source,
+    Spill,
+    /// Saving and restoring the registers that a caller keeps.
+    Stack,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AccessKind {
+    Load,
+    Store,
+    Atomic,
+    Texture,
+    Prefetch,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AccessProfile {
+    pub space: Space,
+    pub kind: AccessKind,
+    #[serde(flatten)]
+    pub cost: AccessCost,
+    /// The addresses of its lanes, in words.
+    pub pattern: String,
+    /// What it reached, the most requested first.
+    pub variables: Vec<String>,
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub example: Example,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct AccessCost {
+    #[serde(flatten)]
+    pub traffic: Traffic,
+    /// What the same bytes would take in order and aligned, or with no bank conflict.
+    pub ideal_transactions: u64,
+    /// In the SM's own cache. Absent where nothing was looked up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cache: Option<Hits>,
+}
+
+/// One kind of access to a buffer or a variable. A request counts against what its first lane reached.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct VariableTraffic {
+    pub name: String,
+    pub space: Space,
+    pub kind: AccessKind,
+    #[serde(flatten)]
+    pub cost: AccessCost,
+}
