@@ -10,6 +10,7 @@ mod inspect;
 mod lower;
 mod options;
 mod output;
+mod profile;
 mod progress;
 mod render;
 mod run;

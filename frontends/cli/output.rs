@@ -1,6 +1,7 @@
-//! Writing to the standard streams, which `print!` would panic on once they are closed.
+//! Writing files whole, and to the standard streams, which `print!` would panic on once they are closed.
 
 use std::io::{self, Write};
+use std::path::Path;
 
 use serde::Serialize;
 
@@ -25,4 +26,18 @@ pub fn json(value: &impl Serialize) -> Result<(), Failure> {
 /// Writes to standard error, whose own failure there is nowhere to report.
 pub fn message(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());
+}
+
+/// Replaces the file with the whole text, or leaves it as it was.
+pub fn file(path: &Path, text: &str) -> Result<(), Failure> {
+    Ok(gpusim::recording::write_whole(path, text)?)
+}
+
+/// So that a long simulation does not end in a file that cannot be written.
+pub fn check_writable(path: &Path) -> Result<(), Failure> {
+    let cannot = |cause: String| Failure::BadInput(format!("cannot write {}: {cause}", path.display()));
+    if path.is_dir() {
+        return Err(cannot("it is a folder".into()));
+    }
+    tempfile::tempfile_in(path.with_file_name(".")).map(drop).map_err(|error| cannot(error.kind().to_string()))
 }

@@ -11,9 +11,10 @@ use rayon::prelude::*;
 use crate::configs::ConfigFlags;
 use crate::failure::Failure;
 use crate::options::SimulationFlags;
+use crate::profile::{Profiled, Sources};
 use crate::selection::Selection;
 use crate::simulation::Simulation;
-use crate::{expectations, guess, output, render};
+use crate::{expectations, guess, output, profile, render};
 
 const ARGUMENTS: &str = "\
 Arguments, one --arg for each parameter:
@@ -59,6 +60,8 @@ pub struct Flags {
     /// Show a buffer, by argument number or name; 3:100..200 shows those elements, and taps:f32 picks a type
     #[arg(long, value_name = "N[:TYPE][:FROM..TO]", help_heading = "Output")]
     print: Vec<String>,
+    #[command(flatten)]
+    profile: profile::Flags,
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failure> {
@@ -81,15 +84,25 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         std::fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
     }
 
+    flags.profile.prepare(&mut options, config.machine().sms, plan.launches.len())?;
+    let sources = options.profile.then(|| Sources::new(&ptx, &module));
+
     let mut simulation = Simulation::new(&config, ptx, &plan)?;
-    let reports = launch_all(flags, &mut simulation, &plan, &options, guessed.as_deref()).inspect_err(|failure| {
-        if let Failure::Fault(stop) = failure {
-            // The fault matters more than a failure to print.
-            let _ = flags.say(&render::whole_lines(&stop.printed));
-        }
-    })?;
+    let reports = launch_all(flags, &mut simulation, &plan, &options, guessed.as_deref(), sources.as_ref())
+        .inspect_err(|failure| {
+            if let Failure::Fault(stop) = failure {
+                // The fault matters more than a failure to print.
+                let _ = flags.say(&render::whole_lines(&stop.printed));
+            }
+        })?;
     if let Some(folder) = &flags.dump {
         dump(&simulation, &plan, folder)?;
+    }
+    if let Some(sources) = &sources {
+        let names: Vec<_> = plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
+        let profiled: Vec<_> =
+            names.iter().zip(&reports).filter_map(|(name, report)| Profiled::new(name, report)).collect();
+        flags.profile.write_files(&profiled, sources)?;
     }
     match &reports[..] {
         _ if !flags.json => {}
@@ -157,6 +170,7 @@ fn launch_all<'a>(
     plan: &'a Plan,
     options: &RunOptions,
     guessed: Option<&str>,
+    sources: Option<&Sources>,
 ) -> Result<Vec<Report>, Failure> {
     let warn = |warnings: &[String]| warnings.iter().for_each(|text| output::message(&format!("warning: {text}\n")));
     warn(&plan.warnings);
@@ -176,6 +190,10 @@ fn launch_all<'a>(
         if !flags.json {
             let gap = if reports.is_empty() { "" } else { "\n" };
             output::result(&format!("{gap}{}", render::report(&report, &launch.kernel.demangled_name())))?;
+            let profile = report.timing.as_ref().and_then(|timing| timing.profile.as_ref());
+            if let (Some(profile), Some(sources), Some(most)) = (profile, sources, flags.profile.lines) {
+                output::result(&profile::costliest(profile, sources, most))?;
+            }
         }
         warn(&report.warnings);
         report.warnings.extend_from_slice(&plan.warnings);
