@@ -36,7 +36,12 @@
       : "n"(gpusim_id_##name), "n"(alignment), "n"(sizeof(__VA_ARGS__)));                                              \
   auto& name = *static_cast<::gpusim::detail::Pointer<__VA_ARGS__>>(gpusim_address_##name)
 
+// With nodebug, clang gives a function's instructions the line that calls it.
+#if defined(__clang__)
+#define GPUSIM_INLINE __device__ __inline__ __attribute__((always_inline, nodebug))
+#else
 #define GPUSIM_INLINE __device__ __inline__ __attribute__((always_inline))
+#endif
 
 namespace gpusim {
 namespace detail {

@@ -12,6 +12,8 @@ pub enum Failure {
     Differences(Vec<String>),
     /// The wrong outputs and missed thresholds of a validation.
     Inaccurate(Vec<String>),
+    /// The conditions that a run did not meet, its regressions, and any wrong outputs.
+    Unmet(Vec<String>),
     BadInput(String),
     /// Bad input too: the launch exceeds a limit of the chip.
     DoesNotFit(String),
@@ -23,7 +25,7 @@ pub enum Failure {
 impl Failure {
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(match self {
-            Failure::Differences(_) | Failure::Inaccurate(_) => 1,
+            Failure::Differences(_) | Failure::Inaccurate(_) | Failure::Unmet(_) => 1,
             Failure::BadInput(_) | Failure::DoesNotFit(_) => 2,
             Failure::Fault(_) | Failure::SideFaulted(_) => 3,
         })
@@ -35,6 +37,7 @@ impl fmt::Display for Failure {
         match self {
             Failure::Differences(lines) => write!(f, "the outputs are not as expected:\n  {}", lines.join("\n  ")),
             Failure::Inaccurate(lines) => write!(f, "the validation failed:\n  {}", lines.join("\n  ")),
+            Failure::Unmet(lines) => write!(f, "the checks failed:\n  {}", lines.join("\n  ")),
             Failure::BadInput(message) | Failure::DoesNotFit(message) | Failure::SideFaulted(message) => {
                 f.write_str(message)
             }

@@ -13,6 +13,7 @@ use gpusim_sim::residence::Residence;
 use serde::Serialize;
 
 use crate::configs::ConfigFlags;
+use crate::cuda::CudaFlags;
 use crate::failure::Failure;
 use crate::{output, render};
 
@@ -21,7 +22,7 @@ const DEFAULT_BLOCK: [u32; 3] = [256, 1, 1];
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The PTX file, or - for standard input
+    /// The PTX or .cu file, or - for standard input
     ptx: PathBuf,
     /// Only this kernel
     #[arg(long, short, value_name = "NAME")]
@@ -55,6 +56,8 @@ pub struct Flags {
     listing: bool,
     #[command(flatten)]
     config: ConfigFlags,
+    #[command(flatten)]
+    cuda: CudaFlags,
 }
 
 /// The field names are the JSON names.
@@ -103,7 +106,7 @@ pub struct Resources {
 
 pub fn inspect(flags: &Flags) -> Result<(), Failure> {
     let config = flags.config.load()?;
-    let ptx = crate::read_ptx(&flags.ptx)?;
+    let ptx = crate::read_ptx(&flags.ptx, &flags.cuda, &config)?;
     let signatures = match (&flags.kernel, ptx.kernels()) {
         (None, all @ [_, ..]) => all.to_vec(),
         (name, _) => vec![ptx.kernel(name.as_deref())?.clone()],

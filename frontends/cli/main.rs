@@ -2,8 +2,10 @@
 
 mod compare;
 mod configs;
+mod cuda;
 mod expectations;
 mod failure;
+mod gates;
 mod guess;
 mod header;
 mod inspect;
@@ -16,25 +18,28 @@ mod render;
 mod run;
 mod selection;
 mod simulation;
+mod threshold;
 mod validate;
 
 use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use gpusim::Ptx;
+use gpusim::{Config, Ptx};
 
+use cuda::CudaFlags;
 use failure::Failure;
 
 const EXAMPLES: &str = "\
 Examples:
   gpusim run kernel.ptx --config sm_20.ron
   gpusim run saxpy.ptx --grid 256 --block 256 --arg i32:65536 --arg f32:2 --arg @x.npy --arg zeros:f32:64K
+  gpusim run kernel.cu -D TILE=16 --require 'registers.spill_store_bytes==0'
   gpusim compare kernel.ptx --config sm_10 --config sm_10+relaxed_coalescing
   gpusim inspect kernel.ptx --config sm_13
   gpusim validate traces/h100 --plot accuracy.svg
 
-Exit codes: 0 success, 1 outputs differ from the expected ones, 2 bad input, 3 the kernel faulted.";
+Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
 
 /// Simulates a PTX kernel on an NVIDIA GPU and its memory hierarchy
 #[derive(Parser)]
@@ -91,12 +96,17 @@ fn ptx_file(argument: &Path) -> Option<&Path> {
     Some(argument).filter(|path| path.as_os_str() != "-")
 }
 
-fn read_ptx(argument: &Path) -> Result<Ptx, Failure> {
+/// The module that an argument names. CUDA C++ is compiled for the config.
+fn read_ptx(argument: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx, Failure> {
     if gpusim::plan::is_launch_file(argument) {
         return Err(Failure::BadInput(format!(
             "{} is a launch file; give the PTX file that it is for",
             argument.display()
         )));
+    } else if cuda::is_source(argument) {
+        return cuda::compile(argument, flags, config);
+    } else if *flags != CudaFlags::default() {
+        return Err(Failure::BadInput(format!("-I and -D are for a .cu file, which {} is not", argument.display())));
     }
     Ok(ptx_file(argument).map_or_else(Ptx::read_standard_input, Ptx::read)?)
 }

@@ -9,7 +9,9 @@ use gpusim_sim::launch::RunOptions;
 use rayon::prelude::*;
 
 use crate::configs::ConfigFlags;
+use crate::cuda::CudaFlags;
 use crate::failure::Failure;
+use crate::gates::{Findings, GateFlags, Gates};
 use crate::options::SimulationFlags;
 use crate::profile::{Profiled, Sources};
 use crate::selection::Selection;
@@ -34,13 +36,15 @@ Whatever the flags and the launch file leave out is guessed, and the guess is pr
 #[derive(clap::Args)]
 #[command(after_help = ARGUMENTS)]
 pub struct Flags {
-    /// The PTX file, - for standard input, or a launch file (.ron) that names its module
+    /// The PTX or .cu file, - for standard input, or a launch file (.ron) that names its module
     #[arg(required_unless_present = "launch")]
     file: Option<PathBuf>,
     #[command(flatten)]
     config: ConfigFlags,
     #[command(flatten)]
     launch: LaunchFlags,
+    #[command(flatten)]
+    cuda: CudaFlags,
 
     /// Compute outputs only, with no timing
     #[arg(long, conflicts_with = "warm", help_heading = "Simulation")]
@@ -62,16 +66,20 @@ pub struct Flags {
     print: Vec<String>,
     #[command(flatten)]
     profile: profile::Flags,
+
+    #[command(flatten)]
+    gates: GateFlags,
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failure> {
     flags.simulation.start_threads()?;
     let config = flags.config.load()?;
     let (module, launch) = flags.module_and_launch()?;
-    let ptx = crate::read_ptx(&module)?;
+    let ptx = crate::read_ptx(&module, &flags.cuda, &config)?;
     let mut options = RunOptions { functional: flags.functional, sample: flags.sample, ..flags.simulation.options() };
     let (mut plan, guessed) = make_plan(flags, &launch, &module, &config, &ptx, &mut options)?;
     plan.warnings.extend(guess::mismatches(&plan, &ptx));
+    let gates = Gates::new(&flags.gates, &config, &plan, !flags.functional)?;
     let select = |text: &String| {
         Selection::parse(text, &mut plan, &ptx)
             .map_err(|problem| Failure::BadInput(format!("--print {text}: {problem}")))
@@ -113,7 +121,7 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         let (name, memory) = (&plan.buffer(selection.buffer).name, simulation.contents(selection.buffer)?);
         flags.say(&format!("\n{}", render::buffer(name, memory, selection)))?;
     }
-    check_expectations(flags, &simulation, &plan)
+    conclude(flags, &simulation, &plan, gates.check(&plan, &reports))
 }
 
 impl Flags {
@@ -218,11 +226,23 @@ fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
     Failure::BadInput(format!("cannot write {}: {error}", path.display()))
 }
 
-fn check_expectations(flags: &Flags, simulation: &Simulation, plan: &Plan) -> Result<(), Failure> {
+/// Says what was as it should be, and fails with all that was not.
+fn conclude(flags: &Flags, simulation: &Simulation, plan: &Plan, findings: Findings) -> Result<(), Failure> {
     let expectations::Checked { names, differences } = expectations::check(simulation, plan, &flags.launch)?;
-    match (&names[..], differences.is_empty()) {
-        ([], _) => Ok(()),
-        (_, true) => flags.say(&format!("\nOutputs are as expected: {}\n", names.join(", "))),
-        (_, false) => Err(Failure::Differences(differences)),
+    if !names.is_empty() && differences.is_empty() {
+        flags.say(&format!("\nOutputs are as expected: {}\n", names.join(", ")))?;
+    }
+    let Findings { remarks, unmet, invalid } = findings;
+    if !remarks.is_empty() {
+        flags.say(&format!("\n{}\n", remarks.join("\n")))?;
+    }
+    if !invalid.is_empty() {
+        Err(Failure::BadInput([invalid, unmet, differences].concat().join("\n  ")))
+    } else if !unmet.is_empty() {
+        Err(Failure::Unmet([unmet, differences].concat()))
+    } else if !differences.is_empty() {
+        Err(Failure::Differences(differences))
+    } else {
+        Ok(())
     }
 }

@@ -51,3 +51,6 @@ pub use gpusim_sim::report::{self, Report};
 pub use launch::{Argument, Launch};
 pub use ptx::Ptx;
 pub use signature::Signature;
+// Shared by this package's binaries; not part of the API.
+#[doc(hidden)]
+pub use {ptx::read_file, source::did_you_mean};

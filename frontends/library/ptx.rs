@@ -66,6 +66,12 @@ impl Ptx {
         self.outline.kernel(name)
     }
 
+    /// What errors call it.
+    #[doc(hidden)]
+    pub fn name(&self) -> &str {
+        &self.outline.name
+    }
+
     /// The text, with plain line ends and no byte-order mark.
     #[doc(hidden)]
     pub fn text(&self) -> String {
@@ -112,7 +118,7 @@ fn located(name: &str, line: u32, column: usize, line_text: &str, message: &str)
     Error::Ptx { line, message: SourceError::new(name, line as usize, column, line_text, message).to_string() }
 }
 
-pub(crate) fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
+pub fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
     File::open(path).and_then(|file| read_up_to(file, limit)).map_err(|cause| Error::Read { path: path.into(), cause })
 }
 

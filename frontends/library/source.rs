@@ -67,7 +67,7 @@ fn window(text: &str, index: usize, width: usize) -> (String, usize) {
 }
 
 /// The candidate that `word` is most likely a slip for, if any is close.
-pub(crate) fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+pub fn did_you_mean<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     const LONGEST_WORD: usize = 256;
     if word.len() > LONGEST_WORD {
         return None;

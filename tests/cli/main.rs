@@ -3,6 +3,9 @@
 mod arguments;
 mod bad_input;
 mod compare;
+#[cfg(unix)]
+mod cuda;
+mod gates;
 mod guess;
 mod launch_files;
 mod lower;

@@ -9,6 +9,7 @@ use gpusim::plan::{LaunchFlags, Plan, PlannedLaunch, is_launch_file};
 use gpusim_sim::launch::RunOptions;
 
 use super::side::Side;
+use crate::cuda::{self, CudaFlags};
 use crate::failure::Failure;
 use crate::guess::{self, Guess};
 
@@ -30,6 +31,9 @@ struct Given<'a> {
     file: Option<(PathBuf, Plan)>,
 }
 
+/// Modules by their file, their flags and, for CUDA C++, the architecture.
+type Modules = HashMap<(PathBuf, CudaFlags, Option<u32>), Ptx>;
+
 pub fn jobs(sides: &[Side], input: Option<&Path>, options: &RunOptions) -> Result<Vec<Job>, Failure> {
     let mut modules = HashMap::new();
     let read = |side| Given::read(side, input, &mut modules).map_err(|failure| side.blame(failure));
@@ -39,7 +43,7 @@ pub fn jobs(sides: &[Side], input: Option<&Path>, options: &RunOptions) -> Resul
 }
 
 impl<'a> Given<'a> {
-    fn read(side: &'a Side, common: Option<&Path>, modules: &mut HashMap<PathBuf, Ptx>) -> Result<Self, Failure> {
+    fn read(side: &'a Side, common: Option<&Path>, modules: &mut Modules) -> Result<Self, Failure> {
         let mut flags = side.launch.clone();
         let module;
         (module, flags) = match (side.input.as_deref(), common) {
@@ -59,10 +63,11 @@ impl<'a> Given<'a> {
                 }
             },
         };
+        let architecture = cuda::is_source(&module).then(|| cuda::architecture(&side.config));
         // Standard input can be read only once.
-        let ptx = match modules.entry(module.clone()) {
+        let ptx = match modules.entry((module.clone(), side.cuda.clone(), architecture)) {
             Entry::Occupied(entry) => entry.get().clone(),
-            Entry::Vacant(entry) => entry.insert(crate::read_ptx(&module)?).clone(),
+            Entry::Vacant(entry) => entry.insert(crate::read_ptx(&module, &side.cuda, &side.config)?).clone(),
         };
         let mut file = flags.plan_from_file(&ptx, crate::ptx_file(&module))?;
         if file.is_none() && side.input.is_some() {

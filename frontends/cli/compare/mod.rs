@@ -34,6 +34,7 @@ Examples:
   gpusim compare k.ptx --grid 64 --block 256 --arg zeros:f32:16K --config sm_10 --config sm_20
   gpusim compare k.ron --config sm_20 --config sm_20 --max-registers 32
   gpusim compare k.ron --config sm_90 --label before --config sm_90 --label after --ptx new.ptx
+  gpusim compare k.cu --config sm_90 -D TILE=16 --config sm_90 -D TILE=32
   gpusim compare --suite --config sm_10 --config sm_10+relaxed_coalescing
 
 `gpusim run --help` lists the forms of --arg.";
@@ -44,7 +45,7 @@ const ATOMICS: &str = "results that depend on the order of atomics may differ be
 #[derive(clap::Args)]
 #[command(after_help = SIDES)]
 pub struct Flags {
-    /// The PTX file, - for standard input, or a launch file (.ron) that names its module
+    /// The PTX or .cu file, - for standard input, or a launch file (.ron) that names its module
     file: Option<PathBuf>,
     /// Run the built-in workloads instead, and give the geometric mean of the speed-ups
     #[arg(long, conflicts_with = "file")]

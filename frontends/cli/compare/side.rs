@@ -7,6 +7,7 @@ use gpusim::plan::LaunchFlags;
 use gpusim_sim::config::Proposals;
 
 use super::words::{SideFlags, Word, spell};
+use crate::cuda::CudaFlags;
 use crate::failure::Failure;
 use crate::guess::quoted;
 
@@ -20,6 +21,8 @@ pub struct Side {
     pub input: Option<PathBuf>,
     /// Its own and the common ones.
     pub launch: LaunchFlags,
+    /// Likewise.
+    pub cuda: CudaFlags,
     /// Its arguments take the place of any common ones.
     pub has_own_arguments: bool,
     /// What follows its `--config`, but for the label.
@@ -60,9 +63,10 @@ impl Layout {
         Ok(Layout { common: common.into(), sides })
     }
 
-    /// The first flag that names a module or says what to compute.
+    /// The first flag that makes a module or says what to compute.
     pub fn first_of_work(&self) -> Option<&Word> {
-        self.common.iter().chain(self.sides.iter().flatten()).find(|word| is_work(word) || word.flag == "ptx")
+        let makes_module = |word: &Word| ["ptx", "include-dir", "define"].contains(&word.flag.as_str());
+        self.common.iter().chain(self.sides.iter().flatten()).find(|word| is_work(word) || makes_module(word))
     }
 
     /// In `--config A --config B --grid 64`, the grid is meant for both sides. Makes it so, and returns a note that
@@ -125,7 +129,15 @@ impl Layout {
             let config = Config::load_with(&flags.config, &flags.sets).map_err(|error| blame(&label, error))?;
             let own_flags = spell(own[1..].iter().filter(|word| word.flag != "label"));
             let has_own_arguments = own.iter().any(gives_arguments);
-            sides.push(Side { label, config, input: flags.ptx, launch: flags.launch, has_own_arguments, own_flags });
+            sides.push(Side {
+                label,
+                config,
+                input: flags.ptx,
+                launch: flags.launch,
+                cuda: flags.cuda,
+                has_own_arguments,
+                own_flags,
+            });
         }
         Ok(sides)
     }

@@ -9,6 +9,7 @@ use clap::parser::ValueSource;
 use clap::{Arg, ArgAction, ArgMatches, Args, Command, CommandFactory, FromArgMatches, Parser};
 use gpusim::plan::LaunchFlags;
 
+use crate::cuda::CudaFlags;
 use crate::failure::Failure;
 use crate::guess::quoted;
 
@@ -21,7 +22,7 @@ pub struct SideFlags {
     /// The side's name in the table [default: its config]
     #[arg(long, value_name = "NAME")]
     pub label: Option<String>,
-    /// The side's own PTX file or launch file
+    /// The side's own PTX, .cu or launch file
     #[arg(long, value_name = "FILE")]
     pub ptx: Option<PathBuf>,
     /// Change one field of the config
@@ -29,6 +30,8 @@ pub struct SideFlags {
     pub sets: Vec<String>,
     #[command(flatten)]
     pub launch: LaunchFlags,
+    #[command(flatten)]
+    pub cuda: CudaFlags,
 }
 
 impl SideFlags {

@@ -9,12 +9,13 @@ use gpusim::{Config, Ptx};
 use gpusim_ptx::lower::Sizes;
 
 use crate::configs::ConfigFlags;
+use crate::cuda::CudaFlags;
 use crate::failure::Failure;
 use crate::output;
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// The PTX file, or - for standard input
+    /// The PTX or .cu file, or - for standard input
     ptx: PathBuf,
     /// The file to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
@@ -30,6 +31,8 @@ pub struct Flags {
     local: Option<u32>,
     #[command(flatten)]
     config: ConfigFlags,
+    #[command(flatten)]
+    cuda: CudaFlags,
 }
 
 fn parse_size(text: &str) -> Result<u32, String> {
@@ -38,7 +41,7 @@ fn parse_size(text: &str) -> Result<u32, String> {
 
 pub fn lower(flags: &Flags) -> Result<(), Failure> {
     let config = flags.config.load()?;
-    let ptx = crate::read_ptx(&flags.ptx)?;
+    let ptx = crate::read_ptx(&flags.ptx, &flags.cuda, &config)?;
     if flags
         .output
         .as_ref()
@@ -48,7 +51,7 @@ pub fn lower(flags: &Flags) -> Result<(), Failure> {
         return Err(Failure::BadInput(format!("--output would overwrite the input, {}", flags.ptx.display())));
     }
     let lowered = gpusim_ptx::lower::lower(&ptx.text(), sizes(flags, &config, &ptx)?).map_err(|error| {
-        let name = crate::ptx_file(&flags.ptx).map_or("<stdin>".into(), |path| path.display().to_string());
+        let name = ptx.name();
         Failure::BadInput(format!("{name}:{}:{}: {}", error.line(), error.column(), error.message()))
     })?;
     let (slots, slot_bytes) = (lowered.slots, lowered.slot_bytes);

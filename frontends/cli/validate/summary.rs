@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::case::{Cycles, Outcome, Outputs};
 use super::counters::KINDS;
+use crate::threshold::{Relation, parse_bound};
 
 #[derive(Serialize)]
 pub struct Summary {
@@ -116,10 +117,6 @@ pub struct Thresholds {
     min_counter_matches: Option<f64>,
 }
 
-fn parse_bound(text: &str) -> Result<f64, String> {
-    text.parse().ok().filter(|bound: &f64| (0.0..f64::INFINITY).contains(bound)).ok_or("give a number from 0 up".into())
-}
-
 impl Thresholds {
     pub fn missed_by(&self, all: &Summary) -> Vec<String> {
         let cycles = all.cycles.as_ref();
@@ -136,8 +133,9 @@ impl Thresholds {
             ("min-correlation", self.min_correlation, cycles.and_then(|errors| errors.correlation)),
             ("min-counter-matches", self.min_counter_matches, matches),
         ];
+        let relation = |flag: &str| if flag.starts_with("max") { Relation::AtMost } else { Relation::AtLeast };
         let missed = |(flag, bound, found): (&str, Option<f64>, Option<f64>)| match (bound?, found) {
-            (bound, Some(found)) if if flag.starts_with("max") { found <= bound } else { found >= bound } => None,
+            (bound, Some(found)) if relation(flag).holds(found, bound) => None,
             (bound, Some(found)) => Some(format!("--{flag} {bound} is missed: it is {found:.3}")),
             (bound, None) => Some(format!("--{flag} {bound} is missed: there are too few timed cases to tell")),
         };

@@ -26,11 +26,12 @@ impl LaunchFile {
         Ok(LaunchFile { path: path.into(), fields: parse_ron(path, bytes)?, text: ron_text(bytes) })
     }
 
-    /// The module that it names, or else `K.ptx` beside `K.ron`.
+    /// The module that it names, or else `K.ptx` or `K.cu` beside `K.ron`.
     pub fn ptx_path(&self) -> Result<PathBuf, PlanError> {
         match (&self.fields.ptx, self.path.with_extension("ptx")) {
             (Some(named), _) => Ok(self.path.with_file_name("").join(named)),
             (None, beside) if beside.exists() => Ok(beside),
+            (None, beside) if beside.with_extension("cu").exists() => Ok(beside.with_extension("cu")),
             (None, beside) => Err(PlanError::Invalid(format!(
                 "{} names no module, and there is no {}; add a field such as `ptx: \"kernel.ptx\"`",
                 self.path.display(),

@@ -27,7 +27,7 @@ pub struct LaunchFlags {
     /// The kernel's next argument, such as i32:5, @x.npy or random:f32:64K
     #[arg(long = "arg", short, value_name = "ARG", conflicts_with = "launch")]
     pub args: Vec<String>,
-    /// A launch file [default: KERNEL.ron beside KERNEL.ptx]
+    /// A launch file [default: KERNEL.ron beside KERNEL.ptx or KERNEL.cu]
     #[arg(long, value_name = "FILE")]
     pub launch: Option<PathBuf>,
     /// The most registers that a thread may use
