@@ -53,4 +53,4 @@ pub use ptx::Ptx;
 pub use signature::Signature;
 // Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
-pub use {ptx::read_file, source::did_you_mean};
+pub use {ptx::read_file, signature::demangle, source::did_you_mean};

@@ -78,7 +78,7 @@ impl fmt::Display for Signature {
 }
 
 /// The C++ spelling of a mangled name, and any other name as it is.
-pub(crate) fn demangle(name: &str) -> String {
+pub fn demangle(name: &str) -> String {
     // Without the prefix, a plain name such as `f` would be read as a mangled type.
     let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
     let mut text = Bounded(String::new());

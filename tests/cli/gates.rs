@@ -135,6 +135,17 @@ fn a_baseline_of_something_else_is_refused_before_the_run() {
 }
 
 #[test]
+fn a_kernel_in_an_anonymous_namespace_is_the_same_in_every_build() {
+    let folder = Folder::new();
+    for (file, hash) in [("old.ptx", "9c071c97"), ("new.ptx", "551d233a")] {
+        let name = format!("_ZN36_GLOBAL__N__{hash}_4_m_cu_000000011kEv");
+        folder.write(file, format!(".version 8.0\n.target sm_90\n.entry {name}() {{ ret; }}"));
+    }
+    save(&folder, &folder.json("run old.ptx --grid 1 --block 32"), &[]);
+    folder.ok("run new.ptx --grid 1 --block 32 --baseline old.json").shows(&["Met: no cost"]);
+}
+
+#[test]
 fn wrong_outputs_are_reported_beside_an_unmet_condition() {
     let run = Folder::new().run("run saxpy.ptx --grid 1 --functional --require grid_size.0==2");
     run.exits(1).says(&["is unmet: it is 1", "`expect`"]);

@@ -3,7 +3,7 @@
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus};
+use std::process::{Command, Output};
 use std::{fmt, io};
 
 const MISSING: &str = "there is no nvcc or clang on PATH. Install clang (as with `apt install clang`), which needs no \
@@ -18,12 +18,6 @@ pub enum Kind {
 pub struct Compiler {
     pub kind: Kind,
     path: PathBuf,
-}
-
-pub struct Outcome {
-    pub status: ExitStatus,
-    /// From both of its streams.
-    pub text: String,
 }
 
 impl Compiler {
@@ -41,7 +35,7 @@ impl Compiler {
             Kind::Nvcc => (&["--list-gpu-arch"], "compute_"),
             Kind::Clang => (&["--target=nvptx64", "--print-supported-cpus"], "sm_"),
         };
-        let answer = self.run(question)?.text;
+        let answer = both_streams(&self.run(question)?);
         let supported = || answer.lines().filter_map(|line| leading_number(line.trim().strip_prefix(prefix)?));
         let nearest = supported().filter(|&number| number <= wanted).max().or_else(|| supported().min());
         nearest.ok_or_else(|| {
@@ -49,14 +43,9 @@ impl Compiler {
         })
     }
 
-    pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> io::Result<Outcome> {
+    pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> io::Result<Output> {
         let output = Command::new(&self.path).args(arguments).output();
-        let output =
-            output.map_err(|error| io::Error::other(format!("{} does not start: {error}", self.path.display())))?;
-        Ok(Outcome {
-            status: output.status,
-            text: String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
-        })
+        output.map_err(|error| io::Error::other(format!("{} does not start: {error}", self.path.display())))
     }
 }
 
@@ -64,6 +53,10 @@ impl fmt::Display for Compiler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.path.file_name().unwrap_or_default().display().fmt(f)
     }
+}
+
+pub fn both_streams(output: &Output) -> String {
+    [&output.stdout, &output.stderr].map(|bytes| String::from_utf8_lossy(bytes)).concat()
 }
 
 /// Such as `clang-19`.

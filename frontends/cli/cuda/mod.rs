@@ -65,15 +65,17 @@ pub fn compile(source: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx,
     let job =
         Job::new(source, flags, compiler.nearest_architecture(architecture(config)).map_err(cannot)?, folder.path());
     let job = job.map_err(cannot)?;
-    let (outcome, advice) = match compiler.kind {
+    let (arguments, advice) = match compiler.kind {
         Kind::Nvcc => (nvcc::arguments(&job), ""),
         Kind::Clang => (clang::arguments(&job), clang::ADVICE),
     };
-    let outcome = outcome.and_then(|arguments| compiler.run(&arguments)).map_err(cannot)?;
-    output::message(&outcome.text);
+    let outcome = arguments.and_then(|arguments| compiler.run(&arguments)).map_err(cannot)?;
     if !outcome.status.success() {
+        output::message(&compiler::both_streams(&outcome));
         return Err(Failure::BadInput(format!("{compiler} could not compile {name} ({}){advice}", outcome.status)));
     }
+    // Its warnings. Standard output holds only the banner of ptxas.
+    output::message(&String::from_utf8_lossy(&outcome.stderr));
     let ptx = Ptx::parse(&format!("the PTX of {name}"), gpusim::read_file(&job.output, FILE_BYTES)?)?;
     output::message(&format!("Compiled {name} with {compiler} for sm_{}\n", job.architecture));
     Ok(ptx)

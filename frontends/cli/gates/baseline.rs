@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use gpusim::Config;
 use gpusim::plan::Plan;
 use gpusim::report::REPORT_VERSION;
+use gpusim::{Config, demangle};
 use serde_json::Value;
 
 use super::fields;
@@ -50,8 +50,9 @@ impl Baseline {
     }
 
     pub fn check_is_of(&self, config: &Config, plan: &Plan, is_timed: bool) -> Result<(), String> {
-        let theirs: Vec<&str> = self.0.iter().filter_map(|report| report["kernel"].as_str()).collect();
-        let ours: Vec<&str> = plan.launches.iter().map(|launch| launch.kernel.name()).collect();
+        // nvcc mangles an anonymous namespace differently each time.
+        let theirs: Vec<_> = self.0.iter().filter_map(|report| report["kernel"].as_str()).map(demangle).collect();
+        let ours: Vec<_> = plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
         if theirs.len() != ours.len() {
             return Err(format!("it has {}, but this run has {}", launches(&theirs), launches(&ours)));
         }
@@ -124,7 +125,7 @@ fn not_a_report(reason: &str) -> String {
     format!("this is not the output of `gpusim run --json`, as {reason}")
 }
 
-fn launches(kernels: &[&str]) -> String {
+fn launches(kernels: &[String]) -> String {
     const SHOWN: usize = 8;
     let (plural, more) = (if kernels.len() == 1 { "" } else { "es" }, if kernels.len() > SHOWN { ", ..." } else { "" });
     format!("{} launch{plural} ({}{more})", kernels.len(), kernels[..kernels.len().min(SHOWN)].join(", "))
