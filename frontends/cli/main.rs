@@ -8,6 +8,7 @@ mod failure;
 mod gates;
 mod guess;
 mod header;
+mod html;
 mod inspect;
 mod lower;
 mod options;

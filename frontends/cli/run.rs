@@ -110,7 +110,7 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         let names: Vec<_> = plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
         let profiled: Vec<_> =
             names.iter().zip(&reports).filter_map(|(name, report)| Profiled::new(name, report)).collect();
-        flags.profile.write_files(&profiled, sources)?;
+        flags.profile.write_files(&profiled, sources, &config)?;
     }
     match &reports[..] {
         _ if !flags.json => {}

@@ -28,6 +28,7 @@ const HIDDEN: Patterns = &[
     "notes",
     "warnings",
     "printed",
+    "profile",
     "cycles",
     "microseconds",
     "registers.cap",

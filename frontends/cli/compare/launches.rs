@@ -16,6 +16,8 @@ use crate::guess::{self, Guess};
 /// What one side is to run.
 pub struct Job {
     pub ptx: Ptx,
+    /// The file that it came from, beside which its source files may be.
+    pub module: PathBuf,
     pub plan: Plan,
     /// Its launch file or guess, for the reader.
     pub origin: Option<String>,
@@ -27,6 +29,7 @@ pub struct Job {
 struct Given<'a> {
     side: &'a Side,
     ptx: Ptx,
+    module: PathBuf,
     flags: LaunchFlags,
     file: Option<(PathBuf, Plan)>,
 }
@@ -73,7 +76,7 @@ impl<'a> Given<'a> {
         if file.is_none() && side.input.is_some() {
             file = flags.plan_from_file(&ptx, common.and_then(crate::ptx_file))?;
         }
-        Ok(Given { side, ptx, flags, file })
+        Ok(Given { side, ptx, module, flags, file })
     }
 
     fn can_share_a_guess_with(&self, other: &Given) -> bool {
@@ -98,7 +101,7 @@ impl<'a> Given<'a> {
             }
         };
         plan.warnings.extend(guess::mismatches(&plan, &self.ptx));
-        Ok(Job { ptx: self.ptx.clone(), plan, origin, keeps_going })
+        Ok(Job { ptx: self.ptx.clone(), module: self.module.clone(), plan, origin, keeps_going })
     }
 }
 

@@ -4,6 +4,7 @@
 //! runs them, with `outputs` to check the results and `counters` to explain them.
 
 mod counters;
+mod html;
 mod launches;
 mod outcome;
 mod outputs;
@@ -57,11 +58,15 @@ pub struct Flags {
     /// Print the comparison as JSON, and nothing else, on standard output
     #[arg(long, help_heading = "Output")]
     json: bool,
+    /// Write the comparison as one page, with each side's charts and annotated source
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    html: Option<PathBuf>,
 }
 
 pub fn compare(flags: &Flags) -> Result<(), Failure> {
     flags.simulation.start_threads()?;
     let layout = Layout::of(&flags.words.0)?;
+    flags.html.iter().try_for_each(|path| output::check_writable(path))?;
     if flags.suite { compare_suite(flags, &layout) } else { compare_launch(flags, layout) }
 }
 
@@ -69,9 +74,10 @@ fn compare_launch(flags: &Flags, mut layout: Layout) -> Result<(), Failure> {
     let shared_launch = layout.share_trailing_launch(flags.file.as_deref())?;
     let sides = layout.sides()?;
     let jobs = launches::jobs(&sides, flags.file.as_deref(), &flags.simulation.options())?;
-    let mut workload = Workload::run(&sides, &jobs, &flags.simulation)?;
+    let mut workload = Workload::run(&sides, &jobs, &flags.simulation, flags.html.is_some())?;
     workload.notes.splice(..0, shared_launch);
     if flags.json { json(&sides, &workload) } else { output::result(&text::single(&sides, &workload)) }?;
+    flags.html.iter().try_for_each(|path| output::file(path, &html::single(&sides, &workload)))?;
     conclude(&sides, &[(String::new(), &workload)])
 }
 
@@ -80,8 +86,9 @@ fn compare_suite(flags: &Flags, layout: &Layout) -> Result<(), Failure> {
         return Err(Failure::BadInput(format!("--suite has its own kernels and launches, so {word} cannot apply")));
     }
     let sides = layout.sides()?;
-    let suite = suite::run(&sides, &flags.simulation)?;
+    let suite = suite::run(&sides, &flags.simulation, flags.html.is_some())?;
     if flags.json { json(&sides, &suite) } else { output::result(&text::suite(&sides, &suite)) }?;
+    flags.html.iter().try_for_each(|path| output::file(path, &html::suite(&sides, &suite)))?;
     let workloads = suite.workloads.iter().map(|named| (format!("{}: ", named.name), &named.workload));
     conclude(&sides, &workloads.collect::<Vec<_>>())
 }

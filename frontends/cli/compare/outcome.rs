@@ -11,6 +11,7 @@ use super::side::Side;
 use crate::expectations;
 use crate::failure::Failure;
 use crate::options::SimulationFlags;
+use crate::profile::{Profiled, Sources};
 use crate::simulation::Simulation;
 
 #[derive(Serialize)]
@@ -19,6 +20,23 @@ pub struct Workload {
     pub results: Vec<Outcome>,
     pub counters: Vec<Counter>,
     pub notes: Vec<String>,
+    /// One for each side, if the launches were profiled.
+    #[serde(skip)]
+    pub code: Vec<Code>,
+}
+
+/// The text of what a side ran.
+pub struct Code {
+    pub sources: Sources,
+    /// Of each launch.
+    kernels: Vec<String>,
+}
+
+impl Code {
+    fn of(job: &Job) -> Self {
+        let kernels = job.plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
+        Code { sources: Sources::new(&job.ptx, &job.module), kernels }
+    }
 }
 
 #[derive(Serialize)]
@@ -57,11 +75,12 @@ impl Outcome {
 
 impl Workload {
     /// The baseline is the first side that finishes.
-    pub fn run(sides: &[Side], jobs: &[Job], flags: &SimulationFlags) -> Result<Self, Failure> {
-        let mut workload = Workload { results: Vec::new(), counters: Vec::new(), notes: origins(sides, jobs) };
+    pub fn run(sides: &[Side], jobs: &[Job], flags: &SimulationFlags, profile: bool) -> Result<Self, Failure> {
+        let code = jobs.iter().filter(|_| profile).map(Code::of).collect();
+        let mut workload = Workload { results: Vec::new(), counters: Vec::new(), notes: origins(sides, jobs), code };
         let mut baseline = None;
         for (side, job) in sides.iter().zip(jobs) {
-            let outcome = match simulate(side, job, flags) {
+            let outcome = match simulate(side, job, flags, profile) {
                 Ok((simulation, reports)) => {
                     let checked = match &baseline {
                         Some(baseline) => Baseline::check(baseline, &job.plan, &simulation, &reports)?,
@@ -81,6 +100,12 @@ impl Workload {
         let reports = workload.results.iter().map(|outcome| outcome.finished().map(|finished| &finished.reports[..]));
         workload.counters = counters::explaining(&reports.collect::<Vec<_>>());
         Ok(workload)
+    }
+
+    /// Empty for a side that did not finish.
+    pub fn profiled(&self, side: usize) -> Vec<Profiled<'_>> {
+        let reports = self.results[side].finished().into_iter().flat_map(|finished| &finished.reports);
+        self.code[side].kernels.iter().zip(reports).filter_map(|(name, report)| Profiled::new(name, report)).collect()
     }
 
     fn finish(&mut self, side: &Side, checked: Checked, unexpected: Vec<String>, reports: Vec<Report>) -> Finished {
@@ -112,9 +137,14 @@ impl Workload {
     }
 }
 
-fn simulate<'a>(side: &Side, job: &'a Job, flags: &SimulationFlags) -> Result<(Simulation<'a>, Vec<Report>), Failure> {
+fn simulate<'a>(
+    side: &Side,
+    job: &'a Job,
+    flags: &SimulationFlags,
+    profile: bool,
+) -> Result<(Simulation<'a>, Vec<Report>), Failure> {
     let options = flags.options();
-    let options = RunOptions { keep_going: options.keep_going || job.keeps_going, ..options };
+    let options = RunOptions { keep_going: options.keep_going || job.keeps_going, profile, ..options };
     let mut simulation = Simulation::new(&side.config, job.ptx.clone(), &job.plan)?;
     if flags.warm {
         simulation.warm_up(&options)?;

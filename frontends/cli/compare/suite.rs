@@ -58,7 +58,7 @@ pub struct Mean {
     pub speedups: Vec<Speedup>,
 }
 
-pub fn run(sides: &[Side], flags: &SimulationFlags) -> Result<Suite, Failure> {
+pub fn run(sides: &[Side], flags: &SimulationFlags, profile: bool) -> Result<Suite, Failure> {
     let ptx = Ptx::parse("suite.ptx", MODULE)?;
     sides.iter().try_for_each(|side| check_requests(side, &ptx).map_err(|error| side.blame(error)))?;
     let mut workloads = Vec::new();
@@ -66,10 +66,10 @@ pub fn run(sides: &[Side], flags: &SimulationFlags) -> Result<Suite, Failure> {
         let job = |side: &Side| {
             let mut plan = side.launch.plan_from_text(&ptx, name, text).map_err(|error| side.blame(error))?;
             plan.is_one_of_several = true;
-            Ok(Job { ptx: ptx.clone(), plan, origin: None, keeps_going: false })
+            Ok(Job { ptx: ptx.clone(), module: ptx.name().into(), plan, origin: None, keeps_going: false })
         };
         let jobs = sides.iter().map(job).collect::<Result<Vec<_>, Failure>>()?;
-        workloads.push(Named { name, workload: Workload::run(sides, &jobs, flags)? });
+        workloads.push(Named { name, workload: Workload::run(sides, &jobs, flags, profile)? });
     }
     Ok(Suite { geometric_mean: mean(&workloads), workloads })
 }

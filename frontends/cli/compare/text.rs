@@ -26,6 +26,10 @@ pub fn single(sides: &[Side], workload: &Workload) -> String {
         rows.push(Vec::new());
         rows.extend(workload.counters.iter().map(counter_row));
     }
+    paragraphs([legend(sides), figures(&rows), noted(notes(sides, workload))])
+}
+
+pub fn notes(sides: &[Side], workload: &Workload) -> Vec<String> {
     let reports_notes = workload.results.iter().map(|outcome| {
         outcome
             .finished()
@@ -34,12 +38,19 @@ pub fn single(sides: &[Side], workload: &Workload) -> String {
             .flat_map(|report| report.notes.clone())
             .collect()
     });
-    let notes = workload.notes.iter().cloned().chain(super::by_side(sides, reports_notes));
-    let notes = notes.map(|note| format!("Note: {note}\n")).collect();
-    paragraphs([legend(sides), figures(&rows), notes])
+    workload.notes.iter().cloned().chain(super::by_side(sides, reports_notes)).collect()
+}
+
+fn noted(notes: impl IntoIterator<Item = String>) -> String {
+    notes.into_iter().map(|note| format!("Note: {note}\n")).collect()
 }
 
 pub fn suite(sides: &[Side], suite: &Suite) -> String {
+    paragraphs([legend(sides), figures(&suite_rows(sides, suite)), noted(suite_note(suite))])
+}
+
+/// The first two are headings.
+pub fn suite_rows(sides: &[Side], suite: &Suite) -> Vec<Vec<String>> {
     let mut heading = vec![String::new()];
     let mut columns = vec![String::new()];
     for (index, side) in sides.iter().enumerate() {
@@ -49,15 +60,16 @@ pub fn suite(sides: &[Side], suite: &Suite) -> String {
     }
     let mut rows = vec![heading, columns];
     rows.extend(suite.workloads.iter().map(suite_row));
-    let mut note = String::new();
     if let Some(mean) = &suite.geometric_mean {
         let cells = mean.speedups[1..].iter().flat_map(|speedup| beside(String::new(), Some(*speedup)));
         rows.extend([Vec::new(), row("Geometric mean", std::iter::once(String::new()).chain(cells))]);
-        if mean.workloads < suite.workloads.len() {
-            note = format!("Note: the mean is over the {} workloads that every side got right\n", mean.workloads);
-        }
     }
-    paragraphs([legend(sides), figures(&rows), note])
+    rows
+}
+
+pub fn suite_note(suite: &Suite) -> Option<String> {
+    let mean = suite.geometric_mean.as_ref().filter(|mean| mean.workloads < suite.workloads.len())?;
+    Some(format!("the mean is over the {} workloads that every side got right", mean.workloads))
 }
 
 fn suite_row(Named { name, workload }: &Named) -> Vec<String> {
@@ -81,15 +93,19 @@ fn beside(cycles: String, speedup: Option<Speedup>) -> [String; 3] {
 /// What each side is.
 fn legend(sides: &[Side]) -> String {
     let describe = |side: &Side| {
-        let config = &side.config;
-        let name = if side.label == config.name() { String::new() } else { format!("{}: ", config.name()) };
-        let mut lines = vec![format!("{name}{}, {}", config.board(), checked_against(config.checked_against()))];
-        lines.extend((!side.own_flags.is_empty()).then(|| format!("with {}", side.own_flags)));
-        lines.extend(storage(config));
         let labels = std::iter::once(side.label.clone()).chain(std::iter::repeat(String::new()));
-        labels.zip(lines).map(|(label, line)| vec![label, line]).collect::<Vec<_>>()
+        labels.zip(description(side)).map(|(label, line)| vec![label, line]).collect::<Vec<_>>()
     };
     table(&sides.iter().flat_map(describe).collect::<Vec<_>>(), "<<")
+}
+
+pub fn description(side: &Side) -> Vec<String> {
+    let config = &side.config;
+    let name = if side.label == config.name() { String::new() } else { format!("{}: ", config.name()) };
+    let mut lines = vec![format!("{name}{}, {}", config.board(), checked_against(config.checked_against()))];
+    lines.extend((!side.own_flags.is_empty()).then(|| format!("with {}", side.own_flags)));
+    lines.extend(storage(config));
+    lines
 }
 
 fn storage(config: &Config) -> Option<String> {
@@ -108,7 +124,7 @@ fn storage(config: &Config) -> Option<String> {
 
 const ABSENT: &str = "-";
 
-fn status(outcome: &Outcome) -> &'static str {
+pub fn status(outcome: &Outcome) -> &'static str {
     match outcome {
         Outcome::CannotLaunch { .. } => "CANNOT LAUNCH",
         Outcome::Faulted { .. } => "FAULTED",
@@ -123,7 +139,7 @@ fn status(outcome: &Outcome) -> &'static str {
     }
 }
 
-fn counter_row(Counter { name, values }: &Counter) -> Vec<String> {
+pub fn counter_row(Counter { name, values }: &Counter) -> Vec<String> {
     let cell = |value: &Value| match (value, value.as_u64(), value.as_f64()) {
         (_, Some(bytes), _) if name.contains("bytes") => size(bytes),
         (_, Some(number), _) => count(number),
@@ -138,7 +154,7 @@ fn counter_row(Counter { name, values }: &Counter) -> Vec<String> {
 }
 
 /// With two significant digits at least.
-fn ratio(ratio: f64) -> String {
+pub fn ratio(ratio: f64) -> String {
     let decimals = (1.0 - ratio.log10().floor()).clamp(2.0, 9.0) as usize;
     format!("{ratio:.decimals$}x")
 }

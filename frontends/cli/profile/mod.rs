@@ -8,15 +8,16 @@ mod words;
 
 use std::path::PathBuf;
 
-use gpusim::report::{Profile, Report};
+use gpusim::Config;
+use gpusim::report::{Profile, Report, Timing};
 use gpusim_sim::launch::{RunOptions, TimelineRequest};
 
 pub use self::lines::{Line, lines};
-pub use self::sources::Sources;
-pub use self::text::costliest;
+pub use self::sources::{Place, Sources};
+pub use self::text::{costliest, reasons};
 pub use self::words::{access_name, stall_name};
 use crate::failure::Failure;
-use crate::output;
+use crate::{html, output};
 
 #[derive(clap::Args)]
 #[group(id = "profile", conflicts_with_all = ["functional", "sample"])]
@@ -25,6 +26,9 @@ pub struct Flags {
     /// List the N costliest lines, with their stalls and access patterns, and the traffic of each buffer
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "10")]
     pub lines: Option<usize>,
+    /// Write the report as one page, with charts and annotated source
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
     /// Write blocks, warps and memory requests as a Chrome trace, which Perfetto opens
     #[arg(long, value_name = "FILE")]
     timeline: Option<PathBuf>,
@@ -45,12 +49,17 @@ impl<'a> Profiled<'a> {
     pub fn new(kernel: &'a str, report: &'a Report) -> Option<Self> {
         Some(Profiled { kernel, report, profile: report.timing.as_ref()?.profile.as_ref()? })
     }
+
+    pub fn timing(&self) -> &'a Timing {
+        self.report.timing.as_ref().expect("a profile is part of a timing")
+    }
 }
 
 impl Flags {
     /// Asks for what these flags will need, and refuses what could not be written.
     pub fn prepare(&self, options: &mut RunOptions, sms: u32, launches: usize) -> Result<(), Failure> {
-        options.profile |= self.lines.is_some() || self.timeline.is_some();
+        options.profile |= self.lines.is_some() || self.timeline.is_some() || self.html.is_some();
+        self.html.iter().try_for_each(|path| output::check_writable(path))?;
         let Some(path) = &self.timeline else { return Ok(()) };
         if let Some(sm) = self.timeline_sms.iter().find(|&&sm| sm >= sms) {
             return Err(Failure::BadInput(format!("--timeline-sms {sm}: the chip's SMs are 0 to {}", sms - 1)));
@@ -60,7 +69,8 @@ impl Flags {
         output::check_writable(path)
     }
 
-    pub fn write_files(&self, launches: &[Profiled], sources: &Sources) -> Result<(), Failure> {
+    pub fn write_files(&self, launches: &[Profiled], sources: &Sources, config: &Config) -> Result<(), Failure> {
+        self.html.iter().try_for_each(|path| output::file(path, &html::run_page(launches, sources, config)))?;
         self.timeline.iter().try_for_each(|path| timeline::write(path, launches, sources))
     }
 }

@@ -52,11 +52,15 @@ impl Sources {
 
     /// The line's text on one line, if it is known.
     pub fn text(&self, place: &Place) -> Option<String> {
+        self.as_written(place).map(printable)
+    }
+
+    pub fn as_written(&self, place: &Place) -> Option<&str> {
         let (lines, number) = match place {
             Place::Source(source) => (self.files.get(&source.file)?, source.line),
             Place::Ptx(line) => (&self.ptx, *line),
         };
-        Some(printable(lines.get((number as usize).checked_sub(1)?)?))
+        Some(lines.get((number as usize).checked_sub(1)?)?)
     }
 }
 

@@ -62,7 +62,7 @@ fn details(line: &Line, sources: &Sources) -> Vec<String> {
     details
 }
 
-fn reasons(cycles: &StallCycles) -> String {
+pub fn reasons(cycles: &StallCycles) -> String {
     let all = cycles.values().sum::<u64>() as f64;
     let mut shares: Vec<_> = cycles.iter().map(|(&reason, &cycles)| (reason, 100.0 * cycles as f64 / all)).collect();
     shares.sort_by(|a, b| b.1.total_cmp(&a.1));

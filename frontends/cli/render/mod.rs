@@ -2,15 +2,17 @@
 
 mod buffer;
 mod cause;
+mod facts;
 mod inspection;
 mod listing;
 mod report;
 
 pub use buffer::buffer;
+pub use facts::{Fact, diagnosis, resources, setting, unit_name};
 use gpusim::report::{CheckedAgainst, Limiter};
 pub use inspection::inspection;
 pub use listing::listing;
-pub use report::{report, total};
+pub use report::{report, total, traffic_rows};
 
 /// Columns two spaces apart. `alignment` has `<` or `>` for each column.
 pub fn table(rows: &[Vec<String>], alignment: &str) -> String {
@@ -36,7 +38,7 @@ pub fn count(number: u64) -> String {
 }
 
 /// A count and its noun, which takes an `s` unless there is one.
-fn counted(number: u64, noun: &str) -> String {
+pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
