@@ -7,6 +7,7 @@ mod compare;
 mod cuda;
 mod gates;
 mod guess;
+mod html;
 mod launch_files;
 mod lower;
 mod placement;

@@ -12,7 +12,7 @@ use super::page::clip;
 use super::summary::{excess, key, overhead};
 use super::{View, left_out, percent};
 use crate::profile::{Line, Place, access_name, lines, reasons};
-use crate::render::count;
+use crate::render::{count, counted};
 
 /// Lines of source to either side of one that ran.
 const CONTEXT: u32 = 2;
@@ -75,44 +75,60 @@ impl<'a> Listing<'a> {
 
     /// The line, and those of its neighbours whose text is known.
     fn around(&self, source: &SourcePlace) -> impl Iterator<Item = SourcePlace> {
-        (source.line.saturating_sub(CONTEXT)..=source.line.saturating_add(CONTEXT)).filter_map(|line| {
+        // Compilers give line 0 to code that belongs to no line.
+        let reach = if source.line == 0 { 0 } else { CONTEXT };
+        (source.line.saturating_sub(reach)..=source.line.saturating_add(reach)).filter_map(|line| {
             let mut near = source.clone();
             near.line = line;
             (near == *source || self.view.sources.as_written(&Place::Source(near.clone())).is_some()).then_some(near)
         })
     }
 
+    /// A row for each line of PTX, which may have become several instructions, and one for what was added there.
     fn instructions(&self) -> Markup {
         let all = &self.view.launch.profile.instructions;
-        let mut shown: Vec<usize> = (0..all.len()).collect();
-        shown.sort_by_cached_key(|&at| Reverse(all[at].stall_cycles.values().sum::<u64>()));
+        let mut groups = BTreeMap::<_, Vec<usize>>::new();
+        for (at, found) in all.iter().enumerate() {
+            groups.entry((found.ptx_line, found.origin as u8, &found.source)).or_default().push(at);
+        }
+        let line = |group: &[usize]| Line {
+            place: Place::of(&all[group[0]]),
+            instructions: group.iter().map(|&at| &all[at]).collect(),
+        };
+        let groups: Vec<_> = groups.into_values().collect();
+        let mut shown: Vec<usize> = (0..groups.len()).collect();
+        shown.sort_by_cached_key(|&row| Reverse(line(&groups[row]).cycles()));
         shown.truncate(self.most);
         shown.sort_unstable();
         let rows = html! {
             @for run in shown.chunk_by(|a, b| a + 1 == *b) {
                 @if run[0] != shown[0] { tr.gap { td colspan="4" { "⋯" } } }
-                @for &at in run {
-                    @let line = Line { place: Place::of(&all[at]), instructions: vec![&all[at]] };
-                    (self.row(&line, all[at].ptx_line, self.instruction(at, &all[at])))
+                @for group in run.iter().map(|&row| &groups[row]) {
+                    (self.row(&line(group), all[group[0]].ptx_line, self.text(group)))
                 }
             }
         };
-        html! { (pane("PTX", rows)) (left_out(all.len(), shown.len(), "cheaper instruction", "of the kernel")) }
+        html! { (pane("PTX", rows)) (left_out(groups.len(), shown.len(), "cheaper line", "of PTX")) }
     }
 
-    fn instruction(&self, at: usize, instruction: &InstructionProfile) -> Markup {
-        let written = self.view.sources.text(&Place::Ptx(instruction.ptx_line));
+    fn text(&self, group: &[usize]) -> Markup {
+        let all = &self.view.launch.profile.instructions;
+        let InstructionProfile { origin, ptx_line, text, .. } = &all[group[0]];
+        let added = counted(group.len() as u64, "instruction");
         html! {
-            @for (number, access) in instruction.accesses.iter().enumerate() {
-                @if let Some(id) = self.pictures.id(at, number) {
-                    button.chip.bad[excess(access) > 0] data-show=(id) {
-                        (access_name(access.space, access.kind)) @if excess(access) > 0 { " " (overhead(access)) }
+            @match origin {
+                CodeOrigin::Source => (clip(self.view.sources.text(&Place::Ptx(*ptx_line)).as_ref().unwrap_or(text))),
+                CodeOrigin::Spill => em { "spill code, " (added) },
+                _ => em { "saved registers, " (added) },
+            }
+            @for &at in group {
+                @for (number, access) in all[at].accesses.iter().enumerate() {
+                    @if let Some(id) = self.pictures.id(at, number) {
+                        " " button.chip.bad[excess(access) > 0] data-show=(id) {
+                            (access_name(access.space, access.kind)) @if excess(access) > 0 { " " (overhead(access)) }
+                        }
                     }
                 }
-            }
-            @match written.filter(|_| instruction.origin == CodeOrigin::Source) {
-                Some(text) => span title={ "compiled: " (clip(&instruction.text)) } { (clip(&text)) },
-                None => em { (clip(&instruction.text)) },
             }
         }
     }

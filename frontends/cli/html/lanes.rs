@@ -12,7 +12,7 @@ use super::page::clip;
 use super::summary::{describe, excess, overhead};
 use super::{View, left_out};
 use crate::profile::{Place, access_name};
-use crate::render::{count, counted};
+use crate::render::count;
 
 const SEGMENT_BYTES: u64 = 128;
 const SECTOR_WORDS: u64 = 8;
@@ -82,11 +82,6 @@ fn picture(access: &AccessProfile, shared: &SharedMemory) -> Markup {
     let grid = if is_banked { Grid::of_banks(example, shared) } else { Grid::of_segments(example, has_sectors) };
     html! {
         p { (describe(access)) }
-        p {
-            "This request takes "
-            b.bad[example.transactions > example.ideal_transactions] { (counted(example.transactions, "transaction")) }
-            ", and the ideal is " (count(example.ideal_transactions)) "."
-        }
         .scroll { (grid.draw()) }
         figcaption.aside {
             @if is_banked {
@@ -95,7 +90,7 @@ fn picture(access: &AccessProfile, shared: &SharedMemory) -> Markup {
                 "A row is a " (SEGMENT_BYTES) "-byte segment, and a cell 4 bytes."
                 @if has_sectors { " Tinted cells share a 32-byte sector with a lane, but go unused." }
             }
-            " Numbers are lanes, and + means that later lanes are there too."
+            " Numbers are the lanes of one request; + stands for more."
         }
     }
 }

@@ -25,10 +25,10 @@ use crate::render::{count, counted, duration, resources, setting};
 
 /// For a whole page, whose size they bound.
 const MOST_LAUNCHES: usize = 12;
-const MOST_INSTRUCTIONS: usize = 8000;
+const MOST_ROWS: usize = 8000;
 const MOST_PICTURES: usize = 240;
 /// For one launch: more would be slow to show, and hard to choose from.
-const INSTRUCTIONS_PER_LAUNCH: usize = 2000;
+const ROWS_PER_LAUNCH: usize = 2000;
 const PICTURES_PER_LAUNCH: usize = 60;
 
 /// A share of what a page may hold.
@@ -128,8 +128,7 @@ impl View<'_> {
     fn all(&self) -> Markup {
         let Profiled { kernel, report, profile } = self.launch;
         let pictures = lanes::Pictures::new(self, self.room.share(MOST_PICTURES).min(PICTURES_PER_LAUNCH));
-        let listing =
-            code::Listing::new(self, &pictures, self.room.share(MOST_INSTRUCTIONS).min(INSTRUCTIONS_PER_LAUNCH));
+        let listing = code::Listing::new(self, &pictures, self.room.share(MOST_ROWS).min(ROWS_PER_LAUNCH));
         html! {
             header { h1 { (clip(kernel)) } p.aside { (clip(&setting(report))) } }
             (summary::answer(self))
@@ -141,7 +140,10 @@ impl View<'_> {
             (card("Code", listing.panes()))
             .columns.wide {
                 (card("Lanes and addresses", pictures.chooser()))
-                (card("Traffic", memory::traffic(self.launch.timing())))
+                .stack {
+                    (card("Traffic", memory::traffic(self.launch.timing())))
+                    (card("Resources", summary::facts(&resources(report))))
+                }
             }
             .columns {
                 (card("Occupancy by block size", plots::occupancy_by_block_size(self)))
@@ -151,7 +153,6 @@ impl View<'_> {
                 (card("Activity over time", plots::activity(self)))
                 (card("Bandwidth over time", plots::bandwidth(self)))
             }
-            (card("Resources", summary::facts(&resources(report))))
         }
     }
 }

@@ -3,7 +3,7 @@
 use gpusim::plan::Dimensions;
 use gpusim::report::views::Interval;
 use gpusim::report::{AccessKind, CodeOrigin, InstructionProfile};
-use maud::Markup;
+use maud::{Markup, html};
 
 use super::View;
 use super::chart::{Axis, Mark, Series, chart};
@@ -11,6 +11,8 @@ use super::scale::Scale;
 
 /// About one for each pixel.
 const MOST_POINTS: usize = 300;
+/// More steps in time would be a blur.
+const MOST_STEPS: usize = 64;
 
 fn percent_axis(title: &str) -> Axis {
     Axis::new(title, Scale::stepped(100.0, 25.0))
@@ -43,11 +45,9 @@ pub(super) fn live_registers(view: &View) -> Markup {
     let groups = || (0..).step_by(stride).map(|at: usize| at as f64).zip(all.chunks(stride));
     let curve = |name: &str, colour, live: fn(&InstructionProfile) -> u32| {
         let most = |group: &[InstructionProfile]| group.iter().map(live).max().unwrap_or(0);
-        let points = groups().map(|(at, group)| (at, most(group).into())).filter({
-            let is_used = most(all) > 0;
-            move |_| is_used
-        });
-        Series::new(format!("{name}, at most {}", most(all)), Mark::Line, colour, points)
+        let points = groups().map(|(at, group)| (at, most(group).into()));
+        let shown = if most(all) > 0 { points.collect() } else { Vec::new() };
+        Series::new(format!("{name}, at most {}", most(all)), Mark::Line, colour, shown)
     };
     let spills = |name: &str, colour, kind: AccessKind| {
         let is_one = |found: &InstructionProfile| {
@@ -73,7 +73,7 @@ pub(super) fn activity(view: &View) -> Markup {
         over_time(view, "warp slots filled", 0, |interval| interval.occupancy_percent),
         over_time(view, "issue slots used", 1, |interval| interval.issue_percent),
     ];
-    chart(&time_axis(view), &percent_axis("% of the chip's"), &series)
+    chart(&time_axis(view), &percent_axis("% of the whole chip"), &series)
 }
 
 pub(super) fn bandwidth(view: &View) -> Markup {
@@ -85,7 +85,10 @@ pub(super) fn bandwidth(view: &View) -> Markup {
     series.extend(machine.l2.as_ref().map(|_| over_time(view, "L2", 1, |interval| rate(interval.l2_bytes, interval))));
     let (x, peak) = (time_axis(view), machine.dram.peak_gb_per_s);
     series.push(Series::new("DRAM's peak", Mark::Dashes, 0, [(0.0, peak), (x.scale.most, peak)]));
-    chart(&x, &Axis::new("GB/s", Scale::covering(Series::highest(&series))), &series)
+    html! {
+        (chart(&x, &Axis::new("GB/s", Scale::covering(Series::highest(&series))), &series))
+        p.aside { "Bytes count when they are asked for, so a burst can pass the peak." }
+    }
 }
 
 fn time_axis(view: &View) -> Axis {
@@ -93,10 +96,14 @@ fn time_axis(view: &View) -> Axis {
     Axis::new("cycle, without the fixed cost of a launch", Scale::up_to(end as f64))
 }
 
-/// A step for each interval.
+/// Each step is the mean of some intervals, by their lengths.
 fn over_time(view: &View, name: &str, colour: usize, value: impl Fn(&Interval) -> f64) -> Series {
-    let intervals = view.launch.profile.views.activity.iter().filter(|interval| !interval.cycles.is_empty());
-    let steps = intervals
-        .flat_map(|interval| [interval.cycles.start, interval.cycles.end].map(|at| (at as f64, value(interval))));
-    Series::new(name, Mark::Line, colour, steps)
+    let all: Vec<_> =
+        view.launch.profile.views.activity.iter().filter(|interval| !interval.cycles.is_empty()).collect();
+    let step = |group: &[&Interval]| {
+        let (start, end) = (group[0].cycles.start as f64, group[group.len() - 1].cycles.end as f64);
+        let sum: f64 = group.iter().map(|part| value(part) * (part.cycles.end - part.cycles.start) as f64).sum();
+        [start, end].map(|at| (at, sum / (end - start)))
+    };
+    Series::new(name, Mark::Line, colour, all.chunks(all.len().div_ceil(MOST_STEPS).max(1)).flat_map(step))
 }

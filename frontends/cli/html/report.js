@@ -21,6 +21,15 @@ function mark(launch, line, clicked) {
   }
 }
 
+// A launch opens at its costliest line. Panes scroll only once they show.
+function openLaunches() {
+  for (const launch of document.querySelectorAll("article")) {
+    const costliest = launch.querySelector("[data-find]");
+    if (costliest && launch.offsetParent && !launch.querySelector(".marked")) mark(launch, costliest.dataset.find, null);
+  }
+}
+openLaunches();
+
 document.addEventListener("change", ({ target }) => show(target.value));
 
 document.addEventListener("click", ({ target }) => {
@@ -34,4 +43,5 @@ document.addEventListener("click", ({ target }) => {
     mark(launch, link.dataset.find, link);
     launch.querySelector(".panes").scrollIntoView({ block: "center" });
   }
+  openLaunches();
 });

@@ -6,6 +6,7 @@ use maud::{Markup, html};
 use super::View;
 use super::chart::{self, Axis, Mark, Series};
 use super::scale::{Scale, short};
+use crate::render::count;
 
 const SECTOR_BYTES: f64 = 32.0;
 
@@ -45,7 +46,8 @@ pub(super) fn chart(view: &View) -> Markup {
     }));
     levels.retain(|&(_, bytes, bandwidth)| bytes > 0 && bandwidth.is_finite());
     let rate = amount / timing.microseconds / 1000.0;
-    let reached = html! { p.aside { (short(rate)) " billion " (noun) " a second, of a peak of " (short(peak)) "." } };
+    let figure = |rate: f64| if rate < 100.0 { short(rate) } else { count(rate.round() as u64) };
+    let reached = html! { p.aside { (figure(rate)) " billion " (noun) " a second, of a peak of " (figure(peak)) "." } };
     if levels.is_empty() || rate == 0.0 {
         return html! { p { "No bytes left the SMs, so there is no work per byte to draw." } (reached) };
     }
@@ -58,7 +60,7 @@ pub(super) fn chart(view: &View) -> Markup {
     for (colour, &(name, bytes, bandwidth)) in levels.iter().enumerate() {
         let roof = [(x.least, x.least * bandwidth), (peak / bandwidth, peak), (x.most, peak)];
         let intensity = amount / bytes as f64;
-        series.push(Series::new(format!("{name}, {bandwidth:.0} GB/s"), Mark::Line, colour, roof));
+        series.push(Series::new(format!("{name}, {} GB/s", figure(bandwidth)), Mark::Line, colour, roof));
         series.push(Series::new(
             format!("{} per {name} byte", short(intensity)),
             Mark::Dots,

@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use gpusim::report::AccessProfile;
+use gpusim::report::{AccessProfile, CodeOrigin};
 use maud::{Markup, html};
 
 use super::bars::bar;
@@ -13,7 +13,7 @@ use crate::render::{Fact, checked_against, count, diagnosis, duration};
 
 const MOST_LINES: usize = 4;
 /// A line with less of the warps' cycles is no part of the answer, unless it is the costliest.
-const NOTABLE_PERCENT: f64 = 3.0;
+const NOTABLE_PERCENT: f64 = 1.0;
 
 pub fn time(cycles: u64, microseconds: f64) -> Markup {
     html! { p.figure { (duration(microseconds)) " " small { (count(cycles)) " cycles" } } }
@@ -28,6 +28,8 @@ pub(super) fn answer(view: &View) -> Markup {
     let mut lines = lines(view.launch.profile);
     lines.sort_by_cached_key(|line| Reverse(line.cycles()));
     let notable = lines.iter().take(MOST_LINES).filter(|line| percent(line.cycles(), all) >= NOTABLE_PERCENT).count();
+    let spills = view.launch.profile.instructions.iter().filter(|found| found.origin == CodeOrigin::Spill);
+    let in_spills = percent(spills.flat_map(|found| found.stall_cycles.values()).sum(), all);
     html! {
         section.card.answer {
             div {
@@ -38,7 +40,10 @@ pub(super) fn answer(view: &View) -> Markup {
             }
             div {
                 h3 { "Costliest lines " small { "by share of the warps' cycles" } }
-                ol.costliest { @for line in lines.iter().take(notable.max(1)) { (costly(view, line)) } }
+                ol.costliest {
+                    @if in_spills >= NOTABLE_PERCENT { li { (bar(in_spills)) span.bad { "Spill code, over all lines" } } }
+                    @for line in lines.iter().take(notable.max(1)) { (costly(view, line)) }
+                }
             }
         }
         (remarks("warning", report.warnings.iter().cloned()))
@@ -56,7 +61,7 @@ fn costly(view: &View, line: &Line) -> Markup {
                 " " code { (clip(&view.sources.text(&line.place).unwrap_or_default())) }
                 p.aside { (reasons(&line.stall_cycles())) }
                 @if let Some(access) = worst.filter(|access| excess(access) > 0) {
-                    p.aside { span.bad { (overhead(access)) " the ideal transactions" } " in the " (describe(access)) }
+                    p.aside.bad { (describe(access)) }
                 }
             }
         }
