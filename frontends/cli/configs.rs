@@ -36,6 +36,11 @@ pub enum Command {
 }
 
 impl ConfigFlags {
+    /// With one more `--set`.
+    pub fn load_changed(&self, change: &str) -> Result<Config, Failure> {
+        Ok(Config::load_with(&self.config, &[&self.changes.sets[..], &[change.into()]].concat())?)
+    }
+
     pub fn load(&self) -> Result<Config, Failure> {
         Ok(Config::load_with(&self.config, &self.changes.sets)?)
     }

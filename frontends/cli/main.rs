@@ -1,5 +1,6 @@
 //! The `gpusim` command.
 
+mod advise;
 mod compare;
 mod configs;
 mod cuda;
@@ -9,6 +10,7 @@ mod gates;
 mod guess;
 mod header;
 mod html;
+mod input;
 mod inspect;
 mod lower;
 mod options;
@@ -36,6 +38,8 @@ Examples:
   gpusim run kernel.ptx --config sm_20.ron
   gpusim run saxpy.ptx --grid 256 --block 256 --arg i32:65536 --arg f32:2 --arg @x.npy --arg zeros:f32:64K
   gpusim run kernel.cu -D TILE=16 --require 'registers.spill_store_bytes==0'
+  gpusim run kernel.cu --lines --html report.html
+  gpusim advise kernel.cu
   gpusim compare kernel.ptx --config sm_10 --config sm_10+relaxed_coalescing
   gpusim inspect kernel.ptx --config sm_13
   gpusim validate traces/h100 --plot accuracy.svg
@@ -54,6 +58,8 @@ struct Cli {
 enum Command {
     /// Run a kernel, and report its time and memory traffic
     Run(Box<run::Flags>),
+    /// Find what slows a kernel, simulate each remedy, and rank them by the cycles that they save
+    Advise(Box<advise::Flags>),
     /// Run a launch on several configs, or before and after a change, and compare times and outputs
     Compare(Box<compare::Flags>),
     /// Compile every kernel without running it, and list its parameters and resources
@@ -76,6 +82,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let outcome = match Cli::parse().command {
         Command::Run(flags) => run::run(&flags),
+        Command::Advise(flags) => advise::advise(&flags),
         Command::Compare(flags) => compare::compare(&flags),
         Command::Inspect(flags) => inspect::inspect(&flags),
         Command::Validate(flags) => validate::validate(&flags),

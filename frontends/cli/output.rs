@@ -23,6 +23,19 @@ pub fn json(value: &impl Serialize) -> Result<(), Failure> {
     result(&(text + "\n"))
 }
 
+/// Text for the reader, kept out of the way of any JSON.
+pub fn for_reader(text: &str, beside_json: bool) -> Result<(), Failure> {
+    if !beside_json {
+        return result(text);
+    }
+    message(text);
+    Ok(())
+}
+
+pub fn warnings(warnings: &[String]) {
+    warnings.iter().for_each(|text| message(&format!("warning: {text}\n")));
+}
+
 /// Writes to standard error, whose own failure there is nowhere to report.
 pub fn message(text: &str) {
     let _ = io::stderr().write_all(text.as_bytes());

@@ -2,49 +2,25 @@
 
 use std::path::{Path, PathBuf};
 
-use gpusim::plan::{BufferId, LaunchFlags, Plan, PlannedBuffer};
+use gpusim::plan::{BufferId, Plan, PlannedBuffer};
 use gpusim::report::Report;
-use gpusim::{Config, Ptx};
 use gpusim_sim::launch::RunOptions;
 use rayon::prelude::*;
 
-use crate::configs::ConfigFlags;
-use crate::cuda::CudaFlags;
 use crate::failure::Failure;
 use crate::gates::{Findings, GateFlags, Gates};
+use crate::input::{ARGUMENTS, Input, InputFlags};
 use crate::options::SimulationFlags;
 use crate::profile::{Profiled, Sources};
 use crate::selection::Selection;
 use crate::simulation::Simulation;
 use crate::{expectations, guess, output, profile, render};
 
-const ARGUMENTS: &str = "\
-Arguments, one --arg for each parameter:
-  i32:5  u64:0  f32:0.5                   a scalar: i8..i64, u8..u64, f16, bf16, f32 or f64
-  @x.npy                                  a buffer from a NumPy file
-  zeros:f32:1M  fill:f32:1M:1.5           generated buffers; a length may also be a shape, such as 512x512
-  ramp:i32:1000[:START[:STEP]]
-  random:f32:64K[:LOW:HIGH[:SEED]]
-  values:i32:3:1:4
-  permutation:i32:1M  ring:i32:64K[:STEP]  offsets:i32:1001:LOW:HIGH
-  arg2  arg2+64                           an earlier buffer again, with an offset in bytes
-  struct:i32:5,@x.npy                     a struct by value
-  numba:@x.npy                            an array, as the several parameters that Numba passes
-
-Whatever the flags and the launch file leave out is guessed, and the guess is printed as flags.";
-
 #[derive(clap::Args)]
 #[command(after_help = ARGUMENTS)]
 pub struct Flags {
-    /// The PTX or .cu file, - for standard input, or a launch file (.ron) that names its module
-    #[arg(required_unless_present = "launch")]
-    file: Option<PathBuf>,
     #[command(flatten)]
-    config: ConfigFlags,
-    #[command(flatten)]
-    launch: LaunchFlags,
-    #[command(flatten)]
-    cuda: CudaFlags,
+    input: InputFlags,
 
     /// Compute outputs only, with no timing
     #[arg(long, conflicts_with = "warm", help_heading = "Simulation")]
@@ -73,12 +49,9 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<(), Failure> {
     flags.simulation.start_threads()?;
-    let config = flags.config.load()?;
-    let (module, launch) = flags.module_and_launch()?;
-    let ptx = crate::read_ptx(&module, &flags.cuda, &config)?;
     let mut options = RunOptions { functional: flags.functional, sample: flags.sample, ..flags.simulation.options() };
-    let (mut plan, guessed) = make_plan(flags, &launch, &module, &config, &ptx, &mut options)?;
-    plan.warnings.extend(guess::mismatches(&plan, &ptx));
+    let Input { config, module, ptx, mut plan, guessed, preface } = flags.input.read(&mut options)?;
+    flags.say(&preface)?;
     let gates = Gates::new(&flags.gates, &config, &plan, !flags.functional)?;
     let select = |text: &String| {
         Selection::parse(text, &mut plan, &ptx)
@@ -125,51 +98,9 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
 }
 
 impl Flags {
-    /// The PTX argument and the launch flags, wherever a launch file was named.
-    fn module_and_launch(&self) -> Result<(PathBuf, LaunchFlags), Failure> {
-        let mut launch = self.launch.clone();
-        Ok(match &self.file {
-            Some(file) => launch.for_input(file)?,
-            None => {
-                let file = launch.launch.take().expect("clap requires a file or --launch");
-                launch.for_launch_file(&file)?
-            }
-        })
-    }
-
-    /// Text for the reader, kept out of the way of JSON.
     fn say(&self, text: &str) -> Result<(), Failure> {
-        if !self.json {
-            return output::result(text);
-        }
-        output::message(text);
-        Ok(())
+        output::for_reader(text, self.json)
     }
-}
-
-/// The plan, and the flags that were guessed for it, if any.
-fn make_plan(
-    flags: &Flags,
-    launch: &LaunchFlags,
-    module: &Path,
-    config: &Config,
-    ptx: &Ptx,
-    options: &mut RunOptions,
-) -> Result<(Plan, Option<String>), Failure> {
-    if let Some((path, plan)) = launch.plan_from_file(ptx, crate::ptx_file(module))? {
-        if launch.launch.is_none() {
-            flags.say(&format!("Launch file: {}\n\n", path.display()))?;
-        }
-        return Ok((plan, None));
-    }
-    let Some(guess) = guess::complete(launch, config, ptx, options)? else {
-        return Ok((launch.plan(ptx)?, None));
-    };
-    let (mut plan, text) = (guess.flags.plan(ptx)?, guess.to_string());
-    flags.say(&format!("Guessed {}; the figures rest on it. To copy and edit:\n  {text}\n\n", guess.parts))?;
-    options.keep_going |= guess.keeps_going;
-    plan.warnings.extend(guess.warning);
-    Ok((plan, Some(text)))
 }
 
 fn launch_all<'a>(
@@ -180,8 +111,7 @@ fn launch_all<'a>(
     guessed: Option<&str>,
     sources: Option<&Sources>,
 ) -> Result<Vec<Report>, Failure> {
-    let warn = |warnings: &[String]| warnings.iter().for_each(|text| output::message(&format!("warning: {text}\n")));
-    warn(&plan.warnings);
+    output::warnings(&plan.warnings);
     if flags.simulation.warm {
         simulation.warm_up(options)?;
     }
@@ -189,7 +119,7 @@ fn launch_all<'a>(
     for launch in &plan.launches {
         let mut report = simulation.launch(launch, options).inspect_err(|_| {
             // There will be no report to carry them.
-            warn(&simulation.program(launch).warnings);
+            output::warnings(&simulation.program(launch).warnings);
             if plan.launches.len() > 1 {
                 let (number, name) = (reports.len() + 1, launch.kernel.demangled_name());
                 output::message(&format!("In launch {number} of {}, {name}:\n", plan.launches.len()));
@@ -203,7 +133,7 @@ fn launch_all<'a>(
                 output::result(&profile::costliest(profile, sources, most))?;
             }
         }
-        warn(&report.warnings);
+        output::warnings(&report.warnings);
         report.warnings.extend_from_slice(&plan.warnings);
         report.notes.extend(guessed.map(guess::note));
         reports.push(report);
@@ -228,7 +158,7 @@ fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
 
 /// Says what was as it should be, and fails with all that was not.
 fn conclude(flags: &Flags, simulation: &Simulation, plan: &Plan, findings: Findings) -> Result<(), Failure> {
-    let expectations::Checked { names, differences } = expectations::check(simulation, plan, &flags.launch)?;
+    let expectations::Checked { names, differences } = expectations::check(simulation, plan, &flags.input.launch)?;
     if !names.is_empty() && differences.is_empty() {
         flags.say(&format!("\nOutputs are as expected: {}\n", names.join(", ")))?;
     }

@@ -1,0 +1,106 @@
+//! A problem that a profile shows, and the changes that might cure it.
+
+use std::cmp::Reverse;
+
+use gpusim::plan::{Dimensions, Place, PlannedLaunch};
+use gpusim::report::{InstructionProfile, Profile, Report, Timing};
+use gpusim_sim::compile::Placeable;
+use gpusim_sim::config::Config;
+use gpusim_sim::ir::LaunchBounds;
+use gpusim_sim::launch::WhatIf;
+use serde::Serialize;
+
+use crate::input::Input;
+
+/// A launch as it ran.
+pub struct Case<'a> {
+    pub chip: &'a Config,
+    /// Its place in the plan.
+    pub number: usize,
+    pub launch: &'a PlannedLaunch,
+    pub bounds: LaunchBounds,
+    pub report: &'a Report,
+    pub timing: &'a Timing,
+    pub profile: &'a Profile,
+    pub placeables: &'a [Placeable],
+}
+
+impl<'a> Case<'a> {
+    pub fn new(input: &'a Input, number: usize, report: &'a Report, placeables: &'a [Placeable]) -> Self {
+        let (launch, timing) = (&input.plan.launches[number], report.timing.as_ref().expect("it was timed"));
+        let (profile, bounds) =
+            (timing.profile.as_ref().expect("it was profiled"), input.ptx.ir().function(launch.kernel.id()).bounds);
+        Case { chip: input.config.machine(), number, launch, bounds, report, timing, profile, placeables }
+    }
+
+    pub fn blocks(&self) -> u64 {
+        Dimensions(self.launch.grid).count()
+    }
+
+    pub fn block_threads(&self) -> u64 {
+        Dimensions(self.launch.block).count()
+    }
+
+    /// The places of the instructions that have any weight, the heaviest first.
+    pub fn heaviest(&self, weight: impl Fn(&InstructionProfile) -> u64) -> Vec<usize> {
+        let weights: Vec<_> = self.profile.instructions.iter().map(weight).collect();
+        let mut places: Vec<_> = (0..weights.len()).filter(|&place| weights[place] > 0).collect();
+        places.sort_by_key(|&place| Reverse(weights[place]));
+        places
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Uncoalesced,
+    Misaligned,
+    BankConflicts,
+    PartitionCamping,
+    Spills,
+    LocalArray,
+    Occupancy,
+    Carveout,
+    Divergence,
+    LastWave,
+}
+
+impl Kind {
+    /// Only a remedy that works shows that there was a problem.
+    pub fn is_only_a_suspicion(self) -> bool {
+        matches!(self, Kind::PartitionCamping | Kind::Carveout)
+    }
+}
+
+pub struct Finding {
+    pub kind: Kind,
+    pub problem: String,
+    pub variable: Option<String>,
+    /// Places in the profile's list, the worst first.
+    pub instructions: Vec<usize>,
+    /// Alternatives, the simplest first.
+    pub remedies: Vec<Remedy>,
+    /// What to say if none of them can be simulated.
+    pub untested_remedy: Option<String>,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, problem: String, remedies: Vec<Remedy>) -> Self {
+        Finding { kind, problem, variable: None, instructions: Vec::new(), remedies, untested_remedy: None }
+    }
+}
+
+pub struct Remedy {
+    pub text: String,
+    pub change: Change,
+}
+
+pub enum Change {
+    Suppose(WhatIf),
+    /// In the place of the flag's cap and the kernel's own.
+    MaxRegisters(u32),
+    Carveout(u32),
+    Place(Place),
+    /// As `--set` takes it.
+    Set(String),
+}

@@ -1,0 +1,52 @@
+//! Simulates a launch again, with one thing changed.
+
+use gpusim_sim::launch::{RunOptions, WhatIf};
+
+use super::Flags;
+use super::finding::{Case, Change};
+use crate::input::Input;
+use crate::simulation::Simulation;
+
+pub struct Trials<'a> {
+    pub flags: &'a Flags,
+    pub input: &'a Input,
+    pub options: RunOptions,
+}
+
+impl Trials<'_> {
+    /// `None` if the changed kernel cannot be compiled or launched, or faults.
+    pub fn cycles(&self, case: &Case, change: &Change) -> Option<u64> {
+        let Input { config, ptx, plan, .. } = self.input;
+        let (mut config, mut ptx, mut plan, mut what_if) = (config.clone(), ptx.clone(), plan.clone(), None);
+        let launch = &mut plan.launches[case.number];
+        match change {
+            Change::Suppose(supposed) => what_if = Some(supposed.clone()),
+            &Change::MaxRegisters(cap) => {
+                launch.max_registers = Some(cap);
+                ptx.lift_register_bounds(&launch.kernel);
+            }
+            &Change::Carveout(bytes) => launch.carveout_bytes = Some(bytes),
+            Change::Place(place) => launch.places.push(place.clone()),
+            Change::Set(setting) => config = self.flags.input.config.load_changed(setting).ok()?,
+        }
+
+        // The launches before it make its data, and leave the caches as it found them.
+        let mut simulation = Simulation::new(&config, ptx, &plan).ok()?;
+        if self.flags.simulation.warm {
+            simulation.warm_up(&self.options).ok()?;
+        }
+        for earlier in &plan.launches[..case.number] {
+            simulation.launch(earlier, &self.options).ok()?;
+        }
+        let options = RunOptions { what_if, ..self.options.clone() };
+        let report = simulation.launch(&plan.launches[case.number], &options).ok()?;
+        let cycles = report.timing?.cycles;
+        if !matches!(change, Change::Suppose(WhatIf::FirstBlocks(_))) {
+            return Some(cycles);
+        }
+        // Those blocks would share the whole grid's work.
+        let fixed = u64::from(case.chip.launch.fixed_cycles);
+        let growth = case.report.warp_instructions as f64 / report.warp_instructions as f64;
+        Some(fixed + ((cycles - fixed) as f64 * growth).round() as u64)
+    }
+}

@@ -1,0 +1,90 @@
+//! What to simulate: a module, a config, and launches from flags, a file or a guess.
+
+use std::path::PathBuf;
+
+use gpusim::plan::{LaunchFlags, Plan};
+use gpusim::{Config, Ptx};
+use gpusim_sim::launch::RunOptions;
+
+use crate::configs::ConfigFlags;
+use crate::cuda::CudaFlags;
+use crate::failure::Failure;
+use crate::guess;
+
+pub const ARGUMENTS: &str = "\
+Arguments, one --arg for each parameter:
+  i32:5  u64:0  f32:0.5                   a scalar: i8..i64, u8..u64, f16, bf16, f32 or f64
+  @x.npy                                  a buffer from a NumPy file
+  zeros:f32:1M  fill:f32:1M:1.5           generated buffers; a length may also be a shape, such as 512x512
+  ramp:i32:1000[:START[:STEP]]
+  random:f32:64K[:LOW:HIGH[:SEED]]
+  values:i32:3:1:4
+  permutation:i32:1M  ring:i32:64K[:STEP]  offsets:i32:1001:LOW:HIGH
+  arg2  arg2+64                           an earlier buffer again, with an offset in bytes
+  struct:i32:5,@x.npy                     a struct by value
+  numba:@x.npy                            an array, as the several parameters that Numba passes
+
+Whatever the flags and the launch file leave out is guessed, and the guess is printed as flags.";
+
+#[derive(clap::Args)]
+pub struct InputFlags {
+    /// The PTX or .cu file, - for standard input, or a launch file (.ron) that names its module
+    #[arg(required_unless_present = "launch")]
+    file: Option<PathBuf>,
+    #[command(flatten)]
+    pub config: ConfigFlags,
+    #[command(flatten)]
+    pub launch: LaunchFlags,
+    #[command(flatten)]
+    cuda: CudaFlags,
+}
+
+pub struct Input {
+    pub config: Config,
+    pub module: PathBuf,
+    pub ptx: Ptx,
+    pub plan: Plan,
+    /// The flags that were guessed, if any.
+    pub guessed: Option<String>,
+    /// Tells the reader of a launch file or a guess that they did not ask for.
+    pub preface: String,
+}
+
+impl InputFlags {
+    /// A guess may need `options` to go past faults.
+    pub fn read(&self, options: &mut RunOptions) -> Result<Input, Failure> {
+        let config = self.config.load()?;
+        let (module, launch) = self.module_and_launch()?;
+        let ptx = crate::read_ptx(&module, &self.cuda, &config)?;
+        let (mut guessed, mut preface) = (None, String::new());
+        let mut plan = if let Some((path, plan)) = launch.plan_from_file(&ptx, crate::ptx_file(&module))? {
+            if launch.launch.is_none() {
+                preface = format!("Launch file: {}\n\n", path.display());
+            }
+            plan
+        } else if let Some(guess) = guess::complete(&launch, &config, &ptx, options)? {
+            let mut plan = guess.flags.plan(&ptx)?;
+            preface = format!("Guessed {}; the figures rest on it. To copy and edit:\n  {guess}\n\n", guess.parts);
+            guessed = Some(guess.to_string());
+            options.keep_going |= guess.keeps_going;
+            plan.warnings.extend(guess.warning);
+            plan
+        } else {
+            launch.plan(&ptx)?
+        };
+        plan.warnings.extend(guess::mismatches(&plan, &ptx));
+        Ok(Input { config, module, ptx, plan, guessed, preface })
+    }
+
+    /// The PTX argument and the launch flags, wherever a launch file was named.
+    fn module_and_launch(&self) -> Result<(PathBuf, LaunchFlags), Failure> {
+        let mut launch = self.launch.clone();
+        Ok(match &self.file {
+            Some(file) => launch.for_input(file)?,
+            None => {
+                let file = launch.launch.take().expect("clap requires a file or --launch");
+                launch.for_launch_file(&file)?
+            }
+        })
+    }
+}
