@@ -11,6 +11,11 @@ use super::{
 use crate::source::{MAX_RON_BYTES, SourceError, parse_ron, ron_text};
 use crate::{Ptx, Signature};
 
+/// Reads another kind of RON file, with a launch file's limits and errors.
+pub fn read_ron<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, PlanError> {
+    Ok(parse_ron(path, &crate::ptx::read_file(path, MAX_RON_BYTES)?)?)
+}
+
 pub(super) struct LaunchFile {
     path: PathBuf,
     text: String,

@@ -56,7 +56,7 @@ pub fn parse_bytes(text: &str) -> Result<u64, String> {
         .map_err(|_| format!("`{text}` is not a size such as 4096 or 48K"))
 }
 
-fn parse_carveout(text: &str) -> Result<u32, String> {
+pub fn parse_carveout(text: &str) -> Result<u32, String> {
     match parse_bytes(text)? {
         // CUDA's attribute of this name is a percentage.
         1..=100 => Err("the carve-out is in bytes, such as 64K, and not in percent".into()),

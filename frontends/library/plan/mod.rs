@@ -14,13 +14,14 @@ mod placement;
 mod schema;
 mod texture;
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 pub use argument::{Target, Value};
 pub use array::{Array, Contents, parse_count};
 pub use element::{Element, Number};
 pub use expectation::{Comparison, Expectation};
-pub use flags::{Dimensions, LaunchFlags, is_launch_file, parse_bytes};
+pub use file::read_ron;
+pub use flags::{Dimensions, LaunchFlags, is_launch_file, parse_bytes, parse_carveout};
 use gpusim_sim::ir::Space;
 pub use placement::{AssumedSpace, Place, compile_options};
 pub use texture::PlannedTexture;
@@ -42,7 +43,7 @@ pub struct Plan {
     /// Its placements may be meant for the kernels of other plans.
     pub is_one_of_several: bool,
     comparisons: Vec<(BufferId, Comparison)>,
-    ids: HashMap<String, BufferId>,
+    ids: BTreeMap<String, BufferId>,
 }
 
 /// An index into [`Plan::buffers`].

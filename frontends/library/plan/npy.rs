@@ -17,7 +17,7 @@ const PART_BYTES: usize = 4 << 20;
 /// Where an array's data lies, and how it differs from what a kernel expects.
 #[derive(Clone, Debug, PartialEq)]
 pub struct NpyFile {
-    path: PathBuf,
+    pub path: PathBuf,
     data_offset: u64,
     is_big_endian: bool,
     is_fortran_order: bool,
