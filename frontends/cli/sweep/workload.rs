@@ -1,0 +1,98 @@
+//! A launch to sweep: its module and plan, read once, with a digest of all that they hold.
+
+use std::fs::File;
+use std::io::{self, BufRead, BufReader};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use gpusim::Ptx;
+use gpusim::plan::{Contents, LaunchFlags, Plan, PlannedLaunch};
+use xxhash_rust::xxh3::{Xxh3, xxh3_128};
+
+use super::cannot;
+use crate::failure::Failure;
+
+pub struct Workload {
+    pub ptx: Ptx,
+    pub plan: Plan,
+    /// Of all but the plan's launches, which each point changes.
+    pub digest: u128,
+    /// Every point reads these again.
+    files: Vec<(PathBuf, Stamp)>,
+}
+
+/// A file's size, and when it was written.
+type Stamp = (u64, SystemTime);
+
+impl Workload {
+    pub fn load(input: &Path, flags: &LaunchFlags) -> Result<Self, Failure> {
+        let (module, flags) = flags.for_input(input)?;
+        let ptx = Ptx::read(&module)?;
+        let plan = match flags.plan_from_file(&ptx, Some(&module))? {
+            Some((_, plan)) => plan,
+            None => flags.plan(&ptx).map_err(|error| {
+                let advice = "a sweep guesses nothing, but `gpusim run` prints a guess as flags";
+                Failure::BadInput(format!("{}: {error}\n{advice}", input.display()))
+            })?,
+        };
+
+        let (mut bare, mut files, mut contents) = (plan.clone(), Vec::new(), Vec::new());
+        bare.launches.clear();
+        let buffers = bare.buffers.iter_mut().map(|buffer| &mut buffer.array);
+        for (index, array) in
+            buffers.chain(bare.expectations.iter_mut().map(|expected| &mut expected.values)).enumerate()
+        {
+            if let Contents::File(file) = &array.contents {
+                let unreadable = |error| cannot("read", &file.path, error);
+                files.push((file.path.clone(), stamp(&file.path).map_err(unreadable)?));
+                contents.push((index, digest_file(&file.path).map_err(unreadable)?));
+                // What a file holds matters, and where it lies does not.
+                array.contents = Contents::Untouched;
+            }
+        }
+        Ok(Workload { digest: digest(&(ptx.text(), bare, contents)), ptx, plan, files })
+    }
+
+    /// The plan's launches as a point's flags change them.
+    pub fn launches(&self, flags: &LaunchFlags) -> Vec<PlannedLaunch> {
+        let change = |launch: &PlannedLaunch| PlannedLaunch {
+            grid: flags.grid.map_or(launch.grid, |size| size.0),
+            block: flags.block.map_or(launch.block, |size| size.0),
+            dynamic_shared_bytes: flags.shared.unwrap_or(launch.dynamic_shared_bytes),
+            dynamic_block_bytes: flags.block_memory.unwrap_or(launch.dynamic_block_bytes),
+            dynamic_local_bytes: flags.local.unwrap_or(launch.dynamic_local_bytes),
+            max_registers: flags.max_registers.or(launch.max_registers),
+            carveout_bytes: flags.carveout.or(launch.carveout_bytes),
+            ..launch.clone()
+        };
+        self.plan.launches.iter().map(change).collect()
+    }
+
+    /// A result from a file's new contents must not be stored under the digest of its old ones.
+    pub fn check_files_are_unchanged(&self) -> Result<(), Failure> {
+        match self.files.iter().find(|(path, before)| stamp(path).ok().as_ref() != Some(before)) {
+            Some((path, _)) => Err(Failure::BadInput(format!("{} changed while the sweep ran", path.display()))),
+            None => Ok(()),
+        }
+    }
+}
+
+fn stamp(path: &Path) -> io::Result<Stamp> {
+    let metadata = path.metadata()?;
+    Ok((metadata.len(), metadata.modified()?))
+}
+
+/// `Debug` leaves no field out, not even one that is added later. It may differ between builds, but so does every key.
+pub fn digest(value: &impl std::fmt::Debug) -> u128 {
+    xxh3_128(format!("{value:?}").as_bytes())
+}
+
+pub fn digest_file(path: &Path) -> io::Result<u128> {
+    let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 20, File::open(path)?), Xxh3::new());
+    while let part @ [_, ..] = reader.fill_buf()? {
+        hasher.update(part);
+        let bytes = part.len();
+        reader.consume(bytes);
+    }
+    Ok(hasher.digest128())
+}
