@@ -22,6 +22,7 @@ mod run;
 mod selection;
 mod simulation;
 mod threshold;
+mod sweep;
 mod validate;
 
 use std::path::Path;
@@ -62,6 +63,8 @@ enum Command {
     Advise(Box<advise::Flags>),
     /// Run a launch on several configs, or before and after a change, and compare times and outputs
     Compare(Box<compare::Flags>),
+    /// Run launches on every combination of configs and parameters, here or on a cluster, into one table
+    Sweep(Box<sweep::Flags>),
     /// Compile every kernel without running it, and list its parameters and resources
     Inspect(inspect::Flags),
     /// Simulate recordings of a real GPU again, and compare outputs, cycles and counters
@@ -84,6 +87,7 @@ fn main() -> ExitCode {
         Command::Run(flags) => run::run(&flags),
         Command::Advise(flags) => advise::advise(&flags),
         Command::Compare(flags) => compare::compare(&flags),
+        Command::Sweep(flags) => sweep::sweep(&flags),
         Command::Inspect(flags) => inspect::inspect(&flags),
         Command::Validate(flags) => validate::validate(&flags),
         Command::Lower(flags) => lower::lower(&flags),
