@@ -13,7 +13,7 @@ fn mistakes_are_refused_before_any_point_runs() {
     for (flags, expected) in [
         ("tiny.ron --vary sms", "--vary sms: write FIELD=A,B,C"),
         ("tiny.ron --vary sms=1,,2", "a value of sms is missing"),
-        ("tiny.ron --vary smss=1,2", "did you mean `sms`?"),
+        ("tiny.ron --vary smss=1..100000", "did you mean `sms`?"),
         ("tiny.ron --vary sms=1..4:0", "a step must be above 0"),
         ("tiny.ron --vary sms=1 --vary sms=2", "sms is varied twice"),
         ("tiny.ron --vary grid=1,2+block=32", "grid has 2 and block has 1"),
@@ -27,6 +27,8 @@ fn mistakes_are_refused_before_any_point_runs() {
         ("tiny.ron --overlay none --overlay absent", "named `absent`"),
         ("transpose.ron --vary block=8,16", "several launches"),
         ("transpose.ptx --kernel tiled", "a sweep guesses nothing"),
+        ("thousand.ron", "put --file before it"),
+        ("tiny.ron --vary sms=0,0", "config is invalid"),
         ("absent.ron", "cannot read absent.ron"),
         ("tiny.ron -o tiny.ron", "--output takes a .csv or .jsonl file"),
         ("tiny.ron -o absent/t.csv", "cannot write absent/t.csv"),

@@ -1,6 +1,7 @@
 //! The store: who fills it, and when, makes no difference to the table.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use crate::cli::Run;
@@ -85,6 +86,23 @@ fn whatever_determines_a_result_is_in_its_key_and_nothing_else() {
     edit("k.ron", "x.npy", "moved.npy");
     edit("saxpy.ptx", "\n", "\r\n");
     simulates("", 0);
+}
+
+#[test]
+fn an_input_that_changes_under_a_sweep_stops_it() {
+    let folder = folder();
+    folder.ok("run tiny.ron -c sm_10 --functional --dump .");
+    folder.write("k.ron", TINY.replace("ramp:f32:256\"", "@x.npy\""));
+    let mut command = folder.command("sweep k.ron -c sm_10 --vary shared=0..9999 --threads 1");
+    let mut sweep = command.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    let (mut stderr, mut said) = (BufReader::new(sweep.stderr.take().unwrap()), String::new());
+    // Its first line follows the hashing.
+    stderr.read_line(&mut said).unwrap();
+    fs::rename(folder.path("y.npy"), folder.path("x.npy")).unwrap();
+    fs::File::options().write(true).open(folder.path("x.npy")).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    stderr.read_to_string(&mut said).unwrap();
+    assert_eq!(sweep.wait().unwrap().code(), Some(2));
+    assert!(said.contains("x.npy changed while the sweep ran"), "{said}");
 }
 
 #[test]

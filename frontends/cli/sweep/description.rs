@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use gpusim::plan::{LaunchFlags, read_ron};
+use gpusim::plan::{LaunchFlags, is_launch_file, read_ron};
 use serde::{Deserialize, Deserializer, de};
 
 use crate::failure::Failure;
@@ -79,6 +79,11 @@ pub struct Named {
 
 impl DescriptionFlags {
     pub fn read(&self) -> Result<Description, Failure> {
+        let is_sweep_file =
+            |input: &&String| is_launch_file(input.as_ref()) && read_ron::<File>(input.as_ref()).is_ok();
+        if let Some(input) = self.inputs.iter().find(is_sweep_file) {
+            return Err(Failure::BadInput(format!("{input} is a sweep file, not a launch; put --file before it")));
+        }
         let path = self.file.as_deref().unwrap_or(Path::new(""));
         let file: File = self.file.as_deref().map(read_ron).transpose()?.unwrap_or_default();
         let folder = path.parent().unwrap_or(Path::new(""));

@@ -106,6 +106,9 @@ impl Space {
             let meant = of_one_launch().map(|index| self.coordinates(index)).filter(|at| is_meant(at));
             let Some(first) = meant.clone().find_first(|_| true) else { return Ok(()) };
             let Err(error) = recipe(first).load() else { return Ok(()) };
+            if is_misspelt(&error) {
+                return Err(error);
+            }
             let recipes: HashSet<Recipe> = meant.map(recipe).collect();
             if recipes.par_iter().any(|recipe| recipe.load().is_ok()) { Ok(()) } else { Err(error) }
         };
@@ -116,8 +119,13 @@ impl Space {
             }
         }
         works_somewhere(&|_| true, false)
-            .map_err(|error| Failure::BadInput(format!("no point has a valid config; the first has:\n{error}")))
+            .map_err(|error| Failure::BadInput(format!("the first point's config is invalid: {error}")))
     }
+}
+
+/// No other value would help, and trying them all could take minutes.
+fn is_misspelt(error: &ConfigError) -> bool {
+    ["unknown field", "no file or built-in config"].iter().any(|words| error.to_string().contains(words))
 }
 
 /// What a point's config is loaded from.

@@ -99,7 +99,11 @@ impl<'a> Chart<'a> {
             (self.x(row.at[self.along]) & !1, self.y(value) & !1, row.status == Status::WrongOutput)
         };
         let places: BTreeSet<_> = self.ranking.scored.iter().map(place).collect();
-        html! { @for (x, y, is_wrong) in places { circle class=(if is_wrong { "wrong" } else { "dot" }) cx=(x) cy=(y) r="3" {} } }
+        html! {
+            @for (x, y, is_wrong) in places {
+                circle class=(if is_wrong { "wrong" } else { "dot" }) cx=(x) cy=(y) r="3" {}
+            }
+        }
     }
 
     fn best_lines(&self) -> Markup {
@@ -113,7 +117,9 @@ impl<'a> Chart<'a> {
                 g class={ "line" (number) } {
                     polyline points={ @for (x, (_, y)) in &marks { (x) "," (y) " " } } {}
                     @for (x, (row, y)) in &marks {
-                        circle cx=(x) cy=(y) r=(if marks.len() > MOST_MARKS { 1 } else { 4 }) { title { (self.describe(row)) } }
+                        circle cx=(x) cy=(y) r=(if marks.len() > MOST_MARKS { 1 } else { 4 }) {
+                            title { (self.describe(row)) }
+                        }
                     }
                 }
             }

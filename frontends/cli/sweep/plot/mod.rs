@@ -23,8 +23,8 @@ pub fn page(table: &Table, objective: Objective) -> String {
                 h1 { "Sweep for the " (objective.heading()) }
                 @for line in ranking::tally(table) { p { (line) } }
                 p.note {
-                    "Each grey dot is a point, and each ring one with wrong outputs. Lines join the best points at each \
-                     value; rest the pointer on one for its settings."
+                    "Each grey dot is a point, and each ring one with wrong outputs. Lines join the best points at \
+                     each value; rest the pointer on one for its settings."
                 }
                 @for ranking in ranking::rankings(table, objective) { (section(table, &ranking, objective)) }
             }
@@ -46,7 +46,9 @@ fn section(table: &Table, ranking: &Ranking, objective: Objective) -> Markup {
         }
         @if !ranking.scored.is_empty() {
             div.charts {
-                @for (along, _) in ranking::varied(table) { (Chart::new(table, ranking, objective.field, along).figure()) }
+                @for (along, _) in ranking::varied(table) {
+                    (Chart::new(table, ranking, objective.field, along).figure())
+                }
             }
         }
     }
