@@ -1,6 +1,7 @@
 //! Why a command failed, and the exit code that says so.
 
 use std::fmt;
+use std::path::Path;
 use std::process::ExitCode;
 
 use gpusim::plan::PlanError;
@@ -23,6 +24,11 @@ pub enum Failure {
 }
 
 impl Failure {
+    /// Of a file: "cannot read x: …".
+    pub fn cannot(verb: &str, path: &Path, cause: impl fmt::Display) -> Self {
+        Failure::BadInput(format!("cannot {verb} {}: {cause}", path.display()))
+    }
+
     pub fn exit_code(&self) -> ExitCode {
         ExitCode::from(match self {
             Failure::Differences(_) | Failure::Inaccurate(_) | Failure::Unmet(_) => 1,

@@ -18,11 +18,13 @@ mod output;
 mod profile;
 mod progress;
 mod render;
+mod replay;
 mod run;
 mod selection;
 mod simulation;
-mod threshold;
 mod sweep;
+mod threshold;
+mod trace;
 mod validate;
 
 use std::path::Path;
@@ -65,6 +67,8 @@ enum Command {
     Compare(Box<compare::Flags>),
     /// Run launches on every combination of configs and parameters, here or on a cluster, into one table
     Sweep(Box<sweep::Flags>),
+    /// Time a trace, from `gpusim run --trace` or from Accel-Sim, on any config
+    Replay(replay::Flags),
     /// Compile every kernel without running it, and list its parameters and resources
     Inspect(inspect::Flags),
     /// Simulate recordings of a real GPU again, and compare outputs, cycles and counters
@@ -88,6 +92,7 @@ fn main() -> ExitCode {
         Command::Advise(flags) => advise::advise(&flags),
         Command::Compare(flags) => compare::compare(&flags),
         Command::Sweep(flags) => sweep::sweep(&flags),
+        Command::Replay(flags) => replay::replay(&flags),
         Command::Inspect(flags) => inspect::inspect(&flags),
         Command::Validate(flags) => validate::validate(&flags),
         Command::Lower(flags) => lower::lower(&flags),

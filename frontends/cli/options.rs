@@ -22,9 +22,21 @@ pub struct SimulationFlags {
     /// Stop a launch after this many warp instructions
     #[arg(long, value_name = "N", default_value_t = DEFAULT_INSTRUCTION_LIMIT, value_parser = parse_limit)]
     max_instructions: u64,
+    #[command(flatten)]
+    threads: ThreadFlags,
+}
+
+#[derive(clap::Args)]
+pub struct ThreadFlags {
     /// Host threads; every count gives the same results [default: all cores]
     #[arg(long, value_name = "N", value_parser = parse_threads)]
     threads: Option<NonZeroUsize>,
+}
+
+impl ThreadFlags {
+    pub fn count(&self) -> usize {
+        self.threads.map_or_else(cores, usize::from)
+    }
 }
 
 impl SimulationFlags {
@@ -39,7 +51,7 @@ impl SimulationFlags {
     /// For a run with timing.
     pub fn options(&self) -> RunOptions {
         RunOptions {
-            threads: self.threads.map_or_else(cores, usize::from),
+            threads: self.threads.count(),
             instruction_limit: self.max_instructions,
             keep_going: self.keep_going,
             check: self.check,

@@ -48,7 +48,7 @@ pub fn file(path: &Path, text: &str) -> Result<(), Failure> {
 
 /// So that a long simulation does not end in a file that cannot be written.
 pub fn check_writable(path: &Path) -> Result<(), Failure> {
-    let cannot = |cause: String| Failure::BadInput(format!("cannot write {}: {cause}", path.display()));
+    let cannot = |cause: String| Failure::cannot("write", path, cause);
     if path.is_dir() {
         return Err(cannot("it is a folder".into()));
     }

@@ -14,6 +14,7 @@ use crate::options::SimulationFlags;
 use crate::profile::{Profiled, Sources};
 use crate::selection::Selection;
 use crate::simulation::Simulation;
+use crate::trace::TraceWriter;
 use crate::{expectations, guess, output, profile, render};
 
 #[derive(clap::Args)]
@@ -40,6 +41,9 @@ pub struct Flags {
     /// Show a buffer, by argument number or name; 3:100..200 shows those elements, and taps:f32 picks a type
     #[arg(long, value_name = "N[:TYPE][:FROM..TO]", help_heading = "Output")]
     print: Vec<String>,
+    /// Write what every warp does, compressed, for `gpusim replay`
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["functional", "sample"], help_heading = "Output")]
+    trace: Option<PathBuf>,
     #[command(flatten)]
     profile: profile::Flags,
 
@@ -62,13 +66,14 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         if folder.is_file() {
             return Err(Failure::BadInput(format!("--dump takes a folder, but {} is a file", folder.display())));
         }
-        std::fs::create_dir_all(folder).map_err(|error| cannot_write(folder, &error))?;
+        std::fs::create_dir_all(folder).map_err(|error| Failure::cannot("write", folder, error))?;
     }
 
     flags.profile.prepare(&mut options, config.machine().sms, plan.launches.len())?;
     let sources = options.profile.then(|| Sources::new(&ptx, &module));
 
     let mut simulation = Simulation::new(&config, ptx, &plan)?;
+    simulation.trace = flags.trace.as_deref().map(TraceWriter::create).transpose()?;
     let reports = launch_all(flags, &mut simulation, &plan, &options, guessed.as_deref(), sources.as_ref())
         .inspect_err(|failure| {
             if let Failure::Fault(stop) = failure {
@@ -76,6 +81,7 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
                 let _ = flags.say(&render::whole_lines(&stop.printed));
             }
         })?;
+    simulation.trace.take().map_or(Ok(()), TraceWriter::finish)?;
     if let Some(folder) = &flags.dump {
         dump(&simulation, &plan, folder)?;
     }
@@ -147,13 +153,12 @@ fn launch_all<'a>(
 fn dump(simulation: &Simulation, plan: &Plan, folder: &Path) -> Result<(), Failure> {
     let save = |(index, buffer): (usize, &PlannedBuffer)| {
         let path = folder.join(format!("{}.npy", buffer.name));
-        buffer.array.save(simulation.contents(BufferId(index))?, &path).map_err(|error| cannot_write(&path, &error))
+        buffer
+            .array
+            .save(simulation.contents(BufferId(index))?, &path)
+            .map_err(|error| Failure::cannot("write", &path, error))
     };
     plan.buffers.par_iter().enumerate().map(save).reduce(|| Ok(()), Result::and)
-}
-
-fn cannot_write(path: &Path, error: &std::io::Error) -> Failure {
-    Failure::BadInput(format!("cannot write {}: {error}", path.display()))
 }
 
 /// Says what was as it should be, and fails with all that was not.

@@ -12,6 +12,7 @@ use gpusim_sim::launch::RunOptions;
 
 use crate::failure::Failure;
 use crate::progress;
+use crate::trace::TraceWriter;
 
 /// A device that holds a plan's buffers and kernels.
 pub struct Simulation<'a> {
@@ -23,6 +24,8 @@ pub struct Simulation<'a> {
     /// Handles, in the plan's order.
     textures: Vec<u64>,
     kernels: HashMap<(&'a str, CompileOptions), Kernel>,
+    /// Takes every launch that has a progress bar.
+    pub trace: Option<TraceWriter>,
 }
 
 impl<'a> Simulation<'a> {
@@ -30,7 +33,7 @@ impl<'a> Simulation<'a> {
         let mut device = Device::new(config);
         let module = device.load(ptx)?;
         let (buffers, textures, kernels) = Default::default();
-        let mut simulation = Simulation { plan, device, module, buffers, textures, kernels };
+        let mut simulation = Simulation { plan, device, module, buffers, textures, kernels, trace: None };
         simulation.compile()?;
         simulation.place_buffers()?;
         simulation.bind_textures()?;
@@ -96,9 +99,27 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn launch(&mut self, planned: &'a PlannedLaunch, options: &RunOptions) -> Result<Report, Failure> {
-        progress::watch(Dimensions(planned.grid).count(), |progress| {
-            self.launch_unwatched(planned, RunOptions { progress, ..options.clone() })
-        })
+        self.launch_watched(planned, options, false)
+    }
+
+    fn launch_watched(
+        &mut self,
+        planned: &'a PlannedLaunch,
+        options: &RunOptions,
+        is_warm_up: bool,
+    ) -> Result<Report, Failure> {
+        let mut writer = self.trace.take();
+        let mut launch = |trace| {
+            progress::watch(Dimensions(planned.grid).count(), |progress| {
+                self.launch_unwatched(planned, RunOptions { progress, trace, ..options.clone() })
+            })
+        };
+        let report = match &mut writer {
+            Some(writer) => writer.record(is_warm_up, |sink| launch(Some(sink))),
+            None => launch(None),
+        };
+        self.trace = writer;
+        report
     }
 
     /// With no progress bar.
@@ -126,7 +147,7 @@ impl<'a> Simulation<'a> {
             .map(|buffer| Ok((buffer, self.device.read(buffer)?.to_vec())))
             .collect::<Result<Vec<_>, Failure>>()?;
         for launch in &self.plan.launches {
-            self.launch(launch, options)?;
+            self.launch_watched(launch, options, true)?;
         }
         Ok(saved.iter().try_for_each(|(buffer, bytes)| self.device.write(*buffer, bytes))?)
     }

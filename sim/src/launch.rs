@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use crate::trace::Sink;
+
 #[derive(Clone, Debug, Default)]
 pub struct Launch {
     pub grid: [u32; 3],
@@ -41,6 +43,8 @@ pub struct RunOptions {
     /// Needs a profile.
     pub timeline: Option<TimelineRequest>,
     pub what_if: Option<WhatIf>,
+    /// Where a timed launch writes what every warp does.
+    pub trace: Option<Arc<dyn Sink>>,
     /// Host threads. Every count gives the same results.
     pub threads: usize,
     pub instruction_limit: u64,
@@ -87,6 +91,7 @@ impl Default for RunOptions {
             profile: false,
             timeline: None,
             what_if: None,
+            trace: None,
             threads: 1,
             instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
             keep_going: false,

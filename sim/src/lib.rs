@@ -17,6 +17,7 @@ pub mod residence;
 pub mod rules;
 pub mod semantics;
 mod timing;
+pub mod trace;
 
 /// Compiles a function for the host's widest vectors too, and picks at run time.
 macro_rules! vectorized {

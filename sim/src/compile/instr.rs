@@ -1,5 +1,6 @@
 //! Machine instructions. Every value is a 32-bit word or a predicate; a 64-bit operand is two words, low first.
 
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use crate::ir::{
@@ -170,7 +171,7 @@ pub struct Guard {
 }
 
 /// Which part of the back end made an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Origin {
     Source,
     Spill,

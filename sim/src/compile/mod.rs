@@ -4,6 +4,7 @@ mod allocate;
 mod analysis;
 mod budget;
 mod cost;
+mod cost_class;
 mod emit;
 mod features;
 mod fit;
@@ -20,6 +21,7 @@ mod program;
 mod proposals;
 
 use self::allocate::fewest_registers;
+pub use self::cost_class::CostClass;
 use self::fit::{Role, fit, pinned_demand};
 use self::function::Function;
 use self::instr::Operation;

@@ -15,7 +15,7 @@ use crate::report::Registers;
 /// An index into [`Program::code`].
 pub(crate) type Pc = u32;
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Program {
     pub registers: Registers,
     pub static_shared_bytes: u64,
@@ -31,6 +31,7 @@ pub struct Program {
 
     pub(crate) name: String,
     pub(crate) bounds: LaunchBounds,
+    pub(crate) reaches_reserved_shared: bool,
     /// The kernel starts at 0.
     pub(crate) code: Vec<Emitted>,
     /// The kernel first.

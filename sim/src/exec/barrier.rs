@@ -10,6 +10,7 @@ use super::step::{Issued, Stepped};
 use crate::compile::instr::Operation;
 use crate::fault::{Fault, FaultKind};
 use crate::ir::Barrier;
+use crate::trace::Arrival;
 
 #[derive(Clone, Copy, Default)]
 pub struct BarrierState {
@@ -27,6 +28,21 @@ impl Warp {
         let decoded = kernel.at(path.pc);
         matches!(decoded.op, Operation::Barrier(_))
             .then(|| self.registers.row(&kernel.constants, decoded.operands[0])[path.lanes.first()])
+    }
+
+    #[inline(always)]
+    fn leave_barrier(&mut self, state: BarrierState, kernel: &Kernel) {
+        for path in self.flow.parked.iter().chain([&self.flow.current]) {
+            let decoded = kernel.at(path.pc);
+            let result = match decoded.op {
+                Operation::Barrier(Barrier::Count) => state.votes,
+                Operation::Barrier(Barrier::All) => (state.votes == state.threads).into(),
+                Operation::Barrier(Barrier::Any) => (state.votes != 0).into(),
+                _ => continue,
+            };
+            self.registers.write(decoded.results[0], path.lanes, &[result; WARP_SIZE]);
+        }
+        self.flow.advance_together(Lanes::ALL);
     }
 }
 
@@ -59,23 +75,32 @@ impl Core {
         }
 
         let slot = warp.block;
-        let block = &mut self.blocks[slot];
-        block.used_barriers = block.used_barriers.max(number as usize + 1);
-        let state = &mut block.barriers[number as usize];
-        state.arrived_warps += 1;
-        state.expected_warps = (threads != 0).then_some(threads as usize / WARP_SIZE);
+        let state = &mut self.blocks[slot].barriers[number as usize];
         state.threads += present.count();
         state.votes += votes;
-        if kind == Barrier::Arrive {
+        let (expected_warps, waits) = ((threads != 0).then_some(threads / WARP_SIZE as u32), kind != Barrier::Arrive);
+        if !waits {
             warp.flow.advance_together(present);
-        } else {
-            warp.status = Status::AtBarrier(number as u8);
-            block.runnable_warps -= 1;
         }
-        self.note_arrival(issued.warp, number as usize);
-        self.release_if_complete(slot, number as usize, kernel);
+        self.arrive(issued.warp, Arrival { barrier: number as u8, expected_warps, waits }, kernel);
         self.refuse_deadlock(slot, kernel)?;
         Ok(Outcome::Arrived)
+    }
+
+    #[inline(always)]
+    pub(super) fn arrive(&mut self, warp: usize, arrival: Arrival, kernel: &Kernel) {
+        let (slot, number) = (self.warps[warp].block, usize::from(arrival.barrier));
+        let block = &mut self.blocks[slot];
+        block.used_barriers = block.used_barriers.max(number + 1);
+        block.barriers[number].arrived_warps += 1;
+        block.barriers[number].expected_warps = arrival.expected_warps.map(|warps| warps as usize);
+        if arrival.waits {
+            self.warps[warp].status = Status::AtBarrier(arrival.barrier);
+            block.runnable_warps -= 1;
+        }
+        self.arrival = arrival;
+        self.note_arrival(warp, number);
+        self.release_if_complete(slot, number, kernel);
     }
 
     fn release_if_complete(&mut self, slot: usize, number: usize, kernel: &Kernel) {
@@ -91,17 +116,9 @@ impl Core {
             if warp.status != Status::AtBarrier(number as u8) {
                 continue;
             }
-            for path in warp.flow.parked.iter().chain([&warp.flow.current]) {
-                let decoded = kernel.at(path.pc);
-                let result = match decoded.op {
-                    Operation::Barrier(Barrier::Count) => state.votes,
-                    Operation::Barrier(Barrier::All) => (state.votes == state.threads).into(),
-                    Operation::Barrier(Barrier::Any) => (state.votes != 0).into(),
-                    _ => continue,
-                };
-                warp.registers.write(decoded.results[0], path.lanes, &[result; WARP_SIZE]);
+            if kernel.replayed.is_none() {
+                warp.leave_barrier(state, kernel);
             }
-            warp.flow.advance_together(Lanes::ALL);
             warp.status = Status::Runnable;
             warp.watch.iter_mut().for_each(|watch| watch.has_passed_barrier = true);
             self.blocks[slot].runnable_warps += 1;
@@ -111,23 +128,27 @@ impl Core {
 
     /// The warp has no path left to run: it has finished, or its lanes wait for one another in vain.
     pub(super) fn stop(&mut self, index: usize, context: Context) -> Result<(), Box<Fault>> {
-        let warp = &mut self.warps[index];
-        let slot = warp.block;
-        self.blocks[slot].runnable_warps -= 1;
-        if warp.flow.live.is_empty() {
-            warp.status = Status::Finished;
-            warp.drop_data();
-            let block = &mut self.blocks[slot];
-            block.live_warps -= 1;
-            if block.live_warps == 0 {
-                block.shared = Vec::new();
-            }
-            (0..block.used_barriers).for_each(|number| self.release_if_complete(slot, number, context.kernel));
-            self.refuse_deadlock(slot, context.kernel)
-        } else {
-            warp.status = Status::Stuck;
-            Err(self.deadlock(slot, context.kernel))
+        let slot = self.warps[index].block;
+        if self.warps[index].flow.live.is_empty() {
+            self.finish(index, context.kernel);
+            return self.refuse_deadlock(slot, context.kernel);
         }
+        self.blocks[slot].runnable_warps -= 1;
+        self.warps[index].status = Status::Stuck;
+        Err(self.deadlock(slot, context.kernel))
+    }
+
+    #[inline(always)]
+    pub(super) fn finish(&mut self, index: usize, kernel: &Kernel) {
+        let warp = &mut self.warps[index];
+        warp.status = Status::Finished;
+        warp.drop_data();
+        let (slot, block) = (warp.block, &mut self.blocks[warp.block]);
+        (block.runnable_warps, block.live_warps) = (block.runnable_warps - 1, block.live_warps - 1);
+        if block.live_warps == 0 {
+            block.shared = Vec::new();
+        }
+        (0..block.used_barriers).for_each(|number| self.release_if_complete(slot, number, kernel));
     }
 
     fn refuse_deadlock(&self, slot: usize, kernel: &Kernel) -> Result<(), Box<Fault>> {

@@ -7,6 +7,7 @@ use super::arithmetic::{self, VectorOp, kernel_for};
 use super::lanes::{Lanes, WARP_SIZE};
 use super::registers::{AlignedRow, Place};
 use super::spin::Loops;
+use super::trace::Replayed;
 use crate::address_map::{conversion, window_of};
 use crate::compile::instr::{Class, Effect, Extent, Instr, Operation, Reg, Value};
 use crate::compile::{Emitted, Pc, Program};
@@ -45,10 +46,11 @@ pub struct Kernel<'a> {
     /// The general registers, then the words that calls pass.
     pub rows_per_warp: usize,
     pub warps_per_block: usize,
-
     /// For each warp of a block, `%tid.x`, `.y` and `.z`.
     pub thread_indices: Vec<[AlignedRow; 3]>,
     pub loops: Loops,
+    /// Present if nothing is decoded or executed.
+    pub replayed: Option<Replayed<'a>>,
 }
 
 #[repr(C)]
@@ -93,10 +95,24 @@ impl<'a> Kernel<'a> {
         options: &'a RunOptions,
         grid: Grid,
     ) -> Self {
-        let mut parameters = vec![0; program.parameter_bytes.next_multiple_of(4) as usize];
+        let mut kernel = Kernel::undecoded(program, launch, residence, config, options);
+        kernel.parameters = vec![0; program.parameter_bytes.next_multiple_of(4) as usize];
         for (region, argument) in program.parameters.iter().zip(&launch.arguments) {
-            parameters[region.address as usize..][..argument.len()].copy_from_slice(argument);
+            kernel.parameters[region.address as usize..][..argument.len()].copy_from_slice(argument);
         }
+        let mut decoder = Decoder { kernel: &mut kernel, pooled: FxHashMap::default(), grid };
+        let code = program.code.iter().map(|emitted| decoder.decode(emitted));
+        kernel.code = code.collect();
+        kernel
+    }
+
+    pub fn undecoded(
+        program: &'a Program,
+        launch: &'a Launch,
+        residence: &'a Residence,
+        config: &'a Config,
+        options: &'a RunOptions,
+    ) -> Self {
         let [width, height, _] = launch.block;
         let warps_per_block = (launch.threads_per_block() as usize).div_ceil(WARP_SIZE);
         let indices_of = |warp: usize| {
@@ -109,7 +125,7 @@ impl<'a> Kernel<'a> {
                 row(&|thread| thread / width / height),
             ]
         };
-        let mut kernel = Kernel {
+        Kernel {
             program,
             launch,
             residence,
@@ -117,16 +133,13 @@ impl<'a> Kernel<'a> {
             options,
             code: Vec::new(),
             constants: Vec::new(),
-            parameters,
+            parameters: Vec::new(),
             rows_per_warp: program.general_registers,
             warps_per_block,
             thread_indices: (0..warps_per_block).map(indices_of).collect(),
             loops: Loops::new(program),
-        };
-        let mut decoder = Decoder { kernel: &mut kernel, pooled: FxHashMap::default(), grid };
-        let code = program.code.iter().map(|emitted| decoder.decode(emitted));
-        kernel.code = code.collect();
-        kernel
+            replayed: None,
+        }
     }
 
     pub fn at(&self, pc: Pc) -> &Decoded {

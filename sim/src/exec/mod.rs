@@ -23,6 +23,7 @@ mod state;
 mod step;
 mod storage;
 mod survey;
+mod trace;
 
 pub use self::access::plain::Reach;
 pub use self::check::GlobalStores;
@@ -31,9 +32,10 @@ pub use self::explain::endless;
 pub use self::kernel::{Grid, Kernel};
 pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
-pub use self::state::{Context, Core, Outcome, Status, Touch, Warp};
+pub use self::state::{BARRIERS, Context, Core, Outcome, Status, Touch, Warp};
 pub use self::storage::{BUFFER_ALIGN, MemoryError, Storage};
 pub use self::survey::Survey;
+pub use self::trace::{Capture, Replayed};
 
 /// What one launch may print.
 pub const MAX_PRINTED_BYTES: usize = 16 << 20;

@@ -1,5 +1,7 @@
 //! Runs one warp for as long as it can go on, so that its registers stay in the host's cache.
 
+use std::ops::Range;
+
 use super::access::plain::{Memories, Reach};
 use super::executions::Executions;
 use super::kernel::Action;
@@ -24,6 +26,8 @@ pub trait Observer {
     fn is_full(&self) -> bool {
         false
     }
+    /// Instructions in a row. It may have heard of what they did already.
+    fn executed(&mut self, _places: Range<Pc>, _lanes: Lanes) {}
     /// A plain load or store.
     fn reached(&mut self, _instruction: u32, _reach: &Reach) {}
     /// All of the path's lanes took a branch.
@@ -169,6 +173,7 @@ impl<O: Observer> Run<'_, O> {
                 pc += 1;
             }
             self.executions.count(start..pc, path.lanes.count());
+            self.observer.executed(start..pc, path.lanes);
             self.done += pc - start;
             pc = jump.unwrap_or(pc);
             if jump.is_none() || pc == path.meets_at || self.done >= self.budget {
@@ -193,6 +198,7 @@ impl<O: Observer> Run<'_, O> {
         }
         let now = self.observer.now().unwrap_or(core.executed);
         self.executions.count(path.pc..path.pc + 1, path.lanes.count());
+        self.observer.executed(path.pc..path.pc + 1, path.lanes);
         (self.done, core.executed) = (self.done + 1, core.executed + 1);
         let outcome = core.step(Issued { context: self.context, decoded, warp: self.index, lanes, now })?;
         if outcome != Outcome::Done {

@@ -11,8 +11,10 @@ use super::local::LocalMemory;
 use super::registers::Registers;
 use super::spin::Watch;
 use super::storage::Storage;
+use super::trace::Playback;
 use crate::compile::Pc;
 use crate::fault::Fault;
+use crate::trace::Arrival;
 
 /// The state that every SM sees, and none changes within a window.
 #[derive(Clone, Copy)]
@@ -48,6 +50,8 @@ pub struct Warp {
     pub surveyed: u64,
     /// Present while nothing has happened for a while.
     pub watch: Option<Box<Watch>>,
+    /// Present while it goes through a trace.
+    pub playback: Option<Box<Playback>>,
 }
 
 impl Warp {
@@ -63,6 +67,7 @@ impl Warp {
 pub const BARRIERS: usize = 16;
 #[derive(Default)]
 pub struct Block {
+    pub number: u64,
     pub index: [u32; 3],
     /// Its shared memory, and then its block memory. Empty unless one of its warps has started and one is left.
     pub shared: Vec<u32>,
@@ -119,6 +124,8 @@ pub struct Core {
     pub warps: Vec<Warp>,
     pub blocks: Vec<Block>,
     pub touch: Touch,
+    /// The latest, at any barrier.
+    pub arrival: Arrival,
     /// Warps that barriers have released, for the caller to take.
     pub released: Vec<usize>,
     pub pending: PendingStores,
@@ -142,6 +149,7 @@ impl Core {
             warps: Vec::new(),
             blocks: Vec::new(),
             touch: Touch::default(),
+            arrival: Arrival::default(),
             released: Vec::new(),
             pending: PendingStores::default(),
             ordered: Vec::new(),
@@ -171,11 +179,12 @@ impl Core {
                 rank,
                 surveyed: 0,
                 watch: None,
+                playback: None,
             }));
         }
         let block = &mut self.blocks[slot];
         block.barriers[..std::mem::take(&mut block.used_barriers)].fill(BarrierState::default());
-        block.index = kernel.block_index(number);
+        (block.number, block.index) = (number, kernel.block_index(number));
         (block.live_warps, block.runnable_warps, block.stack_bytes, block.extern_bytes) = (count, count, 0, 0);
         let threads = kernel.launch.threads_per_block() as usize;
         for warp in &mut self.warps[slot * count..][..count] {
@@ -205,6 +214,12 @@ impl Core {
     /// The number that the warp's block has among all that the chip holds at once.
     pub fn block_slot(&self, warp: usize, kernel: &Kernel) -> u32 {
         self.warps[warp].block as u32 * kernel.config.sms + self.id
+    }
+
+    /// Its place among all of the grid's warps.
+    pub fn warp_number(&self, warp: usize, kernel: &Kernel) -> u64 {
+        let Warp { block, rank, .. } = self.warps[warp];
+        self.blocks[block].number * kernel.warps_per_block as u64 + rank as u64
     }
 
     pub fn warps_of(&self, block: usize, kernel: &Kernel) -> std::ops::Range<usize> {

@@ -1,5 +1,7 @@
 //! Memory instructions.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Space, Type};
 
 /// What a load, store or atomic touches. Cache-policy operands are dropped by the front end.
@@ -46,7 +48,7 @@ pub enum Scope {
     System,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum CacheHint {
     /// Also `.wb`, `.wt`, `.L1::evict_normal`, `.L1::evict_last` and `.L1::evict_unchanged`.
     Default,

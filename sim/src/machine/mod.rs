@@ -3,6 +3,7 @@
 mod functional;
 mod launch_loop;
 mod likeness;
+mod replay;
 mod sampling;
 mod timed;
 mod watchdog;
@@ -23,6 +24,7 @@ use crate::report::Report;
 use crate::residence::Residence;
 use crate::rules::LimitError;
 use crate::semantics::texture::Texture;
+use crate::trace::TracedLaunch;
 
 /// Unmapped bytes after each buffer and each global variable. A module may have thousands of those.
 const BUFFER_GAP: u64 = 1 << 20;
@@ -38,6 +40,10 @@ pub enum LaunchError {
     Memory(#[from] MemoryError),
     #[error("the kernel takes arguments of {expected:?} bytes, and was given {given:?}")]
     Arguments { expected: Vec<u64>, given: Vec<u64> },
+    #[error("a trace cannot hold a call stack that is in block memory")]
+    Untraceable,
+    #[error("{blocks} of the trace's blocks never end: their warps wait at barriers that the others do not reach")]
+    Unfinished { blocks: u64 },
     #[error("{fault}")]
     Fault { fault: Box<Fault>, printed: String },
 }
@@ -175,6 +181,12 @@ impl Machine {
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program)? };
         let kernel = Kernel::new(program, launch, &residence, &self.config, options, grid);
+        if let Some(sink) = &options.trace {
+            if residence.stack.is_some() {
+                return Err(LaunchError::Untraceable);
+            }
+            sink.start_launch(TracedLaunch::of(&kernel));
+        }
         let mut run = Run::new(&kernel, &mut self.storage);
         let outcome = if options.functional {
             functional::run(&mut run).map(|()| None)

@@ -41,12 +41,12 @@ impl Helpers {
 
 impl Workers {
     pub fn new(kernel: &Kernel, sms: usize) -> Self {
-        let affordable = MAX_TALLY_BYTES / (Tally::INSTRUCTION_BYTES * kernel.code.len().max(1));
+        let affordable = MAX_TALLY_BYTES / (Tally::INSTRUCTION_BYTES * kernel.program.code.len().max(1));
         let threads = kernel.options.threads.min(affordable).clamp(1, sms);
         Workers {
             pool: None,
             last_work: THREAD_START * (sms as u64 * kernel.launch.threads_per_block()) as u32,
-            tallies: (0..threads).map(|_| Tally::new(kernel.code.len())).collect(),
+            tallies: (0..threads).map(|_| Tally::new(kernel.program.code.len())).collect(),
         }
     }
 

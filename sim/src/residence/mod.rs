@@ -8,7 +8,7 @@ use std::ops::Range;
 pub(crate) use self::stack::Stack;
 use crate::compile::{Area, AreaSize, Placeable, Program};
 use crate::config::Config;
-use crate::ir::{Space, Special};
+use crate::ir::Space;
 use crate::launch::Launch;
 use crate::report::{BlockMemory, Occupancy, Registers};
 use crate::rules::{Demand, LimitError, Size, check_launch, occupancy};
@@ -86,7 +86,7 @@ impl Residence {
 
         let reserved_start = shared_bytes.next_multiple_of(RESERVED_SHARED_ALIGN);
         let reachable =
-            if program.reads(Special::ReservedShared) { reserved_start + RESERVED_SHARED_BYTES } else { shared_bytes };
+            if program.reaches_reserved_shared { reserved_start + RESERVED_SHARED_BYTES } else { shared_bytes };
         let (block_start, is_cached) = (reachable.next_multiple_of(SLOT_ALIGN), config.block_cache().is_some());
         let demand = Demand {
             threads: threads as u32,

@@ -7,6 +7,7 @@ mod fetch;
 mod first_level;
 mod link;
 mod load_store;
+mod log;
 mod plan;
 mod profile;
 mod scheduler;
@@ -15,7 +16,6 @@ mod sm;
 mod steps;
 mod summary;
 mod tally;
-mod trace;
 mod usage;
 
 pub use self::exchange::Exchange;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use super::trace::Shortcuts;
+use super::log::Shortcuts;
 use crate::compile::Emitted;
 use crate::compile::instr::{Class, Instr, Operation, Reg};
 use crate::config::{Config, Pipe};
@@ -100,11 +100,15 @@ impl Plan {
     pub fn new(kernel: &Kernel) -> Self {
         let Kernel { program, config, residence, options, .. } = *kernel;
         let share_of_limit = options.instruction_limit / u64::from(config.sms * config.limits.warps_per_sm);
+        let named =
+            program.code.iter().flat_map(|emitted| emitted.instr.reads().chain(emitted.instr.results.iter().copied()));
+        let predicates = named.filter(|reg| reg.class() == Class::Predicate).map(|reg| reg.number() + 1).max();
+        let first_register = ALL_READS + 1 + predicates.unwrap_or(0);
         let mut plan = Plan {
             code: Vec::new(),
             with_packed_lanes: Vec::new(),
             memory_instructions: 0,
-            copy_groups: ALL_READS + 1 + config.registers.predicates as usize + program.general_registers,
+            copy_groups: first_register + program.general_registers,
             shortcuts: Shortcuts::new(kernel),
             taken_branch_cycles: config.issue.taken_branch_cycles,
             warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
@@ -112,12 +116,12 @@ impl Plan {
             // An odd number of lines keeps a warp's words from camping on a few DRAM partitions.
             local_stride: u64::from(config.limits.warps_per_sm | 1) * LINE_BYTES,
             reply_cycles: reply_cycles(kernel),
-            // Where a frame lies in block memory depends on the calls in progress, which a trace does not hold.
+            // Where a frame lies in block memory depends on the calls in progress, which a log does not hold.
             run_ahead: if residence.stack.is_some() { 1 } else { share_of_limit.clamp(1, MAX_RUN_AHEAD) as u32 },
         };
         let (mut previous, mut place) = (None, 0);
         for emitted in &program.code {
-            let timed = plan.timed(emitted, previous.replace(&emitted.instr), config);
+            let timed = plan.timed(emitted, previous.replace(&emitted.instr), first_register, config);
             plan.code.push(Timed { place, ..timed });
             place += emitted.cost.instructions;
         }
@@ -150,11 +154,15 @@ impl Plan {
         self.copy_groups + COPY_GROUPS
     }
 
-    fn timed(&mut self, Emitted { instr, cost, .. }: &Emitted, previous: Option<&Instr>, config: &Config) -> Timed {
+    fn timed(
+        &mut self,
+        Emitted { instr, cost, .. }: &Emitted,
+        previous: Option<&Instr>,
+        first_register: usize,
+        config: &Config,
+    ) -> Timed {
         let entry = |reg: Reg| match reg.class() {
-            Class::General | Class::Uniform => {
-                Some((ALL_READS + 1 + config.registers.predicates as usize + reg.number()) as u16)
-            }
+            Class::General | Class::Uniform => Some((first_register + reg.number()) as u16),
             Class::Predicate => Some((ALL_READS + 1 + reg.number()) as u16),
             Class::Slot => None,
         };

@@ -1,23 +1,23 @@
 //! An SM in time: it jumps from one issue or reply to the next.
 
-mod replay;
+mod effects;
 mod warp_clock;
 mod watcher;
 
 use std::ops::Range;
 
-use self::replay::Issue;
+use self::effects::Issue;
 use self::warp_clock::{Hold, WarpClock, for_entries};
 use self::watcher::Watcher;
 use super::LOCAL_START;
 use super::fetch::FetchStream;
 use super::link::Waiter;
 use super::load_store::LoadStoreUnit;
+use super::log::Log;
 use super::plan::{ALL_READS, OFF_CHIP, Plan};
 use super::scheduler::{Gates, HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
-use super::trace::Trace;
 use crate::config::{Config, Pipe};
 use crate::exec::{Context, Core, Kernel, Touch};
 use crate::fault::Fault;
@@ -129,7 +129,7 @@ impl SmClock {
             LOCAL_START + u64::from(core.id) * kernel.residence.scratch.end.div_ceil(4) * shared.plan.local_stride;
         self.warps.extend((self.warps.len()..core.warps.len()).map(|warp| WarpClock {
             scoreboard: Scoreboard::new(shared.plan.scoreboard_size()),
-            trace: Trace::default(),
+            log: Log::default(),
             pc: None,
             local_base: local_base + warp as u64 * LINE_BYTES,
             seat: ((warp % schedulers) as u8, (warp / schedulers) as u8),
@@ -139,6 +139,7 @@ impl SmClock {
             open_copy_group: 0,
             is_draining: false,
             awaits_reply: false,
+            capture: None,
         }));
         if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
             timeline.block_starts(slot, block, at);
@@ -220,7 +221,7 @@ impl SmClock {
             let clock = &mut warps[usize::from(place) * count];
             let Some(pc) = clock.pc else { break };
             let timed = &code[pc as usize];
-            let (Some(results), Some((next, jumps))) = (timed.only_results, clock.trace.peek(pc)) else { break };
+            let (Some(results), Some((next, jumps))) = (timed.only_results, clock.log.peek(pc)) else { break };
             let following = &code[next as usize];
             if following.place > fetched {
                 break;
@@ -228,9 +229,9 @@ impl SmClock {
             scheduler.use_pipes(timed, now);
             clock.start_issue(scheduler, activity, timed, now);
             clock.pc = Some(next);
-            clock.trace.advance();
+            clock.log.advance();
             if jumps {
-                clock.trace.skip_jump();
+                clock.log.skip_jump();
                 clock.not_before = clock.not_before.max(now + plan.taken_branch_cycles);
             }
             for entry in results {
@@ -274,13 +275,13 @@ impl SmClock {
         } else {
             scheduler.use_pipes(timed, now);
         }
-        if clock.trace.is_spent() {
+        if clock.log.is_spent() {
             clock.run_ahead(warp, now, core, shared, tally)?;
         }
         clock.start_issue(scheduler, &mut self.activity, timed, now);
         clock.pc = Some(pc + 1);
-        clock.trace.advance();
-        self.replay(Issue { warp, pc, now, timed }, core, shared, tally, touch);
+        clock.log.advance();
+        self.take_effect(Issue { warp, pc, now, timed }, core, shared, tally, touch);
         let has_released = !core.released.is_empty();
         self.prefetch_access(warp, plan);
         let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
@@ -303,7 +304,7 @@ impl SmClock {
     #[inline(always)]
     fn prefetch_access(&self, warp: usize, plan: &Plan) {
         let clock = &self.warps[warp];
-        if let Some(address) = clock.trace.next_address(|word| clock.local_base + u64::from(word) * plan.local_stride) {
+        if let Some(address) = clock.log.next_address(|word| clock.local_base + u64::from(word) * plan.local_stride) {
             self.load_store.prefetch(address);
         }
     }
@@ -373,7 +374,7 @@ vectorized! {
     fn run_window(sm: &mut SmClock, window: Range<Cycle>, core: &mut Core, shared: Shared, tally: &mut Tally) -> Result<(), Box<Fault>> {
         let until = window.end;
         for clock in &sm.warps {
-            clock.trace.prefetch();
+            clock.log.prefetch();
         }
         if until > sm.epoch + HORIZON {
             sm.epoch = window.start;

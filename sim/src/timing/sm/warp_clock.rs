@@ -2,15 +2,15 @@
 
 use super::Shared;
 use crate::compile::Pc;
-use crate::exec::Core;
+use crate::exec::{Capture, Core, Status};
 use crate::fault::Fault;
 use crate::memory::Cycle;
 use crate::timing::link::Awaited;
+use crate::timing::log::{Log, Recorder};
 use crate::timing::plan::{ALL_READS, COPY_GROUPS, Plan, Timed};
 use crate::timing::scheduler::Scheduler;
 use crate::timing::scoreboard::Scoreboard;
 use crate::timing::tally::{Activity, Tally};
-use crate::timing::trace::{Recorder, Trace};
 
 /// What a warp's next instruction waits for, besides its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -26,7 +26,7 @@ pub enum Hold {
 #[repr(align(64))]
 pub struct WarpClock {
     pub scoreboard: Scoreboard,
-    pub trace: Trace,
+    pub log: Log,
     /// What it issues next, unless it waits at a barrier or has exited.
     pub pc: Option<Pc>,
     /// Its scheduler, and its place there.
@@ -40,6 +40,8 @@ pub struct WarpClock {
     /// It has exited, and leaves once its last read is answered.
     pub is_draining: bool,
     pub awaits_reply: bool,
+    /// Present while its steps go to a trace.
+    pub capture: Option<Box<Capture>>,
 }
 
 impl WarpClock {
@@ -66,17 +68,22 @@ impl WarpClock {
         Shared { context, plan }: Shared,
         tally: &mut Tally,
     ) -> Result<(), Box<Fault>> {
-        let Tally { executions, bank_uses, .. } = tally;
-        let mut recorder = Recorder {
-            trace: &mut self.trace,
-            now: now.0,
-            kernel: context.kernel,
-            shortcuts: plan.shortcuts,
-            bank_uses,
-        };
+        let (Tally { executions, bank_uses, .. }, kernel) = (tally, context.kernel);
+        if let Some(sink) = kernel.options.trace.as_ref().filter(|_| self.capture.is_none()) {
+            self.capture = Some(Box::new(Capture::new(sink.warp(core.warp_number(warp, kernel)))));
+        }
+        let (log, capture) = (&mut self.log, self.capture.as_deref_mut());
+        let mut recorder = Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture };
         recorder.start();
-        let ran = core.run(warp, plan.run_ahead, context, executions, &mut recorder)?;
-        recorder.finish(ran.instructions);
+        let instructions = match kernel.replayed {
+            None => core.run(warp, plan.run_ahead, context, executions, &mut recorder)?.instructions,
+            Some(replayed) => core.play(warp, plan.run_ahead, (kernel, replayed), executions, &mut recorder),
+        };
+        recorder.finish(instructions);
+        if let Some(capture) = &mut self.capture {
+            capture.end_run(core.arrival);
+            self.capture.take_if(|_| core.warps[warp].status == Status::Finished);
+        }
         Ok(())
     }
 

@@ -9,10 +9,10 @@ use crate::exec::{Kernel, Touch};
 use crate::memory::Cycle;
 use crate::report::Stall;
 use crate::timing::load_store::{Completion, LoadStoreUnit, Passage};
+use crate::timing::log::Footprint;
 use crate::timing::plan::{OFF_CHIP, Timed};
 use crate::timing::profile::{Stalls, TimelineRecorder, Watched, start_of_buffer};
 use crate::timing::tally::{InstructionTraffic, Tally};
-use crate::timing::trace::Footprint;
 
 pub struct Watcher {
     warps: Vec<WatchedWarp>,

@@ -3,14 +3,16 @@
 //! It is a run of words, kept short because the host must hold one for every resident warp. Each event starts with its
 //! instruction's number above its tag. An instruction that only computes and falls through leaves none.
 
+use std::ops::Range;
+
 use super::bank_use::{BankUse, BankUses};
 use crate::compile::Pc;
 use crate::config::Coalescing;
-use crate::exec::{Kernel, Lanes, Observer, Outcome, Reach, Row, Touch, WARP_SIZE, each_lane};
+use crate::exec::{Capture, Kernel, Lanes, Observer, Outcome, Reach, Row, Touch, WARP_SIZE, each_lane};
 use crate::ir::Space;
 use crate::rules::Passes;
 
-/// A run ends at the access that takes its trace past this.
+/// A run ends at the access that takes its log past this.
 const FULL_WORDS: usize = 384;
 const TAG_BITS: u32 = 8;
 const NOWHERE: Pc = Pc::MAX;
@@ -58,7 +60,7 @@ pub enum Event {
 }
 
 #[derive(Default)]
-pub struct Trace {
+pub struct Log {
     words: Vec<u32>,
     cursor: u32,
     /// Instructions from the last that issued to the next with an event; 0 while its events are being taken.
@@ -67,7 +69,7 @@ pub struct Trace {
     left: u32,
 }
 
-impl Trace {
+impl Log {
     #[inline(always)]
     pub fn is_spent(&self) -> bool {
         self.left == 0
@@ -221,33 +223,35 @@ impl Shortcuts {
     }
 }
 
-/// Writes a trace anew.
+/// Writes a log anew.
 pub struct Recorder<'a> {
-    pub trace: &'a mut Trace,
+    pub log: &'a mut Log,
     pub now: u64,
     pub kernel: &'a Kernel<'a>,
     pub shortcuts: Shortcuts,
     pub bank_uses: &'a mut BankUses,
+    /// Hears the same, while a trace is written.
+    pub capture: Option<&'a mut Capture>,
 }
 
 impl Recorder<'_> {
     #[inline(always)]
     pub fn start(&mut self) {
-        self.trace.words.clear();
+        self.log.words.clear();
     }
 
     /// The run has ended, after this many instructions.
     #[inline(always)]
     pub fn finish(mut self, instructions: u32) {
         self.write(instructions + 1, tag::END, []);
-        let trace = self.trace;
-        (trace.cursor, trace.gap, trace.left) = (0, trace.words[0] >> TAG_BITS, instructions);
+        let log = self.log;
+        (log.cursor, log.gap, log.left) = (0, log.words[0] >> TAG_BITS, instructions);
     }
 
     #[inline(always)]
     fn write<const N: usize>(&mut self, instruction: u32, tag: u32, words: [u32; N]) {
-        self.trace.words.push(instruction << TAG_BITS | tag);
-        self.trace.words.extend_from_slice(&words);
+        self.log.words.push(instruction << TAG_BITS | tag);
+        self.log.words.extend_from_slice(&words);
     }
 }
 
@@ -259,11 +263,19 @@ impl Observer for Recorder<'_> {
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.trace.words.len() >= FULL_WORDS
+        self.log.words.len() >= FULL_WORDS
+    }
+
+    #[inline(always)]
+    fn executed(&mut self, places: Range<Pc>, lanes: Lanes) {
+        if let Some(capture) = &mut self.capture {
+            capture.executed(places, lanes);
+        }
     }
 
     #[inline(always)]
     fn reached(&mut self, instruction: u32, reach: &Reach) {
+        self.capture.iter_mut().for_each(|capture| capture.reached(instruction, reach));
         let &Reach { base, lanes, width, stride, .. } = reach;
         let first = reach.offsets[lanes.first()];
         let are_adjacent = (lanes.0 >> lanes.first()).trailing_ones() == lanes.count();
@@ -285,10 +297,10 @@ impl Observer for Recorder<'_> {
                 let words = [base as u32, (base >> 32) as u32, lanes.0, width << 1 | u32::from(space == Space::Local)];
                 if let Some(stride) = stride.filter(|&stride| lanes == Lanes::ALL || stride == 0) {
                     self.write(instruction, tag::STRIDED, words);
-                    self.trace.words.extend_from_slice(&[first, stride]);
+                    self.log.words.extend_from_slice(&[first, stride]);
                 } else {
                     self.write(instruction, tag::SCATTERED, words);
-                    self.trace.words.extend_from_slice(&reach.offsets);
+                    self.log.words.extend_from_slice(&reach.offsets);
                 }
             }
         }
@@ -296,10 +308,12 @@ impl Observer for Recorder<'_> {
 
     #[inline(always)]
     fn jumped(&mut self, instruction: u32, target: Pc) {
+        self.capture.iter_mut().for_each(|capture| capture.jumped(instruction, target));
         self.write(instruction, tag::JUMPED, [target]);
     }
 
     fn did(&mut self, instruction: u32, outcome: Outcome, touch: &Touch) {
+        self.capture.iter_mut().for_each(|capture| capture.did(instruction, outcome, touch));
         match outcome {
             Outcome::Done => {}
             Outcome::Jumped => self.write(instruction, tag::BRANCHED, []),
@@ -314,10 +328,10 @@ impl Observer for Recorder<'_> {
                     [touch.global.0, touch.constant.0, touch.shared.0, touch.local.0, form],
                 );
                 if !(touch.global | touch.constant).is_empty() {
-                    self.trace.words.extend_from_slice(bytemuck::cast_slice(&touch.addresses));
+                    self.log.words.extend_from_slice(bytemuck::cast_slice(&touch.addresses));
                 }
                 if !(touch.shared | touch.local).is_empty() {
-                    self.trace.words.extend_from_slice(&touch.offsets);
+                    self.log.words.extend_from_slice(&touch.offsets);
                 }
             }
         }
@@ -325,6 +339,7 @@ impl Observer for Recorder<'_> {
 
     #[inline(always)]
     fn went(&mut self, instruction: u32, next: Option<Pc>, has_switched_path: bool) {
+        self.capture.iter_mut().for_each(|capture| capture.went(instruction, next, has_switched_path));
         self.write(instruction, if has_switched_path { tag::SWITCHED } else { tag::WENT }, [next.unwrap_or(NOWHERE)]);
     }
 }

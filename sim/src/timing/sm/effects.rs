@@ -9,10 +9,10 @@ use crate::ir::{MbarrierOp, Scope};
 use crate::memory::Cycle;
 use crate::timing::link::{Awaited, Waiter};
 use crate::timing::load_store::{Completion, Passage};
-use crate::timing::plan::{ALL_READS, COPY_GROUPS, Direction, MemoryUse, Timed};
+use crate::timing::log::{Event, Footprint};
+use crate::timing::plan::{COPY_GROUPS, Direction, MemoryUse, Timed};
 use crate::timing::profile::Watched;
 use crate::timing::tally::Tally;
-use crate::timing::trace::{Event, Footprint};
 
 /// `nanosleep` sleeps no longer.
 const MAX_SLEEP_NANOSECONDS: u32 = 1_000_000;
@@ -28,11 +28,18 @@ pub struct Issue<'a> {
 impl SmClock {
     /// Goes through the events of an instruction that has just issued.
     #[inline(always)]
-    pub(super) fn replay(&mut self, issue: Issue, core: &Core, shared: Shared, tally: &mut Tally, touch: &mut Touch) {
+    pub(super) fn take_effect(
+        &mut self,
+        issue: Issue,
+        core: &Core,
+        shared: Shared,
+        tally: &mut Tally,
+        touch: &mut Touch,
+    ) {
         let Issue { warp, now, timed, .. } = issue;
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
         let (mut outcome, mut footprint, mut has_switched) = (Outcome::Done, Footprint::EachLane, false);
-        while let Some(event) = clock.trace.next_event(touch) {
+        while let Some(event) = clock.log.next_event(touch) {
             match event {
                 Event::Jumped(target) => (outcome, clock.pc) = (Outcome::Jumped, Some(target)),
                 Event::Accessed(reached) => (outcome, footprint) = (Outcome::Accessed, reached),
@@ -74,8 +81,9 @@ impl SmClock {
                 clock.not_before = clock.not_before + cycles as u32;
             }
             Outcome::Fenced => {
-                self.load_store.fence(now, Waiter { warp: warp as u16, awaited: Awaited::Results(pc) });
-                clock.scoreboard.expect(ALL_READS, now, 1);
+                let awaited = Awaited::Results(pc);
+                self.load_store.fence(now, Waiter { warp: warp as u16, awaited });
+                for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, now, 1));
                 clock.hold = Hold::AllReads;
             }
             _ if usize::from(timed.unit) >= Pipe::LoadStore as usize
@@ -91,7 +99,7 @@ impl SmClock {
     #[inline(never)]
     fn after_effects(&mut self, Issue { warp, pc, timed, .. }: Issue, shared: Shared) {
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
-        match shared.context.kernel.at(pc).op {
+        match shared.context.kernel.program.code[pc as usize].instr.op {
             Operation::Call(_) | Operation::Return => clock.not_before = clock.not_before + config.issue.call_cycles,
             Operation::Fence(Scope::Gpu | Scope::System) => self.load_store.acquire(config),
             Operation::Load(access) | Operation::Atomic(access, _)

@@ -1,0 +1,169 @@
+//! What each SASS opcode does and costs, from Kepler to Hopper.
+
+use gpusim::Space;
+use gpusim_sim::ir::CacheHint;
+use gpusim_sim::trace::{Acquires, CostClass, Work};
+
+/// A row of a matrix in shared memory, of which each lane names one.
+const MATRIX_ROW_BYTES: u8 = 16;
+
+pub struct Meaning {
+    pub work: Work,
+    pub cost: CostClass,
+    pub behaviour: Behaviour,
+    /// The registers of its result.
+    pub result_words: u16,
+}
+
+#[derive(Clone, Copy)]
+pub enum Behaviour {
+    Computes,
+    Fences,
+    Synchronizes,
+    /// Only these lanes' addresses count.
+    Accesses {
+        space: Space,
+        lanes: u32,
+        width: u8,
+        is_ordered: bool,
+    },
+}
+
+impl Meaning {
+    pub fn computing(cost: CostClass) -> Self {
+        Meaning { work: Work::Arithmetic, cost, behaviour: Behaviour::Computes, result_words: 1 }
+    }
+
+    fn control(work: Work, behaviour: Behaviour) -> Self {
+        Meaning { work, cost: CostClass::Control, behaviour, result_words: 1 }
+    }
+}
+
+struct Opcode<'a> {
+    name: &'a str,
+    modifiers: Vec<&'a str>,
+}
+
+impl Opcode<'_> {
+    fn has(&self, any_of: &[&str]) -> bool {
+        self.modifiers.iter().any(|modifier| any_of.contains(modifier))
+    }
+}
+
+/// `None` for one that is not modelled, or that lacks the addresses that it needs.
+pub fn meaning(text: &str, width: u8) -> Option<Meaning> {
+    let mut words = text.split('.');
+    let opcode = Opcode { name: words.next()?, modifiers: words.collect() };
+    arithmetic(&opcode).or_else(|| control(&opcode)).or_else(|| memory(&opcode, width))
+}
+
+fn arithmetic(opcode: &Opcode) -> Option<Meaning> {
+    use CostClass::*;
+    let cost = match opcode.name.trim_end_matches("32I").trim_end_matches('_') {
+        "FADD" | "FMUL" | "FFMA" | "FSWZADD" | "RRO" => Float,
+        "HADD2" | "HMUL2" | "HFMA2" | "HSET2" | "HSETP2" | "HMNMX2" | "F2FP" => Half,
+        "DADD" | "DMUL" | "DFMA" | "DSET" | "DSETP" | "DMNMX" => Double,
+        "MUFU" => Special,
+        "IMAD" | "IMUL" if opcode.has(&["WIDE", "HI"]) => IntMultiplyWide,
+        "IMAD" | "IMUL" | "IMADSP" | "IDP" | "IDP4A" => IntMultiply,
+        "IADD" | "IADD3" | "VIADD" | "ISCADD" | "LEA" | "XMAD" => IntAdd,
+        "LOP" | "LOP3" | "SHF" | "SHL" | "SHR" | "SEL" | "FSEL" | "PRMT" | "BFE" | "BFI" | "BMSK" | "SGXT" | "IABS"
+        | "IMNMX" | "VIMNMX" | "VIMNMX3" | "VIADDMNMX" | "FMNMX" | "VABSDIFF" | "VABSDIFF4" | "ISAD" | "I2IP" => Logic,
+        "ISET" | "ISETP" | "FSET" | "FSETP" | "PSET" | "PSETP" | "CSET" | "CSETP" | "ICMP" | "FCMP" | "PLOP3"
+        | "FCHK" | "P2R" | "R2P" => Compare,
+        "POPC" | "FLO" | "BREV" => BitCount,
+        "F2F" | "F2I" | "I2F" | "I2I" | "FRND" | "F2IP" => Convert,
+        "I2FP" => IntToFloat,
+        "MOV" | "CS2R" | "R2UR" | "LEPC" | "QSPC" => Copy,
+        "S2R" | "S2UR" | "B2R" => SpecialRegister,
+        "SHFL" | "MATCH" | "REDUX" | "MOVM" => Shuffle,
+        "VOTE" | "VOTEU" => Vote,
+        "HMMA" | "IMMA" | "DMMA" => MatrixMultiply { passes: tensor_passes(opcode)? },
+        _ => return None,
+    };
+    let is_wide = cost == Double || opcode.has(&["WIDE"]);
+    Some(Meaning { result_words: if is_wide { 2 } else { 1 }, ..Meaning::computing(cost) })
+}
+
+/// A pass is one multiply-add of 16-bit values in each of 32 lanes.
+fn tensor_passes(opcode: &Opcode) -> Option<u32> {
+    let products = match *opcode.modifiers.first()? {
+        "884" => 8 * 8 * 4,
+        "1684" => 16 * 8 * 4,
+        "1688" | "8816" => 16 * 8 * 8,
+        "16816" | "8832" => 16 * 8 * 16,
+        "16832" => 16 * 8 * 32,
+        _ => return None,
+    };
+    let per_pass = match opcode.name {
+        "IMMA" => 64,
+        "DMMA" => 2,
+        _ if opcode.has(&["TF32"]) => 16,
+        _ => 32,
+    };
+    Some(products / per_pass)
+}
+
+fn control(opcode: &Opcode) -> Option<Meaning> {
+    let work = match opcode.name {
+        "BAR" if !opcode.has(&["ARV"]) => return Some(Meaning::control(Work::Other, Behaviour::Synchronizes)),
+        "MEMBAR" if !opcode.has(&["CTA"]) => {
+            return Some(Meaning::control(Work::Fence { is_beyond_block: true }, Behaviour::Fences));
+        }
+        "BRA" | "BRX" | "BRXU" | "JMP" | "JMX" | "JMXU" | "EXIT" | "KILL" | "BRK" | "CONT" => Work::Branch,
+        "CALL" | "CAL" | "JCAL" | "RET" => Work::Call,
+        "LDGDEPBAR" => Work::AsyncCommit,
+        "DEPBAR" => Work::AsyncWait(0),
+        "BAR" | "MEMBAR" | "NOP" | "BSSY" | "BSYNC" | "BREAK" | "BMOV" | "WARPSYNC" | "YIELD" | "SSY" | "SYNC"
+        | "PBK" | "PCNT" | "PRET" | "ERRBAR" | "CGAERRBAR" | "CCTL" | "TEXDEPBAR" | "ENDCOLLECTIVE" => Work::Other,
+        // The uniform datapath takes an issue slot and no pipe.
+        "UMOV" | "ULDC" | "UIADD3" | "UIMAD" | "ULEA" | "ULOP" | "ULOP3" | "UPLOP3" | "USHF" | "USHL" | "USHR"
+        | "USEL" | "UISETP" | "UPSETP" | "UPRMT" | "UPOPC" | "UFLO" | "UBREV" | "UBMSK" | "USGXT" | "UP2UR"
+        | "UR2UP" => Work::Other,
+        _ => return None,
+    };
+    Some(Meaning::control(work, Behaviour::Computes))
+}
+
+fn memory(opcode: &Opcode, width: u8) -> Option<Meaning> {
+    if width == 0 {
+        // Tracers give no address for constants, which are nearly always parameters.
+        return (opcode.name == "LDC").then(|| Meaning::computing(CostClass::Copy));
+    }
+    let space = match opcode.name {
+        "LD" | "ST" | "ATOM" => Space::Generic,
+        "LDG" | "STG" | "ATOMG" | "RED" | "REDG" | "LDGSTS" => Space::Global,
+        "LDS" | "STS" | "ATOMS" | "LDSM" | "STSM" => Space::Shared,
+        "LDL" | "STL" => Space::Local,
+        "LDC" => Space::Const,
+        _ => return None,
+    };
+    let cache = match () {
+        () if opcode.has(&["CG", "BYPASS", "NA"]) => CacheHint::L2Only,
+        () if opcode.has(&["EF", "CS", "LU"]) => CacheHint::Streaming,
+        () if opcode.has(&["CONSTANT", "CI"]) => CacheHint::ReadOnly,
+        () => CacheHint::Default,
+    };
+    let work = match &opcode.name[..2] {
+        _ if opcode.name == "LDGSTS" => Work::AsyncCopy(cache),
+        "LD" => Work::Load { space, cache, acquires: Acquires::No },
+        "ST" => Work::Store { space, cache },
+        _ => Work::Atomic { space, cache, acquires: Acquires::No, is_aggregated: false },
+    };
+    let is_ordered = opcode.has(&["STRONG"]) && opcode.has(&["GPU", "SYS"]);
+    let (lanes, width, result_words) = if opcode.name.ends_with("SM") {
+        let matrices =
+            [("4", 4), ("2", 2)].into_iter().find(|(name, _)| opcode.has(&[name])).map_or(1, |(_, count)| count);
+        (u32::MAX >> (32 - 8 * matrices), MATRIX_ROW_BYTES, matrices)
+    } else {
+        (u32::MAX, width, u16::from(width).div_ceil(4).min(8))
+    };
+    // A copy's line may hold either of its two addresses.
+    let space = if opcode.name == "LDGSTS" { Space::Generic } else { space };
+    Some(Meaning {
+        work,
+        cost: CostClass::Memory,
+        behaviour: Behaviour::Accesses { space, lanes, width, is_ordered },
+        result_words,
+    })
+}

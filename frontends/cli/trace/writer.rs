@@ -1,0 +1,113 @@
+//! Writes gpusim's own traces.
+
+use std::io::{self, BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard};
+
+use gpusim_sim::trace::{Sink, Step, StepSink, TracedLaunch};
+use liblzma::write::XzEncoder;
+use tempfile::NamedTempFile;
+
+use super::own::{Heading, SIGNATURE, VERSION};
+use super::spool::{Chunker, Spool};
+use crate::failure::Failure;
+use crate::output;
+
+/// Higher levels take several times as long as the simulation.
+const XZ_LEVEL: u32 = 1;
+
+/// The file appears when it is finished, whole.
+pub struct TraceWriter {
+    path: PathBuf,
+    file: BufWriter<XzEncoder<NamedTempFile>>,
+}
+
+/// The launch in progress.
+#[derive(Debug, Default)]
+struct Gathering {
+    launch: Mutex<Option<TracedLaunch>>,
+    spool: Arc<Mutex<Spool>>,
+}
+
+impl TraceWriter {
+    pub fn create(path: &Path) -> Result<Self, Failure> {
+        output::check_writable(path)?;
+        let start = || {
+            let mut file = BufWriter::new(XzEncoder::new(gpusim::recording::partial_file(path)?, XZ_LEVEL));
+            writeln!(file, "{SIGNATURE}{VERSION}").map(|()| file)
+        };
+        Ok(TraceWriter { path: path.into(), file: start().map_err(|error| Failure::cannot("write", path, error))? })
+    }
+
+    /// Adds the one launch that `run` makes with the sink.
+    pub fn record<T>(
+        &mut self,
+        is_warm_up: bool,
+        run: impl FnOnce(Arc<dyn Sink>) -> Result<T, Failure>,
+    ) -> Result<T, Failure> {
+        let gathering = Arc::new(Gathering::default());
+        let outcome = run(gathering.clone())?;
+        let launch = held(&gathering.launch).take().expect("a launch that ended has started");
+        launch.check().map_err(|problem| Failure::cannot("write", &self.path, problem))?;
+        let (warps, steps) = (launch.warps(), std::mem::take(&mut *held(&gathering.spool)).finish()?);
+        let write = || {
+            self.write_heading(&if is_warm_up { Heading::WarmUp(launch) } else { Heading::Launch(launch) })?;
+            (0..warps).flat_map(|warp| steps.chunks(warp).chain([Vec::new()])).try_for_each(|chunk| {
+                self.file.write_all(&(chunk.len() as u16).to_le_bytes())?;
+                self.file.write_all(&chunk)
+            })
+        };
+        write().map_err(|error| Failure::cannot("write", &self.path, error))?;
+        steps.check().map(|()| outcome)
+    }
+
+    pub fn finish(mut self) -> Result<(), Failure> {
+        let path = self.path.clone();
+        let write = || -> io::Result<()> {
+            self.write_heading(&Heading::End)?;
+            self.file.into_inner()?.finish()?.persist(&path)?;
+            Ok(())
+        };
+        write().map_err(|error| Failure::cannot("write", &path, error))
+    }
+
+    fn write_heading(&mut self, heading: &Heading) -> io::Result<()> {
+        serde_json::to_writer(&mut self.file, heading)?;
+        writeln!(self.file)
+    }
+}
+
+fn held<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().expect("no holder panics")
+}
+
+impl Sink for Gathering {
+    fn start_launch(&self, launch: TracedLaunch) {
+        *held(&self.launch) = Some(launch);
+    }
+
+    fn warp(&self, number: u64) -> StepSink {
+        let mut warp = GatheredWarp { number, chunker: Chunker::default(), spool: self.spool.clone() };
+        Box::new(move |step| warp.push(step))
+    }
+}
+
+struct GatheredWarp {
+    number: u64,
+    chunker: Chunker,
+    spool: Arc<Mutex<Spool>>,
+}
+
+impl GatheredWarp {
+    fn push(&mut self, step: Step) {
+        if let Some(chunk) = self.chunker.push(step) {
+            held(&self.spool).append(self.number, &chunk);
+        }
+    }
+}
+
+impl Drop for GatheredWarp {
+    fn drop(&mut self) {
+        held(&self.spool).append(self.number, self.chunker.last_chunk());
+    }
+}
