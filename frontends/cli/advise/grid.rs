@@ -21,7 +21,13 @@ fn idle_share(instruction: &InstructionProfile) -> f64 {
 }
 
 fn divergence(case: &Case) -> Option<Finding> {
-    let idle = Some(1.0 - case.report.mean_active_lanes / LANES).filter(|&idle| idle >= DIVERGENT_IDLE_SHARE)?;
+    let issued = case
+        .profile
+        .instructions
+        .iter()
+        .map(|instruction| idle_share(instruction) * instruction.warp_instructions as f64);
+    let idle = Some(issued.sum::<f64>() / case.report.warp_instructions as f64)
+        .filter(|&idle| idle >= DIVERGENT_IDLE_SHARE)?;
     let threads = case.block_threads();
     let unfilled = 1.0 - threads as f64 / threads.next_multiple_of(32) as f64;
     let (cause, text) = if unfilled > idle / 2.0 {

@@ -222,6 +222,12 @@ impl Instr {
         Instr { guard: self.guard, ..Instr::new(op, results, operands, self.position) }
     }
 
+    /// It has a guard, which does more than steer the lanes.
+    pub fn is_predicated(&self) -> bool {
+        use Operation::*;
+        self.guard.is_some() && !matches!(self.op, Jump | Switch | Call(_) | Return | Exit | Trap)
+    }
+
     /// Whether the results' old values show through in some lanes.
     pub fn preserves_results(&self) -> bool {
         self.guard.is_some_and(|guard| guard.preserves)

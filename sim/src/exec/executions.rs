@@ -21,13 +21,15 @@ impl Issues {
 pub struct Executions {
     /// Each count's difference from the one before, so that a run of instructions costs no more than one.
     steps: Box<[Issues]>,
+    /// For a profile: by instruction, the lanes that passed its guard, if it is predicated.
+    pub guarded_lanes: Vec<u64>,
     /// Kept only while sampling.
     pub survey: Option<Survey>,
 }
 
 impl Executions {
     pub fn new(instructions: usize) -> Self {
-        Executions { steps: vec![Issues::default(); instructions + 1].into(), survey: None }
+        Executions { steps: vec![Issues::default(); instructions + 1].into(), guarded_lanes: Vec::new(), survey: None }
     }
 
     /// One warp has issued these, for so many lanes.
@@ -39,6 +41,8 @@ impl Executions {
 
     pub fn add(&mut self, other: &Executions) {
         self.steps.iter_mut().zip(&other.steps).for_each(|(own, other)| own.add(other.warps, other.lanes));
+        self.guarded_lanes.resize(other.guarded_lanes.len(), 0);
+        self.guarded_lanes.iter_mut().zip(&other.guarded_lanes).for_each(|(own, other)| *own += other);
         if let Some(survey) = &other.survey {
             self.survey.get_or_insert_with(|| Survey::new(survey.accesses.len())).add(survey);
         }

@@ -202,6 +202,10 @@ impl Decoder<'_, '_> {
 
     fn action(&self, decoded: &Decoded, emitted: &Emitted, array_bytes: u32) -> Option<Action> {
         let Decoded { op, results, operands, .. } = decoded;
+        // Only the slow way counts the lanes that a guard lets through.
+        if self.kernel.options.profile && emitted.instr.is_predicated() {
+            return None;
+        }
         if let Some((op, negated)) = arithmetic_of(op) {
             return Some(Action::Vector(VectorOp::new(kernel_for(op)?, Some(op), negated, results, operands)));
         }

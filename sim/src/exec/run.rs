@@ -199,6 +199,9 @@ impl<O: Observer> Run<'_, O> {
         let now = self.observer.now().unwrap_or(core.executed);
         self.executions.count(path.pc..path.pc + 1, path.lanes.count());
         self.observer.executed(path.pc..path.pc + 1, path.lanes);
+        if let Some(passed) = self.executions.guarded_lanes.get_mut(path.pc as usize) {
+            *passed += u64::from(lanes.count());
+        }
         (self.done, core.executed) = (self.done + 1, core.executed + 1);
         let outcome = core.step(Issued { context: self.context, decoded, warp: self.index, lanes, now })?;
         if outcome != Outcome::Done {

@@ -16,7 +16,9 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
     let plan = Plan::new(kernel);
     for tally in &mut run.workers.tallies {
         tally.traffic = vec![Default::default(); plan.memory_instructions];
-        tally.details = kernel.options.profile.then(Default::default);
+        if kernel.options.profile {
+            (tally.details, tally.executions.guarded_lanes) = (Some(Default::default()), vec![0; plan.code.len()]);
+        }
     }
     if let Some(WhatIf::FirstBlocks(blocks)) = kernel.options.what_if {
         run.blocks_to_run = run.blocks_to_run.min(blocks);

@@ -44,6 +44,11 @@ impl Ticks {
         (self.0 / TICKS_PER_CYCLE) as u32
     }
 
+    /// For comparing durations exactly.
+    pub fn count(self) -> u64 {
+        self.0
+    }
+
     pub fn cycles(self) -> f64 {
         self.0 as f64 / TICKS_PER_CYCLE as f64
     }

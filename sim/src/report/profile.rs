@@ -65,14 +65,14 @@ pub struct InstructionProfile {
     pub origin: CodeOrigin,
     /// How often a warp issued it.
     pub executions: u64,
-    /// The lanes on the executing path, summed over those.
+    /// The lanes that did its work, summed over those: not those on another path, nor those that predication turned off.
     pub active_lanes: u64,
     /// Its executions, times the chip's instructions that it stands for.
     pub warp_instructions: u64,
     /// General registers, and words of spill slots, that hold a value when it starts.
     pub live_registers: u32,
     pub live_spill_words: u32,
-    /// A wait for a result counts against the instruction that makes the result.
+    /// A wait for a result counts against the instruction that makes it, and one for a queue against those that fill it.
     pub stall_cycles: StallCycles,
     /// One for each space that it reached.
     pub accesses: Vec<AccessProfile>,

@@ -28,9 +28,9 @@ impl Finished<'_> {
         let (stalls, stall_cycles) = stalls.sums(program.code.len());
 
         let known = program.code.iter().zip(program.listing()).zip(program.live());
-        let counted = self.tally.executions.iter().zip(stalls);
+        let counted = self.tally.executions.iter().zip(self.active_lanes()).zip(stalls);
         let mut instructions = Vec::new();
-        for (((emitted, listed), live), (issues, stall_cycles)) in known.zip(counted) {
+        for (((emitted, listed), live), ((issues, active_lanes), stall_cycles)) in known.zip(counted) {
             let file = |number| program.source_files.get(&number).cloned();
             let source = emitted.instr.position.source;
             instructions.push(InstructionProfile {
@@ -43,7 +43,7 @@ impl Finished<'_> {
                     Origin::Stack => CodeOrigin::Stack,
                 },
                 executions: issues.warps,
-                active_lanes: issues.lanes,
+                active_lanes,
                 warp_instructions: issues.warps * u64::from(listed.instructions),
                 live_registers: live.registers,
                 live_spill_words: live.spill_words,
@@ -76,12 +76,19 @@ impl Finished<'_> {
         }
     }
 
+    /// By instruction.
+    fn active_lanes(&self) -> impl Iterator<Item = u64> {
+        let counts = self.tally.executions.iter().zip(&self.tally.executions.guarded_lanes);
+        let code = self.kernel.program.code.iter().zip(counts);
+        code.map(|(emitted, (issues, &guarded))| if emitted.instr.is_predicated() { guarded } else { issues.lanes })
+    }
+
     fn views(&self, activity: Vec<Interval>) -> Views {
         let (config, demand) = (self.kernel.config, self.kernel.residence.demand);
         let percent = |demand: Demand| occupancy(config, &demand).percent;
         let operations = |is_double: bool| {
-            let code = self.kernel.program.code.iter().zip(self.tally.executions.iter());
-            code.map(|(emitted, issues)| issues.lanes * float_operations(emitted.instr.op, is_double)).sum()
+            let code = self.kernel.program.code.iter().zip(self.active_lanes());
+            code.map(|(emitted, lanes)| lanes * float_operations(emitted.instr.op, is_double)).sum()
         };
         let timelines = self.clocks.iter().filter_map(|sm| sm.watcher.as_ref()?.timeline.as_ref());
         Views {

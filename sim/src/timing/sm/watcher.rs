@@ -6,13 +6,13 @@ use crate::compile::Pc;
 use crate::compile::instr::Operation;
 use crate::config::Pipe;
 use crate::exec::{Kernel, Touch};
-use crate::memory::Cycle;
+use crate::memory::{Cycle, SECTOR_BYTES};
 use crate::report::Stall;
 use crate::timing::load_store::{Completion, LoadStoreUnit, Passage};
 use crate::timing::log::Footprint;
 use crate::timing::plan::{OFF_CHIP, Timed};
 use crate::timing::profile::{Stalls, TimelineRecorder, Watched, start_of_buffer};
-use crate::timing::tally::{InstructionTraffic, Tally};
+use crate::timing::tally::{Counts, InstructionTraffic, Tally};
 
 pub struct Watcher {
     warps: Vec<WatchedWarp>,
@@ -98,6 +98,7 @@ impl Watcher {
     ) -> Completion {
         let Watched { pc, warp, passage, context } = watched;
         let (touch, mut traffic) = (passage.touch, InstructionTraffic::default());
+        let busy_before = unit.busy();
         let completion = if passage.usage.is_ideal && !touch.global.is_empty() {
             let origin = start_of_buffer(context.storage, touch.addresses[touch.global.first()]);
             let (addresses, _) =
@@ -113,6 +114,10 @@ impl Watcher {
         tally.traffic[passage.usage.index as usize].add(traffic);
         let Some(details) = &mut tally.details else { return completion };
         details.accesses.note(&watched, &traffic, unit);
+        details.stalls.note_queued(pc, Stall::LoadStoreQueue, unit.busy().count() - busy_before.count());
+        let beyond_cache = |counts: Counts| counts.bytes_moved.saturating_sub(counts.hits * u64::from(SECTOR_BYTES));
+        let sent = [traffic.global, traffic.local, traffic.block].map(beyond_cache).iter().sum();
+        details.stalls.note_queued(pc, Stall::LinkQueue, sent);
         if traffic.global.requests + traffic.local.requests + traffic.block.requests > 0 || completion.replies > 0 {
             for &entry in &shared.plan.code[pc as usize].results {
                 self.warps[warp].writers[usize::from(entry)].1 = Stall::Memory;
@@ -150,6 +155,13 @@ impl SmClock {
         let Some(details) = &mut tally.details else { return timed };
 
         let (last, unit) = (watched.last, usize::from(timed.unit));
+        if unit == Pipe::LoadStore as usize && timed.memory.is_none() {
+            details.stalls.note_queued(
+                pc,
+                Stall::LoadStoreQueue,
+                self.load_store.passing_time(timed.pipe_cycles).count(),
+            );
+        }
         let (ready, entry) = latest_operand(clock, timed);
         let (writer, result) = watched.writers[entry];
         let held = if clock.hold == Hold::AllReads { Stall::Fence } else { Stall::Memory };
