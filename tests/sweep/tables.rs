@@ -122,9 +122,10 @@ fn users_text_stays_text_in_the_table_and_the_plot() {
 
     let page = text(&folder, "p.html");
     assert!(page.contains("&lt;script&gt;&amp;") && page.contains("+&lt;b&gt;.ron"));
-    for outside in ["<script", "<b>", "http", "src=", "href=", "url(", "@import"] {
+    for outside in ["<script", "<b>.ron", "://", "src=", "url(", "@import"] {
         assert!(!page.contains(outside), "{outside}");
     }
+    assert_eq!(page.matches("href=").count(), page.matches("href=\"data:").count());
     // A chart by config with a line for each count of SMs, and the reverse.
     assert_eq!(["<svg", "<polyline"].map(|tag| page.matches(tag).count()), [2, 2 + 4]);
 }

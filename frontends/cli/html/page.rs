@@ -24,7 +24,7 @@ pub fn document(title: &str, style: &'static str, script: &'static str, body: Ma
             body {
                 main { (body) }
                 footer { "Simulated by gpusim " (env!("CARGO_PKG_VERSION")) }
-                script { (PreEscaped(script)) }
+                @if !script.is_empty() { script { (PreEscaped(script)) } }
             }
         }
     };
