@@ -4,6 +4,8 @@ mod bad_input;
 #[expect(dead_code, reason = "it also serves the other commands' tests")]
 #[path = "../cli/support.rs"]
 mod cli;
+#[cfg(unix)]
+mod cuda;
 mod resuming;
 mod slurm;
 mod support;

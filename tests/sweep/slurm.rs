@@ -5,7 +5,7 @@ use std::io::{BufRead, BufReader, Read};
 use std::process::{Command, Stdio};
 
 use crate::cli::Run;
-use crate::support::{SWEEP_THOUSAND, THOUSAND, THOUSAND_TABLE, folder, stored, text};
+use crate::support::{SWEEP_THOUSAND, THOUSAND, THOUSAND_TABLE, column, folder, stored, text};
 
 fn slurm(line: &str) -> String {
     let mut words = line.split(' ');
@@ -84,4 +84,18 @@ fn jobs_that_are_refused_or_get_nowhere_end_the_sweep() {
     let run = folder.run("sweep tiny.ron --slurm --sbatch=--output=absent/log").exits(2);
     assert_eq!(run.says(&["2 jobs in a row finished no point"]).stderr.matches("Submitted").count(), 2);
     assert!(stored(&folder.path("gpusim-store")).is_empty() && !folder.path("sweep.csv").exists());
+}
+
+#[test]
+#[ignore = "needs Slurm and clang"]
+fn tasks_compile_a_source_with_the_sweeps_headers_and_macros() {
+    let folder = folder();
+    fs::create_dir(folder.path("my headers")).unwrap();
+    folder.write("my headers/index.h", "#define INDEX (STRIDE * threadIdx.x)");
+    folder.write("k.cu", "#include <index.h>\n__global__ void k(float *out) { out[INDEX] = 1; }");
+    let launch = "k.cu --grid 1 -a zeros:f32:1K --vary block=16,32 --column global.store.transactions";
+    let mut sweep = folder.command(&format!("sweep {launch} -c sm_80 -c sm_90 --slurm"));
+    Run::of(sweep.args(["-I", "my headers", "-D", "STRIDE=(4 + 4)"])).exits(0).says(&["4 tasks for 4 points"]);
+    // Each lane has a sector of its own.
+    assert_eq!(column(&folder, "global.store.transactions"), ["16", "32", "16", "32"]);
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use gpusim::plan::{LaunchFlags, is_launch_file, read_ron};
 use serde::{Deserialize, Deserializer, de};
 
+use crate::cuda::CudaFlags;
 use crate::failure::Failure;
 
 const VERSION: u32 = 1;
@@ -13,7 +14,7 @@ pub const NO_OVERLAY: &str = "none";
 
 #[derive(clap::Args)]
 pub struct DescriptionFlags {
-    /// Launch files (.ron), or PTX files with a launch file beside them or a launch in flags
+    /// Launch files (.ron), or PTX or .cu files with a launch file beside them or a launch in flags
     #[arg(value_name = "LAUNCH", required_unless_present_any = ["file", "launch"])]
     inputs: Vec<String>,
     /// A sweep file, to whose lists the flags add
@@ -33,6 +34,8 @@ pub struct DescriptionFlags {
     sets: Vec<String>,
     #[command(flatten)]
     launch: LaunchFlags,
+    #[command(flatten)]
+    cuda: CudaFlags,
 }
 
 #[derive(Default, Deserialize)]
@@ -67,6 +70,7 @@ pub struct Description {
     pub vary: Vec<(String, String)>,
     pub sets: Vec<String>,
     pub launch_flags: LaunchFlags,
+    pub cuda_flags: CudaFlags,
 }
 
 /// A launch, config or overlay.
@@ -109,6 +113,7 @@ impl DescriptionFlags {
             vary: listed.chain(self.vary.iter().map(|text| ("--vary".into(), text.clone()))).collect(),
             sets: [file.set, self.sets.clone()].concat(),
             launch_flags,
+            cuda_flags: self.cuda.clone(),
         })
     }
 }

@@ -22,7 +22,6 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use gpusim::recording::write_whole;
 use gpusim_sim::launch::RunOptions;
 use rayon::prelude::*;
 
@@ -101,7 +100,7 @@ pub fn sweep(flags: &Flags) -> Result<(), Failure> {
     let options = RunOptions { sample: flags.sample, ..flags.simulation.options() };
     let method = Method::new(options, flags.simulation.warm)?;
     let is_wanted = |&index: &usize| flags.shard.is_none_or(|shard| shard.holds(index));
-    let points = Point::resolve(&space, (0..space.count()).filter(is_wanted).collect(), &method);
+    let points = Point::resolve(&space, (0..space.count()).filter(is_wanted).collect(), &method)?;
     let store = Store::open(&flags.store)?;
 
     let missing = store.missing(&points);
@@ -122,14 +121,7 @@ impl Flags {
         if let Some(path) = self.plot.as_ref().filter(|path| !has_extension(path, "html")) {
             return Err(Failure::BadInput(format!("--plot takes an .html file, not {}", path.display())));
         }
-        for path in self.plot.iter().chain([&self.output]) {
-            let trial = match path.is_dir() {
-                true => Err(std::io::ErrorKind::IsADirectory.into()),
-                false => tempfile::tempfile_in(path.with_file_name(".")),
-            };
-            trial.map_err(|error| cannot("write", path, error))?;
-        }
-        Ok(())
+        self.plot.iter().chain([&self.output]).try_for_each(|path| output::check_writable(path))
     }
 }
 
@@ -153,10 +145,10 @@ fn present(flags: &Flags, format: Format, space: &Space, points: &[Point], store
         None => Objective { field: &flags.minimize, is_highest_best: false },
     };
     let table = Table::collect(space, points, store, &flags.columns, objective.field)?;
-    write_whole(&flags.output, &table.text(format))?;
+    output::file(&flags.output, &table.text(format))?;
     let mut text = format!("{}\nTable: {}\n", ranking::text(&table, objective), flags.output.display());
     if let Some(path) = &flags.plot {
-        write_whole(path, &plot::page(&table, objective))?;
+        output::file(path, &plot::page(&table, objective))?;
         text += &format!("Plot: {}\n", path.display());
     }
     output::result(&text)?;

@@ -18,6 +18,8 @@ pub enum Status {
     Faulted,
     CannotLaunch,
     InvalidConfig,
+    /// The simulator itself panicked.
+    Crashed,
 }
 
 impl Status {

@@ -1,6 +1,8 @@
 //! One point of a sweep: its key, and its simulation.
 
+use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
 use gpusim::Config;
@@ -45,27 +47,38 @@ pub struct Job<'a> {
     space: &'a Space,
     at: Coordinates,
     config: Arc<Config>,
+    workload: Arc<Workload>,
 }
 
 impl<'a> Point<'a> {
-    /// Loads every config now, so that editing its file later cannot come between a key and its result.
-    pub fn resolve(space: &'a Space, indices: Vec<usize>, method: &Method) -> Vec<Self> {
+    /// Loads every config and module now, so that editing a file later cannot come between a key and its result.
+    pub fn resolve(space: &'a Space, indices: Vec<usize>, method: &Method) -> Result<Vec<Self>, Failure> {
         let recipes: HashSet<Recipe> = indices.iter().map(|&index| space.recipe(&space.coordinates(index))).collect();
         let load = |recipe: Recipe| {
             let loaded = recipe.load().map(|config| (digest(&config), Arc::new(config)));
             (recipe, loaded.map_err(|error| error.to_string()))
         };
         let configs: HashMap<_, _> = recipes.into_par_iter().map(load).collect();
+        let variant = |at: &[usize], config: &Config| (at[LAUNCH], space.sources[at[LAUNCH]].architecture(config));
+        let mut workloads = HashMap::new();
+        for at in indices.iter().map(|&index| space.coordinates(index)) {
+            if let Ok((_, config)) = &configs[&space.recipe(&at)]
+                && let Entry::Vacant(entry) = workloads.entry(variant(&at, config))
+            {
+                entry.insert(Arc::new(Workload::load(&space.sources[at[LAUNCH]], config)?));
+            }
+        }
         let point = |index| {
             let at = space.coordinates(index);
             let job = configs[&space.recipe(&at)].clone().map(|(config_digest, config)| {
-                let workload = &space.workloads[at[LAUNCH]];
+                let workload = workloads[&variant(&at, &config)].clone();
                 let launches = workload.launches(&space.launch_flags(&at));
-                Job { key: Key(digest(&(method.digest, config_digest, workload.digest, launches))), space, at, config }
+                let key = Key(digest(&(method.digest, config_digest, workload.digest, launches)));
+                Job { key, space, at, config, workload }
             });
             Point { index, job }
         };
-        indices.into_par_iter().map(point).collect()
+        Ok(indices.into_par_iter().map(point).collect())
     }
 
     pub fn job(&self) -> Option<&Job<'a>> {
@@ -76,26 +89,46 @@ impl<'a> Point<'a> {
 impl Job<'_> {
     /// It fails only for what is not the point's own doing, and so must not be stored.
     pub fn simulate(&self, method: &Method, threads: usize) -> Result<Outcome, Failure> {
-        let workload = &self.space.workloads[self.at[LAUNCH]];
-        let mut plan = workload.plan.clone();
-        plan.launches = workload.launches(&self.space.launch_flags(&self.at));
+        let mut plan = self.workload.plan.clone();
+        plan.launches = self.workload.launches(&self.space.launch_flags(&self.at));
         let options = RunOptions { threads, ..method.options.clone() };
-        let outcome = self.run(workload, &plan, &options, method.warm).unwrap_or_else(|failure| match failure {
-            Failure::Fault(stop) => Outcome::failed(Status::Faulted, &stop.fault.to_string()),
-            other => Outcome::failed(Status::CannotLaunch, &other.to_string()),
-        });
-        workload.check_files_are_unchanged().map(|()| outcome)
+        let outcome = outcome_of(|| self.run(&plan, &options, method.warm));
+        self.workload.check_files_are_unchanged().map(|()| outcome)
     }
 
-    fn run(&self, workload: &Workload, plan: &Plan, options: &RunOptions, warm: bool) -> Result<Outcome, Failure> {
-        let mut simulation = Simulation::new(&self.config, workload.ptx.clone(), plan)?;
+    fn run(&self, plan: &Plan, options: &RunOptions, warm: bool) -> Result<Outcome, Failure> {
+        let mut simulation = Simulation::new(&self.config, self.workload.ptx.clone(), plan)?;
         if warm {
             simulation.warm_up(options)?;
         }
         let reports = plan.launches.iter().map(|launch| simulation.launch_unwatched(launch, options.clone()));
         let reports = reports.collect::<Result<Vec<_>, _>>()?;
         let differences = expectations::check(&simulation, plan, &LaunchFlags::default())?.differences;
-        let warnings = [plan.warnings.clone(), guess::mismatches(plan, &workload.ptx)].concat();
+        let warnings = [plan.warnings.clone(), guess::mismatches(plan, &self.workload.ptx)].concat();
         Ok(Outcome::finished(reports, warnings, &differences))
+    }
+}
+
+/// A panic is an outcome too, or else one point would stop every attempt to resume. A mended build has other keys.
+fn outcome_of(run: impl FnOnce() -> Result<Outcome, Failure>) -> Outcome {
+    // Points share nothing that they change.
+    match catch_unwind(AssertUnwindSafe(run)) {
+        Ok(Ok(outcome)) => outcome,
+        Ok(Err(Failure::Fault(stop))) => Outcome::failed(Status::Faulted, &stop.fault.to_string()),
+        Ok(Err(other)) => Outcome::failed(Status::CannotLaunch, &other.to_string()),
+        Err(panic) => {
+            let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            Outcome::failed(Status::Crashed, &format!("a bug in gpusim: {}", text.unwrap_or("a panic")))
+        }
+    }
+}
+
+#[test]
+fn a_panic_on_any_thread_is_an_outcome_with_its_message() {
+    let worker = rayon::ThreadPoolBuilder::new().num_threads(1).build().unwrap();
+    let on_a_worker = outcome_of(|| worker.install(|| panic!("no SM {}", std::hint::black_box(0))));
+    for outcome in [outcome_of(|| panic!("no SM 0")), on_a_worker] {
+        assert!(outcome.status == Status::Crashed);
+        assert_eq!(outcome.reason.unwrap(), "a bug in gpusim: no SM 0");
     }
 }

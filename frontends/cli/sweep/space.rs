@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::axis::{Axis, Setting};
 use super::description::{Description, NO_OVERLAY, Named};
-use super::workload::Workload;
+use super::workload::Source;
 use super::{MAX_POINTS, too_many_points};
 use crate::failure::Failure;
 
@@ -24,7 +24,8 @@ const AXES: usize = 3;
 pub struct Space {
     /// The last changes fastest from one point to the next.
     pub dimensions: Vec<Dimension>,
-    pub workloads: Vec<Workload>,
+    /// One for each launch.
+    pub sources: Vec<Source>,
     axes: Vec<Axis>,
     description: Description,
 }
@@ -48,11 +49,11 @@ impl Space {
             Dimension::of_names("overlay", &description.overlays),
         ];
         dimensions.extend(axes.iter().map(Dimension::of_axis));
-        let mut space = Space { dimensions, workloads: Vec::new(), axes, description };
+        let mut space = Space { dimensions, sources: Vec::new(), axes, description };
         space.check_configs()?;
         let flags = space.launch_flags(&space.coordinates(0));
-        let load = |launch: &Named| Workload::load(launch.source.as_ref(), &flags);
-        space.workloads = space.description.launches.iter().map(load).collect::<Result<_, _>>()?;
+        let inputs = space.description.launches.iter().map(|launch| launch.source.as_ref());
+        space.sources = Source::find_all(inputs, &flags, &space.description.cuda_flags)?;
         Ok(space)
     }
 

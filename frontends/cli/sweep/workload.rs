@@ -5,12 +5,67 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use gpusim::Ptx;
 use gpusim::plan::{Contents, LaunchFlags, Plan, PlannedLaunch};
+use gpusim::{Config, Ptx};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 use super::cannot;
+use crate::cuda::{self, CudaFlags};
 use crate::failure::Failure;
+
+/// A launch whose module has been found, but not yet read.
+pub struct Source {
+    input: PathBuf,
+    module: PathBuf,
+    launch: LaunchFlags,
+    cuda: CudaFlags,
+}
+
+impl Source {
+    pub fn find_all<'a>(
+        inputs: impl Iterator<Item = &'a Path>,
+        launch: &LaunchFlags,
+        cuda: &CudaFlags,
+    ) -> Result<Vec<Self>, Failure> {
+        let find = |input: &Path| {
+            let (module, launch) = launch.for_input(input)?;
+            if crate::ptx_file(&module).is_none() {
+                let advice = "which no shard or resumed sweep could read again; save the PTX to a file";
+                return Err(Failure::BadInput(format!("`-` is the standard input, {advice}")));
+            }
+            Ok(Source { input: input.into(), module, launch, cuda: cuda.clone() })
+        };
+        let mut all = inputs.map(find).collect::<Result<Vec<_>, Failure>>()?;
+        // PTX refuses -I and -D, but may stand beside a file that takes them.
+        if all.iter().any(Source::is_cuda) {
+            all.iter_mut().filter(|source| !source.is_cuda()).for_each(|source| source.cuda = CudaFlags::default());
+        }
+        Ok(all)
+    }
+
+    fn is_cuda(&self) -> bool {
+        cuda::is_source(&self.module)
+    }
+
+    /// PTX that differs at each compilation, as by `__TIME__`, would get keys that no other process could find.
+    fn read_repeatably(&self, config: &Config) -> Result<Ptx, Failure> {
+        let read = || crate::read_ptx(&self.module, &self.cuda, config);
+        let ptx = read()?;
+        if self.is_cuda() && read()?.text() != ptx.text() {
+            return Err(Failure::BadInput(format!(
+                "{} gave other PTX when compiled again, so its points could not be resumed or shared out; compile it \
+                 once, as with `nvcc -ptx`, and sweep the PTX file",
+                self.module.display()
+            )));
+        }
+        Ok(ptx)
+    }
+
+    /// Configs for which this is equal get the same workload.
+    pub fn architecture(&self, config: &Config) -> Option<u32> {
+        self.is_cuda().then(|| cuda::architecture(config))
+    }
+}
 
 pub struct Workload {
     pub ptx: Ptx,
@@ -25,10 +80,9 @@ pub struct Workload {
 type Stamp = (u64, SystemTime);
 
 impl Workload {
-    pub fn load(input: &Path, flags: &LaunchFlags) -> Result<Self, Failure> {
-        let (module, flags) = flags.for_input(input)?;
-        let ptx = Ptx::read(&module)?;
-        let plan = match flags.plan_from_file(&ptx, Some(&module))? {
+    pub fn load(source: &Source, config: &Config) -> Result<Self, Failure> {
+        let (Source { input, module, launch: flags, .. }, ptx) = (source, source.read_repeatably(config)?);
+        let plan = match flags.plan_from_file(&ptx, Some(module))? {
             Some((_, plan)) => plan,
             None => flags.plan(&ptx).map_err(|error| {
                 let advice = "a sweep guesses nothing, but `gpusim run` prints a guess as flags";

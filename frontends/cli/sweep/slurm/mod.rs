@@ -99,8 +99,8 @@ pub fn complete(
         if fruitless == FRUITLESS_JOBS {
             return Err(Failure::BadInput(format!(
                 "{FRUITLESS_JOBS} jobs in a row finished no point, and the store still lacks {}, from point {} on. A \
-                 task may need more time or memory, or may not see the same gpusim, inputs and store. The logs \
-                 are in {}",
+                 task may need more time or memory, or may not see the same gpusim, compiler, inputs and store. \
+                 The logs are in {}",
                 count(missing.len() as u64),
                 count(missing[0].index as u64 + 1),
                 array.folder.display()
