@@ -92,6 +92,10 @@ fn figures_follow_from_the_kernel() {
     shows(&page, &["0.25 per DRAM byte", "FP32 operations a second, of a peak of 66,908"]);
     shows(&page, &["this launch: 256, 100%"]);
 
+    // The store uses 4 bytes of each sector, and the load all 32.
+    assert_eq!(page.matches("Tinted cells").count(), 1);
+    shows(&page, &["Used Used / moved Global load 8 32 1 KB 1 KB 100%"]);
+
     let store = picture(&page, "global store");
     assert_eq!((store.matches("\"empty\"").count(), store.matches("\"sector\"").count()), (8, 32));
     shows(store, &["+0 0 1 2 3 +128 4 5 6 7", "+896 28 29 30 31"]);
@@ -131,8 +135,11 @@ fn spills_are_drawn_only_where_there_are_some() {
         Run::of(command.args([cap, launch])).exits(0);
         String::from_utf8(folder.read("page.html")).unwrap()
     };
-    shows(&with_cap("20"), &["20 allocated", "spilled, at most", "spill stores spill loads", "Spill code, over all"]);
-    assert!(!text(&with_cap("63")).contains("spill stores"));
+    let spilling = with_cap("20");
+    shows(&spilling, &["20 allocated", "spilled, at most", "spill stores spill loads"]);
+    shows(&spilling, &["Spill code, over all", "% in spill code"]);
+    let fitting = text(&with_cap("63"));
+    assert!(!fitting.contains("spill stores") && !fitting.contains("spill code"));
 }
 
 #[test]

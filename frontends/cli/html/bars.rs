@@ -12,6 +12,7 @@ use crate::render::unit_name;
 
 /// Less than this would read as 0%.
 const LEAST_PERCENT: f64 = 0.5;
+const UNITS_CAPTION: &str = "Shares of the launch's time, in the busiest unit of each kind. Even a DRAM that is always busy stays below its peak.";
 
 /// A bar and its figure.
 pub fn bar(percent: f64) -> Markup {
@@ -39,7 +40,7 @@ pub fn units(timing: &Timing) -> Markup {
         let name = unit_name(unit);
         (name.strip_prefix("the ").unwrap_or(&name).into(), vec![busy])
     });
-    bars(&[], rows.collect(), "Shares of the launch's time, in the busiest unit of each kind.")
+    bars(&[], rows.collect(), UNITS_CAPTION)
 }
 
 fn bars(columns: &[&str], mut rows: Vec<(String, Vec<f64>)>, caption: &str) -> Markup {

@@ -88,7 +88,7 @@ fn picture(access: &AccessProfile, shared: &SharedMemory) -> Markup {
                 "A column is one of the " (shared.banks) " banks. Words that queue for a bank are stacked."
             } @else {
                 "A row is a " (SEGMENT_BYTES) "-byte segment, and a cell 4 bytes."
-                @if has_sectors { " Tinted cells share a 32-byte sector with a lane, but go unused." }
+                @if has_sectors && grid.rows.iter().any(Row::has_partial_sector) { " Tinted cells share a 32-byte sector with a lane, but go unused." }
             }
             " Numbers are the lanes of one request; + stands for more."
         }
@@ -186,7 +186,7 @@ impl Grid {
                     g.conflict[row.is_conflict] transform={ "translate(0 " (y) ")" } {
                         text.name x=(LEFT - 6) y="10" { (row.name) }
                         rect.empty x=(LEFT) width=(CELL * self.columns - 1) height=(CELL - 1) {}
-                        @for sector in row.cells.keys().filter(|_| self.has_sectors).map(|word| word / SECTOR_WORDS).collect::<BTreeSet<_>>() {
+                        @for sector in row.sectors().into_iter().filter(|_| self.has_sectors) {
                             rect.sector x=(x(sector * SECTOR_WORDS)) width=(CELL * SECTOR_WORDS - 1) height=(CELL - 1) {}
                         }
                         @for (column, columns, lanes) in row.spans() {
@@ -201,6 +201,14 @@ impl Grid {
 }
 
 impl Row {
+    fn sectors(&self) -> BTreeSet<u64> {
+        self.cells.keys().map(|word| word / SECTOR_WORDS).collect()
+    }
+
+    fn has_partial_sector(&self) -> bool {
+        self.cells.len() < self.sectors().len() * SECTOR_WORDS as usize
+    }
+
     /// Neighbouring cells of the same lanes as one: the first column, how many, and the label.
     fn spans(&self) -> Vec<(u64, u64, String)> {
         let cells = Vec::from_iter(&self.cells);

@@ -97,7 +97,10 @@ pub fn chart(timing: &Timing) -> Markup {
                 (level(next, MARGIN, top + LINK, width - 2 * MARGIN))
             }
         } }
-        p.aside { "Bytes moved: ↑ read, ↓ written, ↕ in atomics." @if timing.l2.is_some() { " Writes still in L2 at the end never reach DRAM." } }
+        p.aside {
+            "Bytes moved: ↑ read, ↓ written" @if routes.iter().any(|route| route.flow[2] > 0) { ", ↕ in atomics" } "."
+            @if timing.l2.is_some() { " Writes still in L2 at the end never reach DRAM." }
+        }
     }
 }
 
@@ -136,5 +139,8 @@ pub fn traffic(timing: &Timing) -> Markup {
     let mut rows = traffic_rows(timing);
     // The last column is prose, and too wide for here.
     rows.iter_mut().for_each(|row| _ = row.pop());
+    if let Some(share) = rows[0].last_mut() {
+        *share = "Used / moved".into();
+    }
     html! { (table(&rows, 1)) p.aside { "Moved is the bytes of the transactions, and used those that threads asked for." } }
 }

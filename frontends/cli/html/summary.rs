@@ -2,7 +2,7 @@
 
 use std::cmp::Reverse;
 
-use gpusim::report::{AccessProfile, CodeOrigin};
+use gpusim::report::{AccessProfile, CodeOrigin, InstructionProfile};
 use maud::{Markup, html};
 
 use super::bars::bar;
@@ -28,8 +28,7 @@ pub(super) fn answer(view: &View) -> Markup {
     let mut lines = lines(view.launch.profile);
     lines.sort_by_cached_key(|line| Reverse(line.cycles()));
     let notable = lines.iter().take(MOST_LINES).filter(|line| percent(line.cycles(), all) >= NOTABLE_PERCENT).count();
-    let spills = view.launch.profile.instructions.iter().filter(|found| found.origin == CodeOrigin::Spill);
-    let in_spills = percent(spills.flat_map(|found| found.stall_cycles.values()).sum(), all);
+    let in_spills = percent(spill_cycles(&view.launch.profile.instructions), all);
     html! {
         section.card.answer {
             div {
@@ -51,15 +50,25 @@ pub(super) fn answer(view: &View) -> Markup {
     }
 }
 
+fn spill_cycles<'a>(instructions: impl IntoIterator<Item = &'a InstructionProfile>) -> u64 {
+    let spills = instructions.into_iter().filter(|found| found.origin == CodeOrigin::Spill);
+    spills.flat_map(|found| found.stall_cycles.values()).sum()
+}
+
 fn costly(view: &View, line: &Line) -> Markup {
     let worst = line.accesses().map(|(_, access)| access).max_by_key(|access| excess(access));
+    // Or an addition would seem to wait for memory.
+    let in_spills = percent(spill_cycles(line.instructions.iter().copied()), line.cycles());
     html! {
         li {
             (bar(percent(line.cycles(), view.launch.profile.warp_cycles)))
             div {
                 button.link data-find=(key(&line.place)) { (clip(&line.place.to_string())) }
                 " " code { (clip(&view.sources.text(&line.place).unwrap_or_default())) }
-                p.aside { (reasons(&line.stall_cycles())) }
+                p.aside {
+                    (reasons(&line.stall_cycles()))
+                    @if in_spills >= NOTABLE_PERCENT { "; " span.bad { (format!("{in_spills:.0}% in spill code")) } }
+                }
                 @if let Some(access) = worst.filter(|access| excess(access) > 0) {
                     p.aside.bad { (describe(access)) }
                 }
@@ -87,6 +96,8 @@ pub(super) fn overhead(access: &AccessProfile) -> String {
     format!("{:.1}x", access.cost.traffic.transactions as f64 / access.cost.ideal_transactions.max(1) as f64)
 }
 
-pub(super) fn describe(access: &AccessProfile) -> String {
-    format!("{} of {}: {}", access_name(access.space, access.kind), clip(&access.variables.join(", ")), access.pattern)
+pub(super) fn describe(access: &AccessProfile) -> Markup {
+    html! {
+        (access_name(access.space, access.kind)) " of " code { (clip(&access.variables.join(", "))) } ": " (access.pattern)
+    }
 }
