@@ -1,5 +1,7 @@
 //! End-to-end tests of the `gpusim` binary.
 
+mod accel_sim;
+mod advise;
 mod arguments;
 mod bad_input;
 mod compare;
@@ -11,6 +13,9 @@ mod html;
 mod launch_files;
 mod lower;
 mod placement;
+mod profile;
+mod replay;
 mod reports;
 mod support;
 mod tables;
+mod tutorial;

@@ -16,11 +16,16 @@ pub struct Run {
     pub stderr: String,
 }
 
+/// A file of the checkout.
+pub fn source(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
+}
+
 impl Folder {
     pub fn new() -> Self {
         let folder = TempDir::new().unwrap();
-        for source in ["tests/cli/data", "examples"] {
-            for entry in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join(source)).unwrap().flatten() {
+        for files in ["tests/cli/data", "examples"] {
+            for entry in fs::read_dir(source(files)).unwrap().flatten() {
                 if entry.path().is_file() {
                     fs::copy(entry.path(), folder.path().join(entry.file_name())).unwrap();
                 }
@@ -71,6 +76,12 @@ impl Folder {
     #[track_caller]
     pub fn json(&self, line: &str) -> Value {
         serde_json::from_str(&self.ok(&format!("{line} --json")).stdout).unwrap()
+    }
+
+    /// With a last argument that may hold spaces.
+    #[track_caller]
+    pub fn json_of(&self, line: &str, file: &Path) -> Value {
+        serde_json::from_str(&Run::of(self.command(line).arg("--json").arg(file)).exits(0).stdout).unwrap()
     }
 }
 

@@ -1,0 +1,116 @@
+//! `gpusim advise`, against kernels whose fixes were measured on an H100 and kernels with one known fault.
+
+use serde_json::Value;
+
+use crate::support::{Folder, source};
+
+fn advice_on(launch_file: &str, flags: &str) -> Value {
+    Folder::new().json_of(&format!("advise {flags}"), &source(launch_file))["kernels"][0].take()
+}
+
+fn kinds(advice: &Value) -> Vec<&str> {
+    advice.as_array().unwrap().iter().map(|one| one["kind"].as_str().unwrap()).collect()
+}
+
+fn measured_cycles(case: &str) -> f64 {
+    let recording = std::fs::read(source(&format!("traces/h100/corpus/{case}.recording.json"))).unwrap();
+    serde_json::from_slice::<Value>(&recording).unwrap()["launches"][0]["profile"]["cycles"]["median"].as_f64().unwrap()
+}
+
+#[track_caller]
+fn finds_the_known_fix(case: &str, fixed: &str, kind: &str, remedy: &str) {
+    let top = &advice_on(&format!("traces/h100/corpus/{case}.launch.ron"), "")["advice"][0];
+    assert_eq!(top["kind"], kind);
+    assert!(top["remedy"].as_str().unwrap().contains(remedy), "{top}");
+    let (predicted, measured) = (top["speedup"].as_f64().unwrap(), measured_cycles(case) / measured_cycles(fixed));
+    assert!((predicted / measured - 1.0).abs() <= 0.3, "{predicted} against the card's {measured}");
+}
+
+#[test]
+fn the_naive_transpose_should_coalesce() {
+    finds_the_known_fix("apps/transpose_naive", "apps/transpose_padded", "uncoalesced", "shared memory");
+}
+
+#[test]
+fn the_tiled_transpose_should_be_padded() {
+    finds_the_known_fix("apps/transpose_tiled", "apps/transpose_padded", "bank_conflicts", "from 32 to 33");
+}
+
+#[test]
+fn contiguous_scratch_should_be_interleaved() {
+    finds_the_known_fix("spaces/scratch_contiguous", "spaces/scratch_interleaved", "uncoalesced", "Interleave");
+}
+
+#[test]
+fn a_kernel_that_spills_should_have_more_registers() {
+    finds_the_known_fix("spill/pressure_32", "spill/pressure_uncapped", "spills", "Allow");
+}
+
+#[test]
+fn a_kernel_with_nothing_wrong_gets_no_advice() {
+    assert_eq!(kinds(&advice_on("examples/saxpy.ron", "")["advice"]), [""; 0]);
+}
+
+#[test]
+fn misalignment_is_told_from_a_bad_order() {
+    assert_eq!(advice_on("examples/suite/misaligned.ron", "--config sm_10")["advice"][0]["kind"], "misaligned");
+}
+
+#[test]
+fn another_home_for_an_array_gives_the_cycles_that_were_promised() {
+    let (launch, folder) = ("examples/suite/private_table.ron", Folder::new());
+    let top = &advice_on(launch, "--config sm_13")["advice"][0];
+    assert_eq!(top["kind"], "local_array");
+    let flag = top["remedy"].as_str().unwrap().split('`').nth(1).unwrap();
+    assert_eq!(folder.json_of(&format!("run --config sm_13 {flag}"), &source(launch))["cycles"], top["cycles"]);
+}
+
+/// Advice on a kernel with `t` and `b` for its thread and block, and `a` for a buffer of 16 MB.
+fn advice_on_body(body: &str, flags: &str) -> Value {
+    let folder = Folder::new();
+    let start = ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u64 buffer) {
+        .reg .b32 t, b, i, j; .reg .f32 x; .reg .b64 a, d; .reg .pred p;
+        ld.param.u64 a, [buffer]; mov.u32 t, %tid.x; mov.u32 b, %ctaid.x; cvt.rn.f32.u32 x, t;";
+    folder.write("k.ptx", format!("{start}\n{body}\nret; }}"));
+    folder.json(&format!("advise k.ptx --arg zeros:f32:4M {flags}"))["kernels"][0]["advice"].take()
+}
+
+const LONG_SUM: &str = "mov.u32 i, 0;
+    again: fma.rn.f32 x, x, x, x; add.u32 i, i, 1; setp.lt.u32 p, i, 2000; @p bra again;
+    st.global.f32 [a], x;";
+
+#[test]
+fn idle_lanes_are_found() {
+    let body = format!("and.b32 j, t, 3; setp.ne.u32 p, j, 0; @p bra done; {LONG_SUM} done:");
+    let advice = advice_on_body(&body, "--grid 2 --block 1024 --set sms=1");
+    assert_eq!(kinds(&advice), ["divergence"]);
+    // A quarter of the lanes work, so packing them cannot give more than four times the speed.
+    assert!((1.5..=4.0).contains(&advice[0]["speedup"].as_f64().unwrap()), "{advice}");
+}
+
+#[test]
+fn a_short_last_wave_is_found() {
+    let advice = advice_on_body(LONG_SUM, "--grid 9 --block 1024 --set sms=4");
+    assert_eq!(kinds(&advice), ["last_wave"]);
+    // One SM has three blocks where each could have had 2.25.
+    assert!((1.15..=1.4).contains(&advice[0]["speedup"].as_f64().unwrap()), "{advice}");
+}
+
+#[test]
+fn an_occupancy_cliff_is_found() {
+    // Two blocks of 120 KB do not fit 228 KB, and a lone warp waits for each result.
+    let advice = advice_on_body(LONG_SUM, "--grid 16 --block 32 --shared 120K --set sms=1");
+    assert_eq!(kinds(&advice), ["occupancy"]);
+    // Each block has half, less the 1 KB that the chip reserves.
+    assert!(advice[0]["remedy"].as_str().unwrap().contains(&format!("{} B in all", 113 * 1024)), "{advice}");
+    assert!((1.7..=2.0).contains(&advice[0]["speedup"].as_f64().unwrap()), "{advice}");
+}
+
+#[test]
+fn partition_camping_is_found() {
+    // Every block writes a row of 256 B, at a multiple of the 2 KB after which the eight partitions come round.
+    let body = "mad.lo.u32 i, b, 512, t; mad.wide.u32 d, i, 4, a; st.global.f32 [d], x;";
+    assert!(kinds(&advice_on_body(body, "--grid 8000 --block 64 --config sm_13")).contains(&"partition_camping"));
+    let spread = body.replace("512", "64");
+    assert!(!kinds(&advice_on_body(&spread, "--grid 8000 --block 64 --config sm_13")).contains(&"partition_camping"));
+}

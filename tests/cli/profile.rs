@@ -1,0 +1,177 @@
+//! `--lines`, `--timeline` and the report's `profile`.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use crate::support::{Folder, source};
+
+/// Lane l reads `in[100 l]`, and the even lanes write it to shared memory at a stride of 32 words.
+const MODULE: &str = r#".version 8.0
+.target sm_90
+.address_size 64
+.file 1 "k.cu"
+.file 2 "/usr/include/header.h"
+.entry k(.param .u64 out, .param .u64 in)
+{
+    .shared .align 4 .b8 tile[4096];
+    .reg .b32 t, s, odd; .reg .f32 x; .reg .b64 d<3>; .reg .pred p;
+    .loc 1 1 1
+    mov.u32 t, %tid.x;
+    .loc 1 2 1
+    ld.param.u64 d0, [in];
+    mad.wide.u32 d1, t, 400, d0;
+    .loc 2 77 3, function_name $L__info_string0, inlined_at 1 2 1
+    ld.global.f32 x, [d1];
+    .loc 1 1 1
+    mov.u32 s, tile;
+    mad.lo.u32 s, t, 128, s;
+    and.b32 odd, t, 1;
+    setp.eq.u32 p, odd, 0;
+    .loc 1 3 1
+    @p st.volatile.shared.f32 [s], x;
+    .loc 1 4 1
+    ld.param.u64 d0, [out];
+    mad.wide.u32 d2, t, 4, d0;
+    st.global.f32 [d2+4], x;
+    ret;
+}
+"#;
+const RUN: &str = "run k.ptx --grid 3 --block 32 --arg zeros:f32:64 --arg ramp:f32:3200";
+
+fn with_module() -> Folder {
+    let folder = Folder::new();
+    folder.write("k.ptx", MODULE);
+    folder.write(
+        "k.cu",
+        "int t = threadIdx.x;\nx = load(in + 100 * t);\nif (t % 2 == 0) tile[32 * t] = x;\nout[t + 1] = x;\n",
+    );
+    folder
+}
+
+fn items(array: &Value) -> impl Iterator<Item = &Value> {
+    array.as_array().unwrap().iter()
+}
+
+fn sum<'a>(values: impl Iterator<Item = &'a Value>) -> u64 {
+    values.map(|value| value.as_u64().unwrap_or(0)).sum()
+}
+
+#[test]
+fn lines_give_each_access_in_words() {
+    let run = with_module().ok(&format!("{RUN} --lines")).shows(&[
+        "| x = load(in + 100 * t);",
+        "global load of arg1: stride 400 B across lanes: 32 sectors where 4 would do",
+        "shared store of tile: stride 128 B across lanes: 16 passes where 1 would do",
+        "global store of arg0: consecutive, but 4 B past a 128 B boundary: 5 sectors where 4 would do",
+    ]);
+    assert!(!run.stdout.contains("header.h"));
+    // Three warps, with half of their lanes, in 16 passes each.
+    let row = run.stdout.lines().find(|line| line.starts_with("k.cu:3")).unwrap();
+    assert_eq!(row.split_whitespace().skip(3).collect::<Vec<_>>(), ["3", "16.0", "48", "3", "45"]);
+}
+
+#[test]
+fn without_source_lines_the_ptx_is_listed() {
+    let folder = with_module();
+    folder.write("k.ptx", MODULE.replace(".loc", "// "));
+    folder.ok(&format!("{RUN} --lines=1")).shows(&[
+        "The costliest 1 of",
+        "PTX 16",
+        "| ld.global.f32 x, [d1];",
+        "-lineinfo",
+    ]);
+}
+
+#[test]
+fn the_parts_add_up_to_the_report_which_profiling_leaves_as_it_was() {
+    let folder = Folder::new();
+    let workloads = ["calls", "gather", "private_table", "reduction", "spills", "shared_table"];
+    for (workload, config) in workloads.into_iter().zip(["sm_90", "sm_20", "sm_90", "sm_13", "sm_20", "sm_70"]) {
+        let json = |flags: &str| {
+            folder
+                .json_of(&format!("run --config {config} {flags}"), &source(&format!("examples/suite/{workload}.ron")))
+        };
+        let mut report = json("--lines --threads 1");
+        assert_eq!(report, json("--lines --threads 3"), "{workload}");
+        let profile = report.as_object_mut().unwrap().remove("profile").unwrap();
+        assert_eq!(report, json(""), "{workload}");
+
+        let (instructions, reasons) =
+            (|| items(&profile["instructions"]), profile["stall_cycles"].as_object().unwrap());
+        assert_eq!(sum(reasons.values()), profile["warp_cycles"], "{workload}");
+        for (reason, cycles) in reasons {
+            assert_eq!(sum(instructions().map(|one| &one["stall_cycles"][reason])), *cycles, "{workload} {reason}");
+        }
+        assert_eq!(sum(instructions().map(|one| &one["warp_instructions"])), report["warp_instructions"]);
+
+        let accesses: Vec<_> = instructions().flat_map(|one| items(&one["accesses"])).collect();
+        for parts in [accesses, items(&profile["variables"]).collect()] {
+            for (space, kind) in
+                ["global", "shared", "local"].into_iter().flat_map(|space| [(space, "load"), (space, "store")])
+            {
+                for field in ["requests", "transactions", "bytes_moved", "bytes_used"] {
+                    let alike = parts.iter().filter(|part| part["space"] == space && part["kind"] == kind);
+                    assert_eq!(
+                        sum(alike.map(|part| &part[field])),
+                        report[space][kind][field],
+                        "{workload} {space} {kind}"
+                    );
+                }
+            }
+            let loads = || {
+                parts
+                    .iter()
+                    .filter(|part| part["kind"] == "load" && (part["space"] == "global" || part["space"] == "local"))
+            };
+            if report.get("l1").is_some() {
+                let looked_up = ["hits", "misses"].map(|field| sum(loads().map(|part| &part["cache"][field])));
+                assert_eq!(
+                    looked_up,
+                    ["hits", "misses"].map(|field| report["l1"][field].as_u64().unwrap()),
+                    "{workload}"
+                );
+                assert_eq!(
+                    32 * (looked_up[0] + looked_up[1]),
+                    sum(loads().map(|part| &part["bytes_moved"])),
+                    "{workload}"
+                );
+            }
+        }
+    }
+}
+
+fn events(folder: &Folder, category: &str) -> Vec<Value> {
+    let file: Value = serde_json::from_slice(&folder.read("t.json")).unwrap();
+    items(&file["traceEvents"]).filter(|event| event["cat"] == category).cloned().collect()
+}
+
+#[test]
+fn a_timeline_has_the_blocks_warps_and_requests_of_its_sms() {
+    let folder = with_module();
+    folder.ok(&format!("{RUN} --timeline t.json --timeline-sms 0,2"));
+    let blocks = events(&folder, "block");
+    assert_eq!(Vec::from_iter(blocks.iter().map(|block| &block["name"])), ["block 0", "block 2"]);
+    // A warp's stalls fill its span.
+    for warp in events(&folder, "warp") {
+        let stalls = events(&folder, "stall");
+        let own = stalls.iter().filter(|stall| (&stall["pid"], &stall["tid"]) == (&warp["pid"], &warp["tid"]));
+        assert_eq!(sum(own.map(|stall| &stall["args"]["cycles"])), warp["args"]["cycles"]);
+    }
+    let mut phases = BTreeMap::<_, String>::new();
+    for request in events(&folder, "request") {
+        *phases.entry(request["id"].as_u64()).or_default() += request["ph"].as_str().unwrap();
+    }
+    // A load and a store on each SM, each begun and ended.
+    assert_eq!(Vec::from_iter(phases.into_values()), ["be"; 4]);
+    folder.run(&format!("{RUN} --timeline t.json --timeline-sms 132")).exits(2).says(&["0 to 131"]);
+}
+
+#[test]
+fn a_long_timeline_is_cut_and_says_so() {
+    let folder = with_module();
+    folder
+        .ok("run k.ptx --grid 20000 --block 32 --arg zeros:f32:64 --arg ramp:f32:3200 --set sms=1 --timeline t.json")
+        .says(&["stops near cycle"]);
+    assert!(folder.read("t.json").len() < 50 << 20);
+}
