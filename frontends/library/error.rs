@@ -12,11 +12,21 @@ pub enum Error {
     /// A file could not be read.
     #[error("cannot read {}: {cause}", path.display())]
     #[non_exhaustive]
-    Read { path: PathBuf, cause: io::Error },
+    Read {
+        /// The file.
+        path: PathBuf,
+        /// What stopped the read.
+        cause: io::Error,
+    },
     /// The PTX is malformed, or the kernel needs something that gpusim or the chip lacks.
     #[error("{message}")]
     #[non_exhaustive]
-    Ptx { line: u32, message: String },
+    Ptx {
+        /// The line of the PTX, counted from 1.
+        line: u32,
+        /// The whole message, with the file's name and the line's text.
+        message: String,
+    },
     /// The name matches no kernel, or several.
     #[error("{0}")]
     Kernel(String),
@@ -38,6 +48,7 @@ pub enum Error {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct KernelFault {
+    /// What happened, and in which thread.
     pub fault: Fault,
     /// The text of the fault's PTX line.
     pub line_text: String,

@@ -1,6 +1,7 @@
 //! A cycle-approximate simulator of NVIDIA GPUs and their memory hierarchy.
 //!
 //! A [`Device`] is used like a real one: load a module, allocate, copy, launch. Each launch gives a [`Report`].
+//! `gpusim example saxpy examples` writes out the module that this one reads.
 //!
 //! ```
 //! use gpusim::{Config, Device, Launch, Ptx};
@@ -21,6 +22,17 @@
 //! # Ok(())
 //! # }
 //! ```
+//!
+//! # What is promised
+//!
+//! The items on these pages follow semantic versioning. A struct with public fields, or an enum, is
+//! `#[non_exhaustive]` and may gain members. The wording of messages may change, and simulated times and counters
+//! change as the model improves.
+//!
+//! Items that are hidden from these pages serve gpusim's own binaries. They are no promise, and nor is the rest of the
+//! crates `gpusim-sim` and `gpusim-ptx`: any release may change them.
+
+#![warn(missing_docs)]
 
 mod compile;
 mod config;
@@ -44,7 +56,6 @@ pub use compile::CompileOptions;
 pub use config::{Config, ConfigError};
 pub use device::{Buffer, Device, Kernel, Module};
 pub use error::{Error, KernelFault};
-pub use gpusim_sim::config::AddedStorage;
 pub use gpusim_sim::fault::{Fault, FaultKind, Region};
 pub use gpusim_sim::ir::{Home, Space};
 pub use gpusim_sim::report::{self, Report};
@@ -53,4 +64,4 @@ pub use ptx::Ptx;
 pub use signature::Signature;
 // Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
-pub use {ptx::read_file, signature::demangle, source::did_you_mean};
+pub use {gpusim_sim::config::AddedStorage, ptx::read_file, signature::demangle, source::did_you_mean};

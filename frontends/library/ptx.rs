@@ -118,6 +118,7 @@ fn located(name: &str, line: u32, column: usize, line_text: &str, message: &str)
     Error::Ptx { line, message: SourceError::new(name, line as usize, column, line_text, message).to_string() }
 }
 
+/// Refuses a file of more than `limit` bytes.
 pub fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
     File::open(path).and_then(|file| read_up_to(file, limit)).map_err(|cause| Error::Read { path: path.into(), cause })
 }

@@ -1,5 +1,8 @@
 //! What a kernel did wrong, and where.
 
+// The gpusim crate exports these types, and its lint does not reach here.
+#![warn(missing_docs)]
+
 use std::fmt;
 
 use crate::ir::Space;
@@ -8,33 +11,47 @@ use crate::ir::Space;
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 #[non_exhaustive]
 pub struct Fault {
+    /// Which mistake it was.
     pub kind: FaultKind,
     /// What happened, in words; it may run to several lines.
     pub message: String,
+    /// The instruction's line, counted from 1.
     pub ptx_line: u32,
     /// The source file and line, where the PTX names them.
     pub source_line: Option<(String, u32)>,
+    /// The block's index in the grid.
     pub block: [u32; 3],
+    /// The thread's index in the block.
     pub thread: [u32; 3],
 }
 
+/// The mistakes that stop a kernel.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum FaultKind {
+    /// An access outside every buffer and variable.
     #[non_exhaustive]
     OutOfBounds {
+        /// The space of the access.
         space: Space,
+        /// Its first byte.
         address: u64,
+        /// Its width.
         bytes: u32,
+        /// The closest buffer or variable, if there is one.
         nearest: Option<Region>,
     },
+    /// An address that is not aligned as its access requires.
     Misaligned,
     /// An address of one space reached an access to another, or a store reached read-only memory.
     WrongSpace,
+    /// Calls took more stack than there is.
     StackOverflow,
     /// An indirect call or branch, a barrier, an mbarrier or a texture handle with an impossible operand.
     BadOperand,
+    /// A `trap` instruction.
     Trap,
+    /// An `assert` failed.
     Assertion,
     /// A called function reached an instruction, or a function of the driver, that gpusim lacks.
     Unsupported,
@@ -42,6 +59,7 @@ pub enum FaultKind {
     Deadlock,
     /// Every warp spins on memory that none of them changes.
     NoProgress,
+    /// The launch reached its limit of warp instructions.
     InstructionLimit,
     /// Found by the checks: unordered accesses of two threads to the same bytes.
     Race,
@@ -53,8 +71,11 @@ pub enum FaultKind {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Region {
+    /// What the allocation or the PTX calls it.
     pub name: String,
+    /// Its first byte.
     pub address: u64,
+    /// Its size.
     pub bytes: u64,
 }
 

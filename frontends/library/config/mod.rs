@@ -69,6 +69,7 @@ impl Config {
     }
 
     /// The storage that its proposed features add to each SM.
+    #[doc(hidden)]
     pub fn added_storage(&self) -> Vec<machine::AddedStorage> {
         self.machine.added_storage()
     }

@@ -1,5 +1,8 @@
 //! What a launch did. The field names are the JSON names. What was not modelled is absent, never 0.
 
+// The gpusim crate exports this module, and its lint does not reach here.
+#![warn(missing_docs)]
+
 mod profile;
 #[doc(hidden)]
 pub mod views;
@@ -11,24 +14,34 @@ use serde::{Deserialize, Serialize};
 pub use self::profile::*;
 use crate::config::Evidence;
 
+/// The version of the JSON format. Fields may be added without a change of it.
 pub const REPORT_VERSION: u32 = 1;
 
+/// What one launch did.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     /// The version of the JSON format.
     pub version: u32,
+    /// The kernel's PTX name.
     pub kernel: String,
+    /// The config's name.
     pub config: String,
+    /// The card that the config describes.
     pub board: String,
+    /// What the config's predictions have been compared with.
     pub checked_against: CheckedAgainst,
+    /// Blocks along x, y and z.
     pub grid_size: [u32; 3],
+    /// Threads along x, y and z.
     pub block_size: [u32; 3],
     /// Instructions of the compiled program issued, once per warp.
     pub warp_instructions: u64,
     /// Lanes on the executing path, averaged over those instructions.
     pub mean_active_lanes: f64,
+    /// A thread's registers and spills.
     pub registers: Registers,
+    /// How much of the launch an SM holds at once.
     pub occupancy: Occupancy,
     /// Absent on a chip with none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -49,11 +62,15 @@ pub struct Report {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CheckedAgainst {
+    /// Recordings of the real card.
     Card,
+    /// Published measurements of the card.
     PublishedFigures,
+    /// No measurement.
     Nothing,
 }
 
+#[doc(hidden)]
 impl From<Evidence> for CheckedAgainst {
     fn from(evidence: Evidence) -> Self {
         match evidence {
@@ -68,6 +85,7 @@ impl From<Evidence> for CheckedAgainst {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Registers {
+    /// The registers used.
     pub per_thread: u32,
     /// The most that the compiler was allowed.
     pub cap: u32,
@@ -75,7 +93,9 @@ pub struct Registers {
     pub without_spills: u32,
     /// The kernel's frame in local memory: its arrays and spill slots.
     pub stack_bytes: u32,
+    /// The static size of the spill code's stores.
     pub spill_store_bytes: u32,
+    /// The static size of the spill code's loads.
     pub spill_load_bytes: u32,
     /// With addressable registers: those of `per_thread` that hold arrays.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -97,17 +117,23 @@ pub struct BlockMemory {
     pub total_bytes: u64,
 }
 
+/// What an SM's limits allow, however small the grid.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Occupancy {
     /// Resident blocks that the SM's limits allow; 0 where the launch does not fit.
     pub blocks_per_sm: u32,
+    /// The warps of those blocks.
     pub warps_per_sm: u32,
+    /// The SM's warp slots.
     pub max_warps_per_sm: u32,
+    /// The share of those slots that the warps fill.
     pub percent: f64,
+    /// Why no more blocks fit.
     pub limiter: Limiter,
     /// Static, dynamic and reserved, rounded up as the chip allocates it.
     pub shared_bytes_per_block: u64,
+    /// The SM's shared memory for this launch.
     pub carveout_bytes: u32,
     /// The grid's blocks over those that the whole chip holds at once.
     pub waves: f64,
@@ -121,23 +147,32 @@ pub struct Occupancy {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Limiter {
+    /// The SM's warp slots.
     Warps,
+    /// The SM's block slots.
     Blocks,
+    /// The register file.
     Registers,
+    /// The carve-out.
     SharedMemory,
 }
 
+/// A launch's time and traffic.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Timing {
     /// SM clock cycles from launch to completion, the fixed launch cost included.
     pub cycles: u64,
+    /// Those cycles as time.
     pub microseconds: f64,
     /// Present if only some blocks were timed, so that the other fields are estimates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sampled: Option<Sampled>,
+    /// Accesses to global memory.
     pub global: SpaceTraffic,
+    /// Accesses to local memory.
     pub local: LocalTraffic,
+    /// Accesses to shared memory.
     pub shared: SpaceTraffic,
     /// Absent on a chip with no block memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -145,13 +180,17 @@ pub struct Timing {
     /// Accesses to arrays in addressable registers; absent on a chip with none. A transaction is one register.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub register_file: Option<LocalPart>,
+    /// Loads from constant memory.
     pub constant: Traffic,
+    /// Texture fetches.
     pub texture: Traffic,
     /// Sectors that loads asked of L1. Absent on a chip with none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub l1: Option<Hits>,
+    /// Absent on a chip with no L2.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub l2: Option<L2Traffic>,
+    /// Lookups in the constant cache.
     pub constant_cache: Hits,
     /// Absent where fetches go through L1.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -159,7 +198,9 @@ pub struct Timing {
     /// Sectors that loads and atomics asked of the shared memory array, where that is a cache.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub block_cache: Option<Hits>,
+    /// What reached DRAM.
     pub dram: DramTraffic,
+    /// The busiest unit, or latency where none is near its limit.
     pub bottleneck: Bottleneck,
     /// The same with the launch cost left out.
     pub bottleneck_while_running: Bottleneck,
@@ -172,6 +213,7 @@ pub struct Timing {
     pub profile: Option<Profile>,
 }
 
+/// How a launch's timing was extrapolated.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sampled {
@@ -181,11 +223,15 @@ pub struct Sampled {
     pub uncertainty_percent: f64,
 }
 
+/// The accesses to one state space.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SpaceTraffic {
+    /// Its loads.
     pub load: Traffic,
+    /// Its stores.
     pub store: Traffic,
+    /// Its atomics and reductions.
     pub atomic: Traffic,
 }
 
@@ -193,8 +239,11 @@ pub struct SpaceTraffic {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LocalTraffic {
+    /// All loads.
     pub load: Traffic,
+    /// All stores.
     pub store: Traffic,
+    /// Values that did not fit in registers.
     pub spills: LocalPart,
     /// The source's own local variables.
     pub arrays: LocalPart,
@@ -202,13 +251,17 @@ pub struct LocalTraffic {
     pub stack: LocalPart,
 }
 
+/// The accesses to one kind of a thread's own data.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LocalPart {
+    /// Its loads.
     pub load: Traffic,
+    /// Its stores.
     pub store: Traffic,
 }
 
+/// The counters of one kind of access.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Traffic {
@@ -219,6 +272,7 @@ pub struct Traffic {
     /// Transactions by their size in bytes. Empty for shared and constant memory.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub transactions_by_size: BTreeMap<String, u64>,
+    /// The bytes of those transactions.
     pub bytes_moved: u64,
     /// The distinct bytes that each request's lanes asked for.
     pub bytes_used: u64,
@@ -227,10 +281,13 @@ pub struct Traffic {
     pub bank_conflicts: Option<u64>,
 }
 
+/// The lookups in a cache.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Hits {
+    /// Those that hit.
     pub hits: u64,
+    /// Those that missed.
     pub misses: u64,
     /// Absent where nothing was looked up.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -247,8 +304,11 @@ impl Hits {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct L2Traffic {
+    /// Read by the SMs.
     pub read_bytes: u64,
+    /// Written by the SMs.
     pub write_bytes: u64,
+    /// In atomics.
     pub atomic_bytes: u64,
     /// Of the sectors read.
     #[serde(flatten)]
@@ -259,9 +319,13 @@ pub struct L2Traffic {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DramTraffic {
+    /// Read from DRAM.
     pub read_bytes: u64,
+    /// Written to DRAM.
     pub write_bytes: u64,
+    /// Both over the launch's whole time, in 10⁹ bytes a second.
     pub gb_per_s: f64,
+    /// That rate against the config's peak.
     pub percent_of_peak: f64,
 }
 
@@ -270,25 +334,39 @@ pub struct DramTraffic {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Bottleneck {
+    /// The fixed cost of a launch.
     LaunchCost,
+    /// Starting blocks.
     BlockDispatch,
+    /// The warp schedulers.
     Issue,
+    /// Single-precision arithmetic.
     FloatPipe,
+    /// Integer arithmetic.
     IntegerPipe,
+    /// Double-precision arithmetic.
     DoublePipe,
+    /// Special functions, such as reciprocals and sines.
     SpecialPipe,
+    /// Matrix instructions.
     TensorPipe,
+    /// The load-store unit's work on shared memory.
     SharedMemory,
     /// The load-store unit's work on global and local transactions.
     LoadStore,
+    /// An SM's constant cache.
     ConstantCache,
+    /// An SM's texture unit.
     TextureUnit,
+    /// An SM's link to the memory side.
     Interconnect,
+    /// A slice of L2.
     L2,
     /// L2's work on atomics, in which those on one address go one after another.
     Atomics,
     /// The link between the halves of L2.
     L2Bridge,
+    /// A DRAM partition.
     Dram,
     /// No unit is near its limit, and warps mostly wait for memory.
     MemoryLatency,

@@ -11,14 +11,17 @@ use crate::ir::Space;
 /// Cycles summed over warps. A reason that never held is left out.
 pub type StallCycles = BTreeMap<Stall, u64>;
 
+/// Where a launch's time and traffic went, by instruction and by variable.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Profile {
     /// From each warp's start to its end, summed. Every one of these cycles has one reason.
     pub warp_cycles: u64,
+    /// Those cycles by reason.
     pub stall_cycles: StallCycles,
     /// The compiled program, in order.
     pub instructions: Vec<InstructionProfile>,
+    /// The traffic of each buffer and variable.
     pub variables: Vec<VariableTraffic>,
     #[doc(hidden)]
     #[serde(skip)]
@@ -30,6 +33,7 @@ pub struct Profile {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stall {
+    /// It issued an instruction.
     Issuing,
     /// It was ready, and its scheduler chose another.
     NotSelected,
@@ -39,29 +43,38 @@ pub enum Stall {
     Memory,
     /// Waiting for data from shared or constant memory, or from other lanes.
     OnChipMemory,
+    /// The pipe of its next instruction was busy.
     PipeBusy,
     /// The load-store unit's queue was full.
     LoadStoreQueue,
     /// The SM's link to the memory side could take no more.
     LinkQueue,
+    /// Waiting at a barrier.
     Barrier,
+    /// Waiting after a branch.
     Branch,
+    /// Waiting for its next instruction.
     InstructionFetch,
+    /// Waiting at a fence.
     Fence,
+    /// In `nanosleep`.
     Sleep,
     /// It had exited, with loads still in flight.
     Drain,
 }
 
+/// One instruction of the compiled program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct InstructionProfile {
     /// As `gpusim inspect --listing` prints it.
     pub text: String,
+    /// The line that it came from, counted from 1.
     pub ptx_line: u32,
     /// Absent where the PTX has no `.loc`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourcePlace>,
+    /// Why it is there.
     pub origin: CodeOrigin,
     /// How often a warp issued it.
     pub executions: u64,
@@ -69,8 +82,9 @@ pub struct InstructionProfile {
     pub active_lanes: u64,
     /// Its executions, times the chip's instructions that it stands for.
     pub warp_instructions: u64,
-    /// General registers, and words of spill slots, that hold a value when it starts.
+    /// General registers that hold a value when it starts.
     pub live_registers: u32,
+    /// Words of spill slots that do.
     pub live_spill_words: u32,
     /// A wait for a result counts against the instruction that makes it, and one for a queue against those that fill it.
     pub stall_cycles: StallCycles,
@@ -78,39 +92,55 @@ pub struct InstructionProfile {
     pub accesses: Vec<AccessProfile>,
 }
 
+/// A line of the source that the PTX was compiled from.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct SourcePlace {
+    /// As the PTX names it.
     pub file: String,
+    /// Counted from 1.
     pub line: u32,
 }
 
+/// Why an instruction is in the compiled program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CodeOrigin {
+    /// The PTX asks for it.
     Source,
+    /// Storing or loading a value that did not fit in registers.
     Spill,
     /// Saving and restoring the registers that a caller keeps.
     Stack,
 }
 
+/// What an access does.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AccessKind {
+    /// A load.
     Load,
+    /// A store.
     Store,
+    /// An atomic or a reduction.
     Atomic,
+    /// A texture fetch.
     Texture,
+    /// A prefetch.
     Prefetch,
 }
 
+/// One instruction's accesses to one space.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AccessProfile {
+    /// The space that they reached.
     pub space: Space,
+    /// What they do.
     pub kind: AccessKind,
+    /// What they took.
     #[serde(flatten)]
     pub cost: AccessCost,
     /// The addresses of its lanes, in words.
@@ -122,9 +152,11 @@ pub struct AccessProfile {
     pub example: Example,
 }
 
+/// What some accesses took, and what they could have.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AccessCost {
+    /// Their counters.
     #[serde(flatten)]
     pub traffic: Traffic,
     /// What the same bytes would take in order and aligned, or with no bank conflict.
@@ -138,9 +170,13 @@ pub struct AccessCost {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct VariableTraffic {
+    /// The buffer's or the variable's name, or a description in brackets.
     pub name: String,
+    /// The space that the accesses reached.
     pub space: Space,
+    /// What they do.
     pub kind: AccessKind,
+    /// What they took.
     #[serde(flatten)]
     pub cost: AccessCost,
 }
