@@ -2,13 +2,16 @@
 
 mod advise;
 mod compare;
+mod completions;
 mod configs;
 mod cuda;
+mod example;
 mod expectations;
 mod failure;
 mod gates;
 mod guess;
 mod header;
+mod help;
 mod html;
 mod input;
 mod inspect;
@@ -30,28 +33,17 @@ mod validate;
 use std::path::Path;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use gpusim::{Config, Ptx};
 
 use cuda::CudaFlags;
 use failure::Failure;
 
-const EXAMPLES: &str = "\
-Examples:
-  gpusim run kernel.ptx --config sm_20.ron
-  gpusim run saxpy.ptx --grid 256 --block 256 --arg i32:65536 --arg f32:2 --arg @x.npy --arg zeros:f32:64K
-  gpusim run kernel.cu -D TILE=16 --require 'registers.spill_store_bytes==0'
-  gpusim run kernel.cu --lines --html report.html
-  gpusim advise kernel.cu
-  gpusim compare kernel.ptx --config sm_10 --config sm_10+relaxed_coalescing
-  gpusim inspect kernel.ptx --config sm_13
-  gpusim validate traces/h100 --plot accuracy.svg
-
-Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
+const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
 
 /// Simulates a PTX kernel on an NVIDIA GPU and its memory hierarchy
 #[derive(Parser)]
-#[command(version, after_help = EXAMPLES)]
+#[command(version, after_help = EXIT_CODES)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -80,6 +72,10 @@ enum Command {
     /// List the built-in configs, or show one
     #[command(subcommand)]
     Config(configs::Command),
+    /// List the built-in examples, or write one out
+    Example(example::Flags),
+    /// Print a script that completes gpusim's commands and flags in a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 /// It asks the host for huge pages, which a simulated chip's scattered state needs, and reuses freed registers while they are cached.
@@ -87,7 +83,8 @@ enum Command {
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let outcome = match Cli::parse().command {
+    let matches = help::with_examples(Cli::command()).get_matches();
+    let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Run(flags) => run::run(&flags),
         Command::Advise(flags) => advise::advise(&flags),
         Command::Compare(flags) => compare::compare(&flags),
@@ -98,6 +95,8 @@ fn main() -> ExitCode {
         Command::Lower(flags) => lower::lower(&flags),
         Command::Header => header::print(),
         Command::Config(command) => configs::run(&command),
+        Command::Example(flags) => example::example(&flags),
+        Command::Completions { shell } => completions::print(shell),
     };
     match outcome {
         Ok(()) => ExitCode::SUCCESS,

@@ -8,32 +8,9 @@ use super::launches::Job;
 use super::outcome::{Finished, Speedup, Workload};
 use super::outputs::Verdict;
 use super::side::Side;
+use crate::example::catalog::{self, File};
 use crate::failure::Failure;
 use crate::options::SimulationFlags;
-
-macro_rules! workloads {
-    ($($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../../examples/suite/", $name, ".ron")))),*]
-    };
-}
-
-/// Each name with its launch file.
-const WORKLOADS: &[(&str, &str)] = workloads!(
-    "stream",
-    "misaligned",
-    "permuted",
-    "stencil",
-    "gather",
-    "transpose",
-    "reduction",
-    "matrix_product",
-    "shared_table",
-    "private_table",
-    "spills",
-    "calls"
-);
-
-const MODULE: &str = include_str!("../../../examples/suite/suite.ptx");
 
 #[derive(Serialize)]
 pub struct Suite {
@@ -59,10 +36,11 @@ pub struct Mean {
 }
 
 pub fn run(sides: &[Side], flags: &SimulationFlags, profile: bool) -> Result<Suite, Failure> {
-    let ptx = Ptx::parse("suite.ptx", MODULE)?;
+    let (_, module) = files_ending(".ptx").next().expect("the suite has a module");
+    let ptx = Ptx::parse("suite.ptx", module)?;
     sides.iter().try_for_each(|side| check_requests(side, &ptx).map_err(|error| side.blame(error)))?;
     let mut workloads = Vec::new();
-    for &(name, text) in WORKLOADS {
+    for (name, text) in files_ending(".ron") {
         let job = |side: &Side| {
             let mut plan = side.launch.plan_from_text(&ptx, name, text).map_err(|error| side.blame(error))?;
             plan.is_one_of_several = true;
@@ -72,6 +50,12 @@ pub fn run(sides: &[Side], flags: &SimulationFlags, profile: bool) -> Result<Sui
         workloads.push(Named { name, workload: Workload::run(sides, &jobs, flags, profile)? });
     }
     Ok(Suite { geometric_mean: mean(&workloads), workloads })
+}
+
+/// The name, without that ending, and the text of each.
+fn files_ending(ending: &str) -> impl Iterator<Item = (&'static str, &'static str)> {
+    let files = catalog::named("suite").into_iter().flat_map(|suite| suite.files);
+    files.filter_map(move |File { path, text }| Some((path.strip_prefix("suite/")?.strip_suffix(ending)?, *text)))
 }
 
 /// A placement is for whichever workloads have its name, and one of them must.

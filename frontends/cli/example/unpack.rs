@@ -1,0 +1,118 @@
+//! Writing several files into a folder: all of them, or none.
+
+use std::fs;
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use tempfile::{NamedTempFile, TempPath};
+
+use super::catalog::File;
+use crate::failure::Failure;
+
+/// Returns the paths that it wrote; the rest held the same text already.
+pub fn unpack(files: &[File], folder: &Path, may_replace: bool) -> Result<Vec<PathBuf>, Failure> {
+    let cannot = |path: &Path, cause: io::Error| Failure::BadInput(format!("cannot write {}: {cause}", path.display()));
+    let mut wanted = Vec::new();
+    for file in files {
+        let path = folder.join(file.path);
+        match look_at(&path, file.text).map_err(|cause| cannot(&path, cause))? {
+            Found::Same => {}
+            found => wanted.push((path, file.text, found)),
+        }
+    }
+    let different = wanted.iter().filter(|(.., found)| *found == Found::Different);
+    let in_the_way: String = different.map(|(path, ..)| format!("\n  {}", path.display())).collect();
+    if !may_replace && !in_the_way.is_empty() {
+        return Err(Failure::BadInput(format!(
+            "nothing was written, as these exist with other contents; give another folder, or --force to replace \
+             them:{in_the_way}"
+        )));
+    }
+
+    let mut changes = Changes::default();
+    for (path, text, found) in &wanted {
+        if let Err(cause) = changes.write(path, text, *found) {
+            changes.undo();
+            return Err(cannot(path, cause));
+        }
+    }
+    Ok(wanted.into_iter().map(|(path, ..)| path).collect())
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Found {
+    Nothing,
+    Same,
+    Different,
+}
+
+fn look_at(path: &Path, text: &str) -> io::Result<Found> {
+    match fs::metadata(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound && !path.is_symlink() => Ok(Found::Nothing),
+        Err(error) => Err(error),
+        Ok(entry) if !entry.is_file() => Err(io::Error::other("it exists, and is not a file")),
+        Ok(entry) if entry.len() == text.len() as u64 && fs::read(path)? == text.as_bytes() => Ok(Found::Same),
+        Ok(_) => Ok(Found::Different),
+    }
+}
+
+/// What has been done so far. Dropping it deletes the originals.
+#[derive(Default)]
+struct Changes {
+    /// Outermost first.
+    new_folders: Vec<PathBuf>,
+    new_files: Vec<PathBuf>,
+    /// Each replaced file, and where it was.
+    originals: Vec<(TempPath, PathBuf)>,
+}
+
+impl Changes {
+    fn write(&mut self, path: &Path, text: &str, found: Found) -> io::Result<()> {
+        let folder = path.with_file_name(".");
+        let missing: Vec<_> = path.ancestors().skip(1).filter(|ancestor| !ancestor.exists()).collect();
+        self.new_folders.extend(missing.into_iter().rev().map(PathBuf::from));
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+
+        // Unlike a plain temporary file, this one has the usual permissions.
+        let mut file = tempfile::Builder::new().make_in(&folder, |partial| fs::File::create_new(partial))?;
+        file.write_all(text.as_bytes())?;
+        if found == Found::Different {
+            let original = NamedTempFile::new_in(&folder)?.into_temp_path();
+            fs::rename(path, &original)?;
+            self.originals.push((original, path.into()));
+        }
+        file.persist_noclobber(path)?;
+        self.new_files.push(path.into());
+        Ok(())
+    }
+
+    /// As far as it can: the error to report is the one that led here.
+    fn undo(self) {
+        self.new_files.iter().for_each(|path| drop(fs::remove_file(path)));
+        for (original, path) in self.originals {
+            // One that cannot go back is kept under its temporary name.
+            let _ = original.persist(path).map_err(|refused| refused.path.keep());
+        }
+        self.new_folders.iter().rev().for_each(|path| drop(fs::remove_dir(path)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_partway_leaves_the_folder_as_it_was() {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("edited"), "mine").unwrap();
+        // The last needs a folder where the one before it has put a file.
+        let files = ["edited", "a/b/new", "a/b/new/last"].map(|path| File { path, text: "theirs" });
+
+        let message = unpack(&files, folder.path(), true).unwrap_err().to_string();
+
+        assert!(message.starts_with("cannot write") && message.contains("last"), "{message}");
+        let left: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+        assert_eq!(left, ["edited"]);
+        assert_eq!(fs::read_to_string(folder.path().join("edited")).unwrap(), "mine");
+    }
+}

@@ -1,0 +1,9 @@
+//! End-to-end tests of what an installed `gpusim` offers with no checkout: examples, completions and help.
+
+#[expect(dead_code, reason = "it also serves the other commands' tests")]
+#[path = "../cli/support.rs"]
+mod cli;
+mod completions;
+mod examples;
+mod help;
+mod support;
