@@ -39,14 +39,14 @@ mod config;
 mod device;
 mod error;
 mod launch;
-/// Shared by this package's binaries; not part of the API.
+// Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
 pub mod plan;
 mod ptx;
-/// Shared by this package's binaries; not part of the API.
+// Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
 pub mod published;
-/// Shared by this package's binaries; not part of the API.
+// Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
 pub mod recording;
 mod signature;
