@@ -38,7 +38,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         &[
             "gpusim example suite",
             "gpusim compare suite/misaligned.ron --config sm_10 --config sm_13",
-            "gpusim compare suite/spills.ron --config sm_20 --label free --config sm_20 --label capped --max-registers 32",
+            "gpusim compare suite/spills.ron --config sm_20 --config sm_20 --label roomy --max-registers 63",
             "gpusim compare --suite --config sm_10 --config sm_10+relaxed_coalescing",
             "gpusim compare old.ron --config sm_90 --config sm_90 --ptx new.ptx  # needs your own files",
         ],
