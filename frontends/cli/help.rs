@@ -40,6 +40,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "gpusim compare suite/misaligned.ron --config sm_10 --config sm_13",
             "gpusim compare suite/spills.ron --config sm_20 --config sm_20 --label roomy --max-registers 63",
             "gpusim compare --suite --config sm_10 --config sm_10+relaxed_coalescing",
+            "gpusim compare k.cu --config sm_90 -D TILE=16 --config sm_90 -D TILE=32  # needs your own files",
             "gpusim compare old.ron --config sm_90 --config sm_90 --ptx new.ptx  # needs your own files",
         ],
     ),
@@ -50,6 +51,15 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "gpusim sweep sweeps/saxpy_64k.ron --config sm_20 --vary sms=4..16:4 --vary l2.bytes=384K,768K",
             "gpusim sweep --file sweeps/block_sizes.ron --plot sweep.html",
             "gpusim sweep --file sweeps/block_sizes.ron --slurm --time 2:00:00  # needs Slurm",
+        ],
+    ),
+    (
+        "gpusim replay",
+        &[
+            "gpusim example transpose",
+            "gpusim run transpose.ptx --trace transpose.trace",
+            "gpusim replay transpose.trace --config sm_70",
+            "gpusim replay traces/kernelslist.g --json  # needs traces from Accel-Sim",
         ],
     ),
     (
@@ -112,11 +122,8 @@ fn attach(command: Command, name: &str) -> Command {
         attach(inner, &name)
     });
     let Some((_, lines)) = EXAMPLES.iter().find(|(owner, _)| *owner == name) else { return command };
-    let notes = command.get_after_help().map(ToString::to_string).unwrap_or_default();
-    let examples = format!("Examples:\n  {}", lines.join("\n  "));
-    // These take the place of any that the command has of its own.
-    let kept = notes.split_terminator("\n\n").filter(|paragraph| !paragraph.starts_with("Examples:"));
-    command.after_help(kept.chain([examples.as_str()]).collect::<Vec<_>>().join("\n\n"))
+    let notes = command.get_after_help().map(|notes| format!("{notes}\n\n")).unwrap_or_default();
+    command.after_help(format!("{notes}Examples:\n  {}", lines.join("\n  ")))
 }
 
 #[cfg(test)]

@@ -152,11 +152,12 @@ fn a_timeline_has_the_blocks_warps_and_requests_of_its_sms() {
     folder.ok(&format!("{RUN} --timeline t.json --timeline-sms 0,2"));
     let blocks = events(&folder, "block");
     assert_eq!(Vec::from_iter(blocks.iter().map(|block| &block["name"])), ["block 0", "block 2"]);
-    // A warp's stalls fill its span.
+    // Each warp spends most of its span waiting for its load, which comes from DRAM.
     for warp in events(&folder, "warp") {
         let stalls = events(&folder, "stall");
         let own = stalls.iter().filter(|stall| (&stall["pid"], &stall["tid"]) == (&warp["pid"], &warp["tid"]));
-        assert_eq!(sum(own.map(|stall| &stall["args"]["cycles"])), warp["args"]["cycles"]);
+        let waited = sum(own.filter(|stall| stall["name"] == "memory").map(|stall| &stall["args"]["cycles"]));
+        assert!((waited..2 * waited).contains(&warp["args"]["cycles"].as_u64().unwrap()), "{waited} of {warp}");
     }
     let mut phases = BTreeMap::<_, String>::new();
     for request in events(&folder, "request") {

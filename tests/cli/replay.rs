@@ -44,7 +44,7 @@ fn so_it_does_with_warm_caches_several_launches_and_proposals() {
     replays_alike("examples/suite/spills.ron", "sm_10+spill_to_shared", "");
     replays_alike("examples/registers/array.ron", "sm_20+addressable_registers", "");
     replays_alike("examples/suite/reduction.ron", "sm_10+shared_as_cache", "");
-    replays_alike("examples/block_memory/aligned.ron", "sm_13+block_memory", "");
+    replays_alike("examples/block_memory/aligned.ron", "sm_13+block_memory", "--place table=block");
 }
 
 #[test]
@@ -107,6 +107,9 @@ fn a_run_that_faults_leaves_the_old_trace() {
 #[test]
 fn what_a_trace_used_a_chip_must_have() {
     let folder = Folder::new();
-    folder.json_of("run --config sm_13+block_memory --trace k.trace", &source("examples/block_memory/aligned.ron"));
+    folder.json_of(
+        "run --config sm_13+block_memory --place table=block --trace k.trace",
+        &source("examples/block_memory/aligned.ron"),
+    );
     folder.run("replay k.trace --config sm_13").exits(2).says(&["block memory"]);
 }

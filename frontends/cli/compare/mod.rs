@@ -31,13 +31,6 @@ const SIDES: &str = "\
 Each --config starts a side, and the first is the baseline. Flags before the first --config are for every side; flags
 after one are that side's own. Where the GPUs differ, a launch that is given only at the end is for every side.
 
-Examples:
-  gpusim compare k.ptx --grid 64 --block 256 --arg zeros:f32:16K --config sm_10 --config sm_20
-  gpusim compare k.ron --config sm_20 --config sm_20 --max-registers 32
-  gpusim compare k.ron --config sm_90 --label before --config sm_90 --label after --ptx new.ptx
-  gpusim compare k.cu --config sm_90 -D TILE=16 --config sm_90 -D TILE=32
-  gpusim compare --suite --config sm_10 --config sm_10+relaxed_coalescing
-
 `gpusim run --help` lists the forms of --arg.";
 
 const ATOMICS: &str = "results that depend on the order of atomics may differ between correct runs; a launch file's \

@@ -36,6 +36,9 @@ pub static EXAMPLES: &[Example] = examples! {
     saxpy: "y = 2x + y over a million floats", "run saxpy.ptx", "" ["saxpy.cu" "saxpy.ptx" "saxpy.ron"];
     transpose: "A matrix transposed naively, and through a tile in shared memory", "run transpose.ptx",
         "" ["transpose.cu" "transpose.ptx" "transpose.ron"];
+    tutorial: "From a slow transpose to a fast one, by following advice",
+        "advise tutorial/naive.ptx --launch tutorial/matrix.ron",
+        "tutorial/" ["naive.cu" "naive.ptx" "tiled.cu" "tiled.ptx" "padded.cu" "padded.ptx" "matrix.ron"];
     // `compare --suite` runs the launch files in this order.
     suite: "The workloads of `gpusim compare --suite`", "compare suite/misaligned.ron --config sm_10 --config sm_13",
         "suite/" ["suite.cu" "suite.ptx" "stream.ron" "misaligned.ron" "permuted.ron" "stencil.ron" "gather.ron"

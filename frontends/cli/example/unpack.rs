@@ -11,7 +11,7 @@ use crate::failure::Failure;
 
 /// Returns the paths that it wrote; the rest held the same text already.
 pub fn unpack(files: &[File], folder: &Path, may_replace: bool) -> Result<Vec<PathBuf>, Failure> {
-    let cannot = |path: &Path, cause: io::Error| Failure::BadInput(format!("cannot write {}: {cause}", path.display()));
+    let cannot = |path: &Path, cause: io::Error| Failure::cannot("write", path, cause);
     let mut wanted = Vec::new();
     for file in files {
         let path = folder.join(file.path);

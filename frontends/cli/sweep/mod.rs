@@ -46,10 +46,6 @@ const VALUES: &str = "\
   sms=1..16  sms=4..16:4  l2.bytes=256K..4M:x2       ranges with both ends: by 1, by a step, by a factor
   grid=512..64:x2+block=64..512:x2                   fields that vary together
 
-Examples:
-  gpusim sweep k.ron --config sm_20 --vary sms=4..16:4 --vary max_registers=16,24,32 --plot sweep.html
-  gpusim sweep --file study.ron --slurm --partition cpu --time 2:00:00
-
 Finished points are stored, so the same command resumes a sweep that was stopped.";
 
 #[derive(clap::Args)]
@@ -160,10 +156,6 @@ fn present(flags: &Flags, format: Format, space: &Space, points: &[Point], store
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case(wanted))
-}
-
-fn cannot(verb: &str, path: &Path, error: std::io::Error) -> Failure {
-    Failure::BadInput(format!("cannot {verb} {}: {error}", path.display()))
 }
 
 fn too_many_points() -> String {

@@ -9,7 +9,6 @@ use gpusim::recording::write_whole;
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::cannot;
 use super::outcome::Outcome;
 use super::point::Point;
 use crate::failure::Failure;
@@ -33,7 +32,7 @@ struct Entry<T> {
 impl Store {
     pub fn open(folder: &Path) -> Result<Self, Failure> {
         let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
-        Ok(Store { folder: made.map_err(|error| cannot("make the store", folder, error))? })
+        Ok(Store { folder: made.map_err(|error| Failure::cannot("make the store", folder, error))? })
     }
 
     /// Subfolders keep each folder short, which shared file systems need.
@@ -50,7 +49,7 @@ impl Store {
 
     pub fn save(&self, key: Key, outcome: &Outcome) -> Result<(), Failure> {
         let path = self.path(key);
-        fs::create_dir_all(path.with_file_name("")).map_err(|error| cannot("write", &path, error))?;
+        fs::create_dir_all(path.with_file_name("")).map_err(|error| Failure::cannot("write", &path, error))?;
         Ok(write_whole(&path, &format!("{}\n", serde_json::json!(Entry { version: VERSION, outcome })))?)
     }
 

@@ -9,7 +9,6 @@ use gpusim::plan::{Contents, LaunchFlags, Plan, PlannedLaunch};
 use gpusim::{Config, Ptx};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
-use super::cannot;
 use crate::cuda::{self, CudaFlags};
 use crate::failure::Failure;
 
@@ -97,7 +96,7 @@ impl Workload {
             buffers.chain(bare.expectations.iter_mut().map(|expected| &mut expected.values)).enumerate()
         {
             if let Contents::File(file) = &array.contents {
-                let unreadable = |error| cannot("read", &file.path, error);
+                let unreadable = |error| Failure::cannot("read", &file.path, error);
                 files.push((file.path.clone(), stamp(&file.path).map_err(unreadable)?));
                 contents.push((index, digest_file(&file.path).map_err(unreadable)?));
                 // What a file holds matters, and where it lies does not.

@@ -87,11 +87,17 @@ impl fmt::Display for Type {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Space {
+    /// Any of the others, as its address says.
     Generic,
+    /// DRAM that every thread reaches.
     Global,
+    /// A block's memory on its SM.
     Shared,
+    /// A thread's own memory, in DRAM.
     Local,
+    /// Read-only, through the constant cache.
     Const,
+    /// A kernel's or a function's parameters.
     Param,
     /// Per-block global memory, a proposed feature.
     Block,
@@ -102,9 +108,13 @@ pub enum Space {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Home {
+    /// Each thread's registers.
     Register,
+    /// Each thread's local memory.
     Local,
+    /// The block's shared memory.
     Shared,
+    /// Per-block global memory, a proposed feature.
     Block,
 }
 

@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use gpusim::recording::write_whole;
 
-use super::cannot;
 use super::point::Point;
 use super::shard::Shard;
 use super::store::Store;
@@ -124,9 +123,9 @@ impl Array<'_> {
         let shards = self.flags.tasks.get().min(self.points).min(commands::array_limit()?);
         let tasks = BTreeSet::from_iter(missing.iter().map(|point| Shard::of(point.index, shards)));
         let script = self.folder.join("task.sh");
-        std::fs::create_dir_all(&self.folder).map_err(|error| cannot("write", &self.folder, error))?;
+        std::fs::create_dir_all(&self.folder).map_err(|error| Failure::cannot("write", &self.folder, error))?;
         write_whole(&script, include_str!("task.sh"))?;
-        let gpusim = std::env::current_exe().map_err(|error| cannot("find", "gpusim".as_ref(), error))?;
+        let gpusim = std::env::current_exe().map_err(|error| Failure::cannot("find", "gpusim".as_ref(), error))?;
 
         let mut options = vec![commands::log_option(&self.folder)];
         options.extend(self.flags.partition.iter().map(|name| format!("--partition={name}")));
