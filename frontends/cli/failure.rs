@@ -56,7 +56,7 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Fault(fault) => Failure::Fault(fault),
-            Error::Limit(message) => Failure::DoesNotFit(message),
+            Error::Limit { message, .. } => Failure::DoesNotFit(message),
             other => Failure::BadInput(other.to_string()),
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use gpusim_sim::compile::{Program, compile};
 use gpusim_sim::machine::{LaunchError, LoadedModule, Machine};
@@ -14,26 +15,35 @@ use crate::{CompileOptions, Config, Error, KernelFault, Launch, Ptx, Signature};
 
 /// A simulated GPU. Its memory and caches persist from one launch to the next.
 ///
-/// Buffers, modules and kernels belong to the device that made them.
+/// Buffers, modules and kernels belong to the device that made them, and another refuses them.
 pub struct Device {
+    id: DeviceId,
     machine: Machine,
 }
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct DeviceId(u64);
+
+static DEVICES_MADE: AtomicU64 = AtomicU64::new(0);
 
 /// A range of device memory: an allocation, or a module's variable.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Buffer {
+    device: DeviceId,
     address: u64,
     bytes: u64,
 }
 
 /// A module whose variables have their places in a device's memory.
 pub struct Module {
+    device: DeviceId,
     loaded: LoadedModule,
     outline: Arc<Outline>,
 }
 
 /// A kernel compiled for a device.
 pub struct Kernel {
+    device: DeviceId,
     program: Program,
     signature: Signature,
     address_bits: u32,
@@ -43,12 +53,15 @@ pub struct Kernel {
 impl Device {
     /// A device with empty memory and cold caches.
     pub fn new(config: &Config) -> Self {
-        Device { machine: Machine::new(config.machine().clone()) }
+        Device {
+            id: DeviceId(DEVICES_MADE.fetch_add(1, Ordering::Relaxed)),
+            machine: Machine::new(config.machine().clone()),
+        }
     }
 
     /// Places the module's `.global` and `.const` variables and gives them their initial values.
     pub fn load(&mut self, ptx: Ptx) -> Result<Module, Error> {
-        Ok(Module { loaded: self.machine.load(ptx.ir).map_err(memory_error)?, outline: ptx.outline })
+        Ok(Module { device: self.id, loaded: self.machine.load(ptx.ir).map_err(memory_error)?, outline: ptx.outline })
     }
 
     /// Compiles the kernel with this name, mangled or not, or with this as a unique part of its name.
@@ -65,50 +78,57 @@ impl Device {
     /// The options may name what only other kernels have; [`Kernel::check_requests`] then judges them together.
     #[doc(hidden)]
     pub fn compile_among_others(&self, module: &Module, name: &str, options: &CompileOptions) -> Result<Kernel, Error> {
+        self.check_owns("module", module.device)?;
         let signature = module.outline.kernel(Some(name))?.clone();
         let program = compile(&module.loaded, signature.id, self.machine.config(), &options.for_machine())
             .map_err(|error| module.outline.error_at(error.line, &error.message))?;
         let address_bits = module.loaded.ir().address_bits;
-        Ok(Kernel { program, signature, address_bits, outline: module.outline.clone() })
+        Ok(Kernel { device: self.id, program, signature, address_bits, outline: module.outline.clone() })
     }
 
     /// Allocates zeroed memory, aligned to 512 bytes. Faults call it `name`.
     pub fn allocate(&mut self, name: &str, bytes: u64) -> Result<Buffer, Error> {
-        Ok(Buffer { address: self.machine.allocate(name, bytes).map_err(memory_error)?, bytes })
+        Ok(Buffer { device: self.id, address: self.machine.allocate(name, bytes).map_err(memory_error)?, bytes })
     }
 
     /// Frees an allocation; a later access to it is a fault.
     pub fn free(&mut self, buffer: Buffer) -> Result<(), Error> {
+        self.check_owns("buffer", buffer.device)?;
         self.machine.free(buffer.address).map_err(memory_error)
     }
 
     /// Copies `bytes` to the start of the buffer.
     pub fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<(), Error> {
-        let too_many = || Error::Memory(format!("{} bytes do not fit in a buffer of {}", bytes.len(), buffer.bytes));
+        let too_many = || memory_error(format!("{} bytes do not fit in a buffer of {}", bytes.len(), buffer.bytes));
         self.memory_mut(buffer)?.get_mut(..bytes.len()).ok_or_else(too_many)?.copy_from_slice(bytes);
         Ok(())
     }
 
     /// The buffer's contents.
     pub fn read(&self, buffer: Buffer) -> Result<&[u8], Error> {
+        self.check_owns("buffer", buffer.device)?;
         self.machine.bytes(buffer.address, buffer.bytes).map_err(memory_error)
     }
 
     /// The buffer's contents, to fill in place.
     pub fn memory_mut(&mut self, buffer: Buffer) -> Result<&mut [u8], Error> {
+        self.check_owns("buffer", buffer.device)?;
         self.machine.bytes_mut(buffer.address, buffer.bytes).map_err(memory_error)
     }
 
     /// How many of the launch's blocks the chip holds at once: the bound of `%blockslot`, by which to size a pool. The
     /// launch needs no arguments yet.
     pub fn block_slots(&self, kernel: &Kernel, launch: &Launch) -> Result<u32, Error> {
+        self.check_owns("kernel", kernel.device)?;
         let residence = self.machine.residence(&kernel.program, &launch.for_machine(kernel.address_bits));
-        Ok(residence.map_err(|limit| Error::Limit(limit.to_string()))?.occupancy.blocks_per_sm
+        Ok(residence.map_err(|limit| Error::Limit { message: limit.to_string() })?.occupancy.blocks_per_sm
             * self.machine.config().sms)
     }
 
     /// Runs the kernel to its end.
     pub fn launch(&mut self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
+        self.check_owns("kernel", kernel.device)?;
+        launch.buffers().try_for_each(|buffer| self.check_owns("buffer", buffer.device))?;
         let resolved = launch.for_machine(kernel.address_bits);
         kernel.signature.check(resolved.arguments.iter().map(Vec::len))?;
         let outcome = self.machine.launch(&kernel.program, &resolved, &launch.options);
@@ -118,9 +138,11 @@ impl Device {
                 let line_text = kernel.outline.line(fault.ptx_line);
                 Error::Fault(Box::new(KernelFault { fault: *fault, line_text, printed }))
             }
-            LaunchError::Limit(limit) => Error::Limit(limit.to_string()),
             LaunchError::Memory(error) => memory_error(error),
-            other => Error::Arguments(other.to_string()),
+            LaunchError::Arguments { .. } => Error::Arguments { message: error.to_string() },
+            LaunchError::Limit(_) | LaunchError::Untraceable | LaunchError::Unfinished { .. } => {
+                Error::Limit { message: error.to_string() }
+            }
         })?;
         report.warnings.iter_mut().for_each(|warning| *warning = demangle_quoted(warning));
         if let Some(profile) = report.timing.as_mut().and_then(|timing| timing.profile.as_mut()) {
@@ -133,6 +155,12 @@ impl Device {
         Ok(report)
     }
 
+    fn check_owns(&self, what: &str, owner: DeviceId) -> Result<(), Error> {
+        (owner == self.id)
+            .then_some(())
+            .ok_or_else(|| Error::Arguments { message: format!("the {what} belongs to another device") })
+    }
+
     #[doc(hidden)]
     pub fn machine(&mut self) -> &mut Machine {
         &mut self.machine
@@ -140,7 +168,7 @@ impl Device {
 }
 
 fn memory_error(error: impl Display) -> Error {
-    Error::Memory(error.to_string())
+    Error::Memory { message: error.to_string() }
 }
 
 impl Buffer {
@@ -158,7 +186,7 @@ impl Buffer {
 impl Module {
     /// The memory of a `.global` or `.const` variable, by the name that the PTX gives it.
     pub fn variable(&self, name: &str) -> Option<Buffer> {
-        self.loaded.variable(name).map(|(address, bytes)| Buffer { address, bytes })
+        self.loaded.variable(name).map(|(address, bytes)| Buffer { device: self.device, address, bytes })
     }
 
     #[doc(hidden)]

@@ -28,17 +28,33 @@ pub enum Error {
         message: String,
     },
     /// The name matches no kernel, or several.
-    #[error("{0}")]
-    Kernel(String),
-    /// The arguments do not match the kernel's parameters.
-    #[error("{0}")]
-    Arguments(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    Kernel {
+        /// The whole message.
+        message: String,
+    },
+    /// The arguments do not match the kernel's parameters, or something belongs to another device.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Arguments {
+        /// The whole message.
+        message: String,
+    },
     /// The card's memory is full, or a copy does not fit its buffer.
-    #[error("{0}")]
-    Memory(String),
-    /// The launch exceeds a limit of the chip.
-    #[error("{0}")]
-    Limit(String),
+    #[error("{message}")]
+    #[non_exhaustive]
+    Memory {
+        /// The whole message.
+        message: String,
+    },
+    /// The launch exceeds a limit of the chip, or of gpusim.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Limit {
+        /// The whole message.
+        message: String,
+    },
     /// The kernel did something wrong while it ran.
     #[error("{0}")]
     Fault(Box<KernelFault>),

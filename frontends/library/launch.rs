@@ -25,7 +25,7 @@ pub struct Argument(Kind);
 #[derive(Clone, Debug)]
 enum Kind {
     Bytes(Vec<u8>),
-    Address(u64),
+    Address(Buffer),
 }
 
 impl Launch {
@@ -117,13 +117,19 @@ impl Launch {
         Launch { options, ..self }
     }
 
+    pub(crate) fn buffers(&self) -> impl Iterator<Item = Buffer> {
+        self.arguments
+            .iter()
+            .filter_map(|Argument(kind)| if let &Kind::Address(buffer) = kind { Some(buffer) } else { None })
+    }
+
     pub(crate) fn for_machine(&self, address_bits: u32) -> launch::Launch {
         let bytes = |Argument(kind): &Argument| match *kind {
             Kind::Bytes(ref bytes) => bytes.clone(),
             // An address that is too wide stays so, and is refused for its size.
-            Kind::Address(address) => match u32::try_from(address) {
+            Kind::Address(buffer) => match u32::try_from(buffer.address()) {
                 Ok(narrow) if address_bits == 32 => narrow.to_le_bytes().into(),
-                _ => address.to_le_bytes().into(),
+                _ => buffer.address().to_le_bytes().into(),
             },
         };
         launch::Launch {
@@ -140,7 +146,7 @@ impl Launch {
 
 impl From<Buffer> for Argument {
     fn from(buffer: Buffer) -> Self {
-        Argument(Kind::Address(buffer.address()))
+        Argument(Kind::Address(buffer))
     }
 }
 

@@ -27,7 +27,7 @@
 //!
 //! The items on these pages follow semantic versioning. A struct with public fields, or an enum, is
 //! `#[non_exhaustive]` and may gain members. The wording of messages may change, and simulated times and counters
-//! change as the model improves.
+//! change as the model improves. The report's types implement the traits of serde 1, the only dependency that shows.
 //!
 //! Items that are hidden from these pages serve gpusim's own binaries. They are no promise, and nor is the rest of the
 //! crates `gpusim-sim` and `gpusim-ptx`: any release may change them.

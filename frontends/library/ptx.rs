@@ -78,11 +78,11 @@ impl Ptx {
         crate::source::ron_text(&self.outline.text)
     }
 
-    /// Drops what the kernel's own bounds say of its registers.
+    /// Drops what the kernel's own bounds say of its registers, beyond the need to fit a block of this size.
     #[doc(hidden)]
-    pub fn lift_register_bounds(&mut self, kernel: &Signature) {
+    pub fn lift_register_bounds(&mut self, kernel: &Signature, block: [u32; 3]) {
         let bounds = &mut self.ir.functions[kernel.id.index()].bounds;
-        (bounds.max_registers, bounds.min_blocks_per_sm) = (None, None);
+        (bounds.max_registers, bounds.min_blocks_per_sm, bounds.max_block) = (None, None, Some(block));
     }
 
     #[doc(hidden)]

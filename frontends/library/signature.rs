@@ -62,7 +62,7 @@ impl Signature {
         } else {
             return Ok(());
         };
-        Err(Error::Arguments(format!("{problem}\n  its signature is {self}")))
+        Err(Error::Arguments { message: format!("{problem}\n  its signature is {self}") })
     }
 }
 
@@ -123,11 +123,15 @@ impl fmt::Write for Bounded {
 
 /// The kernel that `wanted` names exactly, or else the only one that it is part of.
 pub(crate) fn select<'a>(kernels: &'a [Signature], wanted: Option<&str>, file: &str) -> Result<&'a Signature, Error> {
-    let listing = |problem: String, kernels: &mut dyn Iterator<Item = &Signature>| {
-        Error::Kernel(kernels.fold(problem, |text, kernel| format!("{text}\n  {kernel}")))
+    let listing = |problem: String, kernels: &mut dyn Iterator<Item = &Signature>| Error::Kernel {
+        message: kernels.fold(problem, |text, kernel| format!("{text}\n  {kernel}")),
     };
     let wanted = match (wanted, kernels) {
-        (_, []) => return Err(Error::Kernel(format!("{file} has no kernel (`.entry`); is the function __global__?"))),
+        (_, []) => {
+            return Err(Error::Kernel {
+                message: format!("{file} has no kernel (`.entry`); is the function __global__?"),
+            });
+        }
         (None, [only]) => return Ok(only),
         (None, _) => {
             let problem = format!("{file} has {} kernels; choose one with --kernel:", kernels.len());

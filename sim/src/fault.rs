@@ -6,6 +6,7 @@
 use std::fmt;
 
 use crate::ir::Space;
+use crate::report::SourcePlace;
 
 /// A kernel's mistake at run time.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -18,7 +19,9 @@ pub struct Fault {
     /// The instruction's line, counted from 1.
     pub ptx_line: u32,
     /// The source file and line, where the PTX names them.
-    pub source_line: Option<(String, u32)>,
+    pub source_line: Option<SourcePlace>,
+    /// If that line is inlined from another file, the one that calls it.
+    pub inlined_at: Option<SourcePlace>,
     /// The block's index in the grid.
     pub block: [u32; 3],
     /// The thread's index in the block.
@@ -81,7 +84,10 @@ pub struct Region {
 
 impl Fault {
     pub(crate) fn place(&self) -> String {
-        let source = self.source_line.as_ref().map(|(file, line)| format!(" ({file}:{line})")).unwrap_or_default();
+        let lines =
+            self.source_line.iter().chain(&self.inlined_at).map(|SourcePlace { file, line }| format!("{file}:{line}"));
+        let source = lines.reduce(|own, call| format!("{own}, inlined at {call}"));
+        let source = source.map(|lines| format!(" ({lines})")).unwrap_or_default();
         let ([bx, by, bz], [tx, ty, tz]) = (self.block, self.thread);
         format!("at PTX line {}{source}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz})", self.ptx_line)
     }

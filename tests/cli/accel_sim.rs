@@ -110,10 +110,27 @@ fn results_take_the_configs_latency_and_barriers_hold_warps() {
 }
 
 #[test]
+fn a_wait_for_copies_spares_as_many_groups_as_its_immediate_says() {
+    let round = |number: u64| {
+        let copy =
+            format!("0000 ffffffff 0 LDGSTS.E.BYPASS.128 2 R2 R4 16 1 {:#x} 16", 0x7f00_1000_0000 + 512 * number);
+        [copy, "0010 ffffffff 0 LDGDEPBAR 0 0".into(), "0020 ffffffff 0 DEPBAR.LE 0 0".into()]
+    };
+    let lines: Vec<_> = (0..40).flat_map(round).collect();
+    let text = trace(5, &[&[&Vec::from_iter(lines.iter().map(String::as_str))]]);
+    let [none, three] = ["0", "3"]
+        .map(|spared| replay(&text.replace("-7", spared), "--set launch.fixed_cycles=0")["cycles"].as_f64().unwrap());
+    // Four copies are in flight, and not one.
+    assert!((3.0..=4.1).contains(&(none / three)), "{none} and {three}");
+}
+
+#[test]
 fn what_is_not_modelled_or_does_not_fit_is_warned_of() {
-    let text = trace(3, &[&[&["0000 ffffffff 1 R1 HGMMA.64x8x16 0 0"]]]).replace("nregs = 12", "nregs = 200");
+    let text = trace(3, &[&[&["0000 ffffffff 1 R1 HGMMA.64x8x16 0 0", "0010 ffffffff 1 R4 HMMA.16816.F32 0 0"]]])
+        .replace("nregs = 12", "nregs = 200");
     let report = replay(&text, "--config sm_20");
     assert_eq!(report["registers"]["per_thread"], 63);
+    assert!(report["notes"][0].as_str().unwrap().contains("lacked tensor cores"), "{report}");
     assert!(["HGMMA", "200 registers"].iter().all(|part| report["warnings"].to_string().contains(part)), "{report}");
 }
 

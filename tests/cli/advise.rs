@@ -114,3 +114,44 @@ fn partition_camping_is_found() {
     let spread = body.replace("512", "64");
     assert!(!kinds(&advice_on_body(&spread, "--grid 8000 --block 64 --config sm_13")).contains(&"partition_camping"));
 }
+
+#[test]
+fn a_last_wave_of_other_work_is_promised_nothing() {
+    let body = format!("setp.ne.u32 p, b, 8; @p bra done; {LONG_SUM} done:");
+    assert_eq!(kinds(&advice_on_body(&body, "--grid 9 --block 1024 --set sms=4")), [""; 0]);
+}
+
+#[test]
+fn padding_as_advised_ends_the_conflicts_at_any_width() {
+    for (load, padded) in [("u8 j", 132), ("v4.b32 {j, j1, j2, j3}", 144)] {
+        let column = |row: u32| {
+            let load = format!("ld.volatile.shared.{load}, [i];");
+            format!(
+                ".shared .align 16 .b8 s[8192]; .reg .b32 j<4>; mov.u32 i, s; mad.lo.u32 i, t, {row}, i; {}",
+                load.repeat(50)
+            )
+        };
+        let flags = "--grid 64 --block 32 --set sms=1";
+        let advice = advice_on_body(&column(128), flags);
+        assert!(advice[0]["remedy"].as_str().unwrap().contains(&format!("from 128 B to {padded} B")), "{advice}");
+        assert!(!kinds(&advice_on_body(&column(padded), flags)).contains(&"bank_conflicts"));
+    }
+}
+
+#[test]
+fn launch_bounds_that_cause_spills_are_named() {
+    let (folder, module) = (Folder::new(), std::fs::read_to_string(source("examples/suite/suite.ptx")).unwrap());
+    let (before, after) = module.split_once(".entry spills(").unwrap();
+    let launch = std::fs::read_to_string(source("examples/suite/spills.ron")).unwrap();
+    folder.write("k.ron", launch.replace("suite.ptx", "k.ptx").replace("max_registers: 32", "shared: 0"));
+    // The 32,768 registers of an SM leave 32 for each of 1,024 threads.
+    let bounded = |threads: u32| {
+        let after = after.replacen('{', &format!(".maxntid {threads}\n{{"), 1);
+        folder.write("k.ptx", format!("{before}.entry spills({after}"));
+    };
+    bounded(1024);
+    let top = folder.json("advise k.ron --config sm_20")["kernels"][0]["advice"][0].take();
+    assert!(top["remedy"].as_str().unwrap().contains("__launch_bounds__ to the 128 threads"), "{top}");
+    bounded(128);
+    assert_eq!(folder.json("run k.ron --config sm_20")["cycles"], top["cycles"]);
+}

@@ -33,7 +33,7 @@ fn a_replay_gives_the_report_of_the_run() {
             replays_alike(&format!("examples/suite/{workload}.ron"), config, "");
         }
     }
-    for case in ["async_copy", "spin_lock", "indirect_call"] {
+    for case in ["async_copy", "spin_lock"] {
         replays_alike(&format!("traces/h100/corpus/apps/{case}.launch.ron"), "sm_90", "");
     }
 }

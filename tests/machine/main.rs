@@ -2,6 +2,7 @@
 
 mod compiler;
 mod cooperation;
+mod devices;
 mod latency;
 mod local_memory;
 mod portability;

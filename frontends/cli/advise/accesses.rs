@@ -50,8 +50,10 @@ fn layout(case: &Case, accesses: &[(usize, &AccessProfile)]) -> Finding {
     let worst = accesses[0].1;
     let (name, what) = (&worst.variables[0], access_name(worst.space, worst.kind));
     let (kind, problem, text) = match worst.example.shape {
-        _ if has_banks(worst) => (Kind::BankConflicts, "has bank conflicts", for_banks(worst)),
-        Shape::Consecutive if worst.example.width >= 4 => (Kind::Misaligned, "is misaligned", for_alignment(name)),
+        _ if has_banks(worst) => (Kind::BankConflicts, "has bank conflicts", for_banks(case, worst)),
+        Shape::Consecutive if worst.example.width >= 4 && !has_gaps(worst) => {
+            (Kind::Misaligned, "is misaligned", for_alignment(name))
+        }
         _ => (Kind::Uncoalesced, "does not coalesce", for_coalescing(case, worst)),
     };
     let instructions: Vec<_> = accesses.iter().map(|&(place, _)| place).collect();
@@ -66,26 +68,42 @@ fn stride(access: &AccessProfile) -> Option<u64> {
     Some(bytes.unsigned_abs() / u64::from(access.example.width))
 }
 
-fn for_banks(access: &AccessProfile) -> String {
-    let name = &access.variables[0];
+fn for_banks(case: &Case, access: &AccessProfile) -> String {
+    let (name, width) = (&access.variables[0], u64::from(access.example.width));
+    // Less than a bank's width would leave several rows in one bank.
+    let padding = width.max(case.chip.shared.bank_rule.bank_bytes().into());
     match (stride(access), access.example.shape) {
-        (Some(elements), _) if elements >= SHORTEST_ROW && elements.is_multiple_of(2) => format!(
-            "Pad each row of `{name}` by one element, from {elements} to {}, so that a column crosses all the banks.",
-            elements + 1
-        ),
-        (Some(2..SHORTEST_ROW), _) => format!(
-            "Let neighbouring threads take neighbouring elements of `{name}`. If it holds structs, give each field its own array."
-        ),
-        (_, Shape::Rows { .. }) => format!(
-            "A warp spans several rows of `{name}`, which overlap in the banks. Make the block and the rows 32 threads wide."
-        ),
+        (Some(elements), _) if elements >= SHORTEST_ROW && (elements * width).is_multiple_of(2 * padding) => {
+            let (row, reason) = (elements * width, "so that a column crosses all the banks");
+            match (width, padding) {
+                (4, 4) => {
+                    format!("Pad each row of `{name}` by one element, from {elements} to {}, {reason}.", elements + 1)
+                }
+                _ => format!("Pad each row of `{name}` by {padding} B, from {row} B to {} B, {reason}.", row + padding),
+            }
+        }
+        (Some(2..SHORTEST_ROW), _) => for_short_stride(name),
         _ if access.kind == AccessKind::Atomic => {
             format!(
                 "Combine the lanes' values before the atomic, or keep several copies of `{name}` and sum them afterwards."
             )
         }
+        (_, Shape::Rows { .. }) => format!(
+            "A warp spans several rows of `{name}`, which overlap in the banks. Make the block and the rows 32 threads wide."
+        ),
         _ => format!("Lay `{name}` out so that a warp's lanes reach different banks, or the same word."),
     }
+}
+
+fn for_short_stride(name: &str) -> String {
+    format!(
+        "Let neighbouring threads take neighbouring elements of `{name}`. If it holds structs, give each field its own array."
+    )
+}
+
+/// Whether idle lanes stand between the active ones.
+fn has_gaps(access: &AccessProfile) -> bool {
+    access.example.addresses.chunk_by(|a, b| a.is_some() == b.is_some()).filter(|lanes| lanes[0].is_some()).count() > 1
 }
 
 fn for_alignment(name: &str) -> String {
@@ -101,9 +119,7 @@ fn for_coalescing(case: &Case, access: &AccessProfile) -> String {
     let bytes = of_variable.map(|variable| variable.cost.traffic.bytes_used).max().unwrap_or(0);
     let elements_per_thread = bytes / (case.blocks() * case.block_threads()) / u64::from(access.example.width);
     match (stride(access), access.example.shape) {
-        (Some(2..SHORTEST_ROW), _) => format!(
-            "Let neighbouring threads take neighbouring elements of `{name}`. If it holds structs, give each field its own array."
-        ),
+        (Some(2..SHORTEST_ROW), _) => for_short_stride(name),
         // Each thread goes through the gap to its neighbour by itself.
         (Some(elements @ SHORTEST_ROW..), _) if 2 * elements_per_thread >= elements => format!(
             "Each thread has its own {elements} elements of `{name}`. Interleave them: keep element i of thread t at \
@@ -120,6 +136,14 @@ fn for_coalescing(case: &Case, access: &AccessProfile) -> String {
         ),
         (_, Shape::Permuted) => {
             format!("Let lane k take element k of `{name}`, and reorder the values in shared memory.")
+        }
+        (_, Shape::OneAddress) if access.kind != AccessKind::Load => {
+            format!("Let one thread write the element of `{name}`, after combining the lanes' values.")
+        }
+        (_, Shape::Consecutive) if has_gaps(access) => {
+            format!(
+                "Idle lanes leave gaps in `{name}`. Give the work to neighbouring threads, and keep their elements together."
+            )
         }
         (_, Shape::OneAddress) => {
             format!("Read the element of `{name}` once into shared memory, or keep it in constant memory.")

@@ -55,11 +55,16 @@ fn last_wave(case: &Case) -> Option<Finding> {
         return None;
     }
     let text = format!("Share the work evenly among {} blocks, as with a grid-stride loop.", count(whole * wave));
-    Some(Finding::new(
-        Kind::LastWave,
-        format!("The last wave has {} blocks, where the chip holds {}", count(rest), count(wave)),
-        vec![Remedy { text, change: Change::Suppose(WhatIf::FirstBlocks(whole * wave)) }],
-    ))
+    let uneven =
+        "Its blocks do more or less work than the others. Even the work out, or start the longest blocks first.";
+    Some(Finding {
+        untested_remedy: Some(uneven.into()),
+        ..Finding::new(
+            Kind::LastWave,
+            format!("The last wave has {} blocks, where the chip holds {}", count(rest), count(wave)),
+            vec![Remedy { text, change: Change::Suppose(WhatIf::FirstBlocks(whole * wave)) }],
+        )
+    })
 }
 
 /// What no change to the kernel can mend.

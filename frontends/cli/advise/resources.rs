@@ -1,10 +1,12 @@
 //! What a thread or a block takes of an SM: spills, arrays in local memory, occupancy cliffs and the carve-out.
 
+use gpusim::plan::Dimensions;
 use gpusim::report::{CodeOrigin, Limiter, Occupancy, Registers};
 use gpusim::{Home, Space};
 use gpusim_sim::compile::{Cause, Placeable};
+use gpusim_sim::ir::LaunchBounds;
 use gpusim_sim::launch::WhatIf;
-use gpusim_sim::rules::{Demand, occupancy};
+use gpusim_sim::rules::{Demand, occupancy, register_cap_for};
 
 use super::finding::{Case, Change, Finding, Kind, Remedy};
 use crate::render::size;
@@ -28,9 +30,13 @@ fn register_steps<'a>(case: &'a Case) -> impl DoubleEndedIterator<Item = u32> + 
 }
 
 fn capped(case: &Case, verb: &str, cap: u32) -> Remedy {
-    let has_bounds = case.bounds.max_registers.is_some() || case.bounds.min_blocks_per_sm.is_some();
-    let how = if has_bounds {
+    let LaunchBounds { max_registers, min_blocks_per_sm, max_block, .. } = case.bounds;
+    let promised_threads =
+        max_block.map_or(0, |block| Dimensions(block).count().min(case.chip.limits.threads_per_block.into()));
+    let how = if max_registers.is_some() || min_blocks_per_sm.is_some() {
         "change the kernel's __launch_bounds__ or __maxnreg__".into()
+    } else if promised_threads > 0 && register_cap_for(case.chip, promised_threads as u32, 1) < cap {
+        format!("lower the kernel's __launch_bounds__ to the {} threads that it is launched with", case.block_threads())
     } else {
         format!("`nvcc -maxrregcount={cap}`, or `--max-registers {cap}` here")
     };

@@ -7,6 +7,9 @@ use super::finding::{Case, Change};
 use crate::input::Input;
 use crate::simulation::Simulation;
 
+/// How far a block's mean work in the whole grid may be from that in its whole waves.
+const UNLIKE_WORK: f64 = 0.05;
+
 pub struct Trials<'a> {
     pub flags: &'a Flags,
     pub input: &'a Input,
@@ -14,7 +17,7 @@ pub struct Trials<'a> {
 }
 
 impl Trials<'_> {
-    /// `None` if the changed kernel cannot be compiled or launched, or faults.
+    /// `None` if the changed kernel cannot be compiled or launched, faults, or says nothing of the remedy.
     pub fn cycles(&self, case: &Case, change: &Change) -> Option<u64> {
         let Input { config, ptx, plan, .. } = self.input;
         let (mut config, mut ptx, mut plan, mut what_if) = (config.clone(), ptx.clone(), plan.clone(), None);
@@ -23,7 +26,7 @@ impl Trials<'_> {
             Change::Suppose(supposed) => what_if = Some(supposed.clone()),
             &Change::MaxRegisters(cap) => {
                 launch.max_registers = Some(cap);
-                ptx.lift_register_bounds(&launch.kernel);
+                ptx.lift_register_bounds(&launch.kernel, launch.block);
             }
             &Change::Carveout(bytes) => launch.carveout_bytes = Some(bytes),
             Change::Place(place) => launch.places.push(place.clone()),
@@ -41,12 +44,11 @@ impl Trials<'_> {
         let options = RunOptions { what_if, ..self.options.clone() };
         let report = simulation.launch(&plan.launches[case.number], &options).ok()?;
         let cycles = report.timing?.cycles;
-        if !matches!(change, Change::Suppose(WhatIf::FirstBlocks(_))) {
-            return Some(cycles);
-        }
-        // Those blocks would share the whole grid's work.
+        let &Change::Suppose(WhatIf::FirstBlocks(blocks)) = change else { return Some(cycles) };
+        // Those blocks would share the whole grid's work, which is only as simple as that if the others are like them.
         let fixed = u64::from(case.chip.launch.fixed_cycles);
         let growth = case.report.warp_instructions as f64 / report.warp_instructions as f64;
-        Some(fixed + ((cycles - fixed) as f64 * growth).round() as u64)
+        let are_alike = (growth * blocks as f64 / case.blocks() as f64 - 1.0).abs() <= UNLIKE_WORK;
+        are_alike.then(|| fixed + ((cycles - fixed) as f64 * growth).round() as u64)
     }
 }

@@ -44,7 +44,7 @@ struct Trace<'a> {
 
 impl Trace<'_> {
     fn launch(&mut self, launch: &Profiled) {
-        let timing = launch.report.timing.as_ref().expect("a profile is part of a timing");
+        let timing = launch.timing();
         for timeline in &launch.profile.views.timelines {
             self.sms.insert(timeline.sm);
             for span in &timeline.spans {

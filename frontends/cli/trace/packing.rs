@@ -3,6 +3,9 @@
 use gpusim_sim::trace::{Addresses, Effect, Step};
 use serde::{Deserialize, Serialize};
 
+/// About what each running warp holds in memory.
+const CHUNK_BYTES: usize = 2048;
+
 #[derive(Serialize, Deserialize)]
 struct Packed {
     /// Instructions passed over.
@@ -21,7 +24,7 @@ pub struct Packing {
 }
 
 impl Packing {
-    pub fn pack(&mut self, Step { instruction, lanes, mut effect, switches_path }: Step, bytes: &mut Vec<u8>) {
+    fn pack(&mut self, Step { instruction, lanes, mut effect, switches_path }: Step, bytes: &mut Vec<u8>) {
         for first in first_addresses(&mut effect) {
             let step = first.wrapping_sub(std::mem::replace(&mut self.address, *first)) as i64;
             *first = (step << 1 ^ step >> 63) as u64;
@@ -43,6 +46,26 @@ impl Packing {
         let instruction = self.next_instruction.wrapping_add_signed(skipped);
         (self.next_instruction, self.lanes) = (instruction.wrapping_add(1), self.lanes ^ changed_lanes);
         Ok(Step { instruction, lanes: self.lanes, effect, switches_path })
+    }
+}
+
+/// Gathers one warp's steps into chunks.
+#[derive(Default)]
+pub struct Chunker {
+    packing: Packing,
+    bytes: Vec<u8>,
+}
+
+impl Chunker {
+    /// Returns the chunk before the step, if that is full.
+    pub fn push(&mut self, step: Step) -> Option<Vec<u8>> {
+        let full = (self.bytes.len() >= CHUNK_BYTES).then(|| std::mem::take(&mut self.bytes));
+        self.packing.pack(step, &mut self.bytes);
+        full
+    }
+
+    pub fn last_chunk(&self) -> &[u8] {
+        &self.bytes
     }
 }
 

@@ -9,8 +9,6 @@ use gpusim_sim::trace::{Source, Step, Steps};
 use super::packing::Packing;
 use crate::failure::Failure;
 
-/// About what each running warp holds in memory.
-const CHUNK_BYTES: usize = 2048;
 pub const MAX_WARPS: u64 = u32::MAX as u64;
 
 /// Whole steps of one warp.
@@ -55,26 +53,6 @@ fn failure(error: impl std::fmt::Display) -> Failure {
         "cannot keep the trace in the temporary folder {}: {error}",
         std::env::temp_dir().display()
     ))
-}
-
-/// Gathers one warp's steps into chunks.
-#[derive(Default)]
-pub struct Chunker {
-    packing: Packing,
-    bytes: Vec<u8>,
-}
-
-impl Chunker {
-    /// Returns the chunk before the step, if that is full.
-    pub fn push(&mut self, step: Step) -> Option<Vec<u8>> {
-        let full = (self.bytes.len() >= CHUNK_BYTES).then(|| std::mem::take(&mut self.bytes));
-        self.packing.pack(step, &mut self.bytes);
-        full
-    }
-
-    pub fn last_chunk(&self) -> &[u8] {
-        &self.bytes
-    }
 }
 
 pub struct Spooled(Arc<Contents>);

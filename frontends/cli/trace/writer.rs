@@ -9,7 +9,8 @@ use liblzma::write::XzEncoder;
 use tempfile::NamedTempFile;
 
 use super::own::{Heading, SIGNATURE, VERSION};
-use super::spool::{Chunker, Spool};
+use super::packing::Chunker;
+use super::spool::Spool;
 use crate::failure::Failure;
 use crate::output;
 

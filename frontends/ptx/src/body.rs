@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gpusim_sim::ir::{Body, FunctionId, Instruction, LabelId, Parameter, SourceLine, VariableId};
+use gpusim_sim::ir::{Body, FunctionId, Instruction, LabelId, Parameter, Position, SourceLine, VariableId};
 
 use crate::declaration::Linkage;
 use crate::decode;
@@ -22,8 +22,8 @@ pub struct OpenFunction<'a> {
     pub labels: Labels<'a>,
     pub instructions: Vec<Instruction>,
     pub branch_tables: Vec<Vec<LabelId>>,
-    /// The `.loc` in force.
-    pub source: Option<SourceLine>,
+    /// As the `.loc` in force gives it, with no line of the PTX.
+    pub position: Position,
     /// The line that each `.loc` last stood for.
     inlined: HashMap<SourceLine, SourceLine>,
 }
@@ -153,7 +153,8 @@ impl<'a> Parser<'a> {
         }
         self.function.inlined.insert(own, source);
         // Line 0 marks code that belongs to no line.
-        self.function.source = (source.line != 0).then_some(source);
+        let [source, own] = [source, own].map(|place| (place.line != 0).then_some(place));
+        self.function.position = Position { line: 0, source, inlined_from: own.filter(|_| own != source) };
         Ok(())
     }
 

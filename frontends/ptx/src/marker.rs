@@ -31,7 +31,7 @@ impl Parser<'_> {
                 op: Op::Mark { home, is_pointer: pointer.is_some() },
                 results: Vec::new(),
                 operands: vec![Operand::Register(register)],
-                position: Position { line: string.line, source: self.function.source },
+                position: Position { line: string.line, ..self.function.position },
             });
         }
         Ok(())

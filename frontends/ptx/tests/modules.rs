@@ -92,6 +92,6 @@ fn a_pasted_fragment_has_parameters_in_its_body_and_an_inferred_address_size() {
         assert_eq!((module.version, module.address_bits), (None, bits));
         assert_eq!(module.functions[0].parameters, [0, 1].map(|id| Parameter::Variable(VariableId(id))));
         let position = module.functions[0].body.as_ref().unwrap().instructions[0].position;
-        assert_eq!(position, Position { line: 3, source: None });
+        assert_eq!(position, Position { line: 3, ..Position::default() });
     }
 }

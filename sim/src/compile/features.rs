@@ -6,8 +6,11 @@ use crate::config::{Config, Feature};
 use crate::ir::{CacheHint, Instruction, Op, Opcode, Operand, Space, Type, WarpOp};
 
 pub fn note<'a>(instructions: impl Iterator<Item = &'a Instruction>, config: &Config) -> Option<String> {
-    let lacked: BTreeSet<_> =
-        instructions.flat_map(needs).flatten().filter(|used| config.capabilities.lacks.contains(used)).collect();
+    note_of_lacks(instructions.flat_map(needs).flatten(), config)
+}
+
+pub fn note_of_lacks(needed: impl Iterator<Item = Feature>, config: &Config) -> Option<String> {
+    let lacked: BTreeSet<_> = needed.filter(|used| config.capabilities.lacks.contains(used)).collect();
     let names: Vec<_> = lacked.into_iter().map(describe).collect();
     (!names.is_empty())
         .then(|| format!("the real {} lacked {}; simulated all the same", config.board, names.join(", ")))

@@ -22,6 +22,7 @@ mod proposals;
 
 use self::allocate::fewest_registers;
 pub use self::cost_class::CostClass;
+pub(crate) use self::features::note_of_lacks;
 use self::fit::{Role, fit, pinned_demand};
 use self::function::Function;
 use self::instr::Operation;

@@ -9,8 +9,8 @@ use super::instr::{Effect, Instr, Operation, Value};
 use super::place::summary::Placeable;
 use crate::config::Cost;
 use crate::fault::Region;
-use crate::ir::{LaunchBounds, Space, Special};
-use crate::report::Registers;
+use crate::ir::{LaunchBounds, SourceLine, Space, Special};
+use crate::report::{Registers, SourcePlace};
 
 /// An index into [`Program::code`].
 pub(crate) type Pc = u32;
@@ -78,6 +78,10 @@ pub(crate) enum AreaSize {
 impl Program {
     pub fn uses_dynamic_shared(&self) -> bool {
         self.areas.iter().any(|area| area.size == AreaSize::Shared && area.name.is_some())
+    }
+
+    pub(crate) fn source_place(&self, SourceLine { file, line }: SourceLine) -> Option<SourcePlace> {
+        Some(SourcePlace { file: self.source_files.get(&file)?.clone(), line })
     }
 
     pub(crate) fn reads(&self, special: Special) -> bool {

@@ -31,12 +31,13 @@ pub fn describe(
     message: String,
 ) -> Box<Fault> {
     let position = kernel.program.code[pc as usize].instr.position;
-    let file = |number| kernel.program.source_files.get(&number).cloned();
+    let named = |line| kernel.program.source_place(line?);
     Box::new(Fault {
         kind,
         message,
         ptx_line: position.line,
-        source_line: position.source.and_then(|source| Some((file(source.file)?, source.line))),
+        source_line: named(position.inlined_from.or(position.source)),
+        inlined_at: named(position.inlined_from.and(position.source)),
         block,
         thread: kernel.thread_indices[thread / WARP_SIZE].map(|row| row.0[thread % WARP_SIZE]),
     })

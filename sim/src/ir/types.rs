@@ -141,8 +141,10 @@ impl fmt::Display for Space {
 pub struct Position {
     /// Line in the PTX text, from 1.
     pub line: u32,
-    /// The `.loc` in force.
+    /// The `.loc` in force or, for code that is inlined from another file, the line that calls it.
     pub source: Option<SourceLine>,
+    /// That code's own line.
+    pub inlined_from: Option<SourceLine>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

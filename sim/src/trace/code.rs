@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{CostClass, Origin};
 use crate::compile::Emitted;
 use crate::compile::instr::{Class, Guard, Instr, Operation, Reg};
-use crate::config::{Config, Cost};
+use crate::config::{Config, Cost, Feature};
 use crate::ir::{
     Access, AsyncCopy, AtomicOp, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch, Type,
 };
@@ -117,7 +117,16 @@ impl Work {
             Mbarrier(_, op) => Work::Mbarrier { is_test: matches!(op, MbarrierOp::Test { .. }) },
             Fence(scope) => Work::Fence { is_beyond_block: scope != Scope::Block },
             Print => Work::Print,
-            _ => Work::Other,
+            Copy
+            | Compute(_)
+            | SignedFma { .. }
+            | ReadSpecial(_)
+            | ToGeneric(_)
+            | FrameAddress
+            | Anchor(_)
+            | Mark(_) => Work::Other,
+            Warp(_) | MatrixMultiply { .. } | MatrixTranspose | Barrier(_) | Sleep | AssertFail => Work::Other,
+            SetArgument(_) | GetArgument(_) | Switch | Trap => Work::Other,
         }
     }
 
@@ -204,6 +213,19 @@ impl Instruction {
             results: instr.results.iter().filter_map(|&reg| Register::of(reg)).collect(),
             operands: instr.operands.iter().filter_map(|value| Register::of(value.reg()?)).collect(),
             guard: instr.guard.map(|guard| guard.predicate.number() as u8),
+        }
+    }
+
+    /// What a chip must have for it, as far as a trace tells.
+    pub(super) fn needs(&self) -> Option<Feature> {
+        match (self.work, self.cost) {
+            (Work::Atomic { space: Space::Shared, .. }, _) => Some(Feature::SharedAtomics),
+            (Work::Atomic { .. }, _) => Some(Feature::GlobalAtomics),
+            (Work::AsyncCopy(_) | Work::Mbarrier { .. }, _) => Some(Feature::AsyncCopy),
+            (_, CostClass::Double | CostClass::DoubleDivide) => Some(Feature::DoublePrecision),
+            (_, CostClass::Shuffle) => Some(Feature::WarpShuffle),
+            (_, CostClass::MatrixMultiply { .. }) => Some(Feature::TensorCores),
+            _ => None,
         }
     }
 

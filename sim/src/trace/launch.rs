@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{CostClass, Instruction};
 use crate::address_map::WINDOW_BYTES;
-use crate::compile::Program;
 use crate::compile::instr::Class;
+use crate::compile::{Program, note_of_lacks};
 use crate::config::Config;
 use crate::exec::Kernel;
 use crate::launch::Launch;
@@ -124,6 +124,7 @@ impl TracedLaunch {
             spill_words: self.spill_words.clone(),
             general_registers: numbers.max().unwrap_or(0),
             warnings: Vec::from_iter((per_thread < recorded).then_some(warning)),
+            notes: Vec::from_iter(note_of_lacks(self.code.iter().filter_map(Instruction::needs), config)),
             code,
             ..Program::default()
         }

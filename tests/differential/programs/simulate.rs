@@ -81,7 +81,7 @@ impl Setting {
             let message = error.to_string();
             let refused = match error.downcast_ref() {
                 Some(Error::Ptx { .. }) => wishes.iter().position(|(name, _)| message.contains(&format!("`{name}`"))),
-                Some(Error::Limit(_)) => wishes.len().checked_sub(1),
+                Some(Error::Limit { .. }) => wishes.len().checked_sub(1),
                 _ => None,
             };
             wishes.remove(refused.ok_or(message)?);

@@ -73,12 +73,11 @@ impl Code {
         if self.instructions.len() == MAX_INSTRUCTIONS {
             return Err(format!("the kernel has more than {MAX_INSTRUCTIONS} distinct instructions"));
         }
-        let Meaning { work, cost, behaviour, result_words } =
-            opcodes::meaning(line.opcode, line.width).unwrap_or_else(|| {
-                let name = line.opcode.split('.').next().filter(|_| self.unmodelled.len() < MAX_NAMED_OPCODES);
-                self.unmodelled.extend(name.map(|name| format!("{name:.20}")));
-                Meaning::computing(CostClass::Logic)
-            });
+        let Meaning { work, cost, behaviour, result_words } = opcodes::meaning(line).unwrap_or_else(|| {
+            let name = line.opcode.split('.').next().filter(|_| self.unmodelled.len() < MAX_NAMED_OPCODES);
+            self.unmodelled.extend(name.map(|name| format!("{name:.20}")));
+            Meaning::computing(CostClass::Logic)
+        });
         // A trace names only the first register of a wide value.
         let results = registers(line.results)?.into_iter().flat_map(|first| first..first + result_words);
         let (results, operands) =

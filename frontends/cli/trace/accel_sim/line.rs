@@ -16,6 +16,7 @@ pub struct Line<'a> {
     pub width: u8,
     /// By lane.
     pub addresses: [u64; 32],
+    pub immediate: Option<i128>,
 }
 
 /// What is left of the line.
@@ -81,15 +82,14 @@ impl<'a> Line<'a> {
         let width = words.take("a width in bytes", |word| word.parse().ok())?;
         let form = words.since(start).trim_ascii_end();
         let addresses = if width == 0 { [0; 32] } else { words.addresses(lanes)? };
-        if heading.version == 5 || heading.version == 4 && !words.0.is_empty() {
-            words.take("an immediate", |word| word.parse::<i128>().ok())?;
-        }
+        let has_immediate = heading.version == 5 || heading.version == 4 && !words.0.is_empty();
+        let immediate = has_immediate.then(|| words.take("an immediate", |word| word.parse().ok())).transpose()?;
         if !words.0.is_empty() {
             return Err(format!(
                 "`{:.40}` follows the instruction's last field in version {}",
                 words.0, heading.version
             ));
         }
-        Ok(Line { pc, lanes, form, results, opcode, operands, width, addresses })
+        Ok(Line { pc, lanes, form, results, opcode, operands, width, addresses, immediate })
     }
 }

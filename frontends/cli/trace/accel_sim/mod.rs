@@ -16,7 +16,8 @@ use self::line::Line;
 pub use self::list::{is_kernel_list, kernel_list};
 use super::ReadLaunch;
 use super::lines::Lines;
-use super::spool::{Chunker, Spool};
+use super::packing::Chunker;
+use super::spool::Spool;
 use crate::failure::Failure;
 
 /// The first line has been read.

@@ -4,6 +4,8 @@ use gpusim::Space;
 use gpusim_sim::ir::CacheHint;
 use gpusim_sim::trace::{Acquires, CostClass, Work};
 
+use super::line::Line;
+
 /// A row of a matrix in shared memory, of which each lane names one.
 const MATRIX_ROW_BYTES: u8 = 16;
 
@@ -51,10 +53,10 @@ impl Opcode<'_> {
 }
 
 /// `None` for one that is not modelled, or that lacks the addresses that it needs.
-pub fn meaning(text: &str, width: u8) -> Option<Meaning> {
-    let mut words = text.split('.');
+pub fn meaning(line: &Line) -> Option<Meaning> {
+    let mut words = line.opcode.split('.');
     let opcode = Opcode { name: words.next()?, modifiers: words.collect() };
-    arithmetic(&opcode).or_else(|| control(&opcode)).or_else(|| memory(&opcode, width))
+    arithmetic(&opcode).or_else(|| control(&opcode, line.immediate)).or_else(|| memory(&opcode, line.width))
 }
 
 fn arithmetic(opcode: &Opcode) -> Option<Meaning> {
@@ -81,8 +83,12 @@ fn arithmetic(opcode: &Opcode) -> Option<Meaning> {
         "HMMA" | "IMMA" | "DMMA" => MatrixMultiply { passes: tensor_passes(opcode)? },
         _ => return None,
     };
-    let is_wide = cost == Double || opcode.has(&["WIDE"]);
-    Some(Meaning { result_words: if is_wide { 2 } else { 1 }, ..Meaning::computing(cost) })
+    let result_words = match cost {
+        MatrixMultiply { .. } if opcode.name == "DMMA" || !opcode.has(&["F16", "884", "8816", "8832"]) => 4,
+        MatrixMultiply { .. } | Double => 2,
+        _ => 1 + u16::from(opcode.has(&["WIDE"])),
+    };
+    Some(Meaning { result_words, ..Meaning::computing(cost) })
 }
 
 /// A pass is one multiply-add of 16-bit values in each of 32 lanes.
@@ -104,7 +110,7 @@ fn tensor_passes(opcode: &Opcode) -> Option<u32> {
     Some(products / per_pass)
 }
 
-fn control(opcode: &Opcode) -> Option<Meaning> {
+fn control(opcode: &Opcode, immediate: Option<i128>) -> Option<Meaning> {
     let work = match opcode.name {
         "BAR" if !opcode.has(&["ARV"]) => return Some(Meaning::control(Work::Other, Behaviour::Synchronizes)),
         "MEMBAR" if !opcode.has(&["CTA"]) => {
@@ -113,7 +119,7 @@ fn control(opcode: &Opcode) -> Option<Meaning> {
         "BRA" | "BRX" | "BRXU" | "JMP" | "JMX" | "JMXU" | "EXIT" | "KILL" | "BRK" | "CONT" => Work::Branch,
         "CALL" | "CAL" | "JCAL" | "RET" => Work::Call,
         "LDGDEPBAR" => Work::AsyncCommit,
-        "DEPBAR" => Work::AsyncWait(0),
+        "DEPBAR" => Work::AsyncWait(immediate.and_then(|groups| groups.try_into().ok()).unwrap_or(0)),
         "BAR" | "MEMBAR" | "NOP" | "BSSY" | "BSYNC" | "BREAK" | "BMOV" | "WARPSYNC" | "YIELD" | "SSY" | "SYNC"
         | "PBK" | "PCNT" | "PRET" | "ERRBAR" | "CGAERRBAR" | "CCTL" | "TEXDEPBAR" | "ENDCOLLECTIVE" => Work::Other,
         // The uniform datapath takes an issue slot and no pipe.
@@ -156,6 +162,9 @@ fn memory(opcode: &Opcode, width: u8) -> Option<Meaning> {
             [("4", 4), ("2", 2)].into_iter().find(|(name, _)| opcode.has(&[name])).map_or(1, |(_, count)| count);
         (u32::MAX >> (32 - 8 * matrices), MATRIX_ROW_BYTES, matrices)
     } else {
+        // Some tracers get the width wrong, so one that the opcode names comes first.
+        let named = [(&["U8", "S8"][..], 1), (&["U16", "S16"], 2), (&["64"], 8), (&["128"], 16)];
+        let width = named.into_iter().find(|(names, _)| opcode.has(names)).map_or(width, |(_, bytes)| bytes);
         (u32::MAX, width, u16::from(width).div_ceil(4).min(8))
     };
     // A copy's line may hold either of its two addresses.

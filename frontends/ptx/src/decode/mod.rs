@@ -167,7 +167,7 @@ impl<'p, 'a> Decoder<'p, 'a> {
             op,
             results: std::mem::take(&mut self.results),
             operands: std::mem::take(&mut self.operands),
-            position: Position { line: self.opcode.line, source: function.source },
+            position: Position { line: self.opcode.line, ..function.position },
         });
     }
 

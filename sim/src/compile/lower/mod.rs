@@ -55,7 +55,7 @@ pub fn lower(
         frame: if is_kernel { layout.module_locals.clone() } else { Segment::default() },
         frame_offsets: FxHashMap::default(),
         guard: None,
-        position: Position { line: source.line, source: None },
+        position: Position { line: source.line, ..Position::default() },
         unextended: Vec::new(),
         emitted: 0,
         depth: 0,

@@ -11,7 +11,7 @@ use crate::config::Config;
 use crate::ir::{Opcode, Type};
 use crate::report::views::{Interval, Views};
 use crate::report::{
-    AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, SourcePlace, VariableTraffic,
+    AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, VariableTraffic,
 };
 use crate::rules::{Demand, occupancy};
 use crate::timing::Finished;
@@ -31,12 +31,10 @@ impl Finished<'_> {
         let counted = self.tally.executions.iter().zip(self.active_lanes()).zip(stalls);
         let mut instructions = Vec::new();
         for (((emitted, listed), live), ((issues, active_lanes), stall_cycles)) in known.zip(counted) {
-            let file = |number| program.source_files.get(&number).cloned();
-            let source = emitted.instr.position.source;
             instructions.push(InstructionProfile {
                 text: listed.text,
                 ptx_line: listed.ptx_line,
-                source: source.and_then(|source| Some(SourcePlace { file: file(source.file)?, line: source.line })),
+                source: emitted.instr.position.source.and_then(|line| program.source_place(line)),
                 origin: match emitted.instr.origin {
                     Origin::Source => CodeOrigin::Source,
                     Origin::Spill => CodeOrigin::Spill,
