@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measure how wall time and memory go with threads, the grid and idle cycles.
+"""Measure how wall time and memory go with threads, the grid, idle cycles and the size of a trace.
 
 Usage: scaling.py GPUSIM [THREADS ...]
 """
@@ -9,6 +9,7 @@ import os
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -26,7 +27,7 @@ class Run(NamedTuple):
 
 def run_once(arguments: tuple) -> Run:
     started = time.perf_counter()
-    command = [sys.argv[1], "run", *map(str, arguments), "--json"]
+    command = [sys.argv[1], *map(str, arguments), "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
@@ -36,7 +37,7 @@ def run_once(arguments: tuple) -> Run:
 
 
 def fastest(*arguments) -> Run:
-    return min((run_once(arguments) for _ in range(REPEATS)), key=lambda run: run.seconds)
+    return min((run_once(("run", *arguments)) for _ in range(REPEATS)), key=lambda run: run.seconds)
 
 
 def saxpy(blocks: int, elements: int) -> Run:
@@ -53,6 +54,25 @@ def costs() -> None:
         run = saxpy(blocks, 256 * blocks)
         buffers = 2 * 4 * 256 * blocks / 2**20
         print(f"saxpy, {blocks} blocks: {run.seconds:.2f} s, {run.megabytes:.0f} MB with buffers of {buffers:.0f} MB")
+
+
+def replay(blocks: int, turns: int) -> None:
+    """An Accel-Sim trace in which each of a block's 8 warps goes round a loop of a load and three sums."""
+    loop = "0000 ffffffff 1 R2 LDG.E 1 R4 4 1 {:#x} 4\n"
+    loop += "".join(f"00{step}0 ffffffff 1 R3 FADD 2 R2 R3 0\n" for step in (1, 2, 3))
+    with tempfile.NamedTemporaryFile("w", suffix=".traceg") as trace:
+        trace.write(f"-kernel name = k\n-grid dim = ({blocks},1,1)\n-block dim = (256,1,1)\n")
+        trace.write("-shmem = 0\n-nregs = 16\n-accelsim tracer version = 3\n")
+        for block in range(blocks):
+            trace.write(f"#BEGIN_TB\nthread block = {block},0,0\n")
+            for warp in range(8):
+                trace.write(f"warp = {warp}\ninsts = {4 * turns}\n")
+                trace.writelines(loop.format(128 * ((turn * blocks + block) * 8 + warp)) for turn in range(turns))
+            trace.write("#END_TB\n")
+        trace.flush()
+        run = run_once(("replay", trace.name))
+        size = f"{trace.tell() / 2**20:.0f} MB"
+        print(f"a trace of {size}, {blocks} blocks: {run.seconds:.1f} s, {run.megabytes:.0f} MB", flush=True)
 
 
 def threads(counts: list[str]) -> None:
@@ -73,5 +93,7 @@ def threads(counts: list[str]) -> None:
 
 if __name__ == "__main__":
     costs()
+    replay(blocks=1056, turns=800)
+    replay(blocks=264_000, turns=3)
     if sys.argv[2:]:
         threads(sys.argv[2:])

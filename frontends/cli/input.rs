@@ -52,7 +52,7 @@ pub struct Input {
 
 impl InputFlags {
     /// A guess may need `options` to go past faults.
-    pub fn read(&self, options: &mut RunOptions) -> Result<Input, Failure> {
+    pub fn read(&self, options: &mut RunOptions, size: guess::Size) -> Result<Input, Failure> {
         let config = self.config.load()?;
         let (module, launch) = self.module_and_launch()?;
         let ptx = crate::read_ptx(&module, &self.cuda, &config)?;
@@ -62,7 +62,7 @@ impl InputFlags {
                 preface = format!("Launch file: {}\n\n", path.display());
             }
             plan
-        } else if let Some(guess) = guess::complete(&launch, &config, &ptx, options)? {
+        } else if let Some(guess) = guess::complete(&launch, &config, &ptx, options, size)? {
             let mut plan = guess.flags.plan(&ptx)?;
             preface = format!("Guessed {}; the figures rest on it. To copy and edit:\n  {guess}\n\n", guess.parts);
             guessed = Some(guess.to_string());

@@ -119,6 +119,8 @@ fn read_ptx(argument: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx, 
             "{} is a launch file; give the PTX file that it is for",
             argument.display()
         )));
+    } else if trace::is_named_as_one(argument) {
+        return Err(Failure::BadInput(format!("{} is a trace; give it to `gpusim replay`", argument.display())));
     } else if cuda::is_source(argument) {
         return cuda::compile(argument, flags, config);
     } else if *flags != CudaFlags::default() {

@@ -54,7 +54,8 @@ pub struct Flags {
 pub fn run(flags: &Flags) -> Result<(), Failure> {
     flags.simulation.start_threads()?;
     let mut options = RunOptions { functional: flags.functional, sample: flags.sample, ..flags.simulation.options() };
-    let Input { config, module, ptx, mut plan, guessed, preface } = flags.input.read(&mut options)?;
+    let Input { config, module, ptx, mut plan, guessed, preface } =
+        flags.input.read(&mut options, guess::Size::Quick)?;
     flags.say(&preface)?;
     let gates = Gates::new(&flags.gates, &config, &plan, !flags.functional)?;
     let select = |text: &String| {
@@ -69,6 +70,14 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         std::fs::create_dir_all(folder).map_err(|error| Failure::cannot("write", folder, error))?;
     }
 
+    let named = [
+        ("the input", Some(&*module)),
+        ("--baseline", flags.gates.baseline.as_deref()),
+        ("--trace", flags.trace.as_deref()),
+    ];
+    output::check_distinct(
+        named.into_iter().filter_map(|(flag, path)| Some((flag, path?))).chain(flags.profile.files()),
+    )?;
     flags.profile.prepare(&mut options, config.machine().sms, plan.launches.len())?;
     let sources = options.profile.then(|| Sources::new(&ptx, &module));
 

@@ -40,5 +40,5 @@ impl Relation {
 /// A decimal number, or a size such as `48K`. No figure is negative.
 pub fn parse_bound(text: &str) -> Result<f64, String> {
     let number = text.parse().ok().or_else(|| Some(parse_bytes(text).ok()? as f64));
-    number.filter(|bound| (0.0..f64::INFINITY).contains(bound)).ok_or("give a number from 0 up".into())
+    number.filter(|bound| (0.0..f64::INFINITY).contains(bound)).ok_or("give a number from 0 up, with no % sign".into())
 }

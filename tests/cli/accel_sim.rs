@@ -87,7 +87,8 @@ fn versions_and_ways_of_saving_give_the_same_report() {
     // The second launch finds its data in L2.
     folder.write("kernelslist.g", "kernel-1.traceg.xz\r\n\r\nkernel-1.traceg.xz");
     assert_eq!(folder.json("replay .")[1]["l2"]["misses"], 0);
-    folder.ok("replay kernelslist.g").shows(&["k(float*) on sm_90"]);
+    folder.write("kernelslist.g", "kernel-1.traceg.xz\n./kernel-1.traceg.xz");
+    folder.ok("replay kernelslist.g").shows(&["k(float*) on sm_90"]).says(&["kernelslist.g:2: the file is left out"]);
 }
 
 fn cycles(warps: &[&[&str]], flags: &str) -> u64 {

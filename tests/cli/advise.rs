@@ -155,3 +155,9 @@ fn launch_bounds_that_cause_spills_are_named() {
     bounded(128);
     assert_eq!(folder.json("run k.ron --config sm_20")["cycles"], top["cycles"]);
 }
+
+#[test]
+fn a_guessed_launch_is_large_enough_to_show_the_problem() {
+    let advice = &Folder::new().json("advise transpose.ptx --kernel naive")["kernels"][0]["advice"];
+    assert_eq!(kinds(advice), ["uncoalesced"]);
+}

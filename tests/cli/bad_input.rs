@@ -118,3 +118,23 @@ fn a_fault_from_missing_generic_addressing_is_not_blamed_on_the_guess() {
         folder.run("run k.ptx --config sm_13").exits(3).says(&["assuming global memory", "error: a shared address"]);
     assert!(!run.stderr.contains("guess"), "{}", run.stderr);
 }
+
+#[test]
+fn an_output_replaces_no_input_and_no_other_output() {
+    let folder = Folder::new();
+    folder.write("old.json", folder.ok("run saxpy.ptx --json").stdout);
+    folder.write("module", folder.read("saxpy.ptx"));
+    for flag in ["--html", "--timeline", "--trace"] {
+        for file in ["module", "saxpy.ptx", "saxpy.cu", "saxpy.ron", "./old.json"] {
+            let before = folder.read(file);
+            folder
+                .run(&format!("run module --launch saxpy.ron --baseline old.json {flag} {file}"))
+                .exits(2)
+                .says(&[file.trim_start_matches("./")]);
+            assert_eq!(folder.read(file), before);
+        }
+    }
+    folder.run("compare saxpy.ron -c sm_20 -c sm_35 --html saxpy.ron").exits(2).says(&[".ron file"]);
+    folder.run("run saxpy.ptx --html out --trace ./out").exits(2).says(&["--html would overwrite --trace"]);
+    folder.run("run saxpy.trace").exits(2).says(&["gpusim replay"]);
+}

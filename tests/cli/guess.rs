@@ -103,3 +103,13 @@ fn a_fault_that_is_no_access_still_stops_the_run() {
     let run = Folder::new().run("run kernels.ptx --kernel sample").exits(3).says(&["launch file"]);
     assert!(!run.stdout.contains("--keep-going"));
 }
+
+#[test]
+fn a_tile_has_a_thread_for_each_element_that_is_stored_once() {
+    let folder = Folder::new();
+    folder.write("once.ptx", include_str!("../../examples/tutorial/tiled.ptx"));
+    // It would otherwise read a part of the tile that nothing wrote.
+    assert!(guess(&folder, "run once.ptx --functional --check").0.contains("--block 32,32 "));
+    folder.write("four.ptx", include_str!("../../traces/kernels/classic.ptx"));
+    assert!(guess(&folder, "run four.ptx --kernel transpose_tiled --functional --check").0.contains("--block 32,8 "));
+}

@@ -85,7 +85,7 @@ struct Outcome {
 pub fn advise(flags: &Flags) -> Result<(), Failure> {
     flags.simulation.start_threads()?;
     let mut options = flags.simulation.options();
-    let input = flags.input.read(&mut options)?;
+    let input = flags.input.read(&mut options, guess::Size::Large)?;
     output::for_reader(&input.preface, flags.json)?;
     output::warnings(&input.plan.warnings);
 
@@ -135,8 +135,9 @@ fn advise_on(trials: &Trials, launch: usize, report: Report, placeables: &[Place
     let mut tested: Vec<_> = findings.filter_map(|finding| test(finding, &case, trials)).collect();
     tested.sort_by_key(|advice| Reverse(advice.outcome.map(|outcome| outcome.cycles_saved)));
     let (advice, others) = tested.into_iter().partition(|advice| is_gain(advice.outcome, cycles));
-    let mut notes = grid::notes(&case);
-    notes.extend(trials.input.guessed.as_deref().map(guess::note));
+    let guessed =
+        |flags| vec![format!("{}\nGive your real sizes, as what matters changes with them.", guess::note(flags))];
+    let notes = trials.input.guessed.as_deref().map_or_else(|| grid::notes(&case), guessed);
     Advised { kernel: report.kernel.clone(), launch, cycles, advice, others, notes, report }
 }
 

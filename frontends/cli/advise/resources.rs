@@ -158,6 +158,6 @@ fn carveout(case: &Case) -> Option<Finding> {
     let sizes = case.chip.shared.carveouts_bytes.iter().copied();
     let mut smaller = sizes.filter(|&bytes| bytes < carveout_bytes && u64::from(bytes) >= shared_bytes_per_block);
     let remedies = smaller.next_back().into_iter().chain(smaller.next()).map(with_carveout).collect();
-    let problem = format!("L1 is short of the {} that shared memory sets aside", size(carveout_bytes.into()));
+    let problem = format!("Shared memory sets aside {} that L1 could use", size(carveout_bytes.into()));
     Some(Finding::new(Kind::Carveout, problem, remedies))
 }

@@ -93,7 +93,8 @@ impl<'a> Given<'a> {
                 let flags =
                     LaunchFlags { grid, block, args, shared: self.flags.shared.or(shared), ..self.flags.clone() };
                 // This kernel may need shared memory that the guessed one does not. If it cannot run, its column says so.
-                let more = guess::complete(&flags, &self.side.config, &self.ptx, options).ok().flatten();
+                let more =
+                    guess::complete(&flags, &self.side.config, &self.ptx, options, guess::Size::Quick).ok().flatten();
                 let flags = more.map_or(flags, |more| more.flags);
                 let mut plan = flags.plan(&self.ptx)?;
                 plan.warnings.extend(guess.warning.clone());
@@ -116,7 +117,7 @@ fn work_of(guess: &Guess, flags: &LaunchFlags) -> Guess {
 fn shared_guess(all: &[Given], options: &RunOptions) -> Result<Option<Guess>, Failure> {
     let mut first_failure = None;
     for given in all.iter().filter(|given| given.file.is_none()) {
-        match guess::complete(&given.flags, &given.side.config, &given.ptx, options) {
+        match guess::complete(&given.flags, &given.side.config, &given.ptx, options, guess::Size::Quick) {
             Ok(None) => {}
             Ok(Some(guess)) => {
                 if let Some(other) = all.iter().find(|other| !given.can_share_a_guess_with(other)) {

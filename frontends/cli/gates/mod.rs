@@ -25,7 +25,7 @@ pub struct GateFlags {
     require: Vec<Condition>,
     /// The output of an earlier --json, whose cycles and other costs must not grow
     #[arg(long, value_name = "FILE")]
-    baseline: Option<PathBuf>,
+    pub baseline: Option<PathBuf>,
     /// How far each cost may grow beyond the baseline's
     #[arg(long, value_name = "PERCENT", default_value_t = 0.0, requires = "baseline", value_parser = parse_bound)]
     tolerance: f64,

@@ -13,8 +13,9 @@ pub struct Scale {
     pub small: u64,
 }
 
-/// From the most work to the least.
-pub const SCALES: [Scale; 7] = [
+/// From the most work to the least. The first is only for a guess that should outlast the fixed cost of a launch.
+pub const SCALES: [Scale; 8] = [
+    Scale { blocks: 4096, small: 16 },
     Scale { blocks: 256, small: 16 },
     Scale { blocks: 64, small: 16 },
     Scale { blocks: 64, small: 4 },

@@ -18,12 +18,22 @@ use gpusim::{Config, Ptx, Space};
 use gpusim_sim::launch::RunOptions;
 
 use crate::failure::Failure;
-use draft::Draft;
+use draft::{Draft, SCALES};
 use flow::Flow;
 pub use mismatch::mismatches;
 use search::{Found, Search};
 use shape::Geometry;
 use usage::{Field, Pointee, Role};
+
+/// A few seconds of simulation, for each of several remedies.
+const LARGE_GUESS_INSTRUCTIONS: u64 = 3_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Size {
+    Quick,
+    /// Several waves of blocks, if the kernel is light.
+    Large,
+}
 
 pub struct Guess {
     /// Those that were given, and the rest.
@@ -41,6 +51,7 @@ pub fn complete(
     config: &Config,
     ptx: &Ptx,
     options: &RunOptions,
+    size: Size,
 ) -> Result<Option<Guess>, Failure> {
     let signature = ptx.kernel(given.kernel.as_deref())?;
     let kernel = ptx.ir().function(signature.id());
@@ -64,7 +75,7 @@ pub fn complete(
         [others @ .., last] => format!("the {} and {last}", others.join(", ")),
     };
 
-    let geometry = Geometry::of(&flow, kernel.bounds);
+    let geometry = Geometry::of(&flow, kernel);
     let fields = if lacks_arguments { usage::fields(ptx.ir(), signature.id(), &flow) } else { Vec::new() };
     let given = &LaunchFlags { kernel: (ptx.kernels().len() > 1).then(|| signature.name().into()), ..given.clone() };
     let one = Dimensions([1; 3]);
@@ -81,8 +92,10 @@ pub fn complete(
     let blocks = block.map_or_else(|| geometry.blocks(), |block| vec![block]);
     let coverage = if given.args.is_empty() { None } else { coverage(&start, ptx)? };
     let uses_tensor_cores = flow.uses_tensor_cores;
+    let is_large = size == Size::Large && given.grid.is_none();
+    let (scales, ceiling) = if is_large { (&SCALES[..], LARGE_GUESS_INSTRUCTIONS) } else { (&SCALES[1..], u64::MAX) };
     let Found { draft, keeps_going, warning } =
-        Search { config, ptx, options, blocks, coverage, uses_tensor_cores }.run(&start)?;
+        Search { config, ptx, options, blocks, coverage, scales, ceiling, uses_tensor_cores }.run(&start)?;
     Ok(Some(Guess { flags: draft.flags(), parts, keeps_going, warning }))
 }
 

@@ -7,7 +7,7 @@ use gpusim::plan::{BufferId, Dimensions};
 use gpusim::{Config, Fault, FaultKind, Ptx, Space};
 use gpusim_sim::launch::RunOptions;
 
-use super::draft::{Draft, SCALES, Scale};
+use super::draft::{Draft, Scale};
 use crate::failure::Failure;
 use crate::render::count;
 use crate::simulation::Simulation;
@@ -36,6 +36,9 @@ pub struct Search<'a> {
     pub blocks: Vec<Dimensions>,
     /// The numbers of positions that the grid should cover, largest first, where the arguments are given.
     pub coverage: Option<Vec<u64>>,
+    pub scales: &'a [Scale],
+    /// The most warp instructions that guessed arguments may lead to, whatever the grid.
+    pub ceiling: u64,
     pub uses_tensor_cores: bool,
 }
 
@@ -67,7 +70,7 @@ impl Search<'_> {
         let mut hidden_fault = None;
         let mut outcomes = HashMap::new();
         let mut best: Option<(Outcome, Draft)> = None;
-        for step in 0..self.coverage.as_ref().map_or(SCALES.len(), Vec::len) {
+        for step in 0..self.coverage.as_ref().map_or(self.scales.len(), Vec::len) {
             for &block in &self.blocks {
                 let mut draft = self.candidate(start, block, step);
                 let outcome = match outcomes.entry((draft.grid.0, block.0, draft.flags().args)) {
@@ -106,7 +109,7 @@ impl Search<'_> {
     }
 
     fn candidate<'d>(&self, start: &Draft<'d>, block: Dimensions, step: usize) -> Draft<'d> {
-        let Scale { blocks, small } = SCALES[step.min(SCALES.len() - 1)];
+        let Scale { blocks, small } = self.scales[step.min(self.scales.len() - 1)];
         let geometry = start.geometry;
         let positions = match &self.coverage {
             Some(coverage) => coverage[step],
@@ -129,8 +132,8 @@ impl Search<'_> {
         }
         let budget = match draft.fields {
             [] => u64::MAX,
-            _ if self.uses_tensor_cores => budget(draft) / TENSOR_WEIGHT,
-            _ => budget(draft),
+            _ if self.uses_tensor_cores => budget(draft).min(self.ceiling) / TENSOR_WEIGHT,
+            _ => budget(draft).min(self.ceiling),
         };
         let limit = self.options.instruction_limit.min(budget);
         let options = RunOptions {

@@ -1,7 +1,7 @@
 //! Block and grid shapes that suit the special registers that a kernel reads.
 
 use gpusim::plan::Dimensions;
-use gpusim_sim::ir::{LaunchBounds, Special};
+use gpusim_sim::ir::{Body, Function, LaunchBounds, Op, Space, Special};
 
 use super::flow::{Flow, Node, Step, Use};
 use super::usage::AXES;
@@ -15,11 +15,13 @@ pub struct Geometry {
     /// The constant that the block's index is multiplied by, on an axis whose block size the kernel does not read.
     tile: [Option<u32>; 3],
     needs_warps: bool,
+    /// So a block needs a thread for each element of its tile.
+    stores_once: bool,
     bounds: LaunchBounds,
 }
 
 impl Geometry {
-    pub fn of(flow: &Flow, bounds: LaunchBounds) -> Self {
+    pub fn of(flow: &Flow, kernel: &Function) -> Self {
         let reads = |special| flow.specials.contains(&special);
         let tile = AXES.map(|axis| {
             let copies = flow.reach([Node::Special(Special::BlockIndex(axis))], Step::Copy);
@@ -34,7 +36,8 @@ impl Geometry {
             reads_block: AXES.map(|axis| reads(Special::BlockIndex(axis))),
             tile,
             needs_warps: flow.needs_warps || reads(Special::Lane),
-            bounds,
+            stores_once: kernel.body.as_ref().is_some_and(stores_once),
+            bounds: kernel.bounds,
         }
     }
 
@@ -49,7 +52,10 @@ impl Geometry {
         };
         match (self.reads_thread, self.tile[0]) {
             ([true, false, false], Some(x @ 32..=1024)) => shapes.insert(0, [x, 1, 1]),
-            ([true, true, false], Some(x @ ..=32)) => shapes.insert(0, [x, (USUAL_THREADS / x).min(x), 1]),
+            ([true, true, false], Some(x @ ..=32)) => {
+                let whole_tile = self.tile[1].filter(|&y| self.stores_once && x * y <= 1024).map(|y| [x, y, 1]);
+                shapes.splice(..0, whole_tile.into_iter().chain([[x, (USUAL_THREADS / x).min(x), 1]]));
+            }
             _ => {}
         }
         if let Some(most) = self.bounds.max_block {
@@ -84,4 +90,13 @@ impl Geometry {
             blocks.clamp(1, u32::MAX.into()) as u32
         }))
     }
+}
+
+/// Whether it has one store to global memory, which is in no loop.
+fn stores_once(Body { instructions, labels }: &Body) -> bool {
+    let is_global = |op: &Op| matches!(op, Op::Store(access) if matches!(access.space, Space::Global | Space::Generic));
+    let mut stores = (0..instructions.len()).filter(|&place| is_global(&instructions[place].op));
+    let (Some(store), None) = (stores.next(), stores.next()) else { return false };
+    let repeats_it = |op: &Op| matches!(op, Op::Branch(label) if labels[label.index()].instruction <= store);
+    !instructions[store..].iter().any(|instruction| repeats_it(&instruction.op))
 }

@@ -42,14 +42,8 @@ fn parse_size(text: &str) -> Result<u32, String> {
 pub fn lower(flags: &Flags) -> Result<(), Failure> {
     let config = flags.config.load()?;
     let ptx = crate::read_ptx(&flags.ptx, &flags.cuda, &config)?;
-    if flags
-        .output
-        .as_ref()
-        .and_then(|path| path.canonicalize().ok())
-        .is_some_and(|path| flags.ptx.canonicalize().is_ok_and(|input| input == path))
-    {
-        return Err(Failure::BadInput(format!("--output would overwrite the input, {}", flags.ptx.display())));
-    }
+    let written = flags.output.as_deref().map(|path| ("--output", path));
+    output::check_distinct([("the input", &*flags.ptx)].into_iter().chain(written))?;
     let lowered = gpusim_ptx::lower::lower(&ptx.text(), sizes(flags, &config, &ptx)?).map_err(|error| {
         let name = ptx.name();
         Failure::BadInput(format!("{name}:{}:{}: {}", error.line(), error.column(), error.message()))

@@ -6,7 +6,7 @@ mod text;
 mod timeline;
 mod words;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpusim::Config;
 use gpusim::report::{Profile, Report, Timing};
@@ -67,6 +67,13 @@ impl Flags {
         let max_spans = timeline::MAX_SPANS / launches.max(1);
         options.timeline = Some(TimelineRequest { sms: self.timeline_sms.clone(), max_spans });
         output::check_writable(path)
+    }
+
+    /// Each with its flag.
+    pub fn files(&self) -> impl Iterator<Item = (&str, &Path)> {
+        [("--html", &self.html), ("--timeline", &self.timeline)]
+            .into_iter()
+            .filter_map(|(flag, path)| Some((flag, path.as_deref()?)))
     }
 
     pub fn write_files(&self, launches: &[Profiled], sources: &Sources, config: &Config) -> Result<(), Failure> {

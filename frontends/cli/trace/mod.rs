@@ -26,6 +26,11 @@ pub struct ReadLaunch {
     pub warnings: Vec<String>,
 }
 
+pub fn is_named_as_one(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    [".trace", ".traceg", ".traceg.xz", ".tracez", "kernelslist.g"].iter().any(|end| name.ends_with(end))
+}
+
 /// Hands over the launches of one file, in order.
 pub fn read(path: &Path, mut take: impl FnMut(ReadLaunch) -> Result<(), Failure>) -> Result<(), Failure> {
     if path.extension().is_some_and(|extension| extension == "tracez") {

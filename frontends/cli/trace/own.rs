@@ -33,9 +33,14 @@ pub fn read(lines: Lines, mut take: impl FnMut(ReadLaunch) -> Result<(), Failure
         );
     }
     let (path, mut reader) = lines.into_rest();
-    for number in 1.. {
-        let damaged =
-            |error| Failure::BadInput(format!("{}: launch {number} is cut short or damaged: {error}", path.display()));
+    for whole in 0.. {
+        let damaged = |error| {
+            Failure::BadInput(format!(
+                "{}: the trace is cut short or damaged after {} of its launches: {error}",
+                path.display(),
+                whole
+            ))
+        };
         let (launch, is_warm_up) = match heading(&mut reader).map_err(damaged)? {
             Heading::Launch(launch) => (launch, false),
             Heading::WarmUp(launch) => (launch, true),

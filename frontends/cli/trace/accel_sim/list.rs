@@ -3,6 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use crate::failure::Failure;
+use crate::output;
+use crate::trace::is_named_as_one;
 use crate::trace::lines::Lines;
 
 pub fn is_kernel_list(path: &Path) -> bool {
@@ -20,6 +22,10 @@ pub fn kernel_list(path: &Path) -> Result<Vec<PathBuf>, Failure> {
             let file = path.with_file_name(lines.text());
             file.metadata().map_err(|error| lines.error(format!("cannot read {}: {error}", file.display())))?;
             files.push(file);
+        } else if !lines.text().starts_with('#') && is_named_as_one(lines.text().as_ref()) {
+            output::warnings(&[lines
+                .error("the file is left out, as the line does not start with `kernel`")
+                .to_string()]);
         }
     }
     if files.is_empty() {
