@@ -120,7 +120,10 @@ impl Space {
             }
         }
         works_somewhere(&|_| true, false)
-            .map_err(|error| Failure::BadInput(format!("the first point's config is invalid: {error}")))
+            .map_err(|error| {
+                let problem = super::table::without_place(&error.to_string()).to_owned();
+                Failure::BadInput(format!("the first point's config is invalid: {problem}\n--vary takes a list, as in 1,2,4, or a range, as in 1..4"))
+            })
     }
 }
 

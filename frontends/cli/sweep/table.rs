@@ -144,7 +144,7 @@ impl<'a> Table<'a> {
     }
 }
 
-fn without_place(problem: &str) -> &str {
+pub fn without_place(problem: &str) -> &str {
     problem.strip_prefix("--set:").and_then(|rest| rest.split_once(' ')).map_or(problem, |(_, message)| message)
 }
 
