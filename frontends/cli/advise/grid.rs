@@ -21,13 +21,9 @@ fn idle_share(instruction: &InstructionProfile) -> f64 {
 }
 
 fn divergence(case: &Case) -> Option<Finding> {
-    let issued = case
-        .profile
-        .instructions
-        .iter()
-        .map(|instruction| idle_share(instruction) * instruction.warp_instructions as f64);
-    let idle = Some(issued.sum::<f64>() / case.report.warp_instructions as f64)
-        .filter(|&idle| idle >= DIVERGENT_IDLE_SHARE)?;
+    let idle_issues = |instruction: &InstructionProfile| idle_share(instruction) * instruction.warp_instructions as f64;
+    let idle = case.profile.instructions.iter().map(idle_issues).sum::<f64>() / case.report.warp_instructions as f64;
+    let idle = Some(idle).filter(|&idle| idle >= DIVERGENT_IDLE_SHARE)?;
     let threads = case.block_threads();
     let unfilled = 1.0 - threads as f64 / threads.next_multiple_of(32) as f64;
     let (cause, text) = if unfilled > idle / 2.0 {
@@ -42,8 +38,7 @@ fn divergence(case: &Case) -> Option<Finding> {
     let change = Change::Suppose(WhatIf::PackedLanes(case.profile.instructions.iter().map(idle_share).collect()));
     let problem = format!("{:.0}% of lanes are idle, as {cause}", 100.0 * idle);
     Some(Finding {
-        instructions: case
-            .heaviest(|instruction| (idle_share(instruction) * instruction.warp_instructions as f64) as u64),
+        instructions: case.heaviest(|instruction| idle_issues(instruction) as u64),
         ..Finding::new(Kind::Divergence, problem, vec![Remedy { text: text.into(), change }])
     })
 }

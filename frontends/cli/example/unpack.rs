@@ -73,8 +73,7 @@ impl Changes {
         self.new_folders.extend(missing.into_iter().rev().map(PathBuf::from));
         path.parent().map_or(Ok(()), fs::create_dir_all)?;
 
-        // Unlike a plain temporary file, this one has the usual permissions.
-        let mut file = tempfile::Builder::new().make_in(&folder, |partial| fs::File::create_new(partial))?;
+        let mut file = gpusim::recording::partial_file(path)?;
         file.write_all(text.as_bytes())?;
         if found == Found::Different {
             let original = NamedTempFile::new_in(&folder)?.into_temp_path();

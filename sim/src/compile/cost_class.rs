@@ -48,9 +48,7 @@ impl CostClass {
         use Operation::*;
         match instr.op {
             _ if instr.is_folded => CostClass::Free,
-            Copy if instr.results.iter().copied().chain(instr.reads()).any(|reg| reg.class() == Class::Slot) => {
-                CostClass::Memory
-            }
+            Copy if instr.registers().any(|reg| reg.class() == Class::Slot) => CostClass::Memory,
             Copy if instr.results[0].class() == Class::Predicate => CostClass::Compare,
             Copy | ToGeneric(_) | FrameAddress | Anchor(_) | Mark(_) | SetArgument(_) | GetArgument(_) => {
                 CostClass::Copy

@@ -238,6 +238,11 @@ impl Instr {
         self.operands.iter().filter_map(|value| value.reg()).chain(self.guard.map(|guard| guard.predicate))
     }
 
+    /// Those that it reads, and then those that it writes.
+    pub fn registers(&self) -> impl Iterator<Item = Reg> + '_ {
+        self.reads().chain(self.results.iter().copied())
+    }
+
     /// The registers that must hold their values when this runs: a guarded write does not end a live range.
     pub fn uses(&self) -> impl Iterator<Item = Reg> + '_ {
         let preserved = if self.preserves_results() { &self.results[..] } else { &[] };

@@ -6,7 +6,7 @@ use super::budget::at_same_occupancy;
 use super::emit::{emit, observes_others};
 use super::fit::Spill;
 use super::function::Function;
-use super::instr::{Class, Instr, Operation, Origin, Value};
+use super::instr::{Class, Instr, Operation, Origin};
 use super::lower::call_graph::CallGraph;
 use super::lower::layout::{Layout, Segment};
 use super::lower::unsupported;
@@ -14,14 +14,11 @@ use super::place::Arrangement;
 use super::program::{Pc, Program, Routine};
 use crate::address_map::function_address;
 use crate::config::Config;
-use crate::ir::Special;
 use crate::loaded::LoadedModule;
 use crate::report::Registers;
 
 /// Frames start at multiples of this, or of any callee's variables' alignment if that is greater.
 pub const MIN_FRAME_BYTES: u32 = 16;
-
-const RESERVED_SHARED: Value = Value::LaunchConstant(Special::ReservedShared);
 
 pub struct Compiled {
     pub allocated: Allocated,
@@ -119,7 +116,7 @@ pub fn link(
         requests: Vec::new(),
         name: source.name.clone(),
         bounds: source.bounds,
-        reaches_reserved_shared: code.iter().any(|emitted| emitted.instr.operands.contains(&RESERVED_SHARED)),
+        reaches_reserved_shared: false,
         code,
         routines,
         general_registers: general_registers + functions[0].allocated.uniform_registers,
@@ -139,7 +136,7 @@ pub fn link(
 fn spill_words(function: &Function, slots: usize) -> Vec<u32> {
     let mut uses = vec![0.0; slots];
     for (block, weight) in function.blocks.iter().zip(Graph::of(function).weights()) {
-        let named = block.instrs.iter().flat_map(|instr| instr.reads().chain(instr.results.iter().copied()));
+        let named = block.instrs.iter().flat_map(Instr::registers);
         named.filter(|reg| reg.class() == Class::Slot).for_each(|slot| uses[slot.number()] += weight);
     }
     let mut order: Vec<usize> = (0..slots).collect();

@@ -19,7 +19,7 @@ impl Program {
             Class::Slot => Some(first_slot + reg.number()),
             _ => None,
         };
-        let bits = self.code.iter().flat_map(|emitted| emitted.instr.reads().chain(emitted.instr.results.clone()));
+        let bits = self.code.iter().flat_map(|emitted| emitted.instr.registers());
         let words = bits.filter_map(bit).max().map_or(0, |last| last + 1).max(first_slot).div_ceil(64).max(1);
         // One more set, for falling off the end.
         let (mut sets, mut set) = (vec![0_u64; words * (self.code.len() + 1)], vec![0; words]);

@@ -40,7 +40,7 @@ use self::place::{Names, place};
 pub use self::program::Program;
 pub(crate) use self::program::{Area, AreaSize, Emitted, Pc, Routine};
 use crate::config::Config;
-use crate::ir::{FunctionId, Home, Space};
+use crate::ir::{FunctionId, Home, Space, Special};
 use crate::loaded::LoadedModule;
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -124,6 +124,7 @@ pub fn compile(
     let mut program = link(loaded, compiled, &calls, layout, &placement.arrangement, &config, cap);
     program.placeables = placeables(&placement, &in_local, names);
     program.requests = requests;
+    program.reaches_reserved_shared = program.reads(Special::ReservedShared);
     program.notes.extend(proposals::emulation_note(&placement, &config));
     program.register_limit = limit.map(|_| cap);
     program.notes.extend(features::note(calls.reachable.iter().flat_map(|&id| instructions(module, id)), &config));

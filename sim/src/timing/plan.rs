@@ -7,9 +7,10 @@ use crate::compile::Emitted;
 use crate::compile::instr::{Class, Instr, Operation, Reg};
 use crate::config::{Config, Pipe};
 use crate::exec::{Kernel, WARP_SIZE};
-use crate::ir::{CacheHint, Order, Space};
+use crate::ir::{CacheHint, Space};
 use crate::launch::WhatIf;
 use crate::memory::{LINE_BYTES, Ticks};
+use crate::trace::{Acquires, Work};
 
 /// What a warp's next instruction must find free: a pipe, or the way off the SM.
 pub const UNITS: usize = Pipe::COUNT + 1;
@@ -100,8 +101,7 @@ impl Plan {
     pub fn new(kernel: &Kernel) -> Self {
         let Kernel { program, config, residence, options, .. } = *kernel;
         let share_of_limit = options.instruction_limit / u64::from(config.sms * config.limits.warps_per_sm);
-        let named =
-            program.code.iter().flat_map(|emitted| emitted.instr.reads().chain(emitted.instr.results.iter().copied()));
+        let named = program.code.iter().flat_map(|emitted| emitted.instr.registers());
         let predicates = named.filter(|reg| reg.class() == Class::Predicate).map(|reg| reg.number() + 1).max();
         let first_register = ALL_READS + 1 + predicates.unwrap_or(0);
         let mut plan = Plan {
@@ -175,13 +175,12 @@ impl Plan {
         }
 
         let found = memory_use(instr);
-        let memory = found.map(|(direction, space, cache, order)| {
+        let memory = found.map(|(direction, space, cache, acquires)| {
             self.memory_instructions += 1;
-            let acquires = matches!(order, Order::Acquire | Order::AcquireRelease);
             MemoryUse {
                 direction,
                 cache,
-                acquires,
+                acquires: acquires != Acquires::No,
                 is_aggregated: instr.is_aggregated,
                 is_ideal: false,
                 decode_cycles: config
@@ -272,20 +271,16 @@ fn bank_conflict_cycles(instr: &Instr, previous: Option<&Instr>, config: &Config
     (most as u32).div_ceil(config.registers.ports_per_bank).saturating_sub(1)
 }
 
-fn memory_use(instr: &Instr) -> Option<(Direction, Space, CacheHint, Order)> {
-    let plain = |direction, space| Some((direction, space, CacheHint::Default, Order::Weak));
-    match instr.op {
-        Operation::Copy if instr.results[0].class() == Class::Slot => plain(Direction::Store, Space::Local),
-        Operation::Copy if instr.reads().any(|reg| reg.class() == Class::Slot) => plain(Direction::Load, Space::Local),
-        Operation::Load(access) => Some((Direction::Load, access.space, access.cache, access.order)),
-        Operation::Store(access) => Some((Direction::Store, access.space, access.cache, Order::Weak)),
-        Operation::Atomic(access, _) => Some((Direction::Atomic, access.space, access.cache, access.order)),
-        Operation::Prefetch(access) => Some((Direction::Prefetch, Space::Global, access.cache, Order::Weak)),
-        Operation::AsyncCopy(copy) => Some((Direction::Copy, Space::Global, copy.cache, Order::Weak)),
-        Operation::Mbarrier(..) => plain(Direction::Atomic, Space::Shared),
-        Operation::MatrixLoad(_) => plain(Direction::Load, Space::Shared),
-        Operation::MatrixStore(_) => plain(Direction::Store, Space::Shared),
-        Operation::Texture(_) => plain(Direction::Texture, Space::Global),
-        _ => None,
-    }
+/// It goes by the instruction's `Work`, so that a trace holds all that it needs.
+fn memory_use(instr: &Instr) -> Option<(Direction, Space, CacheHint, Acquires)> {
+    Some(match Work::of(instr) {
+        Work::Load { space, cache, acquires } => (Direction::Load, space, cache, acquires),
+        Work::Store { space, cache } => (Direction::Store, space, cache, Acquires::No),
+        Work::Atomic { space, cache, acquires, .. } => (Direction::Atomic, space, cache, acquires),
+        Work::Prefetch(cache) => (Direction::Prefetch, Space::Global, cache, Acquires::No),
+        Work::AsyncCopy(cache) => (Direction::Copy, Space::Global, cache, Acquires::No),
+        Work::Mbarrier { .. } => (Direction::Atomic, Space::Shared, CacheHint::Default, Acquires::No),
+        Work::Texture => (Direction::Texture, Space::Global, CacheHint::Default, Acquires::No),
+        _ => return None,
+    })
 }

@@ -86,7 +86,7 @@ impl Work {
         )
     }
 
-    fn of(instr: &Instr) -> Self {
+    pub(crate) fn of(instr: &Instr) -> Self {
         use Operation::*;
         let is_slot = |reg: Reg| reg.class() == Class::Slot;
         let acquires = |access: Access| match (access.order, access.scope) {

@@ -102,7 +102,7 @@ impl TracedLaunch {
     /// A program that is timed as the traced one was.
     pub(crate) fn program(&self, config: &Config) -> Program {
         let code: Vec<_> = self.code.iter().map(|instruction| instruction.emitted(config)).collect();
-        let named = code.iter().flat_map(|emitted| emitted.instr.reads().chain(emitted.instr.results.iter().copied()));
+        let named = code.iter().flat_map(|emitted| emitted.instr.registers());
         let numbers = named.filter(|reg| reg.class() != Class::Predicate).map(|reg| reg.number() + 1);
 
         let (threads, recorded) =

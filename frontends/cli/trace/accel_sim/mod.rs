@@ -8,6 +8,7 @@ mod opcodes;
 
 use std::collections::BTreeSet;
 
+use gpusim::plan::Dimensions;
 use gpusim_sim::trace::Step;
 
 use self::code::Code;
@@ -60,9 +61,7 @@ impl Reader {
         self.advance()?;
         let (index, grid) = (self.value("thread block", triple)?, self.heading.launch.grid);
         if index.iter().zip(grid).any(|(&index, size)| index >= size) {
-            return Err(self
-                .lines
-                .error(format!("the block is outside the grid of {},{},{}", grid[0], grid[1], grid[2])));
+            return Err(self.lines.error(format!("the block is outside the grid of {}", Dimensions(grid))));
         }
         let number = index[0] + grid[0] * (index[1] + grid[1] * index[2]);
         if !self.blocks.insert(number) {

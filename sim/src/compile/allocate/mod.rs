@@ -58,7 +58,7 @@ pub fn allocate(source: &Function, config: &Config, registers: usize, is_called:
     let predicates = file.predicates as usize;
     let (function, predicates) = fit(source, Class::Predicate, predicates, predicates, 4, config);
     // Spilling general registers renames every virtual register, so each mention's colour is noted now.
-    let mentions = function.instrs().flat_map(|instr| instr.reads().chain(instr.results.iter().copied()));
+    let mentions = function.instrs().flat_map(|instr| instr.registers());
     let predicate_colors: Vec<_> =
         mentions.filter(|reg| reg.class() == Class::Predicate).map(|reg| predicates.colors[reg]).collect();
     let (function, general) = fit(&function, Class::General, registers, scratch, fewest_registers(source), config);

@@ -298,5 +298,5 @@ impl Spiller {
 }
 
 fn named(instr: &Instr, class: Class) -> impl Iterator<Item = Reg> {
-    instr.reads().chain(instr.results.iter().copied()).filter(move |reg| reg.class() == class)
+    instr.registers().filter(move |reg| reg.class() == class)
 }

@@ -56,7 +56,7 @@ fn chain_to(words: &[Value], chains: &Chains) -> Option<Sum> {
 
 fn extend_chain(known: &Definitions, instr: &Instr, chains: &mut Chains) {
     let Some(step) = as_sum(instr) else { return };
-    if instr.reads().chain(instr.results.iter().copied()).all(|reg| known.has_one_definition(reg)) {
+    if instr.registers().all(|reg| known.has_one_definition(reg)) {
         let base = &step.base[..instr.results.len()];
         let earlier = known.of(base).and_then(|_| chain_to(base, chains));
         let whole = earlier.map_or(step, |sum| Sum { addend: sum.addend.wrapping_add(step.addend), ..sum });

@@ -17,7 +17,7 @@ pub fn run(function: &mut Function, available: u32) -> bool {
     let mut sweeps = Sweeps::new(function, &Graph::of(function));
     while let Some((_, instr)) = sweeps.next() {
         let stays = |reg: Reg| reg.class() == Class::General && must_stay[reg];
-        if !has_uniform_form(instr) || instr.reads().chain(instr.results.iter().copied()).any(stays) {
+        if !has_uniform_form(instr) || instr.registers().any(stays) {
             for &reg in &instr.results {
                 if !std::mem::replace(&mut must_stay[reg], true) {
                     sweeps.revisit_register(reg);

@@ -31,8 +31,7 @@ impl Capture {
     }
 
     fn step(&mut self, instruction: u32) -> &mut Step {
-        let blank = || Step { instruction: 0, lanes: 0, effect: Effect::None, switches_path: false };
-        self.steps.resize_with(self.steps.len().max(instruction as usize), blank);
+        self.steps.resize_with(self.steps.len().max(instruction as usize), Step::default);
         &mut self.steps[instruction as usize - 1]
     }
 }

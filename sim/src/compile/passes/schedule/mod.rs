@@ -57,7 +57,7 @@ pub fn run(function: &mut Function, config: &Config, general_registers: usize, m
 }
 
 fn names_slot(instr: &Instr) -> bool {
-    instr.results.iter().copied().chain(instr.reads()).any(|reg| reg.class() == Class::Slot)
+    instr.registers().any(|reg| reg.class() == Class::Slot)
 }
 
 /// Brings the instruction at `order[place]` to each place.
