@@ -29,6 +29,8 @@ fn mistakes_are_refused_before_any_point_runs() {
         ("transpose.ptx --kernel tiled", "a sweep guesses nothing"),
         ("thousand.ron", "put --file before it"),
         ("tiny.ron --vary sms=0,0", "config is invalid"),
+        ("tiny.ron --vary sms=1-4", "a range, as in 1..4"),
+        ("tiny.ron --vary block=32,64 --set sms=x", "invalid: --set:1:5"),
         ("absent.ron", "cannot read absent.ron"),
         ("absent.cu", "cannot read absent.cu"),
         ("tiny.ron -D N=1", "-I and -D are for a .cu file"),

@@ -9,6 +9,7 @@ use serde_json::Value;
 
 use super::axis::{Axis, Setting};
 use super::description::{Description, NO_OVERLAY, Named};
+use super::table::without_place;
 use super::workload::Source;
 use super::{MAX_POINTS, too_many_points};
 use crate::failure::Failure;
@@ -120,10 +121,18 @@ impl Space {
             }
         }
         works_somewhere(&|_| true, false)
-            .map_err(|error| {
-                let problem = super::table::without_place(&error.to_string()).to_owned();
-                Failure::BadInput(format!("the first point's config is invalid: {problem}\n--vary takes a list, as in 1,2,4, or a range, as in 1..4"))
-            })
+            .map_err(|error| Failure::BadInput(format!("the first point's config is invalid: {}", self.blame(&error))))
+    }
+
+    /// The loader calls every change a `--set`, and quotes the one at fault.
+    fn blame(&self, error: &ConfigError) -> String {
+        let message = error.to_string();
+        let is_given = |set: &String| message.lines().any(|line| line.ends_with(&format!("| {set}")));
+        if self.description.sets.iter().any(is_given) {
+            return message;
+        }
+        let hint = if is_misspelt(error) { "" } else { "\n--vary takes a list, as in 1,2,4, or a range, as in 1..4" };
+        format!("{}{hint}", without_place(&message))
     }
 }
 
