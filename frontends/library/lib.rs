@@ -64,4 +64,6 @@ pub use ptx::Ptx;
 pub use signature::Signature;
 // Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
-pub use {gpusim_sim::config::AddedStorage, ptx::read_file, signature::demangle, source::did_you_mean};
+pub use {
+    gpusim_sim::config::AddedStorage, ptx::read_file, signature::demangle, source::decode_text, source::did_you_mean,
+};

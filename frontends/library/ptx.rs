@@ -75,7 +75,7 @@ impl Ptx {
     /// The text, with plain line ends and no byte-order mark.
     #[doc(hidden)]
     pub fn text(&self) -> String {
-        crate::source::ron_text(&self.outline.text)
+        crate::source::decode_text(&self.outline.text)
     }
 
     /// Drops what the kernel's own bounds say of its registers, beyond the need to fit a block of this size.

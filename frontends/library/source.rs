@@ -94,20 +94,17 @@ pub(crate) fn parse_ron<T: DeserializeOwned>(path: impl AsRef<Path>, bytes: &[u8
         let message = format!("the file is larger than the limit of {} MB", MAX_RON_BYTES >> 20);
         return Err(SourceError::new(path, 1, 1, "", message));
     }
-    let text = ron_text(bytes);
+    let text = decode_text(bytes);
     ron_options().from_str(&text).map_err(|error| {
         let (offset, message) = explain_ron(&text, &error);
         SourceError::at(path, &text, offset, message)
     })
 }
 
-/// The text of a file as an editor may have saved it.
-pub(crate) fn ron_text(bytes: &[u8]) -> String {
-    String::from_utf8_lossy(bytes)
-        .trim_start_matches('\u{feff}')
-        .trim_end_matches('\0')
-        .replace("\r\n", "\n")
-        .replace('\r', "\n")
+/// The text of a file as an editor or a shell may have saved it, with plain line ends.
+pub fn decode_text(bytes: &[u8]) -> String {
+    let (text, ..) = encoding_rs::UTF_8.decode(bytes);
+    text.trim_end_matches('\0').replace("\r\n", "\n").replace('\r', "\n")
 }
 
 pub(crate) fn ron_options() -> ron::Options {

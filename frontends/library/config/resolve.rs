@@ -8,7 +8,7 @@ use gpusim_sim::config::CONFIG_VERSION;
 
 use super::layer::{self, Node};
 use super::{Problem, builtin};
-use crate::source::{did_you_mean, ron_text};
+use crate::source::{decode_text, did_you_mean};
 
 pub(super) const MAX_FILE_BYTES: usize = 64 << 10;
 pub(super) const MAX_FILES: usize = 32;
@@ -68,7 +68,7 @@ impl Origin {
     fn read(&self) -> Result<String, Problem> {
         let path = match self {
             Origin::File(path) => path,
-            Origin::Builtin { text, .. } => return Ok(ron_text(text.as_bytes())),
+            Origin::Builtin { text, .. } => return Ok(decode_text(text.as_bytes())),
         };
         let mut bytes = Vec::new();
         File::open(path)
@@ -77,7 +77,7 @@ impl Origin {
         if bytes.len() > MAX_FILE_BYTES {
             return Err(Problem::TooLarge { path: self.label() });
         }
-        Ok(ron_text(&bytes))
+        Ok(decode_text(&bytes))
     }
 }
 

@@ -8,7 +8,7 @@ use super::texture::TextureFields;
 use super::{
     Array, Comparison, Expectation, LaunchFlags, Plan, PlanError, PlannedLaunch, PlannedTexture, Target, Value,
 };
-use crate::source::{MAX_RON_BYTES, SourceError, parse_ron, ron_text};
+use crate::source::{MAX_RON_BYTES, SourceError, decode_text, parse_ron};
 use crate::{Ptx, Signature};
 
 /// Reads another kind of RON file, with a launch file's limits and errors.
@@ -28,7 +28,7 @@ impl LaunchFile {
     }
 
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self, PlanError> {
-        Ok(LaunchFile { path: path.into(), fields: parse_ron(path, bytes)?, text: ron_text(bytes) })
+        Ok(LaunchFile { path: path.into(), fields: parse_ron(path, bytes)?, text: decode_text(bytes) })
     }
 
     /// The module that it names, or else `K.ptx` or `K.cu` beside `K.ron`.

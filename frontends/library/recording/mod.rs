@@ -105,7 +105,7 @@ pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, kind: &str, k
     struct Versioned {
         version: u32,
     }
-    let text = crate::source::ron_text(&crate::ptx::read_file(path, MAX_RECORDING_BYTES)?);
+    let text = crate::source::decode_text(&crate::ptx::read_file(path, MAX_RECORDING_BYTES)?);
     let invalid = |error: serde_json::Error| PlanError::Invalid(format!("{} is not a {kind}: {error}", path.display()));
     match serde_json::from_str(&text).map_err(invalid)? {
         Versioned { version } if version == known => serde_json::from_str(&text).map_err(invalid),

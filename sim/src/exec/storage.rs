@@ -1,5 +1,8 @@
 //! The contents of device memory: buffers, module variables, and the textures that view them.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+
 use super::access::pending::LINE_BYTES;
 use super::lanes::Row;
 use crate::address_map::{CODE_START, CONST_START, GLOBAL_START};
@@ -62,6 +65,8 @@ pub struct Storage {
     next_global: u64,
     capacity: u64,
     used: u64,
+    /// Whether an address has been found in global memory since this was last taken.
+    was_reached: AtomicBool,
     /// A handle is a place here, plus one.
     pub textures: Vec<(u64, Texture)>,
     /// Each texture reference's name, and the handle bound to it.
@@ -76,6 +81,7 @@ impl Storage {
             next_global: GLOBAL_START,
             capacity,
             used: 0,
+            was_reached: AtomicBool::new(false),
             textures: Vec::new(),
             texture_references: Vec::new(),
         }
@@ -120,7 +126,18 @@ impl Storage {
     pub fn find(&self, address: u64, bytes: u64) -> Option<(usize, &Allocation)> {
         let place =
             self.allocations.partition_point(|allocation| allocation.region.address <= address).checked_sub(1)?;
-        Some((place, &self.allocations[place])).filter(|(_, allocation)| allocation.holds(address, bytes))
+        let found =
+            Some((place, &self.allocations[place])).filter(|(_, allocation)| allocation.holds(address, bytes))?;
+        // It is read first, so that host threads do not contend for its cache line.
+        if !self.was_reached.load(Relaxed) && address >= GLOBAL_START {
+            self.was_reached.store(true, Relaxed);
+        }
+        Some(found)
+    }
+
+    /// Whether anything has reached global memory since the last call.
+    pub fn take_was_reached(&mut self) -> bool {
+        std::mem::take(self.was_reached.get_mut())
     }
 
     pub fn bytes(&self, address: u64, bytes: u64) -> Result<&[u8], MemoryError> {

@@ -32,6 +32,7 @@ pub struct Run<'a> {
 impl<'a> Run<'a> {
     pub fn new(kernel: &'a Kernel<'a>, storage: &'a mut Storage) -> Self {
         let sms = kernel.launch.blocks().min(kernel.config.sms.into()) as u32;
+        storage.take_was_reached();
         Run {
             kernel,
             storage,
@@ -143,6 +144,14 @@ impl<'a> Run<'a> {
         let passed: BTreeMap<_, _> = passed.map(|(_, fault)| (fault.ptx_line, fault)).collect();
         warnings.extend(passed.values().map(ToString::to_string));
 
+        // A replay moves no data, so only its counters show its accesses.
+        let has_requests = |Timing { global, texture, .. }: &Timing| {
+            [&global.load, &global.store, &global.atomic, texture].iter().any(|traffic| traffic.requests > 0)
+        };
+        let is_replay = self.kernel.replayed.is_some();
+        let touched_memory =
+            if is_replay { timing.as_ref().is_some_and(has_requests) } else { self.storage.take_was_reached() };
+
         let (mut warp_instructions, mut lanes) = (0, 0);
         for (executions, emitted) in
             self.workers.tallies.iter().flat_map(|tally| tally.executions.iter().zip(&program.code))
@@ -169,6 +178,9 @@ impl<'a> Run<'a> {
             occupancy,
             block_memory: residence.block_memory.clone(),
             timing,
+            faults: passed.len() as u32,
+            touched_memory,
+            made_from: None,
             notes,
             warnings,
             printed,

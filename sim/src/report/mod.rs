@@ -4,6 +4,7 @@
 #![warn(missing_docs)]
 
 mod profile;
+mod provenance;
 #[doc(hidden)]
 pub mod views;
 
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use self::profile::*;
+pub use self::provenance::*;
 use crate::config::Evidence;
 
 /// The version of the JSON format. Fields may be added without a change of it.
@@ -49,12 +51,25 @@ pub struct Report {
     /// Absent from a functional run.
     #[serde(flatten)]
     pub timing: Option<Timing>,
+    /// The PTX lines at which the run went past a fault. Each has a warning.
+    #[serde(default)]
+    pub faults: u32,
+    /// Whether any thread reached a buffer or a global variable. Reports that do not say are taken to have done so.
+    #[serde(default = "yes")]
+    pub touched_memory: bool,
+    /// Absent where the launch did not come from flags or a launch file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_from: Option<Provenance>,
     /// Things worth knowing, such as what the real chip lacked.
     pub notes: Vec<String>,
     /// Things that may make the results wrong, such as faults that the run went past.
     pub warnings: Vec<String>,
     /// What the kernel printed.
     pub printed: String,
+}
+
+fn yes() -> bool {
+    true
 }
 
 /// What the config's predictions have been compared with.
