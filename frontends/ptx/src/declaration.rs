@@ -36,6 +36,7 @@ pub struct Specifiers {
     pub elements: u8,
     align: Option<u32>,
     is_pointer: bool,
+    pointee_space: Option<Space>,
 }
 
 /// One declared name.
@@ -111,11 +112,16 @@ impl<'a> Parser<'a> {
             self.tokens.skip_group("[", "]")?;
         }
         let (mut ty, mut elements, mut align, mut is_pointer) = (None, 1, None, false);
+        let mut pointee_space = None;
         while let Some(Token { text, at, .. }) = self.tokens.eat_kind(Kind::Dotted) {
             match text {
                 // After `.ptr`, a space and an alignment describe what is pointed at.
                 ".align" if is_pointer => self.alignment().map(drop)?,
-                ".global" | ".shared" | ".local" | ".const" | ".texref" | ".samplerref" | ".surfref" if is_pointer => {}
+                ".global" if is_pointer => pointee_space = Some(Space::Global),
+                ".shared" if is_pointer => pointee_space = Some(Space::Shared),
+                ".local" if is_pointer => pointee_space = Some(Space::Local),
+                ".const" if is_pointer => pointee_space = Some(Space::Const),
+                ".texref" | ".samplerref" | ".surfref" if is_pointer => {}
                 ".ptr" => is_pointer = true,
                 ".align" => align = Some(self.alignment()?),
                 ".attribute" => self.tokens.skip_group("(", ")")?,
@@ -138,7 +144,7 @@ impl<'a> Parser<'a> {
         if ty == Type::Pred && (storage != Storage::Register || elements > 1) {
             fail!(start, "a predicate must be a scalar register");
         }
-        Ok(Specifiers { storage, ty, elements, align, is_pointer })
+        Ok(Specifiers { storage, ty, elements, align, is_pointer, pointee_space })
     }
 
     fn alignment(&mut self) -> Result<u32> {
@@ -188,7 +194,7 @@ impl<'a> Parser<'a> {
 
     /// A variable with no initial value, not yet in the module.
     pub fn variable(&self, declarator: &Declarator, space: Space) -> Result<Variable> {
-        let Specifiers { ty, elements, align, is_pointer, .. } = declarator.specifiers;
+        let Specifiers { ty, elements, align, is_pointer, pointee_space, .. } = declarator.specifiers;
         Ok(Variable {
             name: declarator.name.text.to_owned(),
             space,
@@ -197,6 +203,7 @@ impl<'a> Parser<'a> {
             align: align.unwrap_or(1).max(ty.bytes() * u32::from(elements)),
             is_extern: false,
             is_pointer,
+            pointee_space,
             owner: self.function.id,
             initial: Vec::new(),
             relocations: Vec::new(),

@@ -87,6 +87,8 @@ pub struct Variable {
     pub is_extern: bool,
     /// Declared with `.ptr`.
     pub is_pointer: bool,
+    /// The state space that its `.ptr` names, if it names one.
+    pub pointee_space: Option<Space>,
     /// The function that declares it; `None` at module scope.
     pub owner: Option<FunctionId>,
     /// The first bytes of the initial value; the rest are zero.
