@@ -38,6 +38,9 @@ mod compile;
 mod config;
 mod device;
 mod error;
+// Shared by this package's binaries; not part of the API.
+#[doc(hidden)]
+pub mod files;
 mod launch;
 // Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
