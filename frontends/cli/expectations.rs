@@ -1,9 +1,11 @@
 //! Holding a finished simulation to its launch file's `expect`.
 
 use gpusim::plan::{LaunchFlags, Plan};
+use gpusim::report::Report;
 
 use crate::failure::Failure;
 use crate::simulation::Simulation;
+use crate::verdict::Unfit;
 
 pub struct Checked {
     /// The buffers that something was expected of.
@@ -11,7 +13,12 @@ pub struct Checked {
     pub differences: Vec<String>,
 }
 
-pub fn check(simulation: &Simulation, plan: &Plan, flags: &LaunchFlags) -> Result<Checked, Failure> {
+pub fn check(
+    simulation: &Simulation,
+    plan: &Plan,
+    reports: &[Report],
+    flags: &LaunchFlags,
+) -> Result<Checked, Failure> {
     let (mut names, mut differences) = (Vec::new(), Vec::new());
     for expectation in &plan.expectations {
         let name = &plan.buffer(expectation.buffer).name;
@@ -21,6 +28,12 @@ pub fn check(simulation: &Simulation, plan: &Plan, flags: &LaunchFlags) -> Resul
     names.dedup();
     if !differences.is_empty() && flags.reshapes() {
         differences.push("the flags changed the launch that the file's `expect` was written for".into());
+    }
+    // A kernel with no accesses to make has left nothing undone.
+    let can_store = plan.launches.iter().any(|launch| simulation.program(launch).can_store());
+    let unfit = Unfit::of(plan, reports).filter(|&unfit| unfit == Unfit::Faulted || can_store);
+    if let Some(unfit) = unfit.filter(|_| !names.is_empty()) {
+        differences.push(format!("`expect` is not met, as {unfit}"));
     }
     Ok(Checked { names, differences })
 }

@@ -4,6 +4,7 @@ use std::fmt;
 use std::path::Path;
 use std::process::ExitCode;
 
+use gpusim::files::OutputError;
 use gpusim::plan::PlanError;
 use gpusim::{ConfigError, Error, KernelFault};
 
@@ -19,8 +20,13 @@ pub enum Failure {
     /// Bad input too: the launch exceeds a limit of the chip.
     DoesNotFit(String),
     Fault(Box<KernelFault>),
-    /// What went wrong in a comparison, whose first side to fail faulted.
-    SideFaulted(String),
+    /// Faults that a run went past, or that stopped a side of a comparison.
+    Faulted(String),
+    /// Those of a file's kernels that failed, by name.
+    OfKernels {
+        failures: Vec<(String, Failure)>,
+        kernels: usize,
+    },
 }
 
 impl Failure {
@@ -30,11 +36,18 @@ impl Failure {
     }
 
     pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(match self {
+        ExitCode::from(self.code())
+    }
+
+    fn code(&self) -> u8 {
+        match self {
             Failure::Differences(_) | Failure::Inaccurate(_) | Failure::Unmet(_) => 1,
             Failure::BadInput(_) | Failure::DoesNotFit(_) => 2,
-            Failure::Fault(_) | Failure::SideFaulted(_) => 3,
-        })
+            Failure::Fault(_) | Failure::Faulted(_) => 3,
+            Failure::OfKernels { failures, .. } => {
+                failures.iter().map(|(_, failure)| failure.code()).max().unwrap_or(1)
+            }
+        }
     }
 }
 
@@ -44,10 +57,16 @@ impl fmt::Display for Failure {
             Failure::Differences(lines) => write!(f, "the outputs are not as expected:\n  {}", lines.join("\n  ")),
             Failure::Inaccurate(lines) => write!(f, "the validation failed:\n  {}", lines.join("\n  ")),
             Failure::Unmet(lines) => write!(f, "the checks failed:\n  {}", lines.join("\n  ")),
-            Failure::BadInput(message) | Failure::DoesNotFit(message) | Failure::SideFaulted(message) => {
+            Failure::BadInput(message) | Failure::DoesNotFit(message) | Failure::Faulted(message) => {
                 f.write_str(message)
             }
             Failure::Fault(stop) => stop.fmt(f),
+            Failure::OfKernels { failures, kernels } => {
+                write!(f, "{} of {kernels} kernels failed:", failures.len())?;
+                failures.iter().try_for_each(|(name, failure)| {
+                    write!(f, "\n  {name}: {}", failure.to_string().replace('\n', "\n  "))
+                })
+            }
         }
     }
 }
@@ -64,6 +83,12 @@ impl From<Error> for Failure {
 
 impl From<PlanError> for Failure {
     fn from(error: PlanError) -> Self {
+        Failure::BadInput(error.to_string())
+    }
+}
+
+impl From<OutputError> for Failure {
+    fn from(error: OutputError) -> Self {
         Failure::BadInput(error.to_string())
     }
 }

@@ -15,6 +15,7 @@ use serde::Serialize;
 use crate::configs::ConfigFlags;
 use crate::cuda::CudaFlags;
 use crate::failure::Failure;
+use crate::gates::{Condition, Findings};
 use crate::{output, render};
 
 const VERSION: u32 = 1;
@@ -48,6 +49,9 @@ pub struct Flags {
     /// Say which space the access on a PTX line points to
     #[arg(long, value_name = "LINE=SPACE")]
     assume_space: Vec<AssumedSpace>,
+    /// A condition on a field of every kernel's JSON, such as 'registers.spill_store_bytes==0'; may be repeated
+    #[arg(long, value_name = "CONDITION", conflicts_with = "listing")]
+    require: Vec<Condition>,
     /// Print JSON
     #[arg(long)]
     json: bool,
@@ -102,6 +106,9 @@ pub struct Resources {
     pub placeables: Vec<Placeable>,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// Why the launch does not fit, which is among the warnings too.
+    #[serde(skip)]
+    refusal: Option<String>,
 }
 
 pub fn inspect(flags: &Flags) -> Result<(), Failure> {
@@ -137,7 +144,28 @@ pub fn inspect(flags: &Flags) -> Result<(), Failure> {
     let kernels = signatures.iter().zip(compiled).map(entry).collect();
     let inspection =
         Inspection { version: VERSION, config: config.name().into(), board: config.board().into(), kernels };
-    if flags.json { output::json(&inspection) } else { output::result(&render::inspection(&inspection, ir)) }
+    if flags.json { output::json(&inspection) } else { output::result(&render::inspection(&inspection, ir)) }?;
+    if flags.require.is_empty() { Ok(()) } else { check(&inspection, flags) }
+}
+
+/// A kernel that cannot be compiled or launched meets no condition.
+fn check(inspection: &Inspection, flags: &Flags) -> Result<(), Failure> {
+    let mut findings = Findings::default();
+    for kernel in &inspection.kernels {
+        let place = format!("{}: ", kernel.demangled_name);
+        match &kernel.outcome {
+            Outcome::Refused { .. } => findings.unmet.push(format!("{place}it cannot run, so it meets no condition")),
+            Outcome::Compiled(resources) => {
+                findings.unmet.extend(resources.refusal.iter().map(|limit| format!("{place}{limit}")));
+                let fields = serde_json::to_value(kernel).expect("an entry holds only what JSON can write");
+                findings.require(&flags.require, &fields, &place);
+            }
+        }
+    }
+    let kernels = render::counted(inspection.kernels.len() as u64, "kernel");
+    findings.confirm(flags.require.iter().map(|condition| format!("{condition}, by {kernels}")));
+    output::for_reader(&findings.remarks(), flags.json)?;
+    findings.into_result(Vec::new())
 }
 
 fn resources(kernel: &Kernel, bounds: LaunchBounds, chip: &Config, flags: &Flags) -> Resources {
@@ -153,6 +181,7 @@ fn resources(kernel: &Kernel, bounds: LaunchBounds, chip: &Config, flags: &Flags
     };
     let residence = Residence::new(chip, program, &launch);
     let refusal = residence.check(chip, program, &launch, chip.dram.capacity_bytes).err();
+    let refusal = refusal.map(|limit| format!("the launch does not fit: {limit}"));
     let static_shared_bytes = residence.own_shared_bytes(program);
     let Residence { registers, mut occupancy, block_memory, local_bytes, placeables, .. } = residence;
     // There is no grid.
@@ -167,11 +196,7 @@ fn resources(kernel: &Kernel, bounds: LaunchBounds, chip: &Config, flags: &Flags
         block_memory,
         placeables,
         notes: program.notes.clone(),
-        warnings: program
-            .warnings
-            .iter()
-            .cloned()
-            .chain(refusal.map(|limit| format!("the launch does not fit: {limit}")))
-            .collect(),
+        warnings: program.warnings.iter().chain(&refusal).cloned().collect(),
+        refusal,
     }
 }

@@ -1,6 +1,7 @@
 //! The `gpusim` command.
 
 mod advise;
+mod agreement;
 mod compare;
 mod completions;
 mod configs;
@@ -15,11 +16,13 @@ mod help;
 mod html;
 mod input;
 mod inspect;
+mod interrupt;
 mod lower;
 mod options;
 mod output;
 mod profile;
 mod progress;
+mod provenance;
 mod render;
 mod replay;
 mod run;
@@ -29,6 +32,7 @@ mod sweep;
 mod threshold;
 mod trace;
 mod validate;
+mod verdict;
 
 use std::path::Path;
 use std::process::ExitCode;
@@ -84,6 +88,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let matches = help::with_examples(Cli::command()).get_matches();
+    interrupt::watch();
     let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Run(flags) => run::run(&flags),
         Command::Advise(flags) => advise::advise(&flags),

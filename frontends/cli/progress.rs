@@ -1,4 +1,4 @@
-//! A progress bar for launches and sweeps that take a while.
+//! How far a launch or a sweep has got: a bar for those that take a while, and words for an interruption.
 
 use std::io::{self, IsTerminal};
 use std::sync::atomic::AtomicU64;
@@ -18,22 +18,40 @@ const WIDTH: u64 = 20;
 /// Held while a bar may be shown, so that the launches within a sweep show none of their own.
 static LINE: Mutex<()> = Mutex::new(());
 
+/// The counters and the blocks of the launch that holds the line.
+static LAUNCH: Mutex<Option<(Arc<Progress>, u64)>> = Mutex::new(None);
+
 /// Runs `launch`, which keeps the counters it is given up to date. A terminal shows them after the first second.
 pub fn watch<T>(blocks: u64, launch: impl FnOnce(Option<Arc<Progress>>) -> T) -> T {
+    let Ok(_line) = LINE.try_lock() else { return launch(None) };
     let progress = Arc::new(Progress::default());
+    *LAUNCH.lock().expect("no holder panics") = Some((progress.clone(), blocks));
     let line = || blocks_line(progress.finished_blocks.load(Relaxed), blocks, progress.warp_instructions.load(Relaxed));
-    show(line, |is_shown| launch(is_shown.then(|| progress.clone())))
+    let outcome = show(line, || launch(Some(progress.clone())));
+    *LAUNCH.lock().expect("no holder panics") = None;
+    outcome
 }
 
 /// The same for a sweep, which counts its points in `finished`.
 pub fn watch_points<T>(finished: &AtomicU64, points: u64, sweep: impl FnOnce() -> T) -> T {
-    let start = Instant::now();
-    show(|| points_line(finished.load(Relaxed), points, start.elapsed()), |_| sweep())
+    let (_line, start) = (LINE.lock(), Instant::now());
+    show(|| points_line(finished.load(Relaxed), points, start.elapsed()), sweep)
 }
 
-/// `work` is told whether anyone is watching.
-fn show<T>(line: impl Fn() -> String + Send, work: impl FnOnce(bool) -> T) -> T {
-    let Some(_line) = LINE.try_lock().ok().filter(|_| io::stderr().is_terminal()) else { return work(false) };
+/// Of the launch that is running, if one is.
+#[cfg(unix)]
+pub fn how_far() -> Option<String> {
+    let (progress, blocks) = LAUNCH.lock().expect("no holder panics").clone()?;
+    let (finished, instructions) = (progress.finished_blocks.load(Relaxed), progress.warp_instructions.load(Relaxed));
+    let percent = 100.0 * finished as f64 / blocks as f64;
+    let [finished, blocks, instructions] = [finished, blocks, instructions].map(count);
+    Some(format!("{finished} of {blocks} blocks ({:.0}%) and {instructions} warp instructions", percent.floor()))
+}
+
+fn show<T>(line: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
+    if !io::stderr().is_terminal() {
+        return work();
+    }
     let (running, finished) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
@@ -48,7 +66,7 @@ fn show<T>(line: impl Fn() -> String + Send, work: impl FnOnce(bool) -> T) -> T 
             }
         });
         let _running = running;
-        work(true)
+        work()
     })
 }
 

@@ -25,7 +25,7 @@ impl Selection {
             Err(_) => plan.find(name, ptx)?,
         };
         let array = &plan.buffer(buffer).array;
-        let element = element.unwrap_or(array.element);
+        let element = element.unwrap_or(array.number_type());
         let Some((from, to)) = range else { return Ok(Selection { buffer, element, range: None }) };
         let length = array.bytes() / element.bytes() as u64;
         let bound = |text: &str, default| if text.is_empty() { Ok(default) } else { parse_count(text) };

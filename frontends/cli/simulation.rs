@@ -3,16 +3,16 @@
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
-use gpusim::plan::{BufferId, Dimensions, Plan, PlannedLaunch, Target, Value};
-use gpusim::report::Report;
+use gpusim::plan::{BufferId, Descriptions, Dimensions, Plan, PlannedLaunch, Target, Value};
+use gpusim::report::{Provenance, Report};
 use gpusim::{Buffer, CompileOptions, Config, Device, Kernel, Launch, Module, Ptx};
 use gpusim_sim::compile::Program;
 use gpusim_sim::ir::Space;
 use gpusim_sim::launch::RunOptions;
 
 use crate::failure::Failure;
-use crate::progress;
 use crate::trace::TraceWriter;
+use crate::{progress, provenance};
 
 /// A device that holds a plan's buffers and kernels.
 pub struct Simulation<'a> {
@@ -24,20 +24,27 @@ pub struct Simulation<'a> {
     /// Handles, in the plan's order.
     textures: Vec<u64>,
     kernels: HashMap<(&'a str, CompileOptions), Kernel>,
-    /// Takes every launch that has a progress bar.
+    /// What all of its reports were made from, and the texts of their arguments.
+    made_from: Provenance,
+    descriptions: Option<Descriptions<'a>>,
+    /// Writes the trace of every launch but the unwatched ones.
     pub trace: Option<TraceWriter>,
 }
 
 impl<'a> Simulation<'a> {
     pub fn new(config: &Config, ptx: Ptx, plan: &'a Plan) -> Result<Self, Failure> {
         let mut device = Device::new(config);
+        let made_from = provenance::of_run(config, &ptx, plan);
         let module = device.load(ptx)?;
-        let (buffers, textures, kernels) = Default::default();
-        let mut simulation = Simulation { plan, device, module, buffers, textures, kernels, trace: None };
+        let (buffers, textures, kernels, descriptions, trace) = Default::default();
+        let mut simulation =
+            Simulation { plan, device, module, buffers, textures, kernels, made_from, descriptions, trace };
         simulation.compile()?;
         simulation.place_buffers()?;
         simulation.bind_textures()?;
         simulation.fill_memory()?;
+        let descriptions = Descriptions::new(plan, |id| simulation.contents(id).unwrap_or_default());
+        (simulation.made_from.variables, simulation.descriptions) = (descriptions.variables(), Some(descriptions));
         Ok(simulation)
     }
 
@@ -99,7 +106,14 @@ impl<'a> Simulation<'a> {
     }
 
     pub fn launch(&mut self, planned: &'a PlannedLaunch, options: &RunOptions) -> Result<Report, Failure> {
-        self.launch_watched(planned, options, false)
+        let mut report = self.launch_watched(planned, options, false)?;
+        report.made_from = Some(self.provenance(planned));
+        Ok(report)
+    }
+
+    pub fn provenance(&self, launch: &PlannedLaunch) -> Provenance {
+        let arguments = self.descriptions.iter().flat_map(|descriptions| descriptions.arguments(launch));
+        provenance::of_launch(self.made_from.clone(), launch, arguments)
     }
 
     fn launch_watched(
@@ -149,6 +163,7 @@ impl<'a> Simulation<'a> {
         for launch in &self.plan.launches {
             self.launch_watched(launch, options, true)?;
         }
+        self.made_from.warm = true;
         Ok(saved.iter().try_for_each(|(buffer, bytes)| self.device.write(*buffer, bytes))?)
     }
 
@@ -160,11 +175,11 @@ impl<'a> Simulation<'a> {
         Ok(&self.device.read(self.buffers[id.0])?[..self.plan.buffer(id).array.bytes() as usize])
     }
 
-    pub fn program(&self, launch: &'a PlannedLaunch) -> &Program {
+    pub fn program<'s>(&'s self, launch: &'s PlannedLaunch) -> &'s Program {
         self.kernel(launch).program()
     }
 
-    fn kernel(&self, launch: &'a PlannedLaunch) -> &Kernel {
+    fn kernel<'s>(&'s self, launch: &'s PlannedLaunch) -> &'s Kernel {
         &self.kernels[&(launch.kernel.name(), launch.compile_options())]
     }
 }

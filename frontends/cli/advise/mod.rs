@@ -22,7 +22,8 @@ use crate::input::{ARGUMENTS, Input, InputFlags};
 use crate::options::SimulationFlags;
 use crate::profile::{Place, Sources};
 use crate::simulation::Simulation;
-use crate::{guess, output};
+use crate::verdict::Unfit;
+use crate::{expectations, guess, output};
 
 const ADVICE_VERSION: u32 = 1;
 /// A smaller share of the cycles is within the noise of scheduling.
@@ -115,13 +116,25 @@ fn costliest_launches(
     }
     let options = RunOptions { profile: true, ..options };
     let cycles = |report: &Report| report.timing.as_ref().map(|timing| timing.cycles);
-    let mut longest = HashMap::<_, (usize, Report, _)>::new();
+    let (mut longest, mut reports) = (HashMap::<_, (usize, Report, _)>::new(), Vec::new());
     for (number, launch) in input.plan.launches.iter().enumerate() {
         let (report, key) = (simulation.launch(launch, &options)?, (launch.kernel.name(), launch.compile_options()));
         output::warnings(&report.warnings);
+        reports.push(report.clone());
+        // Only the longest launches' profiles are kept.
+        reports[number].timing = None;
         if longest.get(&key).is_none_or(|(_, known, _)| cycles(known) < cycles(&report)) {
             longest.insert(key, (number, report, simulation.program(launch).placeables.clone()));
         }
+    }
+    match Unfit::of(&input.plan, &reports) {
+        Some(unfit @ Unfit::Faulted) => return Err(Failure::Faulted(format!("there is no advice, as {unfit}"))),
+        Some(unfit @ Unfit::Idle) => return Err(Failure::BadInput(format!("there is no advice, as {unfit}"))),
+        None => {}
+    }
+    let differences = expectations::check(&simulation, &input.plan, &reports, &flags.input.launch)?.differences;
+    if !differences.is_empty() {
+        return Err(Failure::Differences([differences, vec!["there is no advice for a wrong result".into()]].concat()));
     }
     let mut launches: Vec<_> = longest.into_values().collect();
     launches.sort_by_key(|(number, ..)| *number);

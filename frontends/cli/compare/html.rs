@@ -71,7 +71,7 @@ fn stall_cycles(workload: &Workload, side: usize) -> StallCycles {
 fn column(side: &Side, outcome: &Outcome) -> Markup {
     let result = match outcome {
         Outcome::Finished(finished) => result(finished, text::status(outcome)),
-        Outcome::CannotLaunch { error } | Outcome::Faulted { error } => html! {
+        Outcome::CannotLaunch { error } | Outcome::Faulted { error } | Outcome::Idle { error } => html! {
             p.figure.bad { (text::status(outcome)) }
             (remarks("warning", [error.clone()]))
         },
@@ -80,10 +80,12 @@ fn column(side: &Side, outcome: &Outcome) -> Markup {
 }
 
 fn result(finished: &Finished, outputs: &str) -> Markup {
-    let (time, cycles) = (text::ratio(finished.speedup.time), text::ratio(finished.speedup.cycles));
+    let speedup = finished.speedup.map(|speedup| match (text::ratio(speedup.time), text::ratio(speedup.cycles)) {
+        (time, cycles) if time == cycles => time,
+        (time, cycles) => format!("{time} in time, {cycles} in cycles"),
+    });
     let longest = finished.reports.iter().max_by_key(|report| report.timing.as_ref().map(|timing| timing.cycles));
-    let mut facts =
-        vec![("Speed-up", if time == cycles { time } else { format!("{time} in time, {cycles} in cycles") })];
+    let mut facts = Vec::from_iter(speedup.map(|speedup| ("Speed-up", speedup)));
     facts.push(("Outputs", outputs.into()));
     facts.extend(longest.into_iter().flat_map(diagnosis));
     html! {

@@ -97,6 +97,7 @@ impl<'a> Given<'a> {
                     guess::complete(&flags, &self.side.config, &self.ptx, options, guess::Size::Quick).ok().flatten();
                 let flags = more.map_or(flags, |more| more.flags);
                 let mut plan = flags.plan(&self.ptx)?;
+                plan.is_guessed = true;
                 plan.warnings.extend(guess.warning.clone());
                 (plan, Some(guess::note(&work_of(guess, &flags).to_string())), guess.keeps_going)
             }

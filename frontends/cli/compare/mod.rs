@@ -13,15 +13,16 @@ mod suite;
 mod text;
 mod words;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use gpusim::AddedStorage;
+use gpusim::files::{Output, Outputs};
 use serde::Serialize;
 
 use crate::failure::Failure;
 use crate::options::SimulationFlags;
-use crate::output;
-use outcome::{Outcome, Workload};
+use crate::{input, interrupt, output};
+use outcome::{Code, Outcome, Workload};
 use side::{Layout, Side};
 use words::Words;
 
@@ -59,7 +60,6 @@ pub struct Flags {
 pub fn compare(flags: &Flags) -> Result<(), Failure> {
     flags.simulation.start_threads()?;
     let layout = Layout::of(&flags.words.0)?;
-    flags.html.iter().try_for_each(|path| output::check_writable(path))?;
     if flags.suite { compare_suite(flags, &layout) } else { compare_launch(flags, layout) }
 }
 
@@ -67,10 +67,15 @@ fn compare_launch(flags: &Flags, mut layout: Layout) -> Result<(), Failure> {
     let shared_launch = layout.share_trailing_launch(flags.file.as_deref())?;
     let sides = layout.sides()?;
     let jobs = launches::jobs(&sides, flags.file.as_deref(), &flags.simulation.options())?;
-    let mut workload = Workload::run(&sides, &jobs, &flags.simulation, flags.html.is_some())?;
+    let code: Vec<_> = jobs.iter().filter(|_| flags.html.is_some()).map(Code::of).collect();
+    let read = sides.iter().zip(&jobs).flat_map(|(side, job)| {
+        input::files(&side.config, &job.ptx, &job.module).chain(job.plan.files()).chain(side.input.as_deref())
+    });
+    let page = Page::reserve(flags, read.chain(flags.file.as_deref()))?;
+    let mut workload = Workload::run(&sides, &jobs, &flags.simulation, code)?;
     workload.notes.splice(..0, shared_launch);
     if flags.json { json(&sides, &workload) } else { output::result(&text::single(&sides, &workload)) }?;
-    flags.html.iter().try_for_each(|path| output::file(path, &html::single(&sides, &workload)))?;
+    page.map_or(Ok(()), |page| page.publish(&html::single(&sides, &workload)))?;
     conclude(&sides, &[(String::new(), &workload)])
 }
 
@@ -79,11 +84,29 @@ fn compare_suite(flags: &Flags, layout: &Layout) -> Result<(), Failure> {
         return Err(Failure::BadInput(format!("--suite has its own kernels and launches, so {word} cannot apply")));
     }
     let sides = layout.sides()?;
+    let page = Page::reserve(flags, std::iter::empty())?;
     let suite = suite::run(&sides, &flags.simulation, flags.html.is_some())?;
     if flags.json { json(&sides, &suite) } else { output::result(&text::suite(&sides, &suite)) }?;
-    flags.html.iter().try_for_each(|path| output::file(path, &html::suite(&sides, &suite)))?;
+    page.map_or(Ok(()), |page| page.publish(&html::suite(&sides, &suite)))?;
     let workloads = suite.workloads.iter().map(|named| (format!("{}: ", named.name), &named.workload));
     conclude(&sides, &workloads.collect::<Vec<_>>())
+}
+
+/// The file of `--html`.
+struct Page(Outputs, Output);
+
+impl Page {
+    fn reserve<'a>(flags: &Flags, read: impl Iterator<Item = &'a Path>) -> Result<Option<Self>, Failure> {
+        let Some(path) = &flags.html else { return Ok(None) };
+        let mut outputs = interrupt::outputs(read);
+        let file = outputs.reserve("--html", path, "html")?;
+        Ok(Some(Page(outputs, file)))
+    }
+
+    fn publish(self, text: &str) -> Result<(), Failure> {
+        self.0.write_text(&self.1, text)?;
+        Ok(self.0.publish()?)
+    }
 }
 
 fn json(sides: &[Side], results: &impl Serialize) -> Result<(), Failure> {
@@ -127,13 +150,20 @@ fn conclude(sides: &[Side], workloads: &[(String, &Workload)]) -> Result<(), Fai
                 Outcome::Finished(finished) => {
                     do_sides_differ |= finished.differs_from_baseline;
                     problems.extend(finished.differences.iter().map(|text| format!("{prefix}{label}: {text}")));
+                    problems.extend(
+                        finished.incomparable.iter().map(|why| format!("{prefix}{label} has no speed-up, as {why}")),
+                    );
                 }
                 Outcome::CannotLaunch { error } => {
                     failure.get_or_insert(Failure::BadInput as fn(String) -> Failure);
                     problems.push(format!("{prefix}{label} cannot launch: {error}"));
                 }
+                Outcome::Idle { error } => {
+                    failure.get_or_insert(Failure::BadInput);
+                    problems.push(format!("{prefix}{label}: {error}"));
+                }
                 Outcome::Faulted { error } => {
-                    failure.get_or_insert(Failure::SideFaulted);
+                    failure.get_or_insert(Failure::Faulted);
                     problems.push(format!("{prefix}{label} faulted: {error}"));
                 }
             }

@@ -13,6 +13,7 @@ use crate::failure::Failure;
 use crate::options::SimulationFlags;
 use crate::profile::{Profiled, Sources};
 use crate::simulation::Simulation;
+use crate::verdict::Unfit;
 
 #[derive(Serialize)]
 pub struct Workload {
@@ -33,7 +34,7 @@ pub struct Code {
 }
 
 impl Code {
-    fn of(job: &Job) -> Self {
+    pub fn of(job: &Job) -> Self {
         let kernels = job.plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
         Code { sources: Sources::new(&job.ptx, &job.module), kernels }
     }
@@ -45,16 +46,23 @@ pub enum Outcome {
     Finished(Finished),
     CannotLaunch { error: String },
     Faulted { error: String },
+    Idle { error: String },
 }
 
 #[derive(Serialize)]
 pub struct Finished {
     pub cycles: u64,
     pub microseconds: f64,
-    pub speedup: Speedup,
+    /// Absent unless both this side and the baseline are right, and did the same work.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub speedup: Option<Speedup>,
     pub outputs: Verdict,
     /// From the baseline, and from the launch file's `expect`.
     pub differences: Vec<String>,
+    /// Of each buffer that is close.
+    pub worst_elements: Vec<String>,
+    #[serde(skip)]
+    pub incomparable: Option<String>,
     #[serde(skip)]
     pub differs_from_baseline: bool,
     pub reports: Vec<Report>,
@@ -68,28 +76,41 @@ pub struct Speedup {
 }
 
 impl Outcome {
+    fn unfit(unfit: Unfit, reports: &[Report]) -> Self {
+        let warnings = reports.iter().flat_map(|report| &report.warnings);
+        let error = warnings.fold(unfit.to_string(), |text, warning| format!("{text}\n{warning}"));
+        match unfit {
+            Unfit::Faulted => Outcome::Faulted { error },
+            Unfit::Idle => Outcome::Idle { error },
+        }
+    }
+
     pub fn finished(&self) -> Option<&Finished> {
         if let Outcome::Finished(finished) = self { Some(finished) } else { None }
     }
 }
 
 impl Workload {
-    /// The baseline is the first side that finishes.
-    pub fn run(sides: &[Side], jobs: &[Job], flags: &SimulationFlags, profile: bool) -> Result<Self, Failure> {
-        let code = jobs.iter().filter(|_| profile).map(Code::of).collect();
+    /// The baseline is the first side that finishes its work with no fault. `code` is empty, or asks for profiles.
+    pub fn run(sides: &[Side], jobs: &[Job], flags: &SimulationFlags, code: Vec<Code>) -> Result<Self, Failure> {
+        let profile = !code.is_empty();
         let mut workload = Workload { results: Vec::new(), counters: Vec::new(), notes: origins(sides, jobs), code };
         let mut baseline = None;
         for (side, job) in sides.iter().zip(jobs) {
             let outcome = match simulate(side, job, flags, profile) {
                 Ok((simulation, reports)) => {
+                    if let Some(unfit) = Unfit::of(&job.plan, &reports) {
+                        workload.results.push(Outcome::unfit(unfit, &reports));
+                        continue;
+                    }
                     let checked = match &baseline {
                         Some(baseline) => Baseline::check(baseline, &job.plan, &simulation, &reports)?,
                         None => {
                             baseline = Some(Baseline::new(&side.label, &job.plan, &simulation, &reports)?);
-                            Checked { verdict: Verdict::Baseline, differences: Vec::new(), unmatched: Vec::new() }
+                            Checked::new(Verdict::Baseline)
                         }
                     };
-                    let unexpected = expectations::check(&simulation, &job.plan, &side.launch)?.differences;
+                    let unexpected = expectations::check(&simulation, &job.plan, &reports, &side.launch)?.differences;
                     Outcome::Finished(workload.finish(side, checked, unexpected, reports))
                 }
                 Err(Failure::Fault(fault)) => Outcome::Faulted { error: fault.to_string() },
@@ -109,7 +130,8 @@ impl Workload {
     }
 
     fn finish(&mut self, side: &Side, checked: Checked, unexpected: Vec<String>, reports: Vec<Report>) -> Finished {
-        let Checked { verdict, mut differences, unmatched } = checked;
+        let Checked { verdict, mut differences, unmatched, worst_elements, incomparable } = checked;
+        self.notes.extend(worst_elements.iter().map(|worst| format!("{}: close; at worst, {worst}", side.label)));
         if !unmatched.is_empty() {
             let (label, names) = (&side.label, unmatched.join(", "));
             self.notes.push(format!("{label}: not compared, as one side has no buffer of that name and size: {names}"));
@@ -120,10 +142,12 @@ impl Workload {
         let timings = || reports.iter().filter_map(|report| report.timing.as_ref());
         let (cycles, microseconds) = (timings().map(|t| t.cycles).sum(), timings().map(|t| t.microseconds).sum());
         let speedup = match self.results.iter().find_map(Outcome::finished) {
-            Some(first) => {
-                Speedup { cycles: first.cycles as f64 / cycles as f64, time: first.microseconds / microseconds }
-            }
-            None => Speedup { cycles: 1.0, time: 1.0 },
+            _ if outputs == Verdict::Different || incomparable.is_some() => None,
+            Some(first) => first.speedup.map(|_| Speedup {
+                cycles: first.cycles as f64 / cycles as f64,
+                time: first.microseconds / microseconds,
+            }),
+            None => Some(Speedup { cycles: 1.0, time: 1.0 }),
         };
         Finished {
             cycles,
@@ -131,6 +155,8 @@ impl Workload {
             speedup,
             outputs,
             differences,
+            worst_elements,
+            incomparable,
             differs_from_baseline: verdict == Verdict::Different,
             reports,
         }

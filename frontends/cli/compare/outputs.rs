@@ -1,12 +1,11 @@
 //! Holding one side's outputs to another's.
 
-use gpusim::plan::{BufferId, Comparison, Element, Expectation, Plan};
-use gpusim::recording::{Agreement, Digest};
+use gpusim::plan::{BufferId, Plan};
 use gpusim::report::Report;
 use serde::Serialize;
 
+use crate::agreement::{Agreement, Rule};
 use crate::failure::Failure;
-use crate::render::count;
 use crate::simulation::Simulation;
 
 /// From the best to the worst.
@@ -38,6 +37,17 @@ pub struct Checked {
     pub differences: Vec<String>,
     /// Buffers that the other side lacks, or has in another size.
     pub unmatched: Vec<String>,
+    /// The worst element of each buffer that is close.
+    pub worst_elements: Vec<String>,
+    /// Why the sides cannot be shown to have done the same work, though no output is known to be wrong.
+    pub incomparable: Option<String>,
+}
+
+impl Checked {
+    pub fn new(verdict: Verdict) -> Self {
+        let (differences, unmatched, worst_elements, incomparable) = Default::default();
+        Checked { verdict, differences, unmatched, worst_elements, incomparable }
+    }
 }
 
 impl<'a> Baseline<'a> {
@@ -47,23 +57,37 @@ impl<'a> Baseline<'a> {
     }
 
     pub fn check(&self, plan: &Plan, simulation: &Simulation, reports: &[Report]) -> Result<Checked, Failure> {
-        let mut checked = Checked { verdict: Verdict::NotCompared, differences: Vec::new(), unmatched: Vec::new() };
+        let (mut checked, mut resized) = (Checked::new(Verdict::NotCompared), Vec::new());
         for (index, buffer) in plan.buffers.iter().enumerate() {
-            let (id, twin) = (BufferId(index), find(self.plan, &buffer.name));
-            let found = simulation.contents(id)?;
-            match twin.filter(|twin| self.contents[twin.0].len() == found.len()) {
-                Some(twin) => {
-                    let rules = [Rule::of(self.plan, twin), Rule::of(plan, id)];
-                    // Either side's launch file may allow a difference.
-                    let [first, second] = rules.map(|rule| rule.apply(found, &self.contents[twin.0], self.label));
-                    let (verdict, difference) = first.min(second);
-                    checked.verdict = checked.verdict.max(verdict);
-                    checked.differences.extend(difference.map(|text| format!("{}{text}", buffer.name)));
-                }
-                None => checked.unmatched.push(buffer.name.clone()),
+            let (id, name) = (BufferId(index), &buffer.name);
+            let Some(twin) = self.plan.named(name) else {
+                checked.unmatched.push(name.clone());
+                continue;
+            };
+            let (found, baseline) = (simulation.contents(id)?, &self.contents[twin.0]);
+            // Either side's launch file may allow a difference.
+            let rules = [Rule::of(self.plan, twin), Rule::of(plan, id)];
+            if found.len() != baseline.len() {
+                checked.unmatched.push(name.clone());
+                resized.extend((!rules.iter().any(Rule::is_ignored)).then_some(name.as_str()));
+                continue;
             }
+            let [first, second] = rules.map(|rule| rule.apply(found, baseline, self.label));
+            let verdict = match first.min(second) {
+                Agreement::Ignored => Verdict::NotCompared,
+                Agreement::Equal => Verdict::Equal,
+                Agreement::Close(worst) => {
+                    checked.worst_elements.push(format!("{name}{worst}"));
+                    Verdict::Close
+                }
+                Agreement::Different(first) => {
+                    checked.differences.push(format!("{name}{first}"));
+                    Verdict::Different
+                }
+            };
+            checked.verdict = checked.verdict.max(verdict);
         }
-        let lacking = self.plan.buffers.iter().filter(|buffer| find(plan, &buffer.name).is_none());
+        let lacking = self.plan.buffers.iter().filter(|buffer| plan.named(&buffer.name).is_none());
         checked.unmatched.extend(lacking.map(|buffer| buffer.name.clone()));
         if printed(reports) != self.printed {
             checked.verdict = Verdict::Different;
@@ -74,12 +98,17 @@ impl<'a> Baseline<'a> {
         if !checked.unmatched.is_empty() && checked.verdict != Verdict::NotCompared {
             checked.verdict = checked.verdict.max(Verdict::PartlyCompared);
         }
+        let label = self.label;
+        if !resized.is_empty() {
+            checked.incomparable = Some(format!(
+                "these have other sizes than on {label}: {}. A launch file's `compare` can mark scratch as `Ignored`",
+                resized.join(", ")
+            ));
+        } else if !checked.unmatched.is_empty() && checked.verdict == Verdict::NotCompared {
+            checked.incomparable = Some(format!("it has no buffer of the same name as one on {label}"));
+        }
         Ok(checked)
     }
-}
-
-fn find(plan: &Plan, name: &str) -> Option<BufferId> {
-    plan.buffers.iter().position(|buffer| buffer.name == name).map(BufferId)
 }
 
 /// Sorted, since warps print in any order.
@@ -87,61 +116,4 @@ fn printed(reports: &[Report]) -> Vec<String> {
     let mut lines: Vec<String> = reports.iter().flat_map(|report| report.printed.lines()).map(String::from).collect();
     lines.sort();
     lines
-}
-
-/// What a plan allows one buffer to differ by.
-struct Rule<'a> {
-    element: Element,
-    comparison: Comparison,
-    /// Those with a tolerance.
-    expectations: Vec<&'a Expectation>,
-}
-
-impl<'a> Rule<'a> {
-    fn of(plan: &'a Plan, id: BufferId) -> Self {
-        let element = plan.buffer(id).array.element;
-        let applies = |expectation: &&Expectation| {
-            let Expectation { buffer, values, relative_tolerance, absolute_tolerance, .. } = expectation;
-            *buffer == id && values.element == element && relative_tolerance + absolute_tolerance > 0.0
-        };
-        Rule {
-            element,
-            comparison: plan.comparison(id),
-            expectations: plan.expectations.iter().filter(applies).collect(),
-        }
-    }
-
-    /// The verdict, and how the buffer differs, as words that follow its name.
-    fn apply(&self, found: &[u8], baseline: &[u8], label: &str) -> (Verdict, Option<String>) {
-        let Rule { element, comparison, expectations } = self;
-        if *comparison == Comparison::Ignored {
-            return (Verdict::NotCompared, None);
-        } else if found == baseline {
-            return (Verdict::Equal, None);
-        }
-        let share =
-            match (Digest::new(*element, baseline, true, 0).compare("", *element, found, *comparison), comparison) {
-                (Agreement::Equal, _) => return (Verdict::Equal, None),
-                (Agreement::Close, _) => return (Verdict::Close, None),
-                (_, Comparison::Unordered) => {
-                    return (Verdict::Different, Some(format!(" holds other values than on {label}, in any order")));
-                }
-                (_, Comparison::Within(share)) => *share,
-                _ => 0.0,
-            };
-        let pairs = found.chunks_exact(element.bytes()).zip(baseline.chunks_exact(element.bytes()));
-        let total = count(pairs.len() as u64);
-        let mut wrong = pairs.enumerate().filter(|(_, (found_bytes, baseline_bytes))| {
-            let (found, baseline) = (element.decode(found_bytes), element.decode(baseline_bytes));
-            let distance = (found.to_f64() - baseline.to_f64()).abs();
-            let is_rounding = share > 0.0 && distance.is_finite() && distance <= share * baseline.to_f64().abs();
-            let are_nans = found.to_f64().is_nan() && baseline.to_f64().is_nan();
-            let is_tolerated = expectations.iter().any(|expectation| expectation.accepts(found, baseline));
-            found_bytes != baseline_bytes && !is_rounding && !are_nans && !is_tolerated
-        });
-        let Some((index, (found, baseline))) = wrong.next() else { return (Verdict::Close, None) };
-        let (found, baseline, number) = (element.show(found), element.show(baseline), count(1 + wrong.count() as u64));
-        let text = format!("[{index}] is {found}, but {baseline} on {label} ({number} of {total} elements differ)");
-        (Verdict::Different, Some(text))
-    }
 }

@@ -5,8 +5,7 @@ use gpusim::{Device, Kernel, Ptx};
 use serde::Serialize;
 
 use super::launches::Job;
-use super::outcome::{Finished, Speedup, Workload};
-use super::outputs::Verdict;
+use super::outcome::{Code, Speedup, Workload};
 use super::side::Side;
 use crate::example::catalog::{self, File};
 use crate::failure::Failure;
@@ -47,7 +46,10 @@ pub fn run(sides: &[Side], flags: &SimulationFlags, profile: bool) -> Result<Sui
             Ok(Job { ptx: ptx.clone(), module: ptx.name().into(), plan, origin: None, keeps_going: false })
         };
         let jobs = sides.iter().map(job).collect::<Result<Vec<_>, Failure>>()?;
-        workloads.push(Named { name, workload: Workload::run(sides, &jobs, flags, profile)? });
+        workloads.push(Named {
+            name,
+            workload: Workload::run(sides, &jobs, flags, jobs.iter().filter(|_| profile).map(Code::of).collect())?,
+        });
     }
     Ok(Suite { geometric_mean: mean(&workloads), workloads })
 }
@@ -69,9 +71,8 @@ fn check_requests(side: &Side, ptx: &Ptx) -> Result<(), gpusim::Error> {
 
 /// Over the workloads that every side got right, so that all sides are judged on the same ones.
 fn mean(workloads: &[Named]) -> Option<Mean> {
-    let is_right = |finished: &&Finished| finished.outputs != Verdict::Different;
     let speedups = |named: &Named| -> Option<Vec<Speedup>> {
-        named.workload.results.iter().map(|outcome| Some(outcome.finished().filter(is_right)?.speedup)).collect()
+        named.workload.results.iter().map(|outcome| outcome.finished()?.speedup).collect()
     };
     let rows: Vec<Vec<Speedup>> = workloads.iter().filter_map(speedups).collect();
     let of_side = |side: usize| {

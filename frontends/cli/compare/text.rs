@@ -18,8 +18,8 @@ pub fn single(sides: &[Side], workload: &Workload) -> String {
         row("", sides.iter().map(|side| side.label.clone())),
         each("Cycles", |finished| count(finished.cycles)),
         each("Time", |finished| duration(finished.microseconds)),
-        each("Speed-up in cycles", |finished| ratio(finished.speedup.cycles)),
-        each("Speed-up in time", |finished| ratio(finished.speedup.time)),
+        each("Speed-up in cycles", |finished| finished.speedup.map_or(ABSENT.into(), |speedup| ratio(speedup.cycles))),
+        each("Speed-up in time", |finished| finished.speedup.map_or(ABSENT.into(), |speedup| ratio(speedup.time))),
         row("Outputs", workload.results.iter().map(|outcome| status(outcome).into())),
     ];
     if !workload.counters.is_empty() {
@@ -75,9 +75,9 @@ pub fn suite_note(suite: &Suite) -> Option<String> {
 fn suite_row(Named { name, workload }: &Named) -> Vec<String> {
     let cycles = |outcome: &Outcome| right(outcome).map_or(status(outcome).into(), |finished| count(finished.cycles));
     let first = &workload.results[0];
-    let others = workload.results[1..]
-        .iter()
-        .flat_map(|outcome| beside(cycles(outcome), right(first).and(right(outcome)).map(|finished| finished.speedup)));
+    let others = workload.results[1..].iter().flat_map(|outcome| {
+        beside(cycles(outcome), right(first).and(right(outcome)).and_then(|finished| finished.speedup))
+    });
     row(name, std::iter::once(cycles(first)).chain(others))
 }
 
@@ -128,6 +128,7 @@ pub fn status(outcome: &Outcome) -> &'static str {
     match outcome {
         Outcome::CannotLaunch { .. } => "CANNOT LAUNCH",
         Outcome::Faulted { .. } => "FAULTED",
+        Outcome::Idle { .. } => "DID NO WORK",
         Outcome::Finished(finished) => match finished.outputs {
             Verdict::Baseline => "baseline",
             Verdict::NotCompared => "not compared",

@@ -1,13 +1,11 @@
 //! Writing several files into a folder: all of them, or none.
 
-use std::fs;
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
-
-use tempfile::{NamedTempFile, TempPath};
+use std::{fs, io};
 
 use super::catalog::File;
 use crate::failure::Failure;
+use crate::interrupt;
 
 /// Returns the paths that it wrote; the rest held the same text already.
 pub fn unpack(files: &[File], folder: &Path, may_replace: bool) -> Result<Vec<PathBuf>, Failure> {
@@ -29,13 +27,13 @@ pub fn unpack(files: &[File], folder: &Path, may_replace: bool) -> Result<Vec<Pa
         )));
     }
 
-    let mut changes = Changes::default();
-    for (path, text, found) in &wanted {
-        if let Err(cause) = changes.write(path, text, *found) {
-            changes.undo();
-            return Err(cannot(path, cause));
-        }
+    let mut outputs = interrupt::outputs(None::<&Path>);
+    for (path, text, _) in &wanted {
+        outputs.allow_folder(&path.with_file_name("."))?;
+        let output = outputs.reserve("the example", path, &path.extension().unwrap_or_default().to_string_lossy())?;
+        outputs.write_text(&output, text)?;
     }
+    outputs.publish()?;
     Ok(wanted.into_iter().map(|(path, ..)| path).collect())
 }
 
@@ -56,46 +54,6 @@ fn look_at(path: &Path, text: &str) -> io::Result<Found> {
     }
 }
 
-/// What has been done so far. Dropping it deletes the originals.
-#[derive(Default)]
-struct Changes {
-    /// Outermost first.
-    new_folders: Vec<PathBuf>,
-    new_files: Vec<PathBuf>,
-    /// Each replaced file, and where it was.
-    originals: Vec<(TempPath, PathBuf)>,
-}
-
-impl Changes {
-    fn write(&mut self, path: &Path, text: &str, found: Found) -> io::Result<()> {
-        let folder = path.with_file_name(".");
-        let missing: Vec<_> = path.ancestors().skip(1).filter(|ancestor| !ancestor.exists()).collect();
-        self.new_folders.extend(missing.into_iter().rev().map(PathBuf::from));
-        path.parent().map_or(Ok(()), fs::create_dir_all)?;
-
-        let mut file = gpusim::recording::partial_file(path)?;
-        file.write_all(text.as_bytes())?;
-        if found == Found::Different {
-            let original = NamedTempFile::new_in(&folder)?.into_temp_path();
-            fs::rename(path, &original)?;
-            self.originals.push((original, path.into()));
-        }
-        file.persist_noclobber(path)?;
-        self.new_files.push(path.into());
-        Ok(())
-    }
-
-    /// As far as it can: the error to report is the one that led here.
-    fn undo(self) {
-        self.new_files.iter().for_each(|path| drop(fs::remove_file(path)));
-        for (original, path) in self.originals {
-            // One that cannot go back is kept under its temporary name.
-            let _ = original.persist(path).map_err(|refused| refused.path.keep());
-        }
-        self.new_folders.iter().rev().for_each(|path| drop(fs::remove_dir(path)));
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -109,7 +67,7 @@ mod tests {
 
         let message = unpack(&files, folder.path(), true).unwrap_err().to_string();
 
-        assert!(message.starts_with("cannot write") && message.contains("last"), "{message}");
+        assert!(message.starts_with("cannot write") && message.contains("new"), "{message}");
         let left: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();
         assert_eq!(left, ["edited"]);
         assert_eq!(fs::read_to_string(folder.path().join("edited")).unwrap(), "mine");

@@ -3,9 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use gpusim::plan::Plan;
 use gpusim::report::REPORT_VERSION;
-use gpusim::{Config, demangle};
 use serde_json::Value;
 
 use super::fields;
@@ -40,7 +38,7 @@ pub struct Changes {
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self, String> {
         let bytes = gpusim::read_file(path, MAX_BYTES).map_err(|error| error.to_string())?;
-        let reports = match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&bytes)) {
+        let reports = match serde_json::from_str(&gpusim::decode_text(&bytes)) {
             Ok(Value::Array(reports)) if !reports.is_empty() => reports,
             Ok(report) => vec![report],
             Err(error) => return Err(format!("{}: {error}", not_a_report("it is not JSON"))),
@@ -49,34 +47,24 @@ impl Baseline {
         Ok(Baseline(reports))
     }
 
-    pub fn check_is_of(&self, config: &Config, plan: &Plan, is_timed: bool) -> Result<(), String> {
-        // nvcc mangles an anonymous namespace differently each time.
-        let theirs: Vec<_> = self.0.iter().filter_map(|report| report["kernel"].as_str()).map(demangle).collect();
-        let ours: Vec<_> = plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
-        if theirs.len() != ours.len() {
-            return Err(format!("it has {}, but this run has {}", launches(&theirs), launches(&ours)));
-        }
-        for (number, (report, (theirs, ours))) in (1..).zip(self.0.iter().zip(theirs.iter().zip(ours))) {
-            if *theirs != ours {
-                return Err(format!("its launch {number} is of the kernel `{theirs}`, but this run's is of `{ours}`"));
-            } else if report["config"] != config.name() {
-                return Err(format!(
-                    "it is of the config {}, but this run is on {:?}",
-                    report["config"],
-                    config.name()
-                ));
-            } else if fields::is_timed(report) != is_timed {
-                let [theirs, ours] = if is_timed { ["--functional", "timed"] } else { ["timed", "--functional"] };
-                return Err(format!("it is of a {theirs} run, but this run is {ours}"));
-            }
-        }
-        Ok(())
+    pub fn reports(&self) -> &[Value] {
+        &self.0
     }
 
     pub fn changes(&self, launch: usize, report: &Value, tolerance_percent: f64) -> Changes {
         let (earlier, mut changes) = (&self.0[launch], Changes::default());
         for shape in ["grid_size", "block_size"].into_iter().filter(|&shape| earlier[shape] != report[shape]) {
             changes.others.push(format!("{shape} changed from {} to {}", earlier[shape], report[shape]));
+        }
+        let [theirs, ours] = [earlier, report].map(|side| &side["made_from"]);
+        if theirs.is_null() {
+            changes.others.push(
+                "it does not record its settings, compiler and arguments; save it again to have them checked".into(),
+            );
+        } else {
+            for part in ["gpusim", "launch"].into_iter().filter(|&part| theirs[part] != ours[part]) {
+                changes.others.push(format!("made_from.{part} changed from {} to {}", theirs[part], ours[part]));
+            }
         }
         for path in costs(earlier).chain(costs(report)).collect::<BTreeSet<_>>() {
             let [Some(old), Some(new)] = [earlier, report].map(|side| fields::get(side, &path)?.as_f64()) else {
@@ -100,7 +88,7 @@ impl Baseline {
 
 fn costs(report: &Value) -> impl Iterator<Item = String> {
     let is_cost = |path: &String| COSTS.contains(&path.as_str()) || TRAFFIC_COSTS.iter().any(|end| path.ends_with(end));
-    fields::paths(report).into_iter().filter(is_cost)
+    fields::paths(report).into_iter().filter(|path| !path.starts_with("made_from.")).filter(is_cost)
 }
 
 fn check_format(report: &Value) -> Result<(), String> {
@@ -123,10 +111,4 @@ fn check_format(report: &Value) -> Result<(), String> {
 
 fn not_a_report(reason: &str) -> String {
     format!("this is not the output of `gpusim run --json`, as {reason}")
-}
-
-fn launches(kernels: &[String]) -> String {
-    const SHOWN: usize = 8;
-    let (plural, more) = (if kernels.len() == 1 { "" } else { "es" }, if kernels.len() > SHOWN { ", ..." } else { "" });
-    format!("{} launch{plural} ({}{more})", kernels.len(), kernels[..kernels.len().min(SHOWN)].join(", "))
 }

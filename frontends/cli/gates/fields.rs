@@ -44,7 +44,11 @@ pub fn explain_absence(report: &Value, path: &str) -> String {
         (None, Some((name, value))) => format!("`{name}` has {}", names(value)),
         (None, None) => format!("it has {}", names(report)),
     };
-    let cause = if parent.is_none() && !is_timed(report) { " of a --functional run" } else { "" };
+    let cause = match (parent.is_none() && !is_timed(report), get(report, "kernel")) {
+        (false, _) => "",
+        (true, Some(_)) => " of a --functional run",
+        (true, None) => " of `inspect`, which runs nothing,",
+    };
     format!("the report{cause} has no field `{path}`; {hint}")
 }
 

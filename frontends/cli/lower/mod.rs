@@ -4,14 +4,13 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use gpusim::plan::{Dimensions, parse_bytes};
-use gpusim::recording::write_whole;
 use gpusim::{Config, Ptx};
 use gpusim_ptx::lower::Sizes;
 
 use crate::configs::ConfigFlags;
 use crate::cuda::CudaFlags;
 use crate::failure::Failure;
-use crate::output;
+use crate::{input, interrupt, output};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -42,8 +41,8 @@ fn parse_size(text: &str) -> Result<u32, String> {
 pub fn lower(flags: &Flags) -> Result<(), Failure> {
     let config = flags.config.load()?;
     let ptx = crate::read_ptx(&flags.ptx, &flags.cuda, &config)?;
-    let written = flags.output.as_deref().map(|path| ("--output", path));
-    output::check_distinct([("the input", &*flags.ptx)].into_iter().chain(written))?;
+    let mut outputs = interrupt::outputs(input::files(&config, &ptx, &flags.ptx));
+    let file = flags.output.as_ref().map(|path| outputs.reserve("--output", path, "ptx")).transpose()?;
     let lowered = gpusim_ptx::lower::lower(&ptx.text(), sizes(flags, &config, &ptx)?).map_err(|error| {
         let name = ptx.name();
         Failure::BadInput(format!("{name}:{}:{}: {}", error.line(), error.column(), error.message()))
@@ -56,8 +55,8 @@ pub fn lower(flags: &Flags) -> Result<(), Failure> {
             "{slots} slots of {slot_bytes} bytes do not fit in the {capacity} bytes of a {board}"
         )));
     }
-    match &flags.output {
-        Some(path) => write_whole(path, &lowered.text)?,
+    match &file {
+        Some(file) => outputs.write_text(file, &lowered.text).and_then(|()| outputs.publish())?,
         None => output::result(&lowered.text)?,
     }
     output::message(&match slots {

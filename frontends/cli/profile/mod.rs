@@ -6,9 +6,10 @@ mod text;
 mod timeline;
 mod words;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use gpusim::Config;
+use gpusim::files::{Output, Outputs};
 use gpusim::report::{Profile, Report, Timing};
 use gpusim_sim::launch::{RunOptions, TimelineRequest};
 
@@ -17,7 +18,7 @@ pub use self::sources::{Place, Sources};
 pub use self::text::{costliest, reasons};
 pub use self::words::{access_name, stall_name};
 use crate::failure::Failure;
-use crate::{html, output};
+use crate::html;
 
 #[derive(clap::Args)]
 #[group(id = "profile", conflicts_with_all = ["functional", "sample"])]
@@ -56,28 +57,46 @@ impl<'a> Profiled<'a> {
 }
 
 impl Flags {
-    /// Asks for what these flags will need, and refuses what could not be written.
+    /// Asks for what these flags will need.
     pub fn prepare(&self, options: &mut RunOptions, sms: u32, launches: usize) -> Result<(), Failure> {
         options.profile |= self.lines.is_some() || self.timeline.is_some() || self.html.is_some();
-        self.html.iter().try_for_each(|path| output::check_writable(path))?;
-        let Some(path) = &self.timeline else { return Ok(()) };
+        if self.timeline.is_none() {
+            return Ok(());
+        }
         if let Some(sm) = self.timeline_sms.iter().find(|&&sm| sm >= sms) {
             return Err(Failure::BadInput(format!("--timeline-sms {sm}: the chip's SMs are 0 to {}", sms - 1)));
         }
         let max_spans = timeline::MAX_SPANS / launches.max(1);
         options.timeline = Some(TimelineRequest { sms: self.timeline_sms.clone(), max_spans });
-        output::check_writable(path)
+        Ok(())
     }
 
-    /// Each with its flag.
-    pub fn files(&self) -> impl Iterator<Item = (&str, &Path)> {
-        [("--html", &self.html), ("--timeline", &self.timeline)]
-            .into_iter()
-            .filter_map(|(flag, path)| Some((flag, path.as_deref()?)))
+    pub fn reserve(&self, outputs: &mut Outputs) -> Result<Files, Failure> {
+        let mut reserve = |flag, path: &Option<PathBuf>, kind| {
+            path.as_ref().map(|path| outputs.reserve(flag, path, kind)).transpose()
+        };
+        Ok(Files {
+            html: reserve("--html", &self.html, "html")?,
+            timeline: reserve("--timeline", &self.timeline, "json")?,
+        })
     }
+}
 
-    pub fn write_files(&self, launches: &[Profiled], sources: &Sources, config: &Config) -> Result<(), Failure> {
-        self.html.iter().try_for_each(|path| output::file(path, &html::run_page(launches, sources, config)))?;
-        self.timeline.iter().try_for_each(|path| timeline::write(path, launches, sources))
+/// The views that go to files.
+pub struct Files {
+    html: Option<Output>,
+    timeline: Option<Output>,
+}
+
+impl Files {
+    pub fn write(
+        &self,
+        outputs: &Outputs,
+        launches: &[Profiled],
+        sources: &Sources,
+        config: &Config,
+    ) -> Result<(), Failure> {
+        self.html.iter().try_for_each(|page| outputs.write_text(page, &html::run_page(launches, sources, config)))?;
+        Ok(self.timeline.iter().try_for_each(|file| outputs.write_text(file, &timeline::text(launches, sources)))?)
     }
 }

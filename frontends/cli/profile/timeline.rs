@@ -1,14 +1,12 @@
 //! `--timeline`: the Chrome trace format, with a process for each SM and a thread for each block slot and warp slot.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
 
 use gpusim::report::views::{Span, Subject};
 use serde_json::json;
 
 use super::sources::Place;
 use super::{Profiled, Sources, access_name, stall_name};
-use crate::failure::Failure;
 use crate::output;
 
 /// With the texts cut as below, this keeps a file under 50 MB.
@@ -17,7 +15,7 @@ const MAX_TEXT_CHARS: usize = 60;
 /// Block slots come before warp slots.
 const FIRST_WARP_TRACK: u32 = 1000;
 
-pub fn write(path: &Path, launches: &[Profiled], sources: &Sources) -> Result<(), Failure> {
+pub fn text(launches: &[Profiled], sources: &Sources) -> String {
     let mut trace = Trace { sources, events: Vec::new(), sms: BTreeSet::new(), tracks: BTreeMap::new(), start: 0.0 };
     for launch in launches {
         trace.launch(launch);
@@ -29,7 +27,7 @@ pub fn write(path: &Path, launches: &[Profiled], sources: &Sources) -> Result<()
     let processes = trace.sms.iter().map(|&sm| name("process_name", sm, 0, format!("SM {sm}")));
     let threads = trace.tracks.into_iter().map(|((sm, track), text)| name("thread_name", sm, track, text));
     let events: Vec<_> = processes.chain(threads).map(|event| event.to_string()).chain(trace.events).collect();
-    output::file(path, &format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", events.join(",\n")))
+    format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", events.join(",\n"))
 }
 
 struct Trace<'a> {

@@ -1,27 +1,34 @@
 //! `gpusim run`
 
-use std::path::{Path, PathBuf};
+mod all;
+mod dump;
 
-use gpusim::plan::{BufferId, Plan, PlannedBuffer};
+use std::path::PathBuf;
+
+use gpusim::files::Outputs;
+use gpusim::plan::Plan;
 use gpusim::report::Report;
 use gpusim_sim::launch::RunOptions;
-use rayon::prelude::*;
 
+use self::dump::Dump;
 use crate::failure::Failure;
-use crate::gates::{Findings, GateFlags, Gates};
-use crate::input::{ARGUMENTS, Input, InputFlags};
+use crate::gates::{Findings, GateFlags, Gates, Identity};
+use crate::input::{self, ARGUMENTS, InputFlags, Loaded, Planned};
 use crate::options::SimulationFlags;
 use crate::profile::{Profiled, Sources};
 use crate::selection::Selection;
 use crate::simulation::Simulation;
 use crate::trace::TraceWriter;
-use crate::{expectations, guess, output, profile, render};
+use crate::{expectations, guess, interrupt, output, profile, render};
 
 #[derive(clap::Args)]
 #[command(after_help = ARGUMENTS)]
 pub struct Flags {
     #[command(flatten)]
     input: InputFlags,
+    /// Run every kernel of the file in turn, guessing what the flags leave out
+    #[arg(long, conflicts_with_all = ["kernel", "launch", "dump", "print", "trace"], help_heading = "Launch")]
+    all: bool,
 
     /// Compute outputs only, with no timing
     #[arg(long, conflicts_with = "warm", help_heading = "Simulation")]
@@ -53,53 +60,36 @@ pub struct Flags {
 
 pub fn run(flags: &Flags) -> Result<(), Failure> {
     flags.simulation.start_threads()?;
-    let mut options = RunOptions { functional: flags.functional, sample: flags.sample, ..flags.simulation.options() };
-    let Input { config, module, ptx, mut plan, guessed, preface } =
-        flags.input.read(&mut options, guess::Size::Quick)?;
-    flags.say(&preface)?;
-    let gates = Gates::new(&flags.gates, &config, &plan, !flags.functional)?;
+    let options = RunOptions { functional: flags.functional, sample: flags.sample, ..flags.simulation.options() };
+    let (loaded, gates) = (flags.input.load()?, Gates::new(&flags.gates)?);
+    if flags.all { all::run(flags, &loaded, &gates, options) } else { run_one(flags, &loaded, &gates, options) }
+}
+
+fn run_one(flags: &Flags, loaded: &Loaded, gates: &Gates, mut options: RunOptions) -> Result<(), Failure> {
+    let mut planned = loaded.plan(&loaded.launch, &options, guess::Size::Quick)?;
+    flags.say(&planned.preface)?;
     let select = |text: &String| {
-        Selection::parse(text, &mut plan, &ptx)
+        Selection::parse(text, &mut planned.plan, &loaded.ptx)
             .map_err(|problem| Failure::BadInput(format!("--print {text}: {problem}")))
     };
     let shown = flags.print.iter().map(select).collect::<Result<Vec<_>, _>>()?;
-    if let Some(folder) = &flags.dump {
-        if folder.is_file() {
-            return Err(Failure::BadInput(format!("--dump takes a folder, but {} is a file", folder.display())));
-        }
-        std::fs::create_dir_all(folder).map_err(|error| Failure::cannot("write", folder, error))?;
-    }
+    let plan = &planned.plan;
 
-    let named = [
-        ("the input", Some(&*module)),
-        ("--baseline", flags.gates.baseline.as_deref()),
-        ("--trace", flags.trace.as_deref()),
-    ];
-    output::check_distinct(
-        named.into_iter().filter_map(|(flag, path)| Some((flag, path?))).chain(flags.profile.files()),
-    )?;
-    flags.profile.prepare(&mut options, config.machine().sms, plan.launches.len())?;
-    let sources = options.profile.then(|| Sources::new(&ptx, &module));
+    flags.profile.prepare(&mut options, loaded.config.machine().sms, plan.launches.len())?;
+    let sources = options.profile.then(|| Sources::new(&loaded.ptx, &loaded.module));
+    let mut outputs = flags.outputs(loaded, sources.as_ref(), [plan]);
+    let dump = flags.dump.as_ref().map(|folder| Dump::reserve(&mut outputs, folder, plan)).transpose()?;
+    let trace = flags.trace.as_ref().map(|path| outputs.reserve("--trace", path, "trace")).transpose()?;
+    let views = flags.profile.reserve(&mut outputs)?;
 
-    let mut simulation = Simulation::new(&config, ptx, &plan)?;
-    simulation.trace = flags.trace.as_deref().map(TraceWriter::create).transpose()?;
-    let reports = launch_all(flags, &mut simulation, &plan, &options, guessed.as_deref(), sources.as_ref())
-        .inspect_err(|failure| {
-            if let Failure::Fault(stop) = failure {
-                // The fault matters more than a failure to print.
-                let _ = flags.say(&render::whole_lines(&stop.printed));
-            }
-        })?;
-    simulation.trace.take().map_or(Ok(()), TraceWriter::finish)?;
-    if let Some(folder) = &flags.dump {
-        dump(&simulation, &plan, folder)?;
-    }
-    if let Some(sources) = &sources {
-        let names: Vec<_> = plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
-        let profiled: Vec<_> =
-            names.iter().zip(&reports).filter_map(|(name, report)| Profiled::new(name, report)).collect();
-        flags.profile.write_files(&profiled, sources, &config)?;
-    }
+    let mut simulation = Simulation::new(&loaded.config, loaded.ptx.clone(), plan)?;
+    gates.admit(0..gates.baseline_launches(), &flags.identities(loaded, &planned, &simulation))?;
+    simulation.trace = trace.map(TraceWriter::create).transpose()?;
+    let reports = launch_all(flags, &mut simulation, &planned, &options, sources.as_ref())?;
+
+    simulation.trace.take().map_or(Ok(()), |trace| trace.finish(&outputs))?;
+    dump.map_or(Ok(()), |dump| dump.write(&outputs, &simulation, plan))?;
+    publish(outputs, &views, &reports, sources.as_ref(), loaded)?;
     match &reports[..] {
         _ if !flags.json => {}
         [report] => output::json(report)?,
@@ -109,36 +99,65 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         let (name, memory) = (&plan.buffer(selection.buffer).name, simulation.contents(selection.buffer)?);
         flags.say(&format!("\n{}", render::buffer(name, memory, selection)))?;
     }
-    conclude(flags, &simulation, &plan, gates.check(&plan, &reports))
+    conclude(flags, &simulation, plan, &reports, gates.check(0, plan, &reports))
 }
 
 impl Flags {
     fn say(&self, text: &str) -> Result<(), Failure> {
         output::for_reader(text, self.json)
     }
+
+    /// Outputs that know all that the run reads.
+    fn outputs<'a>(
+        &'a self,
+        loaded: &'a Loaded,
+        _sources: Option<&'a Sources>,
+        plans: impl IntoIterator<Item = &'a Plan>,
+    ) -> Outputs {
+        let files = input::files(&loaded.config, &loaded.ptx, &loaded.module);
+        interrupt::outputs(files.chain(plans.into_iter().flat_map(Plan::files)).chain(self.gates.baseline.as_deref()))
+    }
+
+    /// What each launch's report will be of.
+    fn identities<'a>(&self, loaded: &'a Loaded, planned: &'a Planned, simulation: &Simulation) -> Vec<Identity<'a>> {
+        let identity = |launch| {
+            let mut made_from = simulation.provenance(launch);
+            made_from.warm = self.simulation.warm;
+            let guess = planned.guessed.as_deref();
+            Identity { config: loaded.config.name(), launch, is_timed: !self.functional, made_from, guess }
+        };
+        planned.plan.launches.iter().map(identity).collect()
+    }
 }
 
 fn launch_all<'a>(
     flags: &Flags,
     simulation: &mut Simulation<'a>,
-    plan: &'a Plan,
+    Planned { plan, guessed, keeps_going, .. }: &'a Planned,
     options: &RunOptions,
-    guessed: Option<&str>,
     sources: Option<&Sources>,
 ) -> Result<Vec<Report>, Failure> {
+    let options = &RunOptions { keep_going: options.keep_going || *keeps_going, ..options.clone() };
+    let say_printed = |failure: &Failure| {
+        if let Failure::Fault(stop) = failure {
+            // The fault matters more than a failure to print.
+            let _ = flags.say(&render::whole_lines(&stop.printed));
+        }
+    };
     output::warnings(&plan.warnings);
     if flags.simulation.warm {
-        simulation.warm_up(options)?;
+        simulation.warm_up(options).inspect_err(say_printed)?;
     }
     let mut reports = Vec::new();
     for launch in &plan.launches {
-        let mut report = simulation.launch(launch, options).inspect_err(|_| {
+        let mut report = simulation.launch(launch, options).inspect_err(|failure| {
             // There will be no report to carry them.
             output::warnings(&simulation.program(launch).warnings);
             if plan.launches.len() > 1 {
                 let (number, name) = (reports.len() + 1, launch.kernel.demangled_name());
                 output::message(&format!("In launch {number} of {}, {name}:\n", plan.launches.len()));
             }
+            say_printed(failure);
         })?;
         if !flags.json {
             let gap = if reports.is_empty() { "" } else { "\n" };
@@ -150,7 +169,7 @@ fn launch_all<'a>(
         }
         output::warnings(&report.warnings);
         report.warnings.extend_from_slice(&plan.warnings);
-        report.notes.extend(guessed.map(guess::note));
+        report.notes.extend(guessed.as_deref().map(guess::note));
         reports.push(report);
     }
     if !flags.json && reports.len() > 1 {
@@ -159,34 +178,36 @@ fn launch_all<'a>(
     Ok(reports)
 }
 
-fn dump(simulation: &Simulation, plan: &Plan, folder: &Path) -> Result<(), Failure> {
-    let save = |(index, buffer): (usize, &PlannedBuffer)| {
-        let path = folder.join(format!("{}.npy", buffer.name));
-        buffer
-            .array
-            .save(simulation.contents(BufferId(index))?, &path)
-            .map_err(|error| Failure::cannot("write", &path, error))
-    };
-    plan.buffers.par_iter().enumerate().map(save).reduce(|| Ok(()), Result::and)
+/// Adds the page and the timeline to the outputs, and puts them all in place.
+fn publish(
+    outputs: Outputs,
+    views: &profile::Files,
+    reports: &[Report],
+    sources: Option<&Sources>,
+    loaded: &Loaded,
+) -> Result<(), Failure> {
+    if let Some(sources) = sources {
+        let names: Vec<_> = reports.iter().map(|report| gpusim::demangle(&report.kernel)).collect();
+        let profiled: Vec<_> =
+            names.iter().zip(reports).filter_map(|(name, report)| Profiled::new(name, report)).collect();
+        views.write(&outputs, &profiled, sources, &loaded.config)?;
+    }
+    Ok(outputs.publish()?)
 }
 
 /// Says what was as it should be, and fails with all that was not.
-fn conclude(flags: &Flags, simulation: &Simulation, plan: &Plan, findings: Findings) -> Result<(), Failure> {
-    let expectations::Checked { names, differences } = expectations::check(simulation, plan, &flags.input.launch)?;
+fn conclude(
+    flags: &Flags,
+    simulation: &Simulation,
+    plan: &Plan,
+    reports: &[Report],
+    findings: Findings,
+) -> Result<(), Failure> {
+    let expectations::Checked { names, differences } =
+        expectations::check(simulation, plan, reports, &flags.input.launch)?;
     if !names.is_empty() && differences.is_empty() {
         flags.say(&format!("\nOutputs are as expected: {}\n", names.join(", ")))?;
     }
-    let Findings { remarks, unmet, invalid } = findings;
-    if !remarks.is_empty() {
-        flags.say(&format!("\n{}\n", remarks.join("\n")))?;
-    }
-    if !invalid.is_empty() {
-        Err(Failure::BadInput([invalid, unmet, differences].concat().join("\n  ")))
-    } else if !unmet.is_empty() {
-        Err(Failure::Unmet([unmet, differences].concat()))
-    } else if !differences.is_empty() {
-        Err(Failure::Differences(differences))
-    } else {
-        Ok(())
-    }
+    flags.say(&findings.remarks())?;
+    findings.into_result(differences)
 }

@@ -117,7 +117,9 @@ impl Flags {
         if let Some(path) = self.plot.as_ref().filter(|path| !has_extension(path, "html")) {
             return Err(Failure::BadInput(format!("--plot takes an .html file, not {}", path.display())));
         }
-        self.plot.iter().chain([&self.output]).try_for_each(|path| output::check_writable(path))
+        let mut outputs = gpusim::files::Outputs::default();
+        outputs.reserve("--output", &self.output, "csv")?;
+        Ok(self.plot.iter().try_for_each(|path| outputs.reserve("--plot", path, "html").map(drop))?)
     }
 }
 
@@ -141,10 +143,10 @@ fn present(flags: &Flags, format: Format, space: &Space, points: &[Point], store
         None => Objective { field: &flags.minimize, is_highest_best: false },
     };
     let table = Table::collect(space, points, store, &flags.columns, objective.field)?;
-    output::file(&flags.output, &table.text(format))?;
+    gpusim::files::write_whole(&flags.output, &table.text(format))?;
     let mut text = format!("{}\nTable: {}\n", ranking::text(&table, objective), flags.output.display());
     if let Some(path) = &flags.plot {
-        output::file(path, &plot::page(&table, objective))?;
+        gpusim::files::write_whole(path, &plot::page(&table, objective))?;
         text += &format!("Plot: {}\n", path.display());
     }
     output::result(&text)?;

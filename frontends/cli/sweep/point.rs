@@ -103,7 +103,7 @@ impl Job<'_> {
         }
         let reports = plan.launches.iter().map(|launch| simulation.launch_unwatched(launch, options.clone()));
         let reports = reports.collect::<Result<Vec<_>, _>>()?;
-        let differences = expectations::check(&simulation, plan, &LaunchFlags::default())?.differences;
+        let differences = expectations::check(&simulation, plan, &reports, &LaunchFlags::default())?.differences;
         let warnings = [plan.warnings.clone(), guess::mismatches(plan, &self.workload.ptx)].concat();
         Ok(Outcome::finished(reports, warnings, &differences))
     }

@@ -1,26 +1,25 @@
 //! Writes gpusim's own traces.
 
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::{self, BufWriter, Seek, Write};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use gpusim::files::{Output, Outputs};
 use gpusim_sim::trace::{Sink, Step, StepSink, TracedLaunch};
 use liblzma::write::XzEncoder;
-use tempfile::NamedTempFile;
 
 use super::own::{Heading, SIGNATURE, VERSION};
 use super::packing::Chunker;
 use super::spool::Spool;
 use crate::failure::Failure;
-use crate::output;
 
 /// Higher levels take several times as long as the simulation.
 const XZ_LEVEL: u32 = 1;
 
-/// The file appears when it is finished, whole.
+/// It grows in a file with no name, which no way of ending the process leaves behind.
 pub struct TraceWriter {
-    path: PathBuf,
-    file: BufWriter<XzEncoder<NamedTempFile>>,
+    output: Output,
+    file: BufWriter<XzEncoder<File>>,
 }
 
 /// The launch in progress.
@@ -31,13 +30,12 @@ struct Gathering {
 }
 
 impl TraceWriter {
-    pub fn create(path: &Path) -> Result<Self, Failure> {
-        output::check_writable(path)?;
+    pub fn create(output: Output) -> Result<Self, Failure> {
         let start = || {
-            let mut file = BufWriter::new(XzEncoder::new(gpusim::recording::partial_file(path)?, XZ_LEVEL));
+            let mut file = BufWriter::new(XzEncoder::new(tempfile::tempfile()?, XZ_LEVEL));
             writeln!(file, "{SIGNATURE}{VERSION}").map(|()| file)
         };
-        Ok(TraceWriter { path: path.into(), file: start().map_err(|error| Failure::cannot("write", path, error))? })
+        Ok(TraceWriter { file: start().map_err(|error| Failure::cannot("write", output.path(), error))?, output })
     }
 
     /// Adds the one launch that `run` makes with the sink.
@@ -49,7 +47,7 @@ impl TraceWriter {
         let gathering = Arc::new(Gathering::default());
         let outcome = run(gathering.clone())?;
         let launch = held(&gathering.launch).take().expect("a launch that ended has started");
-        launch.check().map_err(|problem| Failure::cannot("write", &self.path, problem))?;
+        launch.check().map_err(|problem| Failure::cannot("write", self.output.path(), problem))?;
         let (warps, steps) = (launch.warps(), std::mem::take(&mut *held(&gathering.spool)).finish()?);
         let write = || {
             self.write_heading(&if is_warm_up { Heading::WarmUp(launch) } else { Heading::Launch(launch) })?;
@@ -58,18 +56,17 @@ impl TraceWriter {
                 self.file.write_all(&chunk)
             })
         };
-        write().map_err(|error| Failure::cannot("write", &self.path, error))?;
+        write().map_err(|error| Failure::cannot("write", self.output.path(), error))?;
         steps.check().map(|()| outcome)
     }
 
-    pub fn finish(mut self) -> Result<(), Failure> {
-        let path = self.path.clone();
-        let write = || -> io::Result<()> {
-            self.write_heading(&Heading::End)?;
-            self.file.into_inner()?.finish()?.persist(&path)?;
-            Ok(())
-        };
-        write().map_err(|error| Failure::cannot("write", &path, error))
+    pub fn finish(mut self, outputs: &Outputs) -> Result<(), Failure> {
+        let ended = self.write_heading(&Heading::End);
+        Ok(outputs.write(&self.output, |destination| {
+            let mut whole = ended.and_then(|()| self.file.into_inner()?.finish())?;
+            whole.rewind()?;
+            io::copy(&mut whole, destination).map(drop)
+        })?)
     }
 
     fn write_heading(&mut self, heading: &Heading) -> io::Result<()> {

@@ -61,6 +61,11 @@ impl Cycles {
 }
 
 impl Case {
+    /// Those that it reads besides its recording.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        crate::input::files(&self.config, &self.ptx, self.ptx.name().as_ref()).chain(self.plan.files())
+    }
+
     /// Refuses a recording whose PTX, inputs or launches have changed.
     pub fn load(name: &str, path: &Path, flags: &Flags) -> Result<Self, Failure> {
         let recording = Recording::read(path)?;

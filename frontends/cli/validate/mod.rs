@@ -12,11 +12,11 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use gpusim::published::TABLE_SUFFIX;
-use gpusim::recording::{RECORDING_SUFFIX, files_under, write_whole};
+use gpusim::recording::{RECORDING_SUFFIX, files_under};
 use serde::Serialize;
 
 use crate::failure::Failure;
-use crate::output;
+use crate::{interrupt, output};
 use case::{Case, Outcome};
 use summary::{Summary, Thresholds};
 
@@ -84,6 +84,9 @@ pub fn validate(flags: &Flags) -> Result<(), Failure> {
         return Err(Failure::BadInput(refusals.join("\n")));
     }
     let cases: Vec<Case> = loaded.into_iter().flatten().collect();
+    let read = files.iter().map(|(_, path)| path.as_path()).chain(cases.iter().flat_map(Case::files));
+    let mut outputs = interrupt::outputs(read);
+    let plot = flags.plot.as_ref().map(|path| outputs.reserve("--plot", path, "svg")).transpose()?;
     let cases = in_parallel(&cases, threads, |case| case.simulate(flags.functional));
 
     let all = Summary::of("all", &cases.iter().collect::<Vec<_>>());
@@ -95,9 +98,8 @@ pub fn validate(flags: &Flags) -> Result<(), Failure> {
     } else {
         output::result(&text::render(&validation, flags.counters || validation.cases.len() == 1))?;
     }
-    if let Some(path) = &flags.plot {
-        write_whole(path, &plot::svg(&validation))?;
-    }
+    plot.iter().try_for_each(|file| outputs.write_text(file, &plot::svg(&validation)))?;
+    outputs.publish()?;
     if validation.failures.is_empty() { Ok(()) } else { Err(Failure::Inaccurate(validation.failures)) }
 }
 

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Array, BufferId, Element, Plan};
+use super::{Array, BufferId, Element, Plan, table};
 use crate::source::did_you_mean;
 use crate::{Ptx, Signature};
 
@@ -32,7 +32,32 @@ pub enum Target {
     Texture(usize),
 }
 
+/// A stretch of a value.
+pub(super) enum Part<'a> {
+    Bytes(&'a [u8]),
+    Pointer(Target),
+}
+
 impl Value {
+    pub(super) fn is_struct(&self) -> bool {
+        self.fields_end.is_some()
+    }
+
+    pub(super) fn parts(&self) -> Vec<Part<'_>> {
+        let (mut parts, mut end) = (Vec::new(), 0);
+        for Pointer { place, target } in &self.pointers {
+            parts.extend((end < place.start).then(|| Part::Bytes(&self.bytes[end..place.start])));
+            parts.push(Part::Pointer(*target));
+            end = place.end;
+        }
+        parts.extend((end < self.given_bytes()).then(|| Part::Bytes(&self.bytes[end..self.given_bytes()])));
+        parts
+    }
+
+    pub(super) fn pointer_places(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.pointers.iter().map(|pointer| pointer.place.clone())
+    }
+
     pub(super) fn len(&self) -> usize {
         self.bytes.len()
     }
@@ -92,7 +117,7 @@ impl Value {
     }
 
     /// Lays out scalars and pointers as C does.
-    fn structure(fields: Vec<Value>) -> Self {
+    pub(super) fn structure(fields: Vec<Value>) -> Self {
         let mut whole = Value::default();
         let alignment = fields.iter().map(Value::len).max().unwrap_or(1);
         for field in fields {
@@ -116,9 +141,17 @@ pub(super) struct Reader<'a> {
     pub ptx: &'a Ptx,
     /// What the paths of files are relative to.
     pub folder: &'a Path,
+    /// The tables that are being read, one within another.
+    pub depth: usize,
+    /// Those that `pointers:` has made.
+    pub addresses: usize,
 }
 
-impl Reader<'_> {
+impl<'a> Reader<'a> {
+    pub fn new(plan: &'a mut Plan, ptx: &'a Ptx, folder: &'a Path) -> Self {
+        Reader { plan, ptx, folder, depth: 0, addresses: 0 }
+    }
+
     /// The parameters that one argument fills. A buffer that it creates is called `name`.
     pub fn argument(&mut self, text: &str, name: &str) -> Result<Vec<Value>, String> {
         match text.trim().strip_prefix("numba:") {
@@ -129,14 +162,25 @@ impl Reader<'_> {
 
     pub fn value(&mut self, text: &str, name: &str) -> Result<Value, String> {
         let Some(fields) = text.trim().strip_prefix("struct:") else { return self.field(text.trim(), name) };
-        let fields = fields.split(',').enumerate().map(|(i, text)| self.field(text.trim(), &format!("{name}_{i}")));
-        Ok(Value::structure(fields.collect::<Result<_, _>>()?))
+        self.structure(fields, name)
     }
 
-    fn field(&mut self, text: &str, name: &str) -> Result<Value, String> {
-        if let Some((ty, number)) = text.split_once(':').filter(|_| !Array::is_described_by(text)) {
+    /// Of a list of fields. A buffer that field M creates is called `name_M`.
+    pub(super) fn structure(&mut self, list: &str, name: &str) -> Result<Value, String> {
+        let fields = table::items(list)?.into_iter().enumerate();
+        Ok(Value::structure(
+            fields.map(|(i, text)| self.field(text, &format!("{name}_{i}"))).collect::<Result<_, _>>()?,
+        ))
+    }
+
+    pub(super) fn field(&mut self, text: &str, name: &str) -> Result<Value, String> {
+        let is_new_buffer = Array::is_described_by(text) || table::is_described_by(text);
+        if text.starts_with("struct:") {
+            return Err("write a nested struct's fields in its place, or a pointer to one as (table:...)".into());
+        }
+        if let Some((ty, number)) = text.split_once(':').filter(|_| !is_new_buffer) {
             let element: Element = ty.parse().map_err(|unknown| {
-                let near = did_you_mean(ty, Array::generators());
+                let near = did_you_mean(ty, Array::generators().chain(["struct", "table", "pointers"]));
                 near.filter(|_| ty.len() > 3).map_or(unknown, |near| format!("unknown `{ty}`; did you mean `{near}`?"))
             })?;
             return Ok(Value::scalar(element, element.encode(element.parse(number.trim())?)));
@@ -144,7 +188,7 @@ impl Reader<'_> {
         if let Some(index) = self.plan.textures.iter().position(|texture| texture.name == text) {
             return Ok(Value::pointer(Target::Texture(index), 8));
         }
-        let (target, offset) = match text.split_once('+').filter(|_| !Array::is_described_by(text)) {
+        let (target, offset) = match text.split_once('+').filter(|_| !is_new_buffer) {
             Some((target, offset)) => (target.trim(), super::parse_count(offset.trim())?),
             None => (text, 0),
         };
@@ -160,6 +204,9 @@ impl Reader<'_> {
     pub fn buffer(&mut self, text: &str, name: &str) -> Result<BufferId, String> {
         if Array::is_described_by(text) {
             return self.plan.add_buffer(name, Array::parse(text, name, self.folder)?);
+        }
+        if table::is_described_by(text) {
+            return self.table(text, name);
         }
         if text.parse::<f64>().is_ok_and(f64::is_finite) {
             return Err(format!("a scalar needs its type, as in i32:{text} or f32:{text}"));
@@ -186,7 +233,7 @@ impl Reader<'_> {
     pub fn fit(&mut self, arguments: &[Vec<Value>], kernel: &Signature) -> Result<Vec<Value>, crate::Error> {
         let mut values = arguments.concat();
         for (index, (value, parameter)) in values.iter_mut().zip(&kernel.parameters).enumerate() {
-            let is_struct = value.fields_end.is_some();
+            let is_struct = value.is_struct();
             if is_struct && (value.len() as u64).next_multiple_of(parameter.align.into()) == parameter.bytes {
                 value.bytes.resize(parameter.bytes as usize, 0);
             }

@@ -123,6 +123,11 @@ impl Array {
         }
     }
 
+    /// Where its contents are read from.
+    pub fn file(&self) -> Option<&Path> {
+        if let Contents::File(file) = &self.contents { Some(&file.path) } else { None }
+    }
+
     pub fn elements(&self) -> u64 {
         self.bytes() / self.element.bytes() as u64
     }

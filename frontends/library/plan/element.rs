@@ -7,6 +7,8 @@ use gpusim_sim::ir::{Arithmetic, Opcode, Rounding, Type};
 use gpusim_sim::semantics::evaluate;
 use half::{bf16, f16};
 
+use super::fp8;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Element {
     I8,
@@ -21,6 +23,8 @@ pub enum Element {
     Bf16,
     F32,
     F64,
+    E4m3,
+    E5m2,
 }
 
 /// A value of any element type, held exactly.
@@ -39,10 +43,19 @@ impl Number {
     }
 }
 
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Number::Integer(value) => value.fmt(f),
+            Number::Float(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
 impl Element {
-    pub const ALL: [Element; 12] = {
+    pub const ALL: [Element; 14] = {
         use Element::*;
-        [I8, I16, I32, I64, U8, U16, U32, U64, F16, Bf16, F32, F64]
+        [I8, I16, I32, I64, U8, U16, U32, U64, F16, Bf16, F32, F64, E4m3, E5m2]
     };
 
     /// The type that shows a PTX value best: one half of a pair, and unsigned for plain bits.
@@ -66,7 +79,7 @@ impl Element {
     pub const fn bytes(self) -> usize {
         use Element::*;
         match self {
-            I8 | U8 => 1,
+            I8 | U8 | E4m3 | E5m2 => 1,
             I16 | U16 | F16 | Bf16 => 2,
             I32 | U32 | F32 => 4,
             I64 | U64 | F64 => 8,
@@ -74,7 +87,7 @@ impl Element {
     }
 
     pub const fn is_float(self) -> bool {
-        matches!(self, Element::F16 | Element::Bf16 | Element::F32 | Element::F64)
+        matches!(self, Element::F16 | Element::Bf16 | Element::F32 | Element::F64 | Element::E4m3 | Element::E5m2)
     }
 
     pub const fn is_signed(self) -> bool {
@@ -121,6 +134,8 @@ impl Element {
             (Element::Bf16, _) => narrowed(number.to_f64(), Type::Bf16),
             (Element::F32, _) => (number.to_f64() as f32).to_bits().into(),
             (Element::F64, _) => number.to_f64().to_bits(),
+            (Element::E4m3, _) => fp8::E4M3.encode(number.to_f64()).into(),
+            (Element::E5m2, _) => fp8::E5M2.encode(number.to_f64()).into(),
             (_, Number::Integer(value)) => value as u64,
             (_, Number::Float(value)) => value as i128 as u64,
         };
@@ -138,6 +153,8 @@ impl Element {
             Element::Bf16 => Number::Float(bf16::from_bits(bits as u16).into()),
             Element::F32 => Number::Float(f32::from_bits(bits as u32).into()),
             Element::F64 => Number::Float(f64::from_bits(bits)),
+            Element::E4m3 => Number::Float(fp8::E4M3.decode(bits as u8)),
+            Element::E5m2 => Number::Float(fp8::E5M2.decode(bits as u8)),
             _ if self.is_signed() => Number::Integer(((bits << unused) as i64 >> unused).into()),
             _ => Number::Integer(bits.into()),
         }

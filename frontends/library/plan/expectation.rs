@@ -1,12 +1,15 @@
 //! What a buffer should hold once the launches are done.
 
-use super::{Array, BufferId, Number, PlanError};
+use super::{Array, BufferId, Element, Number, PlanError};
+use crate::Ptx;
 
 #[derive(Clone, Debug)]
 pub struct Expectation {
     pub buffer: BufferId,
     /// The index, in elements of the expected type, at which the expected values start.
     pub from: u64,
+    /// The type that the bytes are compared in.
+    pub element: Element,
     pub values: Array,
     pub relative_tolerance: f64,
     pub absolute_tolerance: f64,
@@ -29,11 +32,59 @@ impl Comparison {
 }
 
 impl Expectation {
+    pub fn has_tolerance(&self) -> bool {
+        self.relative_tolerance + self.absolute_tolerance > 0.0
+    }
+
+    /// The indices of the elements that it is about.
+    pub fn range(&self) -> std::ops::Range<u64> {
+        self.from..self.from + self.values.bytes() / self.element.bytes() as u64
+    }
+
+    /// Picks the type in which the buffer `held` is compared. A tolerance must never apply to the bits of floats, as
+    /// which NumPy saves those that it has no type for.
+    pub(super) fn settle_type(&mut self, stated: Option<Element>, held: &Array, ptx: &Ptx) -> Result<(), String> {
+        let (expected, own) = (self.values.number_type(), held.number_type());
+        let has_tolerance = self.has_tolerance();
+        // A file of bare bytes says less about its type than the buffer does.
+        let may_be_bits = !self.values.element.is_float() && expected.bytes() == own.bytes();
+        let is_bare = expected != self.values.element;
+        self.element = match stated {
+            Some(stated) if self.values.bytes().is_multiple_of(stated.bytes() as u64) => stated,
+            Some(stated) => return Err(format!("these {} bytes are no whole number of {stated}", self.values.bytes())),
+            None if !has_tolerance && !is_bare => expected,
+            None if own.is_float() && may_be_bits => own,
+            None if own.is_float() && own != expected => {
+                return Err(format!("these are {expected} but the buffer holds {own}, so a tolerance means nothing"));
+            }
+            None if self.relative_tolerance > 0.0 && self.may_be_narrow_floats(held, ptx) => {
+                let floats =
+                    if expected.bytes() == 1 { "`type: \"e4m3\"`, `type: \"e5m2\"`" } else { "`type: \"bf16\"`" };
+                return Err(format!(
+                    "these {expected} may be the bits of floats, which a tolerance treats otherwise; say which, with \
+                     {floats} or `type: \"{expected}\"`"
+                ));
+            }
+            None => expected,
+        };
+        Ok(())
+    }
+
+    /// Whether a file of integers may hold floats that neither it nor the buffer has a type for.
+    fn may_be_narrow_floats(&self, held: &Array, ptx: &Ptx) -> bool {
+        let uses = |types: &[&str]| types.iter().any(|name| ptx.text().contains(name));
+        let expected = self.values.number_type();
+        match expected.bytes() {
+            _ if expected.is_float() || self.values.file().is_none() => false,
+            1 => uses(&[".e4m3", ".e5m2"]),
+            2 => held.file().is_some() || uses(&[".bf16"]),
+            _ => false,
+        }
+    }
+
     /// How `memory`, the whole buffer called `name`, differs from what is expected; `None` if it does not.
     pub fn difference(&self, name: &str, memory: &[u8]) -> Result<Option<String>, PlanError> {
-        let element = self.values.element;
-        let mut expected = vec![0; self.values.bytes() as usize];
-        self.values.write_to(&mut expected)?;
+        let (element, expected) = (self.element, self.values.to_bytes()?);
         let found = &memory[self.from as usize * element.bytes()..][..expected.len()];
         let pairs = found.chunks_exact(element.bytes()).zip(expected.chunks_exact(element.bytes()));
         let count = pairs.len();
@@ -66,8 +117,14 @@ mod tests {
 
     fn difference(expected: &str, relative_tolerance: f64, memory: &[u8]) -> Option<String> {
         let values = Array::parse(expected, "y", "".as_ref()).unwrap();
-        let expectation =
-            Expectation { buffer: BufferId(0), from: 0, values, relative_tolerance, absolute_tolerance: 0.0 };
+        let expectation = Expectation {
+            buffer: BufferId(0),
+            from: 0,
+            element: values.element,
+            values,
+            relative_tolerance,
+            absolute_tolerance: 0.0,
+        };
         expectation.difference("y", memory).unwrap()
     }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::argument::Reader;
 use super::schema::{self, Entries};
+use super::table;
 use super::texture::TextureFields;
 use super::{
     Array, Comparison, Expectation, LaunchFlags, Plan, PlanError, PlannedLaunch, PlannedTexture, Target, Value,
@@ -14,6 +15,11 @@ use crate::{Ptx, Signature};
 /// Reads another kind of RON file, with a launch file's limits and errors.
 pub fn read_ron<T: serde::de::DeserializeOwned>(path: &Path) -> Result<T, PlanError> {
     Ok(parse_ron(path, &crate::ptx::read_file(path, MAX_RON_BYTES)?)?)
+}
+
+/// Among the buffers, a struct can only mean one that holds it.
+fn is_table(text: &str) -> bool {
+    table::is_described_by(text) || text.starts_with("struct:")
 }
 
 pub(super) struct LaunchFile {
@@ -61,10 +67,11 @@ impl LaunchFile {
             return Err(self.error_at("launches", 0, message));
         }
 
-        let mut plan = Plan::default();
-        let mut reader = Reader { plan: &mut plan, ptx, folder: self.path.parent().unwrap_or(Path::new("")) };
+        let mut plan = Plan { launch_file: Some(self.path.clone()), ..Plan::default() };
+        let mut reader = Reader::new(&mut plan, ptx, self.path.parent().unwrap_or(Path::new("")));
         self.add_buffers(buffers, &mut reader)?;
         self.add_textures(textures, &mut reader)?;
+        self.add_tables(buffers, &mut reader)?;
         self.add_variables(variables, &mut reader)?;
         for index in 0..launches.len() {
             let launch = self.launch(index, flags, &mut reader)?;
@@ -88,10 +95,18 @@ impl LaunchFile {
                     "a name is letters, digits and `_`, and does not start with a digit".into(),
                 ));
             }
-            let array = Array::parse(text, name, reader.folder).map_err(self.about(text))?;
-            reader.plan.add_buffer(name, array).map_err(self.about(name))?;
+            if !is_table(text) {
+                let array = Array::parse(text, name, reader.folder).map_err(self.about(text))?;
+                reader.plan.add_buffer(name, array).map_err(self.about(name))?;
+            }
         }
         Ok(())
+    }
+
+    /// They come after the buffers and textures that they may point to.
+    fn add_tables(&self, buffers: &Entries<String>, reader: &mut Reader) -> Result<(), PlanError> {
+        let mut tables = buffers.0.iter().filter(|(_, text)| is_table(text));
+        tables.try_for_each(|(name, text)| reader.table(text, name).map(drop).map_err(self.about(text)))
     }
 
     fn add_textures(&self, textures: &Entries<TextureFields>, reader: &mut Reader) -> Result<(), PlanError> {
@@ -109,7 +124,7 @@ impl LaunchFile {
     fn add_comparisons(&self, reader: &mut Reader) -> Result<(), PlanError> {
         for (name, comparison) in &self.fields.compare.0 {
             let id = reader.plan.find(name, reader.ptx).map_err(self.about(name))?;
-            let is_float = reader.plan.buffer(id).array.element.is_float();
+            let is_float = reader.plan.buffer(id).array.number_type().is_float();
             if matches!(comparison, Comparison::Within(share) if !is_float || !(0.0..1.0).contains(share)) {
                 let problem = format!("`Within` takes a share from 0 to below 1, and `{name}` must hold floats");
                 return Err(self.error_at("compare", 0, &problem));
@@ -188,25 +203,32 @@ impl LaunchFile {
     }
 
     fn expectation(&self, fields: &schema::Expected, reader: &mut Reader) -> Result<Expectation, PlanError> {
-        let schema::Expected { buffer: name, equals, from, tolerance, absolute_tolerance } = fields;
+        let schema::Expected { buffer: name, equals, from, element, tolerance, absolute_tolerance } = fields;
         let buffer = reader.plan.find(name, reader.ptx).map_err(self.about(name))?;
         let values = Array::parse(equals, name, reader.folder).map_err(self.about(equals))?;
-        let room = reader.plan.buffer(buffer).array.bytes();
-        let end = from.unwrap_or(0).saturating_mul(values.element.bytes() as u64).saturating_add(values.bytes());
-        if end > room || (from.is_none() && end < room) {
-            let hint = if end < room { "; add `from: 0` to check only its start" } else { "" };
-            return Err(self.about(equals)(format!("these end at byte {end}, but `{name}` has {room} bytes{hint}")));
+        if ![tolerance, absolute_tolerance].iter().all(|tolerance| (0.0..f64::INFINITY).contains(*tolerance)) {
+            return Err(self.about(equals)("a tolerance is 0 or more, and finite".into()));
         }
-        if !(*tolerance >= 0.0 && *absolute_tolerance >= 0.0) {
-            return Err(self.about(equals)("a tolerance is 0 or more".into()));
-        }
-        Ok(Expectation {
+        let stated = element.as_ref().map(|text| text.parse().map_err(self.about(text))).transpose()?;
+        let mut expectation = Expectation {
             buffer,
             from: from.unwrap_or(0),
+            element: values.element,
             values,
             relative_tolerance: *tolerance,
             absolute_tolerance: *absolute_tolerance,
-        })
+        };
+        let held = &reader.plan.buffer(buffer).array;
+        expectation.settle_type(stated, held, reader.ptx).map_err(self.about(equals))?;
+        let (start, room) = (expectation.from.saturating_mul(expectation.element.bytes() as u64), held.bytes());
+        let end = start.saturating_add(expectation.values.bytes());
+        if end > room || (from.is_none() && end < room) {
+            let hint = if end < room { "; add `from: 0` to check only its start" } else { "" };
+            return Err(self.about(equals)(format!("these end at byte {end}, but `{name}` has {room} bytes{hint}")));
+        } else if end == start {
+            return Err(self.about(equals)(format!("these are no elements, so they check nothing of `{name}`")));
+        }
+        Ok(expectation)
     }
 
     /// Makes errors that point at a string of the file.
@@ -248,7 +270,7 @@ mod tests {
 
     const PTX: &str = ".version 8.0\n.target sm_90\n.address_size 64\n.const .u32 table[4];\n\
                        .entry k(.param .align 8 .b8 view[16], .param .u64 image) { ret; }";
-    const FILE: &str = r#"(version: 1, buffers: {"x": "random:u8:4x4:0:9:1", "y": "ramp:i64:4:1:2"},
+    const FILE: &str = r#"(version: 1, buffers: {"x": "random:u8:4x4:0:9:1", "y": "ramp:i64:4:1:2", "z": "table:(pointers:2:x),y+8"},
         variables: {"table": "values:u32:1:2"}, textures: {"t": (buffer: "x", width: 4, height: 4, channels: 1)},
         launches: [(grid: (1, 2), block: 1, args: ["struct:i8:1,y+8", "t"])],
         expect: [(buffer: "y", from: 1, equals: "fill:f16:2:0.5", tolerance: 0.1)])"#;

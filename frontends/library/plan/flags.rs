@@ -120,7 +120,7 @@ impl LaunchFlags {
     pub(crate) fn plan_in(&self, ptx: &Ptx, folder: &Path) -> Result<Plan, PlanError> {
         let kernel = ptx.kernel(self.kernel.as_deref())?;
         let mut plan = Plan::default();
-        let mut reader = Reader { plan: &mut plan, ptx, folder };
+        let mut reader = Reader::new(&mut plan, ptx, folder);
         let mut arguments = Vec::new();
         for (index, text) in self.args.iter().enumerate() {
             let values = reader.argument(text, &format!("arg{index}"));
@@ -172,7 +172,12 @@ impl FromStr for Dimensions {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        Dimensions::new(&text.split([',', 'x']).map(|size| parse_count(size.trim())).collect::<Result<Vec<_>, _>>()?)
+        let sizes = text.split([',', 'x']).map(str::trim);
+        if sizes.clone().skip(1).any(|size| size.len() > 1 && size.starts_with('0')) {
+            let whole = text.replace(',', "");
+            return Err(format!("a comma parts x, y and z, and not thousands; for one size, write {whole}"));
+        }
+        Dimensions::new(&sizes.map(parse_count).collect::<Result<Vec<_>, _>>()?)
     }
 }
 

@@ -16,6 +16,15 @@ pub enum Indices {
 }
 
 impl Indices {
+    /// As an argument, with nothing left to a default.
+    pub(super) fn describe(&self, element: Element, length: u64) -> String {
+        match self {
+            Indices::Permutation { seed } => format!("permutation:{element}:{length}:{seed}"),
+            Indices::Ring { step, seed } => format!("ring:{element}:{length}:{step}:{seed}"),
+            Indices::Offsets { low, high, seed } => format!("offsets:{element}:{length}:{low}:{high}:{seed}"),
+        }
+    }
+
     pub(super) fn checked(self, element: Element, shape: &[u64]) -> Result<Self, String> {
         if element.is_float() {
             return Err(format!("indices are integers, not {element}"));

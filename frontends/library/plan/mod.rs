@@ -4,20 +4,25 @@
 
 mod argument;
 mod array;
+mod description;
 mod element;
 mod expectation;
 mod file;
 mod flags;
+mod fp8;
 mod indices;
 mod npy;
 mod placement;
 mod schema;
+mod table;
 mod texture;
 
 use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 pub use argument::{Target, Value};
 pub use array::{Array, Contents, parse_count};
+pub use description::Descriptions;
 pub use element::{Element, Number};
 pub use expectation::{Comparison, Expectation};
 pub use file::read_ron;
@@ -33,7 +38,7 @@ use crate::{CompileOptions, Ptx, Signature};
 #[derive(Clone, Debug, Default)]
 pub struct Plan {
     pub buffers: Vec<PlannedBuffer>,
-    /// Values to write at the start of module variables, once every buffer has its address.
+    /// Values to write at the start of module variables and tables, once every buffer has its address.
     pub assignments: Vec<(BufferId, Value)>,
     pub textures: Vec<PlannedTexture>,
     pub launches: Vec<PlannedLaunch>,
@@ -42,6 +47,9 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Its placements may be meant for the kernels of other plans.
     pub is_one_of_several: bool,
+    /// Some part of its launch was guessed.
+    pub is_guessed: bool,
+    launch_file: Option<PathBuf>,
     comparisons: Vec<(BufferId, Comparison)>,
     ids: BTreeMap<String, BufferId>,
 }
@@ -109,15 +117,36 @@ impl Plan {
         &self.buffers[id.0]
     }
 
-    /// How a buffer is compared between two runs.
+    /// Every file that the plan was read from, or will read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let buffers = self.buffers.iter().map(|buffer| &buffer.array);
+        let arrays = buffers.chain(self.expectations.iter().map(|expectation| &expectation.values));
+        self.launch_file.as_deref().into_iter().chain(arrays.filter_map(Array::file))
+    }
+
+    /// The launch file's rule for comparing a buffer between two runs, if it has one.
+    pub fn stated_comparison(&self, id: BufferId) -> Option<Comparison> {
+        self.comparisons.iter().find(|(buffer, _)| *buffer == id).map(|&(_, comparison)| comparison)
+    }
+
+    /// How a buffer is compared with a real GPU's.
     pub fn comparison(&self, id: BufferId) -> Comparison {
-        let holds_address = self.assignments.iter().any(|(to, value)| *to == id && value.targets().next().is_some());
-        match self.comparisons.iter().find(|(buffer, _)| *buffer == id) {
-            Some(&(_, comparison)) => comparison,
-            None if holds_address => Comparison::Ignored,
+        match self.stated_comparison(id) {
+            Some(comparison) => comparison,
+            None if self.addresses_in(id).next().is_some() => Comparison::Ignored,
             None if self.buffer(id).array.element.is_float() => Comparison::FOR_FLOATS,
             None => Comparison::Exact,
         }
+    }
+
+    /// The bytes of a buffer that were given addresses or handles.
+    pub fn addresses_in(&self, id: BufferId) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.assignments.iter().filter(move |(to, _)| *to == id).flat_map(|(_, value)| value.pointer_places())
+    }
+
+    /// The buffer of this name.
+    pub fn named(&self, name: &str) -> Option<BufferId> {
+        self.ids.get(name).copied()
     }
 
     /// The buffer of this name, or else the module variable, which then joins the plan.
@@ -130,6 +159,7 @@ impl Plan {
             let hint = match did_you_mean(name, names.iter().copied()) {
                 Some(near) => format!("; did you mean `{near}`?"),
                 None if names.is_empty() => String::new(),
+                None if names.len() > 20 => format!("; the buffers are {} and more", names[..20].join(", ")),
                 None => format!("; the buffers are {}", names.join(", ")),
             };
             format!("no buffer or module variable is called `{name}`{hint}")

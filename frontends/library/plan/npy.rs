@@ -87,7 +87,7 @@ fn item_type(code: &str) -> Option<(Element, u64)> {
     let (kind, bytes) = code.split_at_checked(1)?;
     let bytes = bytes.parse().ok().filter(|&bytes| bytes > 0)?;
     let element = match (kind, bytes) {
-        ("b", 1) | ("V" | "S", _) => Element::U8,
+        ("b" | "f", 1) | ("V" | "S", _) => Element::U8,
         ("c", 8) => Element::F32,
         ("c", 16) => Element::F64,
         _ => Element::ALL.into_iter().find(|&element| descriptor(element)[1..] == *code)?,
@@ -95,7 +95,7 @@ fn item_type(code: &str) -> Option<(Element, u64)> {
     Some((element, bytes))
 }
 
-/// NumPy has no bfloat16, so its bits are saved as integers.
+/// NumPy has no bfloat16 or 8-bit floats, so their bits are saved as integers.
 pub(super) fn descriptor(element: Element) -> String {
     let kind = match element {
         Element::F16 | Element::F32 | Element::F64 => 'f',
@@ -134,20 +134,26 @@ fn to_c_order(memory: &mut [u8], shape: &[u64], item_bytes: usize) {
 }
 
 impl Array {
-    /// Saves `memory` with this array's type and shape. The file appears whole or not at all.
-    pub fn save(&self, memory: &[u8], path: &Path) -> io::Result<()> {
+    /// The type of its numbers. ml_dtypes saves bfloat16 and float8_e4m3fn as bare bytes, and float8_e5m2 as `f1`.
+    pub fn number_type(&self) -> Element {
+        match self.descriptor.as_str() {
+            "<V2" => Element::Bf16,
+            "<V1" => Element::E4m3,
+            "<f1" => Element::E5m2,
+            _ => self.element,
+        }
+    }
+
+    /// Saves `memory` with this array's type and shape.
+    pub fn save(&self, memory: &[u8], file: &mut dyn Write) -> io::Result<()> {
         let sizes: String = self.shape.iter().map(|size| format!("{size},")).collect();
         let fields = format!("{{'descr': '{}', 'fortran_order': False, 'shape': ({sizes})}}", self.descriptor);
         // The format pads the header so that the data starts at a multiple of 64.
         let length = (MAGIC.len() + 4 + fields.len() + 1).next_multiple_of(64) - MAGIC.len() - 4;
         let text = format!("{fields:0$}\n", length - 1);
         let header = [MAGIC, &[1, 0], &(length as u16).to_le_bytes(), text.as_bytes()].concat();
-
-        let partial = path.with_extension(format!("{}.partial", std::process::id()));
-        let mut file = File::create(&partial)?;
-        let written = file.write_all(&header).and_then(|()| file.write_all(memory));
-        drop(file);
-        written.and_then(|()| std::fs::rename(&partial, path)).inspect_err(|_| drop(std::fs::remove_file(&partial)))
+        file.write_all(&header)?;
+        file.write_all(memory)
     }
 }
 

@@ -59,6 +59,8 @@ pub(super) struct Expected {
     pub buffer: String,
     pub equals: String,
     pub from: Option<u64>,
+    #[serde(rename = "type")]
+    pub element: Option<String>,
     #[serde(default)]
     pub tolerance: f64,
     #[serde(default)]

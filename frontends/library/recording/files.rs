@@ -1,6 +1,5 @@
 //! Finding and writing the files of a folder of recordings.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use crate::plan::PlanError;
@@ -21,16 +20,5 @@ pub fn files_under(folder: &Path, is_wanted: impl Fn(&Path) -> bool) -> Result<V
 
 /// Replaces the file with the whole text, or leaves it as it was.
 pub fn write_whole(path: &Path, text: &str) -> Result<(), PlanError> {
-    let write = || -> io::Result<()> {
-        let mut file = partial_file(path)?;
-        file.write_all(text.as_bytes())?;
-        file.persist(path)?;
-        Ok(())
-    };
-    write().map_err(|error| PlanError::Invalid(format!("cannot write {}: {error}", path.display())))
-}
-
-/// A file that can take this one's place once it is whole.
-pub fn partial_file(path: &Path) -> io::Result<tempfile::NamedTempFile> {
-    tempfile::Builder::new().make_in(path.with_file_name("."), |partial| std::fs::File::create_new(partial))
+    crate::files::write_whole(path, text).map_err(|error| PlanError::Invalid(error.to_string()))
 }

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use digest::{Agreement, Digest};
-pub use files::{RECORDING_SUFFIX, files_under, partial_file, write_whole};
+pub use files::{RECORDING_SUFFIX, files_under, write_whole};
 use serde::{Deserialize, Serialize};
 pub use source::{Fingerprint, Source};
 

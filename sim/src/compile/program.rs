@@ -76,6 +76,12 @@ pub(crate) enum AreaSize {
 }
 
 impl Program {
+    /// Whether it has any store or atomic.
+    pub fn can_store(&self) -> bool {
+        use super::instr::Operation::{Atomic, Store};
+        self.code.iter().any(|emitted| matches!(emitted.instr.op, Store(_) | Atomic(..)))
+    }
+
     pub fn uses_dynamic_shared(&self) -> bool {
         self.areas.iter().any(|area| area.size == AreaSize::Shared && area.name.is_some())
     }

@@ -1,0 +1,214 @@
+//! Whether two runs left the same values in a buffer.
+//!
+//! Floats that were summed in another order differ by rounding. That error is small against the norm of the buffer, but
+//! the norm alone would hide wholly wrong elements among larger ones. Nor is it small against each element, as a sum may
+//! cancel to nearly 0. So each element is also held to its own size or that of its neighbours, whichever is larger.
+
+use gpusim::plan::{BufferId, Comparison, Element, Expectation, Plan};
+
+use crate::render::count;
+
+/// The norm is taken over each of this many parts.
+const PARTS: usize = 4;
+/// One element's error may be this many times the share that the norm allows.
+const ELEMENT_ALLOWANCE: f64 = 10.0;
+/// On each side of an element.
+const NEIGHBOURS: usize = 16;
+
+/// From the best to the worst. The texts follow the buffer's name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Agreement {
+    Ignored,
+    Equal,
+    /// Within the tolerances, with its worst element.
+    Close(String),
+    /// With its first wrong element.
+    Different(String),
+}
+
+/// What a plan allows one buffer to differ by.
+pub struct Rule<'a> {
+    element: Element,
+    comparison: Comparison,
+    /// Those with a tolerance.
+    expectations: Vec<&'a Expectation>,
+    /// Bytes that hold addresses, which depend on what else was allocated.
+    addresses: Vec<std::ops::Range<usize>>,
+}
+
+impl<'a> Rule<'a> {
+    pub fn of(plan: &'a Plan, id: BufferId) -> Self {
+        let expectations =
+            plan.expectations.iter().filter(|expected| expected.buffer == id && expected.has_tolerance());
+        let own = plan.buffer(id).array.number_type();
+        // `expect` may know that a buffer of integers holds the bits of floats.
+        let floats = expectations.clone().map(|expected| expected.element).find(|element| element.is_float());
+        let element = floats.filter(|floats| !own.is_float() && floats.bytes() == own.bytes()).unwrap_or(own);
+        let default = if element.is_float() { Comparison::FOR_FLOATS } else { Comparison::Exact };
+        Rule {
+            element,
+            comparison: plan.stated_comparison(id).unwrap_or(default),
+            expectations: expectations.filter(|expected| expected.element == element).collect(),
+            addresses: plan.addresses_in(id).collect(),
+        }
+    }
+
+    pub fn is_ignored(&self) -> bool {
+        self.comparison == Comparison::Ignored
+    }
+
+    /// The buffers are of one length. `label` names the baseline.
+    pub fn apply(&self, found: &[u8], baseline: &[u8], label: &str) -> Agreement {
+        if self.is_ignored() {
+            return Agreement::Ignored;
+        } else if found == baseline {
+            return Agreement::Equal;
+        }
+        let mut masked = Vec::new();
+        if !self.addresses.is_empty() {
+            masked = found.to_vec();
+            self.addresses.iter().for_each(|place| masked[place.clone()].copy_from_slice(&baseline[place.clone()]));
+        }
+        let pair = Pair { element: self.element, found: if masked.is_empty() { found } else { &masked }, baseline };
+        match self.comparison {
+            Comparison::Unordered if pair.sorted(pair.found) == pair.sorted(baseline) => Agreement::Equal,
+            Comparison::Unordered => Agreement::Different(format!(" holds other values than on {label}, in any order")),
+            Comparison::Within(share) => self.apply_in_order(&pair, share, label),
+            _ => self.apply_in_order(&pair, 0.0, label),
+        }
+    }
+
+    fn apply_in_order(&self, pair: &Pair, share: f64, label: &str) -> Agreement {
+        let unequal = || (0..pair.len()).filter(|&index| !pair.is_equal(index));
+        let is_near_in_norm = share > 0.0 && pair.is_near_in_norm(share);
+        let is_tolerated = |index: usize| {
+            let (found, baseline) =
+                (self.element.decode(pair.bytes(pair.found, index)), pair.bytes(pair.baseline, index));
+            let covers = |expected: &&&Expectation| expected.range().contains(&(index as u64));
+            self.expectations
+                .iter()
+                .filter(covers)
+                .any(|expected| expected.accepts(found, self.element.decode(baseline)))
+        };
+        let is_rounding = |index: usize| {
+            let (error, size) = (pair.error(index), pair.value(pair.baseline, index).abs());
+            let allowance = if is_near_in_norm { ELEMENT_ALLOWANCE * share } else { share };
+            let is_small = |size: f64| self.element.is_float() && error.is_finite() && error <= allowance * size;
+            is_small(size) || is_near_in_norm && is_small(pair.size_of_neighbours(index))
+        };
+        let describe = |index: usize| {
+            let [found, baseline] = [pair.found, pair.baseline].map(|side| self.element.show(pair.bytes(side, index)));
+            format!("[{index}] is {found}, but {baseline} on {label}")
+        };
+        let total = count(pair.len() as u64);
+        let mut wrong = unequal().filter(|&index| !is_rounding(index) && !is_tolerated(index));
+        if let Some(first) = wrong.next() {
+            let number = count(1 + wrong.count() as u64);
+            return Agreement::Different(format!("{} ({number} of {total} elements differ)", describe(first)));
+        }
+        match unequal().max_by(|&a, &b| pair.relative_error(a).total_cmp(&pair.relative_error(b))) {
+            Some(worst) => Agreement::Close(describe(worst)),
+            None => Agreement::Equal,
+        }
+    }
+}
+
+struct Pair<'a> {
+    element: Element,
+    found: &'a [u8],
+    baseline: &'a [u8],
+}
+
+impl Pair<'_> {
+    fn len(&self) -> usize {
+        self.found.len() / self.element.bytes()
+    }
+
+    fn bytes<'s>(&self, side: &'s [u8], index: usize) -> &'s [u8] {
+        &side[index * self.element.bytes()..][..self.element.bytes()]
+    }
+
+    fn value(&self, side: &[u8], index: usize) -> f64 {
+        self.element.decode(self.bytes(side, index)).to_f64()
+    }
+
+    /// Any NaN equals any NaN.
+    fn is_equal(&self, index: usize) -> bool {
+        let are_nans = || self.value(self.found, index).is_nan() && self.value(self.baseline, index).is_nan();
+        self.bytes(self.found, index) == self.bytes(self.baseline, index) || are_nans()
+    }
+
+    fn error(&self, index: usize) -> f64 {
+        (self.value(self.found, index) - self.value(self.baseline, index)).abs()
+    }
+
+    fn relative_error(&self, index: usize) -> f64 {
+        self.error(index) / self.value(self.baseline, index).abs().max(f64::MIN_POSITIVE)
+    }
+
+    fn is_near_in_norm(&self, share: f64) -> bool {
+        let length = self.len().div_ceil(PARTS).max(1);
+        (0..self.len()).step_by(length).all(|start| {
+            let finite = (start..self.len().min(start + length)).filter(|&index| self.error(index).is_finite());
+            let norm = |of: &dyn Fn(usize) -> f64| finite.clone().map(of).fold(0.0, f64::hypot);
+            norm(&|index| self.error(index)) <= share * norm(&|index| self.value(self.baseline, index))
+        })
+    }
+
+    /// The lower quartile of those that are not 0, so that a few large ones excuse nothing.
+    fn size_of_neighbours(&self, index: usize) -> f64 {
+        let near = index.saturating_sub(NEIGHBOURS)..self.len().min(index + NEIGHBOURS + 1);
+        let sizes = near.filter(|&other| other != index).map(|other| self.value(self.baseline, other).abs());
+        let mut sizes: Vec<f64> = sizes.filter(|size| size.is_finite() && *size > 0.0).collect();
+        sizes.sort_by(f64::total_cmp);
+        sizes.get(sizes.len() / 4).copied().unwrap_or(0.0)
+    }
+
+    /// With all NaNs alike.
+    fn sorted<'s>(&self, side: &'s [u8]) -> Vec<&'s [u8]> {
+        let bytes = |index| if self.value(side, index).is_nan() { &[] } else { self.bytes(side, index) };
+        let mut elements: Vec<_> = (0..self.len()).map(bytes).collect();
+        elements.sort_unstable();
+        elements
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn compare(found: &[f32], baseline: &[f32]) -> Agreement {
+        let [found, baseline] =
+            [found, baseline].map(|side| side.iter().flat_map(|x| x.to_le_bytes()).collect::<Vec<_>>());
+        let (expectations, addresses) = Default::default();
+        let rule = Rule { element: Element::F32, comparison: Comparison::FOR_FLOATS, expectations, addresses };
+        rule.apply(&found, &baseline, "A")
+    }
+
+    #[test]
+    fn small_elements_that_are_wholly_wrong_do_not_hide_among_large_ones() {
+        let alternating: Vec<f32> = (0..1000).map(|index| if index % 2 == 0 { 1e9 } else { 0.5 }).collect();
+        let mut found = alternating.clone();
+        found[501] = 0.25;
+        let expected = "[501] is 0.25, but 0.5 on A (1 of 1,000 elements differ)";
+        assert_eq!(compare(&found, &alternating), Agreement::Different(expected.into()));
+    }
+
+    #[test]
+    fn a_sum_that_cancels_is_held_to_its_neighbours() {
+        let mut baseline = vec![1.0; 100];
+        baseline[50] = 1e-8;
+        let mut found = baseline.clone();
+        (found[3], found[50]) = (1f32.next_up(), -1e-7);
+        assert_eq!(compare(&found, &baseline), Agreement::Close("[50] is -1e-7, but 1e-8 on A".into()));
+    }
+
+    #[test]
+    fn no_tolerance_covers_a_nan_or_an_infinity() {
+        for wrong in [f32::NAN, f32::INFINITY] {
+            assert!(matches!(compare(&[1.0, wrong], &[1.0, 2.0]), Agreement::Different(_)));
+            assert!(matches!(compare(&[1.0, 2.0], &[1.0, wrong]), Agreement::Different(_)));
+        }
+        assert_eq!(compare(&[f32::NAN], &[-f32::NAN]), Agreement::Equal);
+    }
+}

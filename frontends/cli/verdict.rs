@@ -1,0 +1,47 @@
+//! The one rule for verdicts: a run that faulted or did no work meets no check, gets no advice and has no rank.
+
+use std::fmt;
+
+use gpusim::plan::{Dimensions, Plan};
+use gpusim::report::Report;
+
+/// A warp that computes its indices, tests them and returns takes fewer instructions than this. A benchmark may work for
+/// far longer and store nothing, since its one store is only there to keep the compiler from removing the work.
+const MOST_INSTRUCTIONS_OF_AN_EARLY_RETURN: u64 = 500;
+
+/// Why a run can bear no verdict.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Unfit {
+    Faulted,
+    Idle,
+}
+
+impl Unfit {
+    /// `reports` are of all the plan's launches. One of several may well have nothing left to do.
+    pub fn of(plan: &Plan, reports: &[Report]) -> Option<Self> {
+        Self::of_reports(reports, plan.buffers.iter().any(|buffer| !buffer.is_variable), plan.is_guessed)
+    }
+
+    /// The same for reports whose plan is gone.
+    pub fn of_reports(reports: &[Report], has_buffers: bool, is_guessed: bool) -> Option<Self> {
+        if reports.iter().any(|report| report.faults > 0) {
+            return Some(Unfit::Faulted);
+        }
+        let is_idle = |report: &Report| {
+            let product = |size| Dimensions(size).count();
+            let warps = product(report.grid_size).saturating_mul(product(report.block_size).div_ceil(32));
+            let is_brief = report.warp_instructions / warps.max(1) < MOST_INSTRUCTIONS_OF_AN_EARLY_RETURN;
+            !report.touched_memory && report.printed.is_empty() && (is_brief || is_guessed)
+        };
+        (has_buffers && reports.iter().all(is_idle)).then_some(Unfit::Idle)
+    }
+}
+
+impl fmt::Display for Unfit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Unfit::Faulted => "the run went past faults, so its figures and outputs are not the kernel's",
+            Unfit::Idle => "the run did no work: no thread touched any of its buffers, so check the arguments",
+        })
+    }
+}
