@@ -10,6 +10,7 @@ use std::rc::Rc;
 use ron::value::RawValue;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
+use super::counts;
 use crate::source::{SourceError, explain_ron, ron_options};
 
 /// Far more than any config has; it keeps merging quick.
@@ -93,6 +94,13 @@ impl Node {
         Some(fields.remove(fields.iter().position(|field| field.key.text() == key)?).node)
     }
 
+    /// Whether it has every part of a GPU, and so leaves nothing to what lies under it.
+    pub(super) fn is_whole_gpu(&self) -> bool {
+        let parts = "clock_mhz sms capabilities limits launch registers issue pipes operations load_store shared \
+                     constant texture interconnect dram";
+        parts.split(' ').all(|part| self.field(part).is_some())
+    }
+
     /// A layer that sets one top-level field to a string.
     pub(super) fn setting(key: &str, string: &str, place: Place) -> Node {
         let node = Node { place: place.clone(), value: Value::Text(quoted(string)) };
@@ -109,7 +117,7 @@ fn nest(key: Place, node: Node, place: Place) -> Node {
 }
 
 pub(super) fn read_file(label: &str, text: String) -> Result<Node, SourceError> {
-    let file = Place::whole(label, text + "\n");
+    let file = Place::whole(label, counts::spell_out(&text) + "\n");
     if file.text().trim().is_empty() {
         return Err(file.error("the file is empty"));
     }
@@ -124,7 +132,9 @@ pub(super) fn read_file(label: &str, text: String) -> Result<Node, SourceError> 
 
 /// Reads `path.to.field=value`.
 pub(super) fn read_change(change: &str) -> Result<Node, SourceError> {
-    let whole = Place::whole("--set", format!("{change}\n"));
+    // These hold strings, which need no quotes here.
+    let is_text = change.split_once('=').is_some_and(|(path, _)| ["name", "board"].contains(&path.trim()));
+    let whole = Place::whole("--set", if is_text { change.into() } else { counts::spell_out(change) } + "\n");
     let malformed = || whole.error("a change is written as path.to.field=value");
     let (path, value) = whole.text().split_once('=').ok_or_else(malformed)?;
     let keys: Vec<&str> = path.trim().split('.').collect();

@@ -1,14 +1,20 @@
 //! The description of a GPU, loaded from built-in and users' files.
 
 mod builtin;
+mod counts;
+mod figures;
 mod layer;
+mod lineage;
 mod merge;
 mod resolve;
 #[cfg(test)]
 mod tests;
 
+use std::path::{Path, PathBuf};
+
 use gpusim_sim::config as machine;
 
+use self::figures::Figures;
 use crate::source::{SourceError, ron_options};
 
 /// A GPU to simulate: complete, and checked for impossible values.
@@ -18,9 +24,21 @@ use crate::source::{SourceError, ron_options};
 /// assert_eq!(config.board(), "GeForce GTX 480");
 /// # Ok::<(), gpusim::ConfigError>(())
 /// ```
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Config {
     machine: machine::Config,
+    files: Vec<PathBuf>,
+    /// The built-in GPU that it rests on.
+    gpu: Option<&'static str>,
+    /// Whether it is that GPU with nothing laid over it.
+    is_builtin: bool,
+}
+
+/// Configs are equal if their fields are, wherever they came from.
+impl PartialEq for Config {
+    fn eq(&self, other: &Config) -> bool {
+        self.machine == other.machine
+    }
 }
 
 impl Config {
@@ -32,20 +50,19 @@ impl Config {
     /// As [`load`](Config::load), and then applies each `path.to.field=value` in order. Only the result must be valid.
     pub fn load_with(spec: &str, changes: &[impl AsRef<str>]) -> Result<Config, ConfigError> {
         let load = || {
-            let mut layers = resolve::layers(spec)?;
-            // A claim covers only the figures that it was made for. The last layer so far holds just the name.
-            let claims = |layer: &layer::Node| layer.field("checked_against").is_some();
-            let mut is_claimed = layers.iter().nth_back(1).is_some_and(claims);
+            let resolve::Stack { mut layers, files, gpu } = resolve::stack(spec, Some(Path::new("")))?;
+            if gpu.is_none() {
+                lineage::complete(&mut layers)?;
+            }
             for change in changes {
-                let layer = layer::read_change(change.as_ref())?;
-                is_claimed = claims(&layer);
-                layers.push(layer);
+                layers.push(layer::read_change(change.as_ref())?);
             }
             let mut machine = merge::merge(layers)?;
-            if !is_claimed {
+            let is_builtin = gpu == Some(spec) && files.is_empty() && changes.is_empty();
+            if !is_builtin && !lineage::has_earned_claim(&machine) {
                 machine.checked_against = machine::Evidence::Nothing;
             }
-            Ok(Config { machine })
+            Ok(Config { machine, files, gpu, is_builtin })
         };
         load().map_err(ConfigError)
     }
@@ -84,7 +101,33 @@ impl Config {
         &self.machine.board
     }
 
-    /// What its predictions have been compared with.
+    /// What CUDA source is compiled for: 75 for compute capability 7.5.
+    pub fn compute_capability(&self) -> u32 {
+        self.machine.compute_capability
+    }
+
+    /// Every file that was read to make it, through `extends` and overlays too. Built-in configs are not files.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// The path and value of each field that differs from the built-in GPU that it rests on, or of every field if it
+    /// rests on none, sorted by path. `name` and `checked_against` are left out, as they change nothing.
+    ///
+    /// ```
+    /// let config = gpusim::Config::load_with("sm_20", &["sms=14", "l1.ways=4", "l2.bytes=1M"])?;
+    /// assert_eq!(config.changes(), [("l2.bytes".into(), "1048576".into()), ("sms".into(), "14".into())]);
+    /// # Ok::<(), gpusim::ConfigError>(())
+    /// ```
+    pub fn changes(&self) -> Vec<(String, String)> {
+        if self.is_builtin {
+            return Vec::new();
+        }
+        let base = self.gpu.map(|gpu| Figures::of(&lineage::builtin(gpu))).unwrap_or_default();
+        Figures::of(&self.machine).changes_from(&base)
+    }
+
+    /// What its predictions have been compared with. A config with any figure changed has been compared with nothing.
     pub fn checked_against(&self) -> crate::report::CheckedAgainst {
         self.machine.checked_against.into()
     }
@@ -115,6 +158,11 @@ enum Problem {
     NotFound { name: String, advice: String },
     #[error("`{name}` is an overlay; use `{base}+{name}`")]
     BareOverlay { name: &'static str, base: &'static str },
+    #[error(
+        "`{name}` is a whole GPU, so it cannot be laid over `{base}`; use it alone, or write an overlay with only the \
+         fields that differ and no `extends`"
+    )]
+    GpuAsOverlay { name: String, base: String },
     #[error("cannot read {path}: {cause}")]
     Unreadable { path: String, cause: std::io::Error },
     #[error("{path} is larger than the limit of {} KB for a config", resolve::MAX_FILE_BYTES >> 10)]

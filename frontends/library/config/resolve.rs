@@ -13,15 +13,26 @@ use crate::source::{decode_text, did_you_mean};
 pub(super) const MAX_FILE_BYTES: usize = 64 << 10;
 pub(super) const MAX_FILES: usize = 32;
 
-/// The layers of a spec, base first.
-pub(super) fn layers(spec: &str) -> Result<Vec<Node>, Problem> {
+/// What a spec stands for.
+#[derive(Default)]
+pub(super) struct Stack {
+    /// Base first.
+    pub(super) layers: Vec<Node>,
+    /// Those that were read from disk.
+    pub(super) files: Vec<PathBuf>,
+    /// The built-in GPU that the rest lies on.
+    pub(super) gpu: Option<&'static str>,
+}
+
+/// Files are looked for from `folder`; with none, the spec names only what is built in.
+pub(super) fn stack(spec: &str, folder: Option<&Path>) -> Result<Stack, Problem> {
     let mut resolver = Resolver::default();
-    let name = resolver.add_spec(spec, Some(Path::new("")))?;
-    let mut layers = resolver.layers;
+    let name = resolver.add_spec(spec, folder)?;
+    let layers = &mut resolver.stack.layers;
     // A config that differs from its base must not report under the base's name.
     let last = layers.last().expect("a spec names at least one file");
     layers.push(Node::setting("name", &name, last.field("name").unwrap_or(last).place.clone()));
-    Ok(layers)
+    Ok(resolver.stack)
 }
 
 #[derive(Clone, PartialEq)]
@@ -83,7 +94,7 @@ impl Origin {
 
 #[derive(Default)]
 struct Resolver {
-    layers: Vec<Node>,
+    stack: Stack,
     /// The files whose `extends` is being followed, outermost first.
     open: Vec<Origin>,
     files: usize,
@@ -94,7 +105,6 @@ impl Resolver {
     fn add_spec(&mut self, spec: &str, folder: Option<&Path>) -> Result<String, Problem> {
         let parts: Vec<&str> = spec.splitn(MAX_FILES + 1, '+').collect();
         let (mut rest, mut names) = (&parts[..], Vec::new());
-        let mut under = None;
         while let Some(first) = rest.first() {
             // A path may itself hold a `+`, so the longest run of parts that names something wins.
             let found = (1..=rest.len()).rev().find_map(|run| Some((run, self.find(&rest[..run].join("+"), folder)?)));
@@ -102,14 +112,14 @@ impl Resolver {
             let board = builtin::boards().find(|&(_, name)| origin.builtin_name() == Some(name));
             let proposal = builtin::PROPOSALS.iter().find(|&&(name, _)| origin.builtin_name() == Some(name));
             let overlay = board.or(proposal.map(|&(name, _)| (builtin::GPUS[0].0, name)));
-            if let Some((base, name)) = overlay.filter(|_| self.layers.is_empty()) {
+            if let Some((base, name)) = overlay.filter(|_| self.stack.layers.is_empty()) {
                 return Err(Problem::BareOverlay { name, base });
             }
-            let is_misplaced = board.is_some_and(|(base, _)| names.len() != 1 || under != Some(base));
-            under = origin.builtin_name();
+            let under = self.stack.layers.len();
             names.push(self.add_file(origin)?);
-            if let Some(layer) = self.layers.last_mut().filter(|_| is_misplaced) {
-                layer.take("checked_against");
+            if names.len() > 1 && self.stack.layers[under..].iter().any(Node::is_whole_gpu) {
+                let base = parts[..parts.len() - rest.len()].join("+");
+                return Err(Problem::GpuAsOverlay { name: rest[..run].join("+"), base });
             }
             rest = &rest[run..];
         }
@@ -148,7 +158,14 @@ impl Resolver {
             self.open.pop();
         }
         let name = layer.field("name").map_or(Ok(origin.stem()), |name| name.place.parse())?;
-        self.layers.push(layer);
+        self.stack.layers.push(layer);
+        match origin {
+            Origin::File(path) if !self.stack.files.contains(&path) => self.stack.files.push(path),
+            Origin::Builtin { name, .. } if builtin::GPUS.iter().any(|gpu| gpu.0 == name) => {
+                self.stack.gpu = Some(name)
+            }
+            _ => {}
+        }
         Ok(name)
     }
 }

@@ -85,13 +85,83 @@ fn a_file_wins_over_a_built_in_and_may_extend_it() {
 }
 
 #[test]
-fn a_changed_config_is_unchecked_unless_it_says_otherwise() {
+fn a_changed_config_claims_no_check() {
     use crate::report::CheckedAgainst::*;
-    let files = [("mine.ron", r#"(extends: "sm_90", sms: 114)"#), ("own.ron", "(sms: 114, checked_against: Card)")];
-    let claims =
-        ["sm_90", "@mine", "sm_90+@own", "@own+@mine"].map(|spec| load(&files, spec).unwrap().checked_against());
-    assert_eq!(claims, [Card, Nothing, Card, Nothing]);
-    assert_eq!(Config::load_with("sm_90", &["sms=114"]).unwrap().checked_against(), Nothing);
+    let (_, shipped) = builtin::GPUS.last().unwrap();
+    let files = [
+        ("mine.ron", r#"(extends: "sm_90", sms: 114)"#),
+        ("own.ron", "(sms: 114, checked_against: Card)"),
+        ("edited.ron", &shipped.replace("sms: 132", "sms: 114")),
+        ("copy.ron", shipped),
+    ];
+    let specs = ["sm_90", "@copy", "@mine", "sm_90+@own", "@edited", "sm_90+block_memory"];
+    let claims = specs.map(|spec| load(&files, spec).unwrap().checked_against());
+    assert_eq!(claims, [Card, Card, Nothing, Nothing, Nothing, Nothing]);
+    assert_eq!(Config::load_with("sm_90", &["sms=114", "checked_against=Card"]).unwrap().checked_against(), Nothing);
+}
+
+#[test]
+fn the_compute_capability_is_a_field_and_not_a_name() {
+    for name in Config::builtin_names() {
+        assert_eq!(format!("sm_{}", Config::load(name).unwrap().compute_capability()), name);
+    }
+    let files = [("turing.ron", r#"(extends: "sm_75")"#), ("sm_20_fast.ron", r#"(extends: "sm_86")"#)];
+    assert_eq!(["@turing", "@sm_20_fast"].map(|spec| load(&files, spec).unwrap().compute_capability()), [75, 86]);
+}
+
+#[test]
+fn a_whole_config_without_a_compute_capability_takes_that_of_its_original() {
+    let is_kept = |line: &&str| !["compute_cap", "barriers_per", "max_static"].iter().any(|new| line.contains(new));
+    for name in Config::builtin_names() {
+        for called in [&format!("{name}+block_memory"), "mine"] {
+            let config = Config::load_with(name, &[&format!("name={called}"), "board=Mine", "sms=3"]).unwrap();
+            let saved = config.to_ron().lines().filter(is_kept).collect::<Vec<_>>().join("\n");
+            assert_eq!(load(&[("saved.ron", &saved)], "@saved").unwrap(), config);
+        }
+    }
+}
+
+#[test]
+fn a_whole_gpu_is_no_overlay() {
+    let whole = Config::load("sm_20").unwrap().to_ron();
+    let files =
+        [("whole.ron", &*whole), ("child.ron", r#"(extends: "sm_75")"#), ("two.ron", r#"(extends: "block_stack")"#)];
+    for name in ["sm_10", "sm_86", "whole", "child"] {
+        let spec = format!("sm_90+{}{name}", if name.starts_with("sm_") { "" } else { "@" });
+        assert_refused(load(&files, &spec), &format!("`{name}` is a whole GPU, so it cannot be laid over `sm_90`"));
+    }
+    assert_eq!(load(&files, "sm_90+@two").unwrap().name(), "sm_90+two");
+}
+
+#[test]
+fn files_and_changes_are_known_however_they_came() {
+    let files = [
+        ("top.ron", r#"(extends: "under", sms: 132, l2: None)"#),
+        ("under.ron", r#"(extends: "sm_90", dram: (latency_cycles: 3000))"#),
+        ("over.ron", "(operations: (copy: (alternative_pipe: None)), registers: (goal: AtMost(32)))"),
+        ("whole.ron", &Config::load("sm_20").unwrap().to_ron()),
+    ];
+    let config = load(&files, "@top+@over").unwrap();
+    let read: Vec<_> = config.files().iter().map(|path| path.file_name().unwrap()).collect();
+    assert_eq!(read, ["under.ron", "top.ron", "over.ron"]);
+    let changes: Vec<_> = config.changes().iter().map(|(path, value)| format!("{path}={value}")).collect();
+    let expected =
+        ["dram.latency_cycles=3000", "l2=None", "operations.copy.alternative_pipe=None", "registers.goal=AtMost(32)"];
+    assert_eq!(changes, expected);
+    assert_eq!(Config::load_with("sm_90", &changes).unwrap().changes(), config.changes());
+    assert_eq!(Config::load("sm_86.ron").unwrap().changes(), []);
+    assert!(load(&files, "@whole").unwrap().changes().contains(&("l1.ways".into(), "4".into())));
+}
+
+#[test]
+fn counts_take_their_suffixes() {
+    let changes = ["l2.bytes=1M", "shared.carveouts_bytes=[16k, 48K]", "dram=(capacity_bytes: 2G)", "board=4M"];
+    let config = changed("sm_20", &changes).unwrap();
+    assert_eq!((config.l2.unwrap().bytes, config.dram.capacity_bytes), (1 << 20, 2 << 30));
+    assert_eq!((config.shared.carveouts_bytes, config.board), (vec![16 << 10, 48 << 10], "4M".into()));
+    let text = "(extends: \"sm_20\", // a 12\" card\n board: \"\\\" 2M\", /* \" */ l2: (bytes: 2M))";
+    let config = load(&[("o.ron", text)], "@o").unwrap();
+    assert_eq!((config.board(), config.machine().l2.as_ref().unwrap().bytes), ("\" 2M", 2 << 20));
 }
 
 #[test]
@@ -100,7 +170,7 @@ fn a_board_is_checked_only_on_its_own_base() {
     for spec in Config::builtin_boards() {
         assert_eq!(Config::load(&spec).unwrap().checked_against(), PublishedFigures, "{spec}");
     }
-    let files = [("mine.ron", "(sms: 2)")];
+    let files = [("mine.ron", "(l1: (ways: 2))")];
     for spec in ["sm_90+v100", "sm_70+@mine+v100"] {
         assert_eq!(load(&files, spec).unwrap().checked_against(), Nothing, "{spec}");
     }
@@ -201,7 +271,10 @@ fn size_nesting_and_file_counts_are_limited() {
     assert!(refusal("(a:".repeat(10_000)).contains("nested too deeply"));
     assert!(refusal(format!("(a:{}", "Some(".repeat(10_000))).contains("nested too deeply"));
     assert!(refusal(format!("({})", (0..5000).map(|n| format!("f{n}:1,")).collect::<String>())).contains("256 fields"));
-    assert_refused(changed(&["sm_20"; 33].join("+"), &[]), "a config may be built from at most 32 files");
+    assert_refused(
+        changed(&format!("sm_20{}", "+block_stack".repeat(32)), &[]),
+        "a config may be built from at most 32 files",
+    );
 }
 
 /// A field with no bound could overflow the simulator's arithmetic, or exhaust the host.

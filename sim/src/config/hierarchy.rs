@@ -40,6 +40,8 @@ pub struct SharedMemory {
     #[serde(default)]
     pub min_default_carveout_bytes: u32,
     pub max_per_block_bytes: u32,
+    /// Where it is less: the most that a kernel may declare with a fixed size.
+    pub max_static_bytes: Option<u32>,
     pub allocation_unit_bytes: u32,
     pub reserved_per_block_bytes: u32,
     /// Kernel parameters take shared memory in every block.

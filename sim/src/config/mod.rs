@@ -26,6 +26,8 @@ pub struct Config {
     pub board: String,
     #[serde(default)]
     pub checked_against: Evidence,
+    /// What CUDA source is compiled for: 75 for 7.5. Nothing in the machine depends on it.
+    pub compute_capability: u32,
     pub clock_mhz: f64,
     pub sms: u32,
     pub capabilities: Capabilities,
@@ -94,6 +96,8 @@ pub enum Feature {
 pub struct Limits {
     pub warps_per_sm: u32,
     pub blocks_per_sm: u32,
+    /// The barriers that an SM's blocks share out; `None` where they never limit occupancy.
+    pub barriers_per_sm: Option<u32>,
     pub threads_per_block: u32,
     pub block_size: [u32; 3],
     pub grid_size: [u32; 3],

@@ -66,6 +66,7 @@ impl Config {
             let printable = (1..=1000).contains(&text.chars().count()) && !text.contains(char::is_control);
             require(printable, field, "must be one line of 1 to 1000 characters")?;
         }
+        within("compute_capability", self.compute_capability, 10..=999)?;
         within("clock_mhz", self.clock_mhz, 1.0..=100_000.0)?;
         within("sms", self.sms, 1..=4096)?;
         self.validate_launches()?;
@@ -130,6 +131,8 @@ impl Config {
             local_bytes_per_thread: 0..=MB,
             stack_bytes_per_thread: 0..=limits.local_bytes_per_thread,
         });
+        // A block may use all sixteen.
+        limits.barriers_per_sm.map_or(Ok(()), |barriers| within("limits.barriers_per_sm", barriers, 16..=4096))?;
         for axis in 0..3 {
             within("limits.block_size", limits.block_size[axis], 1..=4096)?;
             within("limits.grid_size", limits.grid_size[axis], 1..=i32::MAX as u32)?;
@@ -233,6 +236,7 @@ impl Config {
             pass_cycles: SERVICE,
             atomic_pass_cycles: SERVICE,
         });
+        within("shared.max_static_bytes", shared.max_static_bytes.unwrap_or(0), 0..=16 * MB)?;
         check!(power_of_two, shared, { banks: 1..=64 });
 
         let Some(l1) = &self.l1 else { return Ok(()) };
