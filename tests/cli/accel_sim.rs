@@ -125,6 +125,67 @@ fn a_wait_for_copies_spares_as_many_groups_as_its_immediate_says() {
     assert!((3.0..=4.1).contains(&(none / three)), "{none} and {three}");
 }
 
+fn utf16(text: &str, to_bytes: fn(u16) -> [u8; 2]) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(to_bytes).collect()
+}
+
+#[test]
+fn encodings_and_line_ends_change_neither_the_report_nor_an_errors_line() {
+    // Long enough to cross the reader's buffers.
+    let long = ACCESSES[..9].repeat(100);
+    let (folder, good) = (Folder::new(), trace(5, &[&[&long]]));
+    let (clean, bad) = (replay(&good, ""), good.replace("#END_TB", "#END"));
+    let ways: [fn(&str) -> Vec<u8>; 4] = [
+        |text| text.replace('\n', "\r").into(),
+        |text| utf16(&text.replace('\n', "\r\n"), u16::to_le_bytes),
+        |text| utf16(&text.replace('\n', "\r"), u16::to_be_bytes),
+        |text| liblzma::encode_all(&utf16(text, u16::to_le_bytes)[..], 0).unwrap(),
+    ];
+    for save in ways {
+        folder.write("kernelslist.g", save("MemcpyHtoD,0x00007f0010000000,128\nkernel-1.traceg\n"));
+        folder.write("kernel-1.traceg", save(&good));
+        assert_eq!(folder.json("replay kernelslist.g")[0], clean);
+        folder.write("kernel-1.traceg", save(&bad));
+        // 18 lines open the warp, and a blank one follows its 900.
+        folder.run("replay kernelslist.g").exits(2).says(&["kernel-1.traceg:920:"]);
+    }
+}
+
+#[test]
+fn a_copy_counts_once_whether_or_not_its_shared_line_was_dropped() {
+    let copy = |pc: &str, lanes: &str, base: &str| format!("{pc} {lanes} 0 LDGSTS.E.BYPASS.128 2 R6 R8 16 1 {base} 16");
+    // The halves of a warp that has diverged take turns at one copy, and no lane makes the last.
+    let copies = [("0000", "ffffffff"), ("0010", "0000ffff"), ("0010", "ffff0000"), ("0020", "00000000")];
+    let report = |bases: &[&str]| {
+        let lines = copies.iter().flat_map(|(pc, lanes)| bases.iter().map(|base| copy(pc, lanes, base)));
+        let lines = Vec::from_iter(lines);
+        let text = trace(5, &[&[&Vec::from_iter(lines.iter().map(String::as_str))]]);
+        replay(&text.replace("\n00", "\n17 00").replace("-nregs", "-enable lineinfo = 1\n-nregs"), "")
+    };
+    let once = report(&["0x7f0010000000"]);
+    let loads = &once["global"]["load"];
+    assert_eq!([&once["warp_instructions"], &loads["requests"], &loads["bytes_used"]], [4, 3, 2 * 32 * 16]);
+    for shared in ["0x7f0001000000", "0x400"] {
+        assert_eq!(report(&[shared, "0x7f0010000000"]), once);
+    }
+}
+
+#[test]
+fn the_type_that_an_opcode_names_is_its_width() {
+    for (opcode, kind, bytes) in [
+        ("RED.E.ADD.F64.RN.STRONG.GPU", "atomic", 8),
+        ("ATOMG.E.MAX.S64.STRONG.GPU", "atomic", 8),
+        ("REDG.E.ADD.F16x2.RN.STRONG.GPU", "atomic", 4),
+        ("REDG.E.ADD.F32x2.FTZ.RN.STRONG.GPU", "atomic", 8),
+        ("REDG.E.ADD.BF16x8.RN.STRONG.GPU", "atomic", 16),
+        ("LDG.E.LTC128B.SYS", "load", 4),
+        ("STG.E.U16", "store", 2),
+    ] {
+        let line = format!("0000 ffffffff 0 {opcode} 2 R2 R4 4 1 0x7f0010000000 16");
+        assert_eq!(replay(&trace(3, &[&[&[&line]]]), "")["global"][kind]["bytes_used"], 32 * bytes, "{opcode}");
+    }
+}
+
 #[test]
 fn what_is_not_modelled_or_does_not_fit_is_warned_of() {
     let text = trace(3, &[&[&["0000 ffffffff 1 R1 HGMMA.64x8x16 0 0", "0010 ffffffff 1 R4 HMMA.16816.F32 0 0"]]])

@@ -92,4 +92,8 @@ impl<'a> Line<'a> {
         }
         Ok(Line { pc, lanes, form, results, opcode, operands, width, addresses, immediate })
     }
+
+    pub fn is_async_copy(&self) -> bool {
+        self.opcode.starts_with("LDGSTS")
+    }
 }

@@ -84,6 +84,7 @@ impl Reader {
 
     fn warp(&mut self, number: u64, instructions: u64) -> Result<(), Failure> {
         let (mut chunker, mut last, mut last_pc) = (Chunker::default(), Step::default(), None);
+        let mut unpaired_copy = None;
         for done in 0..instructions {
             let text = self.advance()?;
             if text.starts_with('#') || text.starts_with("warp") {
@@ -91,6 +92,14 @@ impl Reader {
             }
             let line = Line::parse(self.lines.text(), &self.heading).map_err(|problem| self.lines.error(problem))?;
             let step = self.code.step(&line, &self.heading).map_err(|problem| self.lines.error(problem))?;
+            // The tracer gives a copy two lines: its shared addresses, and then its global ones. Accel-Sim's
+            // post-processing drops the first, but misses it where lines start with a source line's number.
+            let copy = line.is_async_copy().then_some((line.pc, line.lanes));
+            if unpaired_copy.take().is_some_and(|first| copy == Some(first)) {
+                last = step;
+                continue;
+            }
+            unpaired_copy = copy;
             if let Some(from) = last_pc.replace(line.pc) {
                 self.code.note_flow(&mut last, from, line.pc);
             }

@@ -163,8 +163,7 @@ fn memory(opcode: &Opcode, width: u8) -> Option<Meaning> {
         (u32::MAX >> (32 - 8 * matrices), MATRIX_ROW_BYTES, matrices)
     } else {
         // Some tracers get the width wrong, so one that the opcode names comes first.
-        let named = [(&["U8", "S8"][..], 1), (&["U16", "S16"], 2), (&["64"], 8), (&["128"], 16)];
-        let width = named.into_iter().find(|(names, _)| opcode.has(names)).map_or(width, |(_, bytes)| bytes);
+        let width = opcode.modifiers.iter().find_map(|modifier| type_bytes(modifier)).unwrap_or(width);
         (u32::MAX, width, u16::from(width).div_ceil(4).min(8))
     };
     // A copy's line may hold either of its two addresses.
@@ -175,4 +174,12 @@ fn memory(opcode: &Opcode, width: u8) -> Option<Meaning> {
         behaviour: Behaviour::Accesses { space, lanes, width, is_ordered },
         result_words,
     })
+}
+
+/// The size of the type that a modifier names, such as `U8`, `128`, `F64` or `BF16x8`.
+fn type_bytes(modifier: &str) -> Option<u8> {
+    let (element, count) = modifier.split_once(['x', 'X']).unwrap_or((modifier, "1"));
+    let bits = ["U", "S", "F", "BF"].iter().find_map(|kind| element.strip_prefix(kind)).unwrap_or(element);
+    let bits = bits.parse::<u16>().ok().filter(|bits| *bits >= 8 && bits.is_power_of_two())?;
+    (bits / 8).checked_mul(count.parse().ok()?)?.try_into().ok()
 }
