@@ -161,7 +161,8 @@ fn a_timeline_has_the_blocks_warps_and_requests_of_its_sms() {
     }
     let mut phases = BTreeMap::<_, String>::new();
     for request in events(&folder, "request") {
-        *phases.entry(request["id"].as_u64()).or_default() += request["ph"].as_str().unwrap();
+        *phases.entry(request["id2"]["local"].as_str().unwrap().to_owned()).or_default() +=
+            request["ph"].as_str().unwrap();
     }
     // A load and a store on each SM, each begun and ended.
     assert_eq!(Vec::from_iter(phases.into_values()), ["be"; 4]);

@@ -91,8 +91,9 @@ impl Trace<'_> {
         details["cycles"] = (cycles.end - cycles.start).into();
         let mut event = json!({"cat": category, "name": name, "pid": sm + 1, "tid": track, "ts": from / 1000.0});
         if category == "request" {
-            // A warp's requests overlap, so they are asynchronous spans, which viewers stack.
-            event["id"] = self.events.len().into();
+            // A warp's requests overlap, so they are asynchronous spans, which viewers stack. A local id keeps
+            // them under their SM, where Perfetto would gather those with a plain `id` in one global track.
+            event["id2"] = json!({"local": format!("{:#x}", self.events.len())});
             let mut end = event.clone();
             (event["ph"], event["args"], end["ph"], end["ts"]) =
                 ("b".into(), details, "e".into(), (to / 1000.0).into());
