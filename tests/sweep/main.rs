@@ -6,6 +6,8 @@ mod bad_input;
 mod cli;
 #[cfg(unix)]
 mod cuda;
+#[cfg(unix)]
+mod mock_slurm;
 mod resuming;
 mod slurm;
 mod support;

@@ -4,14 +4,42 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::path::Path;
 use std::process::Command;
+use std::time::Duration;
 
 use crate::failure::Failure;
+use crate::output;
 
-/// Returns the job's number.
-pub fn submit(options: &[String], script_and_arguments: &[OsString]) -> Result<String, Failure> {
-    let answer = ask(Command::new("sbatch").args(options).arg("--parsable").args(script_and_arguments))?;
-    let job = answer.lines().last().and_then(|line| line.split(';').next());
-    Ok(job.ok_or_else(|| Failure::BadInput("sbatch submitted no job".into()))?.into())
+/// A busy controller leaves a question unanswered now and then. These are the pauses before it is asked again.
+const RETRY_PAUSES: [Duration; 5] = [
+    Duration::from_millis(250),
+    Duration::from_secs(1),
+    Duration::from_secs(2),
+    Duration::from_secs(4),
+    Duration::from_secs(8),
+];
+
+/// Returns the number of the job, which the options call `name` and divide into so many `tasks`.
+pub fn submit(
+    name: &str,
+    tasks: usize,
+    options: &[String],
+    script_and_arguments: &[OsString],
+) -> Result<String, Failure> {
+    match run(Command::new("sbatch").args(options).arg("--parsable").args(script_and_arguments))? {
+        Ok(answer) => job_in(&answer).ok_or_else(|| Failure::BadInput("sbatch submitted no job".into())),
+        // The controller may have taken the job all the same, so it is never sent twice.
+        Err(refusal) if refusal.contains("timed out") => queued(name)?.ok_or(Failure::BadInput(refusal)),
+        Err(refusal) if refusal.contains("SubmitJob") || refusal.contains("job submit limit") => {
+            let remedy = match tasks {
+                1 => "wait for your other jobs to end, as --tasks can go no lower".into(),
+                _ => format!("give --tasks a number below {tasks}, or wait for your other jobs to end"),
+            };
+            Err(Failure::BadInput(format!(
+                "{refusal}\nEach task counts against a limit on submitted jobs, such as MaxSubmitJobs; {remedy}"
+            )))
+        }
+        Err(refusal) => Err(Failure::BadInput(refusal)),
+    }
 }
 
 /// The number of one of the user's jobs of this name that has not yet ended.
@@ -21,13 +49,32 @@ pub fn queued(name: &str) -> Result<Option<String>, Failure> {
     for (variable, _) in std::env::vars_os().filter(|(variable, _)| variable.to_string_lossy().starts_with("SQUEUE_")) {
         squeue.env_remove(variable);
     }
-    let jobs = ask(squeue.args(["--me", "--all", "--noheader", "--format=%F", "--name", name]))?;
-    Ok(jobs.split_whitespace().next().map(String::from))
+    squeue.args(["--me", "--all", "--noheader", "--format=%F", "--name", name]);
+    Ok(job_in(&ask(squeue.args(clusters().map(|names| format!("--clusters={names}"))))?))
 }
 
-/// The most tasks that an array may have.
+/// The first job's number. A cluster's name may follow it, or stand on a line before it.
+fn job_in(answer: &str) -> Option<String> {
+    let mut numbers = answer.lines().filter_map(|line| line.split(';').next()).map(str::trim);
+    numbers.find(|number| number.parse::<u64>().is_ok()).map(String::from)
+}
+
+/// Where the environment has sbatch send jobs, if not to the local cluster. Only sbatch reads the second variable.
+fn clusters() -> Option<String> {
+    ["SLURM_CLUSTERS", "SBATCH_CLUSTERS"]
+        .iter()
+        .find_map(|name| std::env::var(name).ok().filter(|names| !names.is_empty()))
+}
+
+/// The most tasks that an array may have, on whichever cluster takes it.
 pub fn array_limit() -> Result<usize, Failure> {
-    match limit_in(&ask(Command::new("scontrol").args(["show", "config"]))?) {
+    let mut configs = String::new();
+    // scontrol asks one cluster at a time, so the local one has to stand for `all`.
+    for cluster in clusters().unwrap_or_default().split(',') {
+        let option = (!["", "all"].contains(&cluster)).then(|| format!("--clusters={cluster}"));
+        configs += &ask(Command::new("scontrol").env_remove("SLURM_CLUSTERS").args(option).args(["show", "config"]))?;
+    }
+    match limit_in(&configs) {
         Some(0) => Err(Failure::BadInput("this cluster allows no job arrays; submit jobs that use --shard".into())),
         limit => Ok(limit.unwrap_or(usize::MAX)),
     }
@@ -53,15 +100,30 @@ pub fn log_option(folder: &Path) -> String {
     }
 }
 
+/// For a command that changes nothing, and so can be run again.
 fn ask(command: &mut Command) -> Result<String, Failure> {
+    for pause in RETRY_PAUSES {
+        match run(command)? {
+            Ok(answer) => return Ok(answer),
+            Err(refusal) => output::warnings(&[format!("{refusal}; asking again")]),
+        }
+        std::thread::sleep(pause);
+    }
+    run(command)?.map_err(|refusal| {
+        Failure::BadInput(format!("{refusal}\nAny job that was submitted goes on, and the same command finds it again"))
+    })
+}
+
+/// What the command answered, or why it refused to.
+fn run(command: &mut Command) -> Result<Result<String, String>, Failure> {
     let name = command.get_program().to_string_lossy().into_owned();
     let output = command.output().map_err(|error| Failure::BadInput(format!("cannot run Slurm's {name}: {error}")))?;
     let remarks = String::from_utf8_lossy(&output.stderr);
     if !output.status.success() {
-        return Err(Failure::BadInput(format!("{name} failed: {}", remarks.trim())));
+        return Ok(Err(format!("{name} failed: {}", remarks.trim())));
     }
-    crate::output::message(&remarks);
-    Ok(String::from_utf8_lossy(&output.stdout).into())
+    output::message(&remarks);
+    Ok(Ok(String::from_utf8_lossy(&output.stdout).into()))
 }
 
 #[test]

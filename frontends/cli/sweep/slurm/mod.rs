@@ -28,7 +28,8 @@ const FRUITLESS_JOBS: u32 = 2;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// Options that would hide a job from the sweep, or have it run something else.
-const RESERVED: [&str; 9] = ["--array", "-a", "--job-name", "-J", "--chdir", "-D", "--clusters", "-M", "--wrap"];
+const RESERVED: [&str; 10] =
+    ["--array", "-a", "--job-name", "-J", "--chdir", "-D", "--clusters", "--cluster=", "-M", "--wrap"];
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Cluster")]
@@ -135,7 +136,7 @@ impl Array<'_> {
         // The user's words travel as the script's arguments, so no shell ever reads them.
         let mut words: Vec<OsString> = vec![script.into(), gpusim.into(), shards.to_string().into()];
         words.extend(std::env::args_os().skip(1).skip_while(|word| word != "sweep").skip(1));
-        let job = commands::submit(&options, &words)?;
+        let job = commands::submit(&self.name, tasks.len(), &options, &words)?;
         let (tasks, points) = (counted(tasks.len() as u64, "task"), counted(missing.len() as u64, "point"));
         output::message(&format!(
             "Submitted job {job}: {tasks} for {points}, with logs in {}\n",
