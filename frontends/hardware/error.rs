@@ -3,9 +3,9 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use cust::error::CudaError;
-use cust::sys::CUresult;
 use gpusim::plan::PlanError;
+
+use crate::driver::Code;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -34,38 +34,16 @@ impl Error {
     }
 }
 
-/// The outcome of a call to the driver.
-pub trait DriverResult<T> {
-    /// On failure, the error reads "cannot `action`".
-    fn or_cannot(self, action: impl Display) -> Result<T>;
-}
-
-impl DriverResult<()> for CUresult {
-    fn or_cannot(self, action: impl Display) -> Result<()> {
+impl Code {
+    /// On failure, the error reads "cannot `action`", unless the call only brings word of an earlier kernel's fault.
+    pub fn or_cannot(self, action: impl Display) -> Result<()> {
         match self {
-            CUresult::CUDA_SUCCESS => Ok(()),
-            code => Err(Error::Refused(format!("cannot {action} ({code:?})"))),
-        }
-    }
-}
-
-impl<T> DriverResult<T> for std::result::Result<T, CudaError> {
-    fn or_cannot(self, action: impl Display) -> Result<T> {
-        use CudaError::*;
-        self.map_err(|code| match code {
-            IllegalAddress
-            | MisalignedAddress
-            | InvalidAddressSpace
-            | IllegalInstruction
-            | InvalidProgramCounter
-            | HardwareStackError
-            | AssertError
-            | LaunchFailed
-            | LaunchTimeout => {
-                Error::Fault(format!("the kernel faulted on the GPU ({code:?}); `gpusim run` may say where"))
+            Code::SUCCESS => Ok(()),
+            code if code.is_fault() => {
+                Err(Error::Fault(format!("the kernel faulted on the GPU ({code}); `gpusim run` may say where")))
             }
-            _ => Error::Refused(format!("cannot {action} ({code:?})")),
-        })
+            code => Err(Error::Refused(format!("cannot {action} ({code})"))),
+        }
     }
 }
 
@@ -91,4 +69,14 @@ impl From<serde_json::Error> for Error {
     fn from(error: serde_json::Error) -> Self {
         Error::Refused(error.to_string())
     }
+}
+
+#[test]
+fn every_code_of_the_drivers_is_an_error_with_its_number() {
+    // cuda.h's codes for a call that needs a newer driver, a card that is taken, and a bad cluster; and one yet to come.
+    for code in [36, 46, 912, 12_345] {
+        let Err(Error::Refused(message)) = Code(code).or_cannot("launch") else { panic!("{code} is no refusal") };
+        assert_eq!(message, format!("cannot launch (code {code})"));
+    }
+    assert!(matches!(Code(700).or_cannot("copy"), Err(Error::Fault(_))));
 }

@@ -1,6 +1,8 @@
 //! The `gpusim-hardware` command, which runs on a real GPU what `gpusim` simulates.
 
 mod calibrate;
+mod cooperative;
+mod driver;
 mod error;
 mod gpu;
 mod module;

@@ -1,4 +1,4 @@
-//! Modules and kernels on the card. cust's own keep back the compiler's log and variables of unknown type.
+//! Modules and kernels on the card.
 
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
@@ -6,9 +6,10 @@ use std::ptr;
 use std::rc::Rc;
 
 use cust::sys::{self, CUfunction_attribute, CUfunction_attribute::*, CUjit_option::*};
-use gpusim::{Ptx, Space};
+use gpusim::{Ptx, Signature, Space};
 
-use crate::error::{DriverResult, Error, Result};
+use crate::driver::{Code, driver};
+use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Region};
 
 const LOG_BYTES: usize = 4096;
@@ -45,7 +46,24 @@ impl Module {
         if ptx.ir().address_bits != 64 {
             return Err(Error::Refused("a card runs only modules with `.address_size 64`".into()));
         }
-        let text = c_string(&ptx.text())?;
+        let module = Module::compile(ptx, &ptx.text(), max_registers)?;
+        let Some(cap) = max_registers else { return Ok(module) };
+        // The driver's option gives way to a kernel's own bounds. A directive would not, but it would also replace
+        // bounds that are stricter than the cap, so only the kernels that went over get one.
+        let mut over = Vec::new();
+        for name in ptx.kernels().iter().map(Signature::name) {
+            if module.kernel(name)?.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)? > cap {
+                over.push(name);
+            }
+        }
+        if over.is_empty() {
+            return Ok(module);
+        }
+        Module::compile(ptx, &gpusim_ptx::with_register_cap(&ptx.text(), &over, cap), max_registers)
+    }
+
+    fn compile(ptx: &Ptx, text: &str, max_registers: Option<u32>) -> Result<Rc<Self>> {
+        let text = c_string(text)?;
         let mut log = [0u8; LOG_BYTES];
         let mut options = vec![CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: Vec<*mut c_void> = vec![log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
@@ -56,7 +74,13 @@ impl Module {
         let (mut handle, count) = (ptr::null_mut(), options.len() as u32);
         // SAFETY: the text ends in NUL, both lists have `count` entries, and the log has the size that they state.
         let outcome = unsafe {
-            sys::cuModuleLoadDataEx(&mut handle, text.as_ptr().cast(), count, options.as_mut_ptr(), values.as_mut_ptr())
+            (driver().cuModuleLoadDataEx)(
+                &mut handle,
+                text.as_ptr().cast(),
+                count,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
         };
         let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
         outcome
@@ -67,8 +91,10 @@ impl Module {
         for variable in ptx.ir().variables.iter().filter(|v| matches!(v.space, Space::Global | Space::Const)) {
             let (name, mut region) = (c_string(&variable.name)?, Region { address: 0, bytes: 0 });
             // SAFETY: the module is loaded, and the name and both results outlive the call.
-            match unsafe { sys::cuModuleGetGlobal_v2(&mut region.address, &mut region.bytes, handle, name.as_ptr()) } {
-                sys::CUresult::CUDA_ERROR_NOT_FOUND => continue,
+            match unsafe {
+                (driver().cuModuleGetGlobal_v2)(&mut region.address, &mut region.bytes, handle, name.as_ptr())
+            } {
+                Code::NOT_FOUND => continue,
                 outcome => outcome.or_cannot(format_args!("find `{}`", variable.name))?,
             }
             module.variables.insert(variable.name.clone(), (region, region.read()?));
@@ -91,7 +117,7 @@ impl Module {
     pub fn kernel(self: &Rc<Self>, name: &str) -> Result<Kernel> {
         let (mut handle, text) = (ptr::null_mut(), c_string(name)?);
         // SAFETY: the module is loaded, and the name and the result outlive the call.
-        unsafe { sys::cuModuleGetFunction(&mut handle, self.handle, text.as_ptr()) }
+        unsafe { (driver().cuModuleGetFunction)(&mut handle, self.handle, text.as_ptr()) }
             .or_cannot(format_args!("find the kernel `{name}`"))?;
         Ok(Kernel { handle, _module: self.clone() })
     }
@@ -100,21 +126,22 @@ impl Module {
 impl Drop for Module {
     fn drop(&mut self) {
         // SAFETY: kernels keep their module alive, so nothing uses the handle after this.
-        unsafe { sys::cuModuleUnload(self.handle) };
+        _ = unsafe { (driver().cuModuleUnload)(self.handle) };
     }
 }
 
-/// A launch's grid, block and dynamic shared memory.
+/// A launch's grid, block and dynamic shared memory, and whether its blocks may wait for one another.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub grid: [u32; 3],
     pub block: [u32; 3],
     pub shared_bytes: u32,
+    pub is_cooperative: bool,
 }
 
 impl Shape {
     pub fn linear(blocks: u32, threads: u32) -> Self {
-        Shape { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0 }
+        Shape { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0, is_cooperative: false }
     }
 }
 
@@ -122,7 +149,7 @@ impl Kernel {
     pub fn attribute(&self, attribute: CUfunction_attribute) -> Result<u32> {
         let mut value = 0;
         // SAFETY: the kernel's module is loaded, and `value` outlives the call.
-        unsafe { sys::cuFuncGetAttribute(&mut value, attribute, self.handle) }
+        unsafe { (driver().cuFuncGetAttribute)(&mut value, attribute, self.handle) }
             .or_cannot(format_args!("read {attribute:?}"))?;
         Ok(value as u32)
     }
@@ -130,7 +157,7 @@ impl Kernel {
     /// Allows this much dynamic shared memory, and asks for a carve-out as a percentage of the largest.
     pub fn request_shared_memory(&self, dynamic_bytes: u32, carveout_percent: Option<u32>) -> Result<()> {
         // SAFETY: the kernel's module is loaded, and the call takes no pointer.
-        let set = |attribute, value| unsafe { sys::cuFuncSetAttribute(self.handle, attribute, value) };
+        let set = |attribute, value| unsafe { (driver().cuFuncSetAttribute)(self.handle, attribute, value) };
         if dynamic_bytes > self.attribute(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES)? {
             set(CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic_bytes as i32)
                 .or_cannot(format_args!("give a block {dynamic_bytes} bytes of dynamic shared memory"))?;
@@ -143,7 +170,12 @@ impl Kernel {
         let (mut blocks, threads) = (0, shape.block.into_iter().fold(1, u32::saturating_mul) as i32);
         // SAFETY: the kernel's module is loaded, and `blocks` outlives the call.
         unsafe {
-            sys::cuOccupancyMaxActiveBlocksPerMultiprocessor(&mut blocks, self.handle, threads, shape.shared_bytes as _)
+            (driver().cuOccupancyMaxActiveBlocksPerMultiprocessor)(
+                &mut blocks,
+                self.handle,
+                threads,
+                shape.shared_bytes as _,
+            )
         }
         .or_cannot("read the occupancy")?;
         Ok(blocks as u32)
@@ -155,11 +187,29 @@ impl Kernel {
     /// There is one argument for each of the kernel's parameters, and it has that parameter's size.
     pub unsafe fn launch(&self, gpu: &Gpu, shape: Shape, arguments: &[Vec<u8>]) -> Result<()> {
         let mut pointers: Vec<*mut c_void> = arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
-        let Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes } = shape;
-        let (stream, list) = (gpu.stream.as_inner(), pointers.as_mut_ptr());
+        let Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, is_cooperative } = shape;
+        let (stream, list) = (gpu.stream, pointers.as_mut_ptr());
         // SAFETY: the driver only reads the arguments, during the call, and the caller vouches for their sizes.
-        unsafe { sys::cuLaunchKernel(self.handle, gx, gy, gz, bx, by, bz, shared_bytes, stream, list, ptr::null_mut()) }
-            .or_cannot(format_args!("launch a grid of {:?} with blocks of {:?}", shape.grid, shape.block))
+        let outcome = unsafe {
+            if is_cooperative {
+                (driver().cuLaunchCooperativeKernel)(self.handle, gx, gy, gz, bx, by, bz, shared_bytes, stream, list)
+            } else {
+                (driver().cuLaunchKernel)(
+                    self.handle,
+                    gx,
+                    gy,
+                    gz,
+                    bx,
+                    by,
+                    bz,
+                    shared_bytes,
+                    stream,
+                    list,
+                    ptr::null_mut(),
+                )
+            }
+        };
+        outcome.or_cannot(format_args!("launch a grid of {:?} with blocks of {:?}", shape.grid, shape.block))
     }
 }
 

@@ -2,10 +2,13 @@
 
 use std::rc::Rc;
 
-use cust::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR;
+use cust::sys::CUdevice_attribute::{
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+};
 use gpusim::Ptx;
-use gpusim::plan::{Contents, Plan, PlannedLaunch, Target, Value};
+use gpusim::plan::{Contents, Dimensions, Plan, PlannedLaunch, Target, Value};
 
+use crate::cooperative;
 use crate::error::{Error, Result};
 use crate::gpu::{Allocation, Gpu, Region};
 use crate::module::{Kernel, Module, Modules, Shape};
@@ -51,7 +54,9 @@ impl<'a> Placement<'a> {
         placement.fill(plan)?;
         for planned in &plan.launches {
             let kernel = modules.load(gpu, ptx, planned.max_registers)?.kernel(planned.kernel.name())?;
-            placement.launches.push(placement.prepare(kernel, planned)?);
+            let launch = placement.prepare(kernel, planned, cooperative::is_needed(ptx, planned.kernel.name()))?;
+            launch.check_residence(gpu)?;
+            placement.launches.push(launch);
         }
         Ok(placement)
     }
@@ -93,12 +98,12 @@ impl<'a> Placement<'a> {
         Ok(())
     }
 
-    fn prepare(&self, kernel: Kernel, planned: &PlannedLaunch) -> Result<ReadyLaunch> {
+    fn prepare(&self, kernel: Kernel, planned: &PlannedLaunch, is_cooperative: bool) -> Result<ReadyLaunch> {
         let largest = self.gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
         let shared_bytes = planned.dynamic_shared_bytes.min(i32::MAX as u64) as u32;
         Ok(ReadyLaunch {
             kernel,
-            shape: Shape { grid: planned.grid, block: planned.block, shared_bytes },
+            shape: Shape { grid: planned.grid, block: planned.block, shared_bytes, is_cooperative },
             // The driver rounds the share up to a size that the chip has.
             carveout_percent: planned.carveout_bytes.map(|bytes| bytes.min(largest) * 100 / largest),
             arguments: planned.arguments.iter().map(|value| self.resolve(value)).collect::<Result<_>>()?,
@@ -134,6 +139,19 @@ impl ReadyLaunch {
     pub fn blocks_per_sm(&self) -> Result<u32> {
         self.request_shared_memory()?;
         self.kernel.blocks_per_sm(self.shape)
+    }
+
+    fn check_residence(&self, gpu: &Gpu) -> Result<()> {
+        if !self.shape.is_cooperative {
+            return Ok(());
+        }
+        let room = self.blocks_per_sm()? * gpu.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        match Dimensions(self.shape.grid).count() {
+            blocks if blocks > room.into() => Err(Error::Refused(format!(
+                "the kernel synchronises its grid, so all {blocks} blocks must be resident, but the card holds {room}"
+            ))),
+            _ => Ok(()),
+        }
     }
 
     /// Two launches of one kernel share its attributes.

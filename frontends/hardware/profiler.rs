@@ -73,11 +73,12 @@ pub fn check_installed() -> Result<()> {
     Command::new("ncu").arg("--version").output().map(drop).map_err(missing)
 }
 
+/// On failure, some recordings may have got their profiles, and the rest are as they were.
 pub fn add_profiles(recordings: &mut [Recording]) -> Result<()> {
     let (single, sequences): (Vec<_>, Vec<_>) = recordings.iter_mut().partition(|each| each.launches.len() == 1);
-    profile_group(single, ["--cache-control=all", "--replay-mode=kernel"])?;
+    let first = profile_group(single, ["--cache-control=all", "--replay-mode=kernel"]);
     // Later launches must find what earlier ones left in L2, so each pass runs the whole sequence.
-    profile_group(sequences, ["--cache-control=none", "--replay-mode=application"])
+    first.and(profile_group(sequences, ["--cache-control=none", "--replay-mode=application"]))
 }
 
 fn profile_group(recordings: Vec<&mut Recording>, mode: [&str; 2]) -> Result<()> {

@@ -60,8 +60,20 @@ pub fn record(flags: &Flags) -> Result<()> {
             Err(error) => failure.replace(error).into_iter().for_each(|earlier| say(&format!("error: {earlier}"))),
         }
     }
-    if flags.counters {
-        profiler::add_profiles(&mut recordings)?;
+    if flags.counters
+        && let Err(error) = profiler::add_profiles(&mut recordings)
+    {
+        let bare =
+            recordings.iter().filter(|recording| recording.launches.iter().any(|launch| launch.profile.is_none()));
+        let error = Error::Refused(match (bare.count(), recordings.len()) {
+            (_, 1) => format!("{error}\nThe recording is kept, without counters"),
+            (bare, all) => format!("{error}\nThe {all} recordings are kept, {bare} of them without counters"),
+        });
+        // A kernel's fault keeps its exit code.
+        match failure {
+            Some(_) => say(&format!("error: {error}")),
+            None => failure = Some(error),
+        }
     }
     outputs.iter().zip(recordings).try_for_each(|(path, recording)| save(recording, path))?;
     match (&jobs[..], &outputs[..]) {
@@ -135,7 +147,7 @@ fn measure(job: &Job, flags: &Flags, gpu: &Gpu, stopwatch: &Stopwatch, modules: 
 
     let total: u64 = launches.iter().map(|launch| launch.nanoseconds.median).sum();
     say(&format!("{:10.1} µs  {}", total as f64 / 1e3, job.input.display()));
-    for warning in warnings(&plan, &outputs, &placement.read_all()?)? {
+    for warning in unmet_caps(&plan, &launches).chain(warnings(&plan, &outputs, &placement.read_all()?)?) {
         say(&format!("warning: {warning}"));
     }
     Ok(Recording {
@@ -169,6 +181,16 @@ fn describe_launches(plan: &Plan, placement: &Placement, times: &[Vec<u64>]) -> 
         });
     }
     Ok(launches)
+}
+
+/// NVIDIA's compiler has a least number of registers for each architecture.
+fn unmet_caps(plan: &Plan, launches: &[RecordedLaunch]) -> impl Iterator<Item = String> {
+    plan.launches.iter().zip(launches).filter_map(|(planned, RecordedLaunch { kernel, registers, .. })| {
+        let cap = planned.max_registers.filter(|cap| cap < registers)?;
+        Some(format!(
+            "`{kernel}` has {registers} registers, as the driver's compiler does not go as low as the cap of {cap}"
+        ))
+    })
 }
 
 /// Compares the last run's buffers with the first's, and with what the launch file expects.

@@ -1,11 +1,12 @@
 //! Timing launches with events, from cold caches.
 
-use cust::event::{Event, EventFlags};
 use cust::sys::CUdevice_attribute::{CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT};
+use cust::sys::CUevent;
 use gpusim::Ptx;
 use gpusim::recording::Spread;
 
-use crate::error::{DriverResult, Result};
+use crate::driver::driver;
+use crate::error::Result;
 use crate::gpu::{Allocation, Gpu};
 use crate::module::{Kernel, Module, Shape};
 use crate::placement::Placement;
@@ -84,9 +85,8 @@ impl<'a> Stopwatch<'a> {
     }
 
     fn intervals(&self, count: usize, queue: impl Fn(usize) -> Result<()>) -> Result<Vec<u64>> {
-        let events = (0..=count).map(|_| Event::new(EventFlags::DEFAULT).or_cannot("create an event"));
-        let events = events.collect::<Result<Vec<_>>>()?;
-        let mark = |index: usize| events[index].record(&self.gpu.stream).or_cannot("record an event");
+        let events = (0..=count).map(|_| Event::new()).collect::<Result<Vec<_>>>()?;
+        let mark = |index: usize| events[index].record(self.gpu);
         self.clear_caches()?;
         self.wait(HEAD_START_CYCLES * count as u64)?;
         mark(0)?;
@@ -95,15 +95,43 @@ impl<'a> Stopwatch<'a> {
             mark(index + 1)?;
         }
         self.gpu.finish()?;
-        let between = |pair: &[Event]| {
-            let milliseconds = pair[1].elapsed_time_f32(&pair[0]).or_cannot("read an event")?;
-            Ok(((f64::from(milliseconds) * 1e6).round() as u64).saturating_sub(self.overhead_nanoseconds))
-        };
+        let between =
+            |pair: &[Event]| Ok(pair[1].nanoseconds_since(&pair[0])?.saturating_sub(self.overhead_nanoseconds));
         events.windows(2).map(between).collect()
     }
 
     fn wait(&self, cycles: u64) -> Result<()> {
         // SAFETY: the kernel takes one 64-bit count.
         unsafe { self.wait.launch(self.gpu, Shape::linear(1, 1), &[cycles.to_le_bytes().into()]) }
+    }
+}
+
+struct Event(CUevent);
+
+impl Event {
+    fn new() -> Result<Self> {
+        let mut handle = std::ptr::null_mut();
+        // SAFETY: `handle` outlives the call.
+        unsafe { (driver().cuEventCreate)(&mut handle, 0) }.or_cannot("create an event")?;
+        Ok(Event(handle))
+    }
+
+    fn record(&self, gpu: &Gpu) -> Result<()> {
+        // SAFETY: the event and the stream are both alive.
+        unsafe { (driver().cuEventRecord)(self.0, gpu.stream) }.or_cannot("record an event")
+    }
+
+    fn nanoseconds_since(&self, earlier: &Event) -> Result<u64> {
+        let mut milliseconds = 0.0;
+        // SAFETY: both events are alive, and the result outlives the call.
+        unsafe { (driver().cuEventElapsedTime)(&mut milliseconds, earlier.0, self.0) }.or_cannot("read an event")?;
+        Ok((f64::from(milliseconds) * 1e6).round() as u64)
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: the handle is this event's own, and nothing uses it after this.
+        _ = unsafe { (driver().cuEventDestroy_v2)(self.0) };
     }
 }

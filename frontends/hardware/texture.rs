@@ -4,7 +4,8 @@ use cust::sys::{self, CUaddress_mode::*, CUarray_format::*, CUfilter_mode::*, CU
 use gpusim::plan::PlannedTexture;
 use gpusim_sim::semantics::texture::{AddressMode, Channel, Filter, Texture};
 
-use crate::error::{DriverResult, Result};
+use crate::driver::driver;
+use crate::error::Result;
 use crate::gpu::{Gpu, Region};
 
 pub struct TextureObject {
@@ -17,7 +18,7 @@ impl TextureObject {
         let (resource, sampling) = (resource(planned.texture, texels.address), sampling(planned.texture));
         let mut handle = 0;
         // SAFETY: both descriptions and the result outlive the call, and the view is optional.
-        unsafe { sys::cuTexObjectCreate(&mut handle, &resource, &sampling, std::ptr::null()) }.or_cannot(
+        unsafe { (driver().cuTexObjectCreate)(&mut handle, &resource, &sampling, std::ptr::null()) }.or_cannot(
             format_args!(
                 "create the texture `{}`; on this card, its rows must be a multiple of {alignment} bytes",
                 planned.name
@@ -30,7 +31,7 @@ impl TextureObject {
 impl Drop for TextureObject {
     fn drop(&mut self) {
         // SAFETY: the handle is this object's own, and the call takes no pointer.
-        unsafe { sys::cuTexObjectDestroy(self.handle) };
+        _ = unsafe { (driver().cuTexObjectDestroy)(self.handle) };
     }
 }
 

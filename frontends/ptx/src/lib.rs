@@ -20,12 +20,14 @@ pub mod lower;
 mod marker;
 mod module;
 mod names;
+mod register_cap;
 mod registers;
 mod signature;
 mod tokens;
 
 pub use error::ParseError;
 use gpusim_sim::ir::Module;
+pub use register_cap::with_register_cap;
 
 /// Parses one PTX module.
 ///
