@@ -102,7 +102,7 @@ impl InputFlags {
     pub fn load(&self) -> Result<Loaded, Failure> {
         let config = self.config.load()?;
         let (module, launch) = self.module_and_launch()?;
-        let ptx = crate::read_ptx(&module, &self.cuda, &config)?;
+        let ptx = crate::read_ptx(&module, &self.cuda.for_launch(&launch, &module), &config)?;
         Ok(Loaded { config, module, ptx, launch })
     }
 

@@ -113,7 +113,7 @@ pub struct Resources {
 
 pub fn inspect(flags: &Flags) -> Result<(), Failure> {
     let config = flags.config.load()?;
-    let ptx = crate::read_ptx(&flags.ptx, &flags.cuda, &config)?;
+    let ptx = crate::read_ptx(&flags.ptx, &flags.cuda.for_kernels(flags.kernel.clone()), &config)?;
     let signatures = match (&flags.kernel, ptx.kernels()) {
         (None, all @ [_, ..]) => all.to_vec(),
         (name, _) => vec![ptx.kernel(name.as_deref())?.clone()],

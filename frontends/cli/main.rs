@@ -18,6 +18,7 @@ mod input;
 mod inspect;
 mod interrupt;
 mod lower;
+mod module;
 mod options;
 mod output;
 mod profile;
@@ -34,14 +35,11 @@ mod trace;
 mod validate;
 mod verdict;
 
-use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
-use gpusim::{Config, Ptx};
 
-use cuda::CudaFlags;
-use failure::Failure;
+use module::{ptx_file, read_ptx};
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
 
@@ -87,7 +85,9 @@ enum Command {
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
-    let matches = help::with_examples(Cli::command()).get_matches();
+    let command = help::with_examples(Cli::command());
+    let words = cuda::mark_compiler_flags(&command, std::env::args_os());
+    let matches = command.get_matches_from(words);
     interrupt::watch();
     let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Run(flags) => run::run(&flags),
@@ -110,26 +110,4 @@ fn main() -> ExitCode {
             failure.exit_code()
         }
     }
-}
-
-/// The file that a PTX argument names; `None` for `-`, the standard input.
-fn ptx_file(argument: &Path) -> Option<&Path> {
-    Some(argument).filter(|path| path.as_os_str() != "-")
-}
-
-/// The module that an argument names. CUDA C++ is compiled for the config.
-fn read_ptx(argument: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx, Failure> {
-    if gpusim::plan::is_launch_file(argument) {
-        return Err(Failure::BadInput(format!(
-            "{} is a launch file; give the PTX file that it is for",
-            argument.display()
-        )));
-    } else if trace::is_named_as_one(argument) {
-        return Err(Failure::BadInput(format!("{} is a trace; give it to `gpusim replay`", argument.display())));
-    } else if cuda::is_source(argument) {
-        return cuda::compile(argument, flags, config);
-    } else if *flags != CudaFlags::default() {
-        return Err(Failure::BadInput(format!("-I and -D are for a .cu file, which {} is not", argument.display())));
-    }
-    Ok(ptx_file(argument).map_or_else(Ptx::read_standard_input, Ptx::read)?)
 }

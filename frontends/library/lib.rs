@@ -54,6 +54,10 @@ pub mod published;
 pub mod recording;
 mod signature;
 mod source;
+// Shared by this package's binaries; not part of the API.
+#[doc(hidden)]
+pub mod source_code;
+mod spelling;
 
 pub use compile::CompileOptions;
 pub use config::{Config, ConfigError};
@@ -68,5 +72,6 @@ pub use signature::Signature;
 // Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
 pub use {
-    gpusim_sim::config::AddedStorage, ptx::read_file, signature::demangle, source::decode_text, source::did_you_mean,
+    gpusim_sim::config::AddedStorage, ptx::is_utf16, ptx::read_file, signature::demangle, source::decode_text,
+    source::did_you_mean,
 };

@@ -1,16 +1,21 @@
 //! A parsed PTX file.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::SystemTime;
 
 use gpusim_ptx::limits::FILE_BYTES;
 use gpusim_sim::ir;
 
 use crate::Error;
+use crate::report::Compiler;
 use crate::signature::{Signature, select};
 use crate::source::SourceError;
+use crate::source_code::{self, SourceFile};
+use crate::spelling::Fit;
 
 /// A parsed PTX module, ready to be loaded on any [`Device`](crate::Device).
 #[derive(Clone, Debug)]
@@ -20,17 +25,24 @@ pub struct Ptx {
 }
 
 /// What stays of a module's text once it is loaded.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Outline {
     pub name: String,
     text: Vec<u8>,
     kernels: Vec<Signature>,
+    files: Vec<PathBuf>,
+    pub compiler: Option<Compiler>,
+    /// When its PTX file was written.
+    written: Option<SystemTime>,
 }
 
 impl Ptx {
     /// Parses PTX text. Errors call it `name`.
     pub fn parse(name: &str, text: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let mut text = text.into();
+        if is_utf16(&text) {
+            text = crate::decode_text(&text).into();
+        }
         if !text.contains(&b'\n') {
             text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
@@ -39,20 +51,84 @@ impl Ptx {
             (line, text) => located(name, line, error.column() as usize, text, error.message()),
         })?;
         let kernels = ir.kernels().map(|(id, _)| Signature::new(&ir, id)).collect();
-        Ok(Ptx { ir, outline: Arc::new(Outline { name: name.into(), text, kernels }) })
+        let outline = Outline { name: name.into(), text, kernels, files: Vec::new(), compiler: None, written: None };
+        Ok(Ptx { ir, outline: Arc::new(outline) })
     }
 
-    /// Reads and parses a file.
+    /// Reads and parses a file. Parameters get their names from the source files that its line info names.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        Ptx::parse(&path.display().to_string(), read_file(path, FILE_BYTES)?)
+        let mut ptx = Ptx::parse(&path.display().to_string(), read_file(path, FILE_BYTES)?)?;
+        let outline = Arc::make_mut(&mut ptx.outline);
+        outline.files.push(path.into());
+        outline.written = path.metadata().and_then(|found| found.modified()).ok();
+        Ok(ptx.with_parameter_names(path))
+    }
+
+    /// The module as a compiler's output, made from these files.
+    #[doc(hidden)]
+    pub fn compiled_by(mut self, compiler: Compiler, files: Vec<PathBuf>) -> Self {
+        let outline = Arc::make_mut(&mut self.outline);
+        (outline.compiler, outline.files) = (Some(compiler), files);
+        self.with_parameter_names(Path::new(""))
+    }
+
+    fn with_parameter_names(mut self, module: &Path) -> Self {
+        let mut sources = BTreeMap::new();
+        for index in 0..self.kernels().len() {
+            let function = self.ir.function(self.kernels()[index].id);
+            let Some(first) = source_code::places(function).next() else { continue };
+            let source = sources.entry(first.file).or_insert_with(|| self.source_file(first.file, module));
+            let source = source.as_ref().filter(|source| !source.is_newer);
+            let definition = source.and_then(|source| source.definition_of(&function.name, &[first.line]));
+            let names = definition.and_then(|definition| definition.parameters.clone());
+            if let Some(names) = names.filter(|names| names.len() == function.parameters.len()) {
+                Arc::make_mut(&mut self.outline).kernels[index].parameter_names = names;
+            }
+        }
+        let files = &mut Arc::make_mut(&mut self.outline).files;
+        for source in sources.into_values().flatten() {
+            if !files.contains(&source.path) {
+                files.push(source.path);
+            }
+        }
+        self
+    }
+
+    /// Every file that was read to make the module.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.outline.files
+    }
+
+    /// What made the PTX, if gpusim compiled it from CUDA C++.
+    pub fn compiler(&self) -> Option<&Compiler> {
+        self.outline.compiler.as_ref()
+    }
+
+    /// The `.file` of this number, which may lie beside `module`.
+    #[doc(hidden)]
+    pub fn source_file(&self, number: u32, module: &Path) -> Option<SourceFile> {
+        SourceFile::find(self.ir.source_files.get(&number)?, module, self.outline.written)
+    }
+
+    /// Whether this is a kernel's whole name, rather than a part of one.
+    #[doc(hidden)]
+    pub fn has_kernel_called(&self, name: &str) -> bool {
+        self.kernels().iter().any(|kernel| kernel.fit(name).is_some_and(|fit| fit <= Fit::Unqualified))
+    }
+
+    /// Lets `alias` choose the kernel whose mangled name is `name`.
+    #[doc(hidden)]
+    pub fn add_alias(&mut self, name: &str, alias: &str) {
+        let kernels = Arc::make_mut(&mut self.outline).kernels.iter_mut();
+        kernels.filter(|kernel| kernel.name == name).for_each(|kernel| kernel.aliases.push(alias.into()));
     }
 
     #[doc(hidden)]
     pub fn read_standard_input() -> Result<Self, Error> {
         let name = "<stdin>";
         let text = read_up_to(io::stdin(), FILE_BYTES).map_err(|cause| Error::Read { path: name.into(), cause })?;
-        Ptx::parse(name, text)
+        Ok(Ptx::parse(name, text)?.with_parameter_names(Path::new("")))
     }
 
     /// The kernels, in the order of the text.
@@ -89,6 +165,12 @@ impl Ptx {
     pub fn ir(&self) -> &ir::Module {
         &self.ir
     }
+
+    /// For changes to how kernels are compiled. Their names and parameters must stay.
+    #[doc(hidden)]
+    pub fn ir_mut(&mut self) -> &mut ir::Module {
+        &mut self.ir
+    }
 }
 
 impl Outline {
@@ -112,6 +194,11 @@ impl Outline {
         let column = line.chars().take_while(|c| c.is_whitespace()).count() + 1;
         located(&self.name, number, column, &line, message)
     }
+}
+
+/// By its byte-order mark.
+pub fn is_utf16(text: &[u8]) -> bool {
+    matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
 }
 
 fn located(name: &str, line: u32, column: usize, line_text: &str, message: &str) -> Error {
@@ -140,5 +227,14 @@ mod tests {
         let text = "// A comment\n.version 8.0\n.target sm_90\n.entry k() { ret; }\n";
         let [clean, saved] = [text.to_owned(), text.replace('\n', "\r")].map(|text| Ptx::parse("k.ptx", text).unwrap());
         assert_eq!(saved.ir, clean.ir);
+    }
+
+    #[test]
+    fn utf_16_is_read_as_the_same_text() {
+        let text = "// é\r\n.version 8.0\r\n.entry k() { ret; }\r\n";
+        for bytes in [u16::to_le_bytes, u16::to_be_bytes] {
+            let saved: Vec<u8> = format!("\u{feff}{text}").encode_utf16().flat_map(bytes).collect();
+            assert_eq!(Ptx::parse("k.ptx", saved).unwrap().ir, Ptx::parse("k.ptx", text).unwrap().ir);
+        }
     }
 }

@@ -6,14 +6,18 @@ use gpusim_sim::ir;
 
 use crate::Error;
 use crate::source::did_you_mean;
+use crate::spelling::{Fit, fit, plain_name};
 
-/// A kernel's name and parameters. It displays as `saxpy(u32, f32, u64, u64)`.
+/// A kernel's name and parameters. It displays as `saxpy(u32 n, f32 a, u64 x, u64 y)`.
 #[derive(Clone, Debug)]
 pub struct Signature {
     pub(crate) id: ir::FunctionId,
     pub(crate) name: String,
     pub(crate) parameters: Vec<ir::Variable>,
     pub(crate) required_block: Option<[u32; 3]>,
+    pub(crate) parameter_names: Vec<Option<String>>,
+    /// Spellings that the CUDA compiler resolved to this kernel, such as `scale<TILE>`.
+    pub(crate) aliases: Vec<String>,
 }
 
 impl Signature {
@@ -24,7 +28,9 @@ impl Signature {
             ir::Parameter::Register(_) => None,
         });
         let (name, required_block) = (function.name.clone(), function.bounds.required_block);
-        Signature { id, name, parameters: variables.collect(), required_block }
+        let parameters: Vec<_> = variables.collect();
+        let parameter_names = parameters.iter().map(|parameter| given_name(&parameter.name, &name)).collect();
+        Signature { id, name, parameters, required_block, parameter_names, aliases: Vec::new() }
     }
 
     /// As the PTX spells it.
@@ -35,6 +41,24 @@ impl Signature {
     /// As the source spells it, with a C++ kernel's parameter types.
     pub fn demangled_name(&self) -> String {
         demangle(&self.name)
+    }
+
+    /// Each parameter's name in the source, where that is at hand, or else in the PTX, unless that only numbers it.
+    pub fn parameter_names(&self) -> &[Option<String>] {
+        &self.parameter_names
+    }
+
+    /// As messages call it: `parameter 2 (x)`.
+    #[doc(hidden)]
+    pub fn describe_parameter(&self, index: usize) -> String {
+        match self.parameter_names.get(index) {
+            Some(Some(name)) => format!("parameter {index} ({name})"),
+            _ => format!("parameter {index}"),
+        }
+    }
+
+    pub(crate) fn fit(&self, wanted: &str) -> Option<Fit> {
+        if self.aliases.iter().any(|alias| alias == wanted) { Some(Fit::Literal) } else { fit(wanted, &self.name) }
     }
 
     /// The PTX type of each parameter: `u32`, or `b8[24]` for a struct.
@@ -58,7 +82,7 @@ impl Signature {
         let problem = if wanted != given {
             format!("the kernel takes {wanted} argument{}, but got {given}", if wanted == 1 { "" } else { "s" })
         } else if let Some((index, (wanted, given))) = pairs.find(|&(_, (wanted, given))| wanted != given as u64) {
-            format!("parameter {index} takes {wanted} bytes, but its argument has {given}")
+            format!("{} takes {wanted} bytes, but its argument has {given}", self.describe_parameter(index))
         } else {
             return Ok(());
         };
@@ -66,9 +90,20 @@ impl Signature {
     }
 }
 
+/// Compilers call a parameter `KERNEL_param_2`, and the oldest `__cudaparm_KERNEL_x`.
+fn given_name(parameter: &str, kernel: &str) -> Option<String> {
+    let name = parameter.trim_start_matches("__cudaparm_").trim_start_matches('%');
+    let name = name.strip_prefix(kernel).and_then(|rest| rest.strip_prefix('_')).unwrap_or(name);
+    let is_numbered = name.trim_end_matches(|c: char| c.is_ascii_digit() || c == '_').ends_with("param");
+    let name = name.trim_start_matches("param_");
+    (!is_numbered && name.starts_with(|first: char| first.is_alphabetic() || first == '_')).then(|| name.into())
+}
+
 impl fmt::Display for Signature {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (name, types) = (self.demangled_name(), self.parameter_types().join(", "));
+        let named = |(ty, name): (String, &Option<String>)| name.iter().fold(ty, |ty, name| format!("{ty} {name}"));
+        let types: Vec<_> = self.parameter_types().into_iter().zip(&self.parameter_names).map(named).collect();
+        let (name, types) = (self.demangled_name(), types.join(", "));
         match name.ends_with(')') {
             true if types.is_empty() => f.write_str(&name),
             true => write!(f, "{name}, in PTX ({types})"),
@@ -79,8 +114,10 @@ impl fmt::Display for Signature {
 
 /// The C++ spelling of a mangled name, and any other name as it is.
 pub fn demangle(name: &str) -> String {
+    // In relocatable code, nvcc puts the file's identity before a static name.
+    let mangled = name.find("__Z").filter(|_| name.starts_with("__nv_static_")).map_or(name, |at| &name[at + 1..]);
     // Without the prefix, a plain name such as `f` would be read as a mangled type.
-    let symbol = name.starts_with("_Z").then(|| cpp_demangle::Symbol::new(name).ok()).flatten();
+    let symbol = mangled.starts_with("_Z").then(|| cpp_demangle::Symbol::new(mangled).ok()).flatten();
     let mut text = Bounded(String::new());
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
     match symbol.map(|symbol| symbol.structured_demangle(&mut text, &options)) {
@@ -101,7 +138,7 @@ pub(crate) fn source_name(name: &str) -> String {
     if let Some((whole, part)) = name.rsplit_once("_$_") {
         return format!("{}.{part}", source_name(&whole.replace("_$_", ".")));
     }
-    let full = demangle(unnumbered(name));
+    let full = demangle(unnumbered(name)).replace("(anonymous namespace)::", "");
     let unscoped = if full.ends_with(')') { full.split('(').next() } else { Some(&full[..]) };
     unscoped.and_then(|name| name.rsplit("::").next()).unwrap_or(&full).into()
 }
@@ -143,23 +180,25 @@ pub(crate) fn select<'a>(kernels: &'a [Signature], wanted: Option<&str>, file: &
         return Ok(exact);
     }
 
-    let compact = |text: &str| text.split_whitespace().collect::<String>();
-    let (part, names) = (compact(wanted), kernels.iter().map(|kernel| compact(&kernel.demangled_name())));
-    let named: Vec<(&Signature, String)> = kernels.iter().zip(names).collect();
-    let is_whole =
-        |name: &str| name.strip_prefix(&part).is_some_and(|rest| rest.is_empty() || rest.starts_with(['(', '<']));
-    let mut found: Vec<_> = named.iter().filter(|(_, name)| is_whole(name)).collect();
-    if found.is_empty() {
-        found = named.iter().filter(|(kernel, name)| name.contains(&part) || kernel.name.contains(&part)).collect();
-    }
+    let fits: Vec<_> = kernels.iter().filter_map(|kernel| Some((kernel, kernel.fit(wanted)?))).collect();
+    let best = fits.iter().map(|&(_, fit)| fit).min();
+    let found: Vec<_> = fits.into_iter().filter(|&(_, fit)| Some(fit) == best).map(|(kernel, _)| kernel).collect();
     match found[..] {
-        [(only, _)] => Ok(only),
+        [only] => Ok(only),
         [] => {
-            let plain_names = named.iter().filter_map(|(_, name)| name.split(['(', '<']).next());
-            let hint = did_you_mean(wanted, plain_names).map(|near| format!(" Did you mean `{near}`?"));
+            let plain_names: Vec<_> = kernels.iter().map(|kernel| plain_name(&kernel.name)).collect();
+            let near = did_you_mean(wanted, plain_names.iter().map(String::as_str));
+            let hint = near.filter(|_| !wanted.contains('<')).map(|near| format!(" Did you mean `{near}`?"));
             let problem = format!("{file} has no kernel called `{wanted}`.{} It has:", hint.unwrap_or_default());
             Err(listing(problem, &mut kernels.iter()))
         }
-        _ => Err(listing(format!("`{wanted}` matches several kernels:"), &mut found.iter().map(|(kernel, _)| *kernel))),
+        _ => Err(listing(format!("`{wanted}` matches several kernels:"), &mut found.into_iter())),
     }
+}
+
+#[test]
+fn names_that_only_number_a_parameter_are_none() {
+    let names = ["k_param_0", "param1", "_Z1fv_param_2", "k_param_out", "__cudaparm_k_in", "k_size", "kind", "k_0"];
+    let found = names.map(|name| given_name(name, "k").unwrap_or("?".into()));
+    assert_eq!(found, ["?", "?", "?", "out", "in", "size", "kind", "?"]);
 }

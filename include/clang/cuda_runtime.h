@@ -44,6 +44,7 @@ GPUSIM_DEVICE void* memset(void* to, int byte, size_t bytes) { return __builtin_
 
 #undef GPUSIM_DEVICE
 #undef GPUSIM_ANYWHERE
+#undef GPUSIM_F32
 
 // nvcc gives every file these. They follow the device's overloads, which clang then prefers to their constexpr ones.
 #include <limits.h>

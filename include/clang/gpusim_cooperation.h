@@ -60,7 +60,7 @@ GPUSIM_DEVICE int __all_sync(unsigned mask, int vote) { return __ballot_sync(mas
 
 // The third operand holds the lane bits that pick a segment of `width`, above the bound on the source lane.
 #define GPUSIM_SHUFFLE(name, mode, bound)                                                                              \
-  template <class T> GPUSIM_DEVICE auto name(unsigned mask, T given, int lane, int width = 32) {                       \
+  template <class T> GPUSIM_DEVICE auto name(unsigned mask, T given, int lane, int width = 32) -> decltype(+given) {   \
     auto value = +given;                                                                                               \
     unsigned words[sizeof(value) / 4];                                                                                 \
     __builtin_memcpy(words, &value, sizeof(value));                                                                    \

@@ -1,6 +1,13 @@
 // Built-ins of one thread that are an instruction or two each.
 #pragma once
 
+// A float instruction, as nvcc's --ftz would have it.
+#ifdef GPUSIM_FLUSH_SUBNORMALS
+#define GPUSIM_F32(instruction) __nvvm_##instruction##_ftz_f
+#else
+#define GPUSIM_F32(instruction) __nvvm_##instruction##_f
+#endif
+
 GPUSIM_DEVICE int __popc(unsigned x) { return __builtin_popcount(x); }
 GPUSIM_DEVICE int __popcll(unsigned long long x) { return __builtin_popcountll(x); }
 GPUSIM_DEVICE int __clz(int x) { return x ? __builtin_clz(x) : 32; }
@@ -36,11 +43,11 @@ GPUSIM_DEVICE double __longlong_as_double(long long x) { return __builtin_bit_ca
   GPUSIM_DEVICE unsigned __float2uint_##mode(float x) { return __nvvm_f2ui_##ptx(x); }                                 \
   GPUSIM_DEVICE float __int2float_##mode(int x) { return __nvvm_i2f_##ptx(x); }                                        \
   GPUSIM_DEVICE float __uint2float_##mode(unsigned x) { return __nvvm_ui2f_##ptx(x); }                                 \
-  GPUSIM_DEVICE float __fadd_##mode(float x, float y) { return __nvvm_add_##ptx##_f(x, y); }                           \
-  GPUSIM_DEVICE float __fmul_##mode(float x, float y) { return __nvvm_mul_##ptx##_f(x, y); }                           \
-  GPUSIM_DEVICE float __fdiv_##mode(float x, float y) { return __nvvm_div_##ptx##_f(x, y); }                           \
-  GPUSIM_DEVICE float __fmaf_##mode(float x, float y, float z) { return __nvvm_fma_##ptx##_f(x, y, z); }               \
-  GPUSIM_DEVICE float __frcp_##mode(float x) { return __nvvm_rcp_##ptx##_f(x); }                                       \
+  GPUSIM_DEVICE float __fadd_##mode(float x, float y) { return GPUSIM_F32(add_##ptx)(x, y); }                          \
+  GPUSIM_DEVICE float __fmul_##mode(float x, float y) { return GPUSIM_F32(mul_##ptx)(x, y); }                          \
+  GPUSIM_DEVICE float __fdiv_##mode(float x, float y) { return GPUSIM_F32(div_##ptx)(x, y); }                          \
+  GPUSIM_DEVICE float __fmaf_##mode(float x, float y, float z) { return GPUSIM_F32(fma_##ptx)(x, y, z); }              \
+  GPUSIM_DEVICE float __frcp_##mode(float x) { return GPUSIM_F32(rcp_##ptx)(x); }                                      \
   GPUSIM_DEVICE float __fsqrt_##mode(float x) { return __nvvm_sqrt_##ptx##_f(x); }
 GPUSIM_ROUNDED(rn, rn)
 GPUSIM_ROUNDED(rz, rz)
@@ -48,15 +55,22 @@ GPUSIM_ROUNDED(rd, rm)
 GPUSIM_ROUNDED(ru, rp)
 #undef GPUSIM_ROUNDED
 
-GPUSIM_DEVICE float __saturatef(float x) { return __nvvm_saturate_f(x); }
-GPUSIM_DEVICE float __fdividef(float x, float y) { return __nvvm_div_approx_f(x, y); }
-GPUSIM_DEVICE float __log2f(float x) { return __nvvm_lg2_approx_f(x); }
+GPUSIM_DEVICE float __saturatef(float x) { return GPUSIM_F32(saturate)(x); }
+GPUSIM_DEVICE float __fdividef(float x, float y) { return GPUSIM_F32(div_approx)(x, y); }
+GPUSIM_DEVICE float __log2f(float x) { return GPUSIM_F32(lg2_approx)(x); }
 GPUSIM_DEVICE float __logf(float x) { return __log2f(x) * 0.6931471805599453f; }
-GPUSIM_DEVICE float __expf(float x) { return __nvvm_ex2_approx_f(x * 1.4426950408889634f); }
-GPUSIM_DEVICE float __powf(float x, float y) { return __nvvm_ex2_approx_f(y * __log2f(x)); }
-GPUSIM_DEVICE float __sinf(float x) { return __nvvm_sin_approx_f(x); }
-GPUSIM_DEVICE float __cosf(float x) { return __nvvm_cos_approx_f(x); }
+GPUSIM_DEVICE float __log10f(float x) { return __log2f(x) * 0.3010299956639812f; }
+GPUSIM_DEVICE float __expf(float x) { return GPUSIM_F32(ex2_approx)(x * 1.4426950408889634f); }
+GPUSIM_DEVICE float __powf(float x, float y) { return GPUSIM_F32(ex2_approx)(y * __log2f(x)); }
+GPUSIM_DEVICE float __sinf(float x) { return GPUSIM_F32(sin_approx)(x); }
+GPUSIM_DEVICE float __cosf(float x) { return GPUSIM_F32(cos_approx)(x); }
 GPUSIM_DEVICE void __sincosf(float x, float* sine, float* cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
+#if __CUDA_ARCH__ >= 750
+GPUSIM_DEVICE float __tanhf(float x) {
+  asm("tanh.approx.f32 %0, %0;" : "+f"(x));
+  return x;
+}
+#endif
 
 GPUSIM_DEVICE long clock() { return __nvvm_read_ptx_sreg_clock(); }
 GPUSIM_DEVICE long long clock64() { return __nvvm_read_ptx_sreg_clock64(); }

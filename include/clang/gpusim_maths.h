@@ -17,8 +17,8 @@ GPUSIM_INTEGER(long long)
 #undef GPUSIM_ORDERED
 
 #define GPUSIM_FLOAT(A, B, suffix)                                                                                     \
-  GPUSIM_ANYWHERE auto min(A x, B y) { return __builtin_fmin##suffix(x, y); }                                          \
-  GPUSIM_ANYWHERE auto max(A x, B y) { return __builtin_fmax##suffix(x, y); }
+  GPUSIM_ANYWHERE decltype(A() + B()) min(A x, B y) { return __builtin_fmin##suffix(x, y); }                           \
+  GPUSIM_ANYWHERE decltype(A() + B()) max(A x, B y) { return __builtin_fmax##suffix(x, y); }
 GPUSIM_FLOAT(float, float, f)
 GPUSIM_FLOAT(double, double, )
 GPUSIM_FLOAT(float, double, )
@@ -39,14 +39,26 @@ GPUSIM_FLOAT(double, float, )
 #define GPUSIM_NATIVE(name) GPUSIM_UNARY(name, __builtin_##name##f(x), __builtin_##name(x))
 #define GPUSIM_DERIVED(name, value) GPUSIM_UNARY(name, value, value)
 
+// nvcc's --use_fast_math turns these functions of floats into the chip's approximations.
+#ifdef GPUSIM_FAST_MATH
+#define GPUSIM_FAST(approximate, precise) approximate
+#else
+#define GPUSIM_FAST(approximate, precise) precise
+#endif
+#define GPUSIM_HASTENED(name, approximate, precise) GPUSIM_UNARY(name, GPUSIM_FAST(approximate, precise), precise)
+
 GPUSIM_NATIVE(fabs)
 GPUSIM_NATIVE(floor)
 GPUSIM_NATIVE(ceil)
 GPUSIM_NATIVE(trunc)
 GPUSIM_NATIVE(rint)
 GPUSIM_NATIVE(round)
-GPUSIM_UNARY(sqrt, __nvvm_sqrt_rn_f(x), __nvvm_sqrt_rn_d(x))
-GPUSIM_UNARY(rsqrt, __nvvm_rsqrt_approx_f(x), 1 / sqrt(x))
+#ifdef GPUSIM_APPROXIMATE_SQRT
+GPUSIM_UNARY(sqrt, GPUSIM_F32(sqrt_approx)(x), __nvvm_sqrt_rn_d(x))
+#else
+GPUSIM_UNARY(sqrt, GPUSIM_F32(sqrt_rn)(x), __nvvm_sqrt_rn_d(x))
+#endif
+GPUSIM_UNARY(rsqrt, GPUSIM_F32(rsqrt_approx)(x), 1 / sqrt(x))
 GPUSIM_BINARY(fmin, min(x, y), min(x, y))
 GPUSIM_BINARY(fmax, max(x, y), max(x, y))
 GPUSIM_BINARY(copysign, __builtin_copysignf(x, y), __builtin_copysign(x, y))
@@ -71,13 +83,11 @@ template <class T> GPUSIM_DEVICE T reduce(T x, T count, Constant step) {
   return fma(-count, T(step.high - T(step.high) + step.low), fma(-count, T(step.high), x));
 }
 
+constexpr double factorial(int n) { return n < 2 ? 1 : factorial(n - 1) * n; }
+
 // The sum of x^i / (First + Step * i)! for i below Terms.
 template <int First, int Step, int Terms, class T> GPUSIM_DEVICE T factorial_series(T x) {
-  constexpr T coefficient = [] {
-    double factorial = 1;
-    for (int i = 2; i <= First; i++) factorial *= i;
-    return 1 / factorial;
-  }();
+  constexpr T coefficient = 1 / factorial(First);
   if constexpr (Terms == 1) return coefficient;
   else return fma(factorial_series<First + Step, Step, Terms - 1>(x), x, coefficient);
 }
@@ -148,16 +158,21 @@ template <class T> GPUSIM_DEVICE T sine(T x, int right_angles) {
 
 }  // namespace gpusim_series
 
-GPUSIM_DERIVED(exp, gpusim_series::exp(x))
-GPUSIM_UNARY(exp2, __nvvm_ex2_approx_f(x), gpusim_series::scaled_exp((x - rint(x)) * gpusim_series::ln2.high, rint(x)))
-GPUSIM_DERIVED(log, gpusim_series::log<decltype(x)>(x, gpusim_series::ln2.high, 1))
-GPUSIM_DERIVED(log2, gpusim_series::log<decltype(x)>(x, 1, 1 / gpusim_series::ln2.high))
-GPUSIM_DERIVED(log10, gpusim_series::log<decltype(x)>(x, 0.3010299956639812, 0.4342944819032518))
+GPUSIM_HASTENED(exp, __expf(x), gpusim_series::exp(x))
+GPUSIM_UNARY(exp2, GPUSIM_F32(ex2_approx)(x),
+             gpusim_series::scaled_exp((x - rint(x)) * gpusim_series::ln2.high, rint(x)))
+GPUSIM_HASTENED(log, __logf(x), gpusim_series::log<decltype(x)>(x, gpusim_series::ln2.high, 1))
+GPUSIM_HASTENED(log2, __log2f(x), gpusim_series::log<decltype(x)>(x, 1, 1 / gpusim_series::ln2.high))
+GPUSIM_HASTENED(log10, __log10f(x), gpusim_series::log<decltype(x)>(x, 0.3010299956639812, 0.4342944819032518))
+#if __CUDA_ARCH__ >= 750
+GPUSIM_HASTENED(tanh, __tanhf(x), gpusim_series::tanh(x))
+#else
 GPUSIM_DERIVED(tanh, gpusim_series::tanh(x))
-GPUSIM_DERIVED(sin, gpusim_series::sine(x, 0))
-GPUSIM_DERIVED(cos, gpusim_series::sine(x, 1))
+#endif
+GPUSIM_HASTENED(sin, __sinf(x), gpusim_series::sine(x, 0))
+GPUSIM_HASTENED(cos, __cosf(x), gpusim_series::sine(x, 1))
 GPUSIM_DERIVED(tan, sin(x) / cos(x))
-GPUSIM_BINARY(pow, gpusim_series::pow(x, y), gpusim_series::pow(x, y))
+GPUSIM_BINARY(pow, GPUSIM_FAST(__powf(x, y), gpusim_series::pow(x, y)), gpusim_series::pow(x, y))
 GPUSIM_DEVICE float pow(float x, int y) { return pow(x, float(y)); }
 GPUSIM_DEVICE double pow(double x, int y) { return pow(x, double(y)); }
 GPUSIM_DEVICE void sincosf(float x, float* sine, float* cosine) { *sine = sin(x), *cosine = cos(x); }
@@ -173,3 +188,5 @@ using ::pow;
 #undef GPUSIM_BINARY
 #undef GPUSIM_NATIVE
 #undef GPUSIM_DERIVED
+#undef GPUSIM_FAST
+#undef GPUSIM_HASTENED

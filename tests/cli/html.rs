@@ -1,6 +1,7 @@
 //! `--html`, read as text and in a browser.
 
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use serde_json::{Value, json};
 
@@ -32,12 +33,16 @@ const MODULE: &str = r#".version 8.0
     ret;
 }
 "#;
+const SOURCE: &str = "__global__ void k(float *out, float *in) { int t = threadIdx.x;
+tile[2 * t] = x = in[t] * in[t];
+out[8 * t] = x; }
+";
 const LAUNCH: &str = "k.ptx --grid 1 --block 256 --arg zeros:f32:2K --arg ramp:f32:256";
 
 fn with_module() -> Folder {
     let folder = Folder::new();
     folder.write("k.ptx", MODULE);
-    folder.write("k.cu", "int t = threadIdx.x;\ntile[2 * t] = x = in[t] * in[t];\nout[8 * t] = x;\n");
+    folder.write("k.cu", SOURCE);
     folder
 }
 
@@ -151,7 +156,10 @@ fn users_text_stays_text_and_nothing_is_fetched() {
         "k.ptx",
         module.replace(".loc 1 1", ".loc 2 1").replace(".file 1", ".file 2 \"<video src=x>.cu\"\n.file 1"),
     );
-    folder.write("k.cu", "\u{feff}\r\n</script><script>alert(1)</script>\r\n\" onclick=\"alert(2) &lt;\r\n");
+    folder.write(
+        "k.cu",
+        "\u{feff}__global__ void img() {\r\n</script><script>alert(1)</script>\r\n\" onclick=\"alert(2) &lt; }\r\n",
+    );
     let run = page(&folder, &format!("run {LAUNCH}"), 0);
     let compared = page(&folder, &format!("compare {LAUNCH} -c sm_90 --label <iframe> -c sm_20 --label \"><svg>"), 0);
     shows(&compared, &["&lt;iframe&gt; against &quot;&gt;&lt;svg&gt;"]);
@@ -164,6 +172,48 @@ fn users_text_stays_text_and_nothing_is_fetched() {
         }
         assert_eq!(page.matches("href=").count(), page.matches("href=\"data:").count());
     }
+}
+
+/// All that a run shows of its source, and its messages.
+fn views(folder: &Folder) -> String {
+    let run = folder.ok(&format!("run {LAUNCH} --lines --html page.html --timeline timeline.json"));
+    let files = ["page.html", "timeline.json"].map(|name| String::from_utf8(folder.read(name)).unwrap());
+    [run.stdout, run.stderr, files.concat(), folder.ok(&format!("advise {LAUNCH}")).stdout].concat()
+}
+
+#[test]
+fn only_the_functions_that_ran_are_shown() {
+    let folder = with_module();
+    let after = "__global__ void idle() { HIDDEN; }\nint main() { HIDDEN; }";
+    folder.write("k.cu", format!("char *key = \"HIDDEN\"; {}/* HIDDEN */\n{after}", SOURCE.trim_end()));
+    let shown = views(&folder);
+    assert!(shown.contains("tile[2 * t] = x") && !shown.contains("HIDDEN"), "{shown}");
+    for other in
+        ["HIDDEN\nHIDDEN\nHIDDEN\n", "int k() {\nHIDDEN;\nHIDDEN; }", "__device__ int f() {\nHIDDEN;\nHIDDEN; }"]
+    {
+        folder.write("k.cu", other);
+        assert!(!views(&folder).contains("HIDDEN"), "{other}");
+    }
+}
+
+#[test]
+fn source_that_changed_after_its_ptx_is_not_shown() {
+    let folder = with_module();
+    let is_withheld = || {
+        let shown = views(&folder);
+        shows(&shown, &["k.cu has changed since k.ptx was made", "(the source has changed"]);
+        assert!(!shown.contains("tile[2 * t]"));
+    };
+    let age = |name, seconds| {
+        let file = std::fs::File::options().write(true).open(folder.path(name)).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(seconds)).unwrap();
+    };
+    folder.write("k.cu", format!("#include <new>\n{SOURCE}"));
+    age("k.cu", 3600);
+    is_withheld();
+    folder.write("k.cu", SOURCE.replace("* in[t]", "+ in[t]"));
+    age("k.ptx", 60);
+    is_withheld();
 }
 
 #[test]

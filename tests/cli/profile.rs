@@ -44,7 +44,8 @@ fn with_module() -> Folder {
     folder.write("k.ptx", MODULE);
     folder.write(
         "k.cu",
-        "int t = threadIdx.x;\nx = load(in + 100 * t);\nif (t % 2 == 0) tile[32 * t] = x;\nout[t + 1] = x;\n",
+        "__global__ void k(float *out, float *in) { int t = threadIdx.x;\nx = load(in + 100 * t);\n\
+         if (t % 2 == 0) tile[32 * t] = x;\nout[t + 1] = x; }\n",
     );
     folder
 }

@@ -67,10 +67,14 @@ impl<'a> Given<'a> {
             },
         };
         let architecture = cuda::is_source(&module).then(|| cuda::architecture(&side.config));
+        let mut compiling = side.cuda.for_launch(&flags, &module);
+        if let Some(common) = common.filter(|_| architecture.is_some() && !module.with_extension("ron").exists()) {
+            compiling = compiling.for_kernels(flags.kernel_names(common));
+        }
         // Standard input can be read only once.
-        let ptx = match modules.entry((module.clone(), side.cuda.clone(), architecture)) {
+        let ptx = match modules.entry((module.clone(), compiling.clone(), architecture)) {
             Entry::Occupied(entry) => entry.get().clone(),
-            Entry::Vacant(entry) => entry.insert(crate::read_ptx(&module, &side.cuda, &side.config)?).clone(),
+            Entry::Vacant(entry) => entry.insert(crate::read_ptx(&module, &compiling, &side.config)?).clone(),
         };
         let mut file = flags.plan_from_file(&ptx, crate::ptx_file(&module))?;
         if file.is_none() && side.input.is_some() {

@@ -65,7 +65,9 @@ impl Layout {
 
     /// The first flag that makes a module or says what to compute.
     pub fn first_of_work(&self) -> Option<&Word> {
-        let makes_module = |word: &Word| ["ptx", "include-dir", "define"].contains(&word.flag.as_str());
+        let makes_module = |word: &Word| {
+            ["ptx", "include-dir", "define", "compiler-flag", "compile-commands"].contains(&word.flag.as_str())
+        };
         self.common.iter().chain(self.sides.iter().flatten()).find(|word| is_work(word) || makes_module(word))
     }
 

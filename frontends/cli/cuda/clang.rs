@@ -3,9 +3,11 @@
 use std::ffi::OsString;
 use std::{fs, io};
 
-use super::Job;
+use super::job::Job;
+use super::nvcc_options::Role;
+use super::settings::{Choice, Settings};
 
-pub const ADVICE: &str = ". With clang, only CUDA's common built-ins are there; the rest need nvcc on PATH";
+pub const ADVICE: &str = ". With clang, only CUDA's common built-ins are there; the rest need nvcc";
 
 macro_rules! headers {
     ($($name:literal),*) => {
@@ -27,22 +29,66 @@ const HEADERS: [(&str, &str); 6] = headers!(
 const EMPTY_HEADERS: [&str; 5] =
     ["cuda.h", "cuda_runtime_api.h", "device_launch_parameters.h", "vector_types.h", "vector_functions.h"];
 
-pub fn arguments(job: &Job) -> io::Result<Vec<OsString>> {
+pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
     for (name, text) in HEADERS.into_iter().chain(EMPTY_HEADERS.map(|name| (name, ""))) {
         fs::write(job.folder.join(name), text)?;
     }
     let architecture = format!("--cuda-gpu-arch=sm_{}", job.architecture);
-    let language = ["-x", "cuda", "-std=c++17", "--cuda-device-only", &architecture, "-nocudainc", "-nocudalib"];
-    let code = ["-S", "-O3", "-gline-directives-only"];
+    let language = ["-x", "cuda", "-std=c++17", "--cuda-device-only", &architecture, "-nocudainc", "-nocudalib", "-S"];
+    let is_alone = job.stands_alone() && epilogue.is_empty();
     let files = [
         // A toolkit that happens to be installed must not change the code.
         OsString::from_iter(["--cuda-path=".as_ref(), job.folder.as_os_str()]),
         "-include".into(),
         job.folder.join(HEADERS[0].0).into(),
-        job.source.clone().into(),
+        if is_alone { job.source.into() } else { job.wrapper("gpusim_module.cu", epilogue)?.into() },
         "-o".into(),
-        job.output.clone().into(),
+        job.output().into(),
     ];
-    let flags = language.into_iter().chain(code).map(OsString::from);
-    Ok(flags.chain(job.preprocessor_flags.iter().cloned()).chain(files).collect())
+    let own = translate(job.settings)?.into_iter().chain(job.settings.others.iter().cloned());
+    let flags = language.into_iter().map(String::from).chain(own).map(OsString::from);
+    Ok(flags.chain(job.preprocessor_flags()).chain(files).collect())
+}
+
+/// clang's flags for nvcc's. The macros are those of gpusim's own headers.
+fn translate(settings: &Settings) -> io::Result<Vec<String>> {
+    let is_fast = settings.value("--use_fast_math").is_some();
+    let is_on = |name: &str, default: bool| match settings.value(name) {
+        None => Ok(default),
+        Some(value) => {
+            value.parse().map_err(|_| io::Error::other(format!("{name} takes true or false, not `{value}`")))
+        }
+    };
+    let is_debug = settings.value("-G").is_some() && settings.value("-dopt").is_none();
+    let division = format!("-nvptx-prec-divf32={}", if is_fast { 0 } else { 1 });
+    let groups: [(bool, &[&str]); 9] = [
+        (!is_debug, &["-O3", "-gline-directives-only"]),
+        (is_debug, &["-O0", "-gline-tables-only", "--cuda-noopt-device-debug"]),
+        (is_fast, &["-DGPUSIM_FAST_MATH"]),
+        (is_on("--ftz", is_fast)?, &["-fcuda-flush-denormals-to-zero", "-DGPUSIM_FLUSH_SUBNORMALS"]),
+        (!is_on("--prec-div", !is_fast)?, &["-mllvm", &division]),
+        (!is_on("--prec-sqrt", !is_fast)?, &["-DGPUSIM_APPROXIMATE_SQRT"]),
+        (!is_on("--fmad", true)?, &["-ffp-contract=off"]),
+        (is_on("-rdc", false)?, &["-fgpu-rdc"]),
+        (settings.value("-w").is_some(), &["-w"]),
+    ];
+    let mut flags: Vec<_> =
+        groups.iter().filter(|(is_on, _)| *is_on).flat_map(|(_, flags)| *flags).map(|&flag| flag.into()).collect();
+    for choice @ Choice { name, value, .. } in settings.options.iter().filter(|choice| choice.role == Role::Code) {
+        match (*name, &value[..]) {
+            ("-std" | "-ftemplate-depth", _) => flags.push(choice.word()),
+            (
+                "-G" | "-dopt" | "--use_fast_math" | "--ftz" | "--prec-div" | "--prec-sqrt" | "--fmad" | "-rdc" | "-w",
+                _,
+            ) => {}
+            ("-Ofc", "0") | ("--device-stack-protector", "false") => {}
+            _ => {
+                return Err(io::Error::other(format!(
+                    "clang has nothing like nvcc's `{}`; that needs nvcc",
+                    choice.word()
+                )));
+            }
+        }
+    }
+    Ok(flags)
 }

@@ -1,50 +1,96 @@
-//! Finding a compiler on `PATH`, and running it.
+//! Finding a compiler, and running it.
 
+use std::cell::OnceCell;
 use std::env::consts::EXE_SUFFIX;
 use std::ffi::OsStr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{fmt, io};
 
-const MISSING: &str = "there is no nvcc or clang on PATH. Install clang (as with `apt install clang`), which needs no \
-                       CUDA toolkit, or NVIDIA's CUDA toolkit for nvcc; or give a PTX file";
+use super::target::Architecture;
 
-#[derive(Clone, Copy)]
+const MISSING: &str = "there is no nvcc or clang on PATH, nor nvcc under CUDA_HOME. Install clang (as with `apt install \
+                       clang`), which needs no CUDA toolkit, or NVIDIA's CUDA toolkit for nvcc; or give a PTX file";
+/// They hold flags that nvcc puts before and after its command line. gpusim reads them in its place.
+pub const NVCC_VARIABLES: [&str; 2] = ["NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Nvcc,
     Clang,
 }
 
+impl Kind {
+    pub fn of(program: &Path) -> Option<Self> {
+        let name = program.file_name()?.to_str()?;
+        [Kind::Nvcc, Kind::Clang].into_iter().find(|kind| name.starts_with(kind.name()))
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Kind::Nvcc => "nvcc",
+            Kind::Clang => "clang",
+        }
+    }
+
+    fn installed(self) -> Option<PathBuf> {
+        let in_toolkit = |variable| which::which(Path::new(&std::env::var_os(variable)?).join("bin/nvcc")).ok();
+        which::which(self.name()).ok().or_else(|| match self {
+            Kind::Nvcc => ["CUDA_HOME", "CUDA_PATH"].into_iter().find_map(in_toolkit),
+            Kind::Clang => newest_versioned_clang(),
+        })
+    }
+}
+
 pub struct Compiler {
     pub kind: Kind,
     path: PathBuf,
+    /// Its list of architectures, where clang also gives its version.
+    listing: OnceCell<String>,
 }
 
 impl Compiler {
-    pub fn find() -> io::Result<Self> {
-        let named = |kind, name| Some(Compiler { kind, path: which::which(name).ok()? });
-        named(Kind::Nvcc, "nvcc")
-            .or_else(|| named(Kind::Clang, "clang"))
-            .or_else(|| Some(Compiler { kind: Kind::Clang, path: newest_versioned_clang()? }))
-            .ok_or_else(|| io::Error::other(MISSING))
+    /// The program, or else one of the preferred kind, or else any.
+    pub fn find(preferred: Kind, program: Option<PathBuf>) -> io::Result<Self> {
+        let installed =
+            || [preferred, Kind::Nvcc, Kind::Clang].into_iter().find_map(|kind| Some((kind, kind.installed()?)));
+        let (kind, path) =
+            program.map(|path| (preferred, path)).or_else(installed).ok_or_else(|| io::Error::other(MISSING))?;
+        Ok(Compiler { kind, path, listing: OnceCell::new() })
     }
 
     /// The newest that it supports and that is no newer than `wanted`, or else its oldest.
-    pub fn nearest_architecture(&self, wanted: u32) -> io::Result<u32> {
+    pub fn nearest_architecture(&self, wanted: Architecture) -> io::Result<Architecture> {
         let (question, prefix): (&[&str], _) = match self.kind {
             Kind::Nvcc => (&["--list-gpu-arch"], "compute_"),
             Kind::Clang => (&["--target=nvptx64", "--print-supported-cpus"], "sm_"),
         };
         let answer = both_streams(&self.run(question)?);
+        let answer = self.listing.get_or_init(|| answer);
         let supported = || answer.lines().filter_map(|line| leading_number(line.trim().strip_prefix(prefix)?));
-        let nearest = supported().filter(|&number| number <= wanted).max().or_else(|| supported().min());
-        nearest.ok_or_else(|| {
-            io::Error::other(format!("`{self} {}` lists no NVIDIA GPU:\n{}", question.join(" "), answer.trim_end()))
-        })
+        match supported().filter(|&number| number <= wanted.number).max().or_else(|| supported().min()) {
+            Some(number) if number == wanted.number => Ok(wanted),
+            Some(number) => Ok(Architecture::plain(number)),
+            None => {
+                let (question, answer) = (question.join(" "), answer.trim_end());
+                Err(io::Error::other(format!("`{self} {question}` lists no NVIDIA GPU:\n{answer}")))
+            }
+        }
+    }
+
+    /// nvcc writes it at the top of its PTX.
+    pub fn version<'a>(&'a self, ptx: &'a str) -> &'a str {
+        let rest = match self.kind {
+            Kind::Nvcc => {
+                ptx.split_once("Cuda compilation tools, release").and_then(|(_, rest)| rest.split_once(", V"))
+            }
+            Kind::Clang => self.listing.get().and_then(|listing| listing.split_once("clang version ")),
+        };
+        rest.and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("unknown")
     }
 
     pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> io::Result<Output> {
-        let output = Command::new(&self.path).args(arguments).output();
+        let output = NVCC_VARIABLES.iter().fold(Command::new(&self.path).args(arguments), Command::env_remove).output();
         output.map_err(|error| io::Error::other(format!("{} does not start: {error}", self.path.display())))
     }
 }

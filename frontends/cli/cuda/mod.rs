@@ -1,58 +1,38 @@
-//! Compiling CUDA C++ to PTX with the user's nvcc or clang.
+//! Compiling CUDA C++ to PTX with the user's nvcc or clang, as its project does.
 
+mod build;
 mod clang;
 mod compiler;
+mod database;
+mod flags;
+mod job;
 mod nvcc;
+mod nvcc_options;
+mod ptxas;
+mod settings;
+mod target;
+mod templates;
 
-use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::io;
+use std::path::Path;
 
-use gpusim::{Config, Ptx};
+use gpusim::{Config, Ptx, report};
 use gpusim_ptx::limits::FILE_BYTES;
 
+use self::build::Build;
+use self::compiler::Kind;
+pub use self::flags::{CudaFlags, mark_compiler_flags};
+use self::job::{Job, Product, Refusal};
+pub use self::target::architecture;
 use crate::failure::Failure;
-use crate::{header, output};
-use compiler::{Compiler, Kind};
-
-/// The newest instruction set that gpusim runs.
-const NEWEST_ARCHITECTURE: u32 = 90;
-
-#[derive(Clone, Default, PartialEq, Eq, Hash, clap::Args)]
-#[command(next_help_heading = "Compiling a .cu file")]
-pub struct CudaFlags {
-    /// A folder to search for headers
-    #[arg(long = "include-dir", short = 'I', value_name = "DIR")]
-    include_folders: Vec<PathBuf>,
-    /// Define a macro
-    #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]", value_parser = parse_definition)]
-    definitions: Vec<String>,
-}
-
-fn parse_definition(text: &str) -> Result<String, &'static str> {
-    let is_name = text.starts_with(|first: char| first.is_alphabetic() || first == '_');
-    is_name.then(|| text.into()).ok_or("start with the macro's name, as in TILE=16")
-}
-
-/// One compilation. Its paths are absolute, so that none reads as a flag, and `.file` holds from any folder.
-struct Job<'a> {
-    source: PathBuf,
-    /// `-I` and `-D`, each joined to its value.
-    preprocessor_flags: Vec<OsString>,
-    architecture: u32,
-    /// A temporary folder, which is searched for headers after the user's.
-    folder: &'a Path,
-    output: PathBuf,
-}
+use crate::output;
 
 pub fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"))
+    is_header(path) || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"))
 }
 
-/// The 86 of a config called `sm_86+block_memory`.
-pub fn architecture(config: &Config) -> u32 {
-    let number = config.name().strip_prefix("sm_").and_then(compiler::leading_number);
-    number.map_or(NEWEST_ARCHITECTURE, |number| number.min(NEWEST_ARCHITECTURE))
+fn is_header(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cuh"))
 }
 
 pub fn compile(source: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx, Failure> {
@@ -60,38 +40,65 @@ pub fn compile(source: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx,
     gpusim::read_file(source, FILE_BYTES)?;
     let name = source.display();
     let cannot = |error: io::Error| Failure::BadInput(format!("cannot compile {name}: {error}"));
-    let compiler = Compiler::find().map_err(cannot)?;
-    let folder = tempfile::tempdir().map_err(cannot)?;
-    let job =
-        Job::new(source, flags, compiler.nearest_architecture(architecture(config)).map_err(cannot)?, folder.path());
-    let job = job.map_err(cannot)?;
-    let (arguments, advice) = match compiler.kind {
-        Kind::Nvcc => (nvcc::arguments(&job), ""),
-        Kind::Clang => (clang::arguments(&job), clang::ADVICE),
+    let build = Build::new(source, flags, config).map_err(cannot)?;
+    let Build { compiler, settings, architecture, .. } = &build;
+    let folder = std::path::absolute(std::env::temp_dir()).and_then(tempfile::tempdir_in).map_err(cannot)?;
+    let absolute = std::path::absolute(source).map_err(cannot)?;
+    let job = Job { compiler, source: &absolute, settings, architecture: *architecture, folder: folder.path() };
+    let refused = |refusal: Refusal, what: String, advice: &str| {
+        output::message(&refusal.errors);
+        Failure::BadInput(format!("{compiler} could not {what} ({}){advice}", refusal.status))
     };
-    let outcome = arguments.and_then(|arguments| compiler.run(&arguments)).map_err(cannot)?;
-    if !outcome.status.success() {
-        output::message(&compiler::both_streams(&outcome));
-        return Err(Failure::BadInput(format!("{compiler} could not compile {name} ({}){advice}", outcome.status)));
+    let parse = |text: &str| Ptx::parse(&format!("the PTX of {name}"), text);
+
+    let advice = if compiler.kind == Kind::Clang { clang::ADVICE } else { "" };
+    let mut product = job.run("").map_err(cannot)?.map_err(|why| refused(why, format!("compile {name}"), advice))?;
+    let mut ptx = parse(&product.ptx)?;
+    let mut lacking: Vec<&str> = flags.kernels.iter().map(String::as_str).collect();
+    lacking.retain(|kernel| templates::is_instance(kernel) && !ptx.has_kernel_called(kernel));
+    if !lacking.is_empty() {
+        match job.run(&templates::instantiations(&lacking, &product.files)).map_err(cannot)? {
+            Ok(with_instances) => {
+                let (text, instances) = templates::take_instances(&with_instances.ptx);
+                (ptx, product) = (parse(&text)?, with_instances);
+                for (alias, kernel) in instances.iter().filter_map(|(at, kernel)| Some((lacking.get(*at)?, kernel))) {
+                    ptx.add_alias(kernel, alias);
+                }
+            }
+            // Each is only a part of a kernel's name.
+            Err(_) if lacking.iter().all(|kernel| ptx.kernel(Some(kernel)).is_ok()) => {}
+            Err(why) => return Err(refused(why, format!("instantiate `{}` in {name}", lacking.join("` and `")), "")),
+        }
     }
-    // Its warnings. Standard output holds only the banner of ptxas.
-    output::message(&String::from_utf8_lossy(&outcome.stderr));
-    let ptx = Ptx::parse(&format!("the PTX of {name}"), gpusim::read_file(&job.output, FILE_BYTES)?)?;
-    output::message(&format!("Compiled {name} with {compiler} for sm_{}\n", job.architecture));
-    Ok(ptx)
+
+    let Product { ptx: text, files, warnings } = product;
+    output::message(&warnings);
+    let origin = build.database.as_ref().map_or(String::new(), |path| format!(", as {} says", path.display()));
+    output::message(&format!("Compiled {name} with {compiler} for sm_{architecture}{origin}\n"));
+    check_templates(source, &ptx, &flags.kernels)?;
+    build.effects.apply(ptx.ir_mut());
+    let made_by = report::Compiler::new(compiler.kind.name(), compiler.version(&text), build.shown_flags());
+    Ok(ptx.compiled_by(made_by, [files, build.files].concat()))
 }
 
-impl<'a> Job<'a> {
-    fn new(source: &Path, flags: &CudaFlags, architecture: u32, folder: &'a Path) -> io::Result<Self> {
-        // `#line` keeps the temporary folder's name out of the PTX.
-        fs::write(folder.join("gpusim.cuh"), format!("#line 1 \"gpusim.cuh\"\n{}", header::TEXT))?;
-        let mut preprocessor_flags = Vec::new();
-        for searched in flags.include_folders.iter().map(PathBuf::as_path).chain([folder]) {
-            preprocessor_flags
-                .push(OsString::from_iter(["-I".into(), std::path::absolute(searched)?.into_os_string()]));
-        }
-        preprocessor_flags.extend(flags.definitions.iter().map(|definition| format!("-D{definition}").into()));
-        let (source, output) = (std::path::absolute(source)?, folder.join("module.ptx"));
-        Ok(Job { source, preprocessor_flags, architecture, folder, output })
+/// A template that nothing instantiates is in no PTX, where its absence would puzzle or go unnoticed.
+fn check_templates(source: &Path, ptx: &Ptx, wanted: &[String]) -> Result<(), Failure> {
+    let mut absent: Vec<_> = templates::defined_in(source, "template").into_iter().map(|found| found.name).collect();
+    absent.retain(|name| !ptx.has_kernel_called(name));
+    absent.dedup();
+    let advice = |name: &str| {
+        format!(
+            "`{name}` is a template that {} does not instantiate; name it as in -k '{name}<ARGUMENTS>'",
+            source.display()
+        )
+    };
+    let is_needed =
+        |name: &&String| ptx.kernels().is_empty() || wanted.iter().any(|w| templates::template_name(w) == *name);
+    let needed: Vec<_> = absent.iter().filter(is_needed).map(|name| advice(name)).collect();
+    if !needed.is_empty() {
+        return Err(Failure::BadInput(needed.join("\n  ")));
+    } else if wanted.is_empty() {
+        output::warnings(&Vec::from_iter(absent.iter().map(|name| advice(name))));
     }
+    Ok(())
 }

@@ -1,44 +1,66 @@
 //! The command line for nvcc.
 //!
 //! nvcc pastes its arguments into shell commands, where quotes, `$` and backticks take effect, and splits them at
-//! commas. So the user's text reaches it only in files: the source by `#include`, and `-I` and `-D` in a response
-//! file for its preprocessor.
+//! commas. So the user's text reaches it only in files: the source by `#include`, and the preprocessor's flags in a
+//! response file. Any other flag must be plain.
 
 use std::ffi::{OsStr, OsString};
 use std::{fs, io};
 
-use super::Job;
+use super::job::Job;
+use super::settings::Choice;
 
-pub fn arguments(job: &Job) -> io::Result<Vec<OsString>> {
-    let (wrapper, responses) = (job.folder.join("gpusim_module.cu"), job.folder.join("preprocessor_flags"));
-    fs::write(&wrapper, include_directive(job.source.as_os_str())?)?;
-    fs::write(&responses, job.preprocessor_flags.iter().flat_map(|flag| response(flag)).collect::<Vec<u8>>())?;
-    let architecture = format!("-arch=compute_{}", job.architecture);
+const WRAPPER: &str = "gpusim_module.cu";
+/// nvcc tells a file's static names from another's by this, after a hash of the file's path.
+const IDENTITY: &str = "_16_gpusim_module_cu_";
+const HASH_DIGITS: usize = 8;
+
+pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
+    let (settings, responses) = (job.settings, job.folder.join("preprocessor_flags"));
+    // With no external function, the process's number would be part of the file's identity.
+    let wrapper = job.wrapper(WRAPPER, &format!("void gpusim_module() {{}}\n{epilogue}"))?;
+    let for_host = job.preprocessor_flags().into_iter().chain(settings.host.iter().map(OsString::from));
+    fs::write(&responses, for_host.flat_map(|flag| response(&flag)).collect::<Vec<u8>>())?;
+
+    let mut flags = vec!["-ptx".to_owned(), format!("-arch=compute_{}", job.architecture)];
+    flags.extend(settings.value("-G").is_none().then(|| "-lineinfo".into()));
     // `-Xptxas --version` keeps ptxas from checking the PTX, which may use gpusim's extensions.
-    let flags = ["-ptx", &architecture, "-lineinfo", "-Xptxas", "--version", "-Wno-deprecated-gpu-targets"];
-    let files = [
-        "-Xcompiler".into(),
-        OsString::from_iter(["@".as_ref(), responses.as_os_str()]),
-        wrapper.into(),
-        "-o".into(),
-        job.output.clone().into(),
-    ];
+    flags.extend(["-Xptxas", "--version", "-Wno-deprecated-gpu-targets"].map(String::from));
+    flags.extend((!settings.others.is_empty()).then(|| "-forward-unknown-to-host-compiler".into()));
+    for flag in settings.options.iter().map(Choice::word).chain(settings.others.iter().cloned()) {
+        flags.push(plain(flag, "")?);
+    }
+    if let Some(program) = &settings.host_compiler {
+        flags.push(plain(format!("-ccbin={}", program.display()), " ")?);
+    }
+    let path = responses.display().to_string().replace(',', "\\,");
+    let responses = plain(path.clone(), "").map_or(format!("\"@{path}\""), |path| format!("@{path}"));
+    let files = ["-Xcompiler".into(), responses.into(), wrapper.into(), "-o".into(), job.output().into()];
     Ok(flags.into_iter().map(OsString::from).chain(files).collect())
 }
 
-/// A header's name has no escapes, but there are two pairs of delimiters.
-fn include_directive(path: &OsStr) -> io::Result<Vec<u8>> {
-    let path = path.as_encoded_bytes();
-    let is_usable = |(_, close): &(u8, u8)| !path.iter().any(|byte| [*close, b'\n', b'\r'].contains(byte));
-    let (open, close) = [(b'"', b'"'), (b'<', b'>')]
-        .into_iter()
-        .find(is_usable)
-        .ok_or_else(|| io::Error::other("nvcc cannot take a path with a line break, or with both `\"` and `>`"))?;
-    Ok([b"#include ", &[open][..], path, &[close, b'\n']].concat())
+fn plain(flag: String, more: &str) -> io::Result<String> {
+    match flag.chars().find(|&c| !(c.is_alphanumeric() || "-_=+.,:/".contains(c) || more.contains(c))) {
+        None => Ok(flag),
+        Some(' ') => Err(io::Error::other(format!("`{flag}` is not one flag; give several with --compiler-flags"))),
+        Some(mark) => Err(io::Error::other(format!("nvcc would hand the {mark:?} of `{flag}` to a shell"))),
+    }
 }
 
 /// One line of a response file.
 fn response(flag: &OsStr) -> Vec<u8> {
     let escaped = |&byte: &u8| b"\"\\".contains(&byte).then_some(b'\\').into_iter().chain([byte]);
     [b'"'].into_iter().chain(flag.as_encoded_bytes().iter().flat_map(escaped)).chain(*b"\"\n").collect()
+}
+
+/// So that the same source always gives the same PTX. The temporary folder shows in the hash within static names, and
+/// in the information for debuggers.
+pub fn without_temporary_names(ptx: &str) -> String {
+    let hash = ptx.find(IDENTITY).and_then(|at| ptx.get(at.checked_sub(HASH_DIGITS)?..at)).unwrap_or_default();
+    let mut ptx = ptx.replace(&format!("{hash}{IDENTITY}"), &format!("{}{IDENTITY}", "0".repeat(hash.len())));
+    let start = ptx.find("\t.section\t.debug_info").and_then(|at| Some(at + ptx[at..].find('{')? + 1));
+    if let Some((start, length)) = start.and_then(|start| Some((start, ptx[start..].find('}')?))) {
+        ptx.replace_range(start..start + length, "\n\t");
+    }
+    ptx
 }

@@ -16,6 +16,7 @@ use crate::render::{count, counted};
 
 /// Lines of source to either side of one that ran.
 const CONTEXT: u32 = 2;
+const CHANGED: &str = "(the source has changed since the PTX was made)";
 
 pub(super) struct Listing<'a> {
     view: &'a View<'a>,
@@ -62,7 +63,8 @@ impl<'a> Listing<'a> {
                 tr.gap { td colspan="4" { (clip(&Place::Source(run[0].clone()).to_string())) } }
                 @for source in run {
                     @let place = Place::Source(source.clone());
-                    @let text = html! { (clip(self.view.sources.as_written(&place).unwrap_or("(no source text)"))) };
+                    @let lack = if self.view.sources.has_changed(source) { CHANGED } else { "(no source text)" };
+                    @let text = html! { (clip(self.view.sources.as_written(&place).unwrap_or(lack))) };
                     @match ran.get(&place) {
                         Some(line) => (self.row(line, source.line, text)),
                         None => tr.idle { td { (source.line) } td {} td {} td { (text) } },
@@ -73,14 +75,14 @@ impl<'a> Listing<'a> {
         html! { (pane("Source", rows)) (left_out(lines.len(), shown, "cheaper line", "of source")) }
     }
 
-    /// The line, and those of its neighbours whose text is known.
+    /// The line, and its neighbours in the same function.
     fn around(&self, source: &SourcePlace) -> impl Iterator<Item = SourcePlace> {
         // Compilers give line 0 to code that belongs to no line.
         let reach = if source.line == 0 { 0 } else { CONTEXT };
         (source.line.saturating_sub(reach)..=source.line.saturating_add(reach)).filter_map(|line| {
             let mut near = source.clone();
             near.line = line;
-            (near == *source || self.view.sources.as_written(&Place::Source(near.clone())).is_some()).then_some(near)
+            (near == *source || self.view.sources.are_in_one_function(&near, source)).then_some(near)
         })
     }
 

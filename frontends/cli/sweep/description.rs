@@ -53,6 +53,9 @@ struct File {
     vary: Vec<String>,
     #[serde(default)]
     set: Vec<String>,
+    #[serde(default)]
+    compiler_flags: Vec<String>,
+    compile_commands: Option<String>,
 }
 
 fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Error> {
@@ -113,7 +116,7 @@ impl DescriptionFlags {
             vary: listed.chain(self.vary.iter().map(|text| ("--vary".into(), text.clone()))).collect(),
             sets: [file.set, self.sets.clone()].concat(),
             launch_flags,
-            cuda_flags: self.cuda.clone(),
+            cuda_flags: self.cuda.after(folder, file.compiler_flags, file.compile_commands),
         })
     }
 }

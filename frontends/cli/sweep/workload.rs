@@ -32,7 +32,7 @@ impl Source {
                 let advice = "which no shard or resumed sweep could read again; save the PTX to a file";
                 return Err(Failure::BadInput(format!("`-` is the standard input, {advice}")));
             }
-            Ok(Source { input: input.into(), module, launch, cuda: cuda.clone() })
+            Ok(Source { input: input.into(), cuda: cuda.for_launch(&launch, &module), module, launch })
         };
         let mut all = inputs.map(find).collect::<Result<Vec<_>, Failure>>()?;
         // PTX refuses -I and -D, but may stand beside a file that takes them.
@@ -103,7 +103,7 @@ impl Workload {
                 array.contents = Contents::Untouched;
             }
         }
-        Ok(Workload { digest: digest(&(ptx.text(), bare, contents)), ptx, plan, files })
+        Ok(Workload { digest: digest(&(ptx.text(), ptx.compiler(), bare, contents)), ptx, plan, files })
     }
 
     /// The plan's launches as a point's flags change them.

@@ -43,6 +43,7 @@ impl LaunchFile {
             (Some(named), _) => Ok(self.path.with_file_name("").join(named)),
             (None, beside) if beside.exists() => Ok(beside),
             (None, beside) if beside.with_extension("cu").exists() => Ok(beside.with_extension("cu")),
+            (None, beside) if beside.with_extension("cuh").exists() => Ok(beside.with_extension("cuh")),
             (None, beside) => Err(PlanError::Invalid(format!(
                 "{} names no module, and there is no {}; add a field such as `ptx: \"kernel.ptx\"`",
                 self.path.display(),

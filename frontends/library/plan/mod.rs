@@ -11,6 +11,7 @@ mod file;
 mod flags;
 mod fp8;
 mod indices;
+mod kernel_names;
 mod npy;
 mod placement;
 mod schema;
