@@ -42,6 +42,15 @@ impl Folder {
         fs::write(self.path(name), contents).unwrap();
     }
 
+    /// A `.npy` file of one axis, whose type NumPy would write as `descriptor`.
+    pub fn write_npy(&self, name: &str, descriptor: &str, length: usize, data: &[u8]) {
+        let header = format!("{{'descr': '{descriptor}', 'fortran_order': False, 'shape': ({length},)}}\n");
+        self.write(
+            name,
+            [b"\x93NUMPY\x01\x00", &(header.len() as u16).to_le_bytes()[..], header.as_bytes(), data].concat(),
+        );
+    }
+
     pub fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.path(name)).unwrap()
     }
