@@ -70,8 +70,9 @@ pub struct Planned {
 }
 
 /// Every file that was read for a config and a module, whose argument was `module`.
-pub fn files<'a>(_config: &'a Config, _ptx: &'a Ptx, module: &'a Path) -> impl Iterator<Item = &'a Path> {
-    std::iter::once(crate::ptx_file(module).unwrap_or(Path::new("/dev/stdin")))
+pub fn files<'a>(config: &'a Config, ptx: &'a Ptx, module: &'a Path) -> impl Iterator<Item = &'a Path> {
+    let module = crate::ptx_file(module).unwrap_or(Path::new("/dev/stdin"));
+    config.files().iter().chain(ptx.files()).map(PathBuf::as_path).chain([module])
 }
 
 impl Loaded {

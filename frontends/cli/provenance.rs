@@ -5,9 +5,11 @@ use gpusim::report::{Argument, Provenance};
 use gpusim::{Config, Ptx};
 
 /// The part that all of a plan's launches share.
-pub fn of_run(_config: &Config, _ptx: &Ptx, plan: &Plan) -> Provenance {
+pub fn of_run(config: &Config, ptx: &Ptx, plan: &Plan) -> Provenance {
     let mut made_from = Provenance::default();
     made_from.gpusim = env!("CARGO_PKG_VERSION").into();
+    made_from.settings = config.changes().into_iter().collect();
+    made_from.compiler = ptx.compiler().cloned();
     made_from.guessed = plan.is_guessed;
     made_from
 }
@@ -18,12 +20,12 @@ pub fn of_launch(
     launch: &PlannedLaunch,
     values: impl Iterator<Item = String>,
 ) -> Provenance {
-    let argument = |value| {
+    let argument = |(value, name): (String, &Option<String>)| {
         let mut argument = Argument::default();
-        argument.value = value;
+        (argument.name, argument.value) = (name.clone(), value);
         argument
     };
-    made_from.arguments = values.map(argument).collect();
+    made_from.arguments = values.zip(launch.kernel.parameter_names()).map(argument).collect();
     let size = |bytes: u64| if bytes == 0 { String::new() } else { bytes.to_string() };
     let limit = |limit: Option<u32>| limit.map_or(String::new(), |limit| limit.to_string());
     let places = launch.places.iter().map(ToString::to_string);

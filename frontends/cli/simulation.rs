@@ -67,7 +67,7 @@ impl<'a> Simulation<'a> {
                 let variable = self.module.variable(name).filter(|place| place.bytes() >= planned.array.bytes());
                 variable.ok_or_else(|| Failure::BadInput(format!("the module does not define `{name}`")))?
             } else {
-                self.device.allocate(name, planned.array.bytes())?
+                self.device.allocate(&planned.label, planned.array.bytes())?
             });
         }
         Ok(())

@@ -71,7 +71,8 @@ fn compare_launch(flags: &Flags, mut layout: Layout) -> Result<(), Failure> {
     let read = sides.iter().zip(&jobs).flat_map(|(side, job)| {
         input::files(&side.config, &job.ptx, &job.module).chain(job.plan.files()).chain(side.input.as_deref())
     });
-    let page = Page::reserve(flags, read.chain(flags.file.as_deref()))?;
+    let sources = code.iter().flat_map(|code| code.sources.files()).map(PathBuf::as_path);
+    let page = Page::reserve(flags, read.chain(sources).chain(flags.file.as_deref()))?;
     let mut workload = Workload::run(&sides, &jobs, &flags.simulation, code)?;
     workload.notes.splice(..0, shared_launch);
     if flags.json { json(&sides, &workload) } else { output::result(&text::single(&sides, &workload)) }?;
@@ -84,7 +85,7 @@ fn compare_suite(flags: &Flags, layout: &Layout) -> Result<(), Failure> {
         return Err(Failure::BadInput(format!("--suite has its own kernels and launches, so {word} cannot apply")));
     }
     let sides = layout.sides()?;
-    let page = Page::reserve(flags, std::iter::empty())?;
+    let page = Page::reserve(flags, sides.iter().flat_map(|side| side.config.files()).map(PathBuf::as_path))?;
     let suite = suite::run(&sides, &flags.simulation, flags.html.is_some())?;
     if flags.json { json(&sides, &suite) } else { output::result(&text::suite(&sides, &suite)) }?;
     page.map_or(Ok(()), |page| page.publish(&html::suite(&sides, &suite)))?;

@@ -56,6 +56,12 @@ impl Baseline {
         for shape in ["grid_size", "block_size"].into_iter().filter(|&shape| earlier[shape] != report[shape]) {
             changes.others.push(format!("{shape} changed from {} to {}", earlier[shape], report[shape]));
         }
+        if earlier["sampled"].is_null() && !report["sampled"].is_null() {
+            changes
+                .regressions
+                .push("the baseline timed every block, so estimates from --sample cannot meet it".into());
+            return changes;
+        }
         let [theirs, ours] = [earlier, report].map(|side| &side["made_from"]);
         if theirs.is_null() {
             changes.others.push(

@@ -19,6 +19,7 @@ pub struct Identity<'a> {
     pub config: &'a str,
     pub launch: &'a PlannedLaunch,
     pub is_timed: bool,
+    pub may_be_sampled: bool,
     pub made_from: Provenance,
     /// The flags that were guessed, if any.
     pub guess: Option<&'a str>,
@@ -57,6 +58,9 @@ fn check_launch(json: &Value, ours: &Identity) -> Result<Report, String> {
     } else if fields::is_timed(json) != ours.is_timed {
         let [theirs, ours] = if ours.is_timed { ["--functional", "timed"] } else { ["timed", "--functional"] };
         return Err(format!("it is of a {theirs} run, but this run is {ours}"));
+    }
+    if fields::get(json, "sampled").is_some() && !ours.may_be_sampled {
+        return Err("its figures are estimates from --sample, but this run times every block".into());
     }
     let mut theirs = Report::deserialize(json).map_err(|error| format!("it is not a whole report: {error}"))?;
     let mut differences = match &theirs.made_from {

@@ -1,7 +1,7 @@
 //! What a report says in words, for the terminal and for the page.
 
 use gpusim::plan::Dimensions;
-use gpusim::report::{BlockMemory, Bottleneck, Occupancy, Registers, Report, Timing};
+use gpusim::report::{BlockMemory, Bottleneck, Occupancy, Provenance, Registers, Report, Timing};
 
 use super::cause::cause;
 use super::{counted, limiter, size};
@@ -30,7 +30,18 @@ pub fn resources(report: &Report) -> Vec<Fact> {
     facts.extend(occupancy(&report.occupancy, report.timing.as_ref()));
     facts.extend(report.block_memory.as_ref().filter(|memory| memory.bytes_per_block > 0).map(block_memory));
     facts.extend(registers(&report.registers, &report.occupancy));
+    facts.extend(report.made_from.iter().flat_map(made_from));
     facts
+}
+
+/// What was not as it is by default.
+fn made_from(Provenance { settings, compiler, .. }: &Provenance) -> Vec<Fact> {
+    const MOST_SETTINGS: usize = 6;
+    let shown = settings.iter().take(MOST_SETTINGS).map(|(path, value)| format!("{path}={value}"));
+    let more = (settings.len() > MOST_SETTINGS).then(|| format!("and {} more", settings.len() - MOST_SETTINGS));
+    let settings = (!settings.is_empty()).then(|| ("Settings", shown.chain(more).collect::<Vec<_>>().join(", ")));
+    let compiler = compiler.iter().map(|it| ("Compiler", format!("{} {} {}", it.name, it.version, it.flags.join(" "))));
+    compiler.chain(settings).collect()
 }
 
 /// A unit that is busy for this share of the bottleneck's time would soon take its place.

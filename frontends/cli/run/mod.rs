@@ -111,10 +111,11 @@ impl Flags {
     fn outputs<'a>(
         &'a self,
         loaded: &'a Loaded,
-        _sources: Option<&'a Sources>,
+        sources: Option<&'a Sources>,
         plans: impl IntoIterator<Item = &'a Plan>,
     ) -> Outputs {
         let files = input::files(&loaded.config, &loaded.ptx, &loaded.module);
+        let files = files.chain(sources.into_iter().flat_map(Sources::files).map(PathBuf::as_path));
         interrupt::outputs(files.chain(plans.into_iter().flat_map(Plan::files)).chain(self.gates.baseline.as_deref()))
     }
 
@@ -124,7 +125,14 @@ impl Flags {
             let mut made_from = simulation.provenance(launch);
             made_from.warm = self.simulation.warm;
             let guess = planned.guessed.as_deref();
-            Identity { config: loaded.config.name(), launch, is_timed: !self.functional, made_from, guess }
+            Identity {
+                config: loaded.config.name(),
+                launch,
+                is_timed: !self.functional,
+                may_be_sampled: self.sample,
+                made_from,
+                guess,
+            }
         };
         planned.plan.launches.iter().map(identity).collect()
     }

@@ -229,6 +229,25 @@ impl<'a> Reader<'a> {
         Ok(values)
     }
 
+    /// Where the kernel came from source, labels the buffers from `first` on, which are called `PREFIXargN…`, with the
+    /// source's names for their parameters.
+    pub fn label(&mut self, first: usize, prefix: &str, arguments: &[Vec<Value>], kernel: &Signature) {
+        if self.ptx.ir().source_files.is_empty() || arguments.iter().any(|values| values.len() != 1) {
+            return;
+        }
+        let label = |name: &str| {
+            let numbered = name.strip_prefix(prefix)?.strip_prefix("arg")?;
+            let (number, field) = numbered.split_at(numbered.find('_').unwrap_or(numbered.len()));
+            let parameter = kernel.parameter_names().get(number.parse::<usize>().ok()?)?.as_ref()?;
+            Some(format!("{prefix}{parameter}{field}"))
+        };
+        for buffer in self.plan.buffers[first..].iter_mut().filter(|buffer| !buffer.is_variable) {
+            if let Some(label) = label(&buffer.name).filter(|label| !self.plan.ids.contains_key(label)) {
+                buffer.label = label;
+            }
+        }
+    }
+
     /// Checks the values against the kernel's parameters, and gives structs the padding of their declared alignment.
     pub fn fit(&mut self, arguments: &[Vec<Value>], kernel: &Signature) -> Result<Vec<Value>, crate::Error> {
         let mut values = arguments.concat();

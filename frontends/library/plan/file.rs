@@ -181,11 +181,12 @@ impl LaunchFile {
             (name, _) => reader.ptx.kernel(name.as_deref())?,
         };
         let prefix = if self.fields.launches.len() > 1 { format!("launch{index}_") } else { String::new() };
-        let mut arguments = Vec::new();
+        let (mut arguments, first_new) = (Vec::new(), reader.plan.buffers.len());
         for (position, text) in fields.args.iter().enumerate() {
             arguments.push(reader.argument(text, &format!("{prefix}arg{position}")).map_err(self.about(text))?);
         }
         let values = reader.fit(&arguments, kernel).map_err(|error| here(error.to_string()))?;
+        reader.label(first_new, &prefix, &arguments, kernel);
         let block = flags.block.or(fields.block).map(|block| block.0).or(kernel.required_block);
         Ok(PlannedLaunch {
             kernel: kernel.clone(),

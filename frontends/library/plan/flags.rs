@@ -127,6 +127,7 @@ impl LaunchFlags {
             arguments.push(values.map_err(|error| PlanError::Invalid(format!("--arg {text}: {error}")))?);
         }
         let values = reader.fit(&arguments, kernel)?;
+        reader.label(0, "", &arguments, kernel);
         let missing = |flag| PlanError::Invalid(format!("the launch needs {flag}"));
         plan.launches.push(PlannedLaunch {
             kernel: kernel.clone(),

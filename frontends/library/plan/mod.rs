@@ -62,6 +62,8 @@ pub struct BufferId(pub usize);
 #[derive(Clone, Debug)]
 pub struct PlannedBuffer {
     pub name: String,
+    /// What reports and faults call it: its name, or that of the parameter that it was made for.
+    pub label: String,
     pub array: Array,
     /// It is the start of the module variable of this name, and needs no allocation.
     pub is_variable: bool,
@@ -150,10 +152,13 @@ impl Plan {
         self.ids.get(name).copied()
     }
 
-    /// The buffer of this name, or else the module variable, which then joins the plan.
+    /// The buffer of this name or label, or else the module variable, which then joins the plan.
     pub fn find(&mut self, name: &str, ptx: &Ptx) -> Result<BufferId, String> {
         if let Some(&id) = self.ids.get(name) {
             return Ok(id);
+        }
+        if let Some(index) = self.buffers.iter().position(|buffer| buffer.label == name) {
+            return Ok(BufferId(index));
         }
         self.variable(name, ptx).map_err(|_| {
             let names: Vec<&str> = self.buffers.iter().map(|buffer| buffer.name.as_str()).collect();
@@ -190,7 +195,7 @@ impl Plan {
         if self.ids.insert(name.into(), id).is_some() {
             return Err(format!("two buffers are called `{name}`"));
         }
-        self.buffers.push(PlannedBuffer { name: name.into(), array, is_variable: false });
+        self.buffers.push(PlannedBuffer { name: name.into(), label: name.into(), array, is_variable: false });
         Ok(id)
     }
 }
