@@ -134,7 +134,7 @@ fn an_output_replaces_no_input_and_no_other_output() {
             assert_eq!(folder.read(file), before);
         }
     }
-    folder.run("compare saxpy.ron -c sm_20 -c sm_35 --html saxpy.ron").exits(2).says(&[".ron file"]);
+    folder.run("compare saxpy.ron -c sm_20 -c sm_35 --html saxpy.ron").exits(2).says(&["would overwrite saxpy.ron"]);
     folder.run("run saxpy.ptx --html out --trace ./out").exits(2).says(&["--html would overwrite --trace"]);
     folder.run("run saxpy.trace").exits(2).says(&["gpusim replay"]);
 }

@@ -233,7 +233,7 @@ fn sides_that_agree_are_still_held_to_what_the_file_expects() {
 fn buffers_that_do_not_pair_up_are_not_called_equal() {
     let line =
         format!("compare kernels.ptx {COPY} --config sm_20 --config sm_20 --arg zeros:i32:512 --arg ramp:i32:256");
-    Folder::new().ok(&line).shows(&["partly compared", "name and size: arg0\n", "differ in: buffers"]);
+    Folder::new().run(&line).exits(1).shows(&["partly compared", "name and size: arg0\n", "differ in: buffers"]);
 }
 
 #[test]

@@ -25,6 +25,7 @@ const HIDDEN: Patterns = &[
     "config",
     "board",
     "checked_against",
+    "made_from",
     "notes",
     "warnings",
     "printed",

@@ -24,19 +24,20 @@ impl Destination {
             return Err(io::Error::other("give a file's name, as this is not written to standard output"));
         }
         match path.metadata() {
-            Ok(found) if found.is_dir() => return Err(io::Error::other("it is a folder")),
+            Ok(found) if found.is_dir() => {}
             // A file that is open but has no name, behind /dev/fd, can only be written to.
             Ok(found) if !found.is_file() || is_standard_stream(path) || path.canonicalize().is_err() => {
                 return Ok(Destination::Stream);
             }
-            Ok(found) if found.permissions().readonly() => return Err(io::Error::other("it is read-only")),
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
             _ => {}
         }
         let resolved = resolve(path, MAX_LINKS)?;
         let parent = resolved.parent().ok_or(ErrorKind::InvalidFilename)?;
-        if new_folders.iter().any(|folder| folder.starts_with(&resolved)) {
-            return Err(io::Error::other("it is to be a folder"));
+        if resolved.is_dir() || new_folders.iter().any(|folder| folder.starts_with(&resolved)) {
+            return Err(io::Error::other("it is a folder"));
+        } else if resolved.metadata().is_ok_and(|found| found.permissions().readonly()) {
+            return Err(io::Error::other("it is read-only"));
         } else if !new_folders.iter().any(|folder| folder == parent) {
             check_takes_files(parent)?;
         }

@@ -80,7 +80,8 @@ impl Outputs {
     /// what will be written.
     pub fn reserve(&mut self, flag: &str, path: &Path, kind: &str) -> Result<Output, OutputError> {
         let destination = Destination::of(path, &self.folders).map_err(cannot_write(path))?;
-        if let Some(input) = get_file_id(path).ok().and_then(|id| self.inputs.get(&id)).filter(|_| path.is_file()) {
+        let target = if let Destination::File(resolved) = &destination { resolved } else { path };
+        if let Some(input) = get_file_id(target).ok().and_then(|id| self.inputs.get(&id)).filter(|_| target.is_file()) {
             return Err(OutputError::IsInput { flag: flag.into(), path: input.clone() });
         }
         if let Destination::File(resolved) = &destination {
