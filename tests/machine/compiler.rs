@@ -149,3 +149,70 @@ fn a_broadcast_uses_its_bytes_once() {
     let timing = run("ld.shared.u32 %x, [tile];", 0).report.timing.unwrap();
     assert_eq!((timing.shared.load.bytes_moved, timing.shared.load.bytes_used), (128, 4));
 }
+
+#[test]
+fn a_constant_may_be_added_to_a_register_in_any_source_operand() {
+    // What lane 1 stores, with 5 in `%n`.
+    for (body, expected) in [
+        ("mov.u32 %x, %lane + 41;", 42),
+        ("mad.lo.u32 %x, %n+1, %n+-2, %laneid+2*5;", 29),
+        ("st.shared.u32 [tile], %n+0x100000001; ld.shared.u32 %x, [tile];", 6),
+        ("shfl.sync.idx.b32 %x, %lane+10, %lane+2, 31, -1;", 13),
+        ("setp.eq.u32 %p, %n+1, 7; @%p mov.u32 %x, %n+1;", 0),
+        ("{ .reg .b8 %b; cvt.u8.u32 %b, %n; cvt.u32.u8 %x, %b+253; }", 2),
+        ("st.global.u32 [%out+516], 9; cvta.global.u64 %d, %out+516; ld.u32 %x, [%d];", 9),
+    ] {
+        assert_eq!(run(body, 5).buffers[0][1], expected, "{body}");
+    }
+    for operands in ["%r+1, %r, 1", "%r, %r-1, 1", "%r, %r+%r, 1", "%r, %r+1.0, 1", "%r, %p+1, 1", "%r, %d+1, 1"] {
+        let ptx = format!(".entry k() {{ .reg .b32 %r; .reg .b64 %d; .reg .pred %p; add.u32 {operands}; }}");
+        assert!(gpusim::Ptx::parse("k.ptx", ptx).is_err(), "{operands}");
+    }
+}
+
+#[test]
+fn a_register_may_index_an_array() {
+    let arrays = ".const .u32 squares[8] = {0, 1, 4, 9, 16, 25, 36, 49}; .shared .u32 row[64];";
+    for (body, expected) in [
+        ("ld.const.u32 %x, squares[%n+1];", 36),
+        ("st.u32 row[%lane+3], %lane; bar.sync 0; ld.shared.u32 %x, row[%n];", 2),
+        ("mov.u64 %d, squares[%n]; ld.const.u32 %x, [%d];", 25),
+    ] {
+        assert_eq!(run_with(&[], arrays, body, 5).buffers[0][1], expected, "{body}");
+    }
+}
+
+#[test]
+fn an_extern_array_with_a_size_has_storage_of_its_own() {
+    for (space, is_warned_of) in [("shared", false), ("global", true)] {
+        let arrays = format!(".extern .{space} .align 4 .b8 left[64]; .extern .{space} .align 4 .b8 right[64];");
+        let body =
+            format!("st.{space}.u32 [left], 11; st.{space}.u32 [right], 22; bar.sync 0; ld.{space}.u32 %x, [left];");
+        let outcome = run_with(&[], &arrays, &body, 0);
+        assert_eq!(outcome.buffers[0][0], 11);
+        assert_eq!(outcome.report.warnings.iter().any(|warning| warning.contains("`left`, `right`")), is_warned_of);
+    }
+}
+
+#[test]
+fn what_cannot_run_stops_only_a_launch_that_reaches_it() {
+    for (declaration, statement, cause) in [
+        (".extern .func (.reg .b64 to) malloc(.reg .b64 bytes);", "call (%d), malloc, (%d);", "`malloc`"),
+        (".extern .func vprintf(.reg .b32 format);", "call vprintf, (%n);", "`vprintf`"),
+        (".extern .global .b32 elsewhere[];", "ld.global.u32 %n, [elsewhere];", "`elsewhere`"),
+        ("", "mov.u32 %n, %clusterid.x;", "`%clusterid.x`"),
+    ] {
+        let ptx = format!(
+            ".version 8.0 .target sm_90 .address_size 64 {declaration}
+            .entry k(.param .u32 n) {{ .reg .b32 %n; .reg .b64 %d; .reg .pred %p;
+                ld.param.u32 %n, [n]; setp.le.u32 %p, %n, 512; @%p bra done;
+                {statement}
+                done: ret;
+            }}"
+        );
+        let mut gpu = Gpu::new("sm_90", &[], &ptx);
+        gpu.launch("k", &line(1, 1).arg(16u32));
+        let error = gpu.try_launch("k", &line(1, 1).arg(513u32)).unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
+    }
+}

@@ -53,10 +53,34 @@ fn launch_bounds_cap_the_registers() {
         ("sm_90", ".maxntid 256 .minnctapersm 5", None, 48),
         ("sm_90", ".maxnreg 56", None, 56),
         ("sm_90", "", Some(40), 40),
+        // As ptxas 13.0 has it: `.maxnreg` wins over a block size, but not over a count of blocks.
+        ("sm_90", ".maxntid 1024 .maxnreg 70", None, 70),
+        ("sm_90", ".maxntid 1024 .minnctapersm 1 .maxnreg 70", None, 64),
+        ("sm_90", ".maxntid 1024 .minnctapersm 3 .maxnreg 70", None, 70),
+        ("sm_90", ".maxntid 128", Some(32), 32),
     ] {
         let registers = pressure(config, directives, flag, 32, 0).report.registers;
         assert_eq!(registers.cap, cap, "{directives} on {config}");
         assert!(registers.per_thread <= cap && registers.spill_store_bytes > 0, "{directives}: {registers:?}");
+    }
+}
+
+#[test]
+fn a_cap_that_nvcc_would_ignore_comes_with_the_bounds_that_give_it() {
+    // 65,536 registers over 16 blocks of 128 threads are 32 each, and over 12 they round down to 40.
+    for (directives, flag, attribute) in [
+        (".maxntid 128", 32, Some("__launch_bounds__(128, 16)")),
+        (".reqntid 32, 4", 40, Some("__launch_bounds__(128, 12)")),
+        (".maxntid 128", 36, Some("__maxnreg__(36)")),
+        (".maxnreg 64", 48, Some("__maxnreg__(48)")),
+        (".maxnreg 40", 48, None),
+        ("", 32, None),
+    ] {
+        let ptx = format!(".version 8.0 .target sm_90 .entry k() {directives} {{ ret; }}");
+        let mut gpu = Gpu::new("sm_90", &[], &ptx).with(gpusim::CompileOptions::default().max_registers(Some(flag)));
+        let notes = gpu.launch("k", &gpusim::Launch::new([1; 3], [32, 4, 1])).notes;
+        let note = notes.iter().find(|note| note.contains("-maxrregcount"));
+        assert_eq!(note.and_then(|note| Some(note.rsplit_once("with ")?.1)), attribute, "{directives}");
     }
 }
 

@@ -234,7 +234,7 @@ impl<'a> Parser<'a> {
                 if earlier.space != space {
                     fail!(name.at, "`{}` was declared in .{} on line {}", name.text, earlier.space, earlier.line);
                 }
-                if !is_extern {
+                if !is_extern || (earlier.is_extern && earlier.bytes == 0) {
                     *earlier = variable;
                 }
                 id

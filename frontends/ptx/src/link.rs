@@ -1,6 +1,6 @@
 //! What can be settled only when the whole module has been read.
 
-use gpusim_sim::ir::{Module, Operand, Symbol};
+use gpusim_sim::ir::{Module, Operand, Space, Symbol, VariableId};
 
 use crate::module::Parser;
 
@@ -9,6 +9,13 @@ impl Parser<'_> {
         let Parser { mut module, aliases, .. } = self;
         if module.address_bits == 0 {
             module.address_bits = if self.has_wide_addresses { 64 } else { 32 };
+        }
+        for (id, variable) in (0..).map(VariableId).zip(&mut module.variables) {
+            let has_storage = matches!(variable.space, Space::Global | Space::Const | Space::Shared);
+            if variable.is_extern && variable.bytes > 0 && has_storage {
+                variable.is_extern = false;
+                module.unresolved_externs.insert(id);
+            }
         }
         for relocation in module.variables.iter_mut().flat_map(|variable| &mut variable.relocations) {
             if let Symbol::Function(function) = &mut relocation.target {

@@ -138,7 +138,8 @@ impl<'a> Parser<'a> {
             let name = self.tokens.expect_kind(Kind::Name, "a target such as sm_90")?;
             match (name.text, name.text.split_once('_')) {
                 ("map_f64_to_f32", _) => self.module.maps_f64_to_f32 = true,
-                ("debug" | "texmode_unified" | "texmode_independent", _) => {}
+                ("debug", _) => self.module.is_debug_build = true,
+                ("texmode_unified" | "texmode_independent", _) => {}
                 (_, Some(("sm" | "compute", number))) if number.starts_with(|c: char| c.is_ascii_digit()) => {
                     self.dialect.is_first_generation = matches!(number, "10" | "11" | "12" | "13");
                     self.module.target = Some(format!("sm_{number}"));

@@ -129,7 +129,7 @@ pub fn link(
         register_limit: None,
         spill_words: spill_words(kernel, functions[0].allocated.slots),
         source_files: module.source_files.clone(),
-        unsupported: unsupported::in_callees(module, calls),
+        unsupported: unsupported::reasons(module, calls),
     }
 }
 

@@ -103,7 +103,8 @@ pub fn compile(
     }
     let Optimizer { unresolved_lines, mut in_local, .. } = optimizer;
 
-    let limit = budget::limit(config, &module.function(kernel).bounds, options.max_registers);
+    let bounds = &module.function(kernel).bounds;
+    let limit = budget::limit(config, bounds, options.max_registers);
     let mut config = proposals::with_stack_pointer(config, functions.len() > 1);
     let (mut compiled, mut cap) = fit_all(&functions, &frames, limit, &config);
     if let Some(spills) = config.proposals.spill_to_shared.as_ref().filter(|_| compiled[0].allocated.slots > 0) {
@@ -134,6 +135,7 @@ pub fn compile(
             config.name
         ));
     }
+    program.notes.extend(options.max_registers.and_then(|_| budget::note_of_ignored_flag(&config, bounds, cap)));
     for (name, _) in options.placements.iter().filter(|(_, home)| *home == Home::Local) {
         let registers = names.registers_called(name);
         if !registers.is_empty() && !in_local.iter().any(|(source, _)| registers.contains(source)) {
@@ -141,6 +143,7 @@ pub fn compile(
         }
     }
     program.warnings.extend(lower::unsupported::warning(&program.unsupported));
+    program.warnings.extend(lower::unsupported::warning_of_externs(module, &calls));
     program.warnings.extend(passes::resolve_spaces::warning(unresolved_lines, &config));
     Ok(program)
 }

@@ -1,6 +1,6 @@
 //! Modules, functions and variables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Instruction, Space, Type};
 
@@ -47,10 +47,14 @@ pub struct Module {
     pub target: Option<String>,
     /// `.target … map_f64_to_f32`.
     pub maps_f64_to_f32: bool,
+    /// `.target … debug`, as from `nvcc -G`: ptxas optimises none of it.
+    pub is_debug_build: bool,
     /// 32 or 64: declared, or inferred from the registers used as global addresses.
     pub address_bits: u32,
     /// Every variable of every scope, parameters included.
     pub variables: Vec<Variable>,
+    /// Those that are `.extern` with a size and never defined. As in ptxas, each has storage of its own.
+    pub unresolved_externs: BTreeSet<VariableId>,
     pub functions: Vec<Function>,
     /// Names of texture references.
     pub textures: Vec<String>,
@@ -83,7 +87,7 @@ pub struct Variable {
     pub bytes: u64,
     /// A power of two.
     pub align: u32,
-    /// Declared `.extern` and never defined. In shared memory that means sized at launch.
+    /// Declared `.extern`, and without storage in this module. In shared memory that means sized at launch.
     pub is_extern: bool,
     /// Declared with `.ptr`.
     pub is_pointer: bool,

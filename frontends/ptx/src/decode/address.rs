@@ -36,6 +36,7 @@ impl Decoder<'_, '_> {
         let has_brackets = self.parser.tokens.eat("[");
         let (base, offset) = match self.term()? {
             Term { value: Value::Variable(id, offset), at } => (Term { value: Value::Variable(id, 0), at }, offset),
+            base @ Term { value: Value::Element(..), .. } => (base, 0),
             base => (base, self.parser.tokens.offset()?),
         };
         self.push_address(base, space)?;
@@ -61,6 +62,16 @@ impl Decoder<'_, '_> {
                 self.check_space(base, space)?;
                 Operand::Variable(id, offset)
             }
+            Value::Element(array, index) => {
+                self.check_space(base, space)?;
+                let mut address = self.element_address(array, index, 64);
+                if space == Space::Generic {
+                    let op = Op::ToGeneric(self.parser.module.variable(array).space, Type::U64);
+                    address = self.compute(op, Type::U64, vec![Operand::Register(address)]);
+                }
+                Operand::Register(address)
+            }
+            Value::Sum(sum) if sum.ty.bits() >= 16 => Operand::Register(self.add(sum)),
             Value::Constant(constant) => Operand::Immediate(constant.bits(Type::U64, base.at)?),
             _ => fail!(base.at, "an address must be a register, a variable or an integer"),
         };
@@ -69,7 +80,7 @@ impl Decoder<'_, '_> {
     }
 
     fn check_space(&self, term: Term, space: Space) -> Decoded<()> {
-        if let Value::Variable(id, _) = term.value
+        if let Value::Variable(id, _) | Value::Element(id, _) = term.value
             && let variable = self.parser.module.variable(id)
             && space != Space::Generic
             && space != variable.space
@@ -90,8 +101,6 @@ impl Decoder<'_, '_> {
         self.check_space(source[0], space)?;
         require(!is_from_generic || !matches!(source[0].value, Value::Variable(..)))?;
         self.push_sources(&source, ty, Width::Exact)?;
-        // `cvta d, register+offset`
-        require(!self.parser.tokens.is("+"))?;
         Ok(if is_from_generic { Op::FromGeneric(space, ty) } else { Op::ToGeneric(space, ty) })
     }
 

@@ -7,6 +7,7 @@ mod address;
 mod arithmetic;
 mod atomic;
 mod compare;
+mod compound;
 mod control;
 mod convert;
 mod float;

@@ -23,7 +23,7 @@ impl Decoder<'_, '_> {
         self.start_operand()?;
         let to = self.terms()?;
         self.start_operand()?;
-        let from = self.terms()?;
+        let from = self.operand_terms()?;
         self.move_whole(&to, &from, ty)
     }
 

@@ -59,7 +59,7 @@ impl Decoder<'_, '_> {
     pub(super) fn vector(&mut self, count: usize) -> Decoded<Terms> {
         self.start_operand()?;
         let at = self.parser.tokens.next.at;
-        let terms = self.terms()?;
+        let terms = self.operand_terms()?;
         if terms.len() != count {
             let wanted = if count == 1 { "a scalar".to_owned() } else { format!("{count} elements") };
             fail!(at, "`{}` takes {wanted} here, but this has {}", self.name(), terms.len());
@@ -141,9 +141,22 @@ impl Decoder<'_, '_> {
                 }
                 Value::Variable(id, offset) if holds_integer && ty.bits() >= 16 => Operand::Variable(id, offset),
                 Value::Function(id) if holds_integer && ty.bits() >= 32 => Operand::Function(id),
+                Value::Sum(sum) => {
+                    match sum.base {
+                        Operand::Register(register) => _ = checked(register)?,
+                        _ if holds_integer && ty.bits() <= sum.ty.bits() => {}
+                        _ => fail!(at, "this special register is .{}, not .{ty}", sum.ty),
+                    }
+                    Operand::Register(self.add(sum))
+                }
+                Value::Element(array, index) if holds_integer && ty.bits() >= 16 => {
+                    Operand::Register(self.element_address(array, index, ty.bits()))
+                }
                 Value::Not(_) => fail!(at, "a negated predicate cannot be used as .{ty}"),
                 Value::Special(special) => fail!(at, "this special register is .{}, not .{ty}", special.ty()),
-                Value::Variable(..) | Value::Function(_) => fail!(at, "an address cannot be used as .{ty}"),
+                Value::Variable(..) | Value::Element(..) | Value::Function(_) => {
+                    fail!(at, "an address cannot be used as .{ty}")
+                }
                 Value::Sink => fail!(at, "`_` has no value to read"),
             };
             self.operands.push(operand);

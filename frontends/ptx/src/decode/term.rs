@@ -3,7 +3,8 @@
 use gpusim_sim::ir::{Axis, FunctionId, RegisterId, Special, VariableId};
 use smallvec::SmallVec;
 
-use super::{Decoded, Decoder, Refusal, UNSUPPORTED, special};
+use super::compound::Sum;
+use super::{Decoded, Decoder, Refusal, special};
 use crate::constant::Constant;
 use crate::error::fail;
 use crate::lexer::{Kind, Token};
@@ -19,6 +20,9 @@ pub enum Value {
     Special(Special),
     Variable(VariableId, i64),
     Function(FunctionId),
+    Sum(Sum),
+    /// The address of an array's element.
+    Element(VariableId, Sum),
     Sink,
 }
 
@@ -70,7 +74,7 @@ impl Decoder<'_, '_> {
         let is_name = |token: Token| token.kind == Kind::Name && token.text != "WARP_SZ";
         if is_name(tokens.next) {
             let name = tokens.take();
-            return self.push_named(name, &mut |value| terms.push(Term { value, at }));
+            return self.push_named(name, true, &mut |value| terms.push(Term { value, at }));
         }
         let value = if tokens.is("!") && is_name(tokens.second()) {
             tokens.take();
@@ -89,7 +93,8 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
-    fn push_named(&mut self, name: Token, push: &mut impl FnMut(Value)) -> Decoded<()> {
+    /// An index cannot itself have one.
+    pub(super) fn push_named(&mut self, name: Token, may_index: bool, push: &mut impl FnMut(Value)) -> Decoded<()> {
         match self.parser.names.find(name.text) {
             Some((Binding::Register(declaration), index)) => {
                 if self.parser.is_shared_between_functions(declaration) {
@@ -104,7 +109,9 @@ impl Decoder<'_, '_> {
                     )));
                 }
             }
-            Some((Binding::Variable(id), _)) => push(Value::Variable(id, self.variable_offset(id)?)),
+            Some((Binding::Variable(id), _)) => {
+                push(if may_index { self.in_variable(id)? } else { Value::Variable(id, 0) })
+            }
             Some((Binding::Function(id), _)) => push(Value::Function(id)),
             Some((Binding::Texture(_) | Binding::Opaque, _)) => {
                 return Err(Refusal::Unsupported(Some(format!("{} of {}", self.name(), name.text).into())));
@@ -152,16 +159,16 @@ impl Decoder<'_, '_> {
     }
 
     /// `+bytes` or `[elements]` after a variable's name.
-    fn variable_offset(&mut self, id: VariableId) -> Decoded<i64> {
+    fn in_variable(&mut self, id: VariableId) -> Decoded<Value> {
         let tokens = &mut self.parser.tokens;
         if !tokens.eat("[") {
-            return Ok(tokens.offset()?);
+            return Ok(Value::Variable(id, tokens.offset()?));
         }
         if tokens.next.kind == Kind::Name && !tokens.is("WARP_SZ") {
-            return Err(UNSUPPORTED);
+            return self.element(id);
         }
         let index = tokens.integer_expression()? as i64;
         tokens.expect("]")?;
-        Ok(index.wrapping_mul(self.parser.module.variable(id).element.bytes().into()))
+        Ok(Value::Variable(id, index.wrapping_mul(self.parser.module.variable(id).element.bytes().into())))
     }
 }

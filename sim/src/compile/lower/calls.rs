@@ -2,6 +2,7 @@
 
 use super::Lowering;
 use super::scope::Scope;
+use super::unsupported::parameter_sizes;
 use crate::compile::CompileError;
 use crate::compile::instr::{Class, Operands, Operation, Reg, Value};
 use crate::ir::{self, FunctionId, Operand, Parameter};
@@ -47,7 +48,7 @@ impl Lowering<'_> {
             Operand::Function(id) => Some(id),
             _ => None,
         };
-        let sizes = callee.map_or(Vec::new(), |id| self.parameter_sizes(self.module.function(id)));
+        let sizes = callee.map_or(Vec::new(), |id| parameter_sizes(self.module, self.module.function(id)));
         let mut passed: Vec<Vec<Value>> = Vec::new();
         for (place, &argument) in arguments.iter().enumerate() {
             let mut words: Vec<Value> = match as_parameter(argument, self.module) {
@@ -63,7 +64,7 @@ impl Lowering<'_> {
 
         match callee {
             Some(id) if self.module.function(id).body.is_none() => {
-                self.system_call(id, &passed.concat(), &results.concat())?
+                self.system_call(id, &passed.concat(), &results.concat())
             }
             Some(id) if self.should_inline(id) => self.inline(id, &passed, &results)?,
             _ => {
@@ -77,14 +78,6 @@ impl Lowering<'_> {
             }
         }
         Ok(())
-    }
-
-    fn parameter_sizes(&self, function: &ir::Function) -> Vec<usize> {
-        let words = |parameter: &Parameter| match *parameter {
-            Parameter::Variable(variable) => self.module.variable(variable).bytes.div_ceil(4) as usize,
-            Parameter::Register(register) => function.registers[register.index()].ty.words(),
-        };
-        function.parameters.iter().map(words).collect()
     }
 
     fn should_inline(&self, callee: FunctionId) -> bool {
@@ -108,7 +101,7 @@ impl Lowering<'_> {
     }
 
     /// The functions that the driver provides.
-    fn system_call(&mut self, id: FunctionId, arguments: &[Value], results: &[Reg]) -> Result<(), CompileError> {
+    fn system_call(&mut self, id: FunctionId, arguments: &[Value], results: &[Reg]) {
         let name = &self.module.function(id).name;
         let zero = Value::ZERO;
         match (name.as_str(), arguments) {
@@ -120,13 +113,8 @@ impl Lowering<'_> {
             ("__assertfail", [_, _, _, _, _, _, _, _, _]) => {
                 self.end_block(Operation::AssertFail, &arguments[..7], &[])
             }
-            _ => {
-                return Err(
-                    self.error(format!("`{name}` is not declared with the parameters that the driver gives it"))
-                );
-            }
+            _ => unreachable!("a call of any other function with no body is a trap"),
         }
-        Ok(())
     }
 
     fn print(&mut self, arguments: &[Value], results: &[Reg]) {

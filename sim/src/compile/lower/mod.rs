@@ -62,6 +62,7 @@ pub fn lower(
     };
     if is_kernel {
         lowering.refuse_huge_parameters()?;
+        unsupported::refuse_unavoidable(lowering.module, id)?;
         lowering.body(&mut Scope::new(id, source))?;
         lowering.end_block(Operation::Exit, &[], &[]);
     } else {
@@ -187,12 +188,8 @@ impl Lowering<'_> {
                 negated: guard.negated,
                 preserves: true,
             });
-            let unsupported = unsupported::reason(self.module, instruction);
             match &instruction.op {
-                _ if unsupported.is_some() && scope.function == self.calls.reachable[0] => {
-                    return Err(self.error(unsupported.unwrap_or_default()));
-                }
-                _ if unsupported.is_some() => self.end_thread(Operation::Trap)?,
+                _ if unsupported::reason(self.module, instruction).is_some() => self.end_thread(Operation::Trap)?,
                 Op::Branch(label) => self.end_block(Operation::Jump, &[], &[labels[label.index()]]),
                 Op::Return => self.end_block(Operation::Jump, &[], &[after]),
                 Op::BranchIndexed(targets) => self.branching_around(|this| {
