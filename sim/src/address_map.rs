@@ -5,11 +5,13 @@ use crate::ir::{FunctionId, Space};
 pub const WINDOW_BYTES: u64 = 1 << 24;
 pub const SHARED_WINDOW: u64 = WINDOW_BYTES;
 pub const LOCAL_WINDOW: u64 = 2 * WINDOW_BYTES;
-pub const PARAM_WINDOW: u64 = 3 * WINDOW_BYTES;
+pub const BLOCK_WINDOW: u64 = 3 * WINDOW_BYTES;
 /// Constants have the same address in their own space as among generic addresses.
 pub const CONST_START: u64 = 4 * WINDOW_BYTES;
 pub const CODE_START: u64 = 12 * WINDOW_BYTES;
-pub const BLOCK_WINDOW: u64 = 15 * WINDOW_BYTES;
+/// As in PTX, the kernel's parameters are a part of global memory's window.
+pub const PARAM_WINDOW: u64 = 13 * WINDOW_BYTES;
+const PARAM_END: u64 = PARAM_WINDOW + WINDOW_BYTES;
 pub const GLOBAL_START: u64 = 16 * WINDOW_BYTES;
 
 /// What `cvta` adds to an address of this space.
@@ -33,11 +35,12 @@ pub const fn conversion(space: Space, has_tagged_pointers: bool) -> u32 {
     (window_of(space) - if has_tagged_pointers { tag_of(space) } else { 0 }) as u32
 }
 
-/// The generic addresses that belong to a space other than global memory.
+/// The generic addresses for which `isspacep` holds. Those of global memory wrap round: they are all that lie outside
+/// the windows of shared, local, block and constant memory, null too.
 pub const fn range_of(space: Space) -> std::ops::Range<u64> {
     match space {
         Space::Const => CONST_START..CODE_START,
-        Space::Generic | Space::Global => GLOBAL_START..u64::MAX,
+        Space::Generic | Space::Global => std::ops::Range { start: CODE_START, end: SHARED_WINDOW },
         _ => window_of(space)..window_of(space) + WINDOW_BYTES,
     }
 }
@@ -45,10 +48,10 @@ pub const fn range_of(space: Space) -> std::ops::Range<u64> {
 pub const fn space_of(generic: u64) -> Space {
     match generic {
         SHARED_WINDOW..LOCAL_WINDOW => Space::Shared,
-        LOCAL_WINDOW..PARAM_WINDOW => Space::Local,
-        PARAM_WINDOW..CONST_START => Space::Param,
+        LOCAL_WINDOW..BLOCK_WINDOW => Space::Local,
+        BLOCK_WINDOW..CONST_START => Space::Block,
         CONST_START..CODE_START => Space::Const,
-        BLOCK_WINDOW..GLOBAL_START => Space::Block,
+        PARAM_WINDOW..PARAM_END => Space::Param,
         _ => Space::Global,
     }
 }

@@ -4,7 +4,7 @@
 //! |---|---|
 //! | `// run: FLAGS` | Starts a case |
 //! | `// exit: CODE` | Its exit code |
-//! | `// says: TEXT`, `// never: TEXT` | What it must and must not print |
+//! | `// says: TEXT`, `// never: TEXT` | What it must and must not print, however it is spaced |
 //! | `// <name>` after an instruction | `<name>` in a `TEXT` stands for this line's number |
 
 use std::fs;
@@ -26,7 +26,8 @@ fn failures(path: &Path, mode: &str) -> Vec<String> {
         let output = command.arg("run").arg(path).args(flags.split_whitespace()).output().unwrap();
         let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         let values = |key| case.lines().filter_map(move |line| line.strip_prefix(key));
-        let is_said = |text: &&str| said.contains(&with_line_numbers(text, &file));
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let is_said = |text: &&str| words(&said).contains(&words(&with_line_numbers(text, &file)));
         let mut wrong: Vec<_> = values("// says: ").filter(|text| !is_said(text)).collect();
         wrong.extend(values("// never: ").filter(is_said));
         if output.status.code() != Some(values("// exit: ").next().unwrap().parse().unwrap()) {
@@ -58,6 +59,11 @@ fn control() {
 #[test]
 fn progress() {
     run_folder("progress");
+}
+
+#[test]
+fn results() {
+    run_folder("results");
 }
 
 #[test]

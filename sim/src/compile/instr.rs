@@ -1,8 +1,13 @@
 //! Machine instructions. Every value is a 32-bit word or a predicate; a 64-bit operand is two words, low first.
 
+pub mod provenance;
+
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
+use self::provenance::Provenance;
 use crate::ir::{
     Access, Arithmetic, AsyncCopy, AtomicOp, Barrier, FunctionId, Home, MatrixMultiply, MatrixRows, MbarrierOp, Opcode,
     Order, Position, Scope, Space, Special, TextureFetch, Type, WarpOp,
@@ -196,6 +201,8 @@ pub struct Instr {
     pub is_aggregated: bool,
     /// The variable that an access or a `cvta` was traced to.
     pub object: Option<ObjectId>,
+    /// `None` where only the run can tell.
+    pub provenance: Option<Arc<Provenance>>,
 }
 
 impl Instr {
@@ -210,6 +217,7 @@ impl Instr {
             is_folded: false,
             is_aggregated: false,
             object: None,
+            provenance: None,
         }
     }
 
@@ -217,9 +225,10 @@ impl Instr {
         Instr::new(Operation::Copy, &[to], &[from.into()], position)
     }
 
-    /// Another operation with this one's guard and place.
+    /// Another operation with this one's guard and place and, if both are accesses or neither is, its provenance.
     pub fn replaced(&self, op: Operation, results: &[Reg], operands: &[Value]) -> Self {
-        Instr { guard: self.guard, ..Instr::new(op, results, operands, self.position) }
+        let provenance = self.provenance.clone().filter(|_| op.has_address() == self.op.has_address());
+        Instr { guard: self.guard, provenance, ..Instr::new(op, results, operands, self.position) }
     }
 
     /// It has a guard, which does more than steer the lanes.

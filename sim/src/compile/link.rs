@@ -122,6 +122,7 @@ pub fn link(
         general_registers: general_registers + functions[0].allocated.uniform_registers,
         uniform_registers: functions[0].allocated.uniform_registers,
         parameters: layout.parameters.regions,
+        pointee_spaces: layout.pointee_spaces,
         shared_variables: arrangement.shared.regions.clone(),
         block_variables: arrangement.block.regions.clone(),
         areas: arrangement.areas.clone(),

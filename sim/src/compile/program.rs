@@ -40,6 +40,8 @@ pub struct Program {
     pub(crate) general_registers: usize,
     pub(crate) uniform_registers: usize,
     pub(crate) parameters: Vec<Region>,
+    /// By parameter: the space that its `.ptr` names.
+    pub(crate) pointee_spaces: Vec<Option<Space>>,
     pub(crate) shared_variables: Vec<Region>,
     pub(crate) block_variables: Vec<Region>,
     pub(crate) areas: Vec<Area>,

@@ -1,7 +1,7 @@
 //! Instructions that exchange values between lanes, which may have to wait for lanes on other paths.
 
-use super::flow::Path;
-use super::lanes::{Lanes, Row, WARP_SIZE};
+use super::kernel::Decoded;
+use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::state::{Core, Outcome};
 use super::step::{Issued, Stepped};
 use crate::compile::instr::Operation;
@@ -11,23 +11,8 @@ use crate::semantics::{matrix_multiply, transpose_8x8, warp_op, wmma_multiply};
 impl Core {
     #[inline(always)]
     pub(super) fn collective(&mut self, issued: Issued) -> Stepped {
-        let Issued { decoded, context, .. } = issued;
-        let flow = &self.warps[issued.warp].flow;
-        let is_warp_op = matches!(decoded.op, Operation::Warp(_));
-        let mut joined = Lanes::NONE;
-        if flow.current.lanes != flow.live && context.kernel.config.capabilities.independent_lanes {
-            let members = if is_warp_op { self.members(issued) & flow.live } else { flow.live };
-            // Warp operations meet across different instructions of one kind; matrix operations only at one.
-            let is_partner = |path: &&Path| {
-                !(path.lanes & members).is_empty()
-                    && if is_warp_op { context.kernel.at(path.pc).op == decoded.op } else { path.pc == flow.current.pc }
-            };
-            joined = flow.parked.iter().filter(is_partner).fold(Lanes::NONE, |lanes, path| lanes | path.lanes);
-            if !(members - joined - flow.current.lanes).is_empty() {
-                self.warps[issued.warp].flow.park();
-                return Ok(Outcome::Done);
-            }
-        }
+        let decoded = issued.decoded;
+        let Some((issued, joined)) = self.converge(issued) else { return Ok(Outcome::Done) };
         let outcome = match decoded.op {
             Operation::MatrixLoad(rows) => {
                 self.load_matrices(Issued { lanes: issued.lanes | joined, ..issued }, rows)?
@@ -39,18 +24,82 @@ impl Core {
         };
         if self.checks.is_some() && decoded.op != Operation::Warp(WarpOp::ActiveMask) {
             // The lanes meet before a matrix's rows are touched, and again after.
-            self.note_meeting(issued.warp, issued.lanes | joined, self.executed - 1);
+            self.note_groups(issued, joined, self.executed - 1);
             self.check(issued, outcome)?;
-            self.note_meeting(issued.warp, issued.lanes | joined, self.executed);
+            self.note_groups(issued, joined, self.executed);
         }
         self.warps[issued.warp].flow.advance_together(joined);
         Ok(outcome)
     }
 
-    /// The lanes that any active lane's member mask names.
-    fn members(&self, issued: Issued) -> Lanes {
-        let masks = self.operand(issued, issued.decoded.operands.len() - 1);
-        Lanes(issued.lanes.iter().fold(0, |members, lane| members | masks[lane]))
+    /// Parks the lanes that must wait. Returns the instruction for the others, and the parked lanes that it completes;
+    /// or `None` if the whole path waits.
+    #[inline(always)]
+    fn converge<'a>(&mut self, issued: Issued<'a>) -> Option<(Issued<'a>, Lanes)> {
+        let flow = &self.warps[issued.warp].flow;
+        let has_one_mask = || issued.decoded.operands.last().is_some_and(|mask| mask.is_constant());
+        if (issued.lanes == flow.live && has_one_mask()) || !issued.context.kernel.config.capabilities.independent_lanes
+        {
+            return Some((issued, Lanes::NONE));
+        }
+        let (waiting, joined) = if matches!(issued.decoded.op, Operation::Warp(_)) {
+            let complete = self.complete_groups(issued);
+            (issued.lanes - complete, complete - issued.lanes)
+        } else {
+            // Matrix operations need the whole warp, at one instruction.
+            let here = flow.parked.iter().filter(|path| path.pc == flow.current.pc);
+            let joined = here.fold(Lanes::NONE, |lanes, path| lanes | path.lanes);
+            (if joined | flow.current.lanes == flow.live { Lanes::NONE } else { flow.current.lanes }, joined)
+        };
+        let flow = &mut self.warps[issued.warp].flow;
+        if waiting == flow.current.lanes {
+            flow.park();
+            return None;
+        } else if !waiting.is_empty() {
+            flow.park_some(waiting);
+        }
+        Some((Issued { lanes: issued.lanes - waiting, ..issued }, joined))
+    }
+
+    /// The lanes, active or parked, whose members have all reached an operation of this kind with the same mask. It
+    /// need not be the same instruction. Lanes that have exited count as named by no mask.
+    #[inline(always)]
+    fn complete_groups(&self, issued: Issued) -> Lanes {
+        let (kernel, warp) = (issued.context.kernel, &self.warps[issued.warp]);
+        let masks_of = |decoded: &Decoded| {
+            let masks = warp.registers.row(&kernel.constants, decoded.operands[decoded.operands.len() - 1]);
+            each_lane(|lane| masks[lane] & warp.flow.live.0)
+        };
+        let (mut masks, mut present) = (masks_of(issued.decoded), issued.lanes);
+        for path in warp.flow.parked.iter().filter(|path| kernel.at(path.pc).op == issued.decoded.op) {
+            path.lanes.blend(&mut masks, &masks_of(kernel.at(path.pc)));
+            present |= path.lanes;
+        }
+        let (mut undecided, mut complete) = (issued.lanes, Lanes::NONE);
+        while !undecided.is_empty() {
+            let members = masks[undecided.first()];
+            let group = present & Lanes::matching(|lane| masks[lane] == members);
+            if (Lanes(members) - group).is_empty() {
+                complete |= group;
+            }
+            undecided -= group;
+        }
+        complete
+    }
+
+    /// Only lanes with one member mask have waited for one another. `exchange` has left the masks in `self.rows`.
+    #[cold]
+    fn note_groups(&mut self, issued: Issued, joined: Lanes, time: u64) {
+        let (mut rest, live) = (issued.lanes | joined, self.warps[issued.warp].flow.live);
+        let masks = match issued.decoded.op {
+            Operation::Warp(_) => self.rows[issued.decoded.operands.len() - 1].map(|mask| mask & live.0),
+            _ => [0; WARP_SIZE],
+        };
+        while !rest.is_empty() {
+            let group = rest & Lanes::matching(|lane| masks[lane] == masks[rest.first()]);
+            self.note_meeting(issued.warp, group, time);
+            rest -= group;
+        }
     }
 
     #[inline(always)]
@@ -70,7 +119,7 @@ impl Core {
         let mut partners = Vec::new();
         for path in warp.flow.parked.iter().filter(|path| !(path.lanes & joined).is_empty()) {
             let theirs = context.kernel.at(path.pc);
-            let active = path.lanes & Lanes(warp.registers.predicate(theirs.guard).0 ^ theirs.guard_flip.0);
+            let active = path.lanes & joined & Lanes(warp.registers.predicate(theirs.guard).0 ^ theirs.guard_flip.0);
             inputs
                 .iter_mut()
                 .zip(&theirs.operands)

@@ -1,8 +1,10 @@
 //! Puts faults into words.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 use super::access::locate::{Target, decode};
+use super::arguments::shared_argument;
 use super::flow::Path;
 use super::kernel::Kernel;
 use super::lanes::{Lanes, WARP_SIZE};
@@ -41,6 +43,15 @@ pub fn describe(
         block,
         thread: kernel.thread_indices[thread / WARP_SIZE].map(|row| row.0[thread % WARP_SIZE]),
     })
+}
+
+pub fn describe_access(issued: Issued, space: Space, address: u64, bytes: u32, writes: bool) -> String {
+    let verb = match issued.decoded.op {
+        Operation::Atomic(..) => "atomic",
+        _ if writes => "store",
+        _ => "load",
+    };
+    format!("{space} {verb} of {bytes} byte{} at {address:#x}", if bytes == 1 { "" } else { "s" })
 }
 
 impl Core {
@@ -93,13 +104,7 @@ impl Core {
 
     fn diagnose(&self, issued: Issued, target: Target, named: u64) -> (FaultKind, String) {
         let (space, address) = decode(issued, target.space, named);
-        let verb = match issued.decoded.op {
-            Operation::Atomic(..) => "atomic",
-            _ if target.writes => "store",
-            _ => "load",
-        };
-        let (bytes, plural) = (target.width, if target.width == 1 { "" } else { "s" });
-        let access = format!("{space} {verb} of {bytes} byte{plural} at {address:#x}");
+        let (bytes, access) = (target.width, describe_access(issued, space, address, target.width, target.writes));
         if target.writes && matches!(space, Space::Const | Space::Param) {
             return (FaultKind::WrongSpace, format!("{access}: {space} memory is read-only"));
         }
@@ -163,8 +168,12 @@ impl Core {
                 })
             },
         );
+        let arguments = program.parameters.iter().enumerate().filter_map(|(index, parameter)| {
+            let Range { start, end } = shared_argument(issued.context.kernel, index)?;
+            Some(Region { name: parameter.name.clone(), address: start, bytes: end - start })
+        });
         let regions: Vec<Region> = match space {
-            Space::Shared => program.shared_variables.clone(),
+            Space::Shared => program.shared_variables.iter().cloned().chain(arguments).collect(),
             Space::Block => program.block_variables.clone(),
             Space::Local => {
                 let (routine, frame) = (self.emitted(issued).routine, self.warps[issued.warp].flow.current.frame);

@@ -126,15 +126,25 @@ impl Flow {
         self.switch();
     }
 
-    /// Moves the current path, and the parked ones among `lanes`, past their instructions.
+    /// Some of the current path's lanes wait for others, and the rest go on without them.
+    pub fn park_some(&mut self, lanes: Lanes) {
+        self.parked.push(Path { lanes, ..self.current });
+        self.current.lanes -= lanes;
+        self.has_switched = true;
+    }
+
+    /// Moves the current path, and the parked lanes among `lanes`, past their instructions.
     pub fn advance_together(&mut self, lanes: Lanes) {
-        for partner in self.parked.extract_if(.., |path| !(path.lanes & lanes).is_empty()) {
+        self.parked.retain_mut(|partner| {
+            let woken = partner.lanes & lanes;
             if (partner.pc, partner.join) == (self.current.pc, self.current.join) {
-                self.current.lanes |= partner.lanes;
-            } else {
-                self.ready.push(Path { pc: partner.pc + 1, ..partner });
+                self.current.lanes |= woken;
+            } else if !woken.is_empty() {
+                self.ready.push(Path { pc: partner.pc + 1, lanes: woken, ..*partner });
             }
-        }
+            partner.lanes -= woken;
+            !partner.lanes.is_empty()
+        });
         self.advance();
     }
 
@@ -142,7 +152,13 @@ impl Flow {
     pub fn give_way(&mut self) {
         if self.current.lanes != self.live {
             let mut above = std::iter::successors(self.current.join, |&join| self.joins[join as usize].onward.join);
-            if let Some(join) = above.find(|&join| !self.joins[join as usize].onward.lanes.is_empty()) {
+            let holds_lanes = |&join: &u32| !self.joins[join as usize].onward.lanes.is_empty();
+            // Parked lanes never spin, so they would not let go of those that wait for them at a join elsewhere.
+            let awaits_parked = |&join: &u32| {
+                self.parked.iter().any(|path| !(path.lanes & self.joins[join as usize].awaited).is_empty())
+            };
+            let elsewhere = || (0..self.joins.len() as u32).filter(holds_lanes).rfind(awaits_parked);
+            if let Some(join) = above.find(holds_lanes).or_else(elsewhere) {
                 self.release(join);
             }
             if !self.ready.is_empty() {

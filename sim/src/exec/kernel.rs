@@ -8,7 +8,7 @@ use super::lanes::{Lanes, WARP_SIZE};
 use super::registers::{AlignedRow, Place};
 use super::spin::Loops;
 use super::trace::Replayed;
-use crate::address_map::{conversion, window_of};
+use crate::address_map::{conversion, is_wide, window_of};
 use crate::compile::instr::{Class, Effect, Extent, Instr, Operation, Reg, Value};
 use crate::compile::{Emitted, Pc, Program};
 use crate::config::Config;
@@ -27,9 +27,16 @@ pub struct Grid {
 impl Grid {
     pub const WORKSPACE_BYTES: u64 = 32;
 
-    /// The address is passed in `%envreg1` and `%envreg2`.
+    /// Whether the launch is cooperative. The address is then passed in `%envreg1` and `%envreg2`, for atomics on the
+    /// counter. In any other launch those two are offsets of OpenCL's, which come with more registers of their kind.
     pub fn needs_workspace(program: &Program) -> bool {
-        program.reads(Special::Environment(2))
+        let instrs = || program.code.iter().map(|emitted| &emitted.instr);
+        let registers = instrs().flat_map(|instr| &instr.operands).fold(0_u32, |registers, value| match value {
+            Value::LaunchConstant(Special::Environment(number)) => registers | 1 << number,
+            _ => registers,
+        });
+        registers == 1 << 1 | 1 << 2
+            && instrs().any(|instr| matches!(instr.op, Operation::Atomic(access, _) if is_wide(access.space)))
     }
 }
 
@@ -71,6 +78,8 @@ pub struct Decoded {
 #[repr(u8)]
 pub enum Action {
     Vector(VectorOp),
+    /// The same in a checked run, where it comes after the checks have followed its pointers.
+    Followed(VectorOp),
     Access(PlainAccess),
     Jump(Pc),
     ThreadIndex(Place, Axis),
@@ -146,6 +155,11 @@ impl<'a> Kernel<'a> {
         &self.code[pc as usize]
     }
 
+    /// The space and address of an offset in a block's data.
+    pub fn place_in_block(&self, offset: u64) -> (Space, u64) {
+        offset.checked_sub(self.residence.block_start).map_or((Space::Shared, offset), |within| (Space::Block, within))
+    }
+
     /// Blocks are numbered x first.
     pub fn block_index(&self, block: u64) -> [u32; 3] {
         let [width, height, _] = self.launch.grid.map(u64::from);
@@ -196,7 +210,12 @@ impl Decoder<'_, '_> {
             slot: spill.or(slot(instr.reads().next()).map(SlotCopy::Reload)),
             depends_on_time: emitted.polls || depends_on_time(instr),
         };
-        decoded.action = self.action(&decoded, emitted, array_bytes).unwrap_or(Action::Other);
+        decoded.action = match self.action(&decoded, emitted, array_bytes).unwrap_or(Action::Other) {
+            action if !self.kernel.options.check => action,
+            Action::Vector(op) => Action::Followed(op),
+            jump @ Action::Jump(_) => jump,
+            _ => Action::Other,
+        };
         decoded
     }
 
@@ -212,7 +231,7 @@ impl Decoder<'_, '_> {
         if decoded.depends_on_time || results.iter().chain(operands).any(|place| place.is_predicate()) {
             return None;
         }
-        let is_watched = self.kernel.options.check || self.kernel.residence.stack.is_some();
+        let is_watched = self.kernel.residence.stack.is_some();
         Some(match *op {
             _ if decoded.slot.is_some() || matches!(op, Operation::Load(_) | Operation::Store(_)) => {
                 Action::Access(PlainAccess::new(decoded, array_bytes).filter(|_| !is_watched)?)
@@ -274,6 +293,11 @@ impl Decoder<'_, '_> {
             Special::GridId => self.grid.id,
             Special::Environment(1) => (self.grid.workspace >> 32) as u32,
             Special::Environment(2) => self.grid.workspace as u32,
+            // OpenCL's numbers of groups and of dimensions. The registers before them are offsets, which are 0.
+            Special::Environment(number @ 6..=8) => launch.grid[usize::from(number - 6)],
+            Special::Environment(9) => (0..3)
+                .rposition(|axis| launch.grid[axis] > 1 || launch.block[axis] > 1)
+                .map_or(1, |axis| axis as u32 + 1),
             Special::ReservedShared => shared_tag + residence.reserved_shared_start() as u32,
             Special::DynamicSharedBytes => launch.dynamic_shared_bytes as u32,
             Special::DynamicBlockBytes => launch.dynamic_block_bytes as u32,

@@ -1,6 +1,7 @@
 //! A warp's local memory: a row per word, in pages that exist once they are written.
 
 use super::lanes::{Row, WARP_SIZE};
+use super::state::UNINITIALIZED;
 
 const PAGE_ROWS: usize = 32;
 
@@ -13,7 +14,7 @@ impl LocalMemory {
     #[inline(always)]
     pub fn row(&self, word: u32) -> &Row {
         let page = self.pages.get(word as usize / PAGE_ROWS).and_then(Option::as_ref);
-        page.map_or(&[0; WARP_SIZE], |page| &page[word as usize % PAGE_ROWS])
+        page.map_or(&[UNINITIALIZED; WARP_SIZE], |page| &page[word as usize % PAGE_ROWS])
     }
 
     #[inline(always)]
@@ -22,10 +23,11 @@ impl LocalMemory {
         if page >= self.pages.len() {
             self.pages.resize(page + 1, None);
         }
-        &mut self.pages[page].get_or_insert_with(|| Box::new([[0; WARP_SIZE]; PAGE_ROWS]))[word as usize % PAGE_ROWS]
+        &mut self.pages[page].get_or_insert_with(|| Box::new([[UNINITIALIZED; WARP_SIZE]; PAGE_ROWS]))
+            [word as usize % PAGE_ROWS]
     }
 
-    /// The rows below this word that may not be zero.
+    /// The rows below this word that may have been written.
     pub fn written_rows(&self, below: u32) -> impl Iterator<Item = &Row> {
         let pages = self.pages.iter().zip((0..below as usize).step_by(PAGE_ROWS));
         pages.filter_map(move |(page, first)| Some(page.as_ref()?.iter().take(below as usize - first))).flatten()

@@ -4,6 +4,7 @@
 //! [`commit`] then makes all SMs' stores visible and performs their ordered accesses.
 
 mod access;
+mod arguments;
 mod arithmetic;
 mod barrier;
 mod check;
@@ -26,6 +27,7 @@ mod survey;
 mod trace;
 
 pub use self::access::plain::Reach;
+pub use self::arguments::bind_pointer_arguments;
 pub use self::check::GlobalStores;
 pub use self::executions::Executions;
 pub use self::explain::endless;

@@ -35,6 +35,14 @@ impl Place {
     pub const fn is_predicate(self) -> bool {
         self.0 & PREDICATE != 0
     }
+
+    pub const fn is_constant(self) -> bool {
+        self.0 & CONSTANT != 0
+    }
+
+    pub const fn register_number(self) -> Option<usize> {
+        if self.is_predicate() || self.is_constant() { None } else { Some(self.0 as usize) }
+    }
 }
 
 #[derive(Clone, Debug)]

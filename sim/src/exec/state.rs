@@ -64,12 +64,16 @@ impl Warp {
     }
 }
 
+/// What each word of shared, block and local memory holds until it is written. It is far from 0 in every type, so that
+/// a kernel that relies on zeros goes wrong, and no NaN, which would slow the arithmetic of lanes whose results are unused.
+pub const UNINITIALIZED: u32 = 0xcdcd_cdcd;
+
 pub const BARRIERS: usize = 16;
 #[derive(Default)]
 pub struct Block {
     pub number: u64,
     pub index: [u32; 3],
-    /// Its shared memory, and then its block memory. Empty unless one of its warps has started and one is left.
+    /// Its shared memory, and then as much block memory as it has reached. Empty unless one of its warps has started and one is left.
     pub shared: Vec<u32>,
     /// Where the stack is in the extern area: how much of it the stack and the kernel's data have ever taken.
     pub stack_bytes: u64,
@@ -207,7 +211,7 @@ impl Core {
         warp.local.clear();
         let shared = &mut self.blocks[warp.block].shared;
         if shared.is_empty() {
-            *shared = vec![0; kernel.residence.data_bytes().div_ceil(4) as usize];
+            *shared = vec![UNINITIALIZED; kernel.residence.shared_bytes.div_ceil(4) as usize];
         }
     }
 

@@ -1,7 +1,7 @@
 //! Executes any one instruction of one warp. `run` has quicker ways for the common ones.
 
 use super::arithmetic::run_by_lane;
-use super::kernel::{Decoded, arithmetic_of};
+use super::kernel::{Action, Decoded, arithmetic_of};
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::state::{Context, Core, Outcome};
 use crate::compile::instr::Operation;
@@ -37,6 +37,9 @@ impl Core {
 
     #[inline(always)]
     fn dispatch(&mut self, issued: Issued) -> Stepped {
+        if self.checks.is_some() {
+            self.follow_pointers(issued);
+        }
         let outcome = match issued.decoded.op {
             // These move the warp on themselves.
             Operation::Jump => return Ok(self.jump(issued)),
@@ -104,6 +107,10 @@ impl Core {
     fn compute(&mut self, issued: Issued) -> Outcome {
         let Issued { decoded, lanes, context, .. } = issued;
         let warp = &mut self.warps[issued.warp];
+        if matches!(&decoded.action, Action::Followed(op) if op.run(&mut warp.registers, &context.kernel.constants, lanes))
+        {
+            return Outcome::Done;
+        }
         let frame = warp.flow.current.frame;
         match (decoded.slot, decoded.op) {
             (Some(slot), _) => return self.copy_slot(issued, slot),

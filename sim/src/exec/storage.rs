@@ -3,6 +3,8 @@
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use rustc_hash::FxHashMap;
+
 use super::access::pending::LINE_BYTES;
 use super::lanes::Row;
 use crate::address_map::{CODE_START, CONST_START, GLOBAL_START};
@@ -65,6 +67,8 @@ pub struct Storage {
     next_global: u64,
     capacity: u64,
     used: u64,
+    /// By the address of a buffer that has been passed as constant memory, that of its copy there.
+    constant_copies: FxHashMap<u64, u64>,
     /// Whether an address has been found in global memory since this was last taken.
     was_reached: AtomicBool,
     /// A handle is a place here, plus one.
@@ -81,6 +85,7 @@ impl Storage {
             next_global: GLOBAL_START,
             capacity,
             used: 0,
+            constant_copies: FxHashMap::default(),
             was_reached: AtomicBool::new(false),
             textures: Vec::new(),
             texture_references: Vec::new(),
@@ -118,7 +123,21 @@ impl Storage {
         let place = self.allocations.binary_search_by_key(&address, |allocation| allocation.region.address);
         self.used -=
             self.allocations.remove(place.map_err(|_| MemoryError::Unmapped { address, bytes: 0 })?).region.bytes;
-        Ok(())
+        self.constant_copies.remove(&address).map_or(Ok(()), |copy| self.free(copy))
+    }
+
+    /// Returns where in constant memory the present contents of the buffer at `address` are.
+    pub fn copy_to_constants(&mut self, address: u64) -> Result<u64, MemoryError> {
+        let (_, buffer) = self.find(address, 0).ok_or(MemoryError::Unmapped { address, bytes: 0 })?;
+        let Region { name, bytes, .. } = buffer.region.clone();
+        let copy = match self.constant_copies.get(&address) {
+            Some(&copy) => copy,
+            None => self.allocate(&name, Space::Const, bytes, BUFFER_ALIGN, 0)?,
+        };
+        self.constant_copies.insert(address, copy);
+        let contents = self.bytes(address, bytes)?.to_vec();
+        self.bytes_mut(copy, bytes)?.copy_from_slice(&contents);
+        Ok(copy)
     }
 
     /// The allocation that holds these bytes, and its place among all.

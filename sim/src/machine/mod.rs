@@ -14,7 +14,7 @@ use crate::address_map::{function_address, window_of};
 use crate::compile::Program;
 use crate::config::Config;
 pub use crate::exec::MemoryError;
-use crate::exec::{BUFFER_ALIGN, Grid, Kernel, Storage};
+use crate::exec::{BUFFER_ALIGN, Grid, Kernel, Storage, bind_pointer_arguments};
 use crate::fault::Fault;
 use crate::ir::{Module, Space, Symbol, Variable};
 use crate::launch::{Launch, RunOptions, WhatIf};
@@ -174,6 +174,7 @@ impl Machine {
         if expected != given {
             return Err(LaunchError::Arguments { expected, given });
         }
+        let launch = &bind_pointer_arguments(program, launch, &mut self.storage)?;
         let mut residence = self.residence(program, launch)?;
         if let Some(WhatIf::LessShared(bytes)) = options.what_if {
             residence.discount_shared(&self.config, bytes);

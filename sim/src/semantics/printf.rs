@@ -15,8 +15,8 @@ pub struct Printed {
 
 /// Formats the string at `format` with the argument buffer at `arguments`.
 ///
-/// `read_byte` reads generic memory, and its first error ends the call. A conversion that C does not have, `%n`, and
-/// any past the 32nd argument are printed as they are written.
+/// `read_byte` reads generic memory, and its first error ends the call. A conversion that C does not have, `%n`, one
+/// with the length `z`, `j`, `t` or `L`, which the device lacks, and any past the 32nd argument are printed as written.
 pub fn format<E>(format: u64, arguments: u64, read_byte: impl FnMut(u64) -> Result<u8, E>) -> Result<Printed, E> {
     if format == 0 {
         return Ok(Printed { text: Vec::new(), result: -1 });
@@ -72,7 +72,7 @@ impl<E, F: FnMut(u64) -> Result<u8, E>> Call<F> {
         let flags = take_all(rest, b"-+ #0");
         let width = self.count(rest)?;
         let precision = if take_one(rest, b'.') { usize::try_from(self.count(rest)?).ok() } else { None };
-        let bits = match take_all(rest, b"hlLjzt") {
+        let bits = match take_all(rest, b"hl") {
             b"" => 32,
             b"h" => 16,
             b"hh" => 8,

@@ -36,17 +36,20 @@ impl Segment {
 pub struct Layout {
     pub addresses: FxHashMap<VariableId, u64>,
     pub parameters: Segment,
+    /// By parameter: the space that its `.ptr` names.
+    pub pointee_spaces: Vec<Option<Space>>,
     /// The start of the kernel's frame.
     pub module_locals: Segment,
 }
 
 impl Layout {
     pub fn new(module: &Module, kernel: FunctionId, calls: &CallGraph) -> Self {
-        let mut addresses = FxHashMap::default();
+        let (mut addresses, mut pointee_spaces) = (FxHashMap::default(), Vec::new());
         let [mut parameters, mut module_locals] = <[Segment; 2]>::default();
         for &parameter in &module.function(kernel).parameters {
             if let Parameter::Variable(id) = parameter {
                 addresses.insert(id, parameters.place_variable(module.variable(id)));
+                pointee_spaces.push(module.variable(id).pointee_space);
             }
         }
         let operands = calls.reachable.iter().flat_map(|&id| instructions(module, id)).flat_map(|used| &used.operands);
@@ -62,6 +65,6 @@ impl Layout {
                 addresses.insert(id, module_locals.place_variable(variable));
             }
         }
-        Layout { addresses, parameters, module_locals }
+        Layout { addresses, parameters, pointee_spaces, module_locals }
     }
 }

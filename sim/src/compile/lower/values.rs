@@ -155,7 +155,7 @@ impl Lowering<'_> {
         self.emit_unguarded(Operation::integer(Opcode::Sub, Type::U64), &offset, &operands);
         let below = Opcode::Setp { compare: Compare::Lt, combine: None, paired: false };
         let results = self.results(scope, instruction, &[Type::Pred]);
-        let operands = [offset.map(Value::Reg), Value::pair(range.end - range.start)].concat();
+        let operands = [offset.map(Value::Reg), Value::pair(range.end.wrapping_sub(range.start))].concat();
         self.emit(Operation::integer(below, Type::U64), &results, &operands);
         Ok(())
     }

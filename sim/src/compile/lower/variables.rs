@@ -5,8 +5,9 @@ use super::objects::is_sized_at_launch;
 use super::scope::Scope;
 use crate::address_map::LOCAL_WINDOW;
 use crate::compile::CompileError;
-use crate::compile::instr::{Class, ObjectId, Operation, Value};
-use crate::ir::{Home, Instruction, Opcode, Operand, Space, Type, VariableId};
+use crate::compile::instr::provenance::{Bounds, Pointee, Provenance, Referent};
+use crate::compile::instr::{Class, Instr, ObjectId, Operation, Value};
+use crate::ir::{Home, Instruction, Opcode, Operand, Space, Type, Variable, VariableId};
 
 impl Lowering<'_> {
     /// A variable's address in its own space.
@@ -21,7 +22,7 @@ impl Lowering<'_> {
         let at = |start: u64| Value::pair(start.wrapping_add_signed(offset));
         let (low, frame) = match (variable.space, fixed) {
             (Space::Local, Some(start)) => (at(start)[0], Some((self.calls.reachable[0], start))),
-            (_, Some(start)) => return Ok(at(start)),
+            (_, Some(start)) => return Ok(self.fixed_address(variable, start, at(start))),
             (Space::Shared | Space::Block, None) => (at(0)[0], None),
             (Space::Local, None) if is_sized_at_launch(self.module, id) => (at(0)[0], None),
             (Space::Local | Space::Param, None) => {
@@ -39,6 +40,17 @@ impl Lowering<'_> {
         }
         let object = self.objects.whole(self.module, id, frame);
         Ok([self.anchor(object, low, offset as u64), Value::ZERO])
+    }
+
+    /// That of a variable which cannot be placed. It passes through a copy, so that the checks can follow it.
+    fn fixed_address(&mut self, variable: &Variable, start: u64, [low, high]: [Value; 2]) -> [Value; 2] {
+        let bounds = Bounds::Fixed(start..start + variable.bytes);
+        let referent = Referent { name: variable.name.clone(), space: variable.space, bounds };
+        let provenance = Some(Provenance::of_value(Pointee::Variable(referent.into())));
+        let pointer = self.fresh(Class::General);
+        let copy = Instr { provenance, ..Instr::copy(pointer, low, self.position) };
+        self.current().instrs.push(copy);
+        [pointer.into(), high]
     }
 
     fn frame_offset(&mut self, id: VariableId) -> u64 {

@@ -41,7 +41,8 @@ pub fn frame(function: &mut Function, placement: &Placement) -> Result<bool, Rea
             .is_some_and(|object| must_stay(object, placement).is_some() && placement.obstacles[object.0].is_none())
     };
     let word_of = |instr: &Instr| {
-        first_word(instr, addresses.clone())
+        // An overrun into a neighbour stays in memory, where the checks can see it.
+        first_word(instr, instr.fixed_bounds().unwrap_or(addresses.clone()))
             .ok()
             .filter(|_| instr.object.is_none_or(|object| must_stay(object, placement).is_none()))
     };

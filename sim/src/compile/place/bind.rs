@@ -103,7 +103,7 @@ impl Binder<'_> {
             let is_generic = anchor.operands[1].constant().is_some_and(|offset| offset as i32 >= tag as i32 / 2);
             address = code.sum(address, Value::Constant(if is_generic { 0 } else { tag }));
         }
-        code.instrs.push(Instr::copy(anchor.results[0], address, anchor.position));
+        code.instrs.push(anchor.replaced(Operation::Copy, &anchor.results, &[address]));
     }
 
     fn access(&self, mut instr: Instr, object: ObjectId, code: &mut Code) {

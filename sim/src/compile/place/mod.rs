@@ -4,6 +4,7 @@ mod arrange;
 mod bind;
 mod names;
 mod phases;
+mod provenance;
 pub mod summary;
 mod trace;
 
@@ -64,7 +65,9 @@ pub fn place(
         &phases::phases(functions, &obstacles, homes.iter().filter(|&&home| home == Home::Block).count() > 1),
     );
     let placement = Placement { objects, wishes, homes, obstacles, arrangement };
+    let referents = provenance::referents(&placement, calls.reachable[0]);
     for function in functions {
+        provenance::note(function, &referents);
         bind::bind(function, &placement, config.proposals.tagged_pointers.is_some());
         if let Some(frame) = placement.arrangement.frames.get(&function.id) {
             function.array_bytes = frame.bytes.next_multiple_of(4) as u32;

@@ -6,12 +6,12 @@ use smallvec::{SmallVec, smallvec};
 use crate::compile::analysis::graph::Graph;
 use crate::compile::analysis::sweeps::Sweeps;
 use crate::compile::function::{Function, RegMap};
+use crate::compile::instr::provenance::SMALL_MASK;
 use crate::compile::instr::{Instr, ObjectId, Operation, Value};
 use crate::compile::lower::objects::Objects;
 use crate::ir::{Home, Opcode, Space, WarpOp};
 
-/// A mask below this leaves a mere number, and one from [`ALIGNING_MASK`] on leaves a pointer.
-const SMALL_MASK: u32 = 1 << 12;
+/// A mask from this on leaves a pointer.
 const ALIGNING_MASK: u32 = 0xffff_0000;
 
 /// Why not all of a variable's accesses can be redirected. The later variant says more.

@@ -2,7 +2,7 @@
 
 use crate::address_map::{GLOBAL_START, PARAM_WINDOW, WINDOW_BYTES, is_wide, space_of, tag_of, window_of};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
-use crate::exec::state::Core;
+use crate::exec::state::{Core, UNINITIALIZED};
 use crate::exec::step::Issued;
 use crate::fault::Fault;
 use crate::ir::Space;
@@ -53,6 +53,9 @@ impl Core {
             let offsets = each_lane(|lane| lanes.pick(lane, base[lane], first).wrapping_add(offset));
             self.touch.offsets = each_lane(|lane| offsets[lane].wrapping_add(start));
             if self.fits(issued, target.space, &offsets, target.width) {
+                if target.space == Space::Block {
+                    self.back_block_memory(issued, self.touch.offsets.into_iter().max().unwrap_or(0));
+                }
                 *if target.space == Space::Local { &mut self.touch.local } else { &mut self.touch.shared } = lanes;
                 return Ok(None);
             }
@@ -86,6 +89,13 @@ impl Core {
         let is_scratch =
             || space == Space::Local && offsets.iter().all(|&offset| is_in_scratch(issued, offset.into(), width));
         bits & (width - 1) == 0 && (end <= self.size_of(issued, space) || is_scratch())
+    }
+
+    /// Block memory can be large, so the host holds it only as far as accesses have reached.
+    fn back_block_memory(&mut self, issued: Issued, offset: u32) {
+        let data = &mut self.blocks[self.warps[issued.warp].block].shared;
+        let words = (offset as usize + self.touch.width as usize).div_ceil(4);
+        data.resize(data.len().max(words), UNINITIALIZED);
     }
 
     /// What the kernel has added to an address in block memory, and where that memory starts in the block's data.
@@ -133,6 +143,9 @@ impl Core {
             };
             let start = if space == Space::Block { issued.context.kernel.residence.block_start } else { 0 };
             self.touch.offsets[lane] = (start + address % WINDOW_BYTES) as u32;
+            if space == Space::Block {
+                self.back_block_memory(issued, self.touch.offsets[lane]);
+            }
             // Parameters are in constant memory.
             self.touch.addresses[lane] = if space == Space::Param { PARAM_WINDOW + address } else { address };
             *match space {
@@ -149,8 +162,10 @@ impl Core {
 /// The space that an access reaches, and the address there.
 pub fn decode(issued: Issued, space: Space, address: u64) -> (Space, u64) {
     let is_tagged = issued.context.kernel.config.proposals.tagged_pointers.is_some() && space_of(address) == space;
+    let parameters = PARAM_WINDOW..PARAM_WINDOW + issued.context.kernel.parameters.len() as u64;
     match space {
         Space::Generic => (space_of(address), address - window_of(space_of(address))),
+        Space::Global if parameters.contains(&address) => (Space::Param, address - PARAM_WINDOW),
         _ => (space, address - if is_tagged { tag_of(space) } else { 0 }),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::locate::Target;
 use crate::exec::lanes::{Lanes, WARP_SIZE};
-use crate::exec::state::{Core, Outcome};
+use crate::exec::state::{Core, Outcome, UNINITIALIZED};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::FaultKind;
 use crate::ir::{Access, MbarrierOp};
@@ -26,6 +26,9 @@ impl Mbarrier {
     const DUE_AT: u32 = Self::EXPECTED_AT + COUNT_BITS;
 
     fn from_words([low, high]: [u32; 2]) -> Self {
+        if [low, high] == [UNINITIALIZED; 2] {
+            return Mbarrier::default();
+        }
         let bits = i64::from(high) << 32 | i64::from(low);
         let expected = (bits >> Self::EXPECTED_AT) as u32 & MAX_COUNT;
         Mbarrier { pending: low & MAX_COUNT, is_odd: low & PHASE != 0, expected, due_bytes: bits >> Self::DUE_AT }

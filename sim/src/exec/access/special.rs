@@ -6,7 +6,7 @@ use crate::address_map::{PARAM_WINDOW, space_of};
 use crate::compile::instr::Operation;
 use crate::exec::MAX_PRINTED_BYTES;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
-use crate::exec::state::{Core, Outcome};
+use crate::exec::state::{Core, Outcome, UNINITIALIZED};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::{Fault, FaultKind};
 use crate::ir::{Access, AsyncCopy, MatrixRows, Space, TextureFetch};
@@ -67,10 +67,14 @@ impl Core {
             let mut bytes = [0; _];
             if sizes[lane] != 0
                 && addresses[lane] % u64::from(width) == 0
-                && issued.context.storage.find(addresses[lane], sizes[lane].into()).is_some()
+                && [0, u64::from(sizes[lane]) - 1]
+                    .into_iter()
+                    .all(|byte| self.resolve(issued, Target { width: 1, ..source }, addresses[lane] + byte).is_some())
             {
                 bytes = self.read_device(issued.context, addresses[lane], sizes[lane]);
-                read |= Lanes::only(lane);
+                if space_of(addresses[lane]) == Space::Global {
+                    read |= Lanes::only(lane);
+                }
             } else if sizes[lane] != 0 {
                 self.access_fault(issued, source, lane, addresses[lane])?;
             }
@@ -186,7 +190,8 @@ impl Core {
         let word = match space {
             Space::Shared => self.blocks[warp.block].shared[address as usize / 4],
             Space::Block => {
-                self.blocks[warp.block].shared[(issued.context.kernel.residence.block_start + address) as usize / 4]
+                let word = (issued.context.kernel.residence.block_start + address) as usize / 4;
+                self.blocks[warp.block].shared.get(word).copied().unwrap_or(UNINITIALIZED)
             }
             Space::Local => warp.local.row(address as u32 / 4)[lane],
             Space::Param => return Ok(self.read_device(issued.context, PARAM_WINDOW + address, 1)[0]),

@@ -1,10 +1,12 @@
-//! The optional checks: races, and reads of memory that nothing wrote.
+//! The optional checks: races, reads of memory that nothing wrote, and accesses that stray into another variable.
 //!
 //! They look at what an instruction has just touched. Spill code is made of copies, so they never see it.
 
+mod copies;
 mod fate;
 mod global;
 mod order;
+mod pointers;
 mod shared;
 mod synchronize;
 
@@ -12,10 +14,12 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use self::copies::{Transfer, Transfers};
 use self::fate::{Fate, fate};
 pub use self::global::GlobalStores;
 use self::global::LoggedStore;
 use self::order::{Clock, Event, Time, View};
+use self::pointers::{Tags, Targets};
 use self::shared::{Finding, Record, Use, Word};
 use super::explain::{describe, relative_to};
 use super::kernel::Kernel;
@@ -36,6 +40,7 @@ pub struct Checks {
     /// This window's plain global stores, and the blocks that signalled in it.
     stores: Vec<LoggedStore>,
     signals: Vec<(u64, Time)>,
+    targets: Targets,
 }
 
 #[derive(Default)]
@@ -46,6 +51,11 @@ struct BlockHistory {
     /// By rank, word and lane: a bit for each byte of local memory that has been written.
     local: Vec<Vec<[u8; WARP_SIZE]>>,
     shared: Vec<Word>,
+    /// By rank.
+    tags: Vec<Tags>,
+    /// Asynchronous copies: by thread, and by the shared address of an mbarrier that tracks them.
+    transfers: Vec<Transfers>,
+    tracked: FxHashMap<u32, Vec<Transfer>>,
     /// What has been released to each barrier, to each shared address, and to global memory as a whole.
     barriers: [Clock; BARRIERS],
     flags: FxHashMap<u32, Clock>,
@@ -117,6 +127,7 @@ impl Checks {
             number,
             views: (0..warps).map(|rank| Arc::new(View::new(rank, warps, is_lockstep))).collect(),
             local: vec![Vec::new(); warps],
+            tags: vec![Tags::new(kernel.rows_per_warp); warps],
             ..Default::default()
         };
     }
@@ -127,10 +138,12 @@ impl Core {
     #[cold]
     pub(super) fn check(&mut self, issued: Issued, outcome: Outcome) -> Result<(), Box<Fault>> {
         let Some(mut checks) = self.checks.take() else { return Ok(()) };
-        let mut found = None;
+        let (mut found, mut overrun) = (None, None);
         match (issued.decoded.op, use_of(issued.decoded.op)) {
             (Operation::Fence(_), _) => self.signal(&mut checks, issued),
             (op, Some((kind, is_strong))) if outcome == Outcome::Accessed => {
+                overrun = self.find_overrun(&checks, issued);
+                self.tag_loaded_pointers(&mut checks, issued);
                 let block = &mut checks.blocks[self.warps[issued.warp].block];
                 let in_shared = self.check_shared(block, issued, kind, is_strong);
                 found = in_shared.or(self.check_local(block, issued, kind));
@@ -142,9 +155,13 @@ impl Core {
             }
             _ => {}
         }
+        self.follow_copies(&mut checks, issued);
         self.checks = Some(checks);
-        let Some((space, lane, address, finding)) = found else { return Ok(()) };
         let pc = self.warps[issued.warp].flow.current.pc;
+        if let Some(overrun) = overrun {
+            return self.raise(pc, issued.context.kernel, |core| core.explain_overrun(issued, overrun));
+        }
+        let Some((space, lane, address, finding)) = found else { return Ok(()) };
         self.raise(pc, issued.context.kernel, |core| core.explain_finding(issued, space, lane, address, finding))
     }
 
@@ -156,7 +173,7 @@ impl Core {
     fn check_shared(&self, block: &mut BlockHistory, issued: Issued, kind: Use, is_strong: bool) -> Option<Found> {
         let warp = &self.warps[issued.warp];
         let (memory, view) = (&self.blocks[warp.block].shared, &block.views[warp.rank]);
-        let mut found = None;
+        let (mut found, is_async) = (None, matches!(issued.decoded.op, Operation::AsyncCopy(_)));
         // Of neighbouring lanes that load one word, the two at the ends stand for the rest.
         let Touch { shared, offsets, .. } = &self.touch;
         let repeats = shared.0 & shared.0 << 1 & Lanes::matching(|lane| offsets[lane] == offsets[lane.max(1) - 1]).0;
@@ -172,7 +189,7 @@ impl Core {
                 if word as usize >= block.shared.len() {
                     block.shared.resize(word as usize + 1, Word::default());
                 }
-                let finding = block.shared[word as usize].access(record, piece, view);
+                let finding = block.shared[word as usize].access(record, piece, view, is_async);
                 let finding = finding.filter(|finding| {
                     matches!(finding, Finding::RacesWith(_))
                         || self.fate_of(issued, word - u64::from(offset / 4)) != Fate::Unused
@@ -244,17 +261,26 @@ impl Core {
     }
 
     fn explain_finding(&self, issued: Issued, space: Space, lane: usize, address: u64, finding: Finding) -> Box<Fault> {
-        let in_block =
-            address.checked_sub(issued.context.kernel.residence.block_start).filter(|_| space == Space::Shared);
-        let (space, address) = in_block.map_or((space, address), |address| (Space::Block, address));
-        let region = self.nearest(issued, space, address);
-        let place = region.map_or_else(|| format!("at {address:#x}"), |region| relative_to(&region, address, 1));
-        let Finding::RacesWith(rival) = finding else {
-            let message = format!("read of uninitialised {space} memory: nothing has been written {place}");
-            return self.fault(issued, lane, FaultKind::UninitializedRead, message);
-        };
         let (kernel, event) = (issued.context.kernel, self.event(issued, lane));
         let block = self.blocks[self.warps[issued.warp].block].index;
+        let (space, address) = if space == Space::Shared { kernel.place_in_block(address) } else { (space, address) };
+        let region = self.nearest(issued, space, address);
+        let place = region.map_or_else(|| format!("at {address:#x}"), |region| relative_to(&region, address, 1));
+        let rival = match finding {
+            Finding::RacesWith(rival) => rival,
+            Finding::Uninitialized => {
+                let message = format!("read of uninitialised {space} memory: nothing has been written {place}");
+                return self.fault(issued, lane, FaultKind::UninitializedRead, message);
+            }
+            Finding::InFlight(copy) => {
+                let message = format!(
+                    "race with an asynchronous copy: a thread reads {place} before the copy there has been waited for\n  \
+                     a copy {}, then a load",
+                    witness(kernel, block, copy)
+                );
+                return self.fault(issued, lane, FaultKind::Race, message);
+            }
+        };
         let [first, second] = [rival.event, event].map(|event| match kernel.at(event.pc).op {
             Operation::Atomic(..) | Operation::Mbarrier(..) => "an atomic",
             op if matches!(use_of(op), Some((Use::Store, _))) => "a store",

@@ -7,7 +7,7 @@ use crate::exec::lanes::{Lanes, WARP_SIZE};
 pub type Time = u64;
 
 /// An access by one thread of a block.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub struct Event {
     pub time: Time,
     pub pc: Pc,

@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::Piece;
-use super::order::{Event, View};
+use super::order::{Event, Time, View};
 
 /// A word forgets accesses beyond this many. That can hide a race, but never invents one.
 const MAX_RECORDS: usize = 8;
@@ -30,6 +30,8 @@ pub struct Record {
 pub enum Finding {
     Uninitialized,
     RacesWith(Record),
+    /// This asynchronous copy may not have arrived.
+    InFlight(Event),
 }
 
 #[derive(Clone, Default)]
@@ -37,6 +39,7 @@ pub struct Word {
     value: u32,
     initialized: u8,
     records: SmallVec<[Record; 2]>,
+    pub copy_in_flight: Option<Event>,
 }
 
 impl Record {
@@ -61,14 +64,28 @@ impl Record {
 }
 
 impl Word {
-    pub fn access(&mut self, mut record: Record, piece: Piece, view: &View) -> Option<Finding> {
+    /// Moves a recorded access to a later time.
+    pub fn postpone(&mut self, event: Event, time: Time) {
+        self.records.iter_mut().filter(|record| record.event == event).for_each(|record| record.event.time = time);
+    }
+
+    pub fn access(&mut self, mut record: Record, piece: Piece, view: &View, is_async: bool) -> Option<Finding> {
         let is_unchanged = piece.bytes & !self.initialized == 0 && piece.matches(self.value);
         (record.bytes, record.is_repeated) = (piece.bytes, record.kind == Use::Store && is_unchanged);
         let is_ordered = |earlier: &Record| view.orders(earlier.event, record.event);
         let rival = self.records.iter().find(|earlier| earlier.conflicts_with(&record) && !is_ordered(earlier));
         let is_uninitialized = record.kind != Use::Store && piece.bytes & self.initialized == 0;
+        let in_flight = self.copy_in_flight.filter(|_| record.kind != Use::Store).map(Finding::InFlight);
         let finding = rival.copied().map(Finding::RacesWith).or(is_uninitialized.then_some(Finding::Uninitialized));
 
+        if record.kind == Use::Store {
+            self.copy_in_flight = match (is_async, is_unchanged) {
+                (false, _) => None,
+                (true, false) => Some(record.event),
+                // The value is there already, or either of two threads' waits may bring it.
+                (true, true) => self.copy_in_flight.filter(|earlier| earlier.thread == record.event.thread),
+            };
+        }
         if record.kind != Use::Load {
             (self.value, self.initialized) = (piece.over(self.value), self.initialized | piece.bytes);
         }
@@ -82,6 +99,6 @@ impl Word {
             self.records.remove(self.records.iter().rposition(is_alike).unwrap_or(MAX_RECORDS / 2));
         }
         self.records.push(record);
-        finding
+        in_flight.or(finding)
     }
 }
