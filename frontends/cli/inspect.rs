@@ -78,6 +78,7 @@ pub struct Entry {
     pub name: String,
     pub demangled_name: String,
     pub parameters: Vec<String>,
+    pub parameter_names: Vec<Option<String>>,
     #[serde(skip)]
     pub signature: String,
     #[serde(flatten)]
@@ -135,6 +136,7 @@ pub fn inspect(flags: &Flags) -> Result<(), Failure> {
         name: signature.name().into(),
         demangled_name: signature.demangled_name(),
         parameters: signature.parameter_types(),
+        parameter_names: signature.parameter_names().into(),
         signature: signature.to_string(),
         outcome: match kernel {
             Ok(kernel) => Outcome::Compiled(resources(&kernel, ir.function(signature.id()).bounds, chip, flags).into()),

@@ -6,6 +6,9 @@ use std::process::Command;
 
 use crate::support::{Folder, Run};
 
+mod building;
+mod kernels;
+
 /// Notes its arguments and the files that they name, and answers with saxpy.ptx.
 const COMPILER: &str = r#"#!/bin/sh
 PATH=/usr/bin:/bin
@@ -17,8 +20,10 @@ esac
 for argument; do
   printf '%s\n' "$argument" >>arguments
   case "$argument" in @*) cat "${argument#@}" >>files;; *.cu) cat "$argument" >>files;; esac
+  if [ "$previous" = -MF ]; then printf 'module: my\\ header.inc \\\n' >"$argument"; fi
+  previous=$argument
 done
-cp saxpy.ptx "$argument"
+if grep -qs gpusim_instance files; then cp instances.ptx "$argument"; else cp saxpy.ptx "$argument"; fi
 "#;
 
 fn with_compilers(names: &[&str]) -> Folder {
@@ -45,7 +50,7 @@ fn with_compilers(names: &[&str]) -> Folder {
 }
 
 fn run(folder: &Folder, line: &str, more: &[&str]) -> Run {
-    Run::of(folder.command(line).args(more).env("PATH", folder.path("bin")))
+    Run::of(folder.command(line).args(more).env_clear().env("PATH", folder.path("bin")))
 }
 
 fn noted(folder: &Folder, name: &str) -> String {
@@ -142,7 +147,9 @@ fn failures_name_their_cause() {
 fn with_clang(folder: &Folder, line: &str) -> Run {
     let path = std::env::var_os("PATH").unwrap();
     let path = std::env::join_paths(std::env::split_paths(&path).filter(|folder| !folder.join("nvcc").exists()));
-    Run::of(folder.command(line).env("PATH", path.unwrap())).exits(0).says(&["with clang"])
+    Run::of(folder.command(line).env("PATH", path.unwrap()).env_remove("CUDA_HOME").env_remove("CUDA_PATH"))
+        .exits(0)
+        .says(&["with clang"])
 }
 
 #[test]

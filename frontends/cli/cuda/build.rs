@@ -1,6 +1,6 @@
 //! How a source is to be built, from its project's database, the environment and the command line, in rising rank.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::{env, io};
 
 use gpusim::Config;
@@ -8,8 +8,9 @@ use gpusim::Config;
 use super::CudaFlags;
 use super::compiler::{Compiler, Kind, NVCC_VARIABLES};
 use super::database::Database;
+use super::nvcc_options::spell;
 use super::ptxas::Effects;
-use super::settings::{Context, Settings, split};
+use super::settings::{Choice, Context, Settings, split};
 use super::target::Architecture;
 use crate::output;
 
@@ -24,6 +25,8 @@ pub struct Build {
     pub files: Vec<PathBuf>,
     /// The folder of the source's project.
     root: PathBuf,
+    /// The one that its command runs in.
+    build_folder: Option<PathBuf>,
 }
 
 impl Build {
@@ -64,15 +67,38 @@ impl Build {
         let architecture = compiler.nearest_architecture(wanted)?;
         let mut effects = settings.ptxas.effects()?;
         effects.forbids_fusion |= settings.value("--fmad") == Some("false");
+        effects.is_unoptimised |= settings.is_debug_build();
         let read = database.map(|database| database.path);
         let files = read.iter().chain(&settings.response_files).cloned().collect();
         let database = read.filter(|_| command.is_some());
         let root = root(&source, command.as_ref().map_or(&here, |command| &command.folder));
-        Ok(Build { compiler, settings, architecture, effects, database, files, root })
+        let build_folder = command.and_then(|command| command.folder.canonicalize().ok());
+        Ok(Build { compiler, settings, architecture, effects, database, files, root, build_folder })
     }
 
+    /// As a report shows them, which is the same in each checkout of a project.
     pub fn shown_flags(&self) -> Vec<String> {
-        [vec![format!("-arch=sm_{}", self.architecture)], self.settings.shown(&self.root)].concat()
+        let Settings { searched, included, macros, options, others, host, ptxas, .. } = &self.settings;
+        let own = options.iter().map(Choice::word).chain(ptxas.shown()).chain(others.iter().cloned());
+        let texts = own.chain(macros.iter().cloned()).chain(host.iter().map(|flag| spell("-Xcompiler", flag)));
+        let root = self.root.to_str().filter(|_| self.root.parent().is_some());
+        let texts = texts.map(|text| root.map_or(text.clone(), |root| text.replace(root, ".")));
+        let paths =
+            searched.iter().map(|(flag, path)| (*flag, path)).chain(included.iter().map(|path| ("-include", path)));
+        let paths = paths.map(|(flag, path)| spell(flag, &self.portable(path).to_string_lossy()));
+        [format!("-arch=sm_{}", self.architecture)].into_iter().chain(texts).chain(paths).collect()
+    }
+
+    /// From the project's folder, unless it was given as a place outside.
+    fn portable(&self, given: &Path) -> PathBuf {
+        let path = given.canonicalize().ok().filter(|_| given.is_absolute()).unwrap_or(given.into());
+        let generated = self.build_folder.as_ref().filter(|folder| !self.root.starts_with(folder));
+        if let Some(rest) = generated.and_then(|folder| path.strip_prefix(folder).ok()) {
+            return Path::new("BUILD").join(rest);
+        }
+        let moves_along = path.starts_with(&self.root) || given.components().any(|part| part == Component::ParentDir);
+        let path = pathdiff::diff_paths(&path, &self.root).filter(|_| moves_along).unwrap_or(path);
+        if path.as_os_str().is_empty() { ".".into() } else { path }
     }
 }
 

@@ -39,6 +39,7 @@ pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
     let files = [
         // A toolkit that happens to be installed must not change the code.
         OsString::from_iter(["--cuda-path=".as_ref(), job.folder.as_os_str()]),
+        OsString::from_iter(["-fdebug-prefix-map=".as_ref(), job.folder.as_os_str(), "=gpusim".as_ref()]),
         "-include".into(),
         job.folder.join(HEADERS[0].0).into(),
         if is_alone { job.source.into() } else { job.wrapper("gpusim_module.cu", epilogue)?.into() },
@@ -59,11 +60,11 @@ fn translate(settings: &Settings) -> io::Result<Vec<String>> {
             value.parse().map_err(|_| io::Error::other(format!("{name} takes true or false, not `{value}`")))
         }
     };
-    let is_debug = settings.value("-G").is_some() && settings.value("-dopt").is_none();
+    let is_debug = settings.is_debug_build();
     let division = format!("-nvptx-prec-divf32={}", if is_fast { 0 } else { 1 });
     let groups: [(bool, &[&str]); 9] = [
         (!is_debug, &["-O3", "-gline-directives-only"]),
-        (is_debug, &["-O0", "-gline-tables-only", "--cuda-noopt-device-debug"]),
+        (is_debug, &["-O0", "-gline-tables-only"]),
         (is_fast, &["-DGPUSIM_FAST_MATH"]),
         (is_on("--ftz", is_fast)?, &["-fcuda-flush-denormals-to-zero", "-DGPUSIM_FLUSH_SUBNORMALS"]),
         (!is_on("--prec-div", !is_fast)?, &["-mllvm", &division]),

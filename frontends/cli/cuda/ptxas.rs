@@ -21,7 +21,7 @@ pub struct Effects {
     bounds: LaunchBounds,
     overrides_directives: bool,
     pub forbids_fusion: bool,
-    is_unoptimised: bool,
+    pub is_unoptimised: bool,
     loads: Caching,
     stores: Caching,
 }
@@ -111,6 +111,8 @@ impl Ptxas {
 
 impl Effects {
     pub fn apply(&self, module: &mut Module) {
+        module.is_debug_build |= self.is_unoptimised;
+        module.register_flag = self.bounds.max_registers;
         for function in &mut module.functions {
             if function.is_kernel {
                 self.bound(&mut function.bounds);
@@ -154,6 +156,41 @@ impl Effects {
         if is_open && matches!(access.space, Space::Global | Space::Generic) {
             let default = caching.default.filter(|_| access.cache == CacheHint::Default);
             access.cache = caching.forced.or(default).unwrap_or(access.cache);
+        }
+    }
+}
+
+/// What ptxas 13.0 makes of the same directives and flags.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn applied(flags: &str, text: &str) -> Module {
+        let mut module = gpusim_ptx::parse(format!(".version 8.0\n.target sm_90\n{text}").as_bytes()).unwrap();
+        Ptxas { words: flags.split(' ').map(String::from).collect() }.effects().unwrap().apply(&mut module);
+        module
+    }
+
+    #[test]
+    fn a_kernels_own_bounds_win_over_the_cap_unless_they_are_overridden() {
+        let cap = |flags, bounds| {
+            applied(flags, &format!(".entry k() {bounds} {{ ret; }}")).functions[0].bounds.max_registers
+        };
+        let directives = ["", ".minnctapersm 2", ".maxntid 128", ".reqntid 128", ".maxnreg 48"];
+        assert_eq!(directives.map(|own| cap("-maxrregcount 32", own)), [Some(32), Some(32), None, None, Some(48)]);
+        assert_eq!(directives.map(|own| cap("--maxrregcount=32 --override-directive-values", own)), [Some(32); 5]);
+    }
+
+    #[test]
+    fn a_default_cache_operator_yields_to_an_instructions_own_and_a_forced_one_does_not() {
+        use CacheHint::*;
+        let text =
+            ".entry k() { .reg .b64 a; ld.global.u64 a, [a]; ld.global.ca.u64 a, [a]; ld.global.nc.u64 a, [a]; }";
+        for (flags, expected) in [("-dlcm=cg", [L2Only, AllLevels, ReadOnly]), ("-flcm=cg", [L2Only, L2Only, ReadOnly])]
+        {
+            let body = applied(flags, text).functions.remove(0).body.unwrap();
+            let hint = |found: &Instruction| if let Op::Load(access) = found.op { Some(access.cache) } else { None };
+            assert_eq!(Vec::from_iter(body.instructions.iter().filter_map(hint)), expected);
         }
     }
 }

@@ -75,6 +75,10 @@ impl Settings {
         self.options.iter().find(|choice| choice.name == name).map(|choice| &choice.value[..])
     }
 
+    pub fn is_debug_build(&self) -> bool {
+        self.value("-G").is_some() && self.value("-dopt").is_none()
+    }
+
     fn read(&mut self, mut words: Vec<String>, context: Context, is_for_host: bool) -> io::Result<()> {
         words.reverse();
         let is_nvccs = context.dialect == Kind::Nvcc && !is_for_host;
@@ -108,7 +112,7 @@ impl Settings {
             } else {
                 let value = words.pop_if(|_| word.starts_with("-X") || word == "-mllvm");
                 let flag = value.map_or(word.clone(), |value| format!("{word} {value}"));
-                output::warnings(&[format!("the project's flag `{flag}` is left out; pass it with --compiler-flags")]);
+                leave_out(&flag);
             }
         }
         Ok(())
@@ -144,7 +148,14 @@ impl Settings {
                 let (name, value) = name.split_once('=').map_or((name, value), |(name, value)| (name, value.into()));
                 let is_list = name.starts_with("-X") || name.starts_with("--diag");
                 self.options.retain(|earlier| is_list || earlier.name != name);
-                let values = if is_list { split(&value)? } else { vec![value] };
+                let mut values = if is_list { tool_words(&value)? } else { vec![value] };
+                // nvcc's inner tools have flags that write files.
+                let may_write = |value: &mut String| {
+                    context.is_recorded
+                        && name.starts_with("-X")
+                        && !["--diag", "--display", "-O"].iter().any(|start| value.starts_with(start))
+                };
+                values.extract_if(.., may_write).for_each(|value| leave_out(&spell(name, &value)));
                 self.options.extend(values.into_iter().map(|value| Choice { name, value, role: option.role }));
             }
             Role::Host => self.read(tool_words(&value)?, context, true)?,
@@ -165,29 +176,6 @@ impl Settings {
         let bytes = gpusim::read_file(path, MAX_RESPONSE_BYTES).map_err(io::Error::other)?;
         split(&gpusim::decode_text(&bytes).replace('\r', "\n"))
     }
-
-    /// As a report shows them: paths within `root` start from there, so that each checkout has the same.
-    pub fn shown(&self, root: &Path) -> Vec<String> {
-        let searched = self.searched.iter().map(|(flag, path)| spell(flag, &relative(path, root)));
-        let included = self.included.iter().map(|path| spell("-include", &relative(path, root)));
-        let host = self.host.iter().map(|flag| spell("-Xcompiler", flag));
-        let own = self.options.iter().map(Choice::word).chain(self.ptxas.shown()).chain(self.others.iter().cloned());
-        let words = own.chain(self.macros.iter().cloned()).chain(host);
-        let folder = root.join("").display().to_string();
-        let portable = |word: String| word.replace(&folder, "").replace(folder.trim_end_matches('/'), ".");
-        words
-            .map(|word| if root.parent().is_some() { portable(word) } else { word })
-            .chain(searched)
-            .chain(included)
-            .collect()
-    }
-}
-
-fn relative(path: &Path, root: &Path) -> String {
-    let path = path.canonicalize().ok().filter(|_| path.is_absolute()).unwrap_or(path.into());
-    Some(path.strip_prefix(root).unwrap_or(&path).display().to_string())
-        .filter(|text| !text.is_empty())
-        .unwrap_or(".".into())
 }
 
 /// Reading a project's code must not run its programs or write its files, as `-fplugin`, `-B` and `-wrapper` would.
@@ -196,6 +184,10 @@ fn only_sets_the_language(flag: &str) -> bool {
         ["plugin", "mllvm", "module", "dump", "time-", "profile", "record", "deps", "crash", "opt-info", "report"];
     let is_plain = ["-f", "-m", "-O", "-pthread", "-std"].iter().any(|start| flag.starts_with(start));
     is_plain && !reaches_out.iter().any(|part| flag.contains(part))
+}
+
+fn leave_out(flag: &str) {
+    output::warnings(&[format!("the project's flag `{flag}` is left out; pass it with --compiler-flags")]);
 }
 
 /// As a shell would.

@@ -135,7 +135,8 @@ pub fn compile(
             config.name
         ));
     }
-    program.notes.extend(options.max_registers.and_then(|_| budget::note_of_ignored_flag(&config, bounds, cap)));
+    let flagged = options.max_registers.map(|_| cap).or(module.register_flag.map(|n| budget::cap(&config, Some(n), 0)));
+    program.notes.extend(flagged.and_then(|cap| budget::note_of_ignored_flag(&config, bounds, cap)));
     for (name, _) in options.placements.iter().filter(|(_, home)| *home == Home::Local) {
         let registers = names.registers_called(name);
         if !registers.is_empty() && !in_local.iter().any(|(source, _)| registers.contains(source)) {

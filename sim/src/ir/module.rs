@@ -58,6 +58,8 @@ pub struct Module {
     pub functions: Vec<Function>,
     /// Names of texture references.
     pub textures: Vec<String>,
+    /// The `-maxrregcount` of the module's build. It is in the bounds of each kernel that has none of its own.
+    pub register_flag: Option<u32>,
     /// `.file` paths by number.
     pub source_files: BTreeMap<u32, String>,
 }
