@@ -23,6 +23,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "gpusim run saxpy.ptx --require 'registers.spill_store_bytes==0' --json",
             "gpusim run saxpy.ptx --lines --html report.html",
             "gpusim run saxpy.cu  # needs nvcc or clang",
+            "gpusim run k.cuh -k 'scale<32>' --compiler-flag --use_fast_math  # needs your own files",
         ],
     ),
     (
