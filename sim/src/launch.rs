@@ -38,6 +38,8 @@ pub struct RunOptions {
     pub functional: bool,
     /// Time waves of blocks only until their rate is steady, and extrapolate.
     pub sample: bool,
+    /// In a functional launch, count the lanes of each line's accesses.
+    pub survey: bool,
     /// Keep stalls and traffic by instruction. Every block is then timed.
     pub profile: bool,
     /// Needs a profile.
@@ -88,6 +90,7 @@ impl Default for RunOptions {
         RunOptions {
             functional: false,
             sample: false,
+            survey: false,
             profile: false,
             timeline: None,
             what_if: None,

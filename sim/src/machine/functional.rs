@@ -1,7 +1,7 @@
 //! A launch with no clock. The same blocks are resident as in a timed one, and windows are counted in instructions.
 
 use super::launch_loop::Run;
-use crate::exec::{Context, Core, Executions, MAX_UNCOMMITTED, Status};
+use crate::exec::{Context, Core, Executions, MAX_UNCOMMITTED, Status, Survey};
 use crate::fault::Fault;
 
 /// What one warp may execute in a window.
@@ -18,6 +18,9 @@ struct Turns {
 }
 
 pub fn run(run: &mut Run) -> Result<(), Box<Fault>> {
+    for tally in run.workers.tallies.iter_mut().filter(|_| run.kernel.options.survey) {
+        tally.executions.survey = Some(Survey::new(run.kernel.code.len()));
+    }
     let mut turns = vec![Turns::default(); run.cores.len()];
     for (sm, slot) in run.first_wave() {
         turns[sm].starting.extend(run.next_block().map(|block| (slot, block)));

@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use super::LaunchError;
 use super::watchdog::Watchdog;
 use super::workers::Workers;
-use crate::exec::{Core, GlobalStores, Kernel, MAX_PRINTED_BYTES, Storage, commit, endless};
+use crate::exec::{Core, GlobalStores, Kernel, MAX_PRINTED_BYTES, Storage, Survey, commit, endless};
 use crate::fault::{Fault, FaultKind};
 use crate::report::{REPORT_VERSION, Report, Timing};
 
@@ -159,6 +159,8 @@ impl<'a> Run<'a> {
             warp_instructions += executions.warps * u64::from(emitted.cost.instructions);
             lanes += executions.lanes * u64::from(emitted.cost.instructions);
         }
+        let surveys = self.workers.tallies.iter().filter_map(|tally| tally.executions.survey.as_ref());
+        let lanes_by_line = Survey::lanes_by_line(surveys.filter(|_| self.kernel.options.survey), program);
         let mut notes = self.notes;
         if occupancy.blocks_per_sm_without_spills.is_some_and(|blocks| blocks >= occupancy.blocks_per_sm) {
             let (blocks, registers) = (occupancy.blocks_per_sm, registers.without_spills);
@@ -184,6 +186,7 @@ impl<'a> Run<'a> {
             notes,
             warnings,
             printed,
+            lanes_by_line,
         })
     }
 }

@@ -66,6 +66,10 @@ pub struct Report {
     pub warnings: Vec<String>,
     /// What the kernel printed.
     pub printed: String,
+    /// From a survey: the lanes that made an access, for each PTX line at which any did.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub lanes_by_line: BTreeMap<u32, u64>,
 }
 
 fn yes() -> bool {
