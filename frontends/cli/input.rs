@@ -24,6 +24,9 @@ Arguments, one --arg for each parameter:
   struct:i32:5,@x.npy                     a struct by value
   table:i32:5,@x.npy                      a buffer that holds such a struct, or a list of addresses
   pointers:32:zeros:f32:1K                a buffer of 32 addresses, each of a buffer of its own
+  records:32:i32:5,zeros:f32:1K           a buffer of 32 such structs
+  (zeros:f32:1K)+64                       an address within a new buffer
+  texture:random:f32:256x256              a texture object over a buffer
   numba:@x.npy                            an array, as the several parameters that Numba passes
 
 Whatever the flags and the launch file leave out is guessed, and the guess is printed as flags.";

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use super::{Array, BufferId, Element, Plan, table};
+use super::texture::TextureFields;
+use super::{Array, BufferId, Element, Plan, PlannedTexture, table};
 use crate::source::did_you_mean;
 use crate::{Ptx, Signature};
 
@@ -116,6 +117,18 @@ impl Value {
         Value { bytes: vec![0; bytes], pointers: vec![Pointer { place: 0..bytes, target }], ..Value::default() }
     }
 
+    /// Structs, one after another.
+    pub(super) fn array(records: Vec<Value>) -> Self {
+        let mut whole = Value::default();
+        for record in records {
+            let start = whole.len();
+            let moved = |Pointer { place, target }| Pointer { place: start + place.start..start + place.end, target };
+            whole.pointers.extend(record.pointers.into_iter().map(moved));
+            whole.bytes.extend(record.bytes);
+        }
+        whole
+    }
+
     /// Lays out scalars and pointers as C does.
     pub(super) fn structure(fields: Vec<Value>) -> Self {
         let mut whole = Value::default();
@@ -178,9 +191,16 @@ impl<'a> Reader<'a> {
         if text.starts_with("struct:") {
             return Err("write a nested struct's fields in its place, or a pointer to one as (table:...)".into());
         }
+        if let Some(texels) = text.strip_prefix("texture:") {
+            return self.texture(texels.trim(), name);
+        }
+        if let Some((buffer, offset)) = text.strip_prefix('(').and_then(|rest| rest.rsplit_once(")+")) {
+            return self.address(buffer.trim(), super::parse_count(offset.trim())?, name);
+        }
         if let Some((ty, number)) = text.split_once(':').filter(|_| !is_new_buffer) {
             let element: Element = ty.parse().map_err(|unknown| {
-                let near = did_you_mean(ty, Array::generators().chain(["struct", "table", "pointers"]));
+                let near =
+                    did_you_mean(ty, Array::generators().chain(["struct", "table", "pointers", "records", "texture"]));
                 near.filter(|_| ty.len() > 3).map_or(unknown, |near| format!("unknown `{ty}`; did you mean `{near}`?"))
             })?;
             return Ok(Value::scalar(element, element.encode(element.parse(number.trim())?)));
@@ -192,6 +212,19 @@ impl<'a> Reader<'a> {
             Some((target, offset)) => (target.trim(), super::parse_count(offset.trim())?),
             None => (text, 0),
         };
+        self.address(target, offset, name)
+    }
+
+    /// A texture object over a buffer, read as a launch file's is by default.
+    fn texture(&mut self, texels: &str, name: &str) -> Result<Value, String> {
+        let buffer = self.buffer(texels, name)?;
+        let planned = self.plan.buffer(buffer);
+        let texture = TextureFields::plain(&planned.name).over(&planned.array)?;
+        self.plan.textures.push(PlannedTexture { name: name.into(), buffer, texture });
+        Ok(Value::pointer(Target::Texture(self.plan.textures.len() - 1), 8))
+    }
+
+    fn address(&mut self, target: &str, offset: u64, name: &str) -> Result<Value, String> {
         let buffer = self.buffer(target, name)?;
         let bytes = self.plan.buffer(buffer).array.bytes();
         if offset > bytes {

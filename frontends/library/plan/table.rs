@@ -1,4 +1,4 @@
-//! Buffers that hold other buffers' addresses: `table:ITEM,ITEM` and `pointers:COUNT:ITEM`.
+//! Buffers that hold other buffers' addresses: `table:ITEM,ITEM`, `pointers:COUNT:ITEM` and `records:COUNT:ITEM,ITEM`.
 
 use super::argument::Reader;
 use super::{Array, BufferId, Contents, Element, Value, parse_count};
@@ -8,7 +8,7 @@ const MAX_DEPTH: usize = 16;
 const MAX_BUFFERS: usize = 1 << 17;
 
 pub(super) fn is_described_by(text: &str) -> bool {
-    text.starts_with("table:") || text.starts_with("pointers:")
+    ["table:", "pointers:", "records:"].iter().any(|head| text.starts_with(head))
 }
 
 /// The items of a list. One that is in parentheses may have commas of its own.
@@ -18,10 +18,11 @@ pub(super) fn items(list: &str) -> Result<Vec<&str>, String> {
         let end = if text.starts_with('(') { closing_parenthesis(text)? } else { 0 };
         let comma = text[end..].find(',').map(|comma| end + comma);
         let item = text[..comma.unwrap_or(text.len())].trim();
-        if end > 0 && item.len() != end + 1 {
-            return Err(format!("a comma must follow `{}`", &text[..=end]));
-        }
-        items.push(if end > 0 { item[1..end].trim() } else { item });
+        items.push(match item.get(end + 1..).filter(|_| end > 0).map(str::trim_start) {
+            Some("") => item[1..end].trim(),
+            Some(after) if !after.starts_with('+') => return Err(format!("a comma must follow `{}`", &text[..=end])),
+            _ => item,
+        });
         rest = comma.map(|comma| &text[comma + 1..]);
     }
     Ok(items)
@@ -46,6 +47,7 @@ impl Reader<'_> {
         self.depth += 1;
         let value = match text.split_once(':').unwrap_or_default() {
             ("pointers", rest) => self.pointers(rest, name),
+            ("records", rest) => self.records(rest, name),
             (_, list) => self.structure(list, name),
         };
         self.depth -= 1;
@@ -60,6 +62,22 @@ impl Reader<'_> {
         let id = self.plan.add_buffer(name, array)?;
         self.plan.assignments.push((id, value));
         Ok(id)
+    }
+
+    /// An array of structs. Items are counted through all of them.
+    fn records(&mut self, text: &str, name: &str) -> Result<Value, String> {
+        let (count, list) = text.split_once(':').ok_or("write it as records:COUNT:ITEM,ITEM")?;
+        let (count, items) = (parse_count(count.trim())?, items(list)?);
+        let mut records = Vec::new();
+        for record in 0..count as usize {
+            self.addresses += items.len();
+            if self.plan.buffers.len() >= MAX_BUFFERS || self.addresses > MAX_BUFFERS {
+                return Err(format!("a run has at most {MAX_BUFFERS} buffers, and as many items in its tables"));
+            }
+            let fields = (record * items.len()..).zip(&items).map(|(i, text)| self.field(text, &format!("{name}_{i}")));
+            records.push(Value::structure(fields.collect::<Result<_, _>>()?));
+        }
+        if records.is_empty() { Err("a table has at least one record".into()) } else { Ok(Value::array(records)) }
     }
 
     fn pointers(&mut self, text: &str, name: &str) -> Result<Value, String> {

@@ -13,7 +13,7 @@ pub struct PlannedTexture {
     pub texture: Texture,
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct TextureFields {
     pub buffer: String,
@@ -44,6 +44,10 @@ enum Filtering {
 }
 
 impl TextureFields {
+    pub fn plain(buffer: &str) -> Self {
+        TextureFields { buffer: buffer.into(), ..TextureFields::default() }
+    }
+
     /// What is left out comes from the array: its type, and its shape as width, (height, width) or
     /// (height, width, channels).
     pub fn over(&self, array: &Array) -> Result<Texture, String> {
