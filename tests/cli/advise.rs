@@ -127,7 +127,8 @@ fn padding_as_advised_ends_the_conflicts_at_any_width() {
         let column = |row: u32| {
             let load = format!("ld.volatile.shared.{load}, [i];");
             format!(
-                ".shared .align 16 .b8 s[8192]; .reg .b32 j<4>; mov.u32 i, s; mad.lo.u32 i, t, {row}, i; {}",
+                ".shared .align 16 .b8 s[8192]; .reg .b32 j<4>; mov.u32 i, s; mad.lo.u32 i, t, {row}, i; {}
+                st.global.u32 [a], t;",
                 load.repeat(50)
             )
         };
@@ -151,7 +152,7 @@ fn launch_bounds_that_cause_spills_are_named() {
     };
     bounded(1024);
     let top = folder.json("advise k.ron --config sm_20")["kernels"][0]["advice"][0].take();
-    assert!(top["remedy"].as_str().unwrap().contains("__launch_bounds__ to the 128 threads"), "{top}");
+    assert!(top["remedy"].as_str().unwrap().contains("`__launch_bounds__(128, "), "{top}");
     bounded(128);
     assert_eq!(folder.json("run k.ron --config sm_20")["cycles"], top["cycles"]);
 }
@@ -160,4 +161,78 @@ fn launch_bounds_that_cause_spills_are_named() {
 fn a_guessed_launch_is_large_enough_to_show_the_problem() {
     let advice = &Folder::new().json("advise transpose.ptx --kernel naive")["kernels"][0]["advice"];
     assert_eq!(kinds(advice), ["uncoalesced"]);
+}
+
+/// The remedy for the bank conflicts of a kernel of layouts.ptx, if it has any.
+fn layout_remedy(kernel: &str, has_source: bool) -> Option<String> {
+    let folder = Folder::new();
+    // The source must not be newer than the PTX.
+    folder.write("layouts.ptx", folder.read("layouts.ptx"));
+    if !has_source {
+        std::fs::remove_file(folder.path("layouts.cu")).unwrap();
+    }
+    let flags = "--grid 16 --block 512 -a zeros:u8:8K --set sms=1";
+    let advised = folder.json(&format!("advise layouts.ptx -k {kernel} {flags}"))["kernels"][0].take();
+    let mut all = ["advice", "others"].into_iter().flat_map(|list| advised[list].as_array().unwrap());
+    Some(all.find(|one| one["kind"] == "bank_conflicts")?["remedy"].as_str().unwrap().into())
+}
+
+#[track_caller]
+fn layout_remedy_says(kernel: &str, has_source: bool, parts: &[&str]) {
+    let remedy = layout_remedy(kernel, has_source).unwrap();
+    assert!(parts.iter().all(|part| remedy.contains(part)), "{remedy}");
+}
+
+#[test]
+fn a_layout_keeps_wide_accesses_aligned() {
+    // Rows 4 apart must start 8 banks apart. That takes 2 floats a row, which a float4 forbids; 4 leave pairs of rows.
+    layout_remedy_says("spaced", true, &["rows have 128 elements", "column ^ (row / 4 % 4 * 8)", "from 128 to 132"]);
+    layout_remedy_says("spaced", false, &["rows have 512 bytes", "from 512 B to 528 B"]);
+    assert_eq!(layout_remedy("spaced_swizzled", true), None);
+}
+
+#[test]
+fn padding_names_the_declared_row() {
+    layout_remedy_says("doubles", true, &["by one element, from 32 to 33"]);
+    assert_eq!(layout_remedy("doubles_padded", true), None);
+    layout_remedy_says("planes", true, &["rows have 8 elements", "i * 2 + j"]);
+}
+
+#[test]
+fn an_array_with_no_room_for_padding_is_swizzled() {
+    let remedy = layout_remedy("full", true).unwrap();
+    assert!(remedy.contains("column ^ (row % 32)") && !remedy.contains("Pad"), "{remedy}");
+}
+
+#[test]
+fn a_lower_cap_is_asked_for_in_the_way_that_nvcc_heeds() {
+    // One thread holds 50 values at once, and the others only wait for memory.
+    let loads: String = (0..50).map(|i| format!("ld.volatile.global.f32 v{i}, [a+{}];\n", 128 * i)).collect();
+    let stores: String = (0..50).rev().map(|i| format!("st.volatile.global.f32 [a+{}], v{i};\n", 128 * i)).collect();
+    let chase = "ld.global.cg.u32 t, [d]; mad.wide.u32 d, t, 4, d;\n".repeat(8);
+    for (bounds, how) in [
+        ("", "`nvcc -maxrregcount="),
+        (".maxntid 256", "`__launch_bounds__(256, "),
+        (".reqntid 256", "`.minnctapersm "),
+        (".maxntid 256 .maxnreg 128", "`__maxnreg__("),
+    ] {
+        let folder = Folder::new();
+        let kernel = |bounds: &str| {
+            format!(
+                ".version 8.0\n.target sm_90\n.address_size 64\n.entry k(.param .u64 buffer) {bounds} {{
+                .reg .b32 t; .reg .f32 v<50>; .reg .b64 a, d; .reg .pred p; ld.param.u64 a, [buffer];
+                mov.u32 t, %ctaid.x; mad.wide.u32 d, t, 128, a; setp.ne.u32 p, t, 0; @p bra rest;
+                {loads}{stores} rest: {chase} st.global.u32 [d+4], t; }}"
+            )
+        };
+        let launch = "k.ptx --set sms=1 --grid 128 --block 256 -a zeros:u8:64K";
+        folder.write("k.ptx", kernel(bounds));
+        let top = folder.json(&format!("advise {launch}"))["kernels"][0]["advice"][0].take();
+        let remedy = top["remedy"].as_str().unwrap();
+        assert!(remedy.contains(how), "{remedy}");
+        if let Some((_, after)) = remedy.split_once("`.minnctapersm ") {
+            folder.write("k.ptx", kernel(&format!("{bounds} .minnctapersm {}", after.split('`').next().unwrap())));
+            assert_eq!(folder.json(&format!("run {launch}"))["cycles"], top["cycles"]);
+        }
+    }
 }

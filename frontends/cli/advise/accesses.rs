@@ -9,15 +9,15 @@ use gpusim::report::{AccessKind, AccessProfile};
 use gpusim_sim::config::AddressMapping;
 use gpusim_sim::launch::WhatIf;
 
+use super::banks;
 use super::finding::{Case, Change, Finding, Kind, Remedy};
+use super::shared_array::{SHORTEST_ROW, SharedArray};
 use crate::profile::access_name;
 
 /// Each is simulated, so only the most wasteful are.
 const MAX_VARIABLES: usize = 8;
 /// The transactions over the ideal ones, below which there is nothing to gain.
 const WASTEFUL: f64 = 1.1;
-/// A stride of fewer elements is a struct's, or a step of an algorithm, and no row of an array.
-const SHORTEST_ROW: u64 = 8;
 
 pub fn find(case: &Case) -> Vec<Finding> {
     let mut variables = BTreeMap::<_, Vec<_>>::new();
@@ -69,19 +69,11 @@ fn stride(access: &AccessProfile) -> Option<u64> {
 }
 
 fn for_banks(case: &Case, access: &AccessProfile) -> String {
-    let (name, width) = (&access.variables[0], u64::from(access.example.width));
-    // Less than a bank's width would leave several rows in one bank.
-    let padding = width.max(case.chip.shared.bank_rule.bank_bytes().into());
+    if let Some(layout) = SharedArray::of(case, access).and_then(|array| banks::remedy(case, &array, access)) {
+        return layout;
+    }
+    let name = &access.variables[0];
     match (stride(access), access.example.shape) {
-        (Some(elements), _) if elements >= SHORTEST_ROW && (elements * width).is_multiple_of(2 * padding) => {
-            let (row, reason) = (elements * width, "so that a column crosses all the banks");
-            match (width, padding) {
-                (4, 4) => {
-                    format!("Pad each row of `{name}` by one element, from {elements} to {}, {reason}.", elements + 1)
-                }
-                _ => format!("Pad each row of `{name}` by {padding} B, from {row} B to {} B, {reason}.", row + padding),
-            }
-        }
         (Some(2..SHORTEST_ROW), _) => for_short_stride(name),
         _ if access.kind == AccessKind::Atomic => {
             format!(
@@ -149,7 +141,9 @@ fn for_coalescing(case: &Case, access: &AccessProfile) -> String {
             format!("Read the element of `{name}` once into shared memory, or keep it in constant memory.")
         }
         (_, Shape::Consecutive) => {
-            format!("Move at least 4 bytes of `{name}` for each thread, as in a uchar4 or a short2.")
+            format!(
+                "Move at least 4 bytes of `{name}` for each thread, as in a uchar4 or a short2. Its rows must then start at multiples of 4 B."
+            )
         }
         _ => format!(
             "Order the data or the work so that a warp's lanes reach neighbouring elements of `{name}`, such as by \
@@ -162,9 +156,17 @@ fn for_coalescing(case: &Case, access: &AccessProfile) -> String {
 fn camping(case: &Case) -> Option<Finding> {
     let dram = Some(&case.chip.dram).filter(|dram| dram.mapping == AddressMapping::Linear && dram.partitions > 1)?;
     let (piece, period) = (dram.interleave_bytes, dram.interleave_bytes * dram.partitions);
+    let diagonal = match case.launch.grid {
+        [1, ..] | [_, 1, _] => None,
+        [x, y, _] if x == y => Some("column (blockIdx.x + blockIdx.y) % gridDim.x of row blockIdx.x"),
+        _ => Some(
+            "with b = blockIdx.y * gridDim.x + blockIdx.x, row r = b % gridDim.y and column (b / gridDim.y + r) % gridDim.x",
+        ),
+    };
+    let or_diagonal = diagonal.map(|order| format!(", or let blocks take their tiles in diagonal order: {order}"));
     let text = format!(
-        "Pad rows so that their size is no multiple of {period} B, or let blocks take their tiles in diagonal order: \
-         column (blockIdx.x + blockIdx.y) % gridDim.x of row blockIdx.x."
+        "Pad rows by {piece} B, so that their size is no multiple of {period} B{}.",
+        or_diagonal.unwrap_or_default()
     );
     Some(Finding::new(
         Kind::PartitionCamping,

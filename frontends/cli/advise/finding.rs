@@ -4,16 +4,19 @@ use std::cmp::Reverse;
 
 use gpusim::plan::{Dimensions, Place, PlannedLaunch};
 use gpusim::report::{InstructionProfile, Profile, Report, Timing};
-use gpusim_sim::compile::Placeable;
+use gpusim_sim::compile::{Placeable, Program};
 use gpusim_sim::config::Config;
+use gpusim_sim::fault::Region;
 use gpusim_sim::ir::LaunchBounds;
 use gpusim_sim::launch::WhatIf;
+use gpusim_sim::rules::{Demand, occupancy};
 use serde::Serialize;
 
 use crate::input::Input;
 
 /// A launch as it ran.
 pub struct Case<'a> {
+    pub input: &'a Input,
     pub chip: &'a Config,
     /// Its place in the plan.
     pub number: usize,
@@ -22,15 +25,34 @@ pub struct Case<'a> {
     pub report: &'a Report,
     pub timing: &'a Timing,
     pub profile: &'a Profile,
-    pub placeables: &'a [Placeable],
+    pub variables: &'a Variables,
+}
+
+/// Where the compiler put a kernel's variables.
+pub struct Variables {
+    pub placeables: Vec<Placeable>,
+    /// Those of a fixed size.
+    pub shared: Vec<Region>,
+    pub static_shared_bytes: u64,
+}
+
+impl Variables {
+    pub fn of(program: &Program) -> Self {
+        let Program { placeables, shared_variables, static_shared_bytes, .. } = program;
+        Variables {
+            placeables: placeables.clone(),
+            shared: shared_variables.clone(),
+            static_shared_bytes: *static_shared_bytes,
+        }
+    }
 }
 
 impl<'a> Case<'a> {
-    pub fn new(input: &'a Input, number: usize, report: &'a Report, placeables: &'a [Placeable]) -> Self {
+    pub fn new(input: &'a Input, number: usize, report: &'a Report, variables: &'a Variables) -> Self {
         let (launch, timing) = (&input.plan.launches[number], report.timing.as_ref().expect("it was timed"));
         let (profile, bounds) =
             (timing.profile.as_ref().expect("it was profiled"), input.ptx.ir().function(launch.kernel.id()).bounds);
-        Case { chip: input.config.machine(), number, launch, bounds, report, timing, profile, placeables }
+        Case { input, chip: input.config.machine(), number, launch, bounds, report, timing, profile, variables }
     }
 
     pub fn blocks(&self) -> u64 {
@@ -39,6 +61,29 @@ impl<'a> Case<'a> {
 
     pub fn block_threads(&self) -> u64 {
         Dimensions(self.launch.block).count()
+    }
+
+    /// The blocks that an SM would hold if each asked for this much shared memory.
+    pub fn blocks_per_sm_with(&self, shared_bytes: u64) -> u32 {
+        let demand = Demand {
+            threads: self.block_threads() as u32,
+            registers: self.report.registers.per_thread,
+            shared_bytes,
+            parameter_bytes: self.profile.views.parameter_bytes,
+            blocks: self.blocks(),
+            carveout_bytes: self.launch.carveout_bytes,
+        };
+        occupancy(self.chip, &demand).blocks_per_sm
+    }
+
+    /// What else must change for a block of this many threads to launch and stay within its arrays.
+    pub fn to_enlarge_block(&self, threads: u64) -> String {
+        let bound = self.bounds.required_block.or(self.bounds.max_block).map(|block| Dimensions(block).count());
+        let needs = [
+            (bound.is_some_and(|bound| bound < threads), " Raise its __launch_bounds__ to match."),
+            (self.profile.views.shared_bytes > 0, " Shared arrays with an element for each thread must grow too."),
+        ];
+        needs.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)).collect()
     }
 
     /// The places of the instructions that have any weight, the heaviest first.

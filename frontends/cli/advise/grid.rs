@@ -27,19 +27,23 @@ fn divergence(case: &Case) -> Option<Finding> {
     let threads = case.block_threads();
     let unfilled = 1.0 - threads as f64 / threads.next_multiple_of(32) as f64;
     let (cause, text) = if unfilled > idle / 2.0 {
-        (format!("blocks of {threads} threads do not fill their warps"), "Make the block's size a multiple of 32.")
+        let text = format!(
+            "Make the block's size a multiple of 32, and keep any threads beyond the data idle.{}",
+            case.to_enlarge_block(threads.next_multiple_of(32))
+        );
+        (format!("blocks of {threads} threads do not fill their warps"), text)
     } else {
         (
             "the threads of a warp take different paths".into(),
             "Give neighbouring threads the same path: let the first threads do the work rather than every nth, or sort \
-             the items by the path or the trip count that they take.",
+             the items by the path or the trip count that they take.".into(),
         )
     };
     let change = Change::Suppose(WhatIf::PackedLanes(case.profile.instructions.iter().map(idle_share).collect()));
     let problem = format!("{:.0}% of lanes are idle, as {cause}", 100.0 * idle);
     Some(Finding {
         instructions: case.heaviest(|instruction| idle_issues(instruction) as u64),
-        ..Finding::new(Kind::Divergence, problem, vec![Remedy { text: text.into(), change }])
+        ..Finding::new(Kind::Divergence, problem, vec![Remedy { text, change }])
     })
 }
 

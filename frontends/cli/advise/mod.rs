@@ -1,9 +1,12 @@
 //! `gpusim advise`: finds what slows a kernel in its profile, and simulates each remedy.
 
 mod accesses;
+mod banks;
+mod declaration;
 mod finding;
 mod grid;
 mod resources;
+mod shared_array;
 mod text;
 mod trial;
 
@@ -11,11 +14,10 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use gpusim::report::Report;
-use gpusim_sim::compile::Placeable;
 use gpusim_sim::launch::RunOptions;
 use serde::Serialize;
 
-use self::finding::{Case, Finding, Kind};
+use self::finding::{Case, Finding, Kind, Variables};
 use self::trial::Trials;
 use crate::failure::Failure;
 use crate::input::{ARGUMENTS, Input, InputFlags};
@@ -93,8 +95,8 @@ pub fn advise(flags: &Flags) -> Result<(), Failure> {
     let sources = Sources::new(&input.ptx, &input.module);
     let trials = Trials { flags, input: &input, options: RunOptions { check: false, ..options.clone() } };
     let mut kernels = Vec::new();
-    for (launch, report, placeables) in costliest_launches(flags, &input, options)? {
-        let advised = advise_on(&trials, launch, report, &placeables);
+    for (launch, report, variables) in costliest_launches(flags, &input, options)? {
+        let advised = advise_on(&trials, launch, report, &variables);
         if !flags.json {
             let gap = if kernels.is_empty() { "" } else { "\n" };
             output::result(&format!("{gap}{}", text::advised(&advised, &input.plan, &sources)))?;
@@ -109,7 +111,7 @@ fn costliest_launches(
     flags: &Flags,
     input: &Input,
     options: RunOptions,
-) -> Result<Vec<(usize, Report, Vec<Placeable>)>, Failure> {
+) -> Result<Vec<(usize, Report, Variables)>, Failure> {
     let mut simulation = Simulation::new(&input.config, input.ptx.clone(), &input.plan)?;
     if flags.simulation.warm {
         simulation.warm_up(&options)?;
@@ -124,7 +126,7 @@ fn costliest_launches(
         // Only the longest launches' profiles are kept.
         reports[number].timing = None;
         if longest.get(&key).is_none_or(|(_, known, _)| cycles(known) < cycles(&report)) {
-            longest.insert(key, (number, report, simulation.program(launch).placeables.clone()));
+            longest.insert(key, (number, report, Variables::of(simulation.program(launch))));
         }
     }
     match Unfit::of(&input.plan, &reports) {
@@ -141,8 +143,8 @@ fn costliest_launches(
     Ok(launches)
 }
 
-fn advise_on(trials: &Trials, launch: usize, report: Report, placeables: &[Placeable]) -> Advised {
-    let case = Case::new(trials.input, launch, &report, placeables);
+fn advise_on(trials: &Trials, launch: usize, report: Report, variables: &Variables) -> Advised {
+    let case = Case::new(trials.input, launch, &report, variables);
     let cycles = case.timing.cycles;
     let findings = accesses::find(&case).into_iter().chain(resources::find(&case)).chain(grid::find(&case));
     let mut tested: Vec<_> = findings.filter_map(|finding| test(finding, &case, trials)).collect();

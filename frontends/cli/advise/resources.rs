@@ -6,7 +6,7 @@ use gpusim::{Home, Space};
 use gpusim_sim::compile::{Cause, Placeable};
 use gpusim_sim::ir::LaunchBounds;
 use gpusim_sim::launch::WhatIf;
-use gpusim_sim::rules::{Demand, occupancy, register_cap_for};
+use gpusim_sim::rules::register_cap_for;
 
 use super::finding::{Case, Change, Finding, Kind, Remedy};
 use crate::render::size;
@@ -18,7 +18,7 @@ const MAX_ARRAYS: usize = 4;
 const NEAR_CLIFF: u64 = 4;
 
 pub fn find(case: &Case) -> Vec<Finding> {
-    let arrays = case.placeables.iter().filter_map(|placeable| local_array(case, placeable)).take(MAX_ARRAYS);
+    let arrays = case.variables.placeables.iter().filter_map(|placeable| local_array(case, placeable)).take(MAX_ARRAYS);
     spills(case).into_iter().chain(arrays).chain(cliff(case)).chain(carveout(case)).collect()
 }
 
@@ -29,18 +29,38 @@ fn register_steps<'a>(case: &'a Case) -> impl DoubleEndedIterator<Item = u32> + 
     steps.filter(|&cap| cap >= case.chip.registers.min_cap)
 }
 
+/// nvcc heeds `__maxnreg__` before launch bounds, and `-maxrregcount` only where the kernel has neither.
 fn capped(case: &Case, verb: &str, cap: u32) -> Remedy {
-    let LaunchBounds { max_registers, min_blocks_per_sm, max_block, .. } = case.bounds;
-    let promised_threads =
-        max_block.map_or(0, |block| Dimensions(block).count().min(case.chip.limits.threads_per_block.into()));
-    let how = if max_registers.is_some() || min_blocks_per_sm.is_some() {
-        "change the kernel's __launch_bounds__ or __maxnreg__".into()
-    } else if promised_threads > 0 && register_cap_for(case.chip, promised_threads as u32, 1) < cap {
-        format!("lower the kernel's __launch_bounds__ to the {} threads that it is launched with", case.block_threads())
-    } else {
-        format!("`nvcc -maxrregcount={cap}`, or `--max-registers {cap}` here")
+    let LaunchBounds { max_registers, max_block, required_block, .. } = case.bounds;
+    let in_source = |attribute: String, directives: String| {
+        let in_ptx = case.input.ptx.compiler().is_none().then(|| format!(" (in PTX, {directives})"));
+        let flag = case.launch.max_registers.filter(|&given| given < cap).map(|_| ", and drop --max-registers here");
+        format!("replace the kernel's bounds with `{attribute}`{}{}", in_ptx.unwrap_or_default(), flag.unwrap_or(""))
+    };
+    let how = match (max_registers, required_block.or(max_block)) {
+        (None, None) => format!("`nvcc -maxrregcount={cap}`, or `--max-registers {cap}` here"),
+        (_, bound) => match bound.filter(|_| max_registers.is_none()).and_then(|bound| launch_bounds(case, bound, cap))
+        {
+            Some((threads, blocks)) => {
+                let size = if required_block.is_some() { String::new() } else { format!("`.maxntid {threads}` and ") };
+                in_source(format!("__launch_bounds__({threads}, {blocks})"), format!("{size}`.minnctapersm {blocks}`"))
+            }
+            None => in_source(format!("__maxnreg__({cap})"), format!("`.maxnreg {cap}`")),
+        },
     };
     Remedy { text: format!("{verb} {cap} registers a thread: {how}."), change: Change::MaxRegisters(cap) }
+}
+
+/// The threads and blocks that give this cap. Other launches may need the present bound, so it stays if it can.
+fn launch_bounds(case: &Case, bound: [u32; 3], cap: u32) -> Option<(u32, u32)> {
+    let limits = &case.chip.limits;
+    let sizes = [Dimensions(bound).count(), case.block_threads()].into_iter();
+    sizes.filter(|&threads| threads <= limits.threads_per_block.into()).find_map(|threads| {
+        let threads = threads as u32;
+        // ptxas ignores a demand for more blocks than an SM can hold.
+        let most = limits.blocks_per_sm.min(limits.warps_per_sm / threads.div_ceil(32));
+        Some((threads, (1..=most).rfind(|&blocks| register_cap_for(case.chip, threads, blocks) == cap)?))
+    })
 }
 
 fn spills(case: &Case) -> Option<Finding> {
@@ -80,9 +100,18 @@ fn local_array(case: &Case, placeable: &Placeable) -> Option<Finding> {
         let change = Change::Place(place.parse().ok()?);
         Some(Remedy { text: format!("{text} `--place {place}` tries that here."), change })
     };
+    let mut in_shared = "Keep it in shared memory, with element i of thread t at [i * threads + t].".to_owned();
+    let needed = placeable.bytes.unwrap_or(0) * case.block_threads();
+    if case.chip.shared.max_static_bytes.is_some_and(|most| case.variables.static_shared_bytes + needed > most.into()) {
+        in_shared += &format!(
+            " Its {} are too many for a static array: make it `extern __shared__`, and raise \
+             cudaFuncAttributeMaxDynamicSharedMemorySize.",
+            size(needed)
+        );
+    }
     let remedies = [
         moved(Home::Register, "Keep it in registers."),
-        moved(Home::Shared, "Keep it in shared memory, with element i of thread t at [i * threads + t]."),
+        moved(Home::Shared, &in_shared),
         moved(Home::Block, "Keep it in block memory."),
     ];
     let problem = format!("`{name}` is in local memory: {reason}");
@@ -112,7 +141,11 @@ fn cliff(case: &Case) -> Option<Finding> {
             // An SM that holds more of these blocks holds as many warps as one with larger blocks would.
             let warps = limits.warps_per_sm.div_ceil(limits.blocks_per_sm);
             let blocks = limits.warps_per_sm / case.block_threads().div_ceil(32) as u32;
-            let text = format!("Use blocks of {} threads or more.", 32 * warps);
+            let text = format!(
+                "Use blocks of {} threads or more, and fewer of them.{}",
+                32 * warps,
+                case.to_enlarge_block((32 * warps).into())
+            );
             let remedy = Remedy { text, change: Change::Set(format!("limits.blocks_per_sm={blocks}")) };
             (format!("small blocks, of which an SM holds {blocks_per_sm}"), vec![remedy])
         }
@@ -123,29 +156,22 @@ fn cliff(case: &Case) -> Option<Finding> {
 
 fn more_blocks_in_shared(case: &Case) -> Vec<Remedy> {
     let (views, resident) = (&case.profile.views, &case.report.occupancy);
-    let demand = Demand {
-        threads: case.block_threads() as u32,
-        registers: case.report.registers.per_thread,
-        shared_bytes: views.shared_bytes,
-        parameter_bytes: views.parameter_bytes,
-        blocks: case.blocks(),
-        carveout_bytes: case.launch.carveout_bytes,
-    };
-    let fits_more = |&less: &u64| {
-        occupancy(case.chip, &Demand { shared_bytes: views.shared_bytes - less, ..demand }).blocks_per_sm
-            > resident.blocks_per_sm
-    };
+    let fits_more = |&less: &u64| case.blocks_per_sm_with(views.shared_bytes - less) > resident.blocks_per_sm;
     let smaller = (1..=views.shared_bytes / NEAR_CLIFF).find(fits_more).map(|less| Remedy {
         text: format!("Use {less} B less of it, {} B in all, and another block fits.", views.shared_bytes - less),
         change: Change::Suppose(WhatIf::LessShared(less)),
     });
     let largest = case.chip.shared.carveouts_bytes.last().filter(|&&largest| largest > resident.carveout_bytes);
-    largest.map(|&bytes| with_carveout(bytes)).into_iter().chain(smaller).collect()
+    largest.map(|&bytes| with_carveout(case, bytes)).into_iter().chain(smaller).collect()
 }
 
-fn with_carveout(bytes: u32) -> Remedy {
+fn with_carveout(case: &Case, bytes: u32) -> Remedy {
+    // CUDA takes a percentage of the largest size, and rounds up to one that the chip has.
+    let percent =
+        100 * u64::from(bytes) / case.chip.shared.carveouts_bytes.last().map_or(1, |&most| most.max(1).into());
     let text = format!(
-        "Ask for {} of shared memory per SM: cudaFuncAttributePreferredSharedMemoryCarveout, or `--carveout {bytes}` here.",
+        "Ask for {} of shared memory per SM: set cudaFuncAttributePreferredSharedMemoryCarveout to {percent}, or \
+         `--carveout {bytes}` here.",
         size(bytes.into())
     );
     Remedy { text, change: Change::Carveout(bytes) }
@@ -157,7 +183,8 @@ fn carveout(case: &Case) -> Option<Finding> {
     case.timing.l1.as_ref().filter(|l1| l1.misses > 0)?;
     let sizes = case.chip.shared.carveouts_bytes.iter().copied();
     let mut smaller = sizes.filter(|&bytes| bytes < carveout_bytes && u64::from(bytes) >= shared_bytes_per_block);
-    let remedies = smaller.next_back().into_iter().chain(smaller.next()).map(with_carveout).collect();
+    let remedies =
+        smaller.next_back().into_iter().chain(smaller.next()).map(|bytes| with_carveout(case, bytes)).collect();
     let problem = format!("Shared memory sets aside {} that L1 could use", size(carveout_bytes.into()));
     Some(Finding::new(Kind::Carveout, problem, remedies))
 }

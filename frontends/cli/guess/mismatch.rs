@@ -2,11 +2,13 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gpusim::plan::{Element, Plan, Value};
+use gpusim::plan::{Array, Contents, Element, Plan, PlannedBuffer, PlannedLaunch};
 use gpusim::{Ptx, Space};
+use gpusim_sim::ir::Variable;
 
 use super::flow::Flow;
-use super::usage::{self, Field, Meaning, Pointee, Role};
+use super::meaning::Meaning;
+use super::usage::{self, Field, Pointee, Role};
 
 /// A warning for each, once however many launches repeat it.
 pub fn mismatches(plan: &Plan, ptx: &Ptx) -> Vec<String> {
@@ -15,8 +17,10 @@ pub fn mismatches(plan: &Plan, ptx: &Ptx) -> Vec<String> {
         let id = launch.kernel.id();
         let (fields, sized_at_launch) = kernels.entry(id).or_insert_with(|| {
             let flow = Flow::of(ptx.ir(), id);
-            warnings.extend(flow.blank_constants.iter().filter_map(|name| unset(name, plan)));
-            (usage::fields(ptx.ir(), id, &flow), flow.sized_at_launch.clone())
+            warnings.extend(flow.variables.iter().filter_map(|&id| unset(ptx.ir().variable(id), plan)));
+            let spaces = [Space::Block, Space::Local].into_iter();
+            let sized_at_launch: Vec<_> = spaces.filter(|&space| flow.is_sized_at_launch(ptx.ir(), space)).collect();
+            (usage::fields(ptx.ir(), id, &flow), sized_at_launch)
         });
         let sizes = [
             (Space::Block, launch.dynamic_block_bytes, "--block-memory"),
@@ -26,33 +30,44 @@ pub fn mismatches(plan: &Plan, ptx: &Ptx) -> Vec<String> {
         warnings.extend(missing.map(|(space, _, flag)| {
             format!("the kernel uses {space} memory that is sized at launch, but no {flag} was given")
         }));
-        warnings.extend(fields.iter().filter_map(|field| mismatch(field, &launch.arguments[field.parameter], plan)));
+        let parameters = fields.iter().filter(|field| field.parent.is_none());
+        warnings.extend(parameters.filter_map(|field| mismatch(field, launch, plan)));
     }
     let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
     warnings
 }
 
-fn unset(constant: &str, plan: &Plan) -> Option<String> {
-    let is_named = plan.buffers.iter().any(|buffer| buffer.is_variable && buffer.name == constant);
-    (!is_named)
-        .then(|| format!("nothing sets the constant `{constant}`, so it is zero; a launch file's `variables` can"))
+fn unset(variable: &Variable, plan: &Plan) -> Option<String> {
+    let Variable { name, space, initial, relocations, .. } = variable;
+    let is_named = || plan.buffers.iter().any(|buffer| buffer.is_variable && buffer.name == *name);
+    (*space == Space::Const && initial.is_empty() && relocations.is_empty() && !is_named())
+        .then(|| format!("nothing sets the constant `{name}`, so it is zero; a launch file's `variables` can"))
 }
 
-fn mismatch(&Field { parameter, offset, ref role }: &Field, value: &Value, plan: &Plan) -> Option<String> {
+fn mismatch(field: &Field, launch: &PlannedLaunch, plan: &Plan) -> Option<String> {
+    let &Field { parameter, offset, ty, ref role, computed_as, .. } = field;
+    let value = &launch.arguments[parameter];
     let given = value.given_bytes();
     match role {
-        Role::Unread(_) => None,
+        Role::Zero(_) | Role::Texture { .. } => None,
         _ if offset >= given => Some(format!(
             "the kernel reads a field at byte {offset} of parameter {parameter}, but the given fields end at byte {given}"
         )),
         Role::Pointer(pointee) => {
-            let buffer = plan.buffer(value.buffer_at(offset)?);
-            let (name, held) = (&buffer.name, buffer.array.element);
-            Some(format!("`{name}` holds {held}, but the kernel uses it as {}", contradiction(pointee, held)?))
+            let PlannedBuffer { name, array, .. } = plan.buffer(value.buffer_at(offset)?);
+            let used = contradiction(pointee, computed_as, array)?;
+            Some(format!("`{name}` holds {}, but the kernel uses it as {used}", array.element))
+        }
+        Role::Float(_) => {
+            let (used, given) = (computed_as?, value.scalar_type()?);
+            // The plan has warned of that.
+            let is_declared = ty.is_float() && !given.is_float();
+            (used.is_float() && is_other_float(used, given) && !is_declared)
+                .then(|| format!("parameter {parameter} is used as an {used}, but was given an {given}"))
         }
         // A count is only what is left when nothing is known, which a float that is merely passed on is too.
-        Role::Integer(_, Meaning::Count | Meaning::Key) | Role::Float(_) => None,
+        Role::Integer(_, Meaning::Count | Meaning::Key) if computed_as.is_none() => None,
         Role::Integer(..) => {
             let float = value.scalar_type().filter(|element| element.is_float())?;
             Some(format!("parameter {parameter} is used as an integer, but was given an {float}"))
@@ -60,13 +75,29 @@ fn mismatch(&Field { parameter, offset, ref role }: &Field, value: &Value, plan:
     }
 }
 
+/// Integers stand in for the floats that NumPy lacks.
+fn is_other_float(used: Element, given: Element) -> bool {
+    used != given && (used.bytes() >= 4 || given.is_float())
+}
+
 /// What the kernel takes a buffer for, where that cannot be its type.
-fn contradiction(pointee: &Pointee, held: Element) -> Option<String> {
-    // Narrow elements are often moved as wider ones, and integers stand in for the floats that NumPy lacks.
-    let may_be_packed =
-        |used: Element| (held.bytes() < 4 && held.bytes() != used.bytes()) || (used.bytes() < 4 && !held.is_float());
-    match pointee.certain_float {
-        Some(used) => (used != held && !may_be_packed(used)).then(|| used.to_string()),
-        None => (held.bytes() == 8 && pointee.access_bytes == 4).then(|| "32-bit values".into()),
+fn contradiction(pointee: &Pointee, computed_as: Option<Element>, array: &Array) -> Option<String> {
+    let held = array.element;
+    let is_record = array.item_bytes != held.bytes() as u64;
+    if pointee.table.is_some() || held.bytes() == 1 && (is_record || array.contents == Contents::Untouched) {
+        return None;
+    }
+    match (computed_as, pointee.moved_as) {
+        (Some(used), _) if used.is_float() => is_other_float(used, held).then(|| used.to_string()),
+        // Narrow elements are often moved as wider ones.
+        (None, Some(used)) if held.bytes() < 4 && held.bytes() != used.bytes() => None,
+        (None, Some(used)) => is_other_float(used, held).then(|| used.to_string()),
+        _ if (2..held.bytes()).contains(&(pointee.access_bytes as usize)) => {
+            Some(format!("{}-bit values", 8 * pointee.access_bytes))
+        }
+        (Some(used), _) => {
+            (held.is_float() || held.bytes() != used.bytes()).then(|| format!("{}-bit integers", 8 * used.bytes()))
+        }
+        (None, None) => None,
     }
 }

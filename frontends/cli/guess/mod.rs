@@ -1,15 +1,23 @@
 //! Guessing the parts of a launch that the flags leave out.
 //!
-//! `flow` and `usage` read what the parameters are for, `shape` proposes blocks and grids, and `search` runs each
-//! `draft` until one finishes. A guess is nothing but flags, so the same flags give the same run.
-//! `mismatch` holds the same reading against arguments that were given.
+//! `usage` reads from the `flow` of values what the parameters are for, and `shape` proposes blocks and grids. `search`
+//! puts a `draft` on `trial`, and makes another `choice` for its parts until it does the kernel's work. A guess is
+//! nothing but flags, so the same flags give the same run. `mismatch` holds the same reading against given arguments.
 
+mod arrays;
+mod choice;
 mod draft;
 mod flow;
+mod meaning;
 mod mismatch;
+mod numbers;
+mod pointers;
 mod search;
 mod shape;
+mod strides;
+mod trial;
 mod usage;
+mod versions;
 
 use std::fmt;
 
@@ -18,12 +26,14 @@ use gpusim::{Config, Ptx, Space};
 use gpusim_sim::launch::RunOptions;
 
 use crate::failure::Failure;
+pub use arrays::ArrayUse;
+use choice::Choice;
 use draft::{Draft, SCALES};
 use flow::Flow;
 pub use mismatch::mismatches;
 use search::{Found, Search};
 use shape::Geometry;
-use usage::{Field, Pointee, Role};
+use trial::Trials;
 
 /// A few seconds of simulation, for each of several remedies.
 const LARGE_GUESS_INSTRUCTIONS: u64 = 3_000_000;
@@ -62,7 +72,7 @@ pub fn complete(
         return Ok(None);
     }
     let flow = Flow::of(ptx.ir(), signature.id());
-    let lacks_shared = given.shared.is_none() && flow.sized_at_launch.contains(&Space::Shared);
+    let lacks_shared = given.shared.is_none() && flow.is_sized_at_launch(ptx.ir(), Space::Shared);
     let lacking = [
         (given.grid.is_none(), "grid"),
         (block.is_none(), "block"),
@@ -75,7 +85,7 @@ pub fn complete(
         [others @ .., last] => format!("the {} and {last}", others.join(", ")),
     };
 
-    let geometry = Geometry::of(&flow, kernel);
+    let geometry = Geometry::of(ptx.ir(), &flow, kernel);
     let fields = if lacks_arguments { usage::fields(ptx.ir(), signature.id(), &flow) } else { Vec::new() };
     let given = &LaunchFlags { kernel: (ptx.kernels().len() > 1).then(|| signature.name().into()), ..given.clone() };
     let one = Dimensions([1; 3]);
@@ -83,19 +93,22 @@ pub fn complete(
         given,
         geometry: &geometry,
         fields: &fields,
+        step: 0,
         grid: one,
         block: one,
         small: 1,
         shared: lacks_shared.then_some(0),
-        buffer_bytes: Vec::new(),
+        choices: vec![Choice::Usual; fields.len()],
+        rooms: Vec::new(),
     };
-    let blocks = block.map_or_else(|| geometry.blocks(), |block| vec![block]);
+    let (blocks, other_blocks) =
+        block.map_or_else(|| (geometry.blocks(), geometry.other_blocks()), |block| (vec![block], Vec::new()));
     let coverage = if given.args.is_empty() { None } else { coverage(&start, ptx)? };
-    let uses_tensor_cores = flow.uses_tensor_cores;
     let is_large = size == Size::Large && given.grid.is_none();
     let (scales, ceiling) = if is_large { (&SCALES[..], LARGE_GUESS_INSTRUCTIONS) } else { (&SCALES[1..], u64::MAX) };
+    let trials = Trials { config, ptx, flow: &flow, options, ceiling, effort: 0 };
     let Found { draft, keeps_going, warning } =
-        Search { config, ptx, options, blocks, coverage, scales, ceiling, uses_tensor_cores }.run(&start)?;
+        Search { trials, blocks, other_blocks, coverage, scales }.run(&start)?;
     Ok(Some(Guess { flags: draft.flags(), parts, keeps_going, warning }))
 }
 
@@ -113,10 +126,6 @@ fn coverage(start: &Draft, ptx: &Ptx) -> Result<Option<Vec<u64>>, Failure> {
     lengths.sort_by(|a, b| b.cmp(a));
     lengths.dedup();
     Ok(Some(lengths))
-}
-
-fn pointees(fields: &[Field]) -> impl Iterator<Item = &Pointee> {
-    fields.iter().filter_map(|field| if let Role::Pointer(pointee) = &field.role { Some(pointee) } else { None })
 }
 
 /// As a shell reads it.

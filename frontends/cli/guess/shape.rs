@@ -1,13 +1,16 @@
 //! Block and grid shapes that suit the special registers that a kernel reads.
 
+use std::collections::HashSet;
+
 use gpusim::plan::Dimensions;
-use gpusim_sim::ir::{Body, Function, LaunchBounds, Op, Space, Special};
+use gpusim_sim::ir::{Body, Function, LaunchBounds, Module, Op, Space, Special};
 
 use super::flow::{Flow, Node, Step, Use};
-use super::usage::AXES;
+use super::meaning::{AXES, tested_constants};
 
 /// The block size that most kernels are written for.
 pub const USUAL_THREADS: u32 = 256;
+const MOST_THREADS: u32 = 1024;
 
 pub struct Geometry {
     reads_thread: [bool; 3],
@@ -18,10 +21,16 @@ pub struct Geometry {
     /// So a block needs a thread for each element of its tile.
     stores_once: bool,
     bounds: LaunchBounds,
+    /// The most threads that a barrier waits for.
+    barrier_threads: Option<u32>,
+    /// Sizes that the kernel tests the block's against, for each axis.
+    tested_sizes: [Vec<u32>; 3],
+    /// The elements of each static shared array.
+    shared_lengths: Vec<u32>,
 }
 
 impl Geometry {
-    pub fn of(flow: &Flow, kernel: &Function) -> Self {
+    pub fn of(module: &Module, flow: &Flow, kernel: &Function) -> Self {
         let reads = |special| flow.specials.contains(&special);
         let tile = AXES.map(|axis| {
             let copies = flow.reach([Node::Special(Special::BlockIndex(axis))], Step::Copy);
@@ -38,6 +47,15 @@ impl Geometry {
             needs_warps: flow.needs_warps || reads(Special::Lane),
             stores_once: kernel.body.as_ref().is_some_and(stores_once),
             bounds: kernel.bounds,
+            barrier_threads: flow.barrier_counts.iter().filter_map(|&count| threads(flow.constant(count)?)).max(),
+            tested_sizes: AXES.map(|axis| {
+                let sizes = tested_constants(flow, [Node::Special(Special::BlockSize(axis))]);
+                let last = tested_constants(flow, [Node::Special(Special::ThreadIndex(axis))]).pop_last();
+                let beyond_last =
+                    last.filter(|&last| last >= USUAL_THREADS.into()).map(|last| (last | 31).saturating_add(1));
+                sizes.into_iter().rev().chain(beyond_last).filter_map(threads).collect()
+            }),
+            shared_lengths: shared_lengths(module, flow),
         }
     }
 
@@ -58,14 +76,57 @@ impl Geometry {
             }
             _ => {}
         }
+        if let Some(waiting) = self.barrier_threads {
+            let is_enough = Dimensions(shapes[0]).count() >= waiting.into();
+            shapes.insert(usize::from(is_enough), self.shaped(waiting, shapes[0][0]));
+        }
+        let [tested_x, tested_y, _] = &self.tested_sizes;
+        let heights = |&x: &u32| tested_y.iter().map(move |&y| [x, y, 1]);
+        shapes.extend(tested_x.iter().flat_map(heights).chain(tested_x.iter().map(|&x| [x, 1, 1])));
+        for &length in &self.shared_lengths {
+            // A tile may have a padded row, or a halo.
+            let widths = [length.isqrt(), 32, 16].map(|width| 1 << width.ilog2());
+            let exact = [self.shaped(length, length.isqrt())];
+            shapes.extend(exact.into_iter().chain(widths.map(|width| self.shaped(1 << length.ilog2(), width))));
+        }
         if let Some(most) = self.bounds.max_block {
-            let threads = Dimensions(most).count();
-            shapes.retain(|&shape| Dimensions(shape).count() <= threads);
             // The bound limits only the product, so its shape says nothing about a kernel with a second axis.
             let has_one_axis = self.reads_thread[1..] == [false, false];
             shapes.insert(if has_one_axis || most[1] > 1 { 0 } else { shapes.len() }, most);
         }
-        shapes.dedup();
+        self.allowed(shapes)
+    }
+
+    /// For when none of the likely ones will do: other powers of two, down to one thread.
+    pub fn other_blocks(&self) -> Vec<Dimensions> {
+        let sizes = [256, 128, 64, 512, 1024, 32, 16, 8, 4, 2, 1].into_iter();
+        let widths =
+            |threads: u32| [1 << threads.ilog2().div_ceil(2), 32, 8, 64].map(|width| self.shaped(threads, width));
+        let (mut shapes, likely) = (self.allowed(sizes.flat_map(widths).collect()), self.blocks());
+        shapes.retain(|shape| !likely.contains(shape));
+        shapes
+    }
+
+    /// Whether a block may be too small to fill a shared array.
+    pub fn has_shared_arrays(&self) -> bool {
+        !self.shared_lengths.is_empty()
+    }
+
+    /// A block of this many threads, along the axes that the kernel reads. It has this width if it has rows.
+    fn shaped(&self, threads: u32, width: u32) -> [u32; 3] {
+        let rows = Some(threads / width).filter(|rows| rows * width == threads);
+        match (self.reads_thread, rows) {
+            ([_, false, false], _) | (_, None) => [threads, 1, 1],
+            ([_, _, false], Some(rows)) => [width, rows, 1],
+            (_, Some(rows)) => [width, rows >> (rows.trailing_zeros() / 2), 1 << (rows.trailing_zeros() / 2)],
+        }
+    }
+
+    /// Each once, without those that are larger than the kernel's bounds or any chip allow.
+    fn allowed(&self, mut shapes: Vec<[u32; 3]>) -> Vec<Dimensions> {
+        let most = self.bounds.max_block.map_or(MOST_THREADS.into(), |most| Dimensions(most).count());
+        let mut seen = HashSet::new();
+        shapes.retain(|&shape| Dimensions(shape).count() <= most && seen.insert(shape));
         shapes.into_iter().map(Dimensions).collect()
     }
 
@@ -90,6 +151,28 @@ impl Geometry {
             blocks.clamp(1, u32::MAX.into()) as u32
         }))
     }
+}
+
+/// The number, if a block can have that many.
+fn threads(number: i64) -> Option<u32> {
+    u32::try_from(number).ok().filter(|threads| (1..=MOST_THREADS).contains(threads))
+}
+
+/// Those that a block could match, the longest first.
+fn shared_lengths(module: &Module, flow: &Flow) -> Vec<u32> {
+    /// Each costs a walk over the kernel.
+    const MOST_ARRAYS: usize = 16;
+    let arrays = flow.variables.iter().filter(|&&id| module.variable(id).space == Space::Shared).take(MOST_ARRAYS);
+    let lengths = arrays.filter_map(|&id| {
+        let addresses = flow.reach([Node::Variable(id)], Step::Offset);
+        let accesses = flow.shared_accesses.iter().chain(&flow.accesses);
+        let width = accesses.filter(|access| addresses.contains(&access.address)).map(|access| access.bytes).min()?;
+        Some((module.variable(id).bytes / u64::from(width)).min(MOST_THREADS.into()) as u32)
+            .filter(|&length| length > 1)
+    });
+    let mut lengths: Vec<u32> = lengths.collect();
+    lengths.sort_unstable_by(|a, b| b.cmp(a));
+    lengths
 }
 
 /// Whether it has one store to global memory, which is in no loop.

@@ -42,7 +42,7 @@ pub struct Program {
     pub(crate) parameters: Vec<Region>,
     /// By parameter: the space that its `.ptr` names.
     pub(crate) pointee_spaces: Vec<Option<Space>>,
-    pub(crate) shared_variables: Vec<Region>,
+    pub shared_variables: Vec<Region>,
     pub(crate) block_variables: Vec<Region>,
     pub(crate) areas: Vec<Area>,
     /// What a flag or the kernel's bounds allow a thread, arrays in addressable registers included.
