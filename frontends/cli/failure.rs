@@ -19,6 +19,8 @@ pub enum Failure {
     BadInput(String),
     /// Bad input too: the launch exceeds a limit of the chip.
     DoesNotFit(String),
+    /// The host lacks the memory, or cannot read a file.
+    Host(String),
     Fault(Box<KernelFault>),
     /// Faults that a run went past, or that stopped a side of a comparison.
     Faulted(String),
@@ -42,7 +44,7 @@ impl Failure {
     fn code(&self) -> u8 {
         match self {
             Failure::Differences(_) | Failure::Inaccurate(_) | Failure::Unmet(_) => 1,
-            Failure::BadInput(_) | Failure::DoesNotFit(_) => 2,
+            Failure::BadInput(_) | Failure::DoesNotFit(_) | Failure::Host(_) => 2,
             Failure::Fault(_) | Failure::Faulted(_) => 3,
             Failure::OfKernels { failures, .. } => {
                 failures.iter().map(|(_, failure)| failure.code()).max().unwrap_or(1)
@@ -57,9 +59,10 @@ impl fmt::Display for Failure {
             Failure::Differences(lines) => write!(f, "the outputs are not as expected:\n  {}", lines.join("\n  ")),
             Failure::Inaccurate(lines) => write!(f, "the validation failed:\n  {}", lines.join("\n  ")),
             Failure::Unmet(lines) => write!(f, "the checks failed:\n  {}", lines.join("\n  ")),
-            Failure::BadInput(message) | Failure::DoesNotFit(message) | Failure::Faulted(message) => {
-                f.write_str(message)
-            }
+            Failure::BadInput(message)
+            | Failure::DoesNotFit(message)
+            | Failure::Host(message)
+            | Failure::Faulted(message) => f.write_str(message),
             Failure::Fault(stop) => stop.fmt(f),
             Failure::OfKernels { failures, kernels } => {
                 write!(f, "{} of {kernels} kernels failed:", failures.len())?;
@@ -76,6 +79,7 @@ impl From<Error> for Failure {
         match error {
             Error::Fault(fault) => Failure::Fault(fault),
             Error::Limit { message, .. } => Failure::DoesNotFit(message),
+            Error::Memory { is_on_host: true, .. } | Error::Read { .. } => Failure::Host(error.to_string()),
             other => Failure::BadInput(other.to_string()),
         }
     }
@@ -83,7 +87,10 @@ impl From<Error> for Failure {
 
 impl From<PlanError> for Failure {
     fn from(error: PlanError) -> Self {
-        Failure::BadInput(error.to_string())
+        match error {
+            PlanError::Library(error) => error.into(),
+            other => Failure::BadInput(other.to_string()),
+        }
     }
 }
 

@@ -1,12 +1,11 @@
 //! A simulated GPU: its memory, its modules and their launches.
 
 use std::collections::HashSet;
-use std::fmt::Display;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use gpusim_sim::compile::{Program, compile};
-use gpusim_sim::machine::{LaunchError, LoadedModule, Machine};
+use gpusim_sim::machine::{LaunchError, LoadedModule, Machine, MemoryError};
 
 use crate::ptx::Outline;
 use crate::report::Report;
@@ -99,7 +98,10 @@ impl Device {
 
     /// Copies `bytes` to the start of the buffer.
     pub fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<(), Error> {
-        let too_many = || memory_error(format!("{} bytes do not fit in a buffer of {}", bytes.len(), buffer.bytes));
+        let too_many = || Error::Memory {
+            message: format!("{} bytes do not fit in a buffer of {}", bytes.len(), buffer.bytes),
+            is_on_host: false,
+        };
         self.memory_mut(buffer)?.get_mut(..bytes.len()).ok_or_else(too_many)?.copy_from_slice(bytes);
         Ok(())
     }
@@ -167,8 +169,8 @@ impl Device {
     }
 }
 
-fn memory_error(error: impl Display) -> Error {
-    Error::Memory { message: error.to_string() }
+fn memory_error(error: MemoryError) -> Error {
+    Error::Memory { message: error.to_string(), is_on_host: matches!(error, MemoryError::HostFull { .. }) }
 }
 
 impl Buffer {

@@ -41,12 +41,14 @@ pub enum Error {
         /// The whole message.
         message: String,
     },
-    /// The card's memory is full, or a copy does not fit its buffer.
+    /// The card's or the host's memory is full, or a copy does not fit its buffer.
     #[error("{message}")]
     #[non_exhaustive]
     Memory {
         /// The whole message.
         message: String,
+        /// Whether it is the host that lacks the memory, so that another host or another try might succeed.
+        is_on_host: bool,
     },
     /// The launch exceeds a limit of the chip, or of gpusim.
     #[error("{message}")]

@@ -166,7 +166,10 @@ impl Array {
     /// The contents as a new buffer would hold them.
     pub fn to_bytes(&self) -> Result<Vec<u8>, PlanError> {
         let mut memory = Vec::new();
-        let too_many = |_| PlanError::Invalid(format!("a buffer of {} bytes does not fit in memory", self.bytes()));
+        let too_many = |_| crate::Error::Memory {
+            message: format!("a buffer of {} bytes does not fit in memory", self.bytes()),
+            is_on_host: true,
+        };
         memory.try_reserve_exact(self.bytes() as usize).map_err(too_many)?;
         memory.resize(self.bytes() as usize, 0);
         self.write_to(&mut memory)?;

@@ -50,7 +50,8 @@ pub struct Plan {
     pub is_one_of_several: bool,
     /// Some part of its launch was guessed.
     pub is_guessed: bool,
-    launch_file: Option<PathBuf>,
+    /// What it was read from.
+    pub launch_file: Option<PathBuf>,
     comparisons: Vec<(BufferId, Comparison)>,
     ids: BTreeMap<String, BufferId>,
 }

@@ -113,7 +113,7 @@ pub(super) fn read(file: &NpyFile, array: &Array, memory: &mut [u8]) -> Result<(
         data.read_exact(part)
     };
     let copied = memory.par_chunks_mut(PART_BYTES).enumerate().try_for_each(copy);
-    copied.map_err(|error| PlanError::Invalid(format!("cannot read {}: {error}", file.path.display())))?;
+    copied.map_err(|cause| crate::Error::Read { path: file.path.clone(), cause })?;
     if file.is_big_endian {
         memory.chunks_exact_mut(array.element.bytes()).for_each(<[u8]>::reverse);
     }
