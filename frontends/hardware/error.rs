@@ -53,6 +53,12 @@ impl From<PlanError> for Error {
     }
 }
 
+impl From<gpusim::files::OutputError> for Error {
+    fn from(error: gpusim::files::OutputError) -> Self {
+        Error::Refused(error.to_string())
+    }
+}
+
 impl From<gpusim::Error> for Error {
     fn from(error: gpusim::Error) -> Self {
         Error::Refused(error.to_string())

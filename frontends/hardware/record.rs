@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use cust::sys::CUfunction_attribute::{CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, CU_FUNC_ATTRIBUTE_NUM_REGS};
+use gpusim::files::{Output, Outputs};
 use gpusim::plan::{BufferId, LaunchFlags, Plan};
 use gpusim::recording::{
     Agreement, Digest, Fingerprint, RECORDING_SUFFIX, RECORDING_VERSION, RecordedLaunch, Recording, Source, Spread,
-    files_under, write_whole,
+    files_under,
 };
 
 use crate::error::{Error, Result};
@@ -42,20 +43,28 @@ pub struct Flags {
 struct Job {
     input: PathBuf,
     source: Source,
+    /// All that it reads.
+    files: Vec<PathBuf>,
     output: PathBuf,
 }
 
 pub fn record(flags: &Flags) -> Result<()> {
     let jobs = jobs(flags)?;
+    let mut files = Outputs::new(jobs.iter().flat_map(|job| &job.files));
+    let mut reserved = Vec::new();
+    for job in &jobs {
+        files.allow_folder(&job.output.with_file_name("."))?;
+        reserved.push(files.reserve(&format!("the recording of {}", job.input.display()), &job.output, "json")?);
+    }
     if flags.counters {
         profiler::check_installed()?;
     }
     let (mut recordings, mut outputs, mut failure) = (Vec::new(), Vec::new(), None::<Error>);
-    for (job, outcome) in jobs.iter().zip(measure_all(&jobs, flags)?) {
+    for (output, outcome) in reserved.iter().zip(measure_all(&jobs, flags)?) {
         match outcome {
             Ok(recording) => {
                 recordings.push(recording);
-                outputs.push(&job.output);
+                outputs.push(output);
             }
             Err(error) => failure.replace(error).into_iter().for_each(|earlier| say(&format!("error: {earlier}"))),
         }
@@ -75,20 +84,25 @@ pub fn record(flags: &Flags) -> Result<()> {
             None => failure = Some(error),
         }
     }
-    outputs.iter().zip(recordings).try_for_each(|(path, recording)| save(recording, path))?;
+    outputs.iter().zip(recordings).try_for_each(|(output, recording)| save(recording, output, &files))?;
+    files.publish()?;
     match (&jobs[..], &outputs[..]) {
         (_, []) => {}
-        ([_], [path]) => say(&format!("Wrote {}", path.display())),
+        ([_], [output]) => say(&format!("Wrote {}", output.path().display())),
         _ => say(&format!("Wrote {} of {} recordings", outputs.len(), jobs.len())),
     }
     failure.map_or(Ok(()), Err)
 }
 
-fn save(mut recording: Recording, path: &Path) -> Result<()> {
-    std::fs::create_dir_all(path.parent().unwrap_or(path))
-        .map_err(|error| Error::Refused(format!("cannot write {}: {error}", path.display())))?;
-    recording.source = recording.source.relative_to(&path.with_file_name("."))?;
-    Ok(write_whole(path, &(serde_json::to_string_pretty(&recording)? + "\n"))?)
+fn save(mut recording: Recording, output: &Output, files: &Outputs) -> Result<()> {
+    // The paths in it are relative to its folder, which exists only once the writing has begun.
+    let fill = |writer: &mut dyn std::io::Write| {
+        recording.source =
+            recording.source.relative_to(&output.path().with_file_name(".")).map_err(std::io::Error::other)?;
+        serde_json::to_writer_pretty(&mut *writer, &recording)?;
+        writeln!(writer)
+    };
+    Ok(files.write(output, fill)?)
 }
 
 /// Reads every input before the card is touched.
@@ -96,8 +110,9 @@ fn jobs(flags: &Flags) -> Result<Vec<Job>> {
     let job = |input: &Path, output: PathBuf| -> Result<Job> {
         let (ptx, launch) = flags.launch.for_input(input)?;
         let source = Source::new(&ptx, &launch)?;
-        source.load()?;
-        Ok(Job { input: input.into(), source, output })
+        let (module, plan) = source.load()?;
+        let files = plan.files().map(PathBuf::from).chain(module.files().iter().cloned()).collect();
+        Ok(Job { input: input.into(), source, files, output })
     };
     if !flags.input.is_dir() {
         let beside = recording_path(flags.launch.launch.as_ref().unwrap_or(&flags.input));

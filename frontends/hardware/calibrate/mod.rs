@@ -11,7 +11,8 @@ mod search;
 
 use std::path::PathBuf;
 
-use gpusim::recording::{read_versioned, write_whole};
+use gpusim::files::Outputs;
+use gpusim::recording::read_versioned;
 use gpusim::{Config, Device, Launch};
 
 use crate::error::{Error, Result};
@@ -40,13 +41,17 @@ pub struct Flags {
 }
 
 pub fn calibrate(flags: &Flags) -> Result<()> {
+    let mut outputs = Outputs::new(&flags.measurements);
+    let config = outputs.reserve("--output", &flags.output, "ron")?;
+    let saved = flags
+        .save_measurements
+        .as_ref()
+        .map(|path| outputs.reserve("--save-measurements", path, "json"))
+        .transpose()?;
     let measurements: Measurements = match &flags.measurements {
         Some(path) => read_versioned(path, "file of measurements", measure::VERSION)?,
         None => measure::measure()?,
     };
-    if let Some(path) = &flags.save_measurements {
-        write_whole(path, &(serde_json::to_string_pretty(&measurements)? + "\n"))?;
-    }
     let card = &measurements.card;
     let mut draft = Draft::new(flags.base.as_deref().unwrap_or(card.nearest_builtin()), card)?;
     draft.set("clock_mhz", card.sm_clock_mhz, "measured: a busy SM's counter against events");
@@ -57,7 +62,11 @@ pub fn calibrate(flags: &Flags) -> Result<()> {
         let Some(&cycles) = measurements.cycles.get(benchmark.field) else { continue };
         fit(&mut draft, &benchmark, cycles).map_err(|error| error.at(benchmark.field))?;
     }
-    write_whole(&flags.output, &draft.to_ron())?;
+    if let Some(file) = &saved {
+        outputs.write_text(file, &(serde_json::to_string_pretty(&measurements)? + "\n"))?;
+    }
+    outputs.write_text(&config, &draft.to_ron())?;
+    outputs.publish()?;
     say(&format!("Wrote {}", flags.output.display()));
     Ok(())
 }
@@ -126,7 +135,7 @@ mod tests {
         }
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("sm_90.ron");
-        write_whole(&path, &draft.to_ron()).unwrap();
+        std::fs::write(&path, draft.to_ron()).unwrap();
         let written = Config::load(path.to_str().unwrap()).unwrap();
         assert_eq!(written.board(), card.name);
         let (found, truth) = (written.machine(), truth.machine());
