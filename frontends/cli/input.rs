@@ -122,6 +122,10 @@ impl InputFlags {
     /// The PTX argument and the launch flags, wherever a launch file was named.
     fn module_and_launch(&self) -> Result<(PathBuf, LaunchFlags), Failure> {
         let mut launch = self.launch.clone();
+        if let Some(path) = self.file.iter().chain(&launch.launch).find(|path| crate::sweep::is_sweep_file(path)) {
+            let path = path.display();
+            return Err(Failure::BadInput(format!("{path} is a sweep file; give it to `gpusim sweep --file`")));
+        }
         Ok(match &self.file {
             Some(file) => launch.for_input(file)?,
             None => {

@@ -88,8 +88,12 @@ fn main() -> ExitCode {
     let command = help::with_examples(Cli::command());
     let words = cuda::mark_compiler_flags(&command, std::env::args_os());
     let matches = command.get_matches_from(words);
+    let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
+    if matches!(&command, Command::Sweep(flags) if flags.needs_supervisor()) {
+        return sweep::supervise().unwrap_or_else(fail);
+    }
     interrupt::watch();
-    let outcome = match Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+    let outcome = match command {
         Command::Run(flags) => run::run(&flags),
         Command::Advise(flags) => advise::advise(&flags),
         Command::Compare(flags) => compare::compare(&flags),
@@ -103,11 +107,10 @@ fn main() -> ExitCode {
         Command::Example(flags) => example::example(&flags),
         Command::Completions { shell } => completions::print(shell),
     };
-    match outcome {
-        Ok(()) => ExitCode::SUCCESS,
-        Err(failure) => {
-            output::message(&format!("error: {failure}\n"));
-            failure.exit_code()
-        }
-    }
+    outcome.map_or_else(fail, |()| ExitCode::SUCCESS)
+}
+
+fn fail(failure: failure::Failure) -> ExitCode {
+    output::message(&format!("error: {failure}\n"));
+    failure.exit_code()
 }

@@ -65,10 +65,39 @@ fn a_field_that_no_report_has_loses_no_point() {
 }
 
 #[test]
-fn a_sweep_in_which_nothing_runs_fails_with_its_table_written() {
-    let folder = folder();
-    folder.run("sweep tiny.ron -c sm_10 --vary block=1K,2K --plot p.html").exits(2).says(&["no point ran"]);
+fn a_sweep_in_which_nothing_runs_fails_and_replaces_no_table() {
+    let (folder, fruitless) = (folder(), "sweep tiny.ron -c sm_10 --vary block=1K,2K --plot p.html");
+    folder.run(fruitless).exits(2).says(&["no point ran"]);
     assert_eq!(column(&folder, "status"), ["cannot_launch"; 2]);
+    folder.ok("sweep tiny.ron -c sm_10 --plot p.html");
+    let old = ["sweep.csv", "p.html"].map(|name| folder.read(name));
+    folder.run(fruitless).exits(2).says(&["sweep.csv is left as it was"]).shows(&["2 cannot_launch"]);
+    assert_eq!(["sweep.csv", "p.html"].map(|name| folder.read(name)), old);
+}
+
+#[test]
+fn no_output_replaces_a_file_that_a_point_reads() {
+    let folder = folder();
+    folder.write("chip.ron", r#"(extends: "sm_10")"#);
+    folder.write("s.ron", r#"(version: 1, launches: ["tiny.ron"], configs: ["sm_13", "chip.ron"])"#);
+    for input in ["s.ron", "tiny.ron", "chip.ron", "saxpy.ptx"] {
+        for (flag, extension) in [("--output", "csv"), ("--plot", "html")] {
+            let twin = format!("{input}.{extension}");
+            std::fs::hard_link(folder.path(input), folder.path(&twin)).unwrap();
+            folder
+                .run(&format!("sweep --file s.ron {flag} {twin}"))
+                .exits(2)
+                .says(&[&format!("{input}, which this command reads")]);
+        }
+    }
+}
+
+#[test]
+fn a_sweep_file_is_no_launch_file() {
+    let folder = folder();
+    for command in ["run thousand.ron", "advise thousand.ron", "run saxpy.ptx --launch thousand.ron"] {
+        folder.run(command).exits(2).says(&["thousand.ron is a sweep file; give it to `gpusim sweep --file`"]);
+    }
 }
 
 #[test]

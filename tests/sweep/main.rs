@@ -8,7 +8,10 @@ mod cli;
 mod cuda;
 #[cfg(unix)]
 mod mock_slurm;
+mod ranking;
 mod resuming;
+#[cfg(target_os = "linux")]
+mod setbacks;
 mod slurm;
 mod support;
 mod tables;

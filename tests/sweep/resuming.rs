@@ -86,6 +86,7 @@ fn whatever_determines_a_result_is_in_its_key_and_nothing_else() {
     edit("k.ron", "x.npy", "moved.npy");
     edit("saxpy.ptx", "\n", "\r\n");
     simulates("", 0);
+    folder.ok("sweep ./k.ron -c ./chip.ron").says(&[", 0 to simulate"]);
 }
 
 #[test]

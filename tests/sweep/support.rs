@@ -37,6 +37,7 @@ pub static THOUSAND_TABLE: LazyLock<String> = LazyLock::new(|| {
 
 pub fn folder() -> Folder {
     let folder = Folder::new();
+    folder.write("kernels.ptx", include_str!("data/kernels.ptx"));
     folder.write("tiny.ron", TINY);
     folder.write("thousand.ron", THOUSAND);
     folder

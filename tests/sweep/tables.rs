@@ -50,6 +50,22 @@ fn a_row_holds_what_run_reports() {
 }
 
 #[test]
+fn a_row_keeps_the_uncertainty_and_the_notes() {
+    let folder = folder();
+    let sampled = "saxpy.ptx -c sm_20 --set sms=1 --grid 1K --block 64 -a i32:64K -a f32:2 -a ramp:f32:64K -a zeros:f32:64K --sample";
+    let percent = folder.json(&format!("run {sampled}"))["sampled"]["uncertainty_percent"].as_f64().unwrap();
+    folder
+        .ok(&format!("sweep {sampled} --vary l2.bytes=384K,768K"))
+        .shows(&[&format!("±{percent:.1}%"), "either may be"]);
+    assert_eq!(column(&folder, "sampled.uncertainty_percent")[1].parse(), Ok(percent));
+
+    let doubles = "kernels.ptx -k triple --grid 1 --block 1 -a fill:f64:1:1";
+    let note = folder.json(&format!("run {doubles} -c sm_10"))["notes"][0].as_str().unwrap().to_owned();
+    folder.ok(&format!("sweep {doubles} -c sm_10 -c sm_90")).shows(&["Notes at 1 point", &note]);
+    assert_eq!(column(&folder, "notes"), [note, String::new()]);
+}
+
+#[test]
 fn counts_add_up_over_a_files_launches_and_sizes_do_not() {
     let folder = folder();
     let launch = r#"(grid: 2, block: 128, args: ["i32:256", "f32:2", "x", "y"])"#;

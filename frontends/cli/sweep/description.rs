@@ -19,7 +19,7 @@ pub struct DescriptionFlags {
     inputs: Vec<String>,
     /// A sweep file, to whose lists the flags add
     #[arg(long, short, value_name = "FILE", help_heading = "Points")]
-    file: Option<PathBuf>,
+    pub file: Option<PathBuf>,
     /// A GPU to try: a built-in name or a RON file [default: sm_90]
     #[arg(long = "config", short, value_name = "NAME", help_heading = "Points")]
     configs: Vec<String>,
@@ -65,6 +65,14 @@ fn known_version<'de, D: Deserializer<'de>>(deserializer: D) -> Result<(), D::Er
     }
 }
 
+/// A launch file with no launches reads as a sweep of nothing, and is not taken for one.
+pub fn is_sweep_file(path: &Path) -> bool {
+    let lists_something = |file: File| {
+        [file.launches, file.configs, file.overlays, file.vary, file.set].iter().any(|list| !list.is_empty())
+    };
+    is_launch_file(path) && path.is_file() && read_ron::<File>(path).is_ok_and(lists_something)
+}
+
 pub struct Description {
     pub launches: Vec<Named>,
     pub configs: Vec<Named>,
@@ -86,9 +94,7 @@ pub struct Named {
 
 impl DescriptionFlags {
     pub fn read(&self) -> Result<Description, Failure> {
-        let is_sweep_file =
-            |input: &&String| is_launch_file(input.as_ref()) && read_ron::<File>(input.as_ref()).is_ok();
-        if let Some(input) = self.inputs.iter().find(is_sweep_file) {
+        if let Some(input) = self.inputs.iter().find(|input| is_sweep_file(input.as_ref())) {
             return Err(Failure::BadInput(format!("{input} is a sweep file, not a launch; put --file before it")));
         }
         let path = self.file.as_deref().unwrap_or(Path::new(""));

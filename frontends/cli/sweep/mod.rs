@@ -1,10 +1,12 @@
 //! `gpusim sweep`
 //!
 //! A `description` spans a `space` of points. Each `point` is simulated into the `store`: here, in a `shard` or on
-//! `slurm`. The `table` is always read back from there, so it cannot depend on who did the work.
+//! `slurm`. The `table` is always read back from there, so it cannot depend on who did the work. Only points
+//! in one of the `groups`, which did the same work, are ranked against one another.
 
 mod axis;
 mod description;
+mod groups;
 mod outcome;
 mod plot;
 mod point;
@@ -14,28 +16,33 @@ mod shard;
 mod slurm;
 mod space;
 mod store;
+mod supervisor;
 mod table;
+mod worker;
 mod workload;
+mod written;
 
 use std::collections::HashSet;
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
 
+use gpusim::files::{Output, Outputs};
 use gpusim_sim::launch::RunOptions;
-use rayon::prelude::*;
 
 use crate::failure::Failure;
 use crate::options::SimulationFlags;
 use crate::render::{count, counted};
-use crate::{output, progress};
+use crate::{interrupt, output};
 use description::DescriptionFlags;
+pub use description::is_sweep_file;
 use point::{Job, Method, Point};
 use ranking::Objective;
 use shard::Shard;
 use slurm::SlurmFlags;
 use space::Space;
 use store::Store;
+pub use supervisor::supervise;
+use supervisor::{History, Worker};
 use table::{Format, Table};
 
 const MAX_POINTS: usize = 100_000;
@@ -84,76 +91,111 @@ pub struct Flags {
     shard: Option<Shard>,
     #[command(flatten)]
     slurm: SlurmFlags,
+    #[arg(long, hide = true)]
+    worker: Option<Worker>,
 }
 
+/// Any flags that [`Flags::needs_supervisor`] go to [`supervise`] instead.
 pub fn sweep(flags: &Flags) -> Result<(), Failure> {
+    let history = flags.worker.map_or_else(|| Ok(History::default()), Worker::start)?;
     flags.simulation.start_threads()?;
     let format = Format::of(&flags.output)?;
-    if flags.shard.is_none() {
-        flags.check_destinations()?;
+    if let Some(path) = flags.plot.as_ref().filter(|path| !has_extension(path, "html")) {
+        return Err(Failure::BadInput(format!("--plot takes an .html file, not {}", path.display())));
     }
     let space = Space::new(flags.description.read()?)?;
     let options = RunOptions { sample: flags.sample, ..flags.simulation.options() };
     let method = Method::new(options, flags.simulation.warm)?;
     let is_wanted = |&index: &usize| flags.shard.is_none_or(|shard| shard.holds(index));
     let points = Point::resolve(&space, (0..space.count()).filter(is_wanted).collect(), &method)?;
+    let files = flags.shard.is_none().then(|| Files::reserve(flags, &points)).transpose()?;
     let store = Store::open(&flags.store)?;
 
     let missing = store.missing(&points);
-    let (stored, missed) = (points.iter().filter_map(Point::job).count() - missing.len(), missing.len());
-    let [stored, missed] = [stored, missed].map(|points| count(points as u64));
-    output::message(&format!("{}: {stored} stored, {missed} to simulate\n", counted(points.len() as u64, "point")));
-    if flags.shard.is_some() || !flags.slurm.slurm {
-        simulate(&missing, &method, &store)?;
-    } else if slurm::complete(&flags.slurm, &points, missing, &store)? == slurm::Left::Running {
-        return Ok(());
+    if flags.worker != Some(Worker::Later) {
+        let (stored, missed) = (points.iter().filter_map(Point::job).count() - missing.len(), missing.len());
+        let [stored, missed] = [stored, missed].map(|points| count(points as u64));
+        output::message(&format!("{}: {stored} stored, {missed} to simulate\n", counted(points.len() as u64, "point")));
     }
-    if flags.shard.is_some() { Ok(()) } else { present(flags, format, &space, &points, &store) }
+    let setbacks = if flags.simulates_here() {
+        worker::simulate(&missing, &method, &store, history)?
+    } else {
+        let Some(setbacks) = slurm::complete(&flags.slurm, &points, missing, &store)? else { return Ok(()) };
+        setbacks
+    };
+    let Some(files) = files else {
+        for point in &points {
+            let reason = point.job().and_then(|job| setbacks.get(&job.key)?.reason.as_ref());
+            output::warnings(
+                reason.map(|reason| format!("point {} is not stored: {reason}", point.index + 1)).as_slice(),
+            );
+        }
+        return if flags.slurm.slurm { slurm::leave_setbacks(&setbacks, &store) } else { Ok(()) };
+    };
+    let objective = flags.objective();
+    let table = Table::collect(&space, &points, &store, &setbacks, &flags.columns, objective.field)?;
+    present(&table, objective, format, files)
 }
 
 impl Flags {
-    /// A slip in a path should not show only after hours of work.
-    fn check_destinations(&self) -> Result<(), Failure> {
-        if let Some(path) = self.plot.as_ref().filter(|path| !has_extension(path, "html")) {
-            return Err(Failure::BadInput(format!("--plot takes an .html file, not {}", path.display())));
+    pub fn needs_supervisor(&self) -> bool {
+        self.simulates_here() && self.worker.is_none()
+    }
+
+    fn simulates_here(&self) -> bool {
+        self.shard.is_some() || !self.slurm.slurm
+    }
+
+    fn objective(&self) -> Objective<'_> {
+        match &self.maximize {
+            Some(field) => Objective { field, is_highest_best: true },
+            None => Objective { field: &self.minimize, is_highest_best: false },
         }
-        let mut outputs = gpusim::files::Outputs::default();
-        outputs.reserve("--output", &self.output, "csv")?;
-        Ok(self.plot.iter().try_for_each(|path| outputs.reserve("--plot", path, "html").map(drop))?)
     }
 }
 
-/// Points share the threads out among themselves. Those that are the same work are done once.
-fn simulate(points: &[&Point], method: &Method, store: &Store) -> Result<(), Failure> {
-    let mut keys = HashSet::new();
-    let jobs: Vec<&Job> = points.iter().filter_map(|point| point.job()).filter(|job| keys.insert(job.key)).collect();
-    let (threads, finished) = ((method.options.threads / jobs.len().max(1)).max(1), AtomicU64::new(0));
-    progress::watch_points(&finished, jobs.len() as u64, || {
-        jobs.par_iter().with_max_len(1).try_for_each(|job| {
-            store.save(job.key, &job.simulate(method, threads)?)?;
-            finished.fetch_add(1, Relaxed);
-            Ok(())
-        })
-    })
+/// The user's words after `sweep`.
+fn arguments() -> impl Iterator<Item = OsString> {
+    std::env::args_os().skip(1).skip_while(|word| word != "sweep").skip(1)
 }
 
-fn present(flags: &Flags, format: Format, space: &Space, points: &[Point], store: &Store) -> Result<(), Failure> {
-    let objective = match &flags.maximize {
-        Some(field) => Objective { field, is_highest_best: true },
-        None => Objective { field: &flags.minimize, is_highest_best: false },
-    };
-    let table = Table::collect(space, points, store, &flags.columns, objective.field)?;
-    gpusim::files::write_whole(&flags.output, &table.text(format))?;
-    let mut text = format!("{}\nTable: {}\n", ranking::text(&table, objective), flags.output.display());
-    if let Some(path) = &flags.plot {
-        gpusim::files::write_whole(path, &plot::page(&table, objective))?;
-        text += &format!("Plot: {}\n", path.display());
+struct Files {
+    outputs: Outputs,
+    table: Output,
+    plot: Option<Output>,
+}
+
+impl Files {
+    /// A slip in a path should not show only after hours of work.
+    fn reserve(flags: &Flags, points: &[Point]) -> Result<Self, Failure> {
+        let read = points.iter().filter_map(Point::job).flat_map(Job::files);
+        let mut outputs =
+            interrupt::outputs(HashSet::<&Path>::from_iter(read.chain(flags.description.file.as_deref())));
+        let table = outputs.reserve("--output", &flags.output, "csv")?;
+        let plot = flags.plot.as_ref().map(|path| outputs.reserve("--plot", path, "html")).transpose()?;
+        Ok(Files { outputs, table, plot })
     }
+}
+
+fn present(table: &Table, objective: Objective, format: Format, files: Files) -> Result<(), Failure> {
+    let (mut text, has_run) = (ranking::text(table, objective) + "\n", table.rows.iter().any(|row| row.has_figures));
+    // A table of nothing but reasons is worth writing, but not in the place of results.
+    if let Some(old) = [&files.table].into_iter().chain(&files.plot).find(|file| !has_run && file.path().is_file()) {
+        output::result(&text)?;
+        return Err(Failure::BadInput(format!(
+            "no point ran to its end, so {} is left as it was",
+            old.path().display()
+        )));
+    }
+    files.outputs.write_text(&files.table, &table.text(format))?;
+    text += &format!("Table: {}\n", files.table.path().display());
+    if let Some(plot) = &files.plot {
+        files.outputs.write_text(plot, &plot::page(table, objective))?;
+        text += &format!("Plot: {}\n", plot.path().display());
+    }
+    files.outputs.publish()?;
     output::result(&text)?;
-    match table.rows.iter().any(|row| row.status.has_figures()) {
-        true => Ok(()),
-        false => Err(Failure::BadInput("no point ran to its end".into())),
-    }
+    if has_run { Ok(()) } else { Err(Failure::BadInput("no point ran to its end".into())) }
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {

@@ -27,13 +27,17 @@ pub fn page(table: &Table, objective: Objective) -> String {
 }
 
 fn section(table: &Table, ranking: &Ranking, objective: Objective) -> Markup {
-    let best = match ranking.best(table, objective) {
-        Some(best) => page::table(&best, 1),
-        None => html! { p { "No point finished with this figure and the expected outputs." } },
-    };
     html! {
         h2 { (clip(&ranking.launch)) }
-        (card("Best points", best))
+        (remarks("note", ranking.division(table)))
+        @for group in ranking.ranked() {
+            @let title = if ranking.is_divided() { format!("Best points of {}", group.name()) } else { "Best points".into() };
+            (card(&title, page::table(&group.best(table, objective), 1)))
+            (remarks("note", group.doubt(table, objective).map(String::from)))
+        }
+        @if ranking.ranked().next().is_none() && !ranking.is_divided() {
+            (card("Best points", html! { p { "No point finished with this figure and the expected outputs." } }))
+        }
         @if !ranking.scored.is_empty() && varied(table).next().is_some() {
             .columns {
                 @for (along, dimension) in varied(table) {
@@ -47,13 +51,13 @@ fn section(table: &Table, ranking: &Ranking, objective: Objective) -> Markup {
 
 /// Steps are evenly spaced, whatever their values. The ranking is not empty.
 fn chart(table: &Table, ranking: &Ranking, field: &str, along: usize) -> Markup {
-    let with_status = |status| {
-        let scored = ranking.scored.iter().filter(move |(row, _)| row.status == status);
+    let points = |are_finished: bool| {
+        let scored = ranking.scored.iter().filter(move |(row, _)| (row.status == Status::Finished) == are_finished);
         scored.map(|&(row, value)| (row.at[along] as f64, value))
     };
     let mut series = vec![
-        Series::new("every point", Mark::Specks, GREY, with_status(Status::Finished)),
-        Series::new("wrong outputs", Mark::Rings, GREY, with_status(Status::WrongOutput)),
+        Series::new("every point", Mark::Specks, GREY, points(true)),
+        Series::new("wrong outputs, faults or no work", Mark::Rings, GREY, points(false)),
     ];
     series.extend(best_lines(table, ranking, field, along));
 
@@ -65,16 +69,25 @@ fn chart(table: &Table, ranking: &Ranking, field: &str, along: usize) -> Markup 
     chart::chart(&x, &y, &series)
 }
 
-/// One for each step of the first other dimension that has few enough, or else just one.
+/// One for each group that is ranked. If the points are all of one, then one for each step of the first other dimension
+/// that has few enough.
 fn best_lines(table: &Table, ranking: &Ranking, field: &str, along: usize) -> Vec<Series> {
     let other = varied(table).find(|(number, other)| *number != along && other.steps.len() <= COLOURS);
+    let other = other.filter(|_| !ranking.is_divided());
     let stride = table.dimensions[along].steps.len().div_ceil(MOST_KNOTS);
     let mut lines = BTreeMap::<usize, BTreeMap<usize, (&Row, f64)>>::new();
-    for &(row, value) in ranking.correct() {
-        let line = lines.entry(other.map_or(0, |(number, _)| row.at[number])).or_default();
-        line.entry(row.at[along] / stride).or_insert((row, value));
+    let groups = Vec::from_iter(ranking.ranked());
+    for (place, group) in groups.iter().enumerate() {
+        for &(row, value) in &group.scored {
+            let line = lines.entry(other.map_or(place, |(number, _)| row.at[number])).or_default();
+            line.entry(row.at[along] / stride).or_insert((row, value));
+        }
     }
-    let name = |step| other.map_or("the best".into(), |(_, other)| setting(other, step));
+    let name = |step: usize| match other {
+        Some((_, other)) => setting(other, step),
+        None if ranking.is_divided() => groups[step].name(),
+        None => "the best".into(),
+    };
     let knot = |(row, value): (&Row, f64)| ((row.at[along] as f64, value), describe(table, row, field));
     lines.into_iter().map(|(step, line)| Series::knots(name(step), step, line.into_values().map(knot))).collect()
 }

@@ -3,6 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::Path;
 use std::sync::Arc;
 
 use gpusim::Config;
@@ -12,10 +13,12 @@ use rayon::prelude::*;
 
 use super::outcome::{Outcome, Status};
 use super::space::{Coordinates, LAUNCH, Recipe, Space};
-use super::store::Key;
+use super::store::{Key, Store};
 use super::workload::{Workload, digest, digest_file};
+use super::written::{self, Written};
 use crate::failure::Failure;
 use crate::simulation::Simulation;
+use crate::verdict::Unfit;
 use crate::{expectations, guess};
 
 /// How every point is simulated.
@@ -55,7 +58,7 @@ impl<'a> Point<'a> {
     pub fn resolve(space: &'a Space, indices: Vec<usize>, method: &Method) -> Result<Vec<Self>, Failure> {
         let recipes: HashSet<Recipe> = indices.iter().map(|&index| space.recipe(&space.coordinates(index))).collect();
         let load = |recipe: Recipe| {
-            let loaded = recipe.load().map(|config| (digest(&config), Arc::new(config)));
+            let loaded = recipe.load().map(|config| (digest(config.machine()), Arc::new(config)));
             (recipe, loaded.map_err(|error| error.to_string()))
         };
         let configs: HashMap<_, _> = recipes.into_par_iter().map(load).collect();
@@ -87,34 +90,59 @@ impl<'a> Point<'a> {
 }
 
 impl Job<'_> {
-    /// It fails only for what is not the point's own doing, and so must not be stored.
-    pub fn simulate(&self, method: &Method, threads: usize) -> Result<Outcome, Failure> {
-        let mut plan = self.workload.plan.clone();
-        plan.launches = self.workload.launches(&self.space.launch_flags(&self.at));
-        let options = RunOptions { threads, ..method.options.clone() };
-        let outcome = outcome_of(|| self.run(&plan, &options, method.warm));
-        self.workload.check_files_are_unchanged().map(|()| outcome)
+    /// But for its launches, which the point may change.
+    pub fn plan(&self) -> &Plan {
+        &self.workload.plan
     }
 
-    fn run(&self, plan: &Plan, options: &RunOptions, warm: bool) -> Result<Outcome, Failure> {
+    /// All that it reads.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        crate::input::files(&self.config, &self.workload.ptx, &self.workload.module).chain(self.plan().files())
+    }
+
+    /// Gives the store the point's outputs, but not yet its outcome. It fails for what must stop the whole sweep.
+    pub fn simulate(&self, method: &Method, threads: usize, store: &Store) -> Result<Outcome, Failure> {
+        let mut plan = self.workload.plan.clone();
+        plan.launches = self.workload.launches(&self.space.launch_flags(&self.at));
+        let (options, mut unsaved) = (RunOptions { threads, ..method.options.clone() }, None);
+        let keep = |hash, bytes: &[u8]| unsaved = unsaved.take().or_else(|| store.save_contents(hash, bytes).err());
+        let outcome = outcome_of(|| self.run(&plan, &options, method.warm, keep));
+        self.workload.check_files_are_unchanged()?;
+        unsaved.map_or(Ok(outcome), Err)
+    }
+
+    fn run(
+        &self,
+        plan: &Plan,
+        options: &RunOptions,
+        warm: bool,
+        keep: impl FnMut(Key, &[u8]),
+    ) -> Result<Outcome, Failure> {
         let mut simulation = Simulation::new(&self.config, self.workload.ptx.clone(), plan)?;
+        let before = written::hashes(plan, &simulation)?;
         if warm {
             simulation.warm_up(options)?;
         }
         let reports = plan.launches.iter().map(|launch| simulation.launch_unwatched(launch, options.clone()));
         let reports = reports.collect::<Result<Vec<_>, _>>()?;
         let differences = expectations::check(&simulation, plan, &reports, &LaunchFlags::default())?.differences;
+        let unfit = Unfit::of(plan, &reports);
+        let is_rankable = unfit.is_none() && differences.is_empty();
+        let written = is_rankable.then(|| Written::new(plan, &simulation, &reports, &before, keep)).transpose()?;
         let warnings = [plan.warnings.clone(), guess::mismatches(plan, &self.workload.ptx)].concat();
-        Ok(Outcome::finished(reports, warnings, &differences))
+        let mut outcome = Outcome::ended(reports, warnings, unfit, &differences);
+        outcome.written = written;
+        Ok(outcome)
     }
 }
 
-/// A panic is an outcome too, or else one point would stop every attempt to resume. A mended build has other keys.
+/// A panic is an outcome too, or else one point would stop every attempt to resume.
 fn outcome_of(run: impl FnOnce() -> Result<Outcome, Failure>) -> Outcome {
     // Points share nothing that they change.
     match catch_unwind(AssertUnwindSafe(run)) {
         Ok(Ok(outcome)) => outcome,
         Ok(Err(Failure::Fault(stop))) => Outcome::failed(Status::Faulted, &stop.fault.to_string()),
+        Ok(Err(Failure::Host(message))) => Outcome::failed(Status::HostError, &message),
         Ok(Err(other)) => Outcome::failed(Status::CannotLaunch, &other.to_string()),
         Err(panic) => {
             let text = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());

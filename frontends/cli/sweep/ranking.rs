@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::outcome::Status;
+use super::outcome::{Status, UNCERTAINTY};
 use super::space::{Dimension, LAUNCH};
 use super::table::{Row, Table, plain};
 use crate::render::{self, count, counted};
 
+/// Of a group's best points, of a launch's groups, and of the points that had setbacks.
 const SHOWN: usize = 5;
 
 /// What makes one point better than another.
@@ -29,6 +30,17 @@ pub struct Ranking<'a> {
     pub launch: String,
     /// Those that have the objective's figure, best first. Equal ones are in the table's order.
     pub scored: Vec<(&'a Row, f64)>,
+    /// The finished ones by their outputs, with the largest group first. A point that left other outputs may have done
+    /// less work, so only those of one group are ranked against one another.
+    groups: Vec<Group<'a>>,
+    rows: &'a [Row],
+}
+
+pub struct Group<'a> {
+    /// As in the table's column `outputs`.
+    pub number: usize,
+    /// Best first.
+    pub scored: Vec<(&'a Row, f64)>,
 }
 
 pub fn rankings<'a>(table: &'a Table, objective: Objective) -> Vec<Ranking<'a>> {
@@ -36,28 +48,79 @@ pub fn rankings<'a>(table: &'a Table, objective: Objective) -> Vec<Ranking<'a>> 
         let score = |row| Some((row, table.figure(row, objective.field).as_f64()?));
         let mut scored: Vec<(&Row, f64)> = rows.iter().filter_map(score).collect();
         scored.sort_by(|(_, a), (_, b)| if objective.is_highest_best { b.total_cmp(a) } else { a.total_cmp(b) });
-        Ranking { launch: table.dimensions[LAUNCH].label(rows[0].at[LAUNCH]), scored }
+        let mut members = BTreeMap::<usize, Vec<_>>::new();
+        for &(row, value) in &scored {
+            row.membership
+                .iter()
+                .for_each(|membership| members.entry(membership.group).or_default().push((row, value)));
+        }
+        let mut groups = Vec::from_iter(members.into_iter().map(|(number, scored)| Group { number, scored }));
+        groups.sort_by_key(|group| std::cmp::Reverse(group.scored.len()));
+        Ranking { launch: table.dimensions[LAUNCH].label(rows[0].at[LAUNCH]), scored, groups, rows }
     };
-    table.rows.chunk_by(|a, b| a.at[LAUNCH] == b.at[LAUNCH]).map(rank).collect()
+    table.launches().map(rank).collect()
 }
 
 impl Ranking<'_> {
-    /// Wrong outputs may come of doing less work, so they cannot win.
-    pub fn correct(&self) -> impl Iterator<Item = &(&Row, f64)> {
-        self.scored.iter().filter(|(row, _)| row.status == Status::Finished)
+    pub fn is_divided(&self) -> bool {
+        self.groups.len() > 1
     }
 
-    /// The cells of a header and of the best points; none if no point is correct.
-    pub fn best(&self, table: &Table, objective: Objective) -> Option<Vec<Vec<String>>> {
-        let others = ["microseconds", "cycles", "bottleneck"].into_iter().filter(|field| *field != objective.field);
-        let fields: Vec<&str> = [objective.field].into_iter().chain(others).collect();
-        let columns = varied(table).flat_map(|(_, dimension)| dimension.columns.clone());
-        let mut lines = vec![columns.chain(fields.iter().map(|&field| field.into())).collect()];
-        for (row, _) in self.correct().take(SHOWN) {
-            let place = varied(table).flat_map(|(number, dimension)| &dimension.steps[row.at[number]]).map(plain);
-            lines.push(place.chain(fields.iter().map(|field| rounded(table.figure(row, field)))).collect());
+    /// The groups to show. Among several, one of a single point would only look like a winner.
+    pub fn ranked(&self) -> impl Iterator<Item = &Group<'_>> {
+        self.groups.iter().filter(|group| group.scored.len() > 1 || !self.is_divided()).take(SHOWN)
+    }
+
+    /// Why its points are not all ranked together, if they are not.
+    pub fn division(&self, table: &Table) -> Vec<String> {
+        if !self.is_divided() {
+            return Vec::new();
         }
-        (lines.len() > 1).then_some(lines)
+        let differences = self.rows.iter().filter_map(|row| Some((row, row.membership.as_ref()?.difference.as_ref()?)));
+        let differences = differences.take(SHOWN).map(|(row, how)| format!("At {}, {how}", table.place(row)));
+        let finding = format!(
+            "the points left {} different outputs, so they may not have done the same work. They are ranked only against those with the same number under `outputs` in the table",
+            count(self.groups.len() as u64)
+        );
+        let remedy = "To keep the work the same, vary grid with block, as in --vary grid=64,32+block=128,256. For outputs that may differ, give the launch file an `expect` or a `compare`";
+        [finding].into_iter().chain(differences).chain([remedy.into()]).collect()
+    }
+}
+
+impl Group<'_> {
+    pub fn name(&self) -> String {
+        format!("outputs {} ({})", self.number, counted(self.scored.len() as u64, "point"))
+    }
+
+    /// The cells of a header and of the best points.
+    pub fn best(&self, table: &Table, objective: Objective) -> Vec<Vec<String>> {
+        let best = &self.scored[..self.scored.len().min(SHOWN)];
+        let is_sampled = best.iter().any(|(row, _)| table.figure(row, UNCERTAINTY).is_number());
+        let others =
+            ["microseconds", "cycles"].into_iter().chain(is_sampled.then_some(UNCERTAINTY)).chain(["bottleneck"]);
+        let fields =
+            Vec::from_iter([objective.field].into_iter().chain(others.filter(|field| *field != objective.field)));
+        let columns = varied(table).flat_map(|(_, dimension)| dimension.columns.clone());
+        let heading = |&field: &&str| if field == UNCERTAINTY { "uncertainty" } else { field }.into();
+        let mut lines = vec![columns.chain(fields.iter().map(heading)).collect()];
+        for (row, _) in best {
+            let place = varied(table).flat_map(|(number, dimension)| &dimension.steps[row.at[number]]).map(plain);
+            let cell = |&field: &&str| match table.figure(row, field).as_f64() {
+                Some(percent) if field == UNCERTAINTY => format!("±{percent:.1}%"),
+                _ => rounded(table.figure(row, field)),
+            };
+            lines.push(place.chain(fields.iter().map(cell)).collect());
+        }
+        lines
+    }
+
+    /// Where sampling may have put the first two points in the wrong order.
+    pub fn doubt(&self, table: &Table, objective: Objective) -> Option<&'static str> {
+        let [first, second] = *self.scored.first_chunk()?;
+        let margin = |(row, value): (&Row, f64)| value * table.figure(row, UNCERTAINTY).as_f64().unwrap_or(0.0) / 100.0;
+        let is_time = ["microseconds", "cycles"].contains(&objective.field);
+        (is_time && (first.1 - second.1).abs() < margin(first) + margin(second))
+            .then_some("The first two are within the uncertainty of --sample, so either may be the better")
     }
 }
 
@@ -84,27 +147,42 @@ pub fn rounded(figure: &Value) -> String {
     }
 }
 
-/// How many points have each status, and then the first reason for each, and the first warning.
+/// How many points have each status, and then the first reason for each, the setbacks, and the first warning and note.
 pub fn tally(table: &Table) -> Vec<String> {
     let mut statuses = BTreeMap::<Status, (u64, &Row)>::new();
     table.rows.iter().for_each(|row| statuses.entry(row.status).or_insert((0, row)).0 += 1);
     let counts = statuses.iter().map(|(status, (rows, _))| format!("{} {}", count(*rows), plain(&status.cell())));
     let mut lines =
         vec![format!("{}: {}", counted(table.rows.len() as u64, "point"), Vec::from_iter(counts).join(", "))];
-    for (status, (_, row)) in statuses {
+    for (status, (_, row)) in statuses.into_iter().filter(|(status, _)| !status.is_setback()) {
         lines.extend(row.reason.as_ref().map(|reason| format!("The first {}: {reason}", plain(&status.cell()))));
     }
-    let warnings: Vec<&String> = table.rows.iter().filter_map(|row| row.warnings.as_ref()).collect();
-    let warned = counted(warnings.len() as u64, "point");
-    lines.extend(warnings.first().map(|first| format!("Warnings at {warned}. The first: {first}")));
+    for row in table.rows.iter().filter(|row| row.status.is_setback()).take(SHOWN) {
+        let (place, reason) = (table.place(row), row.reason.as_deref().unwrap_or_default());
+        lines.push(format!("No result for {place}, which the next run will try again: {reason}"));
+    }
+    let remarks = |kind: &str, of: fn(&Row) -> Option<&String>| {
+        let all = Vec::from_iter(table.rows.iter().filter_map(of));
+        all.first().map(|first| format!("{kind} at {}. The first: {first}", counted(all.len() as u64, "point")))
+    };
+    lines.extend(remarks("Warnings", |row| row.warnings.as_ref()));
+    lines.extend(remarks("Notes", |row| row.notes.as_ref()));
     lines
 }
 
 pub fn text(table: &Table, objective: Objective) -> String {
-    let section = |ranking: &Ranking| {
-        let best = ranking.best(table, objective)?;
-        let alignment = ">".repeat(best[0].len() - 1) + "<";
-        Some(format!("{}, {}:\n{}\n", ranking.launch, objective.heading(), render::table(&best, &alignment)))
-    };
-    rankings(table, objective).iter().filter_map(section).collect::<String>() + &tally(table).join("\n")
+    let mut text = String::new();
+    for ranking in rankings(table, objective) {
+        if ranking.is_divided() {
+            text += &format!("{}: {}\n\n", ranking.launch, ranking.division(table).join("\n  "));
+        }
+        for group in ranking.ranked() {
+            let best = group.best(table, objective);
+            let best = render::table(&best, &(">".repeat(best[0].len() - 1) + "<"));
+            let name = if ranking.is_divided() { format!(", {}", group.name()) } else { String::new() };
+            let doubt = group.doubt(table, objective).map_or(String::new(), |doubt| format!("{doubt}\n"));
+            text += &format!("{}{name}, {}:\n{best}{doubt}\n", ranking.launch, objective.heading());
+        }
+    }
+    text + &tally(table).join("\n")
 }

@@ -5,17 +5,20 @@ use std::path::Path;
 use rayon::prelude::*;
 use serde_json::Value;
 
+use super::groups::{self, Membership};
 use super::has_extension;
-use super::outcome::{Outcome, Status};
+use super::outcome::{Outcome, Status, UNCERTAINTY};
 use super::point::Point;
-use super::space::{Coordinates, Dimension, Space};
+use super::space::{Coordinates, Dimension, LAUNCH, Space};
 use super::store::Store;
+use super::worker::Setbacks;
+use super::written::Written;
 use crate::failure::Failure;
 
 const VERSION: u32 = 1;
 
 /// The fields of the report that every table has.
-const FIGURES: [&str; 15] = [
+const FIGURES: [&str; 16] = [
     "cycles",
     "microseconds",
     "bottleneck",
@@ -31,6 +34,7 @@ const FIGURES: [&str; 15] = [
     "dram.read_bytes",
     "dram.write_bytes",
     "dram.gb_per_s",
+    UNCERTAINTY,
 ];
 
 #[derive(Clone, Copy)]
@@ -60,6 +64,11 @@ pub struct Row {
     pub status: Status,
     pub reason: Option<String>,
     pub warnings: Option<String>,
+    pub notes: Option<String>,
+    /// These two only if it finished.
+    pub written: Option<Written>,
+    pub membership: Option<Membership>,
+    pub has_figures: bool,
     figures: Vec<Value>,
 }
 
@@ -68,6 +77,7 @@ impl<'a> Table<'a> {
         space: &'a Space,
         points: &[Point],
         store: &Store,
+        setbacks: &Setbacks,
         columns: &'a [String],
         objective: &'a str,
     ) -> Result<Self, Failure> {
@@ -81,24 +91,45 @@ impl<'a> Table<'a> {
             let outcome = match &point.job {
                 // The place is that of a `--set` which the user did not write.
                 Err(problem) => Outcome::failed(Status::InvalidConfig, without_place(problem)),
-                Ok(job) => store.load(job.key).ok_or_else(|| {
+                Ok(job) => store.load(job.key).or_else(|| setbacks.get(&job.key).cloned()).ok_or_else(|| {
                     Failure::BadInput(format!("{} has gone; run the sweep again", store.path(job.key).display()))
                 })?,
             };
             let figures = table.figures.iter().map(|field| outcome.figure(field)).collect();
-            let Outcome { status, reason, warnings, .. } = outcome;
-            let warnings = (!warnings.is_empty()).then(|| warnings.join("; ").replace('\n', " "));
-            Ok(Row { at: space.coordinates(point.index), status, reason, warnings, figures })
+            let (at, has_figures) = (space.coordinates(point.index), outcome.has_figures());
+            let Outcome { status, reason, warnings, notes, written, .. } = outcome;
+            let [warnings, notes] =
+                [warnings, notes].map(|all| (!all.is_empty()).then(|| all.join("; ").replace('\n', " ")));
+            Ok(Row { at, status, reason, warnings, notes, written, membership: None, has_figures, figures })
         };
         table.rows = points.par_iter().map(row).collect::<Result<_, Failure>>()?;
         for field in &table.figures[FIGURES.len()..] {
             table.check_has("a field", field, |value| !value.is_null())?;
         }
-        table.check_has("a number", objective, Value::is_number).map(|()| table)
+        table.check_has("a number", objective, Value::is_number)?;
+        let mut memberships = Vec::new();
+        for rows in table.launches() {
+            memberships.extend(groups::sort(&table, rows, &points[memberships.len()..], store)?);
+        }
+        table.rows.iter_mut().zip(memberships).for_each(|(row, membership)| row.membership = membership);
+        Ok(table)
+    }
+
+    /// The rows of each launch.
+    pub fn launches(&self) -> impl Iterator<Item = &[Row]> {
+        self.rows.chunk_by(|a, b| a.at[LAUNCH] == b.at[LAUNCH])
+    }
+
+    /// What tells a point from the sweep's others, such as `config=sm_20 block=64`.
+    pub fn place(&self, row: &Row) -> String {
+        let varied = self.dimensions.iter().zip(&row.at).filter(|(dimension, _)| dimension.steps.len() > 1);
+        let cells = varied.flat_map(|(dimension, &step)| dimension.columns.iter().zip(&dimension.steps[step]));
+        let settings = Vec::from_iter(cells.map(|(column, cell)| format!("{column}={}", plain(cell))));
+        if settings.is_empty() { "the only point".into() } else { settings.join(" ") }
     }
 
     fn check_has(&self, kind: &str, field: &str, is_kind: fn(&Value) -> bool) -> Result<(), Failure> {
-        let mut reported = self.rows.iter().filter(|row| row.status.has_figures()).peekable();
+        let mut reported = self.rows.iter().filter(|row| row.has_figures).peekable();
         if reported.peek().is_none() || reported.any(|row| is_kind(self.figure(row, field))) {
             return Ok(());
         }
@@ -114,12 +145,20 @@ impl<'a> Table<'a> {
 
     fn header(&self) -> Vec<&str> {
         let varied = self.dimensions.iter().flat_map(|dimension| &dimension.columns).map(String::as_str);
-        varied.chain(["status"]).chain(self.figures.iter().copied()).chain(["reason", "warnings", "version"]).collect()
+        let last = ["outputs", "reason", "warnings", "notes", "version"];
+        varied.chain(["status"]).chain(self.figures.iter().copied()).chain(last).collect()
     }
 
     fn cells(&self, row: &Row) -> impl Iterator<Item = Value> {
         let varied = self.dimensions.iter().zip(&row.at).flat_map(|(dimension, &step)| dimension.steps[step].clone());
-        let last = [row.reason.clone().into(), row.warnings.clone().into(), VERSION.into()];
+        let [reason, warnings, notes] = [&row.reason, &row.warnings, &row.notes].map(|text| text.clone().into());
+        let last = [
+            row.membership.as_ref().map(|membership| membership.group).into(),
+            reason,
+            warnings,
+            notes,
+            VERSION.into(),
+        ];
         varied.chain([row.status.cell()]).chain(row.figures.clone()).chain(last)
     }
 

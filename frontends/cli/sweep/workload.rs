@@ -67,6 +67,7 @@ impl Source {
 }
 
 pub struct Workload {
+    pub module: PathBuf,
     pub ptx: Ptx,
     pub plan: Plan,
     /// Of all but the plan's launches, which each point changes.
@@ -91,6 +92,7 @@ impl Workload {
 
         let (mut bare, mut files, mut contents) = (plan.clone(), Vec::new(), Vec::new());
         bare.launches.clear();
+        bare.launch_file = None;
         let buffers = bare.buffers.iter_mut().map(|buffer| &mut buffer.array);
         for (index, array) in
             buffers.chain(bare.expectations.iter_mut().map(|expected| &mut expected.values)).enumerate()
@@ -103,7 +105,13 @@ impl Workload {
                 array.contents = Contents::Untouched;
             }
         }
-        Ok(Workload { digest: digest(&(ptx.text(), ptx.compiler(), bare, contents)), ptx, plan, files })
+        Ok(Workload {
+            digest: digest(&(ptx.text(), ptx.compiler(), bare, contents)),
+            module: module.clone(),
+            ptx,
+            plan,
+            files,
+        })
     }
 
     /// The plan's launches as a point's flags change them.

@@ -1,6 +1,7 @@
 //! Filling the store with Slurm job arrays, whose tasks run the same command with `--shard`.
 //!
 //! Nothing is remembered between commands. The store says what is missing, and a job's name whose sweep it is.
+//! A task leaves word of each setback beside its logs, so that the point is not submitted again until a table has told of it.
 
 mod commands;
 
@@ -12,11 +13,10 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use gpusim::recording::write_whole;
-
 use super::point::Point;
 use super::shard::Shard;
-use super::store::Store;
+use super::store::{self, Key, Store};
+use super::worker::Setbacks;
 use super::workload::digest;
 use crate::failure::Failure;
 use crate::render::{count, counted};
@@ -62,21 +62,44 @@ fn parse_option(text: &str) -> Result<String, String> {
     }
 }
 
-#[derive(PartialEq)]
-pub enum Left {
-    Nothing,
-    Running,
+fn folder(store: &Store) -> PathBuf {
+    store.folder.join("slurm")
 }
 
+fn setback_path(key: Key, store: &Store) -> PathBuf {
+    folder(store).join(String::from(key) + ".setback")
+}
+
+pub fn leave_setbacks(setbacks: &Setbacks, store: &Store) -> Result<(), Failure> {
+    setbacks.iter().try_for_each(|(&key, outcome)| {
+        store::write(&setback_path(key, store), serde_json::json!(outcome).to_string().as_bytes())
+    })
+}
+
+fn take_setbacks(keys: &[Key], store: &Store) -> Setbacks {
+    let take = |&key: &Key| {
+        let path = setback_path(key, store);
+        let text = std::fs::read(&path).ok()?;
+        let _ = std::fs::remove_file(path);
+        Some((key, serde_json::from_slice(&text).ok()?))
+    };
+    keys.iter().filter_map(take).collect()
+}
+
+fn is_undone(point: &Point, store: &Store) -> bool {
+    store.lacks(point) && point.job().is_some_and(|job| !setback_path(job.key, store).exists())
+}
+
+/// `None` if a job has been left running.
 pub fn complete(
     flags: &SlurmFlags,
     points: &[Point],
     mut missing: Vec<&Point>,
     store: &Store,
-) -> Result<Left, Failure> {
+) -> Result<Option<Setbacks>, Failure> {
     let keys: Vec<_> = points.iter().filter_map(Point::job).map(|job| job.key).collect();
     let name = format!("gpusim-{:012x}", digest(&(&store.folder, &keys)) >> 80);
-    let array = Array { flags, folder: store.folder.join("slurm"), name, points: points.len() };
+    let array = Array { flags, folder: folder(store), name, points: points.len() };
     let mut fruitless = 0;
     while !missing.is_empty() {
         let before = missing.len();
@@ -84,7 +107,7 @@ pub fn complete(
             output::message(&format!("Job {job} is already at work on this sweep\n"));
         } else {
             // A job may have ended since the last look at the store.
-            missing.retain(|point| store.lacks(point));
+            missing.retain(|point| is_undone(point, store));
             if missing.is_empty() {
                 break;
             }
@@ -92,7 +115,7 @@ pub fn complete(
         }
         if flags.detach {
             output::message("Run the same command again to collect the results\n");
-            return Ok(Left::Running);
+            return Ok(None);
         }
         array.wait(&mut missing, store)?;
         fruitless = if missing.len() < before { 0 } else { fruitless + 1 };
@@ -107,7 +130,7 @@ pub fn complete(
             )));
         }
     }
-    Ok(Left::Nothing)
+    Ok(Some(take_setbacks(&keys, store)))
 }
 
 struct Array<'a> {
@@ -124,8 +147,7 @@ impl Array<'_> {
         let shards = self.flags.tasks.get().min(self.points).min(commands::array_limit()?);
         let tasks = BTreeSet::from_iter(missing.iter().map(|point| Shard::of(point.index, shards)));
         let script = self.folder.join("task.sh");
-        std::fs::create_dir_all(&self.folder).map_err(|error| Failure::cannot("write", &self.folder, error))?;
-        write_whole(&script, include_str!("task.sh"))?;
+        store::write(&script, include_bytes!("task.sh"))?;
         let gpusim = std::env::current_exe().map_err(|error| Failure::cannot("find", "gpusim".as_ref(), error))?;
 
         let mut options = vec![commands::log_option(&self.folder)];
@@ -135,7 +157,7 @@ impl Array<'_> {
         options.extend([commands::array_option(&tasks), format!("--job-name={}", self.name)]);
         // The user's words travel as the script's arguments, so no shell ever reads them.
         let mut words: Vec<OsString> = vec![script.into(), gpusim.into(), shards.to_string().into()];
-        words.extend(std::env::args_os().skip(1).skip_while(|word| word != "sweep").skip(1));
+        words.extend(super::arguments());
         let job = commands::submit(&self.name, tasks.len(), &options, &words)?;
         let (tasks, points) = (counted(tasks.len() as u64, "task"), counted(missing.len() as u64, "point"));
         output::message(&format!(
@@ -154,7 +176,7 @@ impl Array<'_> {
                 std::thread::sleep(pause);
                 pause = pause.mul_f64(1.1).min(LONGEST_PAUSE);
                 is_queued = commands::queued(&self.name)?.is_some();
-                missing.retain(|point| store.lacks(point));
+                missing.retain(|point| is_undone(point, store));
                 finished.store(wanted - missing.len() as u64, Relaxed);
             }
             Ok(())
