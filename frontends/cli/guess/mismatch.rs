@@ -48,11 +48,11 @@ fn unset(variable: &Variable, plan: &Plan) -> Option<String> {
 fn mismatch(field: &Field, launch: &PlannedLaunch, plan: &Plan) -> Option<String> {
     let &Field { parameter, offset, ty, ref role, computed_as, .. } = field;
     let value = &launch.arguments[parameter];
-    let given = value.given_bytes();
+    let (given, parameter) = (value.given_bytes(), launch.kernel.describe_parameter(parameter));
     match role {
         Role::Zero(_) | Role::Texture { .. } => None,
         _ if offset >= given => Some(format!(
-            "the kernel reads a field at byte {offset} of parameter {parameter}, but the given fields end at byte {given}"
+            "the kernel reads a field at byte {offset} of {parameter}, but the given fields end at byte {given}"
         )),
         Role::Pointer(pointee) => {
             let PlannedBuffer { name, array, .. } = plan.buffer(value.buffer_at(offset)?);
@@ -64,13 +64,13 @@ fn mismatch(field: &Field, launch: &PlannedLaunch, plan: &Plan) -> Option<String
             // The plan has warned of that.
             let is_declared = ty.is_float() && !given.is_float();
             (used.is_float() && is_other_float(used, given) && !is_declared)
-                .then(|| format!("parameter {parameter} is used as an {used}, but was given an {given}"))
+                .then(|| format!("{parameter} is used as an {used}, but was given an {given}"))
         }
         // A count is only what is left when nothing is known, which a float that is merely passed on is too.
         Role::Integer(_, Meaning::Count | Meaning::Key) if computed_as.is_none() => None,
         Role::Integer(..) => {
             let float = value.scalar_type().filter(|element| element.is_float())?;
-            Some(format!("parameter {parameter} is used as an integer, but was given an {float}"))
+            Some(format!("{parameter} is used as an integer, but was given an {float}"))
         }
     }
 }

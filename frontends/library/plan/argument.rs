@@ -291,7 +291,8 @@ impl<'a> Reader<'a> {
             }
             let declared = Element::of(parameter.element);
             if declared.is_float() && !is_struct && !value.scalar.is_some_and(Element::is_float) {
-                self.plan.warnings.push(format!("parameter {index} is declared {declared}, but was not given a float"));
+                let parameter = kernel.describe_parameter(index);
+                self.plan.warnings.push(format!("{parameter} is declared {declared}, but was not given a float"));
             }
         }
         kernel.check(values.iter().map(Value::len))?;
