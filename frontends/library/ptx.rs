@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
 use gpusim_ptx::limits::FILE_BYTES;
@@ -29,7 +29,10 @@ pub struct Ptx {
 pub(crate) struct Outline {
     pub name: String,
     text: Vec<u8>,
+    line_starts: OnceLock<Vec<usize>>,
     kernels: Vec<Signature>,
+    /// Each kernel's place, by its name in the PTX.
+    places: BTreeMap<String, usize>,
     files: Vec<PathBuf>,
     pub compiler: Option<Compiler>,
     /// When its PTX file was written.
@@ -51,7 +54,17 @@ impl Ptx {
             (line, text) => located(name, line, error.column() as usize, text, error.message()),
         })?;
         let kernels = ir.kernels().map(|(id, _)| Signature::new(&ir, id)).collect();
-        let outline = Outline { name: name.into(), text, kernels, files: Vec::new(), compiler: None, written: None };
+        let places = ir.kernels().map(|(_, kernel)| kernel.name.clone()).zip(0..).collect();
+        let outline = Outline {
+            name: name.into(),
+            text,
+            line_starts: OnceLock::new(),
+            kernels,
+            places,
+            files: Vec::new(),
+            compiler: None,
+            written: None,
+        };
         Ok(Ptx { ir, outline: Arc::new(outline) })
     }
 
@@ -175,7 +188,10 @@ impl Ptx {
 
 impl Outline {
     pub fn kernel(&self, name: Option<&str>) -> Result<&Signature, Error> {
-        select(&self.kernels, name, &self.name)
+        match name.and_then(|name| self.places.get(name)) {
+            Some(&place) => Ok(&self.kernels[place]),
+            None => select(&self.kernels, name, &self.name),
+        }
     }
 
     pub fn text(&self) -> std::borrow::Cow<'_, str> {
@@ -184,7 +200,12 @@ impl Outline {
 
     /// The text of a line, counted from 1.
     pub fn line(&self, number: u32) -> String {
-        let line = number.checked_sub(1).and_then(|index| self.text.split(|&byte| byte == b'\n').nth(index as usize));
+        let starts = self.line_starts.get_or_init(|| {
+            let after_newlines = (1..).zip(&self.text).filter(|&(_, &byte)| byte == b'\n').map(|(start, _)| start);
+            std::iter::once(0).chain(after_newlines).collect()
+        });
+        let start = number.checked_sub(1).and_then(|index| starts.get(index as usize));
+        let line = start.and_then(|&start| self.text[start..].split(|&byte| byte == b'\n').next());
         String::from_utf8_lossy(line.unwrap_or_default()).trim_end().into()
     }
 

@@ -1,6 +1,6 @@
 //! Corners of compilation and execution, on one warp.
 
-use crate::support::{Arg, Gpu, Outcome, line, zeros};
+use crate::support::{Arg, Gpu, Outcome, assert_near, line, zeros};
 
 /// Runs one warp. `body` starts with `%lane`, the argument in `%n` and the lane's own word's address in `%mine`;
 /// what it leaves in `%x` is stored there.
@@ -215,4 +215,128 @@ fn what_cannot_run_stops_only_a_launch_that_reaches_it() {
         let error = gpu.try_launch("k", &line(1, 1).arg(513u32)).unwrap_err().to_string();
         assert!(error.contains(cause), "{error}");
     }
+}
+
+#[test]
+fn a_vector_load_keeps_only_what_ptxas_keeps_of_it() {
+    // The requests and the bytes of each lane, as in the output of ptxas 13.0.
+    for (used, requests, bytes) in
+        [(&[0, 1][..], 1, 8), (&[2, 3], 1, 8), (&[1], 1, 4), (&[1, 2], 2, 8), (&[0, 1, 2], 1, 16)]
+    {
+        let sums: String = used.iter().map(|element| format!("add.u32 %x, %x, %r{element};")).collect();
+        let body = format!(
+            "mad.wide.u32 %d, %lane, 16, %out; st.global.v4.u32 [%d+512], {{1, 2, 4, 8}};
+            ld.global.v4.u32 {{%r0, %r1, %r2, %r3}}, [%d+512]; {sums}"
+        );
+        let outcome = run(&body, 0);
+        assert_eq!(outcome.buffers[0][7], used.iter().map(|element| 1 << element).sum::<u32>());
+        let load = outcome.report.timing.unwrap().global.load;
+        assert_eq!((load.requests, load.bytes_used), (requests, 32 * bytes), "{used:?}");
+    }
+}
+
+#[test]
+fn a_loop_of_a_few_known_turns_is_unrolled_whole_so_that_its_loads_merge() {
+    for (start, step, test, turns, requests) in [(0, 1, "ne.u32 %p, %r1, 8", 8, 2), (9, -3, "ge.s32 %p, %r1, 0", 4, 1)]
+    {
+        let body = format!(
+            "mov.u32 %r0, tile; mad.lo.u32 %r1, %lane, 4, %r0; st.shared.u32 [%r1], %lane; bar.sync 0;
+            and.b32 %r1, %lane, 32; add.u32 %r0, %r0, %r1; mov.u32 %r1, {start};
+            again: ld.shared.u32 %r2, [%r0]; add.u32 %x, %x, %r2; add.u32 %r0, %r0, 4;
+            add.s32 %r1, %r1, {step}; setp.{test}; @%p bra again;"
+        );
+        let outcome = run(&body, 0);
+        assert_eq!(outcome.buffers[0][0], (0..turns).sum::<u32>());
+        assert_eq!(outcome.report.timing.unwrap().shared.load.requests, requests);
+    }
+}
+
+/// Leaves in `%r0` the address of a lane's word or words of the tile, which is cleared.
+fn in_tile(stride: u32) -> String {
+    format!(
+        "mov.u32 %r0, tile; mad.lo.u32 %r0, %lane, {stride}, %r0; st.shared.u32 [%r0], 0; st.shared.u32 [%r0+4], 0; bar.sync 0;"
+    )
+}
+
+#[test]
+fn counting_in_shared_memory_takes_one_pass_for_each_word_of_a_bank() {
+    // The passes on an H100. Only the addition of 1 with an unused result is done at once.
+    for (atomic, stride, passes) in [
+        ("red.shared.add.u32 [%r0], 1;", 0, 1),
+        ("red.shared.add.u32 [%r0], 1;", 32, 8),
+        ("red.shared.add.u32 [%r0], 2;", 0, 32),
+        ("atom.shared.add.u32 %x, [%r0], 1;", 0, 32),
+    ] {
+        let body = format!("{} mad.lo.u32 %r0, %lane, %n, %r0; {atomic}", in_tile(stride));
+        assert_eq!(run(&body, 0).report.timing.unwrap().shared.atomic.transactions, passes, "{atomic}");
+    }
+}
+
+#[test]
+fn a_shared_atomic_that_the_chip_lacks_turns_once_for_each_lane_of_a_bank() {
+    // As on an H100, where the halves of a warp reach 64-bit words in turn.
+    for (atomic, stride, turns) in [
+        ("red.shared.add.f32 [%r0], 1.0;", 4, 1),
+        ("red.shared.add.f32 [%r0], 1.0;", 0, 32),
+        ("red.shared.add.f32 [%r0], 1.0;", 32, 8),
+        ("red.shared.add.f64 [%r0], 1.0;", 8, 1),
+        ("red.shared.add.u64 [%r0], 5;", 32, 4),
+        ("red.shared.add.u32 [%r0], 5;", 0, 1),
+    ] {
+        let body = format!("{} mad.lo.u32 %r0, %lane, %n, %r0; {atomic}", in_tile(stride));
+        assert_eq!(run(&body, 0).report.timing.unwrap().shared.atomic.requests, turns, "{atomic}");
+    }
+}
+
+#[test]
+fn an_emulated_atomic_gives_each_lane_the_value_before_its_own() {
+    for atomic in [
+        "mov.f32 %f0, 99.0; @%p atom.shared.add.f32 %f0, [%r0], 1.0; cvt.rzi.u32.f32 %x, %f0;",
+        "mov.u64 %d, 99; @%p atom.shared.add.u64 %d, [%r0], 0x100000001; cvt.u32.u64 %x, %d;",
+        "{ .reg .b16 %h, %one; mov.b16 %h, 0x5630; mov.b16 %one, 0x3c00;
+            @%p atom.shared.add.noftz.f16 %h, [%r0+2], %one; cvt.rzi.u32.f16 %x, %h; }",
+    ] {
+        let body = format!("{} mad.lo.u32 %r0, %lane, %n, %r0; setp.lt.u32 %p, %lane, 20; {atomic}", in_tile(0));
+        let outcome = run(&body, 0);
+        let mut seen = outcome.buffers[0][..32].to_vec();
+        seen[..20].sort_unstable();
+        assert_eq!(seen, Vec::from_iter((0..20).chain([99; 12])), "{atomic}");
+        assert_eq!(outcome.report.timing.unwrap().global.store.requests, 1, "the lanes meet again");
+    }
+}
+
+#[test]
+fn shared_float_atomics_on_one_word_take_as_long_as_on_an_h100() {
+    let mut gpu = Gpu::new("sm_90", &[], include_str!("data/shared_atomics.ptx"));
+    let args = [zeros(256), zeros(256), Arg::Scalar(3f32.to_bits()), Arg::Scalar(256)];
+    let Outcome { report, buffers } = gpu.run("with_float", line(1, 256), &args);
+    assert_eq!(buffers[0], [768f32.to_bits(); 256]);
+    assert_near(report.warp_instructions as f64, 461_505.0, 25.0, "instructions");
+    assert_near(report.timing.unwrap().cycles as f64, 1_120_695.0, 25.0, "cycles");
+}
+
+const DEBUG_BUILD: &str = include_str!("data/debug_build.ptx");
+
+#[test]
+fn a_debug_build_takes_as_long_as_on_an_h100() {
+    for (kernel, instructions, cycles) in
+        [("chain", 1297, 25_182), ("gather", 2370, 84_320), ("calls", 1939, 36_942), ("array", 10_218, 167_498)]
+    {
+        let mut gpu = Gpu::new("sm_90", &[], DEBUG_BUILD);
+        let launch = line(1, 32).arg(gpu.allocate(1 << 16)).arg(gpu.allocate(128)).arg(64u32);
+        let report = gpu.launch(kernel, &launch);
+        assert!(report.notes.iter().any(|note| note.contains("debug build")));
+        assert_near(report.warp_instructions as f64, instructions.into(), 20.0, kernel);
+        assert_near(report.timing.unwrap().cycles as f64, cycles.into(), 20.0, kernel);
+    }
+}
+
+#[test]
+fn a_debug_build_rounds_a_product_before_adding_it() {
+    let value = f32::from_bits(0x3f80_0801);
+    let args = [Arg::Words(vec![value.to_bits()]), zeros(1), Arg::Scalar(1)];
+    let result = |ptx: &str| Gpu::new("sm_90", &[], ptx).run("calls", line(1, 1), &args).buffers[1][0];
+    let subtracting = DEBUG_BUILD.replace("0f3DCCCCCD", "0fBF800000");
+    assert_eq!(result(&subtracting), (value * value - 1.0).to_bits());
+    assert_eq!(result(&subtracting.replace(", debug", "")), value.mul_add(value, -1.0).to_bits());
 }

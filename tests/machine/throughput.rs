@@ -110,3 +110,67 @@ fn operands_from_one_register_bank_are_read_a_port_at_a_time() {
         assert_near((long - short) as f64 / f64::from(16 * 128 * 4), cycles_each, 5.0, &ports);
     }
 }
+
+/// Results per clock of one SM, from the table "Throughput of Native Arithmetic Instructions" of the CUDA Programming
+/// Guide, or the column of a GeForce card where it has one. A 0 stands where the chip has no such instruction, where it
+/// takes dual issue, where ptxas has since found another pipe, or where the table is silent. For sm_90, conversions to
+/// and from 16-bit floats are as measured on an H100.
+#[test]
+fn each_instruction_runs_at_its_published_rate() {
+    let configs =
+        ["sm_10", "sm_13", "sm_20", "sm_35", "sm_52", "sm_61", "sm_70", "sm_75", "sm_80", "sm_86", "sm_89", "sm_90"];
+    #[rustfmt::skip]
+    let table = [
+        ("fma.rn.f16x2 A, A, B, B;",                  [0, 0,  0,   0,   0,   1, 64, 64, 128,  64,  64, 128]),
+        ("fma.rn.f32 A, A, B, B;",                    [8, 8, 32,   0, 128, 128, 64, 64,  64, 128, 128, 128]),
+        ("fma.rn.f64 D, D, D, D;",                    [0, 1,  4,  64,   4,   4, 32,  2,  32,   2,   2,  64]),
+        ("rsqrt.approx.ftz.f32 A, A;",                [2, 2,  4,  32,  32,  32, 16, 16,  16,  16,  16,  16]),
+        ("add.u32 A, A, B;",                          [8, 8, 32,   0, 128, 128,  0,  0,   0,   0,   0,   0]),
+        ("mad.lo.u32 A, A, B, B;",                    [0, 0, 16,  32,   0,   0, 64, 64,  64,  64,  64,  64]),
+        ("shr.u32 A, A, B;",                          [8, 8, 16,  64,  64,  64, 64, 64,  64,  64,  64,  64]),
+        ("shl.b32 A, B, 3;",                          [8, 8, 16,  64,  64,  64,  0,  0,   0,   0,   0,   0]),
+        ("set.lt.u32.u32 A, A, B;",                   [8, 8, 32,   0,  64,  64, 64, 64,  64,  64,  64,  64]),
+        ("min.f32 A, A, B;",                          [8, 8, 32,   0,  64,  64, 64, 64,  64,  64,  64,  64]),
+        ("brev.b32 A, A;",                            [0, 0, 16,  32,  64,  64, 16, 16,  16,  16,  16,  16]),
+        ("bfe.u32 A, A, B, B;",                       [0, 0, 16,  32,  64,  64,  0,  0,   0,   0,   0,   0]),
+        ("xor.b32 A, A, B;",                          [8, 8, 32,   0, 128, 128, 64, 64,  64,  64,  64,  64]),
+        ("popc.b32 A, A;",                            [0, 0, 16,  32,  32,  32, 16, 16,  16,  16,  16,  16]),
+        ("sad.u32 A, A, B, B;",                       [0, 0, 16,  32,  64,  64, 64, 64,  64,  64,  64,  64]),
+        ("shfl.sync.bfly.b32 A, A, 1, 31, -1;",       [0, 0,  0,  32,  32,  32, 32, 16,  32,  32,  32,  32]),
+        ("redux.sync.add.u32 A, A, -1;",              [0, 0,  0,   0,   0,   0,  0,  0,  16,  16,  16,  16]),
+        ("cvt.s32.s8 A, A;",                          [8, 8, 16, 128,  32,  32,  0,  0,  64,  64,  64,  64]),
+        ("cvt.f64.f32 D, A; cvt.rn.f32.f64 A, D;",    [0, 1,  4,  32,   4,   4, 16,  2,  16,   2,   2,  16]),
+        ("mov.b64 D, {A, B}; cvt.rzi.s32.f64 A, D;",  [0, 1,  4,  32,   4,   4, 16,  2,  16,   2,   2,  16]),
+        ("cvt.rn.f32.s32 A, A;",                      [8, 8, 16,  32,  32,  32, 16, 16,  16,   0,   0,  64]),
+        ("cvt.rzi.s32.f32 A, A;",                     [8, 8, 16,  32,  32,  32, 16, 16,  16,  16,  16,  16]),
+        ("mov.b32 {%h, _}, A; cvt.f32.f16 A, %h;",    [8, 8, 16,  32,  32,  32,  0,  0,   0,   0,   0,  64]),
+        ("cvt.rn.f16x2.f32 A, A, B;",                 [0, 0,  0,   0,   0,   0,  0,  0,   0,   0,   0,  64]),
+    ];
+    let mut wrong = Vec::new();
+    for (text, rates) in table {
+        // Each result is used twice, so that no two instructions become one, and six are under way at once.
+        let each = |text: &str| -> String {
+            let names =
+                |n: u32| [("A", format!("%a{n}")), ("B", format!("%a{}", (n + 6) % 12)), ("D", format!("%w{}", n % 6))];
+            let step = |n| names(n).iter().fold(text.to_owned(), |text, (name, register)| text.replace(name, register));
+            (0..12).map(step).collect()
+        };
+        let (bits, kept) = if text.contains("D, D") { (64, "D") } else { (32, "A") };
+        let declarations = ".reg .b32 %a<12>; .reg .b64 %w<6>; .reg .b16 %h; mad.wide.u32 %d0, %id, 8, %data;";
+        let ptx = looping(
+            &format!("{declarations} {}", each(&format!("ld.volatile.global.b{bits} {kept}, [%d0];"))),
+            &each(text).repeat(8),
+            &each(&format!("st.volatile.global.b{bits} [%d0], {kept};")),
+        );
+        for (config, rate) in configs.into_iter().zip(rates).filter(|&(_, rate)| rate > 0) {
+            let mut gpu = Gpu::new(config, &["sms=1", "issue.cold_fetch=None"], &ptx);
+            let data = gpu.allocate(8 * 256);
+            let [_, short, long] = [1u32, 8, 12].map(|rounds| gpu.time("k", &line(1, 256).arg(data).arg(rounds)).cycles);
+            let found = (256 * 96 * 4 * text.matches("cvt").count().max(1)) as f64 / (long - short) as f64;
+            if (found / f64::from(rate) - 1.0).abs() > 0.1 {
+                wrong.push(format!("{text} runs at {found:.1} on {config}, not {rate}"));
+            }
+        }
+    }
+    assert!(wrong.is_empty(), "{wrong:#?}");
+}

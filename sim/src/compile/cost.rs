@@ -2,6 +2,7 @@
 
 use super::CostClass;
 use super::instr::{Class, Instr, Operation, Value};
+use super::passes::aggregate_atomics::counts_lanes;
 use crate::config::{Config, Cost};
 use crate::ir::{Space, Type};
 
@@ -10,7 +11,9 @@ pub fn cost(instr: &Instr, config: &Config) -> Cost {
     let is_long_immediate = |pair: &[Value]| Value::join(pair).is_some_and(|bits| bits as u32 != 0);
     cost.instructions += match instr.op {
         _ if instr.is_folded => 0,
-        Operation::Atomic(..) if instr.is_aggregated => config.instruction_set.aggregation_instructions,
+        Operation::Atomic(..) if instr.is_aggregated && !counts_lanes(instr, config) => {
+            config.instruction_set.aggregation_instructions
+        }
         Operation::Compute(op) | Operation::SignedFma { fma: op, .. }
             if op.operand_types()[0] == Type::F64 && instr.operands.chunks_exact(2).any(is_long_immediate) =>
         {

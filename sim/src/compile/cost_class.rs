@@ -41,6 +41,17 @@ pub enum CostClass {
     MatrixMultiply {
         passes: u32,
     },
+    Shift,
+    /// A multiplier can do it too.
+    ShiftLeftByConstant,
+    MinMax,
+    BitField,
+    BitReverse,
+    Widen,
+    HalfToFloat,
+    FloatToHalf,
+    DoubleConvert,
+    WarpReduce,
 }
 
 impl CostClass {
@@ -55,8 +66,10 @@ impl CostClass {
             }
             Compute(op) | SignedFma { fma: op, .. } => arithmetic_class(op, &instr.operands, table),
             ReadSpecial(_) => CostClass::SpecialRegister,
-            Warp(WarpOp::Shuffle(_) | WarpOp::MatchAny(_) | WarpOp::MatchAll(_) | WarpOp::Reduce(..))
-            | MatrixTranspose => CostClass::Shuffle,
+            Warp(WarpOp::Reduce(..)) => CostClass::WarpReduce,
+            Warp(WarpOp::Shuffle(_) | WarpOp::MatchAny(_) | WarpOp::MatchAll(_)) | MatrixTranspose => {
+                CostClass::Shuffle
+            }
             Warp(_) => CostClass::Vote,
             MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: tensor_passes(multiply) },
             Load(_) | Store(_) | Atomic(..) | Prefetch(_) | AsyncCopy(_) | Mbarrier(..) | Texture(_)
@@ -112,6 +125,16 @@ impl CostClass {
             },
             CostClass::IntToFloat => table.int_to_float.unwrap_or(table.convert),
             CostClass::MatrixMultiply { passes } => Cost { passes, ..table.matrix_multiply },
+            CostClass::Shift => table.shift.unwrap_or(table.logic),
+            CostClass::ShiftLeftByConstant => table.shift.unwrap_or(table.int_add),
+            CostClass::MinMax => table.min_max.unwrap_or(table.logic),
+            CostClass::BitField => table.bit_field.unwrap_or(table.logic),
+            CostClass::BitReverse => table.bit_reverse.unwrap_or(table.bit_count),
+            CostClass::Widen => table.widen.unwrap_or(table.logic),
+            CostClass::HalfToFloat => table.half_to_float.unwrap_or(table.half),
+            CostClass::FloatToHalf => table.float_to_half.unwrap_or(table.convert),
+            CostClass::DoubleConvert => table.double_convert.unwrap_or(table.convert),
+            CostClass::WarpReduce => table.warp_reduce.unwrap_or(table.shuffle),
         }
     }
 }
@@ -138,9 +161,14 @@ fn arithmetic_class(op: Arithmetic, operands: &[Value], table: &Operations) -> C
     match op.opcode {
         Cvt { from, to_integral } => match (from, op.ty) {
             (Type::F32, Type::F32) if !to_integral => CostClass::Float,
-            (Type::F16 | Type::Bf16, Type::F32) | (Type::F32, Type::F16x2 | Type::Bf16x2) => CostClass::Half,
+            (Type::F16 | Type::Bf16, Type::F32) => CostClass::HalfToFloat,
+            (Type::F32, Type::F16 | Type::Bf16 | Type::F16x2 | Type::Bf16x2) => CostClass::FloatToHalf,
             (Type::U32 | Type::S32, Type::F32) => CostClass::IntToFloat,
-            _ if from.is_float() || op.ty.is_float() => CostClass::Convert,
+            (_, to) if (from.is_float() || to.is_float()) && from.bits().max(to.bits()) == 64 => {
+                CostClass::DoubleConvert
+            }
+            (_, to) if from.is_float() || to.is_float() => CostClass::Convert,
+            (_, to) if from.bits() < to.bits().min(32) => CostClass::Widen,
             _ => CostClass::Logic,
         },
         Setp { .. } | Set { .. } | Testp(_) if compared == Type::F64 => CostClass::Double,
@@ -155,7 +183,7 @@ fn arithmetic_class(op: Arithmetic, operands: &[Value], table: &Operations) -> C
         Div | Rcp | Sqrt if op.ty == Type::F32 => CostClass::FloatDivide,
         Div | Rcp | Sqrt if op.ty == Type::F64 => CostClass::DoubleDivide,
         _ if op.ty == Type::F64 => CostClass::Double,
-        Min | Max if op.ty == Type::F32 => CostClass::Logic,
+        Min | Max if op.ty == Type::F32 => CostClass::MinMax,
         _ if op.ty == Type::F32 => CostClass::Float,
         _ if op.ty.is_float() => CostClass::Half,
         _ => integer_class(op, operands, table),
@@ -180,10 +208,14 @@ fn integer_class(op: Arithmetic, operands: &[Value], table: &Operations) -> Cost
             CostClass::IntMultiply
         }
         Mul(_) | Mad(_) | MadCarry(..) => CostClass::IntMultiplyWide,
-        Popc | Clz | Brev | Bfind { .. } | Fns => CostClass::BitCount,
+        Brev => CostClass::BitReverse,
+        Popc | Clz | Bfind { .. } | Fns => CostClass::BitCount,
         _ if is_long => CostClass::Int64,
         Add | Sub | Neg | AddCarry(_) | SubCarry(_) => CostClass::IntAdd,
-        Shl if operands[1].constant().is_some() => CostClass::IntAdd,
+        Shl if operands[1].constant().is_some() => CostClass::ShiftLeftByConstant,
+        Shl | Shr | FunnelShift { .. } => CostClass::Shift,
+        Min | Max => CostClass::MinMax,
+        Bfe | Bfi | Sad => CostClass::BitField,
         _ => CostClass::Logic,
     }
 }

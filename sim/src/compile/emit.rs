@@ -5,14 +5,19 @@ use rustc_hash::FxHashSet;
 use super::analysis::graph::Graph;
 use super::analysis::reconvergence::meeting_points;
 use super::cost::cost;
-use super::function::{BlockId, Function};
+use super::function::{Block, BlockId, Function};
 use super::instr::{Instr, Operation, Value};
+use super::passes::emulate_atomics;
 use super::program::{Emitted, Pc};
 use crate::config::{Config, Pipe};
 use crate::ir::{CacheHint, MbarrierOp, Order};
 
-/// Whether an instruction can observe another thread's progress.
-pub fn observes_others(instr: &Instr) -> bool {
+/// Whether a block can observe another thread's progress.
+pub fn observes_others(block: &Block) -> bool {
+    emulate_atomics::is_observed(block).unwrap_or_else(|| block.instrs.iter().any(is_observing))
+}
+
+fn is_observing(instr: &Instr) -> bool {
     match instr.op {
         Operation::Load(access) => access.order != Order::Weak || access.cache == CacheHint::L2Only,
         Operation::Atomic(..) => !instr.results.is_empty(),
@@ -32,13 +37,14 @@ pub fn emit(
 ) {
     let graph = Graph::of(function);
     let meetings = meeting_points(function, &graph);
-    let may_wait =
-        |instr: &Instr| observes_others(instr) || (callees_observe_others && matches!(instr.op, Operation::Call(_)));
+    let makes_calls = |block: &Block| block.instrs.iter().any(|instr| matches!(instr.op, Operation::Call(_)));
+    let may_wait = |block: &Block| observes_others(block) || (callees_observe_others && makes_calls(block));
     // A loop that is too deep to be listed may poll if anything does.
-    let mut heads_polling_loop = vec![function.instrs().any(may_wait); function.blocks.len()];
+    let mut heads_polling_loop = vec![function.blocks.iter().any(may_wait); function.blocks.len()];
     for found in graph.loops() {
-        heads_polling_loop[found.header] =
-            found.blocks.iter().any(|&block| function.blocks[block].instrs.iter().any(may_wait));
+        // An atomic's own loop ends with no help from another thread.
+        heads_polling_loop[found.header] = emulate_atomics::is_observed(&function.blocks[found.header]).is_none()
+            && found.blocks.iter().any(|&block| may_wait(&function.blocks[block]));
     }
 
     // Targets are block numbers until every block has its place.
@@ -73,7 +79,9 @@ pub fn emit(
             }
             (_, successors) => code.push(emitted(last, successors)),
         }
-        balance_pipes(&mut code[start..]);
+        if !function.is_debug_build {
+            balance_pipes(&mut code[start..]);
+        }
     }
     let meeting_blocks: FxHashSet<BlockId> =
         meetings.iter().zip(splits).filter_map(|(meeting, &splits)| meeting.filter(|_| splits)).collect();
@@ -120,7 +128,9 @@ fn balance_pipes(block: &mut [Emitted]) {
     }
     for cost in block.iter_mut().map(|emitted| &mut emitted.cost) {
         if let Some(other) = cost.alternative_pipe {
-            if loads[other as usize] < loads[cost.pipe as usize] {
+            let load =
+                |pipe| if pipe == Pipe::Float { 2 * loads[Pipe::Multiply as usize] } else { loads[pipe as usize] };
+            if load(other) < load(cost.pipe) {
                 cost.pipe = other;
             }
             add(&mut loads, cost.pipe, cost.passes);

@@ -81,6 +81,9 @@ pub fn pinned_demand(function: &Function) -> u32 {
 /// Frees registers by means cheaper than spilling, until the demand is within `cap` or they run out. Returns what is
 /// left of it.
 fn relieve(function: &mut Function, config: &Config, mut needed: u32, cap: u32, makes_or_takes_calls: bool) -> u32 {
+    if function.is_debug_build {
+        return needed;
+    }
     if needed > cap.min(budget::at_same_occupancy(config, 0))
         && !makes_or_takes_calls
         && passes::use_uniform_registers::run(function, config.instruction_set.uniform_registers)
@@ -115,6 +118,9 @@ fn schedule_and_allocate(
     // Functions that call one another must agree on how many registers there are.
     let lost = if must_spill && role == Role::Alone { config.instruction_set.spill_temporaries } else { 0 };
     let registers = (cap.saturating_sub(reserved + lost) as usize).max(fewest_registers(function));
+    if function.is_debug_build {
+        return allocate(function, config, registers, role == Role::Callee);
+    }
     let attempt = |margin: u32| {
         let mut function = function.clone();
         let movable = if must_spill { Movable::AllBeforeSpilling } else { Movable::All };

@@ -25,6 +25,8 @@ pub struct Function {
     pub registers: RegisterSupply,
     /// The start of the frame, which holds the source's local variables; spill slots follow.
     pub array_bytes: u32,
+    /// Nothing is to be made faster.
+    pub is_debug_build: bool,
 }
 
 impl Function {

@@ -1,5 +1,9 @@
 //! Joins allocated functions into a program, and works out what a thread needs.
 
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::FxHashMap;
+
 use super::allocate::Allocated;
 use super::analysis::graph::Graph;
 use super::budget::at_same_occupancy;
@@ -11,9 +15,10 @@ use super::lower::call_graph::CallGraph;
 use super::lower::layout::{Layout, Segment};
 use super::lower::unsupported;
 use super::place::Arrangement;
-use super::program::{Pc, Program, Routine};
+use super::program::{Emitted, Pc, Program, Routine};
 use crate::address_map::function_address;
 use crate::config::Config;
+use crate::ir::Module;
 use crate::loaded::LoadedModule;
 use crate::report::Registers;
 
@@ -42,7 +47,7 @@ pub fn link(
 ) -> Program {
     let module = loaded.ir();
     let callees_observe_others =
-        functions[1..].iter().any(|callee| callee.allocated.function.instrs().any(observes_others));
+        functions[1..].iter().any(|callee| callee.allocated.function.blocks.iter().any(observes_others));
     let frame_align = functions[1..].iter().map(|callee| callee.frame.align).fold(MIN_FRAME_BYTES, u32::max);
     let (mut code, mut routines) = (Vec::new(), Vec::new());
     for (index, Compiled { allocated, frame, splits, .. }) in functions.iter().enumerate() {
@@ -54,7 +59,7 @@ pub fn link(
         }
         routines.push(Routine {
             name: module.function(function.id).name.clone(),
-            address: calls.indirect_targets.contains(&function.id).then(|| function_address(function.id)),
+            address: calls.indirect_targets.binary_search(&function.id).is_ok().then(|| function_address(function.id)),
             entry: code.len() as Pc,
             variables: frame.regions.clone(),
             array_bytes: function.array_bytes,
@@ -62,10 +67,11 @@ pub fn link(
         });
         emit(function, splits, index, callees_observe_others, config, &mut code);
     }
+    let ids = functions.iter().map(|compiled| compiled.allocated.function.id);
+    let entries: FxHashMap<_, Pc> = ids.zip(routines.iter().map(|routine| routine.entry)).collect();
     for emitted in &mut code {
         if let Operation::Call(Some(callee)) = emitted.instr.op {
-            let routine = functions.iter().position(|compiled| compiled.allocated.function.id == callee);
-            emitted.targets.extend(routine.map(|routine| routines[routine].entry));
+            emitted.targets.extend(entries.get(&callee).copied());
         }
     }
 
@@ -117,6 +123,8 @@ pub fn link(
         name: source.name.clone(),
         bounds: source.bounds,
         reaches_reserved_shared: false,
+        is_debug_build: module.is_debug_build,
+        source_files: source_files(module, &code),
         code,
         routines,
         general_registers: general_registers + functions[0].allocated.uniform_registers,
@@ -129,9 +137,16 @@ pub fn link(
         placeables: Vec::new(),
         register_limit: None,
         spill_words: spill_words(kernel, functions[0].allocated.slots),
-        source_files: module.source_files.clone(),
         unsupported: unsupported::reasons(module, calls),
     }
+}
+
+/// Those that the code comes from.
+fn source_files(module: &Module, code: &[Emitted]) -> BTreeMap<u32, String> {
+    let positions = code.iter().map(|emitted| emitted.instr.position);
+    let places = positions.flat_map(|position| position.source.into_iter().chain(position.inlined_from));
+    let numbers: BTreeSet<u32> = places.map(|place| place.file).collect();
+    numbers.into_iter().filter_map(|number| Some((number, module.source_files.get(&number)?.clone()))).collect()
 }
 
 fn spill_words(function: &Function, slots: usize) -> Vec<u32> {

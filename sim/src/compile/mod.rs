@@ -20,6 +20,8 @@ mod place;
 mod program;
 mod proposals;
 
+use rustc_hash::FxHashSet;
+
 use self::allocate::fewest_registers;
 pub use self::cost_class::CostClass;
 pub(crate) use self::features::note_of_lacks;
@@ -42,6 +44,9 @@ pub(crate) use self::program::{Area, AreaSize, Emitted, Pc, Routine};
 use crate::config::Config;
 use crate::ir::{FunctionId, Home, Space, Special};
 use crate::loaded::LoadedModule;
+
+pub(crate) const DEBUG_BUILD_NOTE: &str = "this is a debug build, as from nvcc -G, and is timed as one runs: unoptimised, with \
+    each instruction waiting for the one before; build without -G to time the optimised kernel";
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{message}")]
@@ -75,7 +80,7 @@ pub fn compile(
     options: &CompileOptions,
 ) -> Result<Program, CompileError> {
     let module = loaded.ir();
-    let calls = CallGraph::new(module, kernel);
+    let calls = CallGraph::new(module, kernel, config);
     proposals::check_recursion(module, &calls, config)?;
 
     let layout = Layout::new(module, kernel, &calls);
@@ -90,7 +95,7 @@ pub fn compile(
         placement: &placement,
         names,
         parameter_bytes: layout.parameters.bytes,
-        not_unrolled: branches_not_to_unroll(module),
+        not_unrolled: branches_not_to_unroll(module, &calls.reachable),
         unresolved_lines: Vec::new(),
         in_local: Vec::new(),
     };
@@ -127,6 +132,7 @@ pub fn compile(
     program.requests = requests;
     program.reaches_reserved_shared = program.reads(Special::ReservedShared);
     program.notes.extend(proposals::emulation_note(&placement, &config));
+    program.notes.extend(module.is_debug_build.then(|| DEBUG_BUILD_NOTE.into()));
     program.register_limit = limit.map(|_| cap);
     program.notes.extend(features::note(calls.reachable.iter().flat_map(|&id| instructions(module, id)), &config));
     if let Some(requested) = options.max_registers.filter(|&requested| requested < cap) {
@@ -178,12 +184,13 @@ fn lower_all(
 ) -> Result<(Vec<Function>, Vec<Segment>), CompileError> {
     let (mut functions, mut frames) = (Vec::new(), Vec::new());
     let mut wanted: Vec<FunctionId> = calls.reachable[..1].iter().chain(&calls.indirect_targets).copied().collect();
+    let mut seen: FxHashSet<FunctionId> = wanted.iter().copied().collect();
     while let Some(&id) = wanted.get(functions.len()) {
         let (mut function, frame) = lower::lower(loaded, id, calls, layout, objects, config)?;
         prepare(&mut function);
         for instr in function.instrs() {
             if let Operation::Call(Some(callee)) = instr.op
-                && !wanted.contains(&callee)
+                && seen.insert(callee)
             {
                 wanted.push(callee);
             }

@@ -47,7 +47,11 @@ impl Optimizer<'_> {
             }
             CompileError { message, line: reason.ptx_line }
         })?;
-        let took_frame = promote_arrays::frame(function, self.placement);
+        let took_frame = if function.is_debug_build {
+            Err(Reason { cause: Cause::DebugBuild, ptx_line: self.names.module.function(function.id).line })
+        } else {
+            promote_arrays::frame(function, self.placement)
+        };
         self.in_local.extend(promote_arrays::reasons(function, self.placement, is_kernel, took_frame.err()));
         if took_requested || took_frame == Ok(true) {
             split_live_ranges::run(function);
@@ -62,12 +66,36 @@ impl Optimizer<'_> {
         Ok(())
     }
 
+    /// Only what a debug build needs in order to run, and to put variables where the user wants them.
+    fn leave_unoptimised(&mut self, function: &mut Function) -> Result<(), CompileError> {
+        use passes::*;
+        let narrows = self.config.instruction_set.narrow_addresses;
+        if self.placement.wishes.contains(&Some(Home::Register)) {
+            self.clean_up(function);
+            self.clean_up(function);
+            fold_addresses::run(function);
+        }
+        self.exchange_with_frame(function)?;
+        if narrows {
+            narrow_addresses::run(function);
+        }
+        if self.config.emulates_block_memory() {
+            emulate_block_base::run(function, narrows);
+        }
+        emulate_atomics::run(function, self.config);
+        split_live_ranges::run(function);
+        Ok(())
+    }
+
     /// Everything after placement that does not depend on the register cap.
     pub fn optimize(&mut self, function: &mut Function) -> Result<(), CompileError> {
         use passes::*;
         let (config, instruction_set) = (self.config, &self.config.instruction_set);
         assume_spaces::run(function, &self.names.options.assumed_spaces);
         self.unresolved_lines.extend(resolve_spaces::run(function, config));
+        if function.is_debug_build {
+            return self.leave_unoptimised(function);
+        }
         self.clean_up(function);
         self.clean_up(function);
         fold_addresses::run(function);
@@ -78,6 +106,7 @@ impl Optimizer<'_> {
             narrow_addresses::run(function);
         }
         eliminate_dead_code::run(function);
+        narrow_loads::run(function);
         let demand = demand(function, config);
         hoist_invariants::run(function, (budget::at_same_occupancy(config, demand) - demand) as usize / 2);
 
@@ -99,13 +128,12 @@ impl Optimizer<'_> {
         coalesce_copies::run(function);
         simplify_flow::run(function);
         fold_modifiers::run(function, instruction_set.three_input_operations);
-        if instruction_set.aggregation_instructions > 0 {
-            aggregate_atomics::run(function);
-        }
+        aggregate_atomics::run(function, config);
+        emulate_atomics::run(function, config);
         predicate_branches::run(function);
         simplify_flow::run(function);
         if instruction_set.loads_parameters {
-            load_operands::run(function);
+            load_operands::run(function, config);
         }
         split_live_ranges::run(function);
         Ok(())

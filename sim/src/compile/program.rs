@@ -32,6 +32,8 @@ pub struct Program {
     pub(crate) name: String,
     pub(crate) bounds: LaunchBounds,
     pub(crate) reaches_reserved_shared: bool,
+    /// Each of its instructions waits for the one before.
+    pub(crate) is_debug_build: bool,
     /// The kernel starts at 0.
     pub(crate) code: Vec<Emitted>,
     /// The kernel first.

@@ -30,4 +30,18 @@ pub struct InstructionSet {
     pub uniform_registers: u32,
     /// Short counted loops that access memory are unrolled this many times; 0 leaves them.
     pub unroll_factor: u32,
+    /// Those that are a loop of a load, the arithmetic and a conditional store.
+    pub emulated_shared_atomics: Vec<AtomicValues>,
+    /// A shared atomic that adds 1, with an unused result, adds the count of the lanes on each word at once.
+    pub counts_lanes_in_shared: bool,
+    /// In a debug build, the least cycles from one of a warp's instructions to its next.
+    pub debug_stall_cycles: u32,
+}
+
+/// What an atomic computes with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum AtomicValues {
+    Floats,
+    /// Of 64 bits.
+    WideIntegers,
 }

@@ -10,6 +10,8 @@ pub struct LoadStore {
     pub instruction_cycles: f64,
     /// Where it differs: the same for a global or local access.
     pub cached_instruction_cycles: Option<f64>,
+    /// For a shuffle, where that differs.
+    pub shuffle_cycles: Option<f64>,
     /// The time that it takes over each cache line or, with no L1, each transaction.
     pub line_cycles: f64,
     /// Warps stall once the unit is this far behind.

@@ -151,6 +151,14 @@ pub struct Operations {
     pub int_add: Cost,
     /// Bitwise operations, shifts, selects, minimum and maximum.
     pub logic: Cost,
+    /// Where it differs: shifts.
+    pub shift: Option<Cost>,
+    /// Where it differs: minimum and maximum.
+    pub min_max: Option<Cost>,
+    /// Where it differs: extracting and inserting bit fields, and sums of absolute differences.
+    pub bit_field: Option<Cost>,
+    /// Where it differs: widening an integer of 8 or 16 bits.
+    pub widen: Option<Cost>,
     pub compare: Cost,
     /// Additions, shifts and comparisons of 64-bit integers.
     pub int64: Cost,
@@ -163,7 +171,11 @@ pub struct Operations {
     pub int64_divide: Cost,
     /// Population count, leading zeros and bit reversal.
     pub bit_count: Cost,
+    /// Where it differs: bit reversal.
+    pub bit_reverse: Option<Cost>,
     pub half: Cost,
+    /// Where it differs: from a 16-bit float to f32.
+    pub half_to_float: Option<Cost>,
     pub float: Cost,
     /// Correctly rounded division, reciprocal and square root.
     pub float_divide: Cost,
@@ -176,8 +188,14 @@ pub struct Operations {
     pub convert: Cost,
     /// Where it differs: from a 32-bit integer to f32.
     pub int_to_float: Option<Cost>,
+    /// Where it differs: from f32 to 16-bit floats.
+    pub float_to_half: Option<Cost>,
+    /// Where it differs: from or to a 64-bit type.
+    pub double_convert: Option<Cost>,
     pub special_register: Cost,
     pub shuffle: Cost,
+    /// Where it differs: reductions across a warp.
+    pub warp_reduce: Option<Cost>,
     pub vote: Cost,
     /// Its passes come from the shape, so `passes` is not used.
     pub matrix_multiply: Cost,

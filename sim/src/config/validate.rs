@@ -153,6 +153,7 @@ impl Config {
             long_immediate_instructions: 0..=16,
             uniform_registers: 0..=4096,
             unroll_factor: 0..=16,
+            debug_stall_cycles: 0..=1000,
         });
         Ok(())
     }
@@ -210,6 +211,7 @@ impl Config {
         load_store
             .cached_instruction_cycles
             .map_or(Ok(()), |cycles| within("load_store.cached_instruction_cycles", cycles, SERVICE))?;
+        load_store.shuffle_cycles.map_or(Ok(()), |cycles| within("load_store.shuffle_cycles", cycles, SERVICE))?;
         check!(within, load_store, {
             instruction_cycles: SERVICE,
             line_cycles: SERVICE,
@@ -342,9 +344,9 @@ impl Config {
 fn validate_operations(operations: &Operations) -> Checked {
     // Taking the struct apart makes a new operation a compile error until it is listed.
     macro_rules! named {
-        ($($name:ident)+) => {{
-            let Operations { $($name,)+ special_subnormal, int_to_float } = operations;
-            let optional = [("special_subnormal", special_subnormal), ("int_to_float", int_to_float)];
+        ($($name:ident)+; $($optional:ident)+) => {{
+            let Operations { $($name,)+ $($optional,)+ } = operations;
+            let optional = [$((stringify!($optional), $optional)),+];
             let optional = optional.into_iter().filter_map(|(name, cost)| Some((name, cost.as_ref()?)));
             [$((stringify!($name), $name)),+].into_iter().chain(optional)
         }};
@@ -352,7 +354,9 @@ fn validate_operations(operations: &Operations) -> Checked {
     let costs = named!(
         copy int_add logic compare int64 int_multiply_24 int_multiply int_multiply_wide int64_multiply int_divide
         int64_divide bit_count half float float_divide special double double_divide convert special_register shuffle
-        vote matrix_multiply
+        vote matrix_multiply;
+        shift min_max bit_field widen bit_reverse half_to_float special_subnormal int_to_float float_to_half
+        double_convert warp_reduce
     );
     for (name, cost) in costs {
         within(&format!("operations.{name}.latency_cycles"), cost.latency_cycles, LATENCY)?;

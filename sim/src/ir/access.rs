@@ -74,6 +74,11 @@ pub enum AtomicOp {
     Xor,
     Exchange,
     CompareAndSwap,
+    /// The compiler's own, for shared memory: a compare-and-swap that gives 1 if it stored, and that fails for a lane
+    /// whose bank an earlier lane has taken. `is_observed` says whether the program reads the atomic that it serves.
+    TryStore {
+        is_observed: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -56,6 +56,8 @@ pub struct Module {
     /// Those that are `.extern` with a size and never defined. As in ptxas, each has storage of its own.
     pub unresolved_externs: BTreeSet<VariableId>,
     pub functions: Vec<Function>,
+    /// The functions that a call through a pointer may reach, in order.
+    pub address_taken: Vec<FunctionId>,
     /// Names of texture references.
     pub textures: Vec<String>,
     /// The `-maxrregcount` of the module's build. It is in the bounds of each kernel that has none of its own.

@@ -29,7 +29,7 @@ pub fn atomic(op: AtomicOp, ty: Type, space: Space, old: u64, b: u64, c: u64) ->
         AtomicOp::Or => old | b,
         AtomicOp::Xor => old ^ b,
         AtomicOp::Exchange => b,
-        AtomicOp::CompareAndSwap => select(old == b, c, old),
+        AtomicOp::CompareAndSwap | AtomicOp::TryStore { .. } => select(old == b, c, old),
     };
     truncate(new, ty.bits())
 }

@@ -121,7 +121,13 @@ impl Plan {
         };
         let (mut previous, mut place) = (None, 0);
         for emitted in &program.code {
-            let timed = plan.timed(emitted, previous.replace(&emitted.instr), first_register, config);
+            let awaited =
+                previous.filter(|_| program.is_debug_build).map_or(&[][..], |instr: &Instr| &instr.results[..]);
+            let mut timed = plan.timed(emitted, previous.replace(&emitted.instr), awaited, first_register, config);
+            if program.is_debug_build {
+                let stall = emitted.cost.instructions * config.instruction_set.debug_stall_cycles;
+                timed.next_cycles = timed.next_cycles.max(stall);
+            }
             plan.code.push(Timed { place, ..timed });
             place += emitted.cost.instructions;
         }
@@ -154,10 +160,12 @@ impl Plan {
         self.copy_groups + COPY_GROUPS
     }
 
+    /// It waits for the `awaited` registers besides its own.
     fn timed(
         &mut self,
         Emitted { instr, cost, .. }: &Emitted,
         previous: Option<&Instr>,
+        awaited: &[Reg],
         first_register: usize,
         config: &Config,
     ) -> Timed {
@@ -168,7 +176,7 @@ impl Plan {
         };
         let results: SmallVec<[u16; 8]> = instr.results.iter().copied().filter_map(entry).collect();
         let mut entries = results.clone();
-        for read in instr.reads().filter_map(entry) {
+        for read in instr.reads().chain(awaited.iter().copied()).filter_map(entry) {
             if !entries.contains(&read) {
                 entries.push(read);
             }

@@ -224,6 +224,7 @@ impl Instruction {
             (Work::AsyncCopy(_) | Work::Mbarrier { .. }, _) => Some(Feature::AsyncCopy),
             (_, CostClass::Double | CostClass::DoubleDivide) => Some(Feature::DoublePrecision),
             (_, CostClass::Shuffle) => Some(Feature::WarpShuffle),
+            (_, CostClass::WarpReduce) => Some(Feature::WarpReduce),
             (_, CostClass::MatrixMultiply { .. }) => Some(Feature::TensorCores),
             _ => None,
         }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{CostClass, Instruction};
 use crate::address_map::WINDOW_BYTES;
 use crate::compile::instr::Class;
-use crate::compile::{Program, note_of_lacks};
+use crate::compile::{DEBUG_BUILD_NOTE, Program, note_of_lacks};
 use crate::config::Config;
 use crate::exec::Kernel;
 use crate::launch::Launch;
@@ -41,6 +41,9 @@ pub struct TracedLaunch {
     pub in_registers: Vec<Range<u64>>,
     /// The words of local memory that are spill slots, the most used first.
     pub spill_words: Vec<u32>,
+    /// Each instruction waits for the one before.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_debug_build: bool,
     pub code: Vec<Instruction>,
 }
 
@@ -59,6 +62,7 @@ impl TracedLaunch {
             local: 0..residence.scratch.end as u32,
             in_registers: residence.in_registers.clone(),
             spill_words: program.spill_words.clone(),
+            is_debug_build: program.is_debug_build,
             code: program.code.iter().map(|emitted| Instruction::of(emitted, config)).collect(),
         }
     }
@@ -113,6 +117,7 @@ impl TracedLaunch {
              but with none of the spills that this would take",
             config.name
         );
+        let lacks = note_of_lacks(self.code.iter().filter_map(Instruction::needs), config);
         Program {
             name: self.kernel.clone(),
             registers: Registers { per_thread, array_registers: None, ..self.registers.clone() },
@@ -122,9 +127,10 @@ impl TracedLaunch {
             parameter_bytes: self.parameter_bytes,
             local_bytes: self.local.len() as u64,
             spill_words: self.spill_words.clone(),
+            is_debug_build: self.is_debug_build,
             general_registers: numbers.max().unwrap_or(0),
             warnings: Vec::from_iter((per_thread < recorded).then_some(warning)),
-            notes: Vec::from_iter(note_of_lacks(self.code.iter().filter_map(Instruction::needs), config)),
+            notes: lacks.into_iter().chain(self.is_debug_build.then(|| DEBUG_BUILD_NOTE.into())).collect(),
             code,
             ..Program::default()
         }

@@ -63,22 +63,30 @@ fn arithmetic(opcode: &Opcode) -> Option<Meaning> {
     use CostClass::*;
     let cost = match opcode.name.trim_end_matches("32I").trim_end_matches('_') {
         "FADD" | "FMUL" | "FFMA" | "FSWZADD" | "RRO" => Float,
-        "HADD2" | "HMUL2" | "HFMA2" | "HSET2" | "HSETP2" | "HMNMX2" | "F2FP" => Half,
+        "HADD2" if opcode.has(&["F32"]) => HalfToFloat,
+        "HADD2" | "HMUL2" | "HFMA2" | "HSET2" | "HSETP2" | "HMNMX2" => Half,
+        "F2FP" => FloatToHalf,
         "DADD" | "DMUL" | "DFMA" | "DSET" | "DSETP" | "DMNMX" => Double,
         "MUFU" => Special,
         "IMAD" | "IMUL" if opcode.has(&["WIDE", "HI"]) => IntMultiplyWide,
         "IMAD" | "IMUL" | "IMADSP" | "IDP" | "IDP4A" => IntMultiply,
         "IADD" | "IADD3" | "VIADD" | "ISCADD" | "LEA" | "XMAD" => IntAdd,
-        "LOP" | "LOP3" | "SHF" | "SHL" | "SHR" | "SEL" | "FSEL" | "PRMT" | "BFE" | "BFI" | "BMSK" | "SGXT" | "IABS"
-        | "IMNMX" | "VIMNMX" | "VIMNMX3" | "VIADDMNMX" | "FMNMX" | "VABSDIFF" | "VABSDIFF4" | "ISAD" | "I2IP" => Logic,
+        "LOP" | "LOP3" | "SEL" | "FSEL" | "PRMT" | "BMSK" | "SGXT" | "IABS" | "VABSDIFF" | "VABSDIFF4" | "I2IP" => {
+            Logic
+        }
+        "SHF" | "SHL" | "SHR" => Shift,
+        "IMNMX" | "VIMNMX" | "VIMNMX3" | "VIADDMNMX" | "FMNMX" => MinMax,
+        "BFE" | "BFI" | "ISAD" => BitField,
         "ISET" | "ISETP" | "FSET" | "FSETP" | "PSET" | "PSETP" | "CSET" | "CSETP" | "ICMP" | "FCMP" | "PLOP3"
         | "FCHK" | "P2R" | "R2P" => Compare,
         "POPC" | "FLO" | "BREV" => BitCount,
+        "F2F" | "F2I" | "I2F" | "FRND" if opcode.has(&["F64", "S64", "U64"]) => DoubleConvert,
         "F2F" | "F2I" | "I2F" | "I2I" | "FRND" | "F2IP" => Convert,
         "I2FP" => IntToFloat,
         "MOV" | "CS2R" | "R2UR" | "LEPC" | "QSPC" => Copy,
         "S2R" | "S2UR" | "B2R" => SpecialRegister,
-        "SHFL" | "MATCH" | "REDUX" | "MOVM" => Shuffle,
+        "SHFL" | "MATCH" | "MOVM" => Shuffle,
+        "REDUX" => WarpReduce,
         "VOTE" | "VOTEU" => Vote,
         "HMMA" | "IMMA" | "DMMA" => MatrixMultiply { passes: tensor_passes(opcode)? },
         _ => return None,
@@ -154,7 +162,7 @@ fn memory(opcode: &Opcode, width: u8) -> Option<Meaning> {
         _ if opcode.name == "LDGSTS" => Work::AsyncCopy(cache),
         "LD" => Work::Load { space, cache, acquires: Acquires::No },
         "ST" => Work::Store { space, cache },
-        _ => Work::Atomic { space, cache, acquires: Acquires::No, is_aggregated: false },
+        _ => Work::Atomic { space, cache, acquires: Acquires::No, is_aggregated: opcode.has(&["POPC"]) },
     };
     let is_ordered = opcode.has(&["STRONG"]) && opcode.has(&["GPU", "SYS"]);
     let (lanes, width, result_words) = if opcode.name.ends_with("SM") {

@@ -92,7 +92,7 @@ pub fn allocate(source: &Function, config: &Config, registers: usize, is_called:
             if reg.class() == Class::Uniform { Reg::new(Class::General, general.count + reg.number()) } else { reg }
         });
     }
-    for block in &mut function.blocks {
+    for block in function.blocks.iter_mut().filter(|_| !source.is_debug_build) {
         block.instrs.retain(|instr| instr.as_register_copy().is_none_or(|(to, from)| to != from));
     }
     let mut allocated =

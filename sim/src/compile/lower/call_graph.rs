@@ -3,7 +3,8 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::compile::analysis::graph::{Edges, Graph};
-use crate::ir::{FunctionId, Instruction, Module, Op, Operand, Symbol};
+use crate::config::Config;
+use crate::ir::{FunctionId, Instruction, Module, Op, Operand, VariableId};
 
 /// A function with several callers is inlined up to this size.
 const SMALL_FUNCTION_INSTRUCTIONS: usize = 200;
@@ -11,7 +12,7 @@ const SMALL_FUNCTION_INSTRUCTIONS: usize = 200;
 pub struct CallGraph {
     /// The kernel first.
     pub reachable: Vec<FunctionId>,
-    /// Those that a call through a pointer may reach; empty if there is no such call.
+    /// Those that a call through a pointer may reach, in order; empty if there is no such call.
     pub indirect_targets: Vec<FunctionId>,
     /// Those that call a function that is already running. Every cycle has one.
     pub recursive: FxHashSet<FunctionId>,
@@ -21,36 +22,47 @@ pub struct CallGraph {
 }
 
 impl CallGraph {
-    pub fn new(module: &Module, kernel: FunctionId) -> Self {
-        // One more node stands for "any function whose address is taken".
-        let any = module.functions.len();
-        let taken = address_taken(module);
-        let callees = |id| calls(module, FunctionId(id as u32)).map(|callee| callee.map_or(any, FunctionId::index));
-        let mut edges: Vec<Edges> = (0..any).map(|id| callees(id).collect()).collect();
-        edges.push(taken.iter().map(|id| id.index()).collect());
-        let graph = Graph::new(edges, kernel.index());
+    pub fn new(module: &Module, kernel: FunctionId, config: &Config) -> Self {
+        // Nodes are numbered as they are found, so that the rest of the module costs nothing. `None` stands for "any
+        // function whose address is taken".
+        let (mut nodes, mut numbers) = (vec![Some(kernel)], FxHashMap::from_iter([(Some(kernel), 0)]));
+        let mut edges: Vec<Edges> = Vec::new();
+        while let Some(&node) = nodes.get(edges.len()) {
+            let mut number = |callee| {
+                *numbers.entry(callee).or_insert_with(|| {
+                    nodes.push(callee);
+                    nodes.len() - 1
+                })
+            };
+            edges.push(match node {
+                Some(id) => calls(module, id).map(number).collect(),
+                None => module.address_taken.iter().map(|&id| number(Some(id))).collect(),
+            });
+        }
+        let graph = Graph::new(edges, 0);
 
         let mut recursive = FxHashSet::default();
         let mut surely_recursive = None;
         for found in graph.loops() {
-            if !found.blocks.contains(&any) {
-                surely_recursive.get_or_insert(FunctionId(found.header as u32));
+            if found.blocks.iter().all(|&node| nodes[node].is_some()) {
+                surely_recursive = surely_recursive.or(nodes[found.header]);
             }
-            recursive.extend(found.blocks.iter().filter(|&&node| node != any).map(|&node| FunctionId(node as u32)));
+            recursive.extend(found.blocks.iter().filter_map(|&node| nodes[node]));
         }
-        let reachable: Vec<_> =
-            graph.order.iter().filter(|&&node| node != any).map(|&node| FunctionId(node as u32)).collect();
+        let reachable: Vec<_> = graph.order.iter().filter_map(|&node| nodes[node]).collect();
 
+        // A debug build keeps its calls, on a chip that can pass any pointer to them.
+        let inlines = !module.is_debug_build || !config.capabilities.generic_addressing;
         // Callees come first, so that a size includes what is inlined into it.
         let mut inlined_sizes: FxHashMap<FunctionId, usize> = FxHashMap::default();
-        for &id in reachable.iter().rev().filter(|id| !recursive.contains(id)) {
+        for &id in reachable.iter().rev().filter(|id| inlines && !recursive.contains(id)) {
             let nested = calls(module, id).filter_map(|callee| inlined_sizes.get(&callee?));
             let size = instructions(module, id).len() + nested.sum::<usize>();
-            if size <= SMALL_FUNCTION_INSTRUCTIONS || graph.predecessors[id.index()].len() == 1 {
+            if size <= SMALL_FUNCTION_INSTRUCTIONS || graph.predecessors[numbers[&Some(id)]].len() == 1 {
                 inlined_sizes.insert(id, size);
             }
         }
-        let indirect_targets = if graph.rank[any] == usize::MAX { Vec::new() } else { taken };
+        let indirect_targets = if numbers.contains_key(&None) { module.address_taken.clone() } else { Vec::new() };
         let worth_inlining = inlined_sizes.into_keys().collect();
         CallGraph { reachable, indirect_targets, recursive, surely_recursive, worth_inlining }
     }
@@ -64,6 +76,15 @@ pub fn instructions(module: &Module, function: FunctionId) -> &[Instruction] {
     module.function(function).body.as_ref().map_or(&[], |body| &body.instructions)
 }
 
+/// Those that its instructions name, as often as they do.
+pub fn variables(module: &Module, function: FunctionId) -> impl Iterator<Item = VariableId> {
+    let operands = instructions(module, function).iter().flat_map(|instruction| &instruction.operands);
+    operands.filter_map(|operand| match *operand {
+        Operand::Variable(id, _) => Some(id),
+        _ => None,
+    })
+}
+
 /// Each call's callee; `None` for a call through a pointer.
 fn calls(module: &Module, function: FunctionId) -> impl Iterator<Item = Option<FunctionId>> {
     let calls = instructions(module, function).iter().filter(|instruction| matches!(instruction.op, Op::Call { .. }));
@@ -71,25 +92,4 @@ fn calls(module: &Module, function: FunctionId) -> impl Iterator<Item = Option<F
         Operand::Function(callee) => Some(callee),
         _ => None,
     })
-}
-
-fn address_taken(module: &Module) -> Vec<FunctionId> {
-    let relocations = module.variables.iter().flat_map(|variable| &variable.relocations);
-    let in_data = relocations.filter_map(|relocation| match relocation.target {
-        Symbol::Function(id) => Some(id),
-        Symbol::Variable(_) => None,
-    });
-    let code =
-        module.functions.iter().filter_map(|function| function.body.as_ref()).flat_map(|body| &body.instructions);
-    let operands =
-        code.flat_map(|instruction| &instruction.operands[matches!(instruction.op, Op::Call { .. }).into()..]);
-    let in_code = operands.filter_map(|operand| match *operand {
-        Operand::Function(id) => Some(id),
-        _ => None,
-    });
-    let is_callable = |&id: &FunctionId| !module.function(id).is_kernel && module.function(id).body.is_some();
-    let mut taken: Vec<_> = in_data.chain(in_code).filter(is_callable).collect();
-    taken.sort_unstable();
-    taken.dedup();
-    taken
 }

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use rustc_hash::FxHashMap;
 
-use super::call_graph::{CallGraph, instructions};
+use super::call_graph::{CallGraph, variables};
 use super::objects::is_sized_at_launch;
 use crate::fault::Region;
-use crate::ir::{FunctionId, Module, Operand, Parameter, Space, Variable, VariableId};
+use crate::ir::{FunctionId, Module, Parameter, Space, Variable, VariableId};
 
 /// Variables placed one after another.
 #[derive(Clone, Debug, Default)]
@@ -52,13 +52,7 @@ impl Layout {
                 pointee_spaces.push(module.variable(id).pointee_space);
             }
         }
-        let operands = calls.reachable.iter().flat_map(|&id| instructions(module, id)).flat_map(|used| &used.operands);
-        let used: BTreeSet<_> = operands
-            .filter_map(|operand| match *operand {
-                Operand::Variable(id, _) => Some(id),
-                _ => None,
-            })
-            .collect();
+        let used: BTreeSet<_> = calls.reachable.iter().flat_map(|&id| variables(module, id)).collect();
         for id in used {
             let variable = module.variable(id);
             if variable.space == Space::Local && variable.owner.is_none() && !is_sized_at_launch(module, id) {

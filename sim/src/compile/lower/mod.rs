@@ -2,6 +2,7 @@
 
 pub mod call_graph;
 mod calls;
+mod debug;
 pub mod layout;
 mod memory;
 pub mod objects;
@@ -63,6 +64,9 @@ pub fn lower(
     if is_kernel {
         lowering.refuse_huge_parameters()?;
         unsupported::refuse_unavoidable(lowering.module, id)?;
+        if lowering.module.is_debug_build {
+            lowering.idle_moves(debug::EXIT_INSTRUCTIONS);
+        }
         lowering.body(&mut Scope::new(id, source))?;
         lowering.end_block(Operation::Exit, &[], &[]);
     } else {
@@ -101,12 +105,18 @@ impl Lowering<'_> {
     }
 
     fn refuse_huge_parameters(&self) -> Result<(), CompileError> {
-        let is_huge = |variable: &&ir::Variable| {
-            variable.space == ir::Space::Param
-                && variable.bytes > MAX_CALL_PARAMETER_BYTES
-                && variable.owner.is_some_and(|owner| self.calls.reachable.contains(&owner))
-        };
-        self.module.variables.iter().find(is_huge).map_or(Ok(()), |variable| {
+        let named = self.calls.reachable.iter().flat_map(|&id| {
+            let function = self.module.function(id);
+            let declared =
+                function.parameters.iter().chain(&function.results).filter_map(|parameter| match *parameter {
+                    ir::Parameter::Variable(variable) => Some(variable),
+                    ir::Parameter::Register(_) => None,
+                });
+            declared.chain(call_graph::variables(self.module, id))
+        });
+        let is_huge =
+            |variable: &&ir::Variable| variable.space == ir::Space::Param && variable.bytes > MAX_CALL_PARAMETER_BYTES;
+        named.map(|id| self.module.variable(id)).find(is_huge).map_or(Ok(()), |variable| {
             let (name, bytes) = (&variable.name, variable.bytes);
             let message = format!("parameter `{name}` takes {bytes} bytes; the limit is {MAX_CALL_PARAMETER_BYTES}");
             Err(CompileError { message, line: variable.line })
@@ -178,11 +188,17 @@ impl Lowering<'_> {
         let mut start_of = |label: &ir::Label| *starts[label.instruction].get_or_insert_with(|| self.new_block());
         let labels: Vec<BlockId> = body.labels.iter().map(&mut start_of).collect();
 
-        for (instruction, start) in body.instructions.iter().zip(starts) {
+        let registers = self.module.function(scope.function).registers.len();
+        let has_home = self.module.is_debug_build.then(|| debug::registers_with_homes(body, registers));
+
+        for (place, (instruction, start)) in body.instructions.iter().zip(starts).enumerate() {
             if let Some(block) = start {
                 self.fall_into(block);
             }
             self.position = instruction.position;
+            if let Some(has_home) = &has_home {
+                self.stage(scope, body, place, has_home);
+            }
             self.guard = instruction.guard.map(|guard| Guard {
                 predicate: self.register(scope, guard.predicate)[0],
                 negated: guard.negated,
@@ -315,6 +331,9 @@ impl Lowering<'_> {
         let mut blocks: Vec<_> = self.text_order.iter().map(|&block| std::mem::take(&mut self.blocks[block])).collect();
         blocks.iter_mut().flat_map(|block| &mut block.successors).for_each(|block| *block = places[*block]);
         let array_bytes = self.frame.bytes.next_multiple_of(4) as u32;
-        Ok((Function { id, blocks, registers: self.registers, array_bytes }, self.frame))
+        Ok((
+            Function { id, blocks, registers: self.registers, array_bytes, is_debug_build: self.module.is_debug_build },
+            self.frame,
+        ))
     }
 }

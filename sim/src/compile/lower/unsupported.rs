@@ -3,7 +3,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::call_graph::{CallGraph, instructions};
+use super::call_graph::{CallGraph, instructions, variables};
 use crate::compile::CompileError;
 use crate::ir::{Function, FunctionId, Instruction, Module, Op, Operand, Parameter, Space};
 
@@ -79,13 +79,9 @@ pub fn warning(reasons: &BTreeMap<u32, String>) -> Option<String> {
 
 /// Names the data that the kernel expects from another module. Shared memory starts with no values anyway.
 pub fn warning_of_externs(module: &Module, calls: &CallGraph) -> Option<String> {
-    let code = calls.reachable.iter().flat_map(|&id| instructions(module, id));
-    let names = code.flat_map(|instruction| &instruction.operands).filter_map(|operand| match operand {
-        &Operand::Variable(id, _) if module.unresolved_externs.contains(&id) => {
-            Some(module.variable(id)).filter(|variable| variable.space != Space::Shared)
-        }
-        _ => None,
-    });
+    let used = calls.reachable.iter().flat_map(|&id| variables(module, id));
+    let unresolved = used.filter(|id| module.unresolved_externs.contains(id)).map(|id| module.variable(id));
+    let names = unresolved.filter(|variable| variable.space != Space::Shared);
     let names: BTreeSet<_> = names.map(|variable| format!("`{}`", variable.name)).collect();
     (!names.is_empty()).then(|| {
         let names = Vec::from_iter(names).join(", ");

@@ -5,19 +5,22 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
+use super::aggregate_atomics::counts_lanes;
 use crate::address_map::is_wide;
 use crate::compile::function::Function;
 use crate::compile::instr::{Class, Instr, Operation, Reg, Value};
+use crate::config::Config;
 use crate::ir::Type;
 
 /// A register that was loaded is used again for this many instructions; after that it is cheaper to load another.
 const REUSE_DISTANCE: usize = 48;
 
-pub fn run(function: &mut Function) {
+pub fn run(function: &mut Function, config: &Config) {
     for block in &mut function.blocks {
         let mut loaded: FxHashMap<Value, (Reg, usize)> = FxHashMap::default();
         for mut instr in std::mem::take(&mut block.instrs) {
-            for words in misfits(&instr) {
+            // What counts lanes has no operand for its 1.
+            for words in if counts_lanes(&instr, config) { SmallVec::new() } else { misfits(&instr) } {
                 for word in words.clone().filter(|&word| is_inline(instr.operands[word])).collect::<SmallVec<[_; 2]>>()
                 {
                     let (value, now) = (instr.operands[word], block.instrs.len());

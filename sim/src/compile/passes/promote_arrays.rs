@@ -87,7 +87,8 @@ pub fn reasons(
         });
         let of_frame = if is_kernel { kept } else { kept.map(|_| Reason { cause: Cause::CalledFunction, ptx_line }) };
         let must_stay = must_stay(id, placement).map(|cause| Reason { cause, ptx_line });
-        must_stay.or(of_frame.and(escape.or(own.get(&id).copied())).or(of_frame))
+        let unoptimised = kept.filter(|reason| reason.cause == Cause::DebugBuild);
+        must_stay.or(unoptimised).or(of_frame.and(escape.or(own.get(&id).copied())).or(of_frame))
     };
     in_frame.filter_map(|(id, object)| Some((Source::Variable(id), explain(id, object.line)?))).collect()
 }

@@ -1,17 +1,22 @@
 //! Unrolls short counted loops that access memory, so that the scheduler can overlap their turns.
 //!
 //! The copies run with no tests between them while that many turns surely remain; the original loop does the rest.
+//! A loop of a few turns, known in advance, is replaced by that many copies.
 
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
+use crate::compile::analysis::graph::Graph;
 use crate::compile::function::{Block, BlockId, Function};
 use crate::compile::instr::{Class, Effect, Guard, Instr, Operation, Reg, Value};
-use crate::ir::{Compare, Module, Op, Opcode, Space, Type};
+use crate::ir::{Compare, FunctionId, Module, Op, Opcode, Space, Type};
+use crate::semantics::evaluate;
 
 const MAX_BODY_INSTRUCTIONS: usize = 32;
 /// A longer body is still worth it if one in five of its instructions is a shared load.
 const MAX_SHARED_BODY_INSTRUCTIONS: usize = 64;
+/// Of all the copies that replace a whole loop.
+const MAX_FLATTENED_INSTRUCTIONS: usize = 128;
 const MAX_STEP: u32 = 1 << 20;
 
 /// A loop that goes on while `counter`, just stepped, has not reached `bound`.
@@ -28,6 +33,15 @@ struct Counted {
 pub fn run(function: &mut Function, factor: u32, forbidden: &FxHashSet<u32>) {
     if factor < 2 {
         return;
+    }
+    let graph = Graph::of(function);
+    for id in 0..function.blocks.len() {
+        if let &[a, b] = &graph.predecessors[id][..]
+            && let Some(found) = counted(&function.blocks[id], id, forbidden)
+            && let Some(turns) = turns(&function.blocks[if a == id { b } else { a }], &function.blocks[id], id, &found)
+        {
+            flatten(&mut function.blocks[id], id, turns);
+        }
     }
     // Three blocks go before each unrolled loop.
     let loops: Vec<Option<Counted>> =
@@ -92,6 +106,29 @@ fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Cou
     is_usable.then_some(Counted { counter, step, bound, is_inclusive, ty })
 }
 
+/// How often the loop turns, where its counter starts from a constant in the block before it and that is not often.
+fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted) -> Option<usize> {
+    let start = before.instrs.iter().rfind(|instr| instr.results.contains(&found.counter))?;
+    let start = (start.op == Operation::Copy && start.guard.is_none()).then(|| start.operands[0].constant())??;
+    let (bound, guard) = (found.bound.constant()?, block.instrs.last()?.guard?);
+    let Operation::Compute(test) = block.instrs.iter().find(|instr| instr.results.contains(&guard.predicate))?.op
+    else {
+        return None;
+    };
+    let goes_on_if_true = guard.negated != (block.successors[0] == id);
+    (1..=MAX_FLATTENED_INSTRUCTIONS / block.instrs.len()).find(|&turns| {
+        let counter = start.wrapping_add_signed(found.step * turns as i32);
+        (evaluate(&test, [counter.into(), bound.into(), 0, 0])[0] != 0) != goes_on_if_true
+    })
+}
+
+fn flatten(block: &mut Block, id: BlockId, turns: usize) {
+    let (jump, body) = block.instrs.split_last().expect("a counted loop ends in a jump");
+    let copies = std::iter::repeat_n(body, turns).flatten().cloned();
+    block.instrs = copies.chain([Instr { guard: None, ..jump.clone() }]).collect();
+    block.successors.retain(|next| *next != id);
+}
+
 /// The entry test, the copies, and the original loop's test, which are blocks `first` and on.
 fn unrolled(
     function: &mut Function,
@@ -137,8 +174,8 @@ fn unrolled(
 }
 
 /// The lines of the branches to code that is marked `nounroll`.
-pub fn branches_not_to_unroll(module: &Module) -> FxHashSet<u32> {
-    let bodies = module.functions.iter().filter_map(|function| function.body.as_ref());
+pub fn branches_not_to_unroll(module: &Module, functions: &[FunctionId]) -> FxHashSet<u32> {
+    let bodies = functions.iter().filter_map(|&id| module.function(id).body.as_ref());
     let marked = bodies.flat_map(|body| {
         body.instructions
             .iter()

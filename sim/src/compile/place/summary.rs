@@ -63,6 +63,7 @@ pub enum Cause {
     CalledFunction,
     SizedAtLaunch,
     Requested,
+    DebugBuild,
 }
 
 impl fmt::Display for Reason {
@@ -81,6 +82,7 @@ impl fmt::Display for Reason {
             Cause::ReadBeforeWritten => f.write_str("some of the frame may be read before it is written"),
             Cause::CalledFunction => f.write_str("it is in the frame of a called function"),
             Cause::SizedAtLaunch => f.write_str("it is sized at launch"),
+            Cause::DebugBuild => f.write_str("a debug build leaves it there"),
             Cause::Requested => f.write_str("it was placed there"),
         }
     }

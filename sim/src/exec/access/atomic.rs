@@ -3,7 +3,7 @@
 use super::deliver;
 use super::locate::Target;
 use super::payload::{MAX_WIDTH, rows_for, set_lane_bytes};
-use crate::exec::lanes::Row;
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::state::{Core, Outcome};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::FaultKind;
@@ -43,6 +43,20 @@ pub fn update(memory: &mut [u8], op: AtomicOp, access: Access, space: Space, ope
     has_changed
 }
 
+/// The lanes that find their bank free. A wide access goes through the banks a part of the warp at a time.
+fn first_in_each_bank(lanes: Lanes, offsets: &Row, width: usize, banks: u32) -> Lanes {
+    let lanes_at_once = WARP_SIZE / width.div_ceil(4);
+    let (mut taken, mut first) = ([0_u64; 2], Lanes::NONE);
+    for lane in lanes.iter() {
+        let (taken, bank) = (&mut taken[lane / lanes_at_once], 1 << (offsets[lane] / 4 % banks));
+        if *taken & bank == 0 {
+            first |= Lanes::only(lane);
+        }
+        *taken |= bank;
+    }
+    first
+}
+
 impl Core {
     #[inline(always)]
     pub(in crate::exec) fn atomic(&mut self, issued: Issued, access: Access, op: AtomicOp) -> Stepped {
@@ -71,6 +85,16 @@ impl Core {
                 }
             }
             let shared: &mut [u8] = bytemuck::cast_slice_mut(words);
+            if let AtomicOp::TryStore { .. } = op {
+                let banks = issued.context.kernel.config.shared.banks;
+                core.touch.shared = first_in_each_bank(std::mem::take(&mut lanes), &core.touch.offsets, width, banks);
+                for lane in core.touch.shared.iter() {
+                    let memory = &mut shared[core.touch.offsets[lane] as usize..][..width];
+                    let expected = operands.iter().flat_map(|row| row[lane].to_le_bytes());
+                    old[0][lane] = memory.iter().copied().eq(expected.take(width)).into();
+                    core.has_progressed |= update(memory, op, access, Space::Shared, operands, lane);
+                }
+            }
             for lane in lanes.iter() {
                 let memory = &mut shared[core.touch.offsets[lane] as usize..][..width];
                 if !issued.decoded.results.is_empty() {

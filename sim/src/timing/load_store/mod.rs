@@ -75,6 +75,7 @@ pub struct LoadStoreUnit {
     line: Ticks,
     pass: Ticks,
     atomic_pass: Ticks,
+    shuffle: Ticks,
     fill: Ticks,
     pieces: Vec<Piece>,
 }
@@ -107,6 +108,7 @@ impl LoadStoreUnit {
             ),
             line: Ticks::of_cycles(config.load_store.line_cycles),
             pass: Ticks::of_cycles(config.shared.pass_cycles),
+            shuffle: Ticks::of_cycles(config.load_store.shuffle_cycles.unwrap_or(config.load_store.instruction_cycles)),
             atomic_pass: Ticks::of_cycles(config.shared.atomic_pass_cycles),
             fill: Ticks::of_cycles(config.l1.as_ref().map_or(0.0, |l1| l1.fill_cycles)),
             pieces: Vec::new(),
@@ -119,7 +121,7 @@ impl LoadStoreUnit {
     }
 
     pub fn passing_time(&self, passes: u32) -> Ticks {
-        self.instruction * passes
+        self.shuffle * passes
     }
 
     /// Of all its ports.
@@ -234,10 +236,11 @@ impl LoadStoreUnit {
     ) -> Cycle {
         let kind = match passage.usage.direction {
             Direction::Load => SharedAccess::Load,
+            // The lanes on one word go together.
+            Direction::Atomic if passage.usage.is_aggregated => SharedAccess::Load,
             Direction::Atomic => SharedAccess::Atomic,
             _ => SharedAccess::Store,
         };
-        let lanes = if passage.usage.is_aggregated { Lanes::only(lanes.first()) } else { lanes };
         let mut usage = BankUse::of(passage.config, offsets, lanes, width, kind);
         if passage.usage.is_ideal {
             usage.passes.taken = usage.passes.ideal;
