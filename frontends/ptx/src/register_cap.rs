@@ -27,7 +27,7 @@ pub fn with_register_cap(text: &str, kernels: &[&str], cap: u32) -> String {
 
 #[test]
 fn the_cap_follows_the_bounds_of_the_named_kernels_alone() {
-    let text = ".version 8.0\n.target sm_90\n.entry a();\n.entry b() .maxntid 64 { ret; }
+    let text = ".version 8.0\n.target sm_90\n.entry a(.param .u32 n);\n.entry b() .maxntid 64 { ret; }
         // .entry a() {
         .entry a(.param .u32 n) .maxntid 128 .maxnreg 64 .pragma \"nounroll\"; /* { */ { { ret; } }
         .entry c() { ret; }";
