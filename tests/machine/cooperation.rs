@@ -1,6 +1,6 @@
 //! Blocks that communicate give the right answer, and the same one on any number of host threads.
 
-use crate::support::{Arg, Gpu, line, zeros};
+use crate::support::{Arg, Gpu, line, looping, zeros};
 
 const BLOCKS: u32 = 30;
 const BLOCK: u32 = 256;
@@ -59,4 +59,24 @@ fn a_race_has_the_same_winners_on_any_number_of_threads() {
             assert!(writers.any(|id| buffers[1][id as usize] == *value), "word {word}");
         }
     });
+}
+
+#[test]
+fn checks_that_find_nothing_change_nothing() {
+    // Each thread reads another warp's word with no barrier. Loads are not judged, and their values show the order.
+    let ptx = looping(
+        "xor.b32 %r0, %id, 32; mad.wide.u32 %d0, %r0, 4, %data; mad.wide.u32 %d1, %id, 4, %data;",
+        "ld.global.u32 %r1, [%d0]; mad.lo.u32 %r1, %r1, 3, %id; st.global.u32 [%d1], %r1;",
+        "",
+    );
+    for config in ["sm_13", "sm_20", "sm_90"] {
+        for functional in [false, true] {
+            let [plain, checked] = [false, true].map(|check| {
+                let launch = line(2, 64).functional(functional).check(check);
+                Gpu::new(config, &[], &ptx).run("k", launch, &[zeros(128), Arg::Scalar(400)])
+            });
+            assert_eq!(plain.report.timing, checked.report.timing, "{config}");
+            assert!(plain.buffers == checked.buffers, "{config}, functional: {functional}");
+        }
+    }
 }

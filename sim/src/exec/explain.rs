@@ -97,12 +97,12 @@ impl Core {
         address: u64,
     ) -> Result<(), Box<Fault>> {
         self.raise(self.warps[issued.warp].flow.current.pc, issued.context.kernel, |core| {
-            let (kind, message) = core.diagnose(issued, target, address);
+            let (kind, message) = core.diagnose(issued, target, lane, address);
             core.fault(issued, lane, kind, message)
         })
     }
 
-    fn diagnose(&self, issued: Issued, target: Target, named: u64) -> (FaultKind, String) {
+    fn diagnose(&self, issued: Issued, target: Target, lane: usize, named: u64) -> (FaultKind, String) {
         let (space, address) = decode(issued, target.space, named);
         let (bytes, access) = (target.width, describe_access(issued, space, address, target.width, target.writes));
         if target.writes && matches!(space, Space::Const | Space::Param) {
@@ -113,6 +113,9 @@ impl Core {
         }
 
         let nearest = self.nearest(issued, space, address);
+        // The checks may know better than the distance what was meant. An area has its fuller name from `nearest`.
+        let is_other = |meant: &Region| nearest.as_ref().is_none_or(|nearest| nearest.address != meant.address);
+        let nearest = self.meant(issued, target.word, lane, space).filter(is_other).or(nearest);
         let place = match &nearest {
             _ if space == Space::Global && address < WINDOW_BYTES => "a null pointer, or an offset from one".to_owned(),
             Some(region) => relative_to(region, address, bytes),

@@ -81,6 +81,8 @@ pub enum Action {
     /// The same in a checked run, where it comes after the checks have followed its pointers.
     Followed(VectorOp),
     Access(PlainAccess),
+    /// The same in a checked run. It goes by `op`, but is logged as plain, so that the warp's runs end where they would.
+    CheckedAccess(PlainAccess),
     Jump(Pc),
     ThreadIndex(Place, Axis),
     BlockIndex(Place, Axis),
@@ -213,6 +215,7 @@ impl Decoder<'_, '_> {
         decoded.action = match self.action(&decoded, emitted, array_bytes).unwrap_or(Action::Other) {
             action if !self.kernel.options.check => action,
             Action::Vector(op) => Action::Followed(op),
+            Action::Access(op) => Action::CheckedAccess(op),
             jump @ Action::Jump(_) => jump,
             _ => Action::Other,
         };

@@ -203,7 +203,13 @@ impl<O: Observer> Run<'_, O> {
             *passed += u64::from(lanes.count());
         }
         (self.done, core.executed) = (self.done + 1, core.executed + 1);
-        let outcome = core.step(Issued { context: self.context, decoded, warp: self.index, lanes, now })?;
+        let issued = Issued { context: self.context, decoded, warp: self.index, lanes, now };
+        if let Action::CheckedAccess(op) = &decoded.action
+            && let Some(reach) = core.preview(issued, op)
+        {
+            return self.checked_access(core, issued, &reach).map(|()| true);
+        }
+        let outcome = core.step(issued)?;
         if outcome != Outcome::Done {
             self.observer.did(self.done, outcome, &core.touch);
             if let (Some(survey), Outcome::Accessed) = (&mut self.executions.survey, outcome) {
@@ -221,6 +227,22 @@ impl<O: Observer> Run<'_, O> {
             }
         }
         Ok(true)
+    }
+
+    /// A plain access takes the general way for the checks' sake, and is heard of as if it had not.
+    #[cold]
+    fn checked_access(&mut self, core: &mut Core, issued: Issued, reach: &Reach) -> Result<(), Box<Fault>> {
+        let pc = core.warps[self.index].flow.current.pc;
+        core.step(issued)?;
+        self.observer.reached(self.done, reach);
+        if let Some(survey) = &mut self.executions.survey {
+            survey.reached(pc, reach.lanes, |lane| reach.offsets[lane]);
+        }
+        self.must_wait = reach.is_global() && core.pending.len() >= MAX_UNCOMMITTED;
+        if self.must_wait || self.observer.is_full() {
+            self.budget = 0;
+        }
+        Ok(())
     }
 
     /// Deals with a warp that has left its path, or has none left.

@@ -143,6 +143,7 @@ impl Core {
             (Operation::Fence(_), _) => self.signal(&mut checks, issued),
             (op, Some((kind, is_strong))) if outcome == Outcome::Accessed => {
                 overrun = self.find_overrun(&checks, issued);
+                self.follow_through_local_memory(&mut checks, issued);
                 self.tag_loaded_pointers(&mut checks, issued);
                 let block = &mut checks.blocks[self.warps[issued.warp].block];
                 let in_shared = self.check_shared(block, issued, kind, is_strong);

@@ -60,8 +60,9 @@ impl Targets {
         })
     }
 
-    fn region(&self, tag: Tag) -> Option<&(Space, Region)> {
-        self.regions.get((tag as usize).checked_sub(1)?)
+    fn region(&self, tag: Tag, space: Space) -> Option<&Region> {
+        let (own_space, region) = self.regions.get((tag as usize).checked_sub(1)?)?;
+        (*own_space == space).then_some(region)
     }
 }
 
@@ -69,15 +70,15 @@ impl Targets {
 #[derive(Clone)]
 pub struct Tags {
     registers: Vec<Row>,
-    /// By word of local memory.
-    spills: FxHashMap<u32, Row>,
+    /// By word of local memory, spill slots included.
+    local: FxHashMap<u32, Row>,
     /// Those of the running instruction's addresses, which its results may overwrite.
     addresses: [Row; 2],
 }
 
 impl Tags {
     pub fn new(rows: usize) -> Self {
-        Tags { registers: vec![Row::default(); rows], spills: FxHashMap::default(), addresses: Default::default() }
+        Tags { registers: vec![Row::default(); rows], local: FxHashMap::default(), addresses: Default::default() }
     }
 }
 
@@ -102,7 +103,7 @@ impl Core {
                 tags.addresses = [noted_or(0, 0), noted_or(1, source)];
                 [NUMBER; WARP_SIZE]
             }
-            (Some(SlotCopy::Reload(word)), ..) => tags.spills.get(&spill_word(word)).copied().unwrap_or_default(),
+            (Some(SlotCopy::Reload(word)), ..) => tags.local.get(&spill_word(word)).copied().unwrap_or_default(),
             (_, Derivation::Select, _) => {
                 let (a, b, takes_first) = (noted_or(0, 0), noted_or(1, 1), self.operand(issued, 2));
                 each_lane(|lane| if takes_first[lane] & 1 != 0 { a[lane] } else { b[lane] })
@@ -124,7 +125,7 @@ impl Core {
             }
         };
         if let Some(SlotCopy::Spill(word)) = decoded.slot {
-            issued.lanes.copy(tags.spills.entry(spill_word(word)).or_default(), &first);
+            issued.lanes.copy(tags.local.entry(spill_word(word)).or_default(), &first);
         } else {
             for (place, result) in decoded.results.iter().enumerate() {
                 if let Some(row) = result.register_number() {
@@ -150,7 +151,28 @@ impl Core {
         Some(targets.tag(referent.space, &referent.name, range))
     }
 
-    /// A load has just run. A 64-bit value that lies in a buffer points into it.
+    /// Pointers keep their tags in local memory, through which unoptimised code passes them all.
+    pub(super) fn follow_through_local_memory(&self, checks: &mut Checks, issued: Issued) {
+        let (Operation::Load(access) | Operation::Store(access)) = issued.decoded.op else { return };
+        let (warp, writes) = (&self.warps[issued.warp], matches!(issued.decoded.op, Operation::Store(_)));
+        let Tags { registers, local, .. } = &mut checks.blocks[warp.block].tags[warp.rank];
+        let values = if writes { &issued.decoded.operands[2..] } else { &issued.decoded.results[..] };
+        for lane in self.touch.local.iter() {
+            for (word, value) in (self.touch.offsets[lane] / 4..).zip(values).take(access.bytes().div_ceil(4) as usize)
+            {
+                let held =
+                    value.register_number().filter(|_| access.ty.bytes() >= 4).map(|row| &mut registers[row][lane]);
+                match (writes, held, local.get_mut(&word)) {
+                    (true, held, Some(stored)) => stored[lane] = held.map_or(NUMBER, |tag| *tag),
+                    (true, Some(&mut tag), None) if tag != NUMBER => local.entry(word).or_default()[lane] = tag,
+                    (false, Some(held), Some(stored)) => *held = stored[lane],
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    /// A load has just run. Where nothing else is known, a 64-bit value that lies in a buffer points into it.
     pub(super) fn tag_loaded_pointers(&self, checks: &mut Checks, issued: Issued) {
         let Operation::Load(access) = issued.decoded.op else { return };
         if access.ty.bits() != 64 || access.ty.is_float() || self.touch.is_ordered {
@@ -163,11 +185,20 @@ impl Core {
             let Some(row) = words[0].register_number() else { continue };
             for lane in issued.lanes.iter() {
                 let address = u64::from(high[lane]) << 32 | u64::from(low[lane]);
-                if address >= GLOBAL_START {
+                if address >= GLOBAL_START && tags.registers[row][lane] == NUMBER {
                     tags.registers[row][lane] = checks.targets.of_address(address, issued.context.storage);
                 }
             }
         }
+    }
+
+    /// What a lane's pointer came from, if the run is checked and that is in this space. `word` is the address's place
+    /// among the running instruction's operands.
+    pub(in crate::exec) fn meant(&self, issued: Issued, word: usize, lane: usize, space: Space) -> Option<Region> {
+        let (checks, warp) =
+            (self.checks.as_ref().filter(|_| issued.decoded.op.has_address())?, &self.warps[issued.warp]);
+        let tag = checks.blocks[warp.block].tags[warp.rank].addresses[word / 2][lane];
+        checks.targets.region(tag, space).cloned()
     }
 
     /// The first lane of the access that has just run to have left what its pointer came from.
@@ -178,7 +209,7 @@ impl Core {
         let provenance = self.emitted(issued).instr.provenance.as_ref();
         let is_whole = provenance.is_some_and(|provenance| provenance.bytes >= touch.width);
         let stray = |lane: usize, tag: Tag, (space, address): (Space, u64)| {
-            let (_, meant) = checks.targets.region(tag).filter(|(meant, _)| *meant == space)?;
+            let meant = checks.targets.region(tag, space)?;
             let (end, meant_end) = (address + u64::from(touch.width), meant.address + meant.bytes);
             let is_inside = match is_whole {
                 true => address >= meant.address && end <= meant_end,

@@ -12,7 +12,8 @@ use crate::compile::instr::Operation;
 use crate::exec::kernel::{Decoded, SlotCopy};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 use crate::exec::registers::{AlignedRow, Place};
-use crate::exec::state::Warp;
+use crate::exec::state::{Context, Core, Warp};
+use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
 use crate::ir::{Access, Space};
 use crate::vectorized;
@@ -159,6 +160,19 @@ impl PlainAccess {
         (self.body)(self, warp, memories, lanes, reach)
     }
 
+    /// What `run` would fill in, if it would take the access. Nothing is moved.
+    fn preview(&self, warp: &Warp, memories: &Memories, lanes: Lanes, writes: bool) -> Option<Reach> {
+        let Some(access) = self.access else { return Some(self.reach_of_slot(warp, lanes, writes)) };
+        let mut reach = Reach { lanes, width: self.width, writes, ..Reach::default() };
+        self.locate(access, warp, memories, &mut reach).map(|_| reach)
+    }
+
+    #[inline(always)]
+    fn reach_of_slot(&self, warp: &Warp, lanes: Lanes, writes: bool) -> Reach {
+        let offsets = [warp.flow.current.frame + self.frame_offset; WARP_SIZE];
+        Reach { offsets, base: 0, space: Space::Local, lanes, width: 4, writes, stride: Some(0) }
+    }
+
     #[inline(always)]
     fn copy_slot(
         &self,
@@ -174,15 +188,7 @@ impl PlainAccess {
         } else {
             warp.registers.set_row(self.values[0], lanes, warp.local.row(offset / 4));
         }
-        *reach = Reach {
-            offsets: [offset; WARP_SIZE],
-            base: 0,
-            space: Space::Local,
-            lanes,
-            width: 4,
-            writes,
-            stride: Some(0),
-        };
+        *reach = self.reach_of_slot(warp, lanes, writes);
         Some(())
     }
 
@@ -291,6 +297,25 @@ impl PlainAccess {
         }
         *memories.has_progressed |= reach.space != Space::Local;
         Some(())
+    }
+}
+
+impl Core {
+    /// Where an access of a checked run is about to go, if it would be plain in any other run.
+    #[cold]
+    pub(in crate::exec) fn preview(&mut self, issued: Issued, op: &PlainAccess) -> Option<Reach> {
+        let (Context { kernel, storage }, warp) = (issued.context, &self.warps[issued.warp]);
+        let memories = Memories {
+            storage,
+            constants: &kernel.constants,
+            shared: &mut self.blocks[warp.block].shared,
+            shared_bytes: kernel.residence.shared_bytes,
+            pending: &mut self.pending,
+            has_progressed: &mut self.has_progressed,
+        };
+        let Decoded { op: operation, slot, .. } = issued.decoded;
+        let writes = matches!(operation, Operation::Store(_)) || matches!(slot, Some(SlotCopy::Spill(_)));
+        op.preview(warp, &memories, issued.lanes, writes)
     }
 }
 
