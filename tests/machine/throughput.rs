@@ -165,7 +165,8 @@ fn each_instruction_runs_at_its_published_rate() {
         for (config, rate) in configs.into_iter().zip(rates).filter(|&(_, rate)| rate > 0) {
             let mut gpu = Gpu::new(config, &["sms=1", "issue.cold_fetch=None"], &ptx);
             let data = gpu.allocate(8 * 256);
-            let [_, short, long] = [1u32, 8, 12].map(|rounds| gpu.time("k", &line(1, 256).arg(data).arg(rounds)).cycles);
+            let [_, short, long] =
+                [1u32, 8, 12].map(|rounds| gpu.time("k", &line(1, 256).arg(data).arg(rounds)).cycles);
             let found = (256 * 96 * 4 * text.matches("cvt").count().max(1)) as f64 / (long - short) as f64;
             if (found / f64::from(rate) - 1.0).abs() > 0.1 {
                 wrong.push(format!("{text} runs at {found:.1} on {config}, not {rate}"));

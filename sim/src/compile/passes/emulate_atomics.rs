@@ -77,7 +77,7 @@ fn retry_loop(
     let failed = registers.fresh(Class::Predicate);
     let values = |words: &Results| words.iter().copied().map(Value::Reg).collect::<Vec<_>>();
     let instr = |op, results: &[_], operands: &[&[Value]]| Instr::new(op, results, &operands.concat(), atomic.position);
-    let accessing = |instr| Instr { object: atomic.object, ..instr };
+    let accessing = |instr| Instr { object: atomic.object, provenance: atomic.provenance.clone(), ..instr };
     let (address, operand) = atomic.operands.split_at(2);
     let ty = match access.ty.bits() {
         16 => Type::B16,
