@@ -100,10 +100,18 @@ impl Database {
         }))
     }
 
-    /// A database that was merely found comes with the code, and so cannot have a program of the project's own run.
+    /// A database that was merely found comes with the code, and so can only choose among installed programs.
     pub fn may_run(&self, program: &Path) -> bool {
-        let is_outside = |path: PathBuf| self.found_in.as_ref().is_none_or(|project| !path.starts_with(project));
         let path = if program.is_dir() { Ok(program.into()) } else { which::which(program) };
-        path.is_ok_and(|path| path.canonicalize().is_ok_and(is_outside))
+        let Some(path) = path.ok().and_then(|path| path.canonicalize().ok()) else { return false };
+        let Some(project) = &self.found_in else { return true };
+        let searched: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
+        let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
+        let folders = searched.into_iter().filter(|folder| folder.is_absolute()).chain(toolkits);
+        let mut folders =
+            folders.chain(["/usr", "/opt"].map(PathBuf::from)).filter_map(|folder| folder.canonicalize().ok());
+        // The code may itself be installed there, with its own programs beside it.
+        let checkout = project.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(project);
+        !path.starts_with(checkout) && folders.any(|folder| path.starts_with(folder))
     }
 }

@@ -71,6 +71,13 @@ impl Settings {
         self.macros.push(word);
     }
 
+    /// The compilers' inner tools get a macro as a word of its own, where `@FILE` would be a file of more flags.
+    pub fn check_macros(&self) -> io::Result<()> {
+        let has_name = |word: &&String| word[2..].starts_with(|first: char| first.is_alphabetic() || first == '_');
+        let nameless = self.macros.iter().find(|word| !has_name(word));
+        nameless.map_or(Ok(()), |word| Err(io::Error::other(format!("`{word}` does not start with a macro's name"))))
+    }
+
     pub fn value(&self, name: &str) -> Option<&str> {
         self.options.iter().find(|choice| choice.name == name).map(|choice| &choice.value[..])
     }
