@@ -2,7 +2,8 @@
 //!
 //! Floats that were summed in another order differ by rounding. That error is small against the norm of the buffer, but
 //! the norm alone would hide wholly wrong elements among larger ones. Nor is it small against each element, as a sum may
-//! cancel to nearly 0. So each element is also held to its own size or that of its neighbours, whichever is larger.
+//! cancel to nearly 0. So each element is also held to its own size, or else to the rounding that its
+//! neighbours show.
 
 use gpusim::plan::{BufferId, Comparison, Element, Expectation, Plan};
 
@@ -13,7 +14,9 @@ const PARTS: usize = 4;
 /// One element's error may be this many times the share that the norm allows.
 const ELEMENT_ALLOWANCE: f64 = 10.0;
 /// On each side of an element.
-const NEIGHBOURS: usize = 16;
+const NEIGHBOURS: usize = 64;
+/// The error of a sum that cancels may be this many times the largest that rounding left in its neighbours.
+const CANCELLATION_ALLOWANCE: f64 = 8.0;
 
 /// From the best to the worst. The texts follow the buffer's name.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -90,12 +93,17 @@ impl<'a> Rule<'a> {
                 .filter(covers)
                 .any(|expected| expected.accepts(found, self.element.decode(baseline)))
         };
-        let is_rounding = |index: usize| {
-            let (error, size) = (pair.error(index), pair.value(pair.baseline, index).abs());
-            let allowance = if is_near_in_norm { ELEMENT_ALLOWANCE * share } else { share };
-            let is_small = |size: f64| self.element.is_float() && error.is_finite() && error <= allowance * size;
-            is_small(size) || is_near_in_norm && is_small(pair.size_of_neighbours(index))
+        let allowance = if is_near_in_norm { ELEMENT_ALLOWANCE * share } else { share };
+        let is_small = |index: usize| {
+            let error = pair.error(index);
+            self.element.is_float() && error.is_finite() && error <= allowance * pair.value(pair.baseline, index).abs()
         };
+        let has_cancelled = |index: usize| {
+            let near = index.saturating_sub(NEIGHBOURS)..pair.len().min(index + NEIGHBOURS + 1);
+            let mut errors = near.filter(|&other| is_small(other)).map(|other| pair.error(other));
+            errors.any(|error| error > 0.0 && pair.error(index) <= CANCELLATION_ALLOWANCE * error)
+        };
+        let is_rounding = |index: usize| is_small(index) || is_near_in_norm && has_cancelled(index);
         let describe = |index: usize| {
             let [found, baseline] = [pair.found, pair.baseline].map(|side| self.element.show(pair.bytes(side, index)));
             format!("[{index}] is {found}, but {baseline} on {label}")
@@ -155,15 +163,6 @@ impl Pair<'_> {
         })
     }
 
-    /// The lower quartile of those that are not 0, so that a few large ones excuse nothing.
-    fn size_of_neighbours(&self, index: usize) -> f64 {
-        let near = index.saturating_sub(NEIGHBOURS)..self.len().min(index + NEIGHBOURS + 1);
-        let sizes = near.filter(|&other| other != index).map(|other| self.value(self.baseline, other).abs());
-        let mut sizes: Vec<f64> = sizes.filter(|size| size.is_finite() && *size > 0.0).collect();
-        sizes.sort_by(f64::total_cmp);
-        sizes.get(sizes.len() / 4).copied().unwrap_or(0.0)
-    }
-
     /// With all NaNs alike.
     fn sorted<'s>(&self, side: &'s [u8]) -> Vec<&'s [u8]> {
         let bytes = |index| if self.value(side, index).is_nan() { &[] } else { self.bytes(side, index) };
@@ -187,11 +186,14 @@ mod tests {
 
     #[test]
     fn small_elements_that_are_wholly_wrong_do_not_hide_among_large_ones() {
-        let alternating: Vec<f32> = (0..1000).map(|index| if index % 2 == 0 { 1e9 } else { 0.5 }).collect();
-        let mut found = alternating.clone();
-        found[501] = 0.25;
-        let expected = "[501] is 0.25, but 0.5 on A (1 of 1,000 elements differ)";
-        assert_eq!(compare(&found, &alternating), Agreement::Different(expected.into()));
+        for stride in [2, 3, 4, 8, 32] {
+            // The large ones differ by a unit in the last place, as after rounding.
+            let records =
+                |large: f32, small| Vec::from_iter((0..960).map(|i| if i % stride == 1 { small } else { large }));
+            let expected = format!("[1] is -20.0, but 0.5 on A ({} of 960 elements differ)", 960 / stride);
+            let agreement = compare(&records(3e6f32.next_up(), -20.0), &records(3e6, 0.5));
+            assert_eq!(agreement, Agreement::Different(expected));
+        }
     }
 
     #[test]

@@ -78,6 +78,12 @@ pub fn files<'a>(config: &'a Config, ptx: &'a Ptx, module: &'a Path) -> impl Ite
     config.files().iter().chain(ptx.files()).map(PathBuf::as_path).chain([module])
 }
 
+pub fn refuse_sweep_files<'a>(mut paths: impl Iterator<Item = &'a Path>) -> Result<(), Failure> {
+    paths.find(|path| crate::sweep::is_sweep_file(path)).map_or(Ok(()), |path| {
+        Err(Failure::BadInput(format!("{} is a sweep file; give it to `gpusim sweep --file`", path.display())))
+    })
+}
+
 impl Loaded {
     /// From a launch file, from `launch`, or from a guess at what those leave out.
     pub fn plan(&self, launch: &LaunchFlags, options: &RunOptions, size: guess::Size) -> Result<Planned, Failure> {
@@ -122,10 +128,7 @@ impl InputFlags {
     /// The PTX argument and the launch flags, wherever a launch file was named.
     fn module_and_launch(&self) -> Result<(PathBuf, LaunchFlags), Failure> {
         let mut launch = self.launch.clone();
-        if let Some(path) = self.file.iter().chain(&launch.launch).find(|path| crate::sweep::is_sweep_file(path)) {
-            let path = path.display();
-            return Err(Failure::BadInput(format!("{path} is a sweep file; give it to `gpusim sweep --file`")));
-        }
+        refuse_sweep_files(self.file.iter().chain(&launch.launch).map(PathBuf::as_path))?;
         Ok(match &self.file {
             Some(file) => launch.for_input(file)?,
             None => {

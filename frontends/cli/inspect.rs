@@ -115,6 +115,9 @@ pub struct Resources {
 pub fn inspect(flags: &Flags) -> Result<(), Failure> {
     let config = flags.config.load()?;
     let ptx = crate::read_ptx(&flags.ptx, &flags.cuda.for_kernels(flags.kernel.clone()), &config)?;
+    if flags.kernel.is_none() && !flags.require.is_empty() {
+        crate::cuda::check_has_every_kernel(&flags.ptx, &ptx)?;
+    }
     let signatures = match (&flags.kernel, ptx.kernels()) {
         (None, all @ [_, ..]) => all.to_vec(),
         (name, _) => vec![ptx.kernel(name.as_deref())?.clone()],

@@ -8,6 +8,7 @@ mod configs;
 mod cuda;
 mod example;
 mod expectations;
+mod extent;
 mod failure;
 mod gates;
 mod guess;

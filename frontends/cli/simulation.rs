@@ -9,7 +9,9 @@ use gpusim::{Buffer, CompileOptions, Config, Device, Kernel, Launch, Module, Ptx
 use gpusim_sim::compile::Program;
 use gpusim_sim::ir::Space;
 use gpusim_sim::launch::RunOptions;
+use xxhash_rust::xxh3::xxh3_128;
 
+use crate::extent::Extent;
 use crate::failure::Failure;
 use crate::trace::TraceWriter;
 use crate::{progress, provenance};
@@ -165,6 +167,18 @@ impl<'a> Simulation<'a> {
         }
         self.made_from.warm = true;
         Ok(saved.iter().try_for_each(|(buffer, bytes)| self.device.write(*buffer, bytes))?)
+    }
+
+    /// Of each buffer, in the plan's order, to tell which of them a run changes.
+    pub fn hashes(&self) -> Result<Vec<u128>, Failure> {
+        (0..self.buffers.len()).map(|index| Ok(xxh3_128(self.contents(BufferId(index))?))).collect()
+    }
+
+    /// Of a run of all the plan's launches.
+    pub fn extent(&self, reports: &[Report]) -> Extent {
+        let arguments: Vec<_> =
+            self.plan.launches.iter().flat_map(|launch| self.provenance(launch).arguments).collect();
+        Extent::of(reports, &arguments)
     }
 
     pub fn address(&self, id: BufferId) -> u64 {

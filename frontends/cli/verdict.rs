@@ -3,7 +3,7 @@
 use std::fmt;
 
 use gpusim::plan::{Dimensions, Plan};
-use gpusim::report::Report;
+use gpusim::report::{Report, Timing};
 
 /// A warp that computes its indices, tests them and returns takes fewer instructions than this. A benchmark may work for
 /// far longer and store nothing, since its one store is only there to keep the compiler from removing the work.
@@ -31,17 +31,30 @@ impl Unfit {
             let product = |size| Dimensions(size).count();
             let warps = product(report.grid_size).saturating_mul(product(report.block_size).div_ceil(32));
             let is_brief = report.warp_instructions / warps.max(1) < MOST_INSTRUCTIONS_OF_AN_EARLY_RETURN;
-            !report.touched_memory && report.printed.is_empty() && (is_brief || is_guessed)
+            (!report.touched_memory || only_read_a_bound(report))
+                && report.printed.is_empty()
+                && (is_brief || is_guessed)
         };
         (has_buffers && reports.iter().all(is_idle)).then_some(Unfit::Idle)
     }
+}
+
+/// It stored nothing, and its loads had less than half a byte for each thread, so no thread loaded data of its own.
+fn only_read_a_bound(report: &Report) -> bool {
+    report.timing.as_ref().is_some_and(|Timing { global, texture, .. }| {
+        let other_requests = global.store.requests + global.atomic.requests + texture.requests;
+        other_requests == 0
+            && (global.load.bytes_used as f64) < global.load.requests as f64 * report.mean_active_lanes / 2.0
+    })
 }
 
 impl fmt::Display for Unfit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Unfit::Faulted => "the run went past faults, so its figures and outputs are not the kernel's",
-            Unfit::Idle => "the run did no work: no thread touched any of its buffers, so check the arguments",
+            Unfit::Idle => {
+                "the run did no work: its threads returned before they reached their data, so check the arguments"
+            }
         })
     }
 }

@@ -34,6 +34,8 @@ pub(crate) struct Outline {
     /// Each kernel's place, by its name in the PTX.
     places: BTreeMap<String, usize>,
     files: Vec<PathBuf>,
+    /// How many of `files`, from the first, the compiler read.
+    compiled_files: usize,
     pub compiler: Option<Compiler>,
     /// When its PTX file was written.
     written: Option<SystemTime>,
@@ -62,6 +64,7 @@ impl Ptx {
             kernels,
             places,
             files: Vec::new(),
+            compiled_files: 0,
             compiler: None,
             written: None,
         };
@@ -82,7 +85,7 @@ impl Ptx {
     #[doc(hidden)]
     pub fn compiled_by(mut self, compiler: Compiler, files: Vec<PathBuf>) -> Self {
         let outline = Arc::make_mut(&mut self.outline);
-        (outline.compiler, outline.files) = (Some(compiler), files);
+        (outline.compiler, outline.compiled_files, outline.files) = (Some(compiler), files.len(), files);
         self.with_parameter_names(Path::new(""))
     }
 
@@ -111,6 +114,13 @@ impl Ptx {
     /// Every file that was read to make the module.
     pub fn files(&self) -> &[PathBuf] {
         &self.outline.files
+    }
+
+    #[doc(hidden)]
+    pub fn was_compiled_from(&self, path: &Path) -> bool {
+        let id = |path: &Path| file_id::get_file_id(path).ok();
+        let wanted = id(path);
+        wanted.is_some() && self.files()[..self.outline.compiled_files].iter().any(|file| id(file) == wanted)
     }
 
     /// What made the PTX, if gpusim compiled it from CUDA C++.

@@ -47,7 +47,10 @@ fn integers_that_may_be_floats_need_their_type_stated() {
     folder.write_npy("one.npy", "<u2", 1, &0x3f80u16.to_le_bytes());
     folder.write_npy("two.npy", "<u2", 1, &0x4000u16.to_le_bytes());
     let want = r#"equals: "@one.npy", tolerance: 0.01"#;
-    expect(&folder, "@two.npy", want).exits(2).says(&["type: \"bf16\""]);
+    for held in ["@two.npy", "values:u16:0x4000"] {
+        expect(&folder, held, want).exits(1).says(&["x[0] is 2.0, but 1.0", "type: \"bf16\""]);
+    }
+    expect(&folder, "@one.npy", want).exits(0);
     expect(&folder, "@two.npy", &format!(r#"{want}, type: "bf16""#)).exits(1);
     expect(&folder, "@two.npy", &format!(r#"{want}, type: "u16""#)).exits(0);
     expect(&folder, "values:bf16:1", r#"equals: "values:f16:1", tolerance: 0.5"#).exits(2).says(&["holds bf16"]);
@@ -109,7 +112,7 @@ fn wrong_elements_that_are_small_against_the_norm_are_different_and_give_no_spee
 #[test]
 fn sides_of_other_sizes_give_no_speed_up() {
     let line = format!("compare verdicts.ptx --config sm_90 {} --config sm_90 {}", copy(256, 0, 256), copy(32, 0, 32));
-    Folder::new().run(&line).exits(1).says(&["has no speed-up", "other sizes"]);
+    Folder::new().run(&line).exits(1).says(&["has no speed-up", "same name and size"]);
 }
 
 #[test]
@@ -122,7 +125,6 @@ fn a_baseline_of_other_settings_or_inputs_is_refused() {
         (format!("{same} --warm"), "--warm was given"),
         (copy(256, 0, 200), "argument 3 was i32:200, and is now i32:256"),
         (copy(512, 0, 256), "argument 0 was ramp:f32:512"),
-        (same.replace("--grid 1", "--grid 2"), "it had 512 threads"),
         ("-k copy --grid 1 --block 256".into(), "argument 0 was"),
     ] {
         folder.write("old.json", folder.json(&run(&saved)).to_string());
@@ -151,6 +153,7 @@ fn a_report_of_the_first_release_is_still_a_baseline() {
     let folder = Folder::new();
     let line = |n| format!("run verdicts.ptx {} --tolerance 10 --baseline", copy(256, 0, n));
     folder.ok(&format!("{} release_1_report.json", line(256))).shows(&["Met: no cost", "does not record"]);
+    folder.run(&format!("{} release_1_report.json --set sms=2", line(256))).exits(2).says(&["changed config"]);
     folder.run(&format!("{} release_1_guess.json", line(256))).exits(2).says(&["rests on a guess"]);
     folder.run(&format!("{} release_1_faulted.json", line(256))).exits(2).says(&["past faults"]);
 }
@@ -158,4 +161,30 @@ fn a_report_of_the_first_release_is_still_a_baseline() {
 #[test]
 fn a_comma_in_a_size_is_not_taken_for_a_thousands_separator() {
     Folder::new().run("run saxpy.ptx --grid 1,024").exits(2).says(&["write 1024"]);
+}
+
+#[test]
+fn a_baseline_is_met_only_by_as_much_work() {
+    let folder = Folder::new();
+    let line = |shape| format!("run verdicts.ptx {}", copy(256, 0, 256).replace("--grid 1 --block 256", shape));
+    folder.write("old.json", folder.json(&line("--grid 1 --block 256")).to_string());
+    let against = |shape| folder.run(&(line(shape) + " --baseline old.json --tolerance 1000"));
+    against("--grid 1 --block 32").exits(2).says(&["32 threads stored 128 bytes", "256 threads stored 1,024 bytes"]);
+    against("--grid 1,8 --block 32").exits(2).says(&["other work"]);
+    against("--grid 3 --block 96").exits(0);
+}
+
+#[test]
+fn sides_that_change_nothing_must_have_done_as_much_work() {
+    let zeros = |n| copy(256, 0, n).replace("ramp", "zeros");
+    let compare = |n| Folder::new().run(&format!("compare verdicts.ptx -c sm_80 {} -c sm_90 {}", zeros(256), zeros(n)));
+    compare(256).exits(0);
+    compare(1).exits(1).says(&["has no speed-up", "stored 4 bytes"]);
+}
+
+#[test]
+fn loading_only_a_count_of_0_is_no_work() {
+    let line = |n| format!("run verdicts.ptx -k count_first --grid 4 --block 64 -a values:u32:{n} -a zeros:u32:64");
+    Folder::new().run(&(line(0) + " --require cycles>0")).exits(1).says(&["no work"]);
+    Folder::new().ok(&(line(64) + " --require cycles>0"));
 }

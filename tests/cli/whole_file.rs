@@ -40,3 +40,13 @@ fn all_guesses_each_launch_and_is_its_own_baseline() {
     let run = folder.ok(&format!("{line} --baseline old.json"));
     assert_eq!(run.stdout.matches("Met: no cost").count(), 2);
 }
+
+#[test]
+fn all_runs_a_launch_file_of_several_launches_and_heeds_its_expect() {
+    let folder = Folder::new();
+    let launch = r#"(kernel: "naive", grid: 1, block: (16, 16), args: ["a", "ramp:f32:256", "i32:16"])"#;
+    let rest = r#"buffers: {"a": "zeros:f32:256"}, expect: [(buffer: "a", equals: "zeros:f32:256")]"#;
+    folder.write("transpose.ron", format!("(version: 1, launches: [{launch}, {launch}], {rest})"));
+    let run = folder.run("run transpose.ptx --all --functional").exits(1);
+    run.says(&["the launch file", "a[1] is 16.0"]).shows(&["--kernel transpose_tiled"]);
+}

@@ -48,6 +48,9 @@ pub fn jobs(sides: &[Side], input: Option<&Path>, options: &RunOptions) -> Resul
 impl<'a> Given<'a> {
     fn read(side: &'a Side, common: Option<&Path>, modules: &mut Modules) -> Result<Self, Failure> {
         let mut flags = side.launch.clone();
+        crate::input::refuse_sweep_files(
+            side.input.as_deref().into_iter().chain(common).chain(flags.launch.as_deref()),
+        )?;
         let module;
         (module, flags) = match (side.input.as_deref(), common) {
             (Some(own), Some(file)) if is_launch_file(file) && !is_launch_file(own) => {

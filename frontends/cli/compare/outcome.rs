@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::counters::{self, Counter};
 use super::launches::{self, Job};
-use super::outputs::{Baseline, Checked, Verdict};
+use super::outputs::{Baseline, Checked, Ran, Verdict};
 use super::side::Side;
 use crate::expectations;
 use crate::failure::Failure;
@@ -98,18 +98,19 @@ impl Workload {
         let mut baseline = None;
         for (side, job) in sides.iter().zip(jobs) {
             let outcome = match simulate(side, job, flags, profile) {
-                Ok((simulation, reports)) => {
-                    if let Some(unfit) = Unfit::of(&job.plan, &reports) {
-                        workload.results.push(Outcome::unfit(unfit, &reports));
+                Ok(ran) => {
+                    if let Some(unfit) = Unfit::of(&job.plan, &ran.reports) {
+                        workload.results.push(Outcome::unfit(unfit, &ran.reports));
                         continue;
                     }
                     let checked = match &baseline {
-                        Some(baseline) => Baseline::check(baseline, &job.plan, &simulation, &reports)?,
+                        Some(baseline) => Baseline::check(baseline, &ran)?,
                         None => {
-                            baseline = Some(Baseline::new(&side.label, &job.plan, &simulation, &reports)?);
+                            baseline = Some(Baseline::new(&side.label, &ran)?);
                             Checked::new(Verdict::Baseline)
                         }
                     };
+                    let Ran { simulation, reports, .. } = ran;
                     let unexpected = expectations::check(&simulation, &job.plan, &reports, &side.launch)?.differences;
                     Outcome::Finished(workload.finish(side, checked, unexpected, reports))
                 }
@@ -163,15 +164,11 @@ impl Workload {
     }
 }
 
-fn simulate<'a>(
-    side: &Side,
-    job: &'a Job,
-    flags: &SimulationFlags,
-    profile: bool,
-) -> Result<(Simulation<'a>, Vec<Report>), Failure> {
+fn simulate<'a>(side: &Side, job: &'a Job, flags: &SimulationFlags, profile: bool) -> Result<Ran<'a>, Failure> {
     let options = flags.options();
     let options = RunOptions { keep_going: options.keep_going || job.keeps_going, profile, ..options };
     let mut simulation = Simulation::new(&side.config, job.ptx.clone(), &job.plan)?;
+    let before = simulation.hashes()?;
     if flags.warm {
         simulation.warm_up(&options)?;
     }
@@ -181,7 +178,8 @@ fn simulate<'a>(
         report.warnings.splice(..0, job.plan.warnings.iter().cloned());
         reports.push(report);
     }
-    Ok((simulation, reports))
+    let changed = simulation.hashes()?.iter().zip(before).map(|(after, before)| *after != before).collect();
+    Ok(Ran { plan: &job.plan, simulation, reports, changed })
 }
 
 /// Where the launches come from, and what they differ in.

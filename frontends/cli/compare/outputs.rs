@@ -5,6 +5,7 @@ use gpusim::report::Report;
 use serde::Serialize;
 
 use crate::agreement::{Agreement, Rule};
+use crate::extent::Extent;
 use crate::failure::Failure;
 use crate::simulation::Simulation;
 
@@ -30,6 +31,17 @@ pub struct Baseline<'a> {
     /// In the plan's order.
     contents: Vec<Vec<u8>>,
     printed: Vec<String>,
+    changed: Vec<bool>,
+    extent: Extent,
+}
+
+/// A side's run.
+pub struct Ran<'a> {
+    pub plan: &'a Plan,
+    pub simulation: Simulation<'a>,
+    pub reports: Vec<Report>,
+    /// Whether the run changed each of the plan's buffers.
+    pub changed: Vec<bool>,
 }
 
 pub struct Checked {
@@ -51,13 +63,16 @@ impl Checked {
 }
 
 impl<'a> Baseline<'a> {
-    pub fn new(label: &'a str, plan: &'a Plan, simulation: &Simulation, reports: &[Report]) -> Result<Self, Failure> {
+    pub fn new(label: &'a str, Ran { plan, simulation, reports, changed }: &Ran<'a>) -> Result<Self, Failure> {
         let contents = (0..plan.buffers.len()).map(|index| Ok(simulation.contents(BufferId(index))?.to_vec()));
-        Ok(Baseline { label, plan, contents: contents.collect::<Result<_, Failure>>()?, printed: printed(reports) })
+        let (contents, extent) = (contents.collect::<Result<_, Failure>>()?, simulation.extent(reports));
+        Ok(Baseline { label, plan, contents, printed: printed(reports), changed: changed.clone(), extent })
     }
 
-    pub fn check(&self, plan: &Plan, simulation: &Simulation, reports: &[Report]) -> Result<Checked, Failure> {
-        let (mut checked, mut resized) = (Checked::new(Verdict::NotCompared), Vec::new());
+    pub fn check(&self, Ran { plan, simulation, reports, changed }: &Ran) -> Result<Checked, Failure> {
+        let mut checked = Checked::new(Verdict::NotCompared);
+        // Inputs that agree show nothing, so an output must have been compared, or have been waived by its launch file.
+        let mut has_common_output = !self.printed.is_empty();
         for (index, buffer) in plan.buffers.iter().enumerate() {
             let (id, name) = (BufferId(index), &buffer.name);
             let Some(twin) = self.plan.named(name) else {
@@ -69,9 +84,9 @@ impl<'a> Baseline<'a> {
             let rules = [Rule::of(self.plan, twin), Rule::of(plan, id)];
             if found.len() != baseline.len() {
                 checked.unmatched.push(name.clone());
-                resized.extend((!rules.iter().any(Rule::is_ignored)).then_some(name.as_str()));
                 continue;
             }
+            has_common_output |= changed[index] || self.changed[twin.0];
             let [first, second] = rules.map(|rule| rule.apply(found, baseline, self.label));
             let verdict = match first.min(second) {
                 Agreement::Ignored => Verdict::NotCompared,
@@ -98,14 +113,12 @@ impl<'a> Baseline<'a> {
         if !checked.unmatched.is_empty() && checked.verdict != Verdict::NotCompared {
             checked.verdict = checked.verdict.max(Verdict::PartlyCompared);
         }
-        let label = self.label;
-        if !resized.is_empty() {
-            checked.incomparable = Some(format!(
-                "these have other sizes than on {label}: {}. A launch file's `compare` can mark scratch as `Ignored`",
-                resized.join(", ")
-            ));
-        } else if !checked.unmatched.is_empty() && checked.verdict == Verdict::NotCompared {
-            checked.incomparable = Some(format!("it has no buffer of the same name as one on {label}"));
+        if !has_common_output {
+            let (label, extent) = (self.label, simulation.extent(reports));
+            checked.incomparable = match changed.iter().chain(&self.changed).any(|&is_changed| is_changed) {
+                true => Some(format!("it and {label} changed no buffer of the same name and size")),
+                false => extent.difference(&self.extent, label).map(|how| format!("no buffer changed, and {how}")),
+            };
         }
         Ok(checked)
     }

@@ -25,7 +25,7 @@ pub use self::flags::{CudaFlags, mark_compiler_flags};
 use self::job::{Job, Product, Refusal};
 pub use self::target::architecture;
 use crate::failure::Failure;
-use crate::output;
+use crate::{interrupt, output};
 
 pub fn is_source(path: &Path) -> bool {
     is_header(path) || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"))
@@ -42,7 +42,8 @@ pub fn compile(source: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx,
     let cannot = |error: io::Error| Failure::BadInput(format!("cannot compile {name}: {error}"));
     let build = Build::new(source, flags, config).map_err(cannot)?;
     let Build { compiler, settings, architecture, .. } = &build;
-    let folder = std::path::absolute(std::env::temp_dir()).and_then(tempfile::tempdir_in).map_err(cannot)?;
+    settings.check_macros().map_err(cannot)?;
+    let folder = interrupt::temporary_folder().map_err(cannot)?;
     let absolute = std::path::absolute(source).map_err(cannot)?;
     let job = Job { compiler, source: &absolute, settings, architecture: *architecture, folder: folder.path() };
     let refused = |refusal: Refusal, what: String, advice: &str| {
@@ -81,17 +82,30 @@ pub fn compile(source: &Path, flags: &CudaFlags, config: &Config) -> Result<Ptx,
     Ok(ptx.compiled_by(made_by, [files, build.files].concat()))
 }
 
-/// A template that nothing instantiates is in no PTX, where its absence would puzzle or go unnoticed.
-fn check_templates(source: &Path, ptx: &Ptx, wanted: &[String]) -> Result<(), Failure> {
+/// For a check of a whole file. A header's templates are there to be instantiated elsewhere, so they count.
+pub fn check_has_every_kernel(module: &Path, ptx: &Ptx) -> Result<(), Failure> {
+    let absent = if is_header(module) { absent_templates(module, ptx) } else { Vec::new() };
+    let advice: Vec<_> = absent.iter().map(|name| how_to_instantiate(name, module)).collect();
+    if advice.is_empty() { Ok(()) } else { Err(Failure::BadInput(advice.join("\n  "))) }
+}
+
+fn absent_templates(source: &Path, ptx: &Ptx) -> Vec<String> {
     let mut absent: Vec<_> = templates::defined_in(source, "template").into_iter().map(|found| found.name).collect();
     absent.retain(|name| !ptx.has_kernel_called(name));
     absent.dedup();
-    let advice = |name: &str| {
-        format!(
-            "`{name}` is a template that {} does not instantiate; name it as in -k '{name}<ARGUMENTS>'",
-            source.display()
-        )
-    };
+    absent
+}
+
+fn how_to_instantiate(name: &str, source: &Path) -> String {
+    format!(
+        "`{name}` is a template that {} does not instantiate; name it as in -k '{name}<ARGUMENTS>'",
+        source.display()
+    )
+}
+
+/// A template that nothing instantiates is in no PTX, where its absence would puzzle or go unnoticed.
+fn check_templates(source: &Path, ptx: &Ptx, wanted: &[String]) -> Result<(), Failure> {
+    let (absent, advice) = (absent_templates(source, ptx), |name: &str| how_to_instantiate(name, source));
     let is_needed =
         |name: &&String| ptx.kernels().is_empty() || wanted.iter().any(|w| templates::template_name(w) == *name);
     let needed: Vec<_> = absent.iter().filter(is_needed).map(|name| advice(name)).collect();

@@ -4,19 +4,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use gpusim::demangle;
-use gpusim::plan::{Dimensions, PlannedLaunch};
-use gpusim::report::{Compiler, Provenance, Report};
+use gpusim::plan::PlannedLaunch;
+use gpusim::report::{CheckedAgainst, Compiler, Provenance, Report};
+use gpusim::{Config, demangle};
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::fields;
+use crate::extent::Extent;
 use crate::guess;
 use crate::verdict::Unfit;
 
 /// What a launch's report will be of.
 pub struct Identity<'a> {
-    pub config: &'a str,
+    pub config: &'a Config,
     pub launch: &'a PlannedLaunch,
     pub is_timed: bool,
     pub may_be_sampled: bool,
@@ -53,8 +54,8 @@ pub fn check(theirs: &[Value], ours: &[Identity]) -> Result<(), String> {
 }
 
 fn check_launch(json: &Value, ours: &Identity) -> Result<Report, String> {
-    if json["config"] != ours.config {
-        return Err(format!("it is of the config {}, but this run is on {:?}", json["config"], ours.config));
+    if json["config"] != ours.config.name() {
+        return Err(format!("it is of the config {}, but this run is on {:?}", json["config"], ours.config.name()));
     } else if fields::is_timed(json) != ours.is_timed {
         let [theirs, ours] = if ours.is_timed { ["--functional", "timed"] } else { ["timed", "--functional"] };
         return Err(format!("it is of a {theirs} run, but this run is {ours}"));
@@ -63,17 +64,24 @@ fn check_launch(json: &Value, ours: &Identity) -> Result<Report, String> {
         return Err("its figures are estimates from --sample, but this run times every block".into());
     }
     let mut theirs = Report::deserialize(json).map_err(|error| format!("it is not a whole report: {error}"))?;
-    let mut differences = match &theirs.made_from {
+    let differences = match &theirs.made_from {
         Some(made_from) => differences(made_from, &ours.made_from),
         None => {
             // The first release kept faults among its warnings, and a guess among its notes.
             theirs.faults = theirs.warnings.iter().filter(|warning| warning.contains(", thread (")).count() as u32;
             let guess = theirs.notes.iter().find_map(|note| note.strip_prefix(&guess::note("")));
             let other = guess.filter(|&guess| Some(guess) != ours.guess);
-            Vec::from_iter(other.map(|guess| format!("it rests on a guess that this run does not: {guess}")))
+            let other = other.map(|guess| format!("it rests on a guess that this run does not: {guess}"));
+            // It also withdrew a built-in config's claim to have been checked, at any `--set`.
+            let is_unchecked =
+                [theirs.checked_against, ours.config.checked_against()].map(|it| it == CheckedAgainst::Nothing);
+            let is_set = ours.config.files().is_empty() && is_unchecked[0] != is_unchecked[1];
+            other
+                .into_iter()
+                .chain(is_set.then(|| "only one of the two has a changed config".into()))
+                .collect::<Vec<_>>()
         }
     };
-    differences.extend(other_thread_count(&theirs, ours.launch));
     if differences.is_empty() {
         return Ok(theirs);
     }
@@ -83,18 +91,11 @@ fn check_launch(json: &Value, ours: &Identity) -> Result<Report, String> {
     ))
 }
 
-/// Blocks of another size may cover the same work, and then reach past its end by less than a block.
-fn other_thread_count(theirs: &Report, ours: &PlannedLaunch) -> Option<String> {
-    let [before, now] = [(theirs.grid_size, theirs.block_size), (ours.grid, ours.block)];
-    let is_same_extent = |axis: usize| {
-        let [before_end, now_end] = [before, now].map(|(grid, block)| u64::from(grid[axis]) * u64::from(block[axis]));
-        before_end.abs_diff(now_end) < before.1[axis].max(now.1[axis]).into() && before.1[axis] != now.1[axis]
-            || before_end == now_end
-    };
-    let threads = |(grid, block)| Dimensions(grid).count().saturating_mul(Dimensions(block).count());
-    let [had, has] = [before, now].map(threads);
-    (had != has && !(0..3).all(is_same_extent))
-        .then(|| format!("it had {had} threads and this run has {has}, which may do other work"))
+/// Whether the baseline's launch did as much work, which only the finished run can tell.
+pub fn check_extent(theirs: &Value, ours: &Report) -> Result<(), String> {
+    let theirs = Report::deserialize(theirs).map_err(|error| error.to_string())?;
+    let [theirs, ours] = [&theirs, ours].map(|report| Extent::of(std::slice::from_ref(report), None));
+    ours.difference(&theirs, "the baseline").map_or(Ok(()), |how| Err(format!("it may be of other work: {how}")))
 }
 
 fn differences(theirs: &Provenance, ours: &Provenance) -> Vec<String> {

@@ -110,7 +110,8 @@ impl<'a> Gates<'a> {
     /// Refuses, before the run, a baseline whose `launches` are of other work than these will be.
     pub fn admit(&self, launches: Range<usize>, ours: &[Identity]) -> Result<(), Failure> {
         let Some(baseline) = &self.baseline else { return Ok(()) };
-        comparable::check(&baseline.reports()[launches], ours).map_err(|problem| self.flags.refuse_baseline(&problem))
+        let theirs = &baseline.reports()[launches.start..launches.end.min(baseline.reports().len())];
+        comparable::check(theirs, ours).map_err(|problem| self.flags.refuse_baseline(&problem))
     }
 
     /// `earlier` is the place of the baseline's launch that matches the plan's first.
@@ -128,10 +129,14 @@ impl<'a> Gates<'a> {
                 1 => String::new(),
                 count => format!("launch {} of {count}, {}: ", index + 1, launch.kernel.demangled_name()),
             };
-            let report = serde_json::to_value(report).expect("a report holds only what JSON can write");
-            findings.require(&self.flags.require, &report, &place);
+            let fields = serde_json::to_value(report).expect("a report holds only what JSON can write");
+            findings.require(&self.flags.require, &fields, &place);
             if let Some(baseline) = &self.baseline {
-                let changes = baseline.changes(earlier + index, &report, self.flags.tolerance);
+                if let Err(problem) = comparable::check_extent(&baseline.reports()[earlier + index], report) {
+                    findings.invalid.push(format!("{place}{}", self.flags.refuse_baseline(&problem)));
+                    continue;
+                }
+                let changes = baseline.changes(earlier + index, &fields, self.flags.tolerance);
                 findings.unmet.extend(changes.regressions.iter().map(|text| format!("{place}{text}")));
                 findings.remarks.extend(changes.others.iter().map(|text| format!("{place}{text}")));
             }

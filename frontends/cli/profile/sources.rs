@@ -69,7 +69,8 @@ impl Sources {
         for (number, file) in &found {
             let code: Vec<_> = functions.iter().map(|function| (function, lines_in(function, *number))).collect();
             let excerpt = if is_fresh {
-                Excerpt::new(file, &code, true)
+                // `#line` can name any file.
+                if ptx.was_compiled_from(&file.path) { Excerpt::new(file, &code, true) } else { Excerpt::default() }
             } else if (is_known && file.is_newer) || has_moved(file, &code) {
                 let (path, name) = (file.path.display(), ptx.name());
                 output::warnings(&[format!("{path} has changed since {name} was made, so its text is not shown")]);

@@ -126,7 +126,7 @@ impl Flags {
             made_from.warm = self.simulation.warm;
             let guess = planned.guessed.as_deref();
             Identity {
-                config: loaded.config.name(),
+                config: &loaded.config,
                 launch,
                 is_timed: !self.functional,
                 may_be_sampled: self.sample,

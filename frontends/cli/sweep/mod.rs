@@ -178,12 +178,13 @@ impl Files {
 }
 
 fn present(table: &Table, objective: Objective, format: Format, files: Files) -> Result<(), Failure> {
-    let (mut text, has_run) = (ranking::text(table, objective) + "\n", table.rows.iter().any(|row| row.has_figures));
+    let has_run = table.rows.iter().any(|row| row.status == outcome::Status::Finished);
+    let mut text = ranking::text(table, objective) + "\n";
     // A table of nothing but reasons is worth writing, but not in the place of results.
     if let Some(old) = [&files.table].into_iter().chain(&files.plot).find(|file| !has_run && file.path().is_file()) {
         output::result(&text)?;
         return Err(Failure::BadInput(format!(
-            "no point ran to its end, so {} is left as it was",
+            "no point ran to a right result, so {} is left as it was",
             old.path().display()
         )));
     }
@@ -195,7 +196,7 @@ fn present(table: &Table, objective: Objective, format: Format, files: Files) ->
     }
     files.outputs.publish()?;
     output::result(&text)?;
-    if has_run { Ok(()) } else { Err(Failure::BadInput("no point ran to its end".into())) }
+    if has_run { Ok(()) } else { Err(Failure::BadInput("no point ran to a right result".into())) }
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {

@@ -15,7 +15,7 @@ use super::outcome::{Outcome, Status};
 use super::space::{Coordinates, LAUNCH, Recipe, Space};
 use super::store::{Key, Store};
 use super::workload::{Workload, digest, digest_file};
-use super::written::{self, Written};
+use super::written::Written;
 use crate::failure::Failure;
 use crate::simulation::Simulation;
 use crate::verdict::Unfit;
@@ -119,7 +119,7 @@ impl Job<'_> {
         keep: impl FnMut(Key, &[u8]),
     ) -> Result<Outcome, Failure> {
         let mut simulation = Simulation::new(&self.config, self.workload.ptx.clone(), plan)?;
-        let before = written::hashes(plan, &simulation)?;
+        let before = simulation.hashes()?;
         if warm {
             simulation.warm_up(options)?;
         }

@@ -172,7 +172,7 @@ mod signals {
         pub fn start() -> Self {
             let worker = Arc::new(Mutex::new(None));
             let forwarder = Forwarder(worker.clone());
-            let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return forwarder };
+            let Ok(mut signals) = Signals::new(crate::interrupt::stopping_signals()) else { return forwarder };
             std::thread::spawn(move || {
                 for signal in signals.forever() {
                     match worker.lock().expect("no holder panics").zip(Signal::from_named_raw(signal)) {

@@ -2,16 +2,15 @@
 
 use std::collections::BTreeMap;
 
-use gpusim::plan::{BufferId, Dimensions, Plan};
+use gpusim::plan::{BufferId, Plan};
 use gpusim::report::Report;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_128;
 
 use super::store::{Key, Store};
 use super::workload::digest;
 use crate::agreement::{Agreement, Rule};
+use crate::extent::Extent;
 use crate::failure::Failure;
-use crate::render::count;
 use crate::simulation::Simulation;
 
 /// The store keeps each distinct version of an output up to this size. A larger one is known only by its hash.
@@ -27,7 +26,7 @@ pub enum Written {
         printed: Key,
     },
     /// No buffer changed, as when zeros are added to zeros, so only the size of the work tells points apart.
-    Nothing { threads: u64, global_bytes: u64 },
+    Nothing(Extent),
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -36,38 +35,24 @@ pub struct Contents {
     is_kept: bool,
 }
 
-/// Of each buffer, in the plan's order.
-pub fn hashes(plan: &Plan, simulation: &Simulation) -> Result<Vec<Key>, Failure> {
-    (0..plan.buffers.len()).map(|index| Ok(Key(xxh3_128(simulation.contents(BufferId(index))?)))).collect()
-}
-
 impl Written {
     /// For a run that met its plan's `expect`. `before` has the hashes from its start, and `keep` is given what to store.
     pub fn new(
         plan: &Plan,
         simulation: &Simulation,
         reports: &[Report],
-        before: &[Key],
+        before: &[u128],
         mut keep: impl FnMut(Key, &[u8]),
     ) -> Result<Self, Failure> {
-        let after = hashes(plan, simulation)?;
+        let after = simulation.hashes()?;
         let mut printed: Vec<&str> = reports.iter().flat_map(|report| report.printed.lines()).collect();
         printed.sort_unstable();
         if after == before && printed.is_empty() {
-            let threads = |report: &Report| {
-                Dimensions(report.grid_size).count().saturating_mul(Dimensions(report.block_size).count())
-            };
-            let traffic = reports.iter().filter_map(|report| Some(&report.timing.as_ref()?.global));
-            return Ok(Written::Nothing {
-                threads: reports.iter().map(threads).fold(0, u64::saturating_add),
-                global_bytes: traffic
-                    .map(|all| all.load.bytes_used + all.store.bytes_used + all.atomic.bytes_used)
-                    .sum(),
-            });
+            return Ok(Written::Nothing(simulation.extent(reports)));
         }
         let mut buffers = BTreeMap::new();
         for (index, &hash) in after.iter().enumerate().filter(|&(index, hash)| before[index] != *hash) {
-            let id = BufferId(index);
+            let (id, hash) = (BufferId(index), Key(hash));
             if !is_wholly_expected(plan, id) && !Rule::of(plan, id).is_ignored() {
                 let bytes = simulation.contents(id)?;
                 let is_kept = bytes.len() <= MOST_KEPT_BYTES;
@@ -94,11 +79,8 @@ impl Written {
                 return Ok(Some(format!("the kernel printed other lines than on {label}")));
             }
             (Outputs { buffers, .. }, Outputs { buffers: theirs, .. }) => (buffers, theirs),
-            (Nothing { threads, global_bytes }, Nothing { threads: their_threads, global_bytes: their_bytes }) => {
-                let is_same = threads == their_threads || (global_bytes == their_bytes && *global_bytes > 0);
-                let size = |threads, bytes| format!("{} threads reached {} bytes", count(threads), count(bytes));
-                let (own, theirs) = (size(*threads, *global_bytes), size(*their_threads, *their_bytes));
-                return Ok((!is_same).then(|| format!("no buffer changed, and {own}, but on {label}, {theirs}")));
+            (Nothing(own), Nothing(theirs)) => {
+                return Ok(own.difference(theirs, label).map(|how| format!("no buffer changed, and {how}")));
             }
             _ => return Ok(Some(format!("of it and {label}, only one changed any buffer"))),
         };

@@ -1,7 +1,6 @@
 //! What a buffer should hold once the launches are done.
 
 use super::{Array, BufferId, Element, Number, PlanError};
-use crate::Ptx;
 
 #[derive(Clone, Debug)]
 pub struct Expectation {
@@ -10,6 +9,8 @@ pub struct Expectation {
     pub from: u64,
     /// The type that the bytes are compared in.
     pub element: Element,
+    /// It is a file of integers that nothing says the meaning of.
+    pub(super) may_be_floats: bool,
     pub values: Array,
     pub relative_tolerance: f64,
     pub absolute_tolerance: f64,
@@ -43,7 +44,7 @@ impl Expectation {
 
     /// Picks the type in which the buffer `held` is compared. A tolerance must never apply to the bits of floats, as
     /// which NumPy saves those that it has no type for.
-    pub(super) fn settle_type(&mut self, stated: Option<Element>, held: &Array, ptx: &Ptx) -> Result<(), String> {
+    pub(super) fn settle_type(&mut self, stated: Option<Element>, held: &Array) -> Result<(), String> {
         let (expected, own) = (self.values.number_type(), held.number_type());
         let has_tolerance = self.has_tolerance();
         // A file of bare bytes says less about its type than the buffer does.
@@ -57,48 +58,46 @@ impl Expectation {
             None if own.is_float() && own != expected => {
                 return Err(format!("these are {expected} but the buffer holds {own}, so a tolerance means nothing"));
             }
-            None if self.relative_tolerance > 0.0 && self.may_be_narrow_floats(held, ptx) => {
-                let floats =
-                    if expected.bytes() == 1 { "`type: \"e4m3\"`, `type: \"e5m2\"`" } else { "`type: \"bf16\"`" };
-                return Err(format!(
-                    "these {expected} may be the bits of floats, which a tolerance treats otherwise; say which, with \
-                     {floats} or `type: \"{expected}\"`"
-                ));
-            }
             None => expected,
         };
+        self.may_be_floats = stated.is_none() && !self.element.is_float() && self.values.file().is_some();
         Ok(())
-    }
-
-    /// Whether a file of integers may hold floats that neither it nor the buffer has a type for.
-    fn may_be_narrow_floats(&self, held: &Array, ptx: &Ptx) -> bool {
-        let uses = |types: &[&str]| types.iter().any(|name| ptx.text().contains(name));
-        let expected = self.values.number_type();
-        match expected.bytes() {
-            _ if expected.is_float() || self.values.file().is_none() => false,
-            1 => uses(&[".e4m3", ".e5m2"]),
-            2 => held.file().is_some() || uses(&[".bf16"]),
-            _ => false,
-        }
     }
 
     /// How `memory`, the whole buffer called `name`, differs from what is expected; `None` if it does not.
     pub fn difference(&self, name: &str, memory: &[u8]) -> Result<Option<String>, PlanError> {
-        let (element, expected) = (self.element, self.values.to_bytes()?);
+        let expected = self.values.to_bytes()?;
+        // Integers that are near each other may be the bits of floats that are not.
+        let floats: &[Element] = match self.element.bytes() {
+            _ if !self.may_be_floats || self.relative_tolerance == 0.0 => &[],
+            1 => &[Element::E4m3, Element::E5m2],
+            2 => &[Element::Bf16, Element::F16],
+            _ => &[],
+        };
+        let as_floats = |&float: &Element| {
+            let (how, own) = (self.difference_as(float, name, memory, &expected)?, self.element);
+            Some(format!(
+                "if these {own} are the bits of {float}, {how}; say which, as in `type: \"{float}\"` or `type: \"{own}\"`"
+            ))
+        };
+        Ok(self.difference_as(self.element, name, memory, &expected).or_else(|| floats.iter().find_map(as_floats)))
+    }
+
+    fn difference_as(&self, element: Element, name: &str, memory: &[u8], expected: &[u8]) -> Option<String> {
         let found = &memory[self.from as usize * element.bytes()..][..expected.len()];
         let pairs = found.chunks_exact(element.bytes()).zip(expected.chunks_exact(element.bytes()));
         let count = pairs.len();
         let mut wrong = (self.from..).zip(pairs).filter(|(_, (found, expected))| {
             found != expected && !self.accepts(element.decode(found), element.decode(expected))
         });
-        Ok(wrong.next().map(|(index, (found, expected))| {
+        wrong.next().map(|(index, (found, expected))| {
             format!(
                 "{name}[{index}] is {}, but {} was expected ({} of {count} elements differ)",
                 element.show(found),
                 element.show(expected),
                 1 + wrong.count()
             )
-        }))
+        })
     }
 
     pub fn accepts(&self, found: Number, expected: Number) -> bool {
@@ -121,6 +120,7 @@ mod tests {
             buffer: BufferId(0),
             from: 0,
             element: values.element,
+            may_be_floats: false,
             values,
             relative_tolerance,
             absolute_tolerance: 0.0,

@@ -216,12 +216,13 @@ impl LaunchFile {
             buffer,
             from: from.unwrap_or(0),
             element: values.element,
+            may_be_floats: false,
             values,
             relative_tolerance: *tolerance,
             absolute_tolerance: *absolute_tolerance,
         };
         let held = &reader.plan.buffer(buffer).array;
-        expectation.settle_type(stated, held, reader.ptx).map_err(self.about(equals))?;
+        expectation.settle_type(stated, held).map_err(self.about(equals))?;
         let (start, room) = (expectation.from.saturating_mul(expectation.element.bytes() as u64), held.bytes());
         let end = start.saturating_add(expectation.values.bytes());
         if end > room || (from.is_none() && end < room) {
