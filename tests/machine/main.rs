@@ -4,6 +4,7 @@ mod compiler;
 mod cooperation;
 mod devices;
 mod latency;
+mod limits;
 mod local_memory;
 mod portability;
 mod proposals;

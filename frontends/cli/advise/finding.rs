@@ -70,6 +70,7 @@ impl<'a> Case<'a> {
             registers: self.report.registers.per_thread,
             shared_bytes,
             parameter_bytes: self.profile.views.parameter_bytes,
+            barriers: self.profile.views.barriers,
             blocks: self.blocks(),
             carveout_bytes: self.launch.carveout_bytes,
         };

@@ -75,6 +75,7 @@ fn limiter(limiter: Limiter) -> &'static str {
         Limiter::Blocks => "block slots",
         Limiter::Registers => "registers",
         Limiter::SharedMemory => "shared memory",
+        Limiter::Barriers => "barriers",
         _ => "another resource",
     }
 }

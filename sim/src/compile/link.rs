@@ -123,6 +123,7 @@ pub fn link(
         name: source.name.clone(),
         bounds: source.bounds,
         reaches_reserved_shared: false,
+        limited_shared_bytes: 0,
         is_debug_build: module.is_debug_build,
         source_files: source_files(module, &code),
         code,

@@ -19,6 +19,7 @@ mod passes;
 mod place;
 mod program;
 mod proposals;
+mod static_shared;
 
 use rustc_hash::FxHashSet;
 
@@ -129,6 +130,7 @@ pub fn compile(
 
     let mut program = link(loaded, compiled, &calls, layout, &placement.arrangement, &config, cap);
     program.placeables = placeables(&placement, &in_local, names);
+    program.limited_shared_bytes = static_shared::limited_bytes(module, &placement);
     program.requests = requests;
     program.reaches_reserved_shared = program.reads(Special::ReservedShared);
     program.notes.extend(proposals::emulation_note(&placement, &config));

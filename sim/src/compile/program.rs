@@ -34,6 +34,8 @@ pub struct Program {
     pub(crate) reaches_reserved_shared: bool,
     /// Each of its instructions waits for the one before.
     pub(crate) is_debug_build: bool,
+    /// The static shared memory that the assembler's limit applies to.
+    pub(crate) limited_shared_bytes: u64,
     /// The kernel starts at 0.
     pub(crate) code: Vec<Emitted>,
     /// The kernel first.

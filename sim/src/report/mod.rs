@@ -174,6 +174,8 @@ pub enum Limiter {
     Registers,
     /// The carve-out.
     SharedMemory,
+    /// The SM's barriers, of which a block takes all up to the highest that it names.
+    Barriers,
 }
 
 /// A launch's time and traffic.
@@ -236,7 +238,7 @@ pub struct Timing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sampled {
-    /// The grid's first blocks. The rest ran with no timing.
+    /// They lie across the whole grid. The rest ran with no timing.
     pub timed_blocks: u64,
     /// How far the cycles may be from those of timing every block.
     pub uncertainty_percent: f64,

@@ -17,6 +17,7 @@ pub struct Views {
     /// What a block asks for of shared memory, before the chip adds to it.
     pub shared_bytes: u64,
     pub parameter_bytes: u32,
+    pub barriers: u32,
     pub timelines: Vec<Timeline>,
 }
 

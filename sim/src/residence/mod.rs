@@ -11,7 +11,8 @@ use crate::config::Config;
 use crate::ir::Space;
 use crate::launch::Launch;
 use crate::report::{BlockMemory, Occupancy, Registers};
-use crate::rules::{Demand, LimitError, Size, check_launch, occupancy};
+use crate::rules::{Demand, LimitError, Size, check_launch, check_static_shared, occupancy};
+use crate::trace::Work;
 
 /// Beyond every limit, and small enough that sums and products of sizes cannot overflow.
 const MAX_ASKED_BYTES: u64 = 1 << 44;
@@ -93,6 +94,7 @@ impl Residence {
             registers: program.registers.per_thread,
             shared_bytes: shared_bytes + if is_cached { block_bytes } else { 0 },
             parameter_bytes: program.parameter_bytes,
+            barriers: barriers(program),
             blocks: launch.blocks(),
             carveout_bytes: launch.carveout_bytes,
         };
@@ -175,6 +177,7 @@ impl Residence {
         } else if !self.scratch.is_empty() && !config.proposals.dynamic_local {
             return Err(LimitError::Lacks { what: "local memory", lacks: config.lacks("dynamic_local") });
         }
+        check_static_shared(config, program.limited_shared_bytes)?;
         let without_arrays = Demand { registers: program.registers.per_thread, ..self.demand };
         check_launch(config, launch, &program.bounds, &without_arrays, self.local_bytes, free_dram_bytes)?;
         self.check_array_registers(config, program)?;
@@ -223,6 +226,15 @@ impl Residence {
     pub(crate) fn moves_local(&self) -> bool {
         self.stack.is_some() || !self.in_registers.is_empty() || !self.shared_spills.is_empty()
     }
+}
+
+/// A block takes every barrier up to the highest that its code names.
+fn barriers(program: &Program) -> u32 {
+    let taken = program.code.iter().map(|emitted| match Work::of(&emitted.instr) {
+        Work::Barrier { highest } => u32::from(highest) + 1,
+        _ => 0,
+    });
+    taken.max().unwrap_or(0)
 }
 
 /// What each thread has of an area.

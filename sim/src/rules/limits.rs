@@ -68,8 +68,11 @@ pub enum LimitError {
     SharedWithOverhead { config: String, needed: Size, overhead: Size, limit: Size },
     #[error("the carve-out is {asked}, but an SM on {config} has at most {limit} of shared memory")]
     CarveoutTooLarge { config: String, asked: Size, limit: Size },
-    #[error("a block takes {needed} of shared memory on {config}, but the carve-out is only {carveout}")]
-    CarveoutTooSmall { config: String, needed: Size, carveout: Size },
+    #[error(
+        "the kernel declares {needed} of static shared memory, but {config} allows at most {limit} \
+         (shared.max_static_bytes); more must be dynamic shared memory: `extern __shared__`, sized at launch by --shared"
+    )]
+    StaticShared { config: String, needed: Size, limit: Size },
     #[error("a thread needs {needed} of local memory, but {config} allows at most {limit}")]
     Local { config: String, needed: Size, limit: Size },
     #[error(
@@ -134,6 +137,18 @@ pub fn check_launch(
     check_local(config, local_bytes_per_thread, free_dram_bytes)
 }
 
+/// The assembler's limit on what a kernel declares. Shared memory that is a cache has none.
+pub fn check_static_shared(config: &Config, declared_bytes: u64) -> Result<(), LimitError> {
+    match config.shared.max_static_bytes.map(u64::from) {
+        Some(limit) if declared_bytes > limit && config.block_cache().is_none() => Err(LimitError::StaticShared {
+            config: config.name.clone(),
+            needed: Size(declared_bytes),
+            limit: Size(limit),
+        }),
+        _ => Ok(()),
+    }
+}
+
 fn check_shape(config: &Config, launch: &Launch) -> Result<(), LimitError> {
     let limits = &config.limits;
     let (threads, limit) = (launch.threads_per_block(), limits.threads_per_block.min(32 * limits.warps_per_sm));
@@ -169,8 +184,7 @@ fn check_bounds(launch: &Launch, bounds: &LaunchBounds) -> Result<(), LimitError
 fn check_shared(config: &Config, demand: &Demand, occupancy: &Occupancy) -> Result<(), LimitError> {
     let name = || config.name.clone();
     let (needed, taken) = (Size(demand.shared_bytes), occupancy.shared_bytes_per_block);
-    let [per_block, largest, carveout] =
-        [config.shared.max_per_block_bytes, largest_carveout(config), occupancy.carveout_bytes].map(u64::from);
+    let [per_block, largest] = [config.shared.max_per_block_bytes, largest_carveout(config)].map(u64::from);
     let asked = demand.carveout_bytes.map_or(0, u64::from);
     if demand.shared_bytes > per_block {
         Err(LimitError::Shared { config: name(), needed, limit: Size(per_block) })
@@ -179,8 +193,6 @@ fn check_shared(config: &Config, demand: &Demand, occupancy: &Occupancy) -> Resu
         Err(LimitError::SharedWithOverhead { config: name(), needed, overhead, limit: Size(largest) })
     } else if asked > largest {
         Err(LimitError::CarveoutTooLarge { config: name(), asked: Size(asked), limit: Size(largest) })
-    } else if taken > carveout {
-        Err(LimitError::CarveoutTooSmall { config: name(), needed: Size(taken), carveout: Size(carveout) })
     } else {
         Ok(())
     }

@@ -13,5 +13,5 @@ pub use banks::{Passes, SharedAccess, bank_passes, bank_period};
 pub use coalescing::{Counting, Piece, coalesce, split_range};
 pub use lanes::distinct_addresses;
 pub use layout::{packed, shape};
-pub use limits::{LimitError, Size, check_launch};
+pub use limits::{LimitError, Size, check_launch, check_static_shared};
 pub use occupancy::{Demand, occupancy, register_cap_for, unused_shared_bytes};

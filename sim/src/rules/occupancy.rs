@@ -13,6 +13,8 @@ pub struct Demand {
     /// Static and dynamic, per block.
     pub shared_bytes: u64,
     pub parameter_bytes: u32,
+    /// Per block: one more than the highest number that the kernel names.
+    pub barriers: u32,
     /// In the grid.
     pub blocks: u64,
     pub carveout_bytes: Option<u32>,
@@ -25,19 +27,26 @@ pub fn occupancy(config: &Config, demand: &Demand) -> Occupancy {
     let by_registers = blocks_by_registers(config, warps, demand.registers);
     let shared_bytes_per_block = shared_bytes_per_block(config, demand);
     let tighter = |least: (u32, Limiter), next: (u32, Limiter)| if next.0 < least.0 { next } else { least };
+    let sharing_barriers = limits.barriers_per_sm.and_then(|all| all.checked_div(demand.barriers));
+    let by_barriers = (sharing_barriers.unwrap_or(u32::MAX), Limiter::Barriers);
     let unshared = [(limits.blocks_per_sm, Limiter::Blocks), (by_registers, Limiter::Registers)]
         .into_iter()
         .fold((by_warps, Limiter::Warps), tighter);
     let fit_with = |carveout: u32| {
         let too_large = demand.shared_bytes > shared.max_per_block_bytes.into();
         let fitting = u64::from(carveout).checked_div(shared_bytes_per_block).map_or(u32::MAX, |blocks| blocks as u32);
-        tighter(unshared, (if too_large { 0 } else { fitting }, Limiter::SharedMemory))
+        tighter(tighter(unshared, (if too_large { 0 } else { fitting }, Limiter::SharedMemory)), by_barriers)
     };
 
     let largest = largest_carveout(config);
+    let resident_bytes = match config.block_cache() {
+        Some(_) => shared_overhead_bytes(config, demand.parameter_bytes),
+        None => shared_bytes_per_block,
+    };
     let mut sizes = shared.carveouts_bytes.iter().copied();
     let carveout_bytes = match (demand.carveout_bytes, shared.default_carveout) {
-        (Some(asked), _) => sizes.find(|&size| size >= asked),
+        // It is a hint, and a block must fit.
+        (Some(asked), _) => sizes.find(|&size| size >= asked && u64::from(size) >= resident_bytes),
         (None, DefaultCarveout::Largest) => None,
         (None, DefaultCarveout::SmallestThatFits) => sizes
             .find(|&size| size >= shared.min_default_carveout_bytes && fit_with(size).0 >= fit_with(largest).0.max(1)),
@@ -45,7 +54,8 @@ pub fn occupancy(config: &Config, demand: &Demand) -> Occupancy {
     .unwrap_or(largest);
 
     // A cache holds what it can of any number of blocks.
-    let (blocks_per_sm, limiter) = if config.block_cache().is_some() { unshared } else { fit_with(carveout_bytes) };
+    let (blocks_per_sm, limiter) =
+        if config.block_cache().is_some() { tighter(unshared, by_barriers) } else { fit_with(carveout_bytes) };
     let resident = f64::from(blocks_per_sm) * f64::from(config.sms);
     Occupancy {
         blocks_per_sm,

@@ -7,7 +7,7 @@ use crate::launch::Launch;
 use crate::report::Limiter::*;
 
 fn demand(threads: u32, registers: u32, shared_bytes: u64) -> Demand {
-    Demand { threads, registers, shared_bytes, parameter_bytes: 24, blocks: 1000, carveout_bytes: None }
+    Demand { threads, registers, shared_bytes, parameter_bytes: 24, barriers: 1, blocks: 1000, carveout_bytes: None }
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn carveouts_round_up_or_fit_the_blocks() {
     assert_eq!(with("sm_90", 1024, None), (100, 2));
     assert_eq!(with("sm_90", 128, Some(40000)), (64, 1));
     assert_eq!(with("sm_20", 128, None), (48, 1));
-    assert_eq!(with("sm_20", 128, Some(1)), (16, 0));
+    assert_eq!(with("sm_20", 128, Some(1)), (48, 1));
 }
 
 #[test]
@@ -139,11 +139,7 @@ fn every_limit_is_named() {
         ("sm_90", |c| c.launch.dynamic_shared_bytes = u64::MAX, "at most 227 KB"),
         ("sm_10", |c| c.parameters = 260, "take 260 bytes, but sm_10 allows at most 256 bytes"),
         ("sm_20", |c| c.launch.carveout_bytes = Some(65536), "is 64 KB, but an SM on sm_20 has at most 48 KB"),
-        (
-            "sm_90",
-            |c| c.launch.carveout_bytes = Some(0),
-            "takes 2 KB of shared memory on sm_90, but the carve-out is only 0",
-        ),
+        ("sm_90", |c| c.launch.carveout_bytes = Some(0), "fits 4"),
         ("sm_10", |c| c.local = 20 << 10, "20 KB of local memory, but sm_10 allows at most 16 KB"),
         ("sm_20", |c| c.local = 64 << 10, "64 KB × 1536 threads × 15 SMs = 1440 MB, but only 1024 MB of its 1536 MB"),
     ];

@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::{CostClass, Origin};
 use crate::compile::Emitted;
-use crate::compile::instr::{Class, Guard, Instr, Operation, Reg};
+use crate::compile::instr::{Class, Guard, Instr, Operation, Reg, Value};
 use crate::config::{Config, Cost, Feature};
+use crate::exec::BARRIERS;
 use crate::ir::{
-    Access, AsyncCopy, AtomicOp, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch, Type,
+    Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
+    Type,
 };
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,6 +70,10 @@ pub enum Work {
         is_beyond_block: bool,
     },
     Print,
+    Barrier {
+        /// Its number, or the last of all if a register gives that.
+        highest: u8,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -117,6 +123,10 @@ impl Work {
             Mbarrier(_, op) => Work::Mbarrier { is_test: matches!(op, MbarrierOp::Test { .. }) },
             Fence(scope) => Work::Fence { is_beyond_block: scope != Scope::Block },
             Print => Work::Print,
+            Barrier(_) => {
+                let last = BARRIERS as u32 - 1;
+                Work::Barrier { highest: instr.operands[0].constant().map_or(last, |number| number.min(last)) as u8 }
+            }
             Copy
             | Compute(_)
             | SignedFma { .. }
@@ -125,7 +135,7 @@ impl Work {
             | FrameAddress
             | Anchor(_)
             | Mark(_) => Work::Other,
-            Warp(_) | MatrixMultiply { .. } | MatrixTranspose | Barrier(_) | Sleep | AssertFail => Work::Other,
+            Warp(_) | MatrixMultiply { .. } | MatrixTranspose | Sleep | AssertFail => Work::Other,
             SetArgument(_) | GetArgument(_) | Switch | Trap => Work::Other,
         }
     }
@@ -172,6 +182,7 @@ impl Work {
                 Operation::Fence(if is_beyond_block { Scope::Gpu } else { Scope::Block })
             }
             Work::Print => Operation::Print,
+            Work::Barrier { .. } => Operation::Barrier(Barrier::Sync),
         }
     }
 }
@@ -234,11 +245,16 @@ impl Instruction {
         let cost = self.cost.cost(&config.operations);
         let pipe = cost.alternative_pipe.filter(|_| self.takes_other_pipe).unwrap_or(cost.pipe);
         let guard = |number| Guard { predicate: Register::Predicate(number).reg(), negated: false, preserves: false };
+        let barrier =
+            if let Work::Barrier { highest } = self.work { Some(Value::Constant(highest.into())) } else { None };
         Emitted {
             instr: Instr {
                 guard: self.guard.map(guard),
                 results: self.results.iter().map(|register| register.reg()).collect(),
-                operands: self.operands.iter().map(|register| register.reg().into()).collect(),
+                operands: barrier
+                    .into_iter()
+                    .chain(self.operands.iter().map(|register| register.reg().into()))
+                    .collect(),
                 origin: self.origin,
                 is_aggregated: matches!(self.work, Work::Atomic { is_aggregated: true, .. }),
                 ..Instr::new(self.work.operation(), &[], &[], Position::default())

@@ -102,6 +102,7 @@ impl Finished<'_> {
             double_operations: operations(true),
             shared_bytes: demand.shared_bytes,
             parameter_bytes: demand.parameter_bytes,
+            barriers: demand.barriers,
             timelines: timelines.map(|recorder| recorder.timeline.clone()).collect(),
         }
     }
