@@ -3,7 +3,7 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use gpusim::plan::parse_count;
-use gpusim_sim::launch::{DEFAULT_INSTRUCTION_LIMIT, RunOptions};
+use gpusim_sim::launch::RunOptions;
 
 use crate::failure::Failure;
 
@@ -19,9 +19,9 @@ pub struct SimulationFlags {
     /// Turn faulting accesses into warnings
     #[arg(long)]
     keep_going: bool,
-    /// Stop a launch after this many warp instructions
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_INSTRUCTION_LIMIT, value_parser = parse_limit)]
-    max_instructions: u64,
+    /// Stop a launch after this many warp instructions in all [default: when one warp would pass 250 million]
+    #[arg(long, value_name = "N", value_parser = parse_limit)]
+    max_instructions: Option<u64>,
     #[command(flatten)]
     threads: ThreadFlags,
 }
@@ -50,13 +50,9 @@ impl SimulationFlags {
 
     /// For a run with timing.
     pub fn options(&self) -> RunOptions {
-        RunOptions {
-            threads: self.threads.count(),
-            instruction_limit: self.max_instructions,
-            keep_going: self.keep_going,
-            check: self.check,
-            ..RunOptions::default()
-        }
+        let (threads, keep_going, check) = (self.threads.count(), self.keep_going, self.check);
+        let options = RunOptions { threads, keep_going, check, ..RunOptions::default() };
+        self.max_instructions.into_iter().fold(options, RunOptions::with_instruction_limit)
     }
 }
 

@@ -65,7 +65,7 @@ impl Launch {
         Launch { dynamic_local_bytes: bytes, ..self }
     }
 
-    /// Asks for this much shared memory per SM, which is rounded up to a size that the chip has.
+    /// Asks for this much shared memory per SM, which is rounded up to a size that the chip has and a block fits.
     pub fn carveout_bytes(self, bytes: u32) -> Self {
         Launch { carveout_bytes: Some(bytes), ..self }
     }
@@ -76,7 +76,7 @@ impl Launch {
         self
     }
 
-    /// Times waves of blocks only until their rate is steady, runs the rest with no timing, and extrapolates.
+    /// Times only enough waves of blocks, across the whole grid, to stand for those that are like them.
     pub fn sample(mut self, sample: bool) -> Self {
         self.options.sample = sample;
         self
@@ -94,10 +94,10 @@ impl Launch {
         self
     }
 
-    /// Stops the kernel with a fault after this many warp instructions. The default is 250,000,000.
-    pub fn max_instructions(mut self, limit: u64) -> Self {
-        self.options.instruction_limit = limit;
-        self
+    /// Stops the kernel with a fault after this many warp instructions in all. By default there is no limit on the
+    /// launch, and it is stopped if one warp would pass 250,000,000.
+    pub fn max_instructions(self, limit: u64) -> Self {
+        Launch { options: self.options.with_instruction_limit(limit), ..self }
     }
 
     /// Turns faulting accesses into warnings: a load reads zero, and a store is dropped.

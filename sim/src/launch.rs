@@ -15,7 +15,7 @@ pub struct Launch {
     pub dynamic_local_bytes: u64,
     /// The bytes of each parameter.
     pub arguments: Vec<Vec<u8>>,
-    /// Shared memory per SM, rounded up to a size that the chip has.
+    /// Shared memory per SM, rounded up to a size that the chip has and a block fits.
     pub carveout_bytes: Option<u32>,
 }
 
@@ -29,14 +29,14 @@ impl Launch {
     }
 }
 
-/// Warp instructions in one launch: a minute or two of simulation.
-pub const DEFAULT_INSTRUCTION_LIMIT: u64 = 250_000_000;
+/// The instructions after which one warp is taken never to end: minutes of simulation, and seconds of a card's time.
+pub const DEFAULT_WARP_LIMIT: u64 = 250_000_000;
 
 #[derive(Clone, Debug)]
 pub struct RunOptions {
     /// Compute outputs only, with no timing or traffic.
     pub functional: bool,
-    /// Time waves of blocks only until their rate is steady, and extrapolate.
+    /// Leave waves of blocks untimed where timed ones can stand for them.
     pub sample: bool,
     /// In a functional launch, count the lanes of each line's accesses.
     pub survey: bool,
@@ -49,7 +49,10 @@ pub struct RunOptions {
     pub trace: Option<Arc<dyn Sink>>,
     /// Host threads. Every count gives the same results.
     pub threads: usize,
+    /// On the warp instructions of the whole launch.
     pub instruction_limit: u64,
+    /// On the instructions of any one warp.
+    pub warp_limit: Option<u64>,
     /// An access that faults reads zero or is dropped, with a warning.
     pub keep_going: bool,
     /// Also look for races and reads of uninitialised memory, and fault on the first.
@@ -59,6 +62,11 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    /// Limits the whole launch, in place of each warp.
+    pub fn with_instruction_limit(self, instruction_limit: u64) -> Self {
+        RunOptions { instruction_limit, warp_limit: None, ..self }
+    }
+
     /// Whether each issue and each lane's address must be looked at.
     pub(crate) fn is_watched(&self) -> bool {
         self.profile || matches!(self.what_if, Some(WhatIf::IdealAccesses(_) | WhatIf::PackedLanes(_)))
@@ -96,7 +104,8 @@ impl Default for RunOptions {
             what_if: None,
             trace: None,
             threads: 1,
-            instruction_limit: DEFAULT_INSTRUCTION_LIMIT,
+            instruction_limit: u64::MAX,
+            warp_limit: Some(DEFAULT_WARP_LIMIT),
             keep_going: false,
             check: false,
             progress: None,

@@ -178,3 +178,37 @@ fn a_long_timeline_is_cut_and_says_so() {
         .says(&["stops near cycle"]);
     assert!(folder.read("t.json").len() < 50 << 20);
 }
+
+/// Warps add to one another's words with no barrier between, and the one barrier's number limits occupancy on sm_90.
+const RACE: &str = ".version 7.0 .target sm_70 .address_size 64
+    .entry race(.param .u64 out) {
+        .shared .align 4 .b8 tile[1024]; .reg .b32 %r<6>; .reg .b64 %d<2>; .reg .pred %p;
+        mov.u32 %r0, %tid.x; mov.u32 %r1, tile; mad.lo.u32 %r1, %r0, 4, %r1; xor.b32 %r2, %r1, 384;
+        st.shared.u32 [%r1], %r0; bar.sync 15; mov.u32 %r3, 150;
+    again:
+        ld.shared.u32 %r4, [%r2]; mad.lo.u32 %r4, %r4, 3, %r0; and.b32 %r5, %r3, %r0; setp.ne.u32 %p, %r5, 0;
+        @%p st.shared.u32 [%r1], %r4; sub.u32 %r3, %r3, 1; setp.ne.u32 %p, %r3, 0; @%p bra again;
+        ld.param.u64 %d0, [out]; mad.wide.u32 %d1, %r0, 4, %d0; st.global.u32 [%d1], %r4; ret;
+    }";
+
+#[test]
+fn looking_changes_nothing_in_a_racy_run() {
+    let folder = Folder::new();
+    folder.write("race.ptx", RACE);
+    for config in ["sm_20", "sm_90"] {
+        let seen = |flags: &str| {
+            let launch = "run race.ptx --grid 1 --block 256 -a zeros:u32:256 --dump out";
+            let mut report = folder.json(&format!("{launch} --config {config} {flags}"));
+            report.as_object_mut().unwrap().remove("profile");
+            (report, folder.words("out/arg0.npy"))
+        };
+        let plain = seen("");
+        for flags in ["--lines", "--html p.html", "--timeline t.json", "--trace k.trace", "--lines --trace k.trace"] {
+            assert_eq!(seen(flags), plain, "{config} {flags}");
+        }
+        let replayed = folder.json(&format!("replay k.trace --config {config}"));
+        for field in ["cycles", "occupancy", "shared", "warp_instructions"] {
+            assert_eq!(replayed[field], plain.0[field], "{config} {field}");
+        }
+    }
+}

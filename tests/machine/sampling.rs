@@ -8,16 +8,18 @@ const THREADS: u32 = 256;
 /// Two SMs hold six blocks each.
 const WAVE: u32 = 12;
 
-/// Each thread takes its word through `x = 3x + 1`, for `rounds` or what `before` makes of them.
+/// Each thread takes its word through `x = 3x + 1`, for `rounds` or what `before` makes of them. The buffer has a
+/// second half, for `before` to read.
 fn run(blocks: u32, before: &str, sample: bool, threads: usize) -> (Report, Vec<u32>) {
     let ptx = looping(
-        &format!("{before} mad.wide.u32 %d0, %id, 4, %data; ld.global.u32 %r3, [%d0];"),
+        &format!("mov.u32 %r1, 0; {before} mad.wide.u32 %d0, %id, 4, %data; ld.global.u32 %r3, [%d0];"),
         "mad.lo.u32 %r3, %r3, 3, 1;",
-        "st.global.u32 [%d0], %r3;",
+        "add.u32 %r3, %r3, %r1; st.global.u32 [%d0], %r3;",
     );
     let launch = line(blocks, THREADS).sample(sample).threads(threads);
-    let mut gpu = Gpu::new("sm_20", &["sms=2", "launch.fixed_cycles=0"], &ptx);
-    let mut outcome = gpu.run("k", launch, &[ints(blocks * THREADS, |id| id), Arg::Scalar(2)]);
+    let mut gpu = Gpu::new("sm_20", &["sms=2", "launch.fixed_cycles=0", "l2.bytes=192K"], &ptx);
+    let mut outcome = gpu.run("k", launch, &[ints(2 * blocks * THREADS, |id| id), Arg::Scalar(2)]);
+    outcome.buffers[0].truncate((blocks * THREADS) as usize);
     (outcome.report, outcome.buffers.remove(0))
 }
 
@@ -48,28 +50,51 @@ fn a_grid_of_few_waves_is_timed_whole() {
 }
 
 #[test]
-fn later_blocks_that_do_more_make_the_estimate_doubtful() {
-    let (report, _) = run(400 * WAVE, "setp.ge.u32 %more, %r0, 3600; @%more mov.u32 %rounds, 40;", true, 1);
-    assert!(report.timing.unwrap().sampled.unwrap().uncertainty_percent > 10.0);
-    assert!(report.warnings[0].contains("run without --sample"), "{:?}", report.warnings);
+fn blocks_that_differ_along_the_grid_come_within_the_uncertainty() {
+    let blocks = 100 * WAVE;
+    // `%r3` is a word of the buffer's second half.
+    let read = "mad.wide.u32 %d0, %r3, 4, %data; ld.global.u32 %r1, [%d0+1228800];";
+    let with_reads = |address: &str| {
+        format!("{address} {read} xor.b32 %r3, %r3, 1024; mov.u32 %r2, %r1; {read} add.u32 %r1, %r1, %r2;")
+    };
+    let middle = "sub.u32 %r3, %r0, 600; setp.lt.u32 %more, %r3, 30;";
+    for before in [
+        // More rounds: late, in the middle, growing, and every so often.
+        "setp.ge.u32 %more, %r0, 900; @%more mov.u32 %rounds, 40;".into(),
+        format!("{middle} @%more mov.u32 %rounds, 100;"),
+        "shr.u32 %r3, %r0, 6; add.u32 %rounds, %rounds, %r3;".into(),
+        "and.b32 %r3, %r0, 240; setp.eq.u32 %more, %r3, 240; @%more mov.u32 %rounds, 40;".into(),
+        // One thread runs long: late, and then early.
+        "setp.eq.u32 %more, %id, 280000; @%more mov.u32 %rounds, 20000;".into(),
+        "setp.eq.u32 %more, %id, 0; @%more mov.u32 %rounds, 2000;".into(),
+        // The same instructions, but late blocks miss, those in the middle scatter, or late ones conflict.
+        with_reads("setp.ge.u32 %more, %r0, 400; selp.u32 %r3, %id, %r2, %more;"),
+        with_reads(&format!("{middle} selp.u32 %r3, 32, 1, %more; mul.lo.u32 %r3, %r3, %r2;")),
+        ".shared .align 4 .b8 tile[4096]; setp.ge.u32 %more, %r0, 700; selp.u32 %r3, 128, 4, %more;
+         mul.lo.u32 %r3, %r3, %r2; and.b32 %r3, %r3, 4092; mov.u32 %r2, tile; add.u32 %r3, %r3, %r2;
+         st.volatile.shared.u32 [%r3], %id;"
+            .into(),
+    ] {
+        let ((report, words), (full, full_words)) = (run(blocks, &before, true, 1), run(blocks, &before, false, 1));
+        assert!(words == full_words, "{before}");
+        assert_eq!(report.warp_instructions, full.warp_instructions, "{before}");
+        let (timing, full) = (report.timing.unwrap(), full.timing.unwrap());
+        let stated = timing.sampled.map_or(0.0, |sampled| sampled.uncertainty_percent);
+        assert!(stated < 10.0, "{before}: {stated}%");
+        assert_near(full.cycles as f64, timing.cycles as f64, stated, &before);
+        assert_eq!(timing.global.load.transactions, full.global.load.transactions, "{before}");
+        assert_eq!(timing.shared.store, full.shared.store, "{before}");
+    }
 }
 
 #[test]
-fn the_uncertainty_covers_blocks_that_are_unlike_the_rest() {
-    let blocks = 400 * WAVE;
-    for before in [
-        // One late thread runs long, and then one early thread.
-        "setp.eq.u32 %more, %id, 1200000; @%more mov.u32 %rounds, 20000;",
-        "setp.eq.u32 %more, %id, 0; @%more mov.u32 %rounds, 2000;",
-        // Late blocks make scattered stores, by an instruction that the early ones issue with no lane.
-        "setp.ge.u32 %more, %r0, 3600; mad.wide.u32 %d0, %id, 4, %data; and.b32 %r3, %id, 31;
-         mad.wide.s32 %d0, %r3, -128, %d0; @%more st.global.u32 [%d0], 0;",
-    ] {
-        let (timing, full) = (run(blocks, before, true, 1).0.timing.unwrap(), run(blocks, before, false, 1).0);
-        let error = 100.0 * (full.timing.unwrap().cycles as f64 / timing.cycles as f64 - 1.0).abs();
-        let stated = timing.sampled.unwrap().uncertainty_percent;
-        assert!(error <= stated, "{before}: off by {error}%, and {stated}% stated");
-    }
+fn blocks_that_wait_for_others_are_timed_whole() {
+    // Each waits until the first thread has stored its result.
+    let wait = "setp.eq.u32 %more, %r0, 0; @%more bra go;
+        wait: ld.volatile.global.u32 %r3, [%data]; setp.eq.u32 %more, %r3, 0; @%more bra wait; go:";
+    let (report, words) = run(20 * WAVE, wait, true, 1);
+    assert!(report.notes.iter().any(|note| note.contains("wait for one another")), "{:?}", report.notes);
+    assert!(words.iter().zip(0..).all(|(&word, id)| word == 9 * id + 4));
 }
 
 #[test]

@@ -57,3 +57,13 @@ fn matrix_products_run_at_the_tensor_pipes_rate() {
         "a round",
     );
 }
+
+/// Nsight Compute counts 32 sectors for a warp's `atomicExch` on one word.
+#[test]
+fn an_atomics_sector_counts_once_for_each_lane_that_shares_a_word() {
+    for (words, sectors) in [(1, 32), (2, 16), (16, 2 * 2), (32, 4)] {
+        let before = format!("rem.u32 %r3, %id, {words}; mad.wide.u32 %d0, %r3, 4, %data;");
+        let atomic = time(&before, "atom.global.exch.b32 %r3, [%d0], 9;", 32, 1).global.atomic;
+        assert_eq!((atomic.requests, atomic.transactions), (1, sectors), "{words} words");
+    }
+}

@@ -17,7 +17,7 @@ pub fn observes_others(block: &Block) -> bool {
     emulate_atomics::is_observed(block).unwrap_or_else(|| block.instrs.iter().any(is_observing))
 }
 
-fn is_observing(instr: &Instr) -> bool {
+pub fn is_observing(instr: &Instr) -> bool {
     match instr.op {
         Operation::Load(access) => access.order != Order::Weak || access.cache == CacheHint::L2Only,
         Operation::Atomic(..) => !instr.results.is_empty(),

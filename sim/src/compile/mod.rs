@@ -25,6 +25,7 @@ use rustc_hash::FxHashSet;
 
 use self::allocate::fewest_registers;
 pub use self::cost_class::CostClass;
+pub(crate) use self::emit::is_observing;
 pub(crate) use self::features::note_of_lacks;
 use self::fit::{Role, fit, pinned_demand};
 use self::function::Function;

@@ -23,7 +23,7 @@ pub struct Executions {
     steps: Box<[Issues]>,
     /// For a profile: by instruction, the lanes that passed its guard, if it is predicated.
     pub guarded_lanes: Vec<u64>,
-    /// Kept only while sampling.
+    /// Kept only for a launch that asks for one.
     pub survey: Option<Survey>,
 }
 
@@ -43,9 +43,6 @@ impl Executions {
         self.steps.iter_mut().zip(&other.steps).for_each(|(own, other)| own.add(other.warps, other.lanes));
         self.guarded_lanes.resize(other.guarded_lanes.len(), 0);
         self.guarded_lanes.iter_mut().zip(&other.guarded_lanes).for_each(|(own, other)| *own += other);
-        if let Some(survey) = &other.survey {
-            self.survey.get_or_insert_with(|| Survey::new(survey.accesses.len())).add(survey);
-        }
     }
 
     /// In the order of the code.

@@ -224,8 +224,10 @@ impl Decoder<'_, '_> {
 
     fn action(&self, decoded: &Decoded, emitted: &Emitted, array_bytes: u32) -> Option<Action> {
         let Decoded { op, results, operands, .. } = decoded;
-        // Only the slow way counts the lanes that a guard lets through.
-        if self.kernel.options.profile && emitted.instr.is_predicated() {
+        // Only the slow way counts the lanes that a guard lets through. An access counts its own, as the way that it
+        // takes decides where a run ends.
+        let is_access = decoded.slot.is_some() || matches!(op, Operation::Load(_) | Operation::Store(_));
+        if self.kernel.options.profile && emitted.instr.is_predicated() && !is_access {
             return None;
         }
         if let Some((op, negated)) = arithmetic_of(op) {
@@ -236,9 +238,7 @@ impl Decoder<'_, '_> {
         }
         let is_watched = self.kernel.residence.stack.is_some();
         Some(match *op {
-            _ if decoded.slot.is_some() || matches!(op, Operation::Load(_) | Operation::Store(_)) => {
-                Action::Access(PlainAccess::new(decoded, array_bytes).filter(|_| !is_watched)?)
-            }
+            _ if is_access => Action::Access(PlainAccess::new(decoded, array_bytes).filter(|_| !is_watched)?),
             Operation::Copy | Operation::SetArgument(_) | Operation::GetArgument(_) => {
                 Action::Vector(VectorOp::new(arithmetic::Kernel::Copy, None, [false; 4], results, operands))
             }

@@ -5,7 +5,7 @@ use super::state::UNINITIALIZED;
 
 const PAGE_ROWS: usize = 32;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct LocalMemory {
     pages: Vec<Option<Box<[Row; PAGE_ROWS]>>>,
 }

@@ -28,6 +28,8 @@ pub trait Observer {
     }
     /// Instructions in a row. It may have heard of what they did already.
     fn executed(&mut self, _places: Range<Pc>, _lanes: Lanes) {}
+    /// The instruction whose access it hears of next.
+    fn accesses_at(&mut self, _place: Pc) {}
     /// A plain load or store.
     fn reached(&mut self, _instruction: u32, _reach: &Reach) {}
     /// All of the path's lanes took a branch.
@@ -78,7 +80,8 @@ vectorized! {
             core.start_warp(index, context.kernel);
         }
         let budget = if core.warps[index].awaits_commit { 1 } else { budget };
-        let mut run = Run { index, budget, done: 0, must_wait: false, context, executions, observer };
+        let counts_accesses = executions.survey.is_some() || !executions.guarded_lanes.is_empty();
+        let mut run = Run { index, budget, done: 0, must_wait: false, counts_accesses, context, executions, observer };
         let (executed_before, mut reach) = (core.executed, Reach::default());
         while run.done < run.budget {
             let (mut expected, rest) = run.common_instructions(core, &mut reach);
@@ -91,11 +94,18 @@ vectorized! {
             }
             run.follow(core, expected)?;
         }
-        if let Some(survey) = &mut run.executions.survey {
-            core.warps[index].surveyed += u64::from(run.done);
-            survey.longest_warp = survey.longest_warp.max(core.warps[index].surveyed);
-        }
+        core.warps[index].executed += u64::from(run.done);
         Ok(Ran { instructions: run.done, must_wait: run.must_wait })
+    }
+}
+
+#[inline(never)]
+fn count_access(executions: &mut Executions, pc: Pc, reach: &Reach) {
+    if let Some(survey) = &mut executions.survey {
+        survey.reached(pc, reach.lanes);
+    }
+    if let Some(passed) = executions.guarded_lanes.get_mut(pc as usize) {
+        *passed += u64::from(reach.lanes.count());
     }
 }
 
@@ -105,6 +115,8 @@ struct Run<'a, O> {
     budget: u32,
     done: u32,
     must_wait: bool,
+    /// For a survey or a profile.
+    counts_accesses: bool,
     context: Context<'a>,
     executions: &'a mut Executions,
     observer: &'a mut O,
@@ -144,9 +156,10 @@ impl<O: Observer> Run<'_, O> {
                 }
                 match &decoded.action {
                     Action::Access(op) if op.run(warp, &mut memories, lanes, reach) => {
+                        self.observer.accesses_at(pc);
                         self.observer.reached(number(pc), reach);
-                        if let Some(survey) = &mut self.executions.survey {
-                            survey.reached(pc, lanes, |lane| reach.offsets[lane]);
+                        if self.counts_accesses {
+                            count_access(self.executions, pc, reach);
                         }
                         self.must_wait = reach.is_global() && memories.pending.len() >= MAX_UNCOMMITTED;
                         if self.must_wait || self.observer.is_full() {
@@ -211,6 +224,7 @@ impl<O: Observer> Run<'_, O> {
         }
         let outcome = core.step(issued)?;
         if outcome != Outcome::Done {
+            self.observer.accesses_at(path.pc);
             self.observer.did(self.done, outcome, &core.touch);
             if let (Some(survey), Outcome::Accessed) = (&mut self.executions.survey, outcome) {
                 survey.touched(path.pc, &core.touch);
@@ -234,9 +248,10 @@ impl<O: Observer> Run<'_, O> {
     fn checked_access(&mut self, core: &mut Core, issued: Issued, reach: &Reach) -> Result<(), Box<Fault>> {
         let pc = core.warps[self.index].flow.current.pc;
         core.step(issued)?;
+        self.observer.accesses_at(pc);
         self.observer.reached(self.done, reach);
         if let Some(survey) = &mut self.executions.survey {
-            survey.reached(pc, reach.lanes, |lane| reach.offsets[lane]);
+            survey.reached(pc, reach.lanes);
         }
         self.must_wait = reach.is_global() && core.pending.len() >= MAX_UNCOMMITTED;
         if self.must_wait || self.observer.is_full() {

@@ -46,8 +46,8 @@ pub struct Warp {
     /// The slot of its block, and its place in that block.
     pub block: usize,
     pub rank: usize,
-    /// Its instructions, while a survey is kept.
-    pub surveyed: u64,
+    /// Its instructions so far.
+    pub executed: u64,
     /// Present while nothing has happened for a while.
     pub watch: Option<Box<Watch>>,
     /// Present while it goes through a trace.
@@ -69,7 +69,7 @@ impl Warp {
 pub const UNINITIALIZED: u32 = 0xcdcd_cdcd;
 
 pub const BARRIERS: usize = 16;
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Block {
     pub number: u64,
     pub index: [u32; 3],
@@ -181,7 +181,7 @@ impl Core {
                 has_started: false,
                 block: slot,
                 rank,
-                surveyed: 0,
+                executed: 0,
                 watch: None,
                 playback: None,
             }));
@@ -206,7 +206,7 @@ impl Core {
     #[inline(always)]
     pub(super) fn start_warp(&mut self, index: usize, kernel: &Kernel) {
         let warp = &mut self.warps[index];
-        (warp.has_started, warp.surveyed) = (true, 0);
+        (warp.has_started, warp.executed) = (true, 0);
         warp.registers.reset_rows(kernel.rows_per_warp);
         warp.local.clear();
         let shared = &mut self.blocks[warp.block].shared;

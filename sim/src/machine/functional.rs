@@ -1,13 +1,15 @@
 //! A launch with no clock. The same blocks are resident as in a timed one, and windows are counted in instructions.
 
 use super::launch_loop::Run;
-use crate::exec::{Context, Core, Executions, MAX_UNCOMMITTED, Status, Survey};
+use crate::exec::{Context, Core, Executions, MAX_UNCOMMITTED, Observer, Status, Survey};
 use crate::fault::Fault;
 
 /// What one warp may execute in a window.
 const WARP_QUANTUM: u32 = 2048;
+
+/// Whose turn it is on one SM.
 #[derive(Clone, Default)]
-struct Turns {
+pub struct Turns {
     /// The block slot that goes first: the one after the last that had a turn.
     next_slot: usize,
     /// Instructions left to each warp of the block whose turn it is.
@@ -21,15 +23,12 @@ pub fn run(run: &mut Run) -> Result<(), Box<Fault>> {
     for tally in run.workers.tallies.iter_mut().filter(|_| run.kernel.options.survey) {
         tally.executions.survey = Some(Survey::new(run.kernel.code.len()));
     }
-    let mut turns = vec![Turns::default(); run.cores.len()];
-    for (sm, slot) in run.first_wave() {
-        turns[sm].starting.extend(run.next_block().map(|block| (slot, block)));
-    }
+    let mut turns = Turns::of_first_wave(run);
     while !run.is_finished() {
         let context = Context { kernel: run.kernel, storage: run.storage };
-        let outcome = run
-            .workers
-            .run(&mut run.cores, &mut turns, |core, turns, tally| turns.window(core, context, &mut tally.executions));
+        let outcome = run.workers.run(&mut run.cores, &mut turns, |core, turns, tally| {
+            turns.window(core, context, &mut tally.executions, &mut ())
+        });
         run.end_window(outcome)?;
         for turns in &mut turns {
             for slot in turns.freed.drain(..) {
@@ -42,17 +41,36 @@ pub fn run(run: &mut Run) -> Result<(), Box<Fault>> {
 }
 
 impl Turns {
-    fn window(&mut self, core: &mut Core, context: Context, executions: &mut Executions) -> Result<(), Box<Fault>> {
+    pub fn of_first_wave(run: &mut Run) -> Vec<Turns> {
+        let mut turns = vec![Turns::default(); run.cores.len()];
+        for (sm, slot) in run.first_wave() {
+            turns[sm].starting.extend(run.next_block().map(|block| (slot, block)));
+        }
+        turns
+    }
+
+    /// The block slots that have become free since the last call.
+    pub fn take_freed(&mut self) -> Vec<usize> {
+        std::mem::take(&mut self.freed)
+    }
+
+    pub fn window(
+        &mut self,
+        core: &mut Core,
+        context: Context,
+        executions: &mut Executions,
+        observer: &mut impl Observer,
+    ) -> Result<(), Box<Fault>> {
         self.starting.drain(..).for_each(|(slot, block)| core.start_block(slot, block, context.kernel));
         for _ in 0..core.blocks.len() {
             let slot = self.next_slot;
             self.next_slot = (slot + 1) % core.blocks.len();
             if core.blocks[slot].live_warps > 0 {
-                self.block(slot, core, context, executions)?;
+                self.block(slot, core, context, executions, observer)?;
                 self.freed.extend((core.blocks[slot].live_warps == 0).then_some(slot));
             }
             // Few enough to stay in the host's cache until the commit.
-            if core.uncommitted() >= MAX_UNCOMMITTED / 2 {
+            if core.uncommitted() >= MAX_UNCOMMITTED / 2 || observer.is_full() {
                 break;
             }
         }
@@ -66,6 +84,7 @@ impl Turns {
         core: &mut Core,
         context: Context,
         executions: &mut Executions,
+        observer: &mut impl Observer,
     ) -> Result<(), Box<Fault>> {
         let warps = core.warps_of(slot, context.kernel);
         self.quanta.clear();
@@ -76,8 +95,8 @@ impl Turns {
         loop {
             for (warp, quantum) in warps.clone().zip(&mut self.quanta) {
                 while *quantum > 0 && core.warps[warp].status == Status::Runnable {
-                    let ran = core.run(warp, *quantum, context, executions, &mut ())?;
-                    *quantum = if ran.must_wait { 0 } else { *quantum - ran.instructions };
+                    let ran = core.run(warp, *quantum, context, executions, observer)?;
+                    *quantum = if ran.must_wait || observer.is_full() { 0 } else { *quantum - ran.instructions };
                 }
             }
             if core.released.is_empty() {

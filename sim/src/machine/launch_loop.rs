@@ -4,9 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use super::LaunchError;
+use super::journal::Journal;
+use super::runaway::Runaway;
 use super::watchdog::Watchdog;
 use super::workers::Workers;
-use crate::exec::{Core, GlobalStores, Kernel, MAX_PRINTED_BYTES, Storage, Survey, commit, endless};
+use crate::exec::{Core, Executions, GlobalStores, Kernel, MAX_PRINTED_BYTES, Storage, Survey, commit, endless};
 use crate::fault::{Fault, FaultKind};
 use crate::report::{REPORT_VERSION, Report, Timing};
 
@@ -16,17 +18,22 @@ pub struct Run<'a> {
     /// Only the SMs that get a block.
     pub cores: Vec<Core>,
     pub workers: Workers,
-    /// The whole grid, unless a sample has cut it short.
+    /// The block before which it ends: all of the grid, unless only a part is wanted.
     pub blocks_to_run: u64,
     pub started_blocks: u64,
     pub finished_blocks: u64,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
+    /// Present while commits may have to be taken back.
+    pub journal: Option<Journal>,
+    /// The launch's instructions that these cores did not execute.
+    executed_elsewhere: u64,
     executed: u64,
     windows: u64,
     watchdog: Watchdog,
+    runaway: Runaway,
     global_stores: GlobalStores,
-    printed: Vec<u8>,
+    pub printed: Vec<u8>,
 }
 
 impl<'a> Run<'a> {
@@ -34,20 +41,58 @@ impl<'a> Run<'a> {
         let sms = kernel.launch.blocks().min(kernel.config.sms.into()) as u32;
         storage.take_was_reached();
         Run {
+            notes: kernel.program.notes.clone(),
+            warnings: kernel.program.warnings.clone(),
+            ..Run::on(kernel, storage, (0..sms).map(Core::new).collect(), Workers::new(kernel, sms as usize))
+        }
+    }
+
+    fn on(kernel: &'a Kernel<'a>, storage: &'a mut Storage, cores: Vec<Core>, workers: Workers) -> Self {
+        Run {
             kernel,
             storage,
-            cores: (0..sms).map(Core::new).collect(),
-            workers: Workers::new(kernel, sms as usize),
+            cores,
+            workers,
             blocks_to_run: kernel.launch.blocks(),
             started_blocks: 0,
             finished_blocks: 0,
-            notes: kernel.program.notes.clone(),
-            warnings: kernel.program.warnings.clone(),
+            notes: Vec::new(),
+            warnings: Vec::new(),
+            journal: None,
+            executed_elsewhere: 0,
             executed: 0,
             windows: 0,
             watchdog: Watchdog::default(),
+            runaway: Runaway::default(),
             global_stores: GlobalStores::default(),
             printed: Vec::new(),
+        }
+    }
+
+    /// A run of the grid's next blocks on other cores, while this one's stand still.
+    pub fn aside(&mut self, blocks: u64, mut cores: Vec<Core>, workers: Workers) -> Run<'_> {
+        cores.iter_mut().for_each(|core| core.executed = 0);
+        Run {
+            blocks_to_run: self.started_blocks + blocks,
+            started_blocks: self.started_blocks,
+            finished_blocks: self.finished_blocks,
+            executed_elsewhere: self.executed_elsewhere + self.executed,
+            ..Run::on(self.kernel, self.storage, cores, workers)
+        }
+    }
+
+    /// Takes over what the next blocks did in a run aside.
+    pub fn adopt(&mut self, blocks: u64, cores: &[Core], executions: &Executions, printed: &[u8]) {
+        self.started_blocks += blocks;
+        self.finished_blocks += blocks;
+        self.workers.tallies[0].executions.add(executions);
+        self.printed.extend(printed.iter().take((MAX_PRINTED_BYTES + 1).saturating_sub(self.printed.len())));
+        for (own, other) in self.cores.iter_mut().zip(cores) {
+            self.executed_elsewhere += other.executed;
+            for passed in &other.passed_faults {
+                let is_new = own.passed_faults.iter().all(|known| known.0 != passed.0);
+                own.passed_faults.extend(is_new.then(|| passed.clone()));
+            }
         }
     }
 
@@ -76,6 +121,7 @@ impl<'a> Run<'a> {
     /// Commits the window, even one in which an SM faulted, and stops a kernel that will not end.
     pub fn end_window(&mut self, outcome: Result<(), Box<Fault>>) -> Result<(), Box<Fault>> {
         self.windows += 1;
+        self.journal.iter_mut().for_each(|journal| journal.note(&self.cores, self.storage));
         commit(&mut self.cores, self.kernel, self.storage, self.windows);
         let mut executed = 0;
         for core in &mut self.cores {
@@ -94,16 +140,14 @@ impl<'a> Run<'a> {
         }
         if let Some(progress) = &options.progress {
             progress.finished_blocks.store(self.finished_blocks, Ordering::Relaxed);
-            progress.warp_instructions.store(executed, Ordering::Relaxed);
+            progress.warp_instructions.store(self.executed_elsewhere + executed, Ordering::Relaxed);
         }
         if self.watchdog.finds_no_progress(&mut self.cores, in_window) {
             let mut message =
                 "the kernel makes no progress: every running warp repeats a loop, and nothing changes what it reads"
                     .to_owned();
             let waiting = self.kernel.launch.blocks() - self.started_blocks;
-            if self.blocks_to_run < self.kernel.launch.blocks() && self.started_blocks == self.blocks_to_run {
-                message += "\n  --sample holds the grid's later blocks back until these end; try without it";
-            } else if waiting > 0 {
+            if waiting > 0 {
                 let resident = self.started_blocks - self.finished_blocks;
                 message += &format!(
                     "\n  the grid's other blocks ({waiting}) cannot start until one of the {resident} resident blocks ends"
@@ -111,14 +155,22 @@ impl<'a> Run<'a> {
             }
             self.stop(FaultKind::NoProgress, message)?;
         }
-        if executed > options.instruction_limit {
+        if self.executed_elsewhere + executed > options.instruction_limit {
             let message = format!(
                 "the kernel is still running after {} warp instructions; `--max-instructions N` raises the limit",
                 options.instruction_limit
             );
             self.stop(FaultKind::InstructionLimit, message)?;
         }
-        Ok(())
+        self.runaway.check((&self.cores, self.kernel, self.storage), self.finished_blocks, executed)
+    }
+
+    /// For a launch that has been stopped.
+    fn how_far(&self) -> String {
+        let running = self.cores.iter().flat_map(|core| &core.blocks).filter(|block| block.live_warps > 0).count();
+        let (finished, all) = (self.started_blocks - running as u64, self.kernel.launch.blocks());
+        let executed = self.executed_elsewhere + self.executed;
+        format!("the launch stopped with {finished} of {all} blocks finished, after {executed} warp instructions")
     }
 
     /// A fault at a warp that is still running, if one is.
@@ -129,6 +181,10 @@ impl<'a> Run<'a> {
     pub fn finish(mut self, outcome: Result<Option<Timing>, Box<Fault>>) -> Result<Report, LaunchError> {
         let Kernel { program, launch, config, residence, .. } = *self.kernel;
         let (occupancy, registers) = (residence.occupancy.clone(), residence.registers.clone());
+        let outcome = outcome.map_err(|mut fault| {
+            fault.message += &format!("\n  {}", self.how_far());
+            fault
+        });
         let mut warnings = self.warnings;
         if self.printed.len() > MAX_PRINTED_BYTES {
             self.printed.truncate(MAX_PRINTED_BYTES);

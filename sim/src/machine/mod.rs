@@ -1,9 +1,10 @@
 //! A device: memory and caches that last from one launch to the next.
 
 mod functional;
+mod journal;
 mod launch_loop;
-mod likeness;
 mod replay;
+mod runaway;
 mod sampling;
 mod timed;
 mod watchdog;
@@ -53,8 +54,6 @@ pub struct Machine {
     storage: Storage,
     /// Made by the first timed launch.
     memory_side: Option<MemorySide>,
-    /// The last timed launch left L2 as it was part of the way through.
-    was_sampled: bool,
     launches: u32,
     /// Its address, or 0 until a launch needs it.
     grid_workspace: u64,
@@ -67,7 +66,6 @@ impl Machine {
             storage: Storage::new(config.dram.capacity_bytes),
             config,
             memory_side: None,
-            was_sampled: false,
             launches: 0,
             grid_workspace: 0,
         }
@@ -194,10 +192,7 @@ impl Machine {
         } else {
             let memory = self.memory_side.get_or_insert_with(|| MemorySide::new(&self.config));
             memory.restart(&self.config);
-            if self.was_sampled && self.config.l2.is_some() {
-                run.warnings.push("the launch before was sampled, so L2 lacks what its untimed blocks touched".into());
-            }
-            timed::run(&mut run, memory).inspect(|timing| self.was_sampled = timing.sampled.is_some()).map(Some)
+            timed::run(&mut run, memory).map(Some)
         };
         run.finish(outcome)
     }

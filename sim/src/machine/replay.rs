@@ -20,7 +20,7 @@ impl Machine {
         let mut residence = self.residence(&program, &launch)?;
         traced.settle(&mut residence, &self.config)?;
         let (threads, progress) = (options.threads, options.progress.clone());
-        let options = RunOptions { threads, progress, instruction_limit: u64::MAX, ..RunOptions::default() };
+        let options = RunOptions { threads, progress, warp_limit: None, ..RunOptions::default() };
         let kernel = Kernel {
             replayed: Some(Replayed { source, local_start: traced.local.start }),
             ..Kernel::undecoded(&program, &launch, &residence, &self.config, &options)

@@ -1,7 +1,6 @@
 //! A launch in time. Each SM runs alone for a window no longer than a round trip to memory, so nothing that another
 //! SM does in that window could have reached it; then the memory side and the block dispatcher catch up.
 
-use super::functional;
 use super::launch_loop::Run;
 use super::sampling::Sampler;
 use crate::exec::Context;
@@ -30,9 +29,10 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
     let mut vacancies: Vec<_> = run.first_wave().into_iter().map(|(sm, slot)| (Cycle(0), sm, slot)).collect();
     let (mut last_block_end, mut exchange) = (Cycle(0), Exchange::default());
     let (mut ended, mut history) = (Vec::new(), kernel.options.profile.then(History::default));
-    let mut sampler = (kernel.options.sample && history.is_none()).then(|| Sampler::new(run)).flatten();
+    let mut sampler = (kernel.options.sample && history.is_none()).then(|| Sampler::new(run, memory, &plan)).flatten();
     loop {
         for (at, sm, slot) in vacancies.drain(..) {
+            sampler.iter_mut().for_each(|sampler| sampler.before_block((sm, slot), run, memory));
             if let Some(block) = run.next_block() {
                 let start = dispatcher.reserve(at, Ticks::of_cycles(config.launch.block_interval_cycles));
                 clocks[sm].assign(slot, block, start);
@@ -63,21 +63,15 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
             last_block_end = last_block_end.max(at);
             run.note_finished_block();
             vacancies.push((until.max(at + config.launch.block_turnaround_cycles), sm, slot));
-            if let Some(sampler) = sampler.as_mut().filter(|sampler| sampler.wants_mark(run.finished_blocks)) {
-                sampler.note(Usage::new(last_block_end, config, &clocks, memory, dispatcher), run);
+            if let Some(sampler) = &mut sampler {
+                sampler.after_block((sm, slot), at, || Usage::new(last_block_end, config, &clocks, memory, dispatcher));
             }
         }
         vacancies.sort_unstable();
     }
     let mut usage = Usage::new(memory.finished.max(last_block_end + 1), config, &clocks, memory, dispatcher);
-    let (mut tally, mut sampled) = (Tally::sum(&run.workers.tallies), None);
-    if sampler.as_ref().is_some_and(|sampler| !sampler.has_skipped()) {
-        run.notes.push("every block was timed: the grid ended before its waves came at a steady rate".into());
-    } else if let Some(sampler) = sampler {
-        let timed_blocks = std::mem::replace(&mut run.blocks_to_run, kernel.launch.blocks());
-        functional::run(run)?;
-        sampled = Some(sampler.extend(timed_blocks, &mut usage, &mut tally, &plan, run));
-    }
+    let mut tally = Tally::sum(&run.workers.tallies);
+    let sampled = sampler.and_then(|sampler| sampler.extend(&mut usage, &mut tally, run));
     let activity = history.map(|history| history.finish(usage.elapsed, &clocks, memory, config));
     let finished = Finished { kernel, plan: &plan, clocks: &clocks, tally, usage };
     let profile =

@@ -68,6 +68,7 @@ pub struct Evicted {
 }
 
 /// Sets are allocated zeroed, so that those never used cost nothing.
+#[derive(Clone)]
 pub struct Cache {
     sets: StrengthReducedU64,
     /// Lines are shuffled within aligned runs of 2 to this power.
@@ -79,8 +80,6 @@ pub struct Cache {
     /// The bytes that are here, of each way that has parts of sectors.
     parts: Vec<u128>,
     uses: u64,
-    /// The lines that have been given a way.
-    pub taken_in: u64,
 }
 
 impl Cache {
@@ -96,12 +95,7 @@ impl Cache {
             groups: bytemuck::allocation::zeroed_vec(sets * groups_per_set),
             parts: Vec::new(),
             uses: 0,
-            taken_in: 0,
         }
-    }
-
-    pub fn lines(&self) -> usize {
-        self.sets.get() as usize * self.ways
     }
 
     /// A stream fills the sets evenly, and a stride does not stay in one.
@@ -180,7 +174,6 @@ impl Cache {
             } else {
                 (group.ways[way % GROUP_WAYS], group.arrivals[way % GROUP_WAYS]) =
                     ((line + 1) << TAG_SHIFT | newest, 0);
-                self.taken_in += 1;
             }
         }
         (first * GROUP_WAYS + way, old)

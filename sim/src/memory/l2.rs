@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use smallvec::SmallVec;
+
 use super::cache::{Cache, Evicted, Set};
 use super::dram::{Dram, Transfer};
 use super::mapping::{Interleave, scramble};
@@ -11,6 +13,10 @@ use super::{LINE_BYTES, SECTOR_BYTES, sectors_of};
 use crate::config::{self, Config};
 use crate::report::Bottleneck;
 
+/// Their tags are fetched together.
+const WARMED_AT_ONCE: usize = 16;
+
+#[derive(Clone)]
 struct Slice {
     cache: Cache,
     port: Port,
@@ -25,11 +31,10 @@ pub struct L2Counts {
     pub read_bytes: u64,
     pub write_bytes: u64,
     pub atomic_bytes: u64,
-    pub missed_sectors: u64,
-    /// Clean sectors that were written, each of which DRAM takes in the end.
-    pub dirtied_sectors: u64,
+    pub missed_bytes: u64,
 }
 
+#[derive(Clone)]
 pub struct L2 {
     /// Over the slices of one half, or over all where there are no halves.
     interleave: Interleave,
@@ -102,9 +107,7 @@ impl L2 {
 
     /// Keeps the lines, and restarts time, which had reached `elapsed`.
     pub fn restart(&mut self, elapsed: Cycle) {
-        self.slices
-            .iter_mut()
-            .for_each(|slice| (slice.port, slice.atomic_busy, slice.cache.taken_in) = Default::default());
+        self.slices.iter_mut().for_each(|slice| (slice.port, slice.atomic_busy) = Default::default());
         (self.bridges, self.counts) = Default::default();
         self.epoch += elapsed.0;
     }
@@ -194,9 +197,6 @@ impl L2 {
         let Visit { way, start } = self.visit(at, request, home, route, dram);
         let slice = &mut self.slices[home];
         let cache = &mut slice.cache;
-        if request.kind != RequestKind::Read {
-            self.counts.dirtied_sectors += u64::from((request.sectors & !cache.dirty(way)).count_ones());
-        }
         if request.kind == RequestKind::Write {
             let was_partial = partial_sectors(cache, way) != 0;
             cache.add_bytes(way, request.touched);
@@ -215,7 +215,9 @@ impl L2 {
             *cache.arrival(way) = self.epoch + transfer.done.max(start + dram.latency).0;
         }
         match request.kind {
-            RequestKind::Read => self.counts.missed_sectors += u64::from((request.sectors & absent).count_ones()),
+            RequestKind::Read => {
+                self.counts.missed_bytes += u64::from((request.sectors & absent).count_ones() * SECTOR_BYTES)
+            }
             _ => cache.add_dirty(way, request.sectors),
         }
         (start, start.max(Cycle(cache.arrival(way).saturating_sub(self.epoch))))
@@ -260,9 +262,25 @@ impl L2 {
         }
     }
 
-    pub fn turnover(&self) -> f64 {
-        let shares = self.slices.iter().map(|slice| slice.cache.taken_in as f64 / slice.cache.lines() as f64);
-        shares.sum::<f64>() / self.slices.len() as f64
+    pub fn holds(&self, request: &Request) -> bool {
+        let Route { home, number, .. } = self.route(request);
+        self.slices[home].cache.find(number).is_some()
+    }
+
+    /// Takes in these requests' lines in no time, and counts nothing. What is on its way arrives at once.
+    pub fn warm(&mut self, requests: &[Request], dram: &mut Dram) {
+        let ports: Vec<_> = self.slices.iter().map(|slice| (slice.port, slice.atomic_busy)).collect();
+        let (bridges, counts) = (self.bridges, self.counts);
+        let mut latest = Cycle(0);
+        for batch in requests.chunks(WARMED_AT_ONCE) {
+            let routes: SmallVec<[Route; WARMED_AT_ONCE]> = batch.iter().map(|request| self.route(request)).collect();
+            for (request, route) in batch.iter().zip(&routes) {
+                latest = latest.max(self.serve(Cycle(0), request, route, dram).done);
+            }
+        }
+        self.slices.iter_mut().zip(ports).for_each(|(slice, old)| (slice.port, slice.atomic_busy) = old);
+        (self.bridges, self.counts) = (bridges, counts);
+        self.epoch += latest.0;
     }
 
     /// Of the busiest instance of each part.

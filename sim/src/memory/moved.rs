@@ -10,38 +10,32 @@ pub struct Moved {
     pub(super) l2: Option<L2Counts>,
     pub(super) dram_read_bytes: u64,
     pub(super) dram_write_bytes: u64,
-    /// The lines that L2 has taken in, as a share of those that it holds.
-    pub l2_turnover: f64,
 }
 
 impl Moved {
-    /// Adds what moved between two earlier moments, this many times over, in whole sectors.
-    pub fn repeat(&mut self, from: &Moved, to: &Moved, times: f64) {
-        let more = |from: u64, to: u64| ((to - from) as f64 * times).round() as u64;
-        let sector = u64::from(SECTOR_BYTES);
-        let more_bytes = |from: u64, to: u64| more(from / sector, to / sector) * sector;
-        self.dram_read_bytes += more_bytes(from.dram_read_bytes, to.dram_read_bytes);
-        self.dram_write_bytes += more_bytes(from.dram_write_bytes, to.dram_write_bytes);
-        let (turned_over, was_filling) = (to.l2_turnover - from.l2_turnover, from.l2_turnover < 1.0);
-        if let (Some(l2), Some(from), Some(to)) = (&mut self.l2, from.l2, to.l2) {
-            l2.read_bytes += more_bytes(from.read_bytes, to.read_bytes);
-            l2.write_bytes += more_bytes(from.write_bytes, to.write_bytes);
-            l2.atomic_bytes += more_bytes(from.atomic_bytes, to.atomic_bytes);
-            l2.missed_sectors += more(from.missed_sectors, to.missed_sectors);
-            l2.dirtied_sectors += more(from.dirtied_sectors, to.dirtied_sectors);
-            self.l2_turnover += turned_over * times;
-            // Moments before L2 was full show no write-backs, but all except its last filling has to leave it.
-            let evicted = l2.dirtied_sectors as f64 * (1.0 - 1.0 / self.l2_turnover.max(1.0));
-            if was_filling {
-                self.dram_write_bytes = self.dram_write_bytes.max(evicted as u64 * sector);
-            }
+    fn fields(&mut self) -> impl Iterator<Item = &mut u64> {
+        let l2 = self.l2.iter_mut().flat_map(|L2Counts { read_bytes, write_bytes, atomic_bytes, missed_bytes }| {
+            [read_bytes, write_bytes, atomic_bytes, missed_bytes]
+        });
+        [&mut self.dram_read_bytes, &mut self.dram_write_bytes].into_iter().chain(l2)
+    }
+
+    pub fn add(&mut self, mut other: Moved) {
+        self.fields().zip(other.fields()).for_each(|(own, other)| *own += *other);
+    }
+
+    /// Adds what untimed blocks moved, given a rough count for the timed blocks and for those. The count is taken to be
+    /// off by as much for each block, and `ratio` is the untimed blocks over the timed.
+    pub fn extend(&mut self, mut timed: Moved, mut untimed: Moved, ratio: f64) {
+        for ((real, timed), untimed) in self.fields().zip(timed.fields()).zip(untimed.fields()) {
+            let more = *untimed as f64 + (*real as f64 - *timed as f64) * ratio;
+            *real += (more / f64::from(SECTOR_BYTES)).round() as u64 * u64::from(SECTOR_BYTES);
         }
     }
 
-    /// What DRAM will have moved once every dirty sector has been written back.
-    pub fn dram_bytes_owed(&self) -> u64 {
-        let written = self.l2.map_or(self.dram_write_bytes, |l2| l2.dirtied_sectors * u64::from(SECTOR_BYTES));
-        self.dram_read_bytes + written
+    /// To and from L2, read from DRAM, and written to DRAM.
+    pub fn bytes(&self) -> [u64; 3] {
+        [self.l2_and_dram_bytes().0, self.dram_read_bytes, self.dram_write_bytes]
     }
 
     pub fn l2_and_dram_bytes(&self) -> (u64, u64) {
@@ -55,8 +49,8 @@ impl Moved {
             write_bytes: counts.write_bytes,
             atomic_bytes: counts.atomic_bytes,
             reads: Hits::new(
-                counts.read_bytes / u64::from(SECTOR_BYTES) - counts.missed_sectors,
-                counts.missed_sectors,
+                counts.read_bytes.saturating_sub(counts.missed_bytes) / u64::from(SECTOR_BYTES),
+                counts.missed_bytes / u64::from(SECTOR_BYTES),
             ),
         })
     }

@@ -74,6 +74,21 @@ impl MemorySide {
         }
     }
 
+    /// Another, whose L2 starts with what this one's holds.
+    pub fn with_same_lines(&self, config: &Config) -> Self {
+        MemorySide { l2: self.l2.clone(), ..MemorySide::new(config) }
+    }
+
+    /// Whether L2 has the request's line.
+    pub fn holds(&self, request: &Request) -> bool {
+        self.l2.as_ref().is_some_and(|l2| l2.holds(request))
+    }
+
+    /// Leaves L2 as these requests would, which take no time and are not counted.
+    pub fn warm(&mut self, requests: &[Request], config: &Config) {
+        self.l2.iter_mut().for_each(|l2| l2.warm(requests, &mut Dram::new(config)));
+    }
+
     /// The least time from a request's departure to its reply's arrival.
     pub fn round_trip(config: &Config) -> u32 {
         2 * config.interconnect.latency_cycles
@@ -131,7 +146,6 @@ impl MemorySide {
             l2: self.l2.as_ref().map(|l2| l2.counts),
             dram_read_bytes: self.dram.read_bytes,
             dram_write_bytes: self.dram.write_bytes,
-            l2_turnover: self.l2.as_ref().map_or(0.0, L2::turnover),
         }
     }
 

@@ -207,18 +207,41 @@ pub struct Shortcuts {
     shared: bool,
     range: bool,
     local_rows: bool,
+    /// A watcher wants each lane's address, so none is taken.
+    keeps_lanes: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shortcut {
+    Banked,
+    Range { stride: u32 },
+    LocalRows,
 }
 
 impl Shortcuts {
     pub fn new(kernel: &Kernel) -> Self {
-        let is_quick = !kernel.options.is_watched();
-        let range = is_quick
-            && kernel.config.load_store.coalescing == Coalescing::Sectors
-            && kernel.config.relaxed_coalescing().is_none();
+        let range =
+            kernel.config.load_store.coalescing == Coalescing::Sectors && kernel.config.relaxed_coalescing().is_none();
         Shortcuts {
-            shared: is_quick && kernel.residence.slot_bytes == 0,
+            shared: kernel.residence.slot_bytes == 0,
             range,
             local_rows: range && !kernel.residence.moves_local(),
+            keeps_lanes: kernel.options.is_watched(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn for_access(&self, &Reach { space, lanes, width, stride, .. }: &Reach) -> Option<Shortcut> {
+        let are_adjacent = || (lanes.0 >> lanes.first()).trailing_ones() == lanes.count();
+        match (space, stride) {
+            (Space::Shared, _) if self.shared => Some(Shortcut::Banked),
+            (Space::Global, Some(stride)) if self.range && (stride == 0 || stride == width && are_adjacent()) => {
+                Some(Shortcut::Range { stride })
+            }
+            (Space::Local, Some(0)) if self.local_rows && lanes == Lanes::ALL && width >= 4 => {
+                Some(Shortcut::LocalRows)
+            }
+            _ => None,
         }
     }
 }
@@ -232,6 +255,8 @@ pub struct Recorder<'a> {
     pub bank_uses: &'a mut BankUses,
     /// Hears the same, while a trace is written.
     pub capture: Option<&'a mut Capture>,
+    /// The words that the log holds only for a watcher. Where a run ends decides races, so it must not depend on them.
+    pub watched_words: usize,
 }
 
 impl Recorder<'_> {
@@ -253,6 +278,47 @@ impl Recorder<'_> {
         self.log.words.push(instruction << TAG_BITS | tag);
         self.log.words.extend_from_slice(&words);
     }
+
+    #[inline(always)]
+    fn write_short(&mut self, instruction: u32, reach: &Reach, shortcut: Shortcut) {
+        let &Reach { base, lanes, width, .. } = reach;
+        let first = reach.offsets[lanes.first()];
+        match shortcut {
+            Shortcut::Banked => {
+                let BankUse { passes, bytes_used } = self.bank_uses.of(self.kernel.config, reach);
+                self.write(instruction, tag::BANKED, [passes.taken << 16 | passes.ideal, bytes_used]);
+            }
+            Shortcut::Range { stride } => {
+                let (start, bytes) = (base + u64::from(first), stride * (lanes.count() - 1) + width);
+                self.write(instruction, tag::RANGE, [start as u32, (start >> 32) as u32, bytes]);
+            }
+            Shortcut::LocalRows => self.write(instruction, tag::LOCAL_ROWS, [first / 4, width / 4]),
+        }
+    }
+
+    #[inline(always)]
+    fn write_lanes(&mut self, instruction: u32, reach: &Reach) {
+        let &Reach { base, space, lanes, width, stride, .. } = reach;
+        let words = [base as u32, (base >> 32) as u32, lanes.0, width << 1 | u32::from(space == Space::Local)];
+        if let Some(stride) = stride.filter(|&stride| lanes == Lanes::ALL || stride == 0) {
+            self.write(instruction, tag::STRIDED, words);
+            self.log.words.extend_from_slice(&[reach.offsets[lanes.first()], stride]);
+        } else {
+            self.write(instruction, tag::SCATTERED, words);
+            self.log.words.extend_from_slice(&reach.offsets);
+        }
+    }
+
+    /// Writes each lane, and notes how much longer that is than the shortcut.
+    #[cold]
+    fn write_for_watcher(&mut self, instruction: u32, reach: &Reach, shortcut: Shortcut) {
+        let start = self.log.words.len();
+        self.write_short(instruction, reach, shortcut);
+        let short_end = self.log.words.len();
+        self.log.words.truncate(start);
+        self.write_lanes(instruction, reach);
+        self.watched_words += self.log.words.len() - short_end;
+    }
 }
 
 impl Observer for Recorder<'_> {
@@ -263,7 +329,7 @@ impl Observer for Recorder<'_> {
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.log.words.len() >= FULL_WORDS
+        self.log.words.len() >= FULL_WORDS + self.watched_words
     }
 
     #[inline(always)]
@@ -276,33 +342,10 @@ impl Observer for Recorder<'_> {
     #[inline(always)]
     fn reached(&mut self, instruction: u32, reach: &Reach) {
         self.capture.iter_mut().for_each(|capture| capture.reached(instruction, reach));
-        let &Reach { base, lanes, width, stride, .. } = reach;
-        let first = reach.offsets[lanes.first()];
-        let are_adjacent = (lanes.0 >> lanes.first()).trailing_ones() == lanes.count();
-        match (reach.space, stride) {
-            (Space::Shared, _) if self.shortcuts.shared => {
-                let BankUse { passes, bytes_used } = self.bank_uses.of(self.kernel.config, reach);
-                self.write(instruction, tag::BANKED, [passes.taken << 16 | passes.ideal, bytes_used]);
-            }
-            (Space::Global, Some(stride))
-                if self.shortcuts.range && (stride == 0 || stride == width && are_adjacent) =>
-            {
-                let (start, bytes) = (base + u64::from(first), stride * (lanes.count() - 1) + width);
-                self.write(instruction, tag::RANGE, [start as u32, (start >> 32) as u32, bytes]);
-            }
-            (Space::Local, Some(0)) if self.shortcuts.local_rows && lanes == Lanes::ALL && width >= 4 => {
-                self.write(instruction, tag::LOCAL_ROWS, [first / 4, width / 4]);
-            }
-            (space, _) => {
-                let words = [base as u32, (base >> 32) as u32, lanes.0, width << 1 | u32::from(space == Space::Local)];
-                if let Some(stride) = stride.filter(|&stride| lanes == Lanes::ALL || stride == 0) {
-                    self.write(instruction, tag::STRIDED, words);
-                    self.log.words.extend_from_slice(&[first, stride]);
-                } else {
-                    self.write(instruction, tag::SCATTERED, words);
-                    self.log.words.extend_from_slice(&reach.offsets);
-                }
-            }
+        match self.shortcuts.for_access(reach) {
+            Some(shortcut) if self.shortcuts.keeps_lanes => self.write_for_watcher(instruction, reach, shortcut),
+            Some(shortcut) => self.write_short(instruction, reach, shortcut),
+            None => self.write_lanes(instruction, reach),
         }
     }
 

@@ -5,6 +5,7 @@ mod constants;
 mod exchange;
 mod fetch;
 mod first_level;
+mod gauge;
 mod link;
 mod load_store;
 mod log;
@@ -19,6 +20,7 @@ mod tally;
 mod usage;
 
 pub use self::exchange::Exchange;
+pub use self::gauge::{Demands, Gauge};
 pub use self::plan::Plan;
 pub use self::profile::History;
 pub use self::sm::{MAX_WINDOW_CYCLES, Shared, SmClock};

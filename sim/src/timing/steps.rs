@@ -22,6 +22,16 @@ pub fn count(pieces: &[Piece], counting: Counting, counts: &mut Counts) {
     }
 }
 
+/// Where sectors are counted, each counts again for every further step that an atomic takes in it.
+pub fn count_repeats(piece: Piece, steps: u8, counting: Counting, counts: &mut Counts) {
+    if counting == Counting::PerSector {
+        let repeats = u64::from(u32::from(steps).saturating_sub(piece.sectors.count_ones()));
+        counts.repeats += repeats;
+        counts.by_size[0] += repeats;
+        counts.bytes_moved += repeats * u64::from(SECTOR_BYTES);
+    }
+}
+
 /// The most lines in one bank of tags, or the most lines' words in one bank of data.
 #[inline(always)]
 pub fn banked_steps(pieces: &[Piece], tag_banks: u32) -> u32 {

@@ -3,7 +3,7 @@
 use std::ops::AddAssign;
 
 use super::bank_use::BankUses;
-use super::plan::UNITS;
+use super::plan::{Plan, UNITS};
 use super::profile::Details;
 use crate::exec::Executions;
 
@@ -15,6 +15,8 @@ pub struct Counts {
     /// Bank passes, or a constant access's distinct addresses.
     pub passes: u64,
     pub ideal_passes: u64,
+    /// The transactions that are there only because lanes of an atomic share an address.
+    pub repeats: u64,
     pub bytes_moved: u64,
     pub bytes_used: u64,
     /// In the SM's own cache for this kind of access.
@@ -28,6 +30,7 @@ impl AddAssign<&Counts> for Counts {
         self.by_size.iter_mut().zip(other.by_size).for_each(|(count, more)| *count += more);
         self.passes += other.passes;
         self.ideal_passes += other.ideal_passes;
+        self.repeats += other.repeats;
         self.bytes_moved += other.bytes_moved;
         self.bytes_used += other.bytes_used;
         self.hits += other.hits;
@@ -40,12 +43,9 @@ impl Counts {
         self.passes + self.by_size.iter().sum::<u64>()
     }
 
-    fn scale(&mut self, factor: f64) {
-        let Counts { requests, by_size, passes, ideal_passes, bytes_moved, bytes_used, hits, misses } = self;
-        for count in [requests, passes, ideal_passes, bytes_moved, bytes_used, hits, misses].into_iter().chain(by_size)
-        {
-            *count = (*count as f64 * factor).round() as u64;
-        }
+    fn fields(&mut self) -> impl Iterator<Item = &mut u64> {
+        let Counts { requests, by_size, passes, ideal_passes, repeats, bytes_moved, bytes_used, hits, misses } = self;
+        [requests, passes, ideal_passes, repeats, bytes_moved, bytes_used, hits, misses].into_iter().chain(by_size)
     }
 }
 
@@ -74,8 +74,26 @@ impl InstructionTraffic {
         self.spaces().into_iter().map(|counts| counts.transactions()).sum()
     }
 
-    pub fn scale(&mut self, factor: f64) {
-        self.spaces().into_iter().for_each(|counts| counts.scale(factor));
+    /// Its counts in every space together.
+    pub fn total(mut self) -> Counts {
+        self.spaces().into_iter().fold(Counts::default(), |mut total, counts| {
+            total += counts;
+            total
+        })
+    }
+
+    /// Adds the traffic of untimed blocks, given what a gauge counted of the timed blocks and of those.
+    pub fn extend(&mut self, mut timed: InstructionTraffic, mut untimed: InstructionTraffic) {
+        let requests = untimed.total().requests as f64 / timed.total().requests.max(1) as f64;
+        for ((real, timed), untimed) in self.spaces().into_iter().zip(timed.spaces()).zip(untimed.spaces()) {
+            for ((real, &mut timed), &mut untimed) in real.fields().zip(timed.fields()).zip(untimed.fields()) {
+                *real += match (*real, timed) {
+                    (0, 0) => untimed,
+                    (real, 0) => untimed.max((real as f64 * requests).round() as u64),
+                    (real, timed) => (real as f64 * (untimed as f64 / timed as f64)).round() as u64,
+                };
+            }
+        }
     }
 }
 
@@ -85,6 +103,8 @@ pub struct Tally {
     pub traffic: Vec<InstructionTraffic>,
     /// Kept for a profile.
     pub details: Option<Details>,
+    /// Kept by a gauge: the steps that global accesses take through the load-store unit.
+    pub(super) gauged_lines: u64,
     pub(super) bank_uses: BankUses,
 }
 
@@ -97,8 +117,17 @@ impl Tally {
             executions: Executions::new(instructions),
             traffic: Vec::new(),
             details: None,
+            gauged_lines: 0,
             bank_uses: BankUses::default(),
         }
+    }
+
+    pub fn with_traffic(plan: &Plan) -> Self {
+        Tally { traffic: vec![InstructionTraffic::default(); plan.memory_instructions], ..Tally::new(plan.code.len()) }
+    }
+
+    pub fn add_traffic(&mut self, other: &Tally) {
+        self.traffic.iter_mut().zip(&other.traffic).for_each(|(sum, &more)| sum.add(more));
     }
 
     pub fn sum(tallies: &[Tally]) -> Tally {
@@ -106,7 +135,8 @@ impl Tally {
         sum.traffic.resize(tallies[0].traffic.len(), InstructionTraffic::default());
         for tally in tallies {
             sum.executions.add(&tally.executions);
-            sum.traffic.iter_mut().zip(&tally.traffic).for_each(|(sum, &more)| sum.add(more));
+            sum.add_traffic(tally);
+            sum.gauged_lines += tally.gauged_lines;
             tally.details.iter().for_each(|details| sum.details.get_or_insert_default().add(details));
         }
         sum

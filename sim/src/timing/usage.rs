@@ -26,14 +26,13 @@ impl Usage {
         }
     }
 
-    /// Adds what was used between two earlier moments, this many times over.
+    /// Adds the time that was used between two earlier moments, this many times over.
     pub fn repeat(&mut self, from: &Usage, to: &Usage, times: f64) {
         self.elapsed.0 += ((to.elapsed.0 - from.elapsed.0) as f64 * times).round() as u64;
         for (unit, busy) in &mut self.busy_cycles {
             *busy += (to.busy_cycles[unit] - from.busy_cycles[unit]) * times;
         }
         self.resident_cycles += (to.resident_cycles - from.resident_cycles) * times;
-        self.moved.repeat(&from.moved, &to.moved, times);
     }
 }
 

@@ -72,6 +72,11 @@ impl PendingStores {
         self.lines.len()
     }
 
+    /// The allocation and address of each line that a commit may change, those of ordered accesses too.
+    pub fn places(&self) -> impl Iterator<Item = (usize, u64)> {
+        self.lines.iter().map(|line| (line.allocation as usize, line.address))
+    }
+
     pub fn has_ordered(&self) -> bool {
         self.ordered_allocations != 0
     }

@@ -1,6 +1,7 @@
 //! Tells a thread that spins from one that computes. While memory is unchanged, a spinning thread comes back to the
 //! head of a loop with the same values in all the registers that steer that loop.
 
+mod fork;
 mod steering;
 
 use std::hash::BuildHasher;

@@ -5,9 +5,9 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::compile::instr::{Effect, Operation, Reg};
-use crate::compile::{Pc, Program};
-use crate::ir::Space;
+use crate::compile::instr::{Effect, Instr, Operation, Reg};
+use crate::compile::{Pc, Program, is_observing};
+use crate::ir::{Scope, Space};
 
 /// A longer loop is taken to be computing, which bounds the cost of the analysis.
 const MAX_LOOP_INSTRUCTIONS: usize = 4096;
@@ -22,6 +22,8 @@ pub struct Loop {
     body: FxHashSet<Pc>,
     /// `None` if the loop can never be shown to spin, as when a clock steers it.
     pub steering: Option<Steering>,
+    /// What it reads from memory may decide when it ends.
+    ends_on_memory: bool,
 }
 
 /// As the loop's header is reached.
@@ -54,8 +56,29 @@ impl Loops {
             body.insert(header);
             let is_small = body.len() <= MAX_LOOP_INSTRUCTIONS;
             let steering = is_small.then(|| Slice::new(program, predecessors, &body).steering(header)).flatten();
-            Box::new(Loop { body, steering })
+            let ends_on_memory = !is_small || Slice::new(program, predecessors, &body).ends_on_memory();
+            Box::new(Loop { body, steering, ends_on_memory })
         })
+    }
+
+    /// Whether any loop could last for as long as another thread pleases.
+    pub fn any_ends_on_memory(&self, program: &Program) -> bool {
+        let latches = program.code.iter().filter(|emitted| emitted.closes_loop);
+        latches.flat_map(|latch| &latch.targets).any(|&header| self.at(header, program).ends_on_memory)
+    }
+
+    /// Whether a block could go round a loop until another block has done something.
+    pub fn may_wait_for_other_blocks(&self, program: &Program) -> bool {
+        let sees_other_blocks = |instr: &Instr| match instr.op {
+            Operation::Load(access) | Operation::Atomic(access, _) => {
+                matches!(access.space, Space::Global | Space::Generic) && is_observing(instr)
+            }
+            Operation::Fence(scope) => scope != Scope::Block,
+            _ => false,
+        };
+        program.code.iter().any(|emitted| emitted.polls)
+            && program.code.iter().any(|emitted| sees_other_blocks(&emitted.instr))
+            && self.any_ends_on_memory(program)
     }
 }
 
@@ -146,6 +169,30 @@ impl<'a> Slice<'a> {
             reads_local_memory,
             exchanges_values: followed.iter().any(|&pc| code[pc as usize].instr.op.effect() == Effect::Collective),
         })
+    }
+
+    /// Whether the loop's exits depend on anything but its thread's own registers and spills.
+    fn ends_on_memory(mut self) -> bool {
+        use Operation::*;
+        let (program, body) = (self.program, self.body);
+        let leaves = |&pc: &Pc| {
+            matches!(program.code[pc as usize].instr.op, Exit | Return | Trap | Call(_))
+                || program.successors(pc).any(|next| !body.contains(&next))
+        };
+        self.pending = body.iter().copied().filter(leaves).collect();
+        let mut followed = FxHashSet::default();
+        while let Some(pc) = self.pending.pop() {
+            let instr = &program.code[pc as usize].instr;
+            match instr.op {
+                _ if !followed.insert(pc) => continue,
+                Load(access) if matches!(access.space, Space::Param | Space::Const) => {}
+                Load(_) | Atomic(..) | Mbarrier(..) | Barrier(_) | Texture(_) | MatrixLoad(_) | Call(_) => return true,
+                _ => {}
+            }
+            self.pending.extend(self.deciders.remove(&pc).unwrap_or_default());
+            instr.reads().for_each(|reg| self.need(pc, reg));
+        }
+        false
     }
 
     /// Follows a register back to the instructions that may have written it.

@@ -1,32 +1,39 @@
 //! Accesses to DRAM's addresses: coalescing, the SM's caches, and requests over its link.
 
 use super::{Addresses, Completion, LoadStoreUnit, Passage};
-use crate::config::StorePolicy;
+use crate::config::{Config, StorePolicy};
 use crate::exec::{Lanes, WARP_SIZE};
 use crate::ir::CacheHint;
 use crate::memory::{LINE_BYTES, RequestKind, Ticks};
 use crate::rules::{Counting, Piece, coalesce, split_range};
 use crate::timing::first_level::Reader;
-use crate::timing::plan::Direction;
-use crate::timing::steps::{atomic_steps, banked_steps, count};
+use crate::timing::plan::{Direction, MemoryUse};
+use crate::timing::steps::{atomic_steps, banked_steps, count, count_repeats};
 use crate::timing::tally::Counts;
 use crate::vectorized;
 
+impl MemoryUse {
+    #[inline(always)]
+    pub fn uses_cache(&self, config: &Config, is_local: bool, is_ordered: bool) -> bool {
+        match (self.direction, self.cache) {
+            (Direction::Store, _) => store_policy(config, is_local) == Some(StorePolicy::WriteBack),
+            (Direction::Atomic, _) | (_, CacheHint::L2Only) => false,
+            _ if is_ordered && !is_local => false,
+            (Direction::Texture, _) | (_, CacheHint::AllLevels | CacheHint::ReadOnly) => true,
+            _ => is_local || config.l1.as_ref().is_some_and(|l1| l1.caches_global_loads),
+        }
+    }
+}
+
+#[inline(always)]
+fn store_policy(config: &Config, is_local: bool) -> Option<StorePolicy> {
+    config.l1.as_ref().map(|l1| if is_local { l1.local_stores } else { l1.global_stores })
+}
+
 impl Passage<'_> {
     #[inline(always)]
-    fn store_policy(&self, is_local: bool) -> Option<StorePolicy> {
-        self.config.l1.as_ref().map(|l1| if is_local { l1.local_stores } else { l1.global_stores })
-    }
-
-    #[inline(always)]
     pub(super) fn uses_cache(&self, is_local: bool) -> bool {
-        match (self.usage.direction, self.usage.cache) {
-            (Direction::Store, _) => self.store_policy(is_local) == Some(StorePolicy::WriteBack),
-            (Direction::Atomic, _) | (_, CacheHint::L2Only) => false,
-            _ if self.touch.is_ordered && !is_local => false,
-            (Direction::Texture, _) | (_, CacheHint::AllLevels | CacheHint::ReadOnly) => true,
-            _ => is_local || self.config.l1.as_ref().is_some_and(|l1| l1.caches_global_loads),
-        }
+        self.usage.uses_cache(self.config, is_local, self.touch.is_ordered)
     }
 }
 
@@ -77,7 +84,7 @@ impl LoadStoreUnit {
     ) {
         let Passage { config, usage, now, waiter, .. } = *passage;
         let is_texture = usage.direction == Direction::Texture;
-        let (policy, uses_cache) = (passage.store_policy(is_local), passage.uses_cache(is_local));
+        let (policy, uses_cache) = (store_policy(config, is_local), passage.uses_cache(is_local));
         if let (Some(l1), [_, _, ..]) = (&self.l1, pieces) {
             pieces.iter().for_each(|piece| l1.prefetch(piece.line));
         }
@@ -122,14 +129,14 @@ impl LoadStoreUnit {
                 }
                 (Direction::Atomic, ..) => {
                     cache.iter_mut().for_each(|l1| l1.drop_line(piece.line));
-                    RequestKind::Atomic {
-                        steps: match addresses {
-                            Addresses::Each(addresses, lanes, width) if !usage.is_aggregated => {
-                                atomic_steps(piece, addresses, lanes, width)
-                            }
-                            _ => 1,
-                        },
-                    }
+                    let steps = match addresses {
+                        Addresses::Each(addresses, lanes, width) if !usage.is_aggregated => {
+                            atomic_steps(piece, addresses, lanes, width)
+                        }
+                        _ => 1,
+                    };
+                    count_repeats(piece, steps, counting, counts);
+                    RequestKind::Atomic { steps }
                 }
                 (_, Some(cache), _) if uses_cache => {
                     completion.replies += cache.read(at, piece, reader, &mut self.link, counts);

@@ -122,7 +122,8 @@ impl Accesses {
                 words * unit.best_layout(passage, (&addresses, lanes, width), origin, server != Server::Global).1
             }
         };
-        counts.ideal_passes = ideal.min(counts.transactions());
+        // No layout parts the lanes that share an address.
+        counts.ideal_passes = (ideal + counts.repeats).min(counts.transactions());
 
         let reached = self.0.entry((pc, server)).or_default();
         let origin = context.kernel.program.code[pc as usize].instr.origin;

@@ -73,7 +73,8 @@ impl WarpClock {
             self.capture = Some(Box::new(Capture::new(sink.warp(core.warp_number(warp, kernel)))));
         }
         let (log, capture) = (&mut self.log, self.capture.as_deref_mut());
-        let mut recorder = Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture };
+        let mut recorder =
+            Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture, watched_words: 0 };
         recorder.start();
         let instructions = match kernel.replayed {
             None => core.run(warp, plan.run_ahead, context, executions, &mut recorder)?.instructions,
