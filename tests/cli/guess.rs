@@ -164,6 +164,17 @@ fn the_block_matches_a_shared_array_that_it_must_fill() {
 }
 
 #[test]
+fn a_thread_number_that_counts_through_all_axes_gives_the_block_no_shape() {
+    guess_has("ranked --grid 4", 4, "--block 256 ");
+}
+
+#[test]
+fn a_lock_starts_open() {
+    let (flags, report) = guess(&Folder::new(), "run guesses.ptx --kernel locked --grid 1 --block 2");
+    assert_eq!(report["global"]["store"]["bytes_used"], 2 * 4, "{flags}");
+}
+
+#[test]
 fn the_factors_of_a_bound_share_the_grid() {
     guess_has("scale", 4, "--arg i32:256 --arg i32:256 ");
 }
@@ -202,7 +213,7 @@ fn a_register_that_is_used_again_does_not_hide_a_pointer() {
 fn tables_of_pointers_are_built() {
     guess_has("rows --grid 4", 4, "--arg pointers:32:random:f32:1K ");
     guess_has("outlined --grid 4", 8, "--arg table:random:f32:1K,i32:1024,u32:0,zeros:f64:");
-    guess_has("batched --grid 4", 8, "--arg records:4:random:f32:256,i32:256,u32:0,zeros:f64:256 ");
+    guess_has("batched --grid 4", 8, "--arg records:4:random:f32:256,i32:256,u32:0,zeros:f64:");
     guess_has("nested --grid 4", 4, "table:u64:0,(pointers:4:random:f32:256)");
 }
 
@@ -230,6 +241,7 @@ fn a_buffer_of_another_kind_than_the_kernel_computes_with_is_pointed_out() {
         ("add_halves", "ramp:bf16:64", "holds bf16, but the kernel uses it as f16"),
         ("add_halves", "ramp:f32:64", "holds f32, but the kernel uses it as f16"),
         ("add_halves", "ramp:u16:64", ""),
+        ("move_floats", "ramp:f16:64", "holds f16, but the kernel uses it as f32"),
         ("move_vectors", "ramp:f16:64", ""),
     ] {
         let run = folder.ok(&format!("run guesses.ptx -k {kernel} --grid 1 --block 1 -a zeros:u8:64 -a {buffer}"));

@@ -14,6 +14,8 @@ const MOST_ROW_BITS: u32 = 10;
 /// The share of the conflicts that a layout must end. One request of a scattered access may gain by chance.
 const WORTH_DOING: f64 = 0.3;
 const WORTH_DOING_IF_SCATTERED: f64 = 0.9;
+/// Padding may cost this share of an SM's blocks before a swizzle is preferred.
+const SLIGHT_LOSS: f64 = 0.1;
 
 #[derive(Clone, Copy)]
 enum Layout {
@@ -56,10 +58,14 @@ pub fn remedy(case: &Case, array: &SharedArray, worst: &AccessProfile) -> Option
     if left > 0 {
         text += &format!(" That ends {:.0}% of its conflicts, and the saving is for all of them.", 100.0 * ended(left));
     }
-    if let Some((more, Layout::Padded { bytes })) = padded.filter(|&(more, _)| left < more && ended(more) >= least) {
+    if let Some((more, Layout::Padded { bytes })) =
+        padded.filter(|&(more, _)| matches!(layout, Layout::Swizzled { .. }) && ended(more) >= least)
+    {
         let (from, to) = (rows.size(rows.bytes), rows.size(rows.bytes + bytes));
         let percent = 100.0 * ended(more);
-        text += &format!(" Padding the rows from {from} to {to} instead would end {percent:.0}% of the conflicts.");
+        let cost = if rows.costs_blocks(Layout::Padded { bytes }) { ", but fewer blocks would fit" } else { "" };
+        text +=
+            &format!(" Padding the rows from {from} to {to} instead would end {percent:.0}% of the conflicts{cost}.");
     }
     Some(text)
 }
@@ -103,7 +109,8 @@ impl Rows<'_> {
     fn costs_blocks(&self, layout: Layout) -> bool {
         let Layout::Padded { bytes } = layout else { return false };
         let shared_bytes = self.case.profile.views.shared_bytes + self.added_bytes(bytes);
-        self.case.blocks_per_sm_with(shared_bytes) < self.case.report.occupancy.blocks_per_sm
+        let (before, after) = (self.case.report.occupancy.blocks_per_sm, self.case.blocks_per_sm_with(shared_bytes));
+        f64::from(after) < (1.0 - SLIGHT_LOSS) * f64::from(before)
     }
 
     /// The passes beyond the ideal ones, if every request were like its instruction's example.

@@ -19,8 +19,9 @@ impl<'a> Source<'a> {
         Source { files: texts.iter().map(|text| tokens(text)).collect(), template_arguments }
     }
 
-    /// The dimensions that shared arrays of this name may have. Those declared last before `line` of the first file come first.
-    pub fn dimensions(&self, name: &str, line: u32) -> Vec<Vec<u64>> {
+    /// For each shared array of this name, the dimensions that it may have. The one that is declared last before `line`
+    /// of the first file comes first.
+    pub fn dimensions(&self, name: &str, line: u32) -> Vec<Vec<Vec<u64>>> {
         let mut found = Vec::new();
         for (file, tokens) in self.files.iter().enumerate() {
             let (mut at_line, mut is_shared) = (1, false);
@@ -33,7 +34,7 @@ impl<'a> Source<'a> {
             }
         }
         found.sort_by_key(|(distance, _)| *distance);
-        found.into_iter().flat_map(|(_, dimensions)| dimensions).collect()
+        found.into_iter().map(|(_, readings)| readings).collect()
     }
 
     /// Each way to read the `[…][…]` at the start.
@@ -148,8 +149,8 @@ mod tests {
             __global__ void b() { __shared__ /* t[1] */ float s[LOOP], t[H][2 * (W + 1u)]; t[0][0] = 1; }";
         let texts = [text.to_owned()];
         let source = Source::new(&texts, Vec::new());
-        assert_eq!(source.dimensions("t", 4), [[12, 66], [2, 2]]);
-        assert_eq!(source.dimensions("t", 3)[0], [2, 2]);
-        assert_eq!(source.dimensions("s", 4), [[]; 0]);
+        assert_eq!(source.dimensions("t", 4), [[[12, 66]], [[2, 2]]]);
+        assert_eq!(source.dimensions("t", 3)[0], [[2, 2]]);
+        assert_eq!(source.dimensions("s", 4)[0].len(), 0);
     }
 }

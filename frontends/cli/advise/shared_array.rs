@@ -88,14 +88,16 @@ impl<'a> SharedArray<'a> {
         let texts: Vec<String> =
             [own.text.clone(), macros].into_iter().chain(others.filter_map(|path| source_code::read(path))).collect();
 
-        let readings = Source::new(&texts, template_arguments(&variable.name)).dimensions(self.name, place.line);
-        let scored = readings.into_iter().filter_map(|dimensions| {
+        let scored = |dimensions: Vec<u64>| {
             let elements = dimensions.iter().try_fold(1u64, |product, &size| product.checked_mul(size))?;
             let element = bytes.checked_div(elements).filter(|element| element * elements == bytes)?;
             let is_indexed = self.usage.strides.contains(&(dimensions.last()? * element));
             Some((Reverse((element == self.usage.narrowest_bytes, is_indexed)), dimensions))
-        });
-        scored.min_by_key(|(score, _)| *score).map(|(_, dimensions)| dimensions)
+        };
+        // Only the nearest is this array: another kernel may have one of the same name and size.
+        let arrays = Source::new(&texts, template_arguments(&variable.name)).dimensions(self.name, place.line);
+        let readings = arrays.into_iter().next()?.into_iter();
+        readings.filter_map(scored).min_by_key(|(score, _)| *score).map(|(_, dimensions)| dimensions)
     }
 }
 

@@ -112,12 +112,13 @@ impl<'a> Meanings<'a> {
     }
 }
 
-/// The constants that copies of these nodes are compared or masked with.
+/// The constants that copies of these nodes are compared with, and the single bits that they are tested for.
 pub fn tested_constants(flow: &Flow, nodes: impl IntoIterator<Item = Node>) -> BTreeSet<i64> {
     let copies = flow.reach(nodes, Step::Copy);
     let tested = |nodes: &HashSet<Node>| -> Vec<i64> {
         let others = flow.uses(nodes).filter_map(|usage| match usage {
-            Use::ComparedWith(other) | Use::MaskedWith(other) => flow.constant(other),
+            Use::ComparedWith(other) => flow.constant(other),
+            Use::MaskedWith(other) => flow.constant(other).filter(|flag| flag.count_ones() == 1),
             _ => None,
         });
         others.collect()

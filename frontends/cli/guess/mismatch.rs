@@ -57,7 +57,7 @@ fn mismatch(field: &Field, launch: &PlannedLaunch, plan: &Plan) -> Option<String
         Role::Pointer(pointee) => {
             let PlannedBuffer { name, array, .. } = plan.buffer(value.buffer_at(offset)?);
             let used = contradiction(pointee, computed_as, array)?;
-            Some(format!("`{name}` holds {}, but the kernel uses it as {used}", array.element))
+            Some(format!("`{name}` holds {}, but the kernel uses it as {used}", array.number_type()))
         }
         Role::Float(_) => {
             let (used, given) = (computed_as?, value.scalar_type()?);
@@ -82,7 +82,7 @@ fn is_other_float(used: Element, given: Element) -> bool {
 
 /// What the kernel takes a buffer for, where that cannot be its type.
 fn contradiction(pointee: &Pointee, computed_as: Option<Element>, array: &Array) -> Option<String> {
-    let held = array.element;
+    let held = array.number_type();
     let is_record = array.item_bytes != held.bytes() as u64;
     if pointee.table.is_some() || held.bytes() == 1 && (is_record || array.contents == Contents::Untouched) {
         return None;

@@ -48,7 +48,11 @@ pub fn accessed_as(flow: &Flow, accesses: &[&MemoryAccess]) -> Option<Element> {
         if let Some(access) = of_width().next() {
             seen.extend(whole_uses(flow, values, access.ty)?);
         }
-        let computed = of_width().filter(|access| access.typing == Typing::Computed).map(|access| access.ty);
+        // Other data are moved as vectors of floats, but not as single ones.
+        let is_one_float =
+            |access: &MemoryAccess| access.typing == Typing::Moved && access.ty.is_float() && access.bytes == bytes;
+        let computed = of_width().filter(|access| access.typing == Typing::Computed || is_one_float(access));
+        let computed = computed.map(|access| access.ty);
         seen.extend(computed.map(|ty| if ty.is_float() { Element::of(ty) } else { integer(ty) }));
     }
     unanimous(seen)

@@ -66,9 +66,6 @@ impl Search<'_> {
         let best = self.fill_shared_arrays(best)?;
         let skips_its_stores = best.skips_its_stores();
         let Trial { draft, outcome, .. } = best;
-        if std::env::var("GDBG").is_ok() {
-            eprintln!("GDBG {outcome:?} whole={:?} effort={}", super::trial::Work::whole(&draft), self.trials.effort);
-        } // DEBUG
         let (keeps_going, warning) = match outcome {
             Outcome::DoesNotFit(message) => return Err(Failure::DoesNotFit(message)),
             Outcome::Faulted { cause: Cause::Access | Cause::SharedOverrun, .. } => (true, Some(BLAME.into())),
@@ -145,10 +142,11 @@ impl Search<'_> {
                 let is_endless = before == Outcome::TooLong && base.step + 1 == self.steps();
                 let mut trial = self.trials.run(draft, if is_endless { Manner::Brief } else { Manner::Plain })?;
                 // It got past a fault, and may finish at a smaller size.
-                let step = (trial.draft.step + 2).max(self.steps() - 3);
                 let was_fault = matches!(before, Outcome::Faulted { .. }) && change.step.is_none();
-                if trial.outcome == Outcome::TooLong && was_fault && step < self.steps() {
-                    trial = self.trials.run(self.reshaped(&trial.draft, trial.draft.block, step), Manner::Plain)?;
+                for step in [self.steps() - 3, self.steps() - 1] {
+                    if was_fault && trial.outcome == Outcome::TooLong && step > trial.draft.step {
+                        trial = self.trials.run(self.reshaped(&trial.draft, trial.draft.block, step), Manner::Plain)?;
+                    }
                 }
                 // Of candidates that run too long, the smallest is the best.
                 let is_long = matches!(trial.outcome, Outcome::TooLong)

@@ -15,6 +15,8 @@ const MOST_THREADS: u32 = 1024;
 pub struct Geometry {
     reads_thread: [bool; 3],
     reads_block: [bool; 3],
+    /// It numbers its threads through all axes, as cooperative groups do, which says nothing of the block's shape.
+    counts_threads: bool,
     /// The constant that the block's index is multiplied by, on an axis whose block size the kernel does not read.
     tile: [Option<u32>; 3],
     needs_warps: bool,
@@ -40,9 +42,13 @@ impl Geometry {
             });
             factors.min().filter(|_| !reads(Special::BlockSize(axis)))
         });
+        let reads_thread = AXES.map(|axis| reads(Special::ThreadIndex(axis)));
+        let reads_block = AXES.map(|axis| reads(Special::BlockIndex(axis)));
+        let counts_threads = reads_thread == [true; 3] && reads(Special::BlockSize(AXES[1])) && !reads_block[2];
         Geometry {
-            reads_thread: AXES.map(|axis| reads(Special::ThreadIndex(axis))),
-            reads_block: AXES.map(|axis| reads(Special::BlockIndex(axis))),
+            reads_thread: if counts_threads { [true, reads_block[1], false] } else { reads_thread },
+            reads_block,
+            counts_threads,
             tile,
             needs_warps: flow.needs_warps || reads(Special::Lane),
             stores_once: kernel.body.as_ref().is_some_and(stores_once),
@@ -80,6 +86,7 @@ impl Geometry {
             let is_enough = Dimensions(shapes[0]).count() >= waiting.into();
             shapes.insert(usize::from(is_enough), self.shaped(waiting, shapes[0][0]));
         }
+        shapes.extend([[32, 8, 1], [16, 16, 1], [8, 8, 4]].into_iter().filter(|_| self.counts_threads));
         let [tested_x, tested_y, _] = &self.tested_sizes;
         let heights = |&x: &u32| tested_y.iter().map(move |&y| [x, y, 1]);
         shapes.extend(tested_x.iter().flat_map(heights).chain(tested_x.iter().map(|&x| [x, 1, 1])));

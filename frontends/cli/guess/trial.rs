@@ -102,7 +102,7 @@ pub struct Trial<'d> {
 
 impl Work {
     /// Of a launch that does all that a guess can ask for.
-    pub fn whole(draft: &Draft) -> Work {
+    fn whole(draft: &Draft) -> Work {
         let (written, touched) = pointers_used(draft, |lines| !lines.is_empty());
         Work { written, touched, is_busy: true, is_within_budget: true }
     }
@@ -176,6 +176,10 @@ impl Trials<'_> {
                 }
                 (FaultKind::OutOfBounds { space: Space::Shared, .. }, None) => Cause::SharedOverrun,
                 (FaultKind::Deadlock, _) => Cause::Deadlock,
+                (FaultKind::NoProgress, _) => {
+                    self.effort += limit * self.weight();
+                    Cause::Other
+                }
                 (FaultKind::InstructionLimit, _) => {
                     self.effort += limit * self.weight();
                     return ended(draft, Outcome::TooLong);

@@ -236,7 +236,9 @@ impl<'a> Reader<'a> {
         let is_compared = flow.uses(&derived).any(|usage| matches!(usage, Use::ComparedWith(_)));
         let is_index = !element.is_float() && element.bytes() >= 4 && !pointers::addressed(flow, &derived).is_empty();
         let data = match (is_index, is_compared) {
-            _ if loads.iter().all(|access| access.synchronizes) => Data::Zeros,
+            _ if loads.iter().all(|access| access.synchronizes) || loads.iter().any(|load| self.takes_lock(load)) => {
+                Data::Zeros
+            }
             (true, false) => Data::Indices,
             (true, true) if self.holds_ranges(&loads) => Data::Offsets,
             _ => Data::Values,
@@ -250,6 +252,15 @@ impl<'a> Reader<'a> {
             writing_lines: accesses.iter().filter(|access| access.writes()).map(|access| access.line).collect(),
             table: None,
         }
+    }
+
+    /// Whether it is an atomic that writes constants and tests what was there.
+    fn takes_lock(&self, access: &MemoryAccess) -> bool {
+        let flow = self.flow;
+        let is_swap = access.synchronizes && access.typing == Typing::Moved && !access.stored.is_empty();
+        is_swap
+            && access.stored.iter().all(|&value| flow.constant(value).is_some())
+            && flow.uses(&access.loaded).any(|usage| matches!(usage, Use::ComparedWith(_)))
     }
 
     /// Whether an element is compared with the next, or subtracted from it.

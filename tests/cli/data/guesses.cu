@@ -18,6 +18,18 @@ template <int N> __device__ void reverse(int* data) {
 KERNEL reverse_20(int* data) { reverse<20>(data); }
 KERNEL reverse_512(int* data) { reverse<512>(data); }
 
+KERNEL ranked(float* out) {
+    out[blockIdx.x * 256 + (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x] = 1;
+}
+
+KERNEL locked(int* state) {
+    while (atomicCAS(state, 0, 1)) {}
+    __threadfence();
+    state[1 + threadIdx.x] += 1;
+    __threadfence();
+    atomicExch(state, 0);
+}
+
 KERNEL scale(float* out, const float* in, int rows, int columns) {
     if (POSITION < rows * columns) out[POSITION] = 2 * in[POSITION];
 }
@@ -68,4 +80,5 @@ KERNEL list(float* out, const Link* link) {
 
 KERNEL add_integers(int* out, const int* in) { out[POSITION] = in[POSITION] + in[POSITION + 1]; }
 KERNEL add_halves(__half* out, const __half* in) { out[POSITION] = __hadd(in[POSITION], in[POSITION + 1]); }
+KERNEL move_floats(float* out, const float* in) { out[POSITION] = in[POSITION]; }
 KERNEL move_vectors(float4* out, const float4* in) { out[POSITION] = in[POSITION]; }
