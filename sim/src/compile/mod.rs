@@ -36,7 +36,7 @@ pub use self::listing::ListedInstruction;
 use self::lower::call_graph::{CallGraph, instructions};
 use self::lower::layout::{Layout, Segment};
 use self::lower::objects::Objects;
-use self::optimize::{Optimizer, prepare};
+use self::optimize::{Optimizer, prepare, variables_by_function};
 use self::passes::unroll::branches_not_to_unroll;
 use self::place::summary::placeables;
 pub use self::place::summary::{Cause, Owner, Placeable, Reason};
@@ -96,6 +96,8 @@ pub fn compile(
         config,
         placement: &placement,
         names,
+        variables: variables_by_function(&placement, kernel),
+        moves_arrays_to_registers: placement.wishes.contains(&Some(Home::Register)),
         parameter_bytes: layout.parameters.bytes,
         not_unrolled: branches_not_to_unroll(module, &calls.reachable),
         unresolved_lines: Vec::new(),

@@ -1,24 +1,37 @@
 //! The order of the passes.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::demand;
 use super::function::{Function, Source};
+use super::instr::ObjectId;
 use super::place::summary::{Cause, Reason};
 use super::place::{Names, Placement};
 use super::{CompileError, budget, passes};
 use crate::config::Config;
-use crate::ir::Home;
+use crate::ir::{FunctionId, Home};
 
 pub struct Optimizer<'a> {
     pub config: &'a Config,
     pub placement: &'a Placement,
     pub names: Names<'a>,
+    /// As [`variables_by_function`] gives them.
+    pub variables: FxHashMap<FunctionId, Vec<ObjectId>>,
+    pub moves_arrays_to_registers: bool,
     pub parameter_bytes: u64,
     pub not_unrolled: FxHashSet<u32>,
     /// The lines of accesses whose space had to be guessed.
     pub unresolved_lines: Vec<u32>,
     pub in_local: Vec<(Source, Reason)>,
+}
+
+/// Those in each function's frame. The kernel also has those that are in none.
+pub fn variables_by_function(placement: &Placement, kernel: FunctionId) -> FxHashMap<FunctionId, Vec<ObjectId>> {
+    let mut variables: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (id, object) in placement.objects.iter() {
+        variables.entry(object.frame.map_or(kernel, |(owner, _)| owner)).or_default().push(id);
+    }
+    variables
 }
 
 /// What placement needs done first.
@@ -52,7 +65,14 @@ impl Optimizer<'_> {
         } else {
             promote_arrays::frame(function, self.placement)
         };
-        self.in_local.extend(promote_arrays::reasons(function, self.placement, is_kernel, took_frame.err()));
+        let variables = self.variables.remove(&function.id).unwrap_or_default();
+        self.in_local.extend(promote_arrays::reasons(
+            function,
+            self.placement,
+            &variables,
+            is_kernel,
+            took_frame.err(),
+        ));
         if took_requested || took_frame == Ok(true) {
             split_live_ranges::run(function);
             spread_wishes::run(function);
@@ -70,7 +90,7 @@ impl Optimizer<'_> {
     fn leave_unoptimised(&mut self, function: &mut Function) -> Result<(), CompileError> {
         use passes::*;
         let narrows = self.config.instruction_set.narrow_addresses;
-        if self.placement.wishes.contains(&Some(Home::Register)) {
+        if self.moves_arrays_to_registers {
             self.clean_up(function);
             self.clean_up(function);
             fold_addresses::run(function);

@@ -64,10 +64,11 @@ pub fn frame(function: &mut Function, placement: &Placement) -> Result<bool, Rea
     Ok(true)
 }
 
-/// The variables that are left in the function's frame or, for the kernel, in scratch. `kept` is what [`frame`] found.
+/// Why those of the function's `variables` that are in local memory are there. `kept` is what [`frame`] found.
 pub fn reasons(
     function: &Function,
     placement: &Placement,
+    variables: &[ObjectId],
     is_kernel: bool,
     kept: Option<Reason>,
 ) -> Vec<(Source, Reason)> {
@@ -77,9 +78,7 @@ pub fn reasons(
             own.entry(object).or_insert(reason);
         }
     }
-    let in_frame = placement.objects.iter().filter(|(id, object)| {
-        placement.homes[id.0] == Home::Local && object.frame.map_or(is_kernel, |(owner, _)| owner == function.id)
-    });
+    let in_frame = variables.iter().filter(|id| placement.homes[id.0] == Home::Local);
     let explain = |id: ObjectId, ptx_line| {
         let escape = placement.obstacles[id.0].map(|obstacle| Reason {
             cause: if obstacle.hindrance == Hindrance::Mixed { Cause::MixedPointer } else { Cause::AddressEscapes },
@@ -90,7 +89,7 @@ pub fn reasons(
         let unoptimised = kept.filter(|reason| reason.cause == Cause::DebugBuild);
         must_stay.or(unoptimised).or(of_frame.and(escape.or(own.get(&id).copied())).or(of_frame))
     };
-    in_frame.filter_map(|(id, object)| Some((Source::Variable(id), explain(id, object.line)?))).collect()
+    in_frame.filter_map(|&id| Some((Source::Variable(id), explain(id, placement.objects[id].line)?))).collect()
 }
 
 fn must_stay(object: ObjectId, placement: &Placement) -> Option<Cause> {
