@@ -78,6 +78,7 @@ impl fmt::Display for KernelFault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // A module may be a single line of any length.
         let text: String = self.line_text.split_whitespace().collect::<Vec<_>>().join(" ");
-        write!(f, "{}\n  {} | {text:.200}", self.fault, self.fault.ptx_line)
+        write!(f, "{}\n  {} | {text:.200}", self.fault, self.fault.ptx_line)?;
+        self.fault.how_far.iter().try_for_each(|how_far| write!(f, "\n  {how_far}"))
     }
 }

@@ -26,6 +26,8 @@ pub struct Fault {
     pub block: [u32; 3],
     /// The thread's index in the block.
     pub thread: [u32; 3],
+    /// How far the launch had got, in words. A fault that it went past has none.
+    pub how_far: Option<String>,
 }
 
 /// The mistakes that stop a kernel.

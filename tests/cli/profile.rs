@@ -62,9 +62,9 @@ fn sum<'a>(values: impl Iterator<Item = &'a Value>) -> u64 {
 fn lines_give_each_access_in_words() {
     let run = with_module().ok(&format!("{RUN} --lines")).shows(&[
         "| x = load(in + 100 * t);",
-        "global load of arg1: stride 400 B across lanes: 32 sectors where 4 would do",
+        "global load of in: stride 400 B across lanes: 32 sectors where 4 would do",
         "shared store of tile: stride 128 B across lanes: 16 passes where 1 would do",
-        "global store of arg0: consecutive, but 4 B past a 128 B boundary: 5 sectors where 4 would do",
+        "global store of out: consecutive, but 4 B past a 128 B boundary: 5 sectors where 4 would do",
     ]);
     assert!(!run.stdout.contains("header.h"));
     // Three warps, with half of their lanes, in 16 passes each.

@@ -6,12 +6,15 @@ use serde_json::Value;
 
 use crate::support::{Folder, source};
 
-/// A report's remarks and what the kernel printed are not in a trace.
+/// A report's remarks, what it was made from and what the kernel printed are not in a trace.
 fn counters(mut reports: Value) -> Value {
     if let Some(each) = reports.as_array() {
         return each.iter().cloned().map(counters).collect();
     }
-    reports.as_object_mut().unwrap().retain(|name, _| !["notes", "warnings", "printed"].contains(&name.as_str()));
+    reports
+        .as_object_mut()
+        .unwrap()
+        .retain(|name, _| !["notes", "warnings", "printed", "made_from"].contains(&name.as_str()));
     reports
 }
 

@@ -42,6 +42,7 @@ pub fn describe(
         inlined_at: named(position.inlined_from.and(position.source)),
         block,
         thread: kernel.thread_indices[thread / WARP_SIZE].map(|row| row.0[thread % WARP_SIZE]),
+        how_far: None,
     })
 }
 

@@ -182,7 +182,7 @@ impl<'a> Run<'a> {
         let Kernel { program, launch, config, residence, .. } = *self.kernel;
         let (occupancy, registers) = (residence.occupancy.clone(), residence.registers.clone());
         let outcome = outcome.map_err(|mut fault| {
-            fault.message += &format!("\n  {}", self.how_far());
+            fault.how_far = Some(self.how_far());
             fault
         });
         let mut warnings = self.warnings;

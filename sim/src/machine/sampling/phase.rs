@@ -14,7 +14,7 @@ const STUDENT_T: [f64; 10] = [12.71, 4.30, 3.18, 2.78, 2.57, 2.45, 2.36, 2.31, 2
 const FEWEST_FOR_CORRELATION: usize = 6;
 const LEAST_VARIANCE_SHARE: f64 = 0.3;
 /// An estimate of how far the rate drifts too slowly for a few waves to show.
-const DRIFT: f64 = 0.03;
+const DRIFT: f64 = 0.04;
 
 /// What is known of the timed waves so far.
 #[derive(Default)]
@@ -85,11 +85,15 @@ impl Times {
         Times { mean, deviation: (squares / (count - 1) as f64).sqrt(), correlation, count }
     }
 
-    /// Half the confidence interval of the mean, as a share of it. A late mark lengthens one wave and shortens the next,
-    /// which narrows the interval; a trend widens it.
+    /// Half the confidence interval of the mean, as a share of it.
     fn spread(&self) -> f64 {
-        let deviation = self.deviation * (1.0 + 2.0 * self.correlation).max(LEAST_VARIANCE_SHARE).sqrt();
-        STUDENT_T[(self.count - 2).min(STUDENT_T.len() - 1)] * deviation / (self.count as f64).sqrt() / self.mean
+        STUDENT_T[(self.count - 2).min(STUDENT_T.len() - 1)] * self.deviation / (self.count as f64).sqrt() / self.mean
+    }
+
+    /// A late mark lengthens one wave and shortens the next, which leaves the mean surer than its spread says. A trend
+    /// leaves it less sure.
+    fn is_steady(&self) -> bool {
+        self.spread() * (1.0 + 2.0 * self.correlation).max(LEAST_VARIANCE_SHARE).sqrt() <= STEADY
     }
 }
 
@@ -141,7 +145,7 @@ impl Phase {
             let half = self.first + marks.len().saturating_sub(self.first) / 2;
             let from = half.min(marks.len().saturating_sub(2)).max(self.first + 1).max(undisturbed);
             let waves: Vec<_> = (from..marks.len()).collect();
-            if waves.len() >= 2 && Times::of(&waves, marks).spread() <= STEADY {
+            if waves.len() >= 2 && Times::of(&waves, marks).is_steady() {
                 self.basis = waves;
             }
         }
