@@ -113,8 +113,8 @@ fn operands_from_one_register_bank_are_read_a_port_at_a_time() {
 
 /// Results per clock of one SM, from the table "Throughput of Native Arithmetic Instructions" of the CUDA Programming
 /// Guide, or the column of a GeForce card where it has one. A 0 stands where the chip has no such instruction, where it
-/// takes dual issue, where ptxas has since found another pipe, or where the table is silent. For sm_90, the conversion
-/// to 16-bit floats is as measured on an H100.
+/// takes dual issue, where ptxas has since found another pipe, or where the table is silent. For sm_90, conversions to
+/// and from 16-bit floats are as measured on an H100.
 #[test]
 fn each_instruction_runs_at_its_published_rate() {
     let configs =
@@ -143,7 +143,7 @@ fn each_instruction_runs_at_its_published_rate() {
         ("mov.b64 D, {A, B}; cvt.rzi.s32.f64 A, D;",  [0, 1,  4,  32,   4,   4, 16,  2,  16,   2,   2,  16]),
         ("cvt.rn.f32.s32 A, A;",                      [8, 8, 16,  32,  32,  32, 16, 16,  16,   0,   0,  64]),
         ("cvt.rzi.s32.f32 A, A;",                     [8, 8, 16,  32,  32,  32, 16, 16,  16,  16,  16,  16]),
-        ("mov.b32 {%h, _}, A; cvt.f32.f16 A, %h;",    [8, 8, 16,  32,  32,  32,  0,  0,   0,   0,   0,   0]),
+        ("mov.b32 {%h, _}, A; cvt.f32.f16 A, %h;",    [8, 8, 16,  32,  32,  32,  0,  0,   0,   0,   0,  64]),
         ("cvt.rn.f16x2.f32 A, A, B;",                 [0, 0,  0,   0,   0,   0,  0,  0,   0,   0,   0,  64]),
     ];
     let mut wrong = Vec::new();
