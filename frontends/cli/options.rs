@@ -13,7 +13,7 @@ pub struct SimulationFlags {
     /// Run once first to fill the caches, then restore memory
     #[arg(long)]
     pub warm: bool,
-    /// Also look for races and reads of uninitialised shared, block or local memory
+    /// Also look for overruns into another variable, races, missing waits for cp.async, and uninitialised reads
     #[arg(long)]
     check: bool,
     /// Turn faulting accesses into warnings

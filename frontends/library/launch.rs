@@ -106,7 +106,7 @@ impl Launch {
         self
     }
 
-    /// Also faults on races, and on reads of uninitialised shared or local memory.
+    /// Also faults on overruns into another variable, races, missing waits for `cp.async`, and uninitialised reads.
     pub fn check(mut self, check: bool) -> Self {
         self.options.check = check;
         self
