@@ -99,7 +99,7 @@ mod unix {
     }
 
     #[test]
-    fn ctrl_c_says_how_far_the_launch_got_and_leaves_nothing() {
+    fn an_interruption_says_how_far_the_launch_got_and_leaves_nothing() {
         let folder = Folder::new();
         let before = names(&folder, ".");
         let line = "run verdicts.ptx -k benchmark --grid 1G --block 32 -a zeros:u32:1 --dump out --trace t.trace";
@@ -111,10 +111,11 @@ mod unix {
         };
         let mut waits = (0..60_000).inspect(|_| std::thread::sleep(std::time::Duration::from_millis(10)));
         assert!(waits.any(|_| ticks() >= 100));
-        assert!(Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap().success());
+        // Tests that run as a background job would pass on their ignoring of SIGINT. SIGTERM is handled alike.
+        assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", child.id())]).status().unwrap().success());
         let mut message = String::new();
         child.stderr.take().unwrap().read_to_string(&mut message).unwrap();
-        assert_eq!(child.wait().unwrap().signal(), Some(2));
+        assert_eq!(child.wait().unwrap().signal(), Some(15));
         assert!(message.contains("interrupted after") && message.contains("of 1,073,741,824 blocks"), "{message}");
         assert_eq!(names(&folder, "."), before);
     }

@@ -48,5 +48,5 @@ fn all_runs_a_launch_file_of_several_launches_and_heeds_its_expect() {
     let rest = r#"buffers: {"a": "zeros:f32:256"}, expect: [(buffer: "a", equals: "zeros:f32:256")]"#;
     folder.write("transpose.ron", format!("(version: 1, launches: [{launch}, {launch}], {rest})"));
     let run = folder.run("run transpose.ptx --all --functional").exits(1);
-    run.says(&["the launch file", "a[1] is 16.0"]).shows(&["--kernel transpose_tiled"]);
+    run.says(&["the launch file", "a[1] is 16.0"]).shows(&["transpose_tiled(float*"]);
 }
