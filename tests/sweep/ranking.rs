@@ -77,10 +77,12 @@ fn a_point_that_faulted_or_did_no_work_has_no_rank() {
     let folder = folder();
     let buffers = "-a f32:2 -a ramp:f32:256 -a zeros:f32:256";
     for (flags, status) in [("-a i32:0", "no_work"), ("-a i32:9999 --keep-going", "faulted")] {
-        let run = folder.ok(&format!("sweep saxpy.ptx -c sm_20 --block 256 {flags} {buffers} --vary grid=2,3"));
+        let run =
+            folder.run(&format!("sweep saxpy.ptx -c sm_20 --block 256 {flags} {buffers} --vary grid=2,3")).exits(2);
         assert!(!run.stdout.contains("lowest"), "{}", run.stdout);
         assert_eq!(column(&folder, "status"), [status; 2]);
         assert_eq!(column(&folder, "outputs"), [""; 2]);
+        std::fs::remove_file(folder.path("sweep.csv")).unwrap();
     }
 }
 

@@ -178,13 +178,14 @@ impl Files {
 }
 
 fn present(table: &Table, objective: Objective, format: Format, files: Files) -> Result<(), Failure> {
-    let has_run = table.rows.iter().any(|row| row.status == outcome::Status::Finished);
+    let has_run =
+        table.rows.iter().any(|row| matches!(row.status, outcome::Status::Finished | outcome::Status::WrongOutput));
     let mut text = ranking::text(table, objective) + "\n";
     // A table of nothing but reasons is worth writing, but not in the place of results.
     if let Some(old) = [&files.table].into_iter().chain(&files.plot).find(|file| !has_run && file.path().is_file()) {
         output::result(&text)?;
         return Err(Failure::BadInput(format!(
-            "no point ran to a right result, so {} is left as it was",
+            "no point ran to its end and did work, so {} is left as it was",
             old.path().display()
         )));
     }
@@ -196,7 +197,7 @@ fn present(table: &Table, objective: Objective, format: Format, files: Files) ->
     }
     files.outputs.publish()?;
     output::result(&text)?;
-    if has_run { Ok(()) } else { Err(Failure::BadInput("no point ran to a right result".into())) }
+    if has_run { Ok(()) } else { Err(Failure::BadInput("no point ran to its end and did work".into())) }
 }
 
 fn has_extension(path: &Path, wanted: &str) -> bool {
