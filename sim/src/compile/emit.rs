@@ -42,9 +42,7 @@ pub fn emit(
     // A loop that is too deep to be listed may poll if anything does.
     let mut heads_polling_loop = vec![function.blocks.iter().any(may_wait); function.blocks.len()];
     for found in graph.loops() {
-        // An atomic's own loop ends with no help from another thread.
-        heads_polling_loop[found.header] = emulate_atomics::is_observed(&function.blocks[found.header]).is_none()
-            && found.blocks.iter().any(|&block| may_wait(&function.blocks[block]));
+        heads_polling_loop[found.header] = found.blocks.iter().any(|&block| may_wait(&function.blocks[block]));
     }
 
     // Targets are block numbers until every block has its place.
@@ -53,13 +51,17 @@ pub fn emit(
     for (id, block) in function.blocks.iter().enumerate() {
         let start = code.len();
         starts.push(start as Pc);
+        // An atomic's own retry ends with no help from another thread, though a loop that waits may share its header.
+        let is_retry = |target: BlockId| target == id && emulate_atomics::is_observed(block).is_some();
         let emitted = |instr: Instr, targets: &[BlockId]| Emitted {
             cost: cost(&instr, config),
             routine,
             targets: targets.iter().map(|&target| target as Pc).collect(),
             meeting: meetings[id].filter(|_| !targets.is_empty()).map(|block| block as Pc),
             closes_loop: targets.iter().any(|&target| graph.is_back_edge(id, target)),
-            polls: targets.iter().any(|&target| graph.is_back_edge(id, target) && heads_polling_loop[target]),
+            polls: targets
+                .iter()
+                .any(|&target| graph.is_back_edge(id, target) && heads_polling_loop[target] && !is_retry(target)),
             instr,
         };
         let (last, body) = block.instrs.split_last().expect("every block has an instruction that ends it");
