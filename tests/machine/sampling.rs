@@ -88,6 +88,30 @@ fn blocks_that_differ_along_the_grid_come_within_the_uncertainty() {
 }
 
 #[test]
+fn a_stretch_of_as_many_instructions_that_depend_on_each_other_is_timed() {
+    let chain =
+        |registers: [u32; 4]| registers.map(|n| format!("fma.rn.f32 %f{n}, %f{n}, %f{n}, 1.0;")).concat().repeat(8);
+    let start: String = (0..4).map(|n| format!("add.u32 %r3, %id, {n}; cvt.rn.f32.u32 %f{n}, %r3;")).collect();
+    let ptx = looping(
+        &format!("{start} sub.u32 %r3, %r0, 150; setp.lt.u32 %more, %r3, 100; @%more bra serial;"),
+        &chain([0, 1, 2, 3]),
+        &format!(
+            "bra done; serial: {} sub.u32 %rounds, %rounds, 1; setp.ne.u32 %more, %rounds, 0; @%more bra serial;
+             done: add.f32 %f0, %f0, %f1; add.f32 %f2, %f2, %f3; add.f32 %f0, %f0, %f2; st.global.f32 [%data], %f0;",
+            chain([0; 4])
+        ),
+    );
+    let timing = |sample| {
+        let launch = line(1000, 32).shared_bytes(100_000).sample(sample);
+        let mut gpu = Gpu::new("sm_90", &["sms=2", "launch.fixed_cycles=0"], &ptx);
+        gpu.run("k", launch, &[ints(1, |_| 0), Arg::Scalar(8)]).report.timing.unwrap()
+    };
+    let (estimate, full) = (timing(true), timing(false));
+    let stated = estimate.sampled.expect("most waves are alike").uncertainty_percent;
+    assert_near(full.cycles as f64, estimate.cycles as f64, stated, "cycles");
+}
+
+#[test]
 fn blocks_that_wait_for_others_are_timed_whole() {
     // Each waits until the first thread has stored its result.
     let wait = "setp.eq.u32 %more, %r0, 0; @%more bra go;

@@ -23,6 +23,8 @@ pub struct Demands {
     dram: [f64; 2],
     /// Cycles for which a warp would wait on each kind of thing, if none of its waits overlapped.
     waits: Vec<f64>,
+    /// How often each instruction was issued. Other code may ask as much of each unit, and yet depend on itself more.
+    issues: Vec<f64>,
     longest_warp: f64,
 }
 
@@ -99,6 +101,7 @@ impl Demands {
                 constant_misses * f64::from(config.constant.miss_latency_cycles) / warps,
                 unseen_sectors * f64::from(SECTOR_BYTES) / link_rate / sms,
             ],
+            issues: tally.executions.iter().map(|issues| issues.warps as f64).collect(),
             longest_warp: longest.into_iter().fold(0.0, f64::max),
         }
     }
@@ -114,7 +117,9 @@ impl Demands {
             let (own, other) = (self.dram[which], other.dram[which]);
             change(&[own], &[other], cycles) * (own.max(other) / cycles).min(1.0).powi(2)
         };
+        let moved: f64 = self.issues.iter().zip(&other.issues).map(|(own, other)| (own - other).abs()).sum();
         let changes = [
+            moved / self.issues.iter().chain(&other.issues).sum::<f64>().max(1.0),
             change(&self.busy, &other.busy, cycles),
             change(&self.busiest, &other.busiest, cycles) * BUSIEST_WEIGHT,
             dram(0),
@@ -131,8 +136,10 @@ impl Demands {
 
     /// By this share of the way, as a running mean does.
     pub fn move_towards(&mut self, other: &Demands, share: f64) {
-        let own = [&mut self.busy[..], &mut self.busiest, &mut self.dram, &mut self.waits].into_iter().flatten();
-        let others = [&other.busy[..], &other.busiest, &other.dram, &other.waits].into_iter().flatten();
+        let own = [&mut self.busy[..], &mut self.busiest, &mut self.dram, &mut self.waits, &mut self.issues]
+            .into_iter()
+            .flatten();
+        let others = [&other.busy[..], &other.busiest, &other.dram, &other.waits, &other.issues].into_iter().flatten();
         for (own, other) in own.chain([&mut self.longest_warp]).zip(others.chain([&other.longest_warp])) {
             *own += (other - *own) * share;
         }
