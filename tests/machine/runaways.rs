@@ -41,6 +41,12 @@ fn a_launch_of_many_limits_finishes_with_each_store_made_once() {
 }
 
 #[test]
+fn endless_warps_that_keep_step_are_stopped_before_each_has_reached_the_limit() {
+    let (message, _) = stop("st.global.u32 [%d0], %rounds; bar.sync 0;", limited(line(1, THREADS), true), u32::MAX);
+    assert!(message.contains(&format!("no warp of a block ends within {}", 4 * LIMIT)), "{message}");
+}
+
+#[test]
 fn a_full_chip_of_endless_warps_is_stopped_long_before_each_has_reached_the_limit() {
     for body in [
         "st.volatile.global.u32 [%d0], %rounds;",

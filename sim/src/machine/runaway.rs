@@ -9,7 +9,8 @@ use crate::fault::{Fault, FaultKind};
 
 /// The launch is looked at each time that this share of the limit passes with no block ending.
 const LOOKS_PER_LIMIT: u64 = 16;
-/// Blocks that cannot be run alone are stopped once the launch has gone this many limits with none ending.
+/// Blocks that cannot be run alone are stopped once the launch has gone this many limits with none ending. So is a block
+/// whose warps go on together for as long, with none of them ending.
 const LIMITS_OF_DOUBT: u64 = 4;
 /// What a warp of the copy executes between commits.
 const QUANTUM: u32 = 1 << 14;
@@ -87,8 +88,18 @@ fn run_alone(
     let turns = if kernel.loops.any_ends_on_memory(kernel.program) { kernel.warps_per_block } else { 1 };
     let (warps, mut executions) = (core.warps_of(slot, kernel), Executions::new(kernel.code.len()));
     let (mut cores, mut runnable) = ([core], Vec::new());
+    let (mut live_warps, mut warp_ended_at) = (0, 0);
     loop {
         let [core] = &mut cores;
+        if std::mem::replace(&mut live_warps, core.blocks[slot].live_warps) != live_warps {
+            warp_ended_at = core.executed;
+        }
+        let most = limit.saturating_mul(LIMITS_OF_DOUBT);
+        if core.executed - warp_ended_at > most {
+            let message =
+                format!("no warp of a block ends within {most} of its instructions, the default limit; {REMEDY}");
+            endless(std::slice::from_ref(core), kernel, FaultKind::InstructionLimit, message).map_or(Ok(()), Err)?;
+        }
         runnable.extend(warps.clone().filter(|&warp| core.warps[warp].status == Status::Runnable).take(turns));
         if runnable.is_empty() {
             return Ok(core.executed);
