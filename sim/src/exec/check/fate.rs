@@ -5,7 +5,7 @@ use rustc_hash::FxHashSet;
 
 use crate::compile::instr::{Operation, Reg, Value};
 use crate::compile::{Pc, Program};
-use crate::ir::{Opcode, Space};
+use crate::ir::{Access, Opcode, Space};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Fate {
@@ -15,31 +15,44 @@ pub enum Fate {
     Used,
 }
 
+/// How far a value has come in having one of its bit-fields set.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Field {
+    Untouched,
+    Cleared,
+    Set,
+}
+
 /// Of a register that the instruction at `pc` writes.
 pub fn fate(program: &Program, pc: Pc, reg: Reg) -> Fate {
     let (mut fate, mut seen) = (Fate::Unused, FxHashSet::default());
-    // With each place and register, whether bits have been cleared to make room for a field.
-    let after = |pc: Pc, reg: Reg, is_masked: bool| program.successors(pc).map(move |next| (next, reg, is_masked));
-    let mut pending: Vec<_> = after(pc, reg, false).collect();
-    while let Some(state @ (pc, reg, is_masked)) = pending.pop() {
+    let after = |pc: Pc, reg: Reg, field: Field| program.successors(pc).map(move |next| (next, reg, field));
+    let (load, mut pending) = (&program.code[pc as usize].instr, Vec::from_iter(after(pc, reg, Field::Untouched)));
+    while let Some(state @ (pc, reg, field)) = pending.pop() {
         if !seen.insert(state) {
             continue;
         }
         let instr = &program.code[pc as usize].instr;
         if instr.reads().any(|read| read == reg) {
-            let sets_field = match instr.as_integer().filter(|(_, ty)| ty.bits() <= 32) {
-                Some((Opcode::And, _)) => instr.operands[1].constant().is_some(),
-                Some((Opcode::Or, _)) => is_masked,
-                Some((Opcode::Bfi, _)) => instr.operands[0] != Value::Reg(reg),
-                _ => false,
+            let next_step = match instr.as_integer().filter(|(_, ty)| ty.bits() <= 32) {
+                Some((Opcode::And, _)) if instr.operands[1].constant().is_some() => Some(Field::Cleared),
+                Some((Opcode::Or, _)) if field != Field::Untouched => Some(Field::Set),
+                Some((Opcode::Bfi, _)) if instr.operands[0] != Value::Reg(reg) => Some(Field::Set),
+                _ => None,
             };
-            match instr.op {
-                _ if sets_field => pending.extend(after(pc, instr.results[0], true)),
-                Operation::Copy => pending.extend(after(pc, instr.results[0], is_masked)),
-                Operation::SetArgument(_) => fate = Fate::Copied,
-                Operation::Store(access)
+            // Bits that are only masked were asked for, unless they go back where they came from.
+            let goes_back = |stored: Access| {
+                matches!(load.op, Operation::Load(loaded) if loaded.offset == stored.offset)
+                    && instr.operands[0] == load.operands[0]
+            };
+            match (instr.op, next_step) {
+                (_, Some(field)) => pending.extend(after(pc, instr.results[0], field)),
+                (Operation::Copy, _) => pending.extend(after(pc, instr.results[0], field)),
+                (Operation::SetArgument(_), _) if field != Field::Cleared => fate = Fate::Copied,
+                (Operation::Store(access), _)
                     if matches!(access.space, Space::Local | Space::Generic)
-                        && !instr.operands[..2].contains(&Value::Reg(reg)) =>
+                        && !instr.operands[..2].contains(&Value::Reg(reg))
+                        && (field != Field::Cleared || goes_back(access)) =>
                 {
                     fate = Fate::Copied
                 }
@@ -47,7 +60,7 @@ pub fn fate(program: &Program, pc: Pc, reg: Reg) -> Fate {
             }
         }
         if !instr.results.contains(&reg) || instr.preserves_results() {
-            pending.extend(after(pc, reg, is_masked));
+            pending.extend(after(pc, reg, field));
         }
     }
     fate
