@@ -58,9 +58,28 @@ fn response(flag: &OsStr) -> Vec<u8> {
 pub fn without_temporary_names(ptx: &str) -> String {
     let hash = ptx.find(IDENTITY).and_then(|at| ptx.get(at.checked_sub(HASH_DIGITS)?..at)).unwrap_or_default();
     let mut ptx = ptx.replace(&format!("{hash}{IDENTITY}"), &format!("{}{IDENTITY}", "0".repeat(hash.len())));
-    let start = ptx.find("\t.section\t.debug_info").and_then(|at| Some(at + ptx[at..].find('{')? + 1));
-    if let Some((start, length)) = start.and_then(|start| Some((start, ptx[start..].find('}')?))) {
-        ptx.replace_range(start..start + length, "\n\t");
+    if let Some(info) = section(&ptx, "debug_info") {
+        ptx.replace_range(info, "\n\t");
+    }
+    // Its names are spelt as numbers. Their labels stay, as line info refers to them.
+    if let Some(strings) = section(&ptx, "debug_str") {
+        let lines = ptx[strings.clone()].split('\n').map(|line| if line.starts_with(".b8 ") { ".b8 0" } else { line });
+        ptx.replace_range(strings, &lines.collect::<Vec<_>>().join("\n"));
     }
     ptx
+}
+
+/// What lies between its braces.
+fn section(ptx: &str, name: &str) -> Option<std::ops::Range<usize>> {
+    let heading = ptx.find(&format!("\t.section\t.{name}"))?;
+    let start = heading + ptx[heading..].find('{')? + 1;
+    Some(start..start + ptx[start..].find('}')?)
+}
+
+#[test]
+fn the_names_of_inlined_functions_do_not_tell_two_compilations_apart() {
+    let ptx =
+        |name| format!(".entry k() {{ ret; }}\n\t.section\t.debug_str\n\t{{\n$L__info_string0:\n.b8 {name},0\n\t}}\n");
+    assert_eq!(without_temporary_names(&ptx("95,101")), ptx("0").replace("0,0", "0"));
+    assert_eq!(without_temporary_names(&ptx("95,101")), without_temporary_names(&ptx("95,49")));
 }
