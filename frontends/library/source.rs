@@ -95,6 +95,9 @@ pub(crate) fn parse_ron<T: DeserializeOwned>(path: impl AsRef<Path>, bytes: &[u8
         return Err(SourceError::new(path, 1, 1, "", message));
     }
     let text = decode_text(bytes);
+    if text.trim().is_empty() {
+        return Err(SourceError::new(path, 1, 1, "", "the file is empty"));
+    }
     ron_options().from_str(&text).map_err(|error| {
         let (offset, message) = explain_ron(&text, &error);
         SourceError::at(path, &text, offset, message)
@@ -191,7 +194,7 @@ mod tests {
             ("(size: 1)", "a.ron:1:2: unknown field `size`; the choices are latency_cycles, order"),
             ("(latency_cycles:   \"3\")", "a.ron:1:20: expected integer"),
             ("(latency_cycles: 3\n order: Oldest)", "a.ron:2:2: expected comma"),
-            ("", "a.ron:1:1: expected opening `(`"),
+            ("", "a.ron:1:1: the file is empty"),
         ] {
             assert!(refusal(text).starts_with(start), "{}", refusal(text));
         }

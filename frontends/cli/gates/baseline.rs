@@ -98,7 +98,7 @@ fn costs(report: &Value) -> impl Iterator<Item = String> {
 }
 
 fn check_format(report: &Value) -> Result<(), String> {
-    let version = report["version"].as_u64().ok_or_else(|| not_a_report("it has no `version`"))?;
+    let version = report["version"].as_u64().ok_or_else(|| not_a_report("it has no whole number in `version`"))?;
     if version > REPORT_VERSION.into() {
         return Err(format!(
             "its format is version {version}, and this gpusim reads up to {REPORT_VERSION}; update it"
