@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use gpusim::{Config, Device, Error, Launch, Ptx};
-use gpusim_sim::ir::Parameter;
+use gpusim_ir::Parameter;
 use proptest::prelude::*;
 use proptest::sample::Index;
 use proptest::test_runner::RngSeed;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpusim::plan::{LaunchFlags, Plan};
 use gpusim::{Config, Ptx};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use crate::configs::ConfigFlags;
 use crate::cuda::CudaFlags;

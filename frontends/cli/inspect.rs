@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use gpusim::plan::{AssumedSpace, Dimensions, Place, compile_options, parse_bytes};
 use gpusim::report::{BlockMemory, Occupancy, Registers};
 use gpusim::{Device, Kernel, Signature};
-use gpusim_sim::compile::Placeable;
-use gpusim_sim::config::Config;
-use gpusim_sim::ir::LaunchBounds;
-use gpusim_sim::launch::Launch;
-use gpusim_sim::residence::Residence;
+use gpusim_arch::LaunchShape;
+use gpusim_arch::config::Config;
+use gpusim_compiler::Placeable;
+use gpusim_engine::residence::Residence;
+use gpusim_ir::LaunchBounds;
 use serde::Serialize;
 
 use crate::configs::ConfigFlags;
@@ -176,13 +176,11 @@ fn check(inspection: &Inspection, flags: &Flags) -> Result<(), Failure> {
 fn resources(kernel: &Kernel, bounds: LaunchBounds, chip: &Config, flags: &Flags) -> Resources {
     let program = kernel.program();
     let block = flags.block.unwrap_or(Dimensions(bounds.required_block.or(bounds.max_block).unwrap_or(DEFAULT_BLOCK)));
-    let launch = Launch {
-        grid: [1; 3],
-        block: block.0,
+    let launch = LaunchShape {
         dynamic_shared_bytes: flags.shared,
         dynamic_block_bytes: flags.block_memory,
         dynamic_local_bytes: flags.local,
-        ..Launch::default()
+        ..LaunchShape::new([1; 3], block.0)
     };
     let residence = Residence::new(chip, program, &launch);
     let refusal = residence.check(chip, program, &launch, chip.dram.capacity_bytes).err();

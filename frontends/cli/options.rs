@@ -3,7 +3,7 @@
 use std::num::{NonZeroU64, NonZeroUsize};
 
 use gpusim::plan::parse_count;
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use crate::failure::Failure;
 

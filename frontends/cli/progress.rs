@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, mpsc};
 use std::time::{Duration, Instant};
 
-use gpusim_sim::launch::Progress;
+use gpusim_engine::options::Progress;
 
 use crate::output;
 use crate::render::count;

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use gpusim::report::Report;
-use gpusim_sim::launch::RunOptions;
-use gpusim_sim::machine::Machine;
+use gpusim_engine::machine::Machine;
+use gpusim_engine::options::RunOptions;
 
 use crate::configs::ConfigFlags;
 use crate::failure::Failure;

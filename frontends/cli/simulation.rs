@@ -6,9 +6,9 @@ use std::collections::hash_map::Entry;
 use gpusim::plan::{BufferId, Descriptions, Dimensions, Plan, PlannedLaunch, Target, Value};
 use gpusim::report::{Provenance, Report};
 use gpusim::{Buffer, CompileOptions, Config, Device, Kernel, Launch, Module, Ptx};
-use gpusim_sim::compile::Program;
-use gpusim_sim::ir::Space;
-use gpusim_sim::launch::RunOptions;
+use gpusim_compiler::Program;
+use gpusim_engine::options::RunOptions;
+use gpusim_ir::Space;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::extent::Extent;

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 
 use gpusim::Ptx;
-use gpusim_sim::ir::{Op, Operand, Special};
+use gpusim_ir::{Op, Operand, Special};
 
 /// Whether the kernel, with the functions that it names, uses the counter behind `this_grid().sync()`. The driver passes
 /// its address in `%envreg1` and `%envreg2`, and only to a cooperative launch. The simulator goes by the same signs.

@@ -2,7 +2,7 @@
 
 use cust::sys::{self, CUaddress_mode::*, CUarray_format::*, CUfilter_mode::*, CUresourcetype::*};
 use gpusim::plan::PlannedTexture;
-use gpusim_sim::semantics::texture::{AddressMode, Channel, Filter, Texture};
+use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
 
 use crate::driver::driver;
 use crate::error::Result;

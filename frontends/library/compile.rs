@@ -1,6 +1,6 @@
 //! What a caller may ask of the compiler.
 
-use gpusim_sim::compile;
+use gpusim_compiler as compile;
 
 use crate::signature::source_name;
 use crate::{Home, Space};

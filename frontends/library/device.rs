@@ -4,8 +4,9 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use gpusim_sim::compile::{Program, compile};
-use gpusim_sim::machine::{LaunchError, LoadedModule, Machine, MemoryError};
+use gpusim_compiler::{Program, compile};
+use gpusim_engine::machine::{LaunchError, Machine, MemoryError};
+use gpusim_ir::LoadedModule;
 
 use crate::ptx::Outline;
 use crate::report::Report;
@@ -122,7 +123,7 @@ impl Device {
     /// launch needs no arguments yet.
     pub fn block_slots(&self, kernel: &Kernel, launch: &Launch) -> Result<u32, Error> {
         self.check_owns("kernel", kernel.device)?;
-        let residence = self.machine.residence(&kernel.program, &launch.for_machine(kernel.address_bits));
+        let residence = self.machine.residence(&kernel.program, &launch.shape);
         Ok(residence.map_err(|limit| Error::Limit { message: limit.to_string() })?.occupancy.blocks_per_sm
             * self.machine.config().sms)
     }
@@ -131,9 +132,9 @@ impl Device {
     pub fn launch(&mut self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
         self.check_owns("kernel", kernel.device)?;
         launch.buffers().try_for_each(|buffer| self.check_owns("buffer", buffer.device))?;
-        let resolved = launch.for_machine(kernel.address_bits);
-        kernel.signature.check(resolved.arguments.iter().map(Vec::len))?;
-        let outcome = self.machine.launch(&kernel.program, &resolved, &launch.options);
+        let arguments = launch.argument_bytes(kernel.address_bits);
+        kernel.signature.check(arguments.iter().map(Vec::len))?;
+        let outcome = self.machine.launch(&kernel.program, &launch.shape, &arguments, &launch.options);
         let mut report = outcome.map_err(|error| match error {
             LaunchError::Fault { mut fault, printed } => {
                 fault.message = demangle_quoted(&fault.message);

@@ -1,6 +1,7 @@
 //! A launch's shape, arguments and options.
 
-use gpusim_sim::launch::{self, RunOptions};
+use gpusim_arch::LaunchShape;
+use gpusim_engine::options::RunOptions;
 
 use crate::Buffer;
 
@@ -8,12 +9,7 @@ use crate::Buffer;
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Launch {
-    grid: [u32; 3],
-    block: [u32; 3],
-    dynamic_shared_bytes: u64,
-    dynamic_block_bytes: u64,
-    dynamic_local_bytes: u64,
-    carveout_bytes: Option<u32>,
+    pub(crate) shape: LaunchShape,
     arguments: Vec<Argument>,
     pub(crate) options: RunOptions,
 }
@@ -31,17 +27,7 @@ enum Kind {
 impl Launch {
     /// A timed launch on one host thread, with no arguments yet.
     pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
-        let options = RunOptions::default();
-        Launch {
-            grid,
-            block,
-            dynamic_shared_bytes: 0,
-            dynamic_block_bytes: 0,
-            dynamic_local_bytes: 0,
-            carveout_bytes: None,
-            arguments: Vec::new(),
-            options,
-        }
+        Launch { shape: LaunchShape::new(grid, block), arguments: Vec::new(), options: RunOptions::default() }
     }
 
     /// Adds the next argument.
@@ -52,22 +38,22 @@ impl Launch {
 
     /// Sets the dynamic shared memory of each block.
     pub fn shared_bytes(self, bytes: u64) -> Self {
-        Launch { dynamic_shared_bytes: bytes, ..self }
+        Launch { shape: LaunchShape { dynamic_shared_bytes: bytes, ..self.shape }, ..self }
     }
 
     /// Sets the extern area of each block's block memory, a proposed feature.
     pub fn block_memory_bytes(self, bytes: u64) -> Self {
-        Launch { dynamic_block_bytes: bytes, ..self }
+        Launch { shape: LaunchShape { dynamic_block_bytes: bytes, ..self.shape }, ..self }
     }
 
     /// Sets each thread's scratch in local memory, a proposed feature.
     pub fn local_bytes(self, bytes: u64) -> Self {
-        Launch { dynamic_local_bytes: bytes, ..self }
+        Launch { shape: LaunchShape { dynamic_local_bytes: bytes, ..self.shape }, ..self }
     }
 
     /// Asks for this much shared memory per SM, which is rounded up to a size that the chip has and a block fits.
     pub fn carveout_bytes(self, bytes: u32) -> Self {
-        Launch { carveout_bytes: Some(bytes), ..self }
+        Launch { shape: LaunchShape { carveout_bytes: Some(bytes), ..self.shape }, ..self }
     }
 
     /// Computes outputs only, which is faster. The report then has no timing.
@@ -123,7 +109,7 @@ impl Launch {
             .filter_map(|Argument(kind)| if let &Kind::Address(buffer) = kind { Some(buffer) } else { None })
     }
 
-    pub(crate) fn for_machine(&self, address_bits: u32) -> launch::Launch {
+    pub(crate) fn argument_bytes(&self, address_bits: u32) -> Vec<Vec<u8>> {
         let bytes = |Argument(kind): &Argument| match *kind {
             Kind::Bytes(ref bytes) => bytes.clone(),
             // An address that is too wide stays so, and is refused for its size.
@@ -132,15 +118,7 @@ impl Launch {
                 _ => buffer.address().to_le_bytes().into(),
             },
         };
-        launch::Launch {
-            grid: self.grid,
-            block: self.block,
-            dynamic_shared_bytes: self.dynamic_shared_bytes,
-            dynamic_block_bytes: self.dynamic_block_bytes,
-            dynamic_local_bytes: self.dynamic_local_bytes,
-            arguments: self.arguments.iter().map(bytes).collect(),
-            carveout_bytes: self.carveout_bytes,
-        }
+        self.arguments.iter().map(bytes).collect()
     }
 }
 

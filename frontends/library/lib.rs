@@ -30,7 +30,7 @@
 //! change as the model improves. The report's types implement the traits of serde 1, the only dependency that shows.
 //!
 //! Items that are hidden from these pages serve gpusim's own binaries. They are no promise, and nor is the rest of the
-//! crates `gpusim-sim` and `gpusim-ptx`: any release may change them.
+//! `gpusim-*` crates: any release may change them.
 
 #![warn(missing_docs)]
 
@@ -63,15 +63,16 @@ pub use compile::CompileOptions;
 pub use config::{Config, ConfigError};
 pub use device::{Buffer, Device, Kernel, Module};
 pub use error::{Error, KernelFault};
-pub use gpusim_sim::fault::{Fault, FaultKind, Region};
-pub use gpusim_sim::ir::{Home, Space};
-pub use gpusim_sim::report::{self, Report};
+pub use gpusim_arch::LaunchShape;
+pub use gpusim_engine::fault::{Fault, FaultKind};
+pub use gpusim_engine::report::{self, Report};
+pub use gpusim_ir::{Home, Region, Space};
 pub use launch::{Argument, Launch};
 pub use ptx::Ptx;
 pub use signature::Signature;
 // Shared by this package's binaries; not part of the API.
 #[doc(hidden)]
 pub use {
-    gpusim_sim::config::AddedStorage, ptx::is_utf16, ptx::read_file, signature::demangle, source::decode_text,
+    gpusim_arch::config::AddedStorage, ptx::is_utf16, ptx::read_file, signature::demangle, source::decode_text,
     source::did_you_mean,
 };

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
 
+use gpusim_ir as ir;
 use gpusim_ptx::limits::FILE_BYTES;
-use gpusim_sim::ir;
 
 use crate::Error;
 use crate::report::Compiler;

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use gpusim_sim::ir;
+use gpusim_ir as ir;
 
 use crate::Error;
 use crate::source::did_you_mean;

@@ -1,7 +1,7 @@
 //! A launch that both gpusim and a GPU can run.
 
 use gpusim::{CompileOptions, Config, Device, Launch, Ptx, Report};
-use gpusim_sim::semantics::texture::Texture;
+use gpusim_ir::semantics::texture::Texture;
 
 /// The kernel takes a pointer to `memory`, and then `argument`.
 pub struct Job {

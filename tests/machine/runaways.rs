@@ -1,7 +1,7 @@
 //! The default limit is on one warp's instructions. Here it is a small one, so that the tests are quick.
 
 use gpusim::Launch;
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use crate::support::{Arg, Gpu, line, looping, zeros};
 

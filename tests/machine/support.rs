@@ -31,7 +31,7 @@ impl Gpu {
         Gpu { device, module, options: CompileOptions::default() }
     }
 
-    pub fn config(&mut self) -> gpusim_sim::config::Config {
+    pub fn config(&mut self) -> gpusim_arch::config::Config {
         self.device.machine().config().clone()
     }
 

@@ -6,8 +6,8 @@ use std::collections::BTreeMap;
 use gpusim::Space;
 use gpusim::report::views::Shape;
 use gpusim::report::{AccessKind, AccessProfile};
-use gpusim_sim::config::AddressMapping;
-use gpusim_sim::launch::WhatIf;
+use gpusim_arch::config::AddressMapping;
+use gpusim_engine::options::WhatIf;
 
 use super::banks;
 use super::finding::{Case, Change, Finding, Kind, Remedy};

@@ -2,7 +2,7 @@
 
 use gpusim::report::views::Shape;
 use gpusim::report::{AccessKind, AccessProfile};
-use gpusim_sim::rules::{SharedAccess, bank_passes};
+use gpusim_arch::rules::{SharedAccess, bank_passes};
 
 use super::finding::Case;
 use super::shared_array::SharedArray;

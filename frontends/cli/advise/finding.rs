@@ -4,12 +4,12 @@ use std::cmp::Reverse;
 
 use gpusim::plan::{Dimensions, Place, PlannedLaunch};
 use gpusim::report::{InstructionProfile, Profile, Report, Timing};
-use gpusim_sim::compile::{Placeable, Program};
-use gpusim_sim::config::Config;
-use gpusim_sim::fault::Region;
-use gpusim_sim::ir::LaunchBounds;
-use gpusim_sim::launch::WhatIf;
-use gpusim_sim::rules::{Demand, occupancy};
+use gpusim_arch::config::Config;
+use gpusim_arch::rules::{Demand, occupancy};
+use gpusim_compiler::{Placeable, Program};
+use gpusim_engine::options::WhatIf;
+use gpusim_ir::LaunchBounds;
+use gpusim_ir::Region;
 use serde::Serialize;
 
 use crate::input::Input;

@@ -1,7 +1,7 @@
 //! How the work is spread over lanes and SMs: divergence, and a grid that does not fill its last wave.
 
 use gpusim::report::{Bottleneck, InstructionProfile};
-use gpusim_sim::launch::WhatIf;
+use gpusim_engine::options::WhatIf;
 
 use super::finding::{Case, Change, Finding, Kind, Remedy};
 use crate::render::count;

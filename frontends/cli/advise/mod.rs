@@ -14,7 +14,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use gpusim::report::Report;
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 use serde::Serialize;
 
 use self::finding::{Case, Finding, Kind, Variables};

@@ -3,10 +3,10 @@
 use gpusim::plan::Dimensions;
 use gpusim::report::{CodeOrigin, Limiter, Occupancy, Registers};
 use gpusim::{Home, Space};
-use gpusim_sim::compile::{Cause, Placeable};
-use gpusim_sim::ir::LaunchBounds;
-use gpusim_sim::launch::WhatIf;
-use gpusim_sim::rules::register_cap_for;
+use gpusim_arch::rules::register_cap_for;
+use gpusim_compiler::{Cause, Placeable};
+use gpusim_engine::options::WhatIf;
+use gpusim_ir::LaunchBounds;
 
 use super::finding::{Case, Change, Finding, Kind, Remedy};
 use crate::render::size;

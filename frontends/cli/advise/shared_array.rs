@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use gpusim::Space;
 use gpusim::report::{AccessProfile, InstructionProfile};
 use gpusim::source_code;
-use gpusim_sim::ir::Variable;
+use gpusim_ir::Variable;
 
 use super::declaration::Source;
 use super::finding::Case;

@@ -1,6 +1,6 @@
 //! Simulates a launch again, with one thing changed.
 
-use gpusim_sim::launch::{RunOptions, WhatIf};
+use gpusim_engine::options::{RunOptions, WhatIf};
 
 use super::Flags;
 use super::finding::{Case, Change};

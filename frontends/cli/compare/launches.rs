@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use gpusim::Ptx;
 use gpusim::plan::{LaunchFlags, Plan, PlannedLaunch, is_launch_file};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use super::side::Side;
 use crate::cuda::{self, CudaFlags};

@@ -1,7 +1,7 @@
 //! Running one workload on every side.
 
 use gpusim::report::Report;
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 use serde::Serialize;
 
 use super::counters::{self, Counter};

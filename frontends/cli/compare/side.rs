@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use gpusim::Config;
 use gpusim::plan::LaunchFlags;
-use gpusim_sim::config::Proposals;
+use gpusim_arch::config::Proposals;
 
 use super::words::{SideFlags, Word, spell};
 use crate::cuda::CudaFlags;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::io;
 use std::num::NonZeroU32;
 
-use gpusim_sim::ir::{CacheHint, Instruction, LaunchBounds, Module, Op, Opcode, Order, Rounding, Space};
+use gpusim_ir::{CacheHint, Instruction, LaunchBounds, Module, Op, Opcode, Order, Rounding, Space};
 
 use super::nvcc_options::{Role, find_for_ptxas, spell};
 use crate::output;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use gpusim_sim::ir::{FunctionId, Module, Space, Variable};
+use gpusim_ir::{FunctionId, Module, Space, Variable};
 
 use super::flow::{Flow, MemoryAccess, Node, Step, Typing};
 use super::strides::Strides;

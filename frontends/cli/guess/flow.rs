@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use gpusim_sim::ir::{
+use gpusim_ir::{
     Access, Arithmetic, AtomicOp, Body, FunctionId, Instruction, MatrixElement, MatrixOp, Module, Op, Opcode, Operand,
     Order, Parameter, Product, RegisterId, Space, Special, TextureFetch, Type, VariableId, WarpOp,
 };

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use gpusim_sim::ir::{Axis, Special};
+use gpusim_ir::{Axis, Special};
 
 use super::flow::{Flow, Formula, Node, Step, Use};
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use gpusim::plan::{Array, Contents, Element, Plan, PlannedBuffer, PlannedLaunch};
 use gpusim::{Ptx, Space};
-use gpusim_sim::ir::Variable;
+use gpusim_ir::Variable;
 
 use super::flow::Flow;
 use super::meaning::Meaning;

@@ -23,7 +23,7 @@ use std::fmt;
 
 use gpusim::plan::{Dimensions, LaunchFlags};
 use gpusim::{Config, Ptx, Space};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use crate::failure::Failure;
 pub use arrays::ArrayUse;

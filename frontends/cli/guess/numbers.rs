@@ -1,7 +1,7 @@
 //! What type of number a value is. Compilers move floats around as plain bits, so this goes by how it is used.
 
 use gpusim::plan::Element;
-use gpusim_sim::ir::Type;
+use gpusim_ir::Type;
 
 use super::flow::{Flow, MemoryAccess, Node, Step, Typing, Use};
 

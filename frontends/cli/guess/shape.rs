@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use gpusim::plan::Dimensions;
-use gpusim_sim::ir::{Body, Function, LaunchBounds, Module, Op, Space, Special};
+use gpusim_ir::{Body, Function, LaunchBounds, Module, Op, Space, Special};
 
 use super::flow::{Flow, Node, Step, Use};
 use super::meaning::{AXES, tested_constants};

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use gpusim::plan::{Array, BufferId, Contents, Plan};
 use gpusim::report::Report;
 use gpusim::{Config, Fault, FaultKind, Ptx, Space};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use super::draft::Draft;
 use super::flow::Flow;

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use gpusim::plan::Element;
-use gpusim_sim::ir::{FunctionId, Module, Parameter, Type, Variable, VariableId};
+use gpusim_ir::{FunctionId, Module, Parameter, Type, Variable, VariableId};
 
 use super::flow::{Flow, MemoryAccess, Node, Step, Typing, Use};
 use super::meaning::{Meaning, Meanings};

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use gpusim_sim::ir::{Body, Function, Instruction, Op, Operand, Parameter, RegisterId};
+use gpusim_ir::{Body, Function, Instruction, Op, Operand, Parameter, RegisterId};
 
 /// Each pair of a label and a register that is written twice may need a merge. With more, no register has versions.
 const MOST_MERGES: usize = 1 << 20;

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use gpusim::report::views::Example;
 use gpusim::report::{AccessProfile, InstructionProfile};
-use gpusim_sim::config::{BankRule, SharedMemory};
+use gpusim_arch::config::{BankRule, SharedMemory};
 use maud::{Markup, html};
 
 use super::page::clip;

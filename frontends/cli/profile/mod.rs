@@ -11,7 +11,7 @@ use std::path::PathBuf;
 use gpusim::Config;
 use gpusim::files::{Output, Outputs};
 use gpusim::report::{Profile, Report, Timing};
-use gpusim_sim::launch::{RunOptions, TimelineRequest};
+use gpusim_engine::options::{RunOptions, TimelineRequest};
 
 pub use self::lines::{Line, lines};
 pub use self::sources::{Place, Sources};

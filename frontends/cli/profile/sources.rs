@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use gpusim::Ptx;
 use gpusim::report::{InstructionProfile, SourcePlace};
 use gpusim::source_code::{Definition, Role, SourceFile, file_name, lines_in, places};
-use gpusim_sim::ir::Function;
+use gpusim_ir::Function;
 
 use crate::output;
 

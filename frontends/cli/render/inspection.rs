@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use gpusim::plan::Dimensions;
-use gpusim_sim::compile::{Cause, Owner, Placeable};
+use gpusim_compiler::{Cause, Owner, Placeable};
 
-use gpusim_sim::ir::Module;
+use gpusim_ir::Module;
 
 use super::{counted, limiter, size, table};
 use crate::inspect::{Inspection, Outcome, Resources};

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use gpusim::Signature;
 use gpusim::plan::LaunchFlags;
 use gpusim::report::Report;
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use super::{Flags, conclude, launch_all, publish};
 use crate::failure::Failure;

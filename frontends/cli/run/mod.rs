@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use gpusim::files::Outputs;
 use gpusim::plan::Plan;
 use gpusim::report::Report;
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use self::dump::Dump;
 use crate::failure::Failure;

@@ -27,7 +27,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use gpusim::files::{Output, Outputs};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 
 use crate::failure::Failure;
 use crate::options::SimulationFlags;

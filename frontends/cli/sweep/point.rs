@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use gpusim::Config;
 use gpusim::plan::{LaunchFlags, Plan};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 use rayon::prelude::*;
 
 use super::outcome::{Outcome, Status};

@@ -9,7 +9,7 @@ mod writer;
 
 use std::path::Path;
 
-use gpusim_sim::trace::TracedLaunch;
+use gpusim_engine::trace::TracedLaunch;
 
 pub use self::accel_sim::{is_kernel_list, kernel_list};
 use self::lines::Lines;

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, Read};
 
-use gpusim_sim::trace::TracedLaunch;
+use gpusim_engine::trace::TracedLaunch;
 use serde::{Deserialize, Serialize};
 
 use super::ReadLaunch;

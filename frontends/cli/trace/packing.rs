@@ -1,6 +1,6 @@
 //! A warp's steps as bytes. Each is told as its difference from those before, so that warps look alike to a compressor.
 
-use gpusim_sim::trace::{Addresses, Effect, Step};
+use gpusim_engine::trace::{Addresses, Effect, Step};
 use serde::{Deserialize, Serialize};
 
 /// About what each running warp holds in memory.

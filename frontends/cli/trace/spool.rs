@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gpusim_sim::trace::{Source, Step, Steps};
+use gpusim_engine::trace::{Source, Step, Steps};
 
 use super::packing::Packing;
 use crate::failure::Failure;

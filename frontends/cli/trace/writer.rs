@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use gpusim::files::{Output, Outputs};
-use gpusim_sim::trace::{Sink, Step, StepSink, TracedLaunch};
+use gpusim_engine::trace::{Sink, Step, StepSink, TracedLaunch};
 use liblzma::write::XzEncoder;
 
 use super::own::{Heading, SIGNATURE, VERSION};

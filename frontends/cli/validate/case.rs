@@ -5,7 +5,7 @@ use std::path::Path;
 use gpusim::plan::{BufferId, Plan};
 use gpusim::recording::{Agreement, Fingerprint, Recording};
 use gpusim::{Config, Ptx, Report};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 use serde::Serialize;
 
 use super::Flags;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use gpusim::Config;
 use gpusim::published::{Figure, Table};
-use gpusim_sim::launch::RunOptions;
+use gpusim_engine::options::RunOptions;
 use serde::Serialize;
 
 use super::summary::{CycleErrors, Thresholds};

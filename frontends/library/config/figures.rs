@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use gpusim_sim::config::Config;
+use gpusim_arch::config::Config;
 
 use super::layer::{self, Node, Value};
 use crate::source::ron_options;

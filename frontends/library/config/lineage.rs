@@ -1,6 +1,6 @@
 //! How a config stands to the built-in ones.
 
-use gpusim_sim::config::{Config, Evidence};
+use gpusim_arch::config::{Config, Evidence};
 
 use super::figures::Figures;
 use super::layer::{self, Node};

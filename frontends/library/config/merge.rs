@@ -1,6 +1,6 @@
 //! Laying layers over one another, and reading the result with errors that point into the layer at fault.
 
-use gpusim_sim::config::Config;
+use gpusim_arch::config::Config;
 
 use super::layer::{Node, Place, Value, quoted};
 use crate::source::{SourceError, did_you_mean, explain_ron, ron_options};

@@ -12,7 +12,7 @@ mod tests;
 
 use std::path::{Path, PathBuf};
 
-use gpusim_sim::config as machine;
+use gpusim_arch::config as machine;
 
 use self::figures::Figures;
 use crate::source::{SourceError, ron_options};

@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use gpusim_sim::config::CONFIG_VERSION;
+use gpusim_arch::config::CONFIG_VERSION;
 
 use super::layer::{self, Node};
 use super::{Problem, builtin};

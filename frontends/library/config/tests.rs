@@ -1,6 +1,6 @@
 use std::path::Path;
 
-use gpusim_sim::config::{Coalescing, RegisterGoal};
+use gpusim_arch::config::{Coalescing, RegisterGoal};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tempfile::TempDir;

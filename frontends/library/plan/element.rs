@@ -3,8 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use gpusim_sim::ir::{Arithmetic, Opcode, Rounding, Type};
-use gpusim_sim::semantics::evaluate;
+use gpusim_ir::semantics::evaluate;
+use gpusim_ir::{Arithmetic, Opcode, Rounding, Type};
 use half::{bf16, f16};
 
 use super::fp8;

@@ -28,7 +28,7 @@ pub use element::{Element, Number};
 pub use expectation::{Comparison, Expectation};
 pub use file::read_ron;
 pub use flags::{Dimensions, LaunchFlags, is_launch_file, parse_bytes, parse_carveout};
-use gpusim_sim::ir::Space;
+use gpusim_ir::Space;
 pub use placement::{AssumedSpace, Place, compile_options};
 pub use texture::PlannedTexture;
 

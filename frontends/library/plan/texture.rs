@@ -1,6 +1,6 @@
 //! A launch file's textures.
 
-use gpusim_sim::semantics::texture::{AddressMode, Channel, Filter, Texture};
+use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
 use serde::Deserialize;
 
 use super::{Array, BufferId, Element};

@@ -8,7 +8,7 @@ use std::ops::{Range, RangeInclusive};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use gpusim_sim::ir;
+use gpusim_ir as ir;
 
 pub use self::cpp::definitions as cpp_definitions;
 use crate::spelling::plain_name;

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::time::Instant;
 
-use gpusim_sim::ir::Op;
+use gpusim_ir::Op;
 
 fn main() -> std::io::Result<ExitCode> {
     let mut status = ExitCode::SUCCESS;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use gpusim_sim::ir::{Body, FunctionId, Instruction, LabelId, Parameter, Position, SourceLine, VariableId};
+use gpusim_ir::{Body, FunctionId, Instruction, LabelId, Parameter, Position, SourceLine, VariableId};
 
 use crate::declaration::Linkage;
 use crate::decode;

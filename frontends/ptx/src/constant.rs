@@ -1,6 +1,6 @@
 //! Literals, and their bits in a given type.
 
-use gpusim_sim::ir::Type;
+use gpusim_ir::Type;
 
 use crate::error::{Result, fail};
 

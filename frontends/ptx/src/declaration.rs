@@ -1,6 +1,6 @@
 //! Declarations of registers, variables and textures.
 
-use gpusim_sim::ir::{Space, TextureId, Type, Variable, VariableId};
+use gpusim_ir::{Space, TextureId, Type, Variable, VariableId};
 
 use crate::decode::type_named;
 use crate::error::{Result, fail};

@@ -1,6 +1,6 @@
 //! Function headers: signatures, launch bounds, prototypes and aliases.
 
-use gpusim_sim::ir::{Function, FunctionId, LaunchBounds, Parameter, Space};
+use gpusim_ir::{Function, FunctionId, LaunchBounds, Parameter, Space};
 
 use crate::body::OpenFunction;
 use crate::declaration::{Declarator, Storage};

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use gpusim_sim::ir::{Relocation, Space, Symbol, VariableId};
+use gpusim_ir::{Relocation, Space, Symbol, VariableId};
 
 use crate::constant::Constant;
 use crate::declaration::Declarator;

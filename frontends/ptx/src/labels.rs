@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use gpusim_sim::ir::{Body, Instruction, Label, LabelId, Op};
+use gpusim_ir::{Body, Instruction, Label, LabelId, Op};
 use rustc_hash::FxHashMap;
 
 use crate::error::{Result, fail};

@@ -1,4 +1,4 @@
-//! Turns PTX text into the IR of `gpusim-sim`, in one pass and with no syntax tree.
+//! Turns PTX text into the IR of `gpusim-ir`, in one pass and with no syntax tree.
 //!
 //! `lexer` feeds `module`, `function` and `body`, which read directives and declarations. `decode` reads instructions.
 
@@ -26,7 +26,7 @@ mod signature;
 mod tokens;
 
 pub use error::ParseError;
-use gpusim_sim::ir::Module;
+use gpusim_ir::Module;
 pub use register_cap::with_register_cap;
 
 /// Parses one PTX module.

@@ -1,6 +1,6 @@
 //! What can be settled only when the whole module has been read.
 
-use gpusim_sim::ir::{FunctionId, Module, Op, Operand, Space, Symbol, VariableId};
+use gpusim_ir::{FunctionId, Module, Op, Operand, Space, Symbol, VariableId};
 
 use crate::module::Parser;
 

@@ -1,6 +1,6 @@
 //! The pragmas that say where a value should live.
 
-use gpusim_sim::ir::{Home, Instruction, Op, Operand, Position, Type};
+use gpusim_ir::{Home, Instruction, Op, Operand, Position, Type};
 
 use crate::error::{Result, fail};
 use crate::lexer::Token;

@@ -1,6 +1,6 @@
 //! The parser's state, and directives at module scope.
 
-use gpusim_sim::ir::{FunctionId, Module, VariableId};
+use gpusim_ir::{FunctionId, Module, VariableId};
 use rustc_hash::FxHashMap;
 
 use crate::body::OpenFunction;

@@ -1,6 +1,6 @@
 //! Nested scopes of everything but labels.
 
-use gpusim_sim::ir::{FunctionId, TextureId, VariableId};
+use gpusim_ir::{FunctionId, TextureId, VariableId};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 

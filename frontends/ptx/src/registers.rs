@@ -1,6 +1,6 @@
 //! A function's scalar registers, numbered as they are first used.
 
-use gpusim_sim::ir::{Register, RegisterId, Type};
+use gpusim_ir::{Register, RegisterId, Type};
 use rustc_hash::FxHashMap;
 
 pub const ELEMENT_NAMES: [&str; 4] = [".x", ".y", ".z", ".w"];

@@ -1,6 +1,6 @@
 //! What calls are checked against.
 
-use gpusim_sim::ir::Type;
+use gpusim_ir::Type;
 use rustc_hash::FxHashMap;
 
 use crate::declaration::{Declarator, Storage};

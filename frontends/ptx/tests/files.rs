@@ -9,7 +9,7 @@ mod invariants;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use gpusim_sim::ir::Op;
+use gpusim_ir::Op;
 
 fn files(folder: &str) -> Vec<(PathBuf, String)> {
     let entries = fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(folder)).unwrap();

@@ -3,7 +3,7 @@
 #[path = "support/text.rs"]
 mod text;
 
-use gpusim_sim::ir::*;
+use gpusim_ir::*;
 use text::{MODERN, kernel};
 
 const OLD: &str = ".version 1.2 .target sm_10";

@@ -3,7 +3,7 @@
 #[path = "support/text.rs"]
 mod text;
 
-use gpusim_sim::ir::*;
+use gpusim_ir::*;
 use text::{MODERN, kernel, module};
 
 fn named<'m>(module: &'m Module, name: &str) -> &'m Variable {
@@ -75,7 +75,7 @@ fn headers_are_recorded() {
     assert_eq!(module.source_files[&1], r"C:\src\kernel.cu");
     let data = named(&module, "data");
     assert_eq!((data.is_pointer, data.align), (true, 8), "`.align` after `.ptr` describes the target");
-    assert_eq!(data.pointee_space, Some(gpusim_sim::ir::Space::Global));
+    assert_eq!(data.pointee_space, Some(gpusim_ir::Space::Global));
     let (_, scalars) = module.kernels().next().unwrap();
     assert_eq!((scalars.bounds.max_block, scalars.bounds.min_blocks_per_sm), (Some([128, 2, 1]), Some(2)));
     let first = &scalars.body.as_ref().unwrap().instructions[..2];

@@ -4,7 +4,7 @@ use std::ptr::{null, null_mut};
 
 use cust::memory::DeviceBuffer;
 use cust::sys::*;
-use gpusim_sim::semantics::texture::{AddressMode, Channel, Filter, Texture};
+use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
 
 pub struct TextureObject {
     pub handle: u64,

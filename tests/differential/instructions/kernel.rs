@@ -2,7 +2,7 @@
 //!
 //! Memory is in columns of 8 bytes a thread: the operands, one for the instruction's own use, and the results.
 
-use gpusim_sim::semantics::texture::{AddressMode, Channel, Filter, Texture};
+use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
 
 use super::recording::{Form, Recording, THREADS};
 use crate::job::{Argument, Job};

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use gpusim::Space;
-use gpusim_sim::trace::{
+use gpusim_engine::trace::{
     Access, Arrival, CostClass, Effect, Instruction, MAX_INSTRUCTIONS, Part, Register, Step, TracedLaunch, Window, Work,
 };
 use xxhash_rust::xxh3::xxh3_64_with_seed;

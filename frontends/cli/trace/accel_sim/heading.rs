@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use gpusim_sim::trace::{TracedLaunch, Window};
+use gpusim_engine::trace::{TracedLaunch, Window};
 
 use crate::failure::Failure;
 use crate::trace::lines::Lines;

@@ -9,7 +9,7 @@ mod opcodes;
 use std::collections::BTreeSet;
 
 use gpusim::plan::Dimensions;
-use gpusim_sim::trace::Step;
+use gpusim_engine::trace::Step;
 
 use self::code::Code;
 use self::heading::{Heading, triple};

@@ -1,8 +1,8 @@
 //! What each SASS opcode does and costs, from Kepler to Hopper.
 
 use gpusim::Space;
-use gpusim_sim::ir::CacheHint;
-use gpusim_sim::trace::{Acquires, CostClass, Work};
+use gpusim_engine::trace::{Acquires, CostClass, Work};
+use gpusim_ir::CacheHint;
 
 use super::line::Line;
 

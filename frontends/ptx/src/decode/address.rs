@@ -1,6 +1,6 @@
 //! Address operands, and the instructions that convert and classify addresses.
 
-use gpusim_sim::ir::{Op, Operand, Space, Type};
+use gpusim_ir::{Op, Operand, Space, Type};
 
 use super::operands::Width;
 use super::term::{Term, Value};

@@ -1,8 +1,8 @@
 //! Instructions that only compute. Their operands follow from the IR's types, so a form is just a rule for suffixes.
 
-use gpusim_sim::ir::Opcode::{self, *};
-use gpusim_sim::ir::Type::{self, *};
-use gpusim_sim::ir::{Arithmetic, Carry, Combine, Compare, Op, Operand, PermuteMode, Product};
+use gpusim_ir::Opcode::{self, *};
+use gpusim_ir::Type::{self, *};
+use gpusim_ir::{Arithmetic, Carry, Combine, Compare, Op, Operand, PermuteMode, Product};
 
 use super::operands::Width;
 use super::suffixes::Suffixes;

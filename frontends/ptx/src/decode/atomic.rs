@@ -1,6 +1,6 @@
 //! `atom` and `red`.
 
-use gpusim_sim::ir::{Access, AtomicOp, Op, Order, Scope, Space, Type};
+use gpusim_ir::{Access, AtomicOp, Op, Order, Scope, Space, Type};
 
 use super::memory::MAX_ACCESS_BYTES;
 use super::operands::Width;

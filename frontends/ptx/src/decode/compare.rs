@@ -1,7 +1,7 @@
 //! The suffixes of comparisons and selections.
 
-use gpusim_sim::ir::Type::{self, *};
-use gpusim_sim::ir::{Arithmetic, Combine, Compare, Opcode};
+use gpusim_ir::Type::{self, *};
+use gpusim_ir::{Arithmetic, Combine, Compare, Opcode};
 
 use super::float::flushes;
 use super::operands::is_integer;

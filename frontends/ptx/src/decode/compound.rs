@@ -1,8 +1,6 @@
 //! Operands that compute: `register + constant` and `array[register]`. Each becomes instructions before its user.
 
-use gpusim_sim::ir::{
-    Arithmetic, Instruction, Op, Opcode, Operand, Position, Product, RegisterId, Space, Type, VariableId,
-};
+use gpusim_ir::{Arithmetic, Instruction, Op, Opcode, Operand, Position, Product, RegisterId, Space, Type, VariableId};
 
 use super::term::{Terms, Value};
 use super::{Decoded, Decoder, require};

@@ -1,6 +1,6 @@
 //! Branches and calls.
 
-use gpusim_sim::ir::{LabelId, Op, Operand, Relocation, Space, Symbol, Type};
+use gpusim_ir::{LabelId, Op, Operand, Relocation, Space, Symbol, Type};
 
 use super::operands::Width;
 use super::term::{Term, Value};

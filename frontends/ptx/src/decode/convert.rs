@@ -1,7 +1,7 @@
 //! The suffixes of `cvt`.
 
-use gpusim_sim::ir::Type::{self, *};
-use gpusim_sim::ir::{Arithmetic, Opcode, Rounding};
+use gpusim_ir::Type::{self, *};
+use gpusim_ir::{Arithmetic, Opcode, Rounding};
 
 use super::float::DIRECTIONS;
 use super::operands::is_integer;

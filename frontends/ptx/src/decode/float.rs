@@ -1,8 +1,8 @@
 //! The suffixes of floating-point arithmetic.
 
-use gpusim_sim::ir::Opcode::{self, *};
-use gpusim_sim::ir::Type::{self, *};
-use gpusim_sim::ir::{Arithmetic, FloatClass, Product, Rounding};
+use gpusim_ir::Opcode::{self, *};
+use gpusim_ir::Type::{self, *};
+use gpusim_ir::{Arithmetic, FloatClass, Product, Rounding};
 
 use super::suffixes::Suffixes;
 use crate::dialect::Dialect;

@@ -1,9 +1,9 @@
 //! Tensor-core instructions.
 
-use gpusim_sim::ir::MatrixElement::{self, Bf16, F16, F32, F64, S8, S32, Tf32, U8};
-use gpusim_sim::ir::MatrixLayout::{self, Column, Row};
-use gpusim_sim::ir::MatrixRole::{self, A, Accumulator, B};
-use gpusim_sim::ir::{MatrixMultiply, MatrixOp, MatrixRows, MatrixShape, Op, Space, Type, WmmaFragment};
+use gpusim_ir::MatrixElement::{self, Bf16, F16, F32, F64, S8, S32, Tf32, U8};
+use gpusim_ir::MatrixLayout::{self, Column, Row};
+use gpusim_ir::MatrixRole::{self, A, Accumulator, B};
+use gpusim_ir::{MatrixMultiply, MatrixOp, MatrixRows, MatrixShape, Op, Space, Type, WmmaFragment};
 
 use super::operands::Width;
 use super::suffixes::Suffixes;

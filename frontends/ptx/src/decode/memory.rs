@@ -1,6 +1,6 @@
 //! Loads, stores, prefetches, asynchronous copies and cache hints.
 
-use gpusim_sim::ir::{Access, AsyncCopy, CacheHint, Op, Operand, Order, Scope, Space, Type};
+use gpusim_ir::{Access, AsyncCopy, CacheHint, Op, Operand, Order, Scope, Space, Type};
 
 use super::operands::Width;
 use super::{Decoded, Decoder, UNSUPPORTED, require};

@@ -23,7 +23,7 @@ mod texture;
 mod video;
 mod warp;
 
-use gpusim_sim::ir::{Guard, Instruction, Op, Operand, Position, RegisterId, Type};
+use gpusim_ir::{Guard, Instruction, Op, Operand, Position, RegisterId, Type};
 use suffixes::Suffixes;
 pub use suffixes::type_named;
 

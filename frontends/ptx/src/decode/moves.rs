@@ -1,6 +1,6 @@
 //! `mov`, which also packs, unpacks and copies vectors.
 
-use gpusim_sim::ir::{Op, Type};
+use gpusim_ir::{Op, Type};
 
 use super::operands::Width::Exact;
 use super::term::{Term, Value};

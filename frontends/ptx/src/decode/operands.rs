@@ -1,6 +1,6 @@
 //! Reads operands, and checks them against the types that the instruction gives and takes.
 
-use gpusim_sim::ir::{Operand, RegisterId, Type};
+use gpusim_ir::{Operand, RegisterId, Type};
 
 use super::term::{Term, Terms, Value};
 use super::{Decoded, Decoder, require};

@@ -1,6 +1,6 @@
 //! The names of special registers.
 
-use gpusim_sim::ir::{Axis, Special};
+use gpusim_ir::{Axis, Special};
 
 /// Those with `.x`, `.y` and `.z`.
 pub fn vector(name: &str) -> Option<fn(Axis) -> Special> {

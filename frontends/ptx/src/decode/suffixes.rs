@@ -1,6 +1,6 @@
 //! The dotted words after an opcode. Assemblers take them in any order, apart from the order of types among themselves.
 
-use gpusim_sim::ir::Type;
+use gpusim_ir::Type;
 use smallvec::SmallVec;
 
 #[derive(Default)]

@@ -1,6 +1,6 @@
 //! Fences, barriers and mbarriers.
 
-use gpusim_sim::ir::{Access, Barrier, MbarrierOp, Op, Operand, Order, Scope, Space, Type, WarpOp};
+use gpusim_ir::{Access, Barrier, MbarrierOp, Op, Operand, Order, Scope, Space, Type, WarpOp};
 
 use super::operands::Width;
 use super::{Decoded, Decoder, UNSUPPORTED, require};

@@ -1,6 +1,6 @@
 //! The syntax of operands, with names resolved but types not yet checked.
 
-use gpusim_sim::ir::{Axis, FunctionId, RegisterId, Special, VariableId};
+use gpusim_ir::{Axis, FunctionId, RegisterId, Special, VariableId};
 use smallvec::SmallVec;
 
 use super::compound::Sum;

@@ -1,6 +1,6 @@
 //! `tex`, in one and two dimensions.
 
-use gpusim_sim::ir::{Op, Operand, TextureFetch, TextureId, Type};
+use gpusim_ir::{Op, Operand, TextureFetch, TextureId, Type};
 
 use super::operands::Width;
 use super::term::Value;

@@ -1,6 +1,6 @@
 //! Scalar and SIMD video instructions.
 
-use gpusim_sim::ir::{Arithmetic, Op, Opcode, Type, Video, VideoField, VideoForm, VideoOp, VideoSecondary};
+use gpusim_ir::{Arithmetic, Op, Opcode, Type, Video, VideoField, VideoForm, VideoOp, VideoSecondary};
 
 use super::operands::Width;
 use super::suffixes::Suffixes;

@@ -1,6 +1,6 @@
 //! Instructions that exchange values among the lanes of a warp.
 
-use gpusim_sim::ir::{AtomicOp, Op, Operand, ShuffleMode, Type, VoteMode, WarpOp};
+use gpusim_ir::{AtomicOp, Op, Operand, ShuffleMode, Type, VoteMode, WarpOp};
 
 use super::{Decoded, Decoder, UNSUPPORTED, atomic, require};
 

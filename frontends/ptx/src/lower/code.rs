@@ -1,6 +1,6 @@
 //! Pairs each instruction's text with its IR, in which names and labels are resolved.
 
-use gpusim_sim::ir::{Function, FunctionId, Instruction, Module, Op, Operand, Space, Variable, VariableId};
+use gpusim_ir::{Function, FunctionId, Instruction, Module, Op, Operand, Space, Variable, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::outline::{Body, Outline, Statement};

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use gpusim_sim::ir::{FunctionId, VariableId};
+use gpusim_ir::{FunctionId, VariableId};
 use rustc_hash::FxHashMap;
 
 use super::Sizes;

@@ -3,7 +3,7 @@
 //! Each SM has a word with a bit for each of its slots. That only makes the first try likely to succeed: any block may
 //! take any slot, so nothing breaks on a card with other SMs or more resident blocks.
 
-use gpusim_sim::ir::{Module, Space};
+use gpusim_ir::{Module, Space};
 
 use super::Sizes;
 use super::layout::Layout;

@@ -1,6 +1,6 @@
 //! The edits. An address in `.block` becomes an offset in the slot, to which each access adds the slot's base.
 
-use gpusim_sim::ir::{Access, Instruction, Op, Operand, Space, Special, Type};
+use gpusim_ir::{Access, Instruction, Op, Operand, Space, Special, Type};
 
 use super::Sizes;
 use super::code::{Code, Definition, ends_thread, instructions};

@@ -1,6 +1,6 @@
 //! Which functions need their block's slot.
 
-use gpusim_sim::ir::{FunctionId, Instruction, Op, Operand, Space, Special, Symbol, Variable};
+use gpusim_ir::{FunctionId, Instruction, Op, Operand, Space, Special, Symbol, Variable};
 use rustc_hash::FxHashSet;
 
 use super::code::{Code, instructions};

@@ -1,6 +1,6 @@
 //! What the IR promises the back end, stated apart from the parser. The property test and the fuzzer share it.
 
-use gpusim_sim::ir::*;
+use gpusim_ir::*;
 
 /// Panics if the module breaks a promise.
 pub fn check(module: &Module) {

@@ -1,6 +1,6 @@
 //! Short ways to parse a few lines.
 
-use gpusim_sim::ir::{Function, Module};
+use gpusim_ir::{Function, Module};
 
 pub const MODERN: &str = ".version 8.4\n.target sm_90\n.address_size 64\n";
 

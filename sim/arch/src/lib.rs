@@ -1,0 +1,11 @@
+//! A GPU's architecture: its config, and the counting rules that follow from a config.
+//!
+//! This crate is internal to gpusim and makes no promise of stability.
+
+pub mod config;
+mod resources;
+pub mod rules;
+mod shape;
+
+pub use resources::{Limiter, Occupancy, Registers};
+pub use shape::LaunchShape;

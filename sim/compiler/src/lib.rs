@@ -1,0 +1,225 @@
+//! The back end, in the place of ptxas: from the IR to a program in physical registers.
+//!
+//! This crate is internal to gpusim and makes no promise of stability.
+
+mod allocate;
+mod analysis;
+mod budget;
+mod cost;
+mod cost_class;
+mod emit;
+mod features;
+mod fit;
+mod function;
+pub mod instr;
+mod link;
+mod listing;
+mod live;
+mod lower;
+mod optimize;
+mod passes;
+mod place;
+mod program;
+mod proposals;
+mod static_shared;
+
+use rustc_hash::FxHashSet;
+
+use self::allocate::fewest_registers;
+pub use self::cost_class::CostClass;
+pub use self::emit::is_observing;
+pub use self::features::note_of_lacks;
+use self::fit::{Role, fit, pinned_demand};
+use self::function::Function;
+use self::instr::Operation;
+pub use self::link::MIN_FRAME_BYTES;
+use self::link::{Compiled, link};
+pub use self::listing::ListedInstruction;
+use self::lower::call_graph::{CallGraph, instructions};
+use self::lower::layout::{Layout, Segment};
+use self::lower::objects::Objects;
+use self::optimize::{Optimizer, prepare, variables_by_function};
+use self::passes::unroll::branches_not_to_unroll;
+use self::place::summary::placeables;
+pub use self::place::summary::{Cause, Owner, Placeable, Reason};
+use self::place::{Names, place};
+pub use self::program::Program;
+pub use self::program::{Area, AreaSize, Emitted, Pc, Routine};
+use gpusim_arch::config::Config;
+use gpusim_ir::LoadedModule;
+use gpusim_ir::{FunctionId, Home, Space, Special};
+
+pub const DEBUG_BUILD_NOTE: &str = "this is a debug build, as from nvcc -G, and is timed as one runs: unoptimised, with \
+    each instruction waiting for the one before; build without -G to time the optimised kernel";
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct CompileError {
+    pub message: String,
+    /// In the PTX text.
+    pub line: u32,
+}
+
+pub struct CompileOptions {
+    pub max_registers: Option<u32>,
+    /// Of two for one thing, the later holds.
+    pub placements: Vec<(String, Home)>,
+    /// By PTX line.
+    pub assumed_spaces: Vec<(u32, Space)>,
+    /// What the source calls a variable or function of the PTX.
+    pub short_name: fn(&str) -> String,
+}
+
+/// A placement or an assumed space. One that a kernel has nothing for may be meant for another.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub subject: String,
+    pub unmet: Option<CompileError>,
+}
+
+pub fn compile(
+    loaded: &LoadedModule,
+    kernel: FunctionId,
+    config: &Config,
+    options: &CompileOptions,
+) -> Result<Program, CompileError> {
+    let module = loaded.ir();
+    let calls = CallGraph::new(module, kernel, config);
+    proposals::check_recursion(module, &calls, config)?;
+
+    let layout = Layout::new(module, kernel, &calls);
+    let mut objects = Objects::default();
+    let (mut functions, mut frames) = lower_all(loaded, &calls, &layout, &mut objects, config)?;
+
+    let placement = place(&mut functions, objects, module, &calls, config, options)?;
+    let names = Names { module, functions: &calls.reachable, objects: &placement.objects, options };
+    let requests = requests(names, config)?;
+    let mut optimizer = Optimizer {
+        config,
+        placement: &placement,
+        names,
+        variables: variables_by_function(&placement, kernel),
+        moves_arrays_to_registers: placement.wishes.contains(&Some(Home::Register)),
+        parameter_bytes: layout.parameters.bytes,
+        not_unrolled: branches_not_to_unroll(module, &calls.reachable),
+        unresolved_lines: Vec::new(),
+        in_local: Vec::new(),
+    };
+    for (function, frame) in functions.iter_mut().zip(&mut frames) {
+        proposals::check_block_memory(function, config)?;
+        optimizer.optimize(function)?;
+        if let Some(rearranged) = placement.arrangement.frames.get(&function.id) {
+            frame.clone_from(rearranged);
+        }
+    }
+    let Optimizer { unresolved_lines, mut in_local, .. } = optimizer;
+
+    let bounds = &module.function(kernel).bounds;
+    let limit = budget::limit(config, bounds, options.max_registers);
+    let mut config = proposals::with_stack_pointer(config, functions.len() > 1);
+    let (mut compiled, mut cap) = fit_all(&functions, &frames, limit, &config);
+    if let Some(spills) = config.proposals.spill_to_shared.as_ref().filter(|_| compiled[0].allocated.slots > 0) {
+        *config.to_mut() = proposals::with_base_register(&config, spills.setup_instructions);
+        (compiled, cap) = fit_all(&functions, &frames, limit, &config);
+    }
+    for spill in compiled.iter().flat_map(|function| &function.spills) {
+        if spill.is_pinned {
+            let (name, pressure) = (names.of(spill.source), spill.pressure);
+            let message = format!(
+                "`{name}` cannot stay in registers: {pressure} values are live here, and a thread may have {cap} registers"
+            );
+            return Err(CompileError { message, line: spill.line });
+        }
+        in_local.push((spill.source, Reason { cause: Cause::Pressure, ptx_line: spill.line }));
+    }
+
+    let mut program = link(loaded, compiled, &calls, layout, &placement.arrangement, &config, cap);
+    program.placeables = placeables(&placement, &in_local, names);
+    program.limited_shared_bytes = static_shared::limited_bytes(module, &placement);
+    program.requests = requests;
+    program.reaches_reserved_shared = program.reads(Special::ReservedShared);
+    program.notes.extend(proposals::emulation_note(&placement, &config));
+    program.notes.extend(module.is_debug_build.then(|| DEBUG_BUILD_NOTE.into()));
+    program.register_limit = limit.map(|_| cap);
+    program.notes.extend(features::note(calls.reachable.iter().flat_map(|&id| instructions(module, id)), &config));
+    if let Some(requested) = options.max_registers.filter(|&requested| requested < cap) {
+        program.notes.push(format!(
+            "the cap of {requested} registers was raised to {cap}, the lowest cap that this kernel can have on {}",
+            config.name
+        ));
+    }
+    let flagged = options.max_registers.map(|_| cap).or(module.register_flag.map(|n| budget::cap(&config, Some(n), 0)));
+    program.notes.extend(flagged.and_then(|cap| budget::note_of_ignored_flag(&config, bounds, cap)));
+    for (name, _) in options.placements.iter().filter(|(_, home)| *home == Home::Local) {
+        let registers = names.registers_called(name);
+        if !registers.is_empty() && !in_local.iter().any(|(source, _)| registers.contains(source)) {
+            program.notes.push(format!("`{name}` is not in local memory, as optimisation left it no value of its own"));
+        }
+    }
+    program.warnings.extend(lower::unsupported::warning(&program.unsupported));
+    program.warnings.extend(lower::unsupported::warning_of_externs(module, &calls));
+    program.warnings.extend(passes::resolve_spaces::warning(unresolved_lines, &config));
+    Ok(program)
+}
+
+fn requests(names: Names, config: &Config) -> Result<Vec<Request>, CompileError> {
+    let line = names.module.function(names.functions[0]).line;
+    let mut requests = Vec::new();
+    for (name, _) in &names.options.placements {
+        let is_unknown = names.variables_called(name).is_empty() && names.registers_called(name).is_empty();
+        requests.push(Request {
+            subject: name.clone(),
+            unmet: is_unknown.then(|| CompileError { message: names.nothing_called(name), line }),
+        });
+    }
+    for &assumed @ (at, _) in &names.options.assumed_spaces {
+        let message = format!("a space is assumed for line {at}, but the kernel has no generic or global access there");
+        let is_there = proposals::can_assume(names, assumed, config)?;
+        requests
+            .push(Request { subject: at.to_string(), unmet: (!is_there).then_some(CompileError { message, line }) });
+    }
+    Ok(requests)
+}
+
+/// The kernel and all that it may really call, with their frames.
+fn lower_all(
+    loaded: &LoadedModule,
+    calls: &CallGraph,
+    layout: &Layout,
+    objects: &mut Objects,
+    config: &Config,
+) -> Result<(Vec<Function>, Vec<Segment>), CompileError> {
+    let (mut functions, mut frames) = (Vec::new(), Vec::new());
+    let mut wanted: Vec<FunctionId> = calls.reachable[..1].iter().chain(&calls.indirect_targets).copied().collect();
+    let mut seen: FxHashSet<FunctionId> = wanted.iter().copied().collect();
+    while let Some(&id) = wanted.get(functions.len()) {
+        let (mut function, frame) = lower::lower(loaded, id, calls, layout, objects, config)?;
+        prepare(&mut function);
+        for instr in function.instrs() {
+            if let Operation::Call(Some(callee)) = instr.op
+                && seen.insert(callee)
+            {
+                wanted.push(callee);
+            }
+        }
+        functions.push(function);
+        frames.push(frame);
+    }
+    Ok((functions, frames))
+}
+
+/// Also returns the cap.
+fn fit_all(functions: &[Function], frames: &[Segment], limit: Option<u32>, config: &Config) -> (Vec<Compiled>, u32) {
+    let fewest =
+        functions.iter().map(fewest_registers).max().unwrap_or(0) as u32 + config.registers.reserved_per_thread;
+    let cap = budget::cap(config, limit, functions.iter().map(pinned_demand).max().unwrap_or(0)).max(fewest);
+    let roles = [if functions.len() > 1 { Role::Caller } else { Role::Alone }]
+        .into_iter()
+        .chain(std::iter::repeat(Role::Callee));
+    let fitted = functions
+        .iter()
+        .zip(frames)
+        .zip(roles)
+        .map(|((function, frame), role)| fit(function.clone(), frame.clone(), role, cap, config));
+    (fitted.collect(), cap)
+}

@@ -1,0 +1,123 @@
+//! The compiled program as text.
+
+use std::fmt::Write;
+
+use super::instr::{Class, Operation, Origin, Reg, Value};
+use super::program::{Emitted, Program};
+use gpusim_ir::{Access, Arithmetic, Opcode, Product};
+
+/// One instruction of the compiled program.
+pub struct ListedInstruction {
+    /// The name of the function that starts here, if one does.
+    pub starts: Option<String>,
+    pub text: String,
+    /// How many of the chip's instructions it counts as; 0 where it is part of a neighbour.
+    pub instructions: u32,
+    /// `spill` or `stack`, for what the source does not have.
+    pub mark: Option<&'static str>,
+    pub ptx_line: u32,
+}
+
+impl Program {
+    /// Jumps name places in this list.
+    pub fn listing(&self) -> Vec<ListedInstruction> {
+        let list = |(pc, emitted): (u32, &Emitted)| ListedInstruction {
+            starts: Some(&self.routines[emitted.routine])
+                .filter(|routine| routine.entry == pc)
+                .map(|routine| routine.name.clone()),
+            text: self.text(emitted),
+            instructions: emitted.cost.instructions,
+            mark: match emitted.instr.origin {
+                Origin::Source => None,
+                Origin::Spill => Some("spill"),
+                Origin::Stack => Some("stack"),
+            },
+            ptx_line: emitted.instr.position.line,
+        };
+        (0..).zip(&self.code).map(list).collect()
+    }
+
+    fn text(&self, Emitted { instr, targets, routine, .. }: &Emitted) -> String {
+        let first_uniform = self.general_registers - self.uniform_registers;
+        let register = |reg: Reg| match (reg.class(), reg.number()) {
+            (Class::Predicate, number) => format!("p{number}"),
+            (Class::Slot, number) => format!("[frame+{}]", self.routines[*routine].array_bytes as usize + 4 * number),
+            (_, number) if number >= first_uniform => format!("u{}", number - first_uniform),
+            (_, number) => format!("r{number}"),
+        };
+        let value = |value: &Value| match *value {
+            Value::Reg(reg) => register(reg),
+            Value::Constant(bits) if (bits as i32).unsigned_abs() < 1 << 16 => (bits as i32).to_string(),
+            Value::Constant(bits) => format!("{bits:#x}"),
+            Value::Parameter(word) => format!("param[{}]", 4 * word),
+            Value::LaunchConstant(special) => words(special),
+            Value::Extent(extent) => words(extent),
+        };
+        let mut operands: Vec<String> = instr.operands.iter().map(value).collect();
+        if let Some(access) = { instr.op }.access_mut() {
+            let high = operands.remove(1);
+            let high = if instr.operands[1] == Value::ZERO { String::new() } else { format!(":{high}") };
+            operands[0] = format!("[{}{high}{:+}]", operands[0], access.offset);
+        }
+        let mut text = instr.guard.map_or(String::new(), |guard| {
+            format!("@{}{} ", if guard.negated { "!" } else { "" }, register(guard.predicate))
+        });
+        let named = instr
+            .results
+            .iter()
+            .map(|&reg| register(reg))
+            .chain(operands)
+            .chain(targets.iter().map(|target| format!("#{target}")));
+        let _ = write!(text, "{} {}", mnemonic(instr.op), named.collect::<Vec<_>>().join(", "));
+        text.trim_end().to_owned()
+    }
+}
+
+fn mnemonic(op: Operation) -> String {
+    let access = |name: &str, Access { space, ty, elements, .. }| match elements {
+        1 => format!("{name}.{space}.{ty}"),
+        _ => format!("{name}.{space}.v{elements}.{ty}"),
+    };
+    match op {
+        Operation::Copy => "mov".into(),
+        Operation::Compute(op) => arithmetic(op),
+        Operation::SignedFma { fma, negates_product, negates_addend } => {
+            format!(
+                "{}{}{}",
+                arithmetic(fma),
+                if negates_product { ".-ab" } else { "" },
+                if negates_addend { ".-c" } else { "" }
+            )
+        }
+        Operation::Load(load) => access("ld", load),
+        Operation::Store(store) => access("st", store),
+        Operation::Atomic(atomic, op) => access(&format!("atom.{}", words(op)), atomic),
+        Operation::Mbarrier(_, op) => format!("mbarrier.{}", words(op)),
+        Operation::Call(_) => "call".into(),
+        Operation::ReadSpecial(special) => format!("read.{}", words(special)),
+        other => words(other),
+    }
+}
+
+fn arithmetic(Arithmetic { opcode, ty, .. }: Arithmetic) -> String {
+    match opcode {
+        Opcode::Setp { compare, .. } => format!("setp.{}.{ty}", words(compare)),
+        Opcode::Cvt { from, .. } => format!("cvt.{ty}.{from}"),
+        Opcode::Mul(Product::Low) => format!("mul.{ty}"),
+        _ => format!("{}.{ty}", words(opcode)),
+    }
+}
+
+/// The names in a value's debug form, up to its first named field: `Shuffle(Up)` gives `shuffle.up`.
+fn words(value: impl std::fmt::Debug) -> String {
+    let debug = format!("{value:?}").to_lowercase();
+    let mut names: Vec<_> = debug
+        .split('{')
+        .next()
+        .unwrap_or_default()
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|name| !name.is_empty())
+        .collect();
+    names.dedup();
+    names.join(".")
+}

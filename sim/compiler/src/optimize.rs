@@ -1,0 +1,161 @@
+//! The order of the passes.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::fit::demand;
+use super::function::{Function, Source};
+use super::instr::ObjectId;
+use super::place::summary::{Cause, Reason};
+use super::place::{Names, Placement};
+use super::{CompileError, budget, passes};
+use gpusim_arch::config::Config;
+use gpusim_ir::{FunctionId, Home};
+
+pub struct Optimizer<'a> {
+    pub config: &'a Config,
+    pub placement: &'a Placement,
+    pub names: Names<'a>,
+    /// As [`variables_by_function`] gives them.
+    pub variables: FxHashMap<FunctionId, Vec<ObjectId>>,
+    pub moves_arrays_to_registers: bool,
+    pub parameter_bytes: u64,
+    pub not_unrolled: FxHashSet<u32>,
+    /// The lines of accesses whose space had to be guessed.
+    pub unresolved_lines: Vec<u32>,
+    pub in_local: Vec<(Source, Reason)>,
+}
+
+/// Those in each function's frame. The kernel also has those that are in none.
+pub fn variables_by_function(placement: &Placement, kernel: FunctionId) -> FxHashMap<FunctionId, Vec<ObjectId>> {
+    let mut variables: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (id, object) in placement.objects.iter() {
+        variables.entry(object.frame.map_or(kernel, |(owner, _)| owner)).or_default().push(id);
+    }
+    variables
+}
+
+/// What placement needs done first.
+pub fn prepare(function: &mut Function) {
+    passes::simplify_flow::run(function);
+    passes::split_live_ranges::run(function);
+}
+
+impl Optimizer<'_> {
+    fn clean_up(&self, function: &mut Function) {
+        passes::propagate::run(function, self.parameter_bytes);
+        passes::eliminate_dead_code::run(function);
+    }
+
+    /// Moves what it can of the frame into registers, and what is wanted there the other way.
+    fn exchange_with_frame(&mut self, function: &mut Function) -> Result<(), CompileError> {
+        use passes::*;
+        let is_kernel = function.id == self.names.functions[0];
+        let took_requested = promote_arrays::requested(function, self.placement).map_err(|(object, reason)| {
+            let mut message =
+                format!("`{}` cannot move to registers: it has {reason}", self.names.of(Source::Variable(object)));
+            if reason.cause == Cause::DynamicIndex && is_kernel && self.config.proposals.addressable_registers.is_none()
+            {
+                message +=
+                    &format!(". That needs addressable registers, {}", self.config.lacks("addressable_registers"));
+            }
+            CompileError { message, line: reason.ptx_line }
+        })?;
+        let took_frame = if function.is_debug_build {
+            Err(Reason { cause: Cause::DebugBuild, ptx_line: self.names.module.function(function.id).line })
+        } else {
+            promote_arrays::frame(function, self.placement)
+        };
+        let variables = self.variables.remove(&function.id).unwrap_or_default();
+        self.in_local.extend(promote_arrays::reasons(
+            function,
+            self.placement,
+            &variables,
+            is_kernel,
+            took_frame.err(),
+        ));
+        if took_requested || took_frame == Ok(true) {
+            split_live_ranges::run(function);
+            spread_wishes::run(function);
+            self.clean_up(function);
+        }
+        if function.registers.has_wish(Home::Local) {
+            coalesce_copies::run(function);
+            self.in_local.extend(demote_registers::run(function, is_kernel));
+            split_live_ranges::run(function);
+        }
+        Ok(())
+    }
+
+    /// Only what a debug build needs in order to run, and to put variables where the user wants them.
+    fn leave_unoptimised(&mut self, function: &mut Function) -> Result<(), CompileError> {
+        use passes::*;
+        let narrows = self.config.instruction_set.narrow_addresses;
+        if self.moves_arrays_to_registers {
+            self.clean_up(function);
+            self.clean_up(function);
+            fold_addresses::run(function);
+        }
+        self.exchange_with_frame(function)?;
+        if narrows {
+            narrow_addresses::run(function);
+        }
+        if self.config.emulates_block_memory() {
+            emulate_block_base::run(function, narrows);
+        }
+        emulate_atomics::run(function, self.config);
+        split_live_ranges::run(function);
+        Ok(())
+    }
+
+    /// Everything after placement that does not depend on the register cap.
+    pub fn optimize(&mut self, function: &mut Function) -> Result<(), CompileError> {
+        use passes::*;
+        let (config, instruction_set) = (self.config, &self.config.instruction_set);
+        assume_spaces::run(function, &self.names.options.assumed_spaces);
+        self.unresolved_lines.extend(resolve_spaces::run(function, config));
+        if function.is_debug_build {
+            return self.leave_unoptimised(function);
+        }
+        self.clean_up(function);
+        self.clean_up(function);
+        fold_addresses::run(function);
+        eliminate_dead_code::run(function);
+        fuse::run(function);
+        self.exchange_with_frame(function)?;
+        if instruction_set.narrow_addresses {
+            narrow_addresses::run(function);
+        }
+        eliminate_dead_code::run(function);
+        narrow_loads::run(function);
+        let demand = demand(function, config);
+        hoist_invariants::run(function, (budget::at_same_occupancy(config, demand) - demand) as usize / 2);
+
+        coalesce_copies::run(function);
+        simplify_flow::run(function);
+        unroll::run(function, instruction_set.unroll_factor, &self.not_unrolled);
+        split_live_ranges::run(function);
+        self.clean_up(function);
+        fold_addresses::run(function);
+        reuse_values::run(function);
+        self.clean_up(function);
+        merge_accesses::run(function);
+        if config.emulates_block_memory() {
+            emulate_block_base::run(function, instruction_set.narrow_addresses);
+            reuse_values::run(function);
+            self.clean_up(function);
+        }
+
+        coalesce_copies::run(function);
+        simplify_flow::run(function);
+        fold_modifiers::run(function, instruction_set.three_input_operations);
+        aggregate_atomics::run(function, config);
+        emulate_atomics::run(function, config);
+        predicate_branches::run(function);
+        simplify_flow::run(function);
+        if instruction_set.loads_parameters {
+            load_operands::run(function, config);
+        }
+        split_live_ranges::run(function);
+        Ok(())
+    }
+}

@@ -1,0 +1,146 @@
+//! A compiled kernel, with every function that it calls.
+
+use std::collections::BTreeMap;
+
+use smallvec::SmallVec;
+
+use super::Request;
+use super::instr::{Effect, Instr, Operation, Value};
+use super::place::summary::Placeable;
+use gpusim_arch::Registers;
+use gpusim_arch::config::Cost;
+use gpusim_ir::Region;
+use gpusim_ir::SourcePlace;
+use gpusim_ir::{LaunchBounds, SourceLine, Space, Special};
+
+/// An index into [`Program::code`].
+pub type Pc = u32;
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub registers: Registers,
+    pub static_shared_bytes: u64,
+    pub static_block_bytes: u64,
+    pub parameter_bytes: u32,
+    /// Per thread: the kernel's frame, and room for those of the functions that it calls.
+    pub local_bytes: u64,
+    pub notes: Vec<String>,
+    pub warnings: Vec<String>,
+    pub requests: Vec<Request>,
+    /// Before a launch has kept any in addressable registers.
+    pub placeables: Vec<Placeable>,
+
+    pub name: String,
+    pub bounds: LaunchBounds,
+    pub reaches_reserved_shared: bool,
+    /// Each of its instructions waits for the one before.
+    pub is_debug_build: bool,
+    /// The static shared memory that the assembler's limit applies to.
+    pub limited_shared_bytes: u64,
+    /// The kernel starts at 0.
+    pub code: Vec<Emitted>,
+    /// The kernel first.
+    pub routines: Vec<Routine>,
+    /// Physical general registers in use, and uniform ones after them.
+    pub general_registers: usize,
+    pub uniform_registers: usize,
+    pub parameters: Vec<Region>,
+    /// By parameter: the space that its `.ptr` names.
+    pub pointee_spaces: Vec<Option<Space>>,
+    pub shared_variables: Vec<Region>,
+    pub block_variables: Vec<Region>,
+    pub areas: Vec<Area>,
+    /// What a flag or the kernel's bounds allow a thread, arrays in addressable registers included.
+    pub register_limit: Option<u32>,
+    /// The words of the kernel's frame that are spill slots, the most used first.
+    pub spill_words: Vec<u32>,
+    pub source_files: BTreeMap<u32, String>,
+    /// Why the trap on each of these lines stands there.
+    pub unsupported: BTreeMap<u32, String>,
+}
+
+/// Memory whose size only the launch settles. It follows the variables of its space.
+#[derive(Clone, Debug)]
+pub struct Area {
+    /// `None` if the kernel never names it.
+    pub name: Option<String>,
+    pub space: Space,
+    pub size: AreaSize,
+    pub align: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AreaSize {
+    /// What the launch asks for in that space, wherever the area now is.
+    Shared,
+    Block,
+    Local,
+    /// Thread data that has moved to the block's memory, perhaps ending in the launch's local memory.
+    Records {
+        fixed_bytes: u64,
+        has_scratch: bool,
+    },
+}
+
+impl Program {
+    /// Whether it has any store or atomic.
+    pub fn can_store(&self) -> bool {
+        use super::instr::Operation::{Atomic, Store};
+        self.code.iter().any(|emitted| matches!(emitted.instr.op, Store(_) | Atomic(..)))
+    }
+
+    pub fn uses_dynamic_shared(&self) -> bool {
+        self.areas.iter().any(|area| area.size == AreaSize::Shared && area.name.is_some())
+    }
+
+    pub fn source_place(&self, SourceLine { file, line }: SourceLine) -> Option<SourcePlace> {
+        Some(SourcePlace::new(self.source_files.get(&file)?, line))
+    }
+
+    pub fn reads(&self, special: Special) -> bool {
+        self.code.iter().any(|emitted| emitted.instr.operands.contains(&Value::LaunchConstant(special)))
+    }
+
+    pub fn reads_a_clock(&self) -> bool {
+        let is_clock = |op: Operation| matches!(op, Operation::ReadSpecial(_)) && op.effect() == Effect::Ordered;
+        self.code.iter().any(|emitted| is_clock(emitted.instr.op))
+    }
+
+    /// Where control can go next, within a function: a call leads to the instruction after it.
+    pub fn successors(&self, pc: Pc) -> impl Iterator<Item = Pc> {
+        use Operation::*;
+        let Emitted { instr, targets, .. } = &self.code[pc as usize];
+        let targets = if matches!(instr.op, Call(_)) { &[] } else { &targets[..] };
+        let leaves = matches!(instr.op, Jump | Switch | Return | Exit | Trap | AssertFail);
+        targets.iter().copied().chain((!leaves || instr.guard.is_some()).then_some(pc + 1))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Routine {
+    pub name: String,
+    /// What a pointer to it holds; `None` unless a call through a pointer may reach it.
+    pub address: Option<u64>,
+    pub entry: Pc,
+    pub variables: Vec<Region>,
+    /// The frame holds the variables in this many bytes, then the slots.
+    pub array_bytes: u32,
+    pub frame_bytes: u32,
+}
+
+/// An instruction in physical registers, in its final place.
+#[derive(Clone, Debug)]
+pub struct Emitted {
+    pub instr: Instr,
+    pub cost: Cost,
+    /// An index into [`Program::routines`].
+    pub routine: usize,
+    /// Where a jump, a switch or a direct call goes.
+    pub targets: SmallVec<[Pc; 1]>,
+    /// Where lanes that part here meet again.
+    pub meeting: Option<Pc>,
+    /// One of its targets is the header of a loop that it is in.
+    pub closes_loop: bool,
+    /// It closes a loop that may be waiting for another thread.
+    pub polls: bool,
+}

@@ -1,0 +1,347 @@
+//! Plain loads and stores: unordered, and with every lane aligned and inside one buffer or space. Nearly all are.
+//! Anything else is declined, and takes the general path, which also explains faults.
+
+mod transfer;
+
+use self::transfer::{Words, read_global, read_local, read_words, write_global, write_local, write_words};
+use super::deliver;
+use super::payload::insert_element;
+use super::pending::{LINE_BYTES, PendingStores};
+use crate::exec::kernel::{Decoded, SlotCopy};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
+use crate::exec::registers::{AlignedRow, Place};
+use crate::exec::state::{Context, Core, Warp};
+use crate::exec::step::Issued;
+use crate::exec::storage::Storage;
+use gpusim_compiler::instr::Operation;
+use gpusim_ir::address_map::{GLOBAL_START, WINDOW_BYTES, space_of, window_of};
+use gpusim_ir::vectorized;
+use gpusim_ir::{Access, Space};
+
+/// The most registers that a plain access moves.
+const MAX_VALUES: usize = 4;
+
+/// What a plain access may reach, besides its warp.
+pub struct Memories<'a> {
+    pub storage: &'a Storage,
+    pub constants: &'a [AlignedRow],
+    pub shared: &'a mut [u32],
+    pub shared_bytes: u64,
+    pub pending: &'a mut PendingStores,
+    pub has_progressed: &'a mut bool,
+}
+
+/// Where a plain access went.
+#[repr(C, align(64))]
+pub struct Reach {
+    /// From `base`. Idle lanes repeat the first active one.
+    pub offsets: Row,
+    /// A line's address in global memory, and otherwise 0.
+    pub base: u64,
+    /// Global, shared or local.
+    pub space: Space,
+    pub lanes: Lanes,
+    /// Bytes per lane.
+    pub width: u32,
+    pub writes: bool,
+    /// The active lanes' offsets step by this much from lane to lane, perhaps wrapping round.
+    pub stride: Option<u32>,
+}
+
+impl Default for Reach {
+    fn default() -> Self {
+        Reach {
+            offsets: [0; WARP_SIZE],
+            base: 0,
+            space: Space::Global,
+            lanes: Lanes::NONE,
+            width: 0,
+            writes: false,
+            stride: None,
+        }
+    }
+}
+
+impl Reach {
+    #[inline(always)]
+    pub fn is_global(&self) -> bool {
+        self.space == Space::Global
+    }
+
+    /// Adds `shift` to each lane's `low` word. Returns whether they are all aligned, and end within `bytes`.
+    #[inline(always)]
+    fn aim(&mut self, low: &Row, shift: u32, bytes: u64) -> bool {
+        let (lanes, width, first) = (self.lanes, self.width, self.lanes.first());
+        let start = low[first];
+        let stride = if lanes.0 >> first & 2 != 0 { low[(first + 1) % WARP_SIZE].wrapping_sub(start) } else { 0 };
+        let origin = start.wrapping_sub(stride.wrapping_mul(first as u32));
+        let strays = |lane: usize| low[lane] ^ origin.wrapping_add(stride.wrapping_mul(lane as u32));
+        let Some(last) = bytes.checked_sub(width.into()) else { return false };
+        let (last, misalignment) = (last.min(u32::MAX.into()) as u32, width - 1);
+        let offsets = if lanes == Lanes::ALL {
+            self.stride = (!any_bit(strays)).then_some(stride);
+            each_lane(|lane| low[lane].wrapping_add(shift))
+        } else {
+            self.stride = (!any_bit(|lane| strays(lane) & lanes.pick(lane, u32::MAX, 0))).then_some(stride);
+            let low = *low;
+            each_lane(|lane| lanes.pick(lane, low[lane], start).wrapping_add(shift))
+        };
+        self.offsets = offsets;
+        let start = start.wrapping_add(shift);
+        let furthest = u64::from(start) + u64::from(stride) * (WARP_SIZE - 1) as u64;
+        if self.stride.is_some() && furthest <= last.into() {
+            return (start | stride) & misalignment == 0;
+        }
+        !any_bit(|lane| offsets[lane].max(last) ^ last | offsets[lane] & misalignment)
+    }
+}
+
+type Body = fn(&PlainAccess, &mut Warp, &mut Memories, Lanes, &mut Reach) -> bool;
+
+pub struct PlainAccess {
+    body: Body,
+    /// `None` for spill code.
+    access: Option<Access>,
+    address: [Place; 2],
+    values: [Place; MAX_VALUES],
+    value_count: u8,
+    /// Each of its words has a register of its own.
+    is_whole_words: bool,
+    width: u32,
+    /// In the running function's frame: a spill's slot, or where the variables end.
+    frame_offset: u32,
+}
+
+#[derive(Clone, Copy)]
+enum Form {
+    Spill,
+    Reload,
+    /// With the words that each lane moves.
+    Load(u32),
+    Store(u32),
+}
+
+impl PlainAccess {
+    pub fn new(decoded: &Decoded, array_bytes: u32) -> Option<Self> {
+        let (results, operands) = (&decoded.results[..], &decoded.operands[..]);
+        let (form, access, values, frame_offset) = match (decoded.slot, decoded.op) {
+            (Some(SlotCopy::Spill(word)), _) => (Form::Spill, None, operands, 4 * word),
+            (Some(SlotCopy::Reload(word)), _) => (Form::Reload, None, results, 4 * word),
+            (_, Operation::Load(access)) => {
+                (Form::Load(access.bytes().div_ceil(4)), Some(access), results, array_bytes)
+            }
+            (_, Operation::Store(access)) => {
+                (Form::Store(access.bytes().div_ceil(4)), Some(access), &operands[2..], array_bytes)
+            }
+            _ => return None,
+        };
+        let width = access.map_or(4, |access| access.bytes());
+        let is_plain = |access: Access| match access.space {
+            Space::Global | Space::Shared | Space::Local => true,
+            // A larger offset could carry a lane from the top of its 4 GB into a window.
+            Space::Generic => access.offset.unsigned_abs() < WINDOW_BYTES,
+            Space::Const | Space::Param | Space::Block => false,
+        };
+        (access.is_none_or(is_plain) && values.len() <= MAX_VALUES).then_some(PlainAccess {
+            body: body_for(form)?,
+            access,
+            address: std::array::from_fn(|word| operands.get(word).copied().unwrap_or_default()),
+            values: std::array::from_fn(|word| values.get(word).copied().unwrap_or_default()),
+            value_count: values.len() as u8,
+            is_whole_words: 4 * values.len() as u32 == width && access.is_none_or(|access| access.ty.bytes() >= 4),
+            width,
+            frame_offset,
+        })
+    }
+
+    /// Fills in `reach`, or returns false having changed nothing else.
+    #[inline(always)]
+    pub fn run(&self, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, reach: &mut Reach) -> bool {
+        (self.body)(self, warp, memories, lanes, reach)
+    }
+
+    /// What `run` would fill in, if it would take the access. Nothing is moved.
+    fn preview(&self, warp: &Warp, memories: &Memories, lanes: Lanes, writes: bool) -> Option<Reach> {
+        let Some(access) = self.access else { return Some(self.reach_of_slot(warp, lanes, writes)) };
+        let mut reach = Reach { lanes, width: self.width, writes, ..Reach::default() };
+        self.locate(access, warp, memories, &mut reach).map(|_| reach)
+    }
+
+    #[inline(always)]
+    fn reach_of_slot(&self, warp: &Warp, lanes: Lanes, writes: bool) -> Reach {
+        let offsets = [warp.flow.current.frame + self.frame_offset; WARP_SIZE];
+        Reach { offsets, base: 0, space: Space::Local, lanes, width: 4, writes, stride: Some(0) }
+    }
+
+    #[inline(always)]
+    fn copy_slot(
+        &self,
+        warp: &mut Warp,
+        memories: &Memories,
+        lanes: Lanes,
+        reach: &mut Reach,
+        writes: bool,
+    ) -> Option<()> {
+        let offset = warp.flow.current.frame + self.frame_offset;
+        if writes {
+            lanes.copy(warp.local.row_mut(offset / 4), warp.registers.row(memories.constants, self.values[0]));
+        } else {
+            warp.registers.set_row(self.values[0], lanes, warp.local.row(offset / 4));
+        }
+        *reach = self.reach_of_slot(warp, lanes, writes);
+        Some(())
+    }
+
+    /// Fills in `reach`, and gives the global memory that its offsets are in.
+    #[inline(always)]
+    fn locate<'a>(&self, access: Access, warp: &Warp, memories: &Memories<'a>, reach: &mut Reach) -> Option<Words<'a>> {
+        let (lanes, low) = (reach.lanes, warp.registers.row(memories.constants, self.address[0]));
+        let (mut space, mut shift, mut words) = (access.space, access.offset as u32, Words::default());
+        let mut bytes = 0;
+        if matches!(space, Space::Global | Space::Generic) {
+            let high = warp.registers.row(memories.constants, self.address[1]);
+            let (first_high, first_low) = (high[lanes.first()], low[lanes.first()]);
+            let differs = |lane: usize| high[lane] ^ first_high;
+            if any_bit(differs) && any_bit(|lane| differs(lane) & lanes.pick(lane, u32::MAX, 0)) {
+                return None;
+            }
+            // What a low word of 0 would address.
+            let origin = (u64::from(first_high) << 32).wrapping_add_signed(access.offset);
+            let first = origin.wrapping_add(first_low.into());
+            if first >= GLOBAL_START {
+                let (allocation, found) = memories.storage.find(first, 0)?;
+                let (start, end) = (found.region.address, found.region.address + found.region.bytes);
+                // Only the part that the low word can reach, so that no other address wraps round into it.
+                let base = (start as i64).max(origin as i64).cast_unsigned().next_multiple_of(LINE_BYTES as u64);
+                bytes = end.min(origin.wrapping_add(1 << 32)).checked_sub(base)?;
+                words = Words { allocation, words: found.words.get((base - start) as usize / 4..)? };
+                (space, shift, reach.base) = (Space::Global, origin.wrapping_sub(base) as u32, base);
+                if memories.pending.may_be_ordered(allocation) {
+                    return None;
+                }
+            } else if space == Space::Generic && first_high == 0 && space_of(first) != Space::Global {
+                space = space_of(first);
+                shift = shift.wrapping_sub(window_of(space) as u32);
+            } else {
+                return None;
+            }
+        }
+        match space {
+            Space::Global => {}
+            Space::Shared => (reach.base, bytes) = (0, memories.shared_bytes),
+            Space::Local => (reach.base, bytes) = (0, (warp.flow.current.frame + self.frame_offset).into()),
+            _ => return None,
+        }
+        reach.space = space;
+        reach.aim(low, shift, bytes).then_some(words)
+    }
+
+    #[inline(always)]
+    fn load<const WORDS: usize>(
+        &self,
+        warp: &mut Warp,
+        memories: &mut Memories,
+        lanes: Lanes,
+        reach: &mut Reach,
+    ) -> Option<()> {
+        let access = self.access?;
+        (reach.lanes, reach.width, reach.writes) =
+            (lanes, if WORDS == 1 { self.width } else { 4 * WORDS as u32 }, false);
+        let global = self.locate(access, warp, memories, reach)?;
+        let mut rows: [Row; WORDS] = match reach.space {
+            Space::Global if memories.pending.may_touch(global.allocation) => {
+                read_global(global, memories.pending, reach)
+            }
+            Space::Local => read_local(&warp.local, reach),
+            space => read_words(if space == Space::Global { global.words } else { memories.shared }, reach),
+        };
+        if WORDS == 1 && reach.width < 4 {
+            rows[0] = each_lane(|lane| rows[0][lane] >> (reach.offsets[lane] % 4 * 8));
+        }
+        if self.is_whole_words {
+            for (&place, row) in self.values.iter().zip(&rows) {
+                warp.registers.set_row(place, lanes, row);
+            }
+        } else {
+            deliver(&mut warp.registers, &self.values[..self.value_count.into()], lanes, access, &{ rows });
+        }
+        Some(())
+    }
+
+    #[inline(always)]
+    fn store<const WORDS: usize>(
+        &self,
+        warp: &mut Warp,
+        memories: &mut Memories,
+        lanes: Lanes,
+        reach: &mut Reach,
+    ) -> Option<()> {
+        let access = self.access?;
+        (reach.lanes, reach.width, reach.writes) =
+            (lanes, if WORDS == 1 { self.width } else { 4 * WORDS as u32 }, true);
+        let global = self.locate(access, warp, memories, reach)?;
+        let value = |word: usize| warp.registers.row(memories.constants, self.values[word]);
+        let mut rows = [[0; WARP_SIZE]; WORDS];
+        for (word, row) in rows.iter_mut().enumerate() {
+            *row = *value(word);
+        }
+        if !self.is_whole_words {
+            for element in 1..self.value_count.into() {
+                insert_element(&mut rows, access, element, value(element));
+            }
+        }
+        match reach.space {
+            Space::Global => write_global(global.allocation, memories.pending, reach, &rows),
+            Space::Local => write_local(&mut warp.local, reach, &rows),
+            _ => write_words(memories.shared, reach, &rows),
+        }
+        *memories.has_progressed |= reach.space != Space::Local;
+        Some(())
+    }
+}
+
+impl Core {
+    /// Where an access of a checked run is about to go, if it would be plain in any other run.
+    #[cold]
+    pub(in crate::exec) fn preview(&mut self, issued: Issued, op: &PlainAccess) -> Option<Reach> {
+        let (Context { kernel, storage }, warp) = (issued.context, &self.warps[issued.warp]);
+        let memories = Memories {
+            storage,
+            constants: &kernel.constants,
+            shared: &mut self.blocks[warp.block].shared,
+            shared_bytes: kernel.residence.shared_bytes,
+            pending: &mut self.pending,
+            has_progressed: &mut self.has_progressed,
+        };
+        let Decoded { op: operation, slot, .. } = issued.decoded;
+        let writes = matches!(operation, Operation::Store(_)) || matches!(slot, Some(SlotCopy::Spill(_)));
+        op.preview(warp, &memories, issued.lanes, writes)
+    }
+}
+
+/// A function compiled for the instruction set of the one that it is written in.
+macro_rules! body {
+    ($method:ident $(::<$words:literal>)? ($($more:expr),*)) => {{
+        #[multiversion::inherit_target]
+        fn $method(op: &PlainAccess, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, reach: &mut Reach) -> bool {
+            op.$method$(::<$words>)?(warp, memories, lanes, reach $(, $more)*).is_some()
+        }
+        $method as Body
+    }};
+}
+
+vectorized! {
+    fn body_for(form: Form) -> Option<Body> {
+        Some(match form {
+            Form::Spill => body!(copy_slot(true)),
+            Form::Reload => body!(copy_slot(false)),
+            Form::Load(1) => body!(load::<1>()),
+            Form::Load(2) => body!(load::<2>()),
+            Form::Load(4) => body!(load::<4>()),
+            Form::Store(1) => body!(store::<1>()),
+            Form::Store(2) => body!(store::<2>()),
+            Form::Store(4) => body!(store::<4>()),
+            Form::Load(_) | Form::Store(_) => return None,
+        })
+    }
+}

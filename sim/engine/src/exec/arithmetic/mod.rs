@@ -1,0 +1,47 @@
+//! Arithmetic on whole warps: vector loops for the common forms, and lane by lane for the rest.
+
+mod formulas;
+mod select;
+#[cfg(test)]
+mod tests;
+mod vector;
+
+pub use self::select::{Kernel, kernel_for};
+pub use self::vector::VectorOp;
+use super::lanes::{Lanes, Row, WARP_SIZE};
+use super::registers::{AlignedRow, Place, Registers};
+use gpusim_ir::Arithmetic;
+use gpusim_ir::semantics::evaluate;
+
+/// A 64-bit sum and its carry.
+const MAX_RESULT_WORDS: usize = 3;
+
+/// Any arithmetic instruction, through the reference semantics.
+pub fn run_by_lane(
+    op: &Arithmetic,
+    negated: [bool; 4],
+    (results, operands): (&[Place], &[Place]),
+    registers: &mut Registers,
+    constants: &[AlignedRow],
+    lanes: Lanes,
+) {
+    let mut inputs = [[0_u64; 4]; WARP_SIZE];
+    let mut places = operands.iter();
+    for (index, ty) in op.operand_types().into_iter().enumerate() {
+        for (shift, &place) in [0, 32].into_iter().take(ty.words()).zip(&mut places) {
+            let row = registers.read(constants, place);
+            inputs.iter_mut().zip(row).for_each(|(input, word)| input[index] |= u64::from(word) << shift);
+        }
+        if negated[index] {
+            inputs.iter_mut().for_each(|input| input[index] ^= 1 << (ty.bits() - 1));
+        }
+    }
+    let first_words = op.result_types()[0].words();
+    let mut outputs: [Row; MAX_RESULT_WORDS] = [[0; WARP_SIZE]; MAX_RESULT_WORDS];
+    for lane in lanes.iter() {
+        let [first, second] = evaluate(op, inputs[lane]);
+        (outputs[0][lane], outputs[1][lane]) = (first as u32, (first >> 32) as u32);
+        outputs[first_words][lane] = second as u32;
+    }
+    results.iter().zip(&outputs).for_each(|(&place, row)| registers.write(place, lanes, row));
+}

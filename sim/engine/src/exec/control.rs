@@ -1,0 +1,120 @@
+//! Branches, calls and exits.
+
+use super::lanes::{Lanes, WARP_SIZE};
+use super::state::{Core, Outcome};
+use super::step::{Issued, Stepped};
+use crate::fault::{Fault, FaultKind};
+use gpusim_compiler::{Emitted, Pc};
+
+impl Core {
+    pub(super) fn emitted<'a>(&self, issued: Issued<'a>) -> &'a Emitted {
+        &issued.context.kernel.program.code[self.warps[issued.warp].flow.current.pc as usize]
+    }
+
+    #[inline(always)]
+    pub(super) fn jump(&mut self, issued: Issued) -> Outcome {
+        let emitted = self.emitted(issued);
+        let (warp, target) = (&mut self.warps[issued.warp], emitted.targets[0]);
+        if emitted.closes_loop {
+            warp.observe_turn(issued.lanes, target, issued.context.kernel);
+        }
+        if issued.lanes != warp.flow.current.lanes {
+            warp.flow.split(issued.lanes, target, emitted.meeting);
+            warp.flow.advance();
+            return Outcome::Jumped;
+        }
+        warp.flow.go_to(target);
+        self.give_way_if_polling(issued, emitted);
+        Outcome::Jumped
+    }
+
+    #[inline]
+    fn give_way_if_polling(&mut self, issued: Issued, emitted: &Emitted) {
+        let flow = &mut self.warps[issued.warp].flow;
+        if emitted.polls
+            && issued.context.kernel.config.capabilities.independent_lanes
+            && !flow.current.lanes.is_empty()
+        {
+            flow.give_way();
+        }
+    }
+
+    pub(super) fn switch(&mut self, issued: Issued) -> Stepped {
+        let (emitted, indices) = (self.emitted(issued), self.operand(issued, 0));
+        let mut targets = [0; WARP_SIZE];
+        for lane in issued.lanes.iter() {
+            targets[lane] = *emitted.targets.get(indices[lane] as usize).ok_or_else(|| {
+                let message =
+                    format!("`brx.idx` has {} targets, and the index is {}", emitted.targets.len(), indices[lane]);
+                self.fault(issued, lane, FaultKind::BadOperand, message)
+            })?;
+        }
+        if emitted.closes_loop {
+            self.warps[issued.warp].forget_turns(issued.lanes);
+        }
+        self.scatter(issued, &targets, emitted.meeting);
+        self.give_way_if_polling(issued, emitted);
+        Ok(Outcome::Jumped)
+    }
+
+    pub(super) fn call(&mut self, issued: Issued) -> Stepped {
+        let (emitted, program) = (self.emitted(issued), issued.context.kernel.program);
+        let frame = self.warps[issued.warp].flow.current.frame + program.routines[emitted.routine].frame_bytes;
+        let mut targets = [emitted.targets.first().copied().unwrap_or(0); WARP_SIZE];
+        if emitted.targets.is_empty() {
+            let addresses = self.wide_operand(issued, 0);
+            for lane in issued.lanes.iter() {
+                let callee = program.routines.iter().find(|routine| routine.address == Some(addresses[lane]));
+                targets[lane] = callee.map(|routine| routine.entry).ok_or_else(|| {
+                    let message =
+                        format!("call through {:#x}, which is not the address of a device function", addresses[lane]);
+                    self.fault(issued, lane, FaultKind::BadOperand, message)
+                })?;
+            }
+        }
+        for lane in issued.lanes.iter().take(if emitted.targets.is_empty() { WARP_SIZE } else { 1 }) {
+            let callee = &program.routines[program.code[targets[lane] as usize].routine];
+            self.push_frame(issued, lane, frame, callee)?;
+        }
+        self.note_call(issued, frame);
+        self.warps[issued.warp].flow.call(frame);
+        self.scatter(issued, &targets, None);
+        Ok(Outcome::Jumped)
+    }
+
+    /// Sends each lane to its own target.
+    fn scatter(&mut self, issued: Issued, targets: &[Pc; WARP_SIZE], meeting: Option<Pc>) {
+        let flow = &mut self.warps[issued.warp].flow;
+        loop {
+            let target = targets[flow.current.lanes.first()];
+            let lanes = flow.current.lanes & Lanes::matching(|lane| targets[lane] == target);
+            if lanes == flow.current.lanes {
+                return flow.go_to(target);
+            }
+            flow.split(lanes, target, meeting);
+        }
+    }
+
+    pub(super) fn return_from_call(&mut self, issued: Issued) -> Outcome {
+        let flow = &mut self.warps[issued.warp].flow;
+        let returning = flow.current.lanes;
+        flow.return_from_call();
+        flow.has_switched = flow.current.lanes != returning;
+        Outcome::Jumped
+    }
+
+    pub(super) fn trap(&self, issued: Issued) -> Box<Fault> {
+        let (kind, message) =
+            match issued.context.kernel.program.unsupported.get(&self.emitted(issued).instr.position.line) {
+                Some(reason) => (FaultKind::Unsupported, reason.clone()),
+                None => (FaultKind::Trap, "the kernel executed a trap".into()),
+            };
+        self.fault(issued, issued.lanes.first(), kind, message)
+    }
+
+    pub(super) fn exit(&mut self, issued: Issued) -> Outcome {
+        self.warps[issued.warp].flow.exit(issued.lanes);
+        self.has_progressed = true;
+        Outcome::Done
+    }
+}

@@ -1,0 +1,72 @@
+//! How often each instruction was issued, and for how many lanes.
+
+use std::ops::Range;
+
+use super::survey::Survey;
+use gpusim_compiler::Pc;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Issues {
+    pub warps: u64,
+    pub lanes: u64,
+}
+
+impl Issues {
+    #[inline(always)]
+    fn add(&mut self, warps: u64, lanes: u64) {
+        (self.warps, self.lanes) = (self.warps.wrapping_add(warps), self.lanes.wrapping_add(lanes));
+    }
+}
+
+pub struct Executions {
+    /// Each count's difference from the one before, so that a run of instructions costs no more than one.
+    steps: Box<[Issues]>,
+    /// For a profile: by instruction, the lanes that passed its guard, if it is predicated.
+    pub guarded_lanes: Vec<u64>,
+    /// Kept only for a launch that asks for one.
+    pub survey: Option<Survey>,
+}
+
+impl Executions {
+    pub fn new(instructions: usize) -> Self {
+        Executions { steps: vec![Issues::default(); instructions + 1].into(), guarded_lanes: Vec::new(), survey: None }
+    }
+
+    /// One warp has issued these, for so many lanes.
+    #[inline(always)]
+    pub fn count(&mut self, instructions: Range<Pc>, lanes: u32) {
+        self.steps[instructions.start as usize].add(1, lanes.into());
+        self.steps[instructions.end as usize].add(u64::MAX, u64::from(lanes).wrapping_neg());
+    }
+
+    pub fn add(&mut self, other: &Executions) {
+        self.steps.iter_mut().zip(&other.steps).for_each(|(own, other)| own.add(other.warps, other.lanes));
+        self.guarded_lanes.resize(other.guarded_lanes.len(), 0);
+        self.guarded_lanes.iter_mut().zip(&other.guarded_lanes).for_each(|(own, other)| *own += other);
+    }
+
+    /// In the order of the code.
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Issues> {
+        let mut sum = Issues::default();
+        self.steps[..self.steps.len() - 1].iter().map(move |step| {
+            sum.add(step.warps, step.lanes);
+            sum
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn overlapping_runs_add_up() {
+        let (mut first, mut second) = (Executions::new(4), Executions::new(4));
+        first.count(0..3, 32);
+        first.count(2..2, 7);
+        second.count(2..4, 5);
+        first.add(&second);
+        let counts: Vec<_> = first.iter().map(|issues| (issues.warps, issues.lanes)).collect();
+        assert_eq!(counts, [(1, 32), (1, 32), (2, 37), (1, 5)]);
+    }
+}

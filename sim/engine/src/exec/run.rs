@@ -1,0 +1,280 @@
+//! Runs one warp for as long as it can go on, so that its registers stay in the host's cache.
+
+use std::ops::Range;
+
+use super::access::plain::{Memories, Reach};
+use super::executions::Executions;
+use super::kernel::Action;
+use super::lanes::{Lanes, WARP_SIZE};
+use super::state::{Context, Core, Outcome, Status, Touch};
+use super::step::Issued;
+use crate::fault::Fault;
+use gpusim_compiler::Pc;
+use gpusim_compiler::instr::Operation;
+use gpusim_ir::vectorized;
+
+/// A run ends at a global access once its SM has this many lines and accesses to commit.
+pub const MAX_UNCOMMITTED: usize = 1024;
+
+/// Hears of whatever an instruction does beyond its decoded form. Instructions are counted from 1 in each run.
+pub trait Observer {
+    /// The cycle in which the run's first instruction issues, if there is a clock. The others then run ahead of their
+    /// time, so the run ends before any whose effect depends on it.
+    fn now(&self) -> Option<u64> {
+        None
+    }
+    fn is_full(&self) -> bool {
+        false
+    }
+    /// Instructions in a row. It may have heard of what they did already.
+    fn executed(&mut self, _places: Range<Pc>, _lanes: Lanes) {}
+    /// The instruction whose access it hears of next.
+    fn accesses_at(&mut self, _place: Pc) {}
+    /// A plain load or store.
+    fn reached(&mut self, _instruction: u32, _reach: &Reach) {}
+    /// All of the path's lanes took a branch.
+    fn jumped(&mut self, _instruction: u32, _target: Pc) {}
+    /// Any outcome but `Done`.
+    fn did(&mut self, _instruction: u32, _outcome: Outcome, _touch: &Touch) {}
+    /// The warp goes on somewhere else than the above imply or, with `None`, has stopped.
+    fn went(&mut self, _instruction: u32, _next: Option<Pc>, _has_switched_path: bool) {}
+}
+
+impl Observer for () {}
+
+pub struct Ran {
+    pub instructions: u32,
+    /// The warp should not go on in this window.
+    pub must_wait: bool,
+}
+
+impl Core {
+    /// Executes from one to `budget` instructions of a runnable warp.
+    #[inline(always)]
+    pub fn run(
+        &mut self,
+        warp: usize,
+        budget: u32,
+        context: Context,
+        executions: &mut Executions,
+        observer: &mut impl Observer,
+    ) -> Result<Ran, Box<Fault>> {
+        run(self, warp, budget, context, executions, observer)
+    }
+
+    pub fn uncommitted(&self) -> usize {
+        self.pending.len() + self.ordered.len()
+    }
+}
+
+vectorized! {
+    fn run<O: Observer>(
+        core: &mut Core,
+        index: usize,
+        budget: u32,
+        context: Context,
+        executions: &mut Executions,
+        observer: &mut O,
+    ) -> Result<Ran, Box<Fault>> {
+        if !core.warps[index].has_started {
+            core.start_warp(index, context.kernel);
+        }
+        let budget = if core.warps[index].awaits_commit { 1 } else { budget };
+        let counts_accesses = executions.survey.is_some() || !executions.guarded_lanes.is_empty();
+        let mut run = Run { index, budget, done: 0, must_wait: false, counts_accesses, context, executions, observer };
+        let (executed_before, mut reach) = (core.executed, Reach::default());
+        while run.done < run.budget {
+            let (mut expected, rest) = run.common_instructions(core, &mut reach);
+            core.executed = executed_before + u64::from(run.done);
+            if let Some(lanes) = rest {
+                if !run.other_instruction(core, lanes)? {
+                    break;
+                }
+                expected += 1;
+            }
+            run.follow(core, expected)?;
+        }
+        core.warps[index].executed += u64::from(run.done);
+        Ok(Ran { instructions: run.done, must_wait: run.must_wait })
+    }
+}
+
+#[inline(never)]
+fn count_access(executions: &mut Executions, pc: Pc, reach: &Reach) {
+    if let Some(survey) = &mut executions.survey {
+        survey.reached(pc, reach.lanes);
+    }
+    if let Some(passed) = executions.guarded_lanes.get_mut(pc as usize) {
+        *passed += u64::from(reach.lanes.count());
+    }
+}
+
+struct Run<'a, O> {
+    index: usize,
+    /// Set to 0 to end the run.
+    budget: u32,
+    done: u32,
+    must_wait: bool,
+    /// For a survey or a profile.
+    counts_accesses: bool,
+    context: Context<'a>,
+    executions: &'a mut Executions,
+    observer: &'a mut O,
+}
+
+impl<O: Observer> Run<'_, O> {
+    /// Executes what needs neither other paths nor other warps. Returns the place that it came to, and the lanes of the
+    /// instruction there if that is why it stopped.
+    #[inline(always)]
+    fn common_instructions(&mut self, core: &mut Core, reach: &mut Reach) -> (Pc, Option<Lanes>) {
+        let Context { kernel, storage } = self.context;
+        let warp = &mut core.warps[self.index];
+        let block = &mut core.blocks[warp.block];
+        let mut memories = Memories {
+            storage,
+            constants: &kernel.constants,
+            shared: &mut block.shared,
+            shared_bytes: kernel.residence.shared_bytes,
+            pending: &mut core.pending,
+            has_progressed: &mut core.has_progressed,
+        };
+        let (code, constants) = (&kernel.code[..], &kernel.constants[..]);
+        let path = warp.flow.current;
+        let mut pc = path.pc;
+        let rest = loop {
+            let (start, mut jump, mut rest) = (pc, None, None);
+            let meets_at = if path.meets_at > start { path.meets_at } else { Pc::MAX };
+            let end = (start + self.budget - self.done).min(meets_at).min(code.len() as Pc);
+            let number = |pc: Pc| self.done + pc - start + 1;
+            for decoded in &code[start as usize..end as usize] {
+                let lanes = path.lanes & Lanes(warp.registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
+                if lanes.is_empty()
+                    || matches!(&decoded.action, Action::Vector(op) if op.run(&mut warp.registers, constants, lanes))
+                {
+                    pc += 1;
+                    continue;
+                }
+                match &decoded.action {
+                    Action::Access(op) if op.run(warp, &mut memories, lanes, reach) => {
+                        self.observer.accesses_at(pc);
+                        self.observer.reached(number(pc), reach);
+                        if self.counts_accesses {
+                            count_access(self.executions, pc, reach);
+                        }
+                        self.must_wait = reach.is_global() && memories.pending.len() >= MAX_UNCOMMITTED;
+                        if self.must_wait || self.observer.is_full() {
+                            (self.budget, pc) = (0, pc + 1);
+                            break;
+                        }
+                    }
+                    &Action::Jump(target) if lanes == path.lanes && warp.watch.is_none() => {
+                        self.observer.jumped(number(pc), target);
+                        (jump, pc) = (Some(target), pc + 1);
+                        break;
+                    }
+                    &Action::ThreadIndex(result, axis) => {
+                        warp.registers.set_row(result, lanes, &kernel.thread_indices[warp.rank][axis as usize].0);
+                    }
+                    &Action::BlockIndex(result, axis) => {
+                        warp.registers.set_row(result, lanes, &[block.index[axis as usize]; WARP_SIZE]);
+                    }
+                    _ => {
+                        rest = Some(lanes);
+                        break;
+                    }
+                }
+                pc += 1;
+            }
+            self.executions.count(start..pc, path.lanes.count());
+            self.observer.executed(start..pc, path.lanes);
+            self.done += pc - start;
+            pc = jump.unwrap_or(pc);
+            if jump.is_none() || pc == path.meets_at || self.done >= self.budget {
+                break rest;
+            }
+        };
+        warp.flow.go_to(pc);
+        (pc, rest)
+    }
+
+    /// Returns false if the instruction must wait for its time.
+    #[inline(always)]
+    fn other_instruction(&mut self, core: &mut Core, lanes: Lanes) -> Result<bool, Box<Fault>> {
+        let warp = &mut core.warps[self.index];
+        let path = warp.flow.current;
+        let decoded = self.context.kernel.at(path.pc);
+        if decoded.depends_on_time && self.done > 0 && self.observer.now().is_some() {
+            if matches!(decoded.op, Operation::Exit) && lanes == warp.flow.live {
+                warp.drop_data();
+            }
+            return Ok(false);
+        }
+        let now = self.observer.now().unwrap_or(core.executed);
+        self.executions.count(path.pc..path.pc + 1, path.lanes.count());
+        self.observer.executed(path.pc..path.pc + 1, path.lanes);
+        if let Some(passed) = self.executions.guarded_lanes.get_mut(path.pc as usize) {
+            *passed += u64::from(lanes.count());
+        }
+        (self.done, core.executed) = (self.done + 1, core.executed + 1);
+        let issued = Issued { context: self.context, decoded, warp: self.index, lanes, now };
+        if let Action::CheckedAccess(op) = &decoded.action
+            && let Some(reach) = core.preview(issued, op)
+        {
+            return self.checked_access(core, issued, &reach).map(|()| true);
+        }
+        let outcome = core.step(issued)?;
+        if outcome != Outcome::Done {
+            self.observer.accesses_at(path.pc);
+            self.observer.did(self.done, outcome, &core.touch);
+            if let (Some(survey), Outcome::Accessed) = (&mut self.executions.survey, outcome) {
+                survey.touched(path.pc, &core.touch);
+            }
+            self.must_wait = match outcome {
+                Outcome::Accessed => {
+                    core.warps[self.index].awaits_commit
+                        || !core.touch.global.is_empty() && core.uncommitted() >= MAX_UNCOMMITTED
+                }
+                outcome => outcome == Outcome::Fenced,
+            };
+            if self.must_wait || outcome == Outcome::Arrived || self.observer.is_full() {
+                self.budget = 0;
+            }
+        }
+        Ok(true)
+    }
+
+    /// A plain access takes the general way for the checks' sake, and is heard of as if it had not.
+    #[cold]
+    fn checked_access(&mut self, core: &mut Core, issued: Issued, reach: &Reach) -> Result<(), Box<Fault>> {
+        let pc = core.warps[self.index].flow.current.pc;
+        core.step(issued)?;
+        self.observer.accesses_at(pc);
+        self.observer.reached(self.done, reach);
+        if let Some(survey) = &mut self.executions.survey {
+            survey.reached(pc, reach.lanes);
+        }
+        self.must_wait = reach.is_global() && core.pending.len() >= MAX_UNCOMMITTED;
+        if self.must_wait || self.observer.is_full() {
+            self.budget = 0;
+        }
+        Ok(())
+    }
+
+    /// Deals with a warp that has left its path, or has none left.
+    #[inline(always)]
+    fn follow(&mut self, core: &mut Core, expected: Pc) -> Result<(), Box<Fault>> {
+        if core.warps[self.index].flow.current.lanes.is_empty() {
+            core.stop(self.index, self.context)?;
+        }
+        let warp = &mut core.warps[self.index];
+        let next = (warp.status == Status::Runnable).then_some(warp.flow.current.pc);
+        let has_switched = std::mem::take(&mut warp.flow.has_switched);
+        if has_switched || next != Some(expected) {
+            self.observer.went(self.done, next, has_switched);
+        }
+        if next.is_none() {
+            self.budget = 0;
+        }
+        Ok(())
+    }
+}

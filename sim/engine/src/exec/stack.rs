@@ -1,0 +1,71 @@
+//! Overflow of the call stack, in local memory or in block memory.
+
+use super::state::Core;
+use super::step::Issued;
+use crate::fault::{Fault, FaultKind};
+use crate::residence::Stack;
+use gpusim_compiler::Routine;
+
+impl Core {
+    /// The lane is about to call `callee`, whose frame will start at the local address `frame`.
+    pub(super) fn push_frame(
+        &mut self,
+        issued: Issued,
+        lane: usize,
+        frame: u32,
+        callee: &Routine,
+    ) -> Result<(), Box<Fault>> {
+        let (kernel, end) = (issued.context.kernel, u64::from(frame + callee.frame_bytes));
+        let (name, warp) = (&callee.name, &self.warps[issued.warp]);
+        let message = match &kernel.residence.stack {
+            None if end <= kernel.program.local_bytes => return Ok(()),
+            None => format!(
+                "stack overflow: `{name}` needs {} bytes, and {frame} of the thread's {} are in use; \
+                 `--set limits.stack_bytes_per_thread=N` gives more",
+                callee.frame_bytes, kernel.program.local_bytes
+            ),
+            Some(stack) => {
+                let (depth, block) = (warp.flow.frames().count() as u64, &mut self.blocks[warp.block]);
+                block.stack_bytes = block.stack_bytes.max(stack.bytes_for(depth, end));
+                if block.stack_bytes + block.extern_bytes <= stack.bytes() {
+                    return Ok(());
+                }
+                format!(
+                    "stack overflow in calling `{name}` at depth {depth}: {}",
+                    shortage(block.stack_bytes, block.extern_bytes, stack)
+                )
+            }
+        };
+        Err(self.fault(issued, lane, FaultKind::StackOverflow, message))
+    }
+
+    /// The instruction has just filled in `self.touch`.
+    pub(super) fn keep_clear_of_stack(&mut self, issued: Issued, stack: &Stack) -> Result<(), Box<Fault>> {
+        let start = issued.context.kernel.residence.block_start + stack.range.start;
+        let in_area = |lane: usize| Some((u64::from(self.touch.offsets[lane]).checked_sub(start)?, lane));
+        let lanes = self
+            .touch
+            .shared
+            .iter()
+            .filter_map(in_area)
+            .filter(|&(offset, _)| stack.is_extern && offset < stack.bytes());
+        let Some((highest, lane)) = lanes.max() else { return Ok(()) };
+        let block = &mut self.blocks[self.warps[issued.warp].block];
+        block.extern_bytes = block.extern_bytes.max(highest + u64::from(self.touch.width));
+        if block.stack_bytes + block.extern_bytes <= stack.bytes() {
+            return Ok(());
+        }
+        let message =
+            format!("this access runs into the stack: {}", shortage(block.stack_bytes, block.extern_bytes, stack));
+        Err(self.fault(issued, lane, FaultKind::StackOverflow, message))
+    }
+}
+
+fn shortage(stack_bytes: u64, extern_bytes: u64, stack: &Stack) -> String {
+    let data = if extern_bytes > 0 { format!(" and the kernel's own data {extern_bytes}") } else { String::new() };
+    format!(
+        "the block's stack takes {stack_bytes} bytes{data}, but there are {} in block memory; `--block-memory BYTES` gives more, \
+         within the window (proposals.block_memory.window_bytes)",
+        stack.bytes()
+    )
+}

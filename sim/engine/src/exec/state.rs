@@ -1,0 +1,232 @@
+//! What an SM holds while it runs a kernel.
+
+use super::access::ordered::OrderedAccess;
+use super::access::pending::PendingStores;
+use super::barrier::BarrierState;
+use super::check::Checks;
+use super::flow::Flow;
+use super::kernel::Kernel;
+use super::lanes::{Lanes, Row, WARP_SIZE};
+use super::local::LocalMemory;
+use super::registers::Registers;
+use super::spin::Watch;
+use super::storage::Storage;
+use super::trace::Playback;
+use crate::fault::Fault;
+use crate::trace::Arrival;
+use gpusim_compiler::Pc;
+
+/// The state that every SM sees, and none changes within a window.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub kernel: &'a Kernel<'a>,
+    pub storage: &'a Storage,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    Runnable,
+    AtBarrier(u8),
+    /// Its lanes wait for one another in a way that can never end.
+    Stuck,
+    Finished,
+}
+
+pub struct Warp {
+    pub status: Status,
+    pub flow: Flow,
+    pub registers: Registers,
+    pub local: LocalMemory,
+    /// Its next instruction has already waited for one commit.
+    pub has_waited: bool,
+    /// The results of an ordered access are not in its registers yet.
+    pub awaits_commit: bool,
+    /// It holds registers only from its first instruction to its last, so that the next warp reuses the host's cache lines.
+    pub has_started: bool,
+    /// The slot of its block, and its place in that block.
+    pub block: usize,
+    pub rank: usize,
+    /// Its instructions so far.
+    pub executed: u64,
+    /// Present while nothing has happened for a while.
+    pub watch: Option<Box<Watch>>,
+    /// Present while it goes through a trace.
+    pub playback: Option<Box<Playback>>,
+}
+
+impl Warp {
+    /// It has nothing left to do but exit.
+    pub(super) fn drop_data(&mut self) {
+        if !self.awaits_commit {
+            self.registers.reset_rows(0);
+            self.local.clear();
+        }
+    }
+}
+
+/// What each word of shared, block and local memory holds until it is written. It is far from 0 in every type, so that
+/// a kernel that relies on zeros goes wrong, and no NaN, which would slow the arithmetic of lanes whose results are unused.
+pub const UNINITIALIZED: u32 = 0xcdcd_cdcd;
+
+pub const BARRIERS: usize = 16;
+#[derive(Clone, Default)]
+pub struct Block {
+    pub number: u64,
+    pub index: [u32; 3],
+    /// Its shared memory, and then as much block memory as it has reached. Empty unless one of its warps has started and one is left.
+    pub shared: Vec<u32>,
+    /// Where the stack is in the extern area: how much of it the stack and the kernel's data have ever taken.
+    pub stack_bytes: u64,
+    pub extern_bytes: u64,
+    pub barriers: [BarrierState; BARRIERS],
+    /// One past the highest barrier that it has used.
+    pub used_barriers: usize,
+    pub live_warps: usize,
+    pub runnable_warps: usize,
+}
+
+/// What the last memory instruction touched.
+#[derive(Default)]
+pub struct Touch {
+    /// Where the lanes in `global` and `constant` went.
+    pub addresses: [u64; WARP_SIZE],
+    /// Where the lanes in `shared` went in their block's data, and those in `local` in that space.
+    pub offsets: Row,
+    pub global: Lanes,
+    pub constant: Lanes,
+    /// Those in block memory too.
+    pub shared: Lanes,
+    pub local: Lanes,
+    /// Bytes per lane.
+    pub width: u32,
+    /// The global part completes at the end of the window, and until then the results must not be touched.
+    pub is_ordered: bool,
+}
+
+/// What an instruction did that its decoded form does not tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Outcome {
+    Done,
+    /// Control left the straight line.
+    Jumped,
+    /// It filled in [`Core::touch`].
+    Accessed,
+    /// The warp must not go on until the window's stores are visible everywhere.
+    Fenced,
+    /// The warp arrived at a barrier, and may have released it.
+    Arrived,
+    Slept {
+        nanoseconds: u32,
+    },
+}
+
+/// Aligned, so that host threads that run neighbours share no cache line.
+#[repr(align(128))]
+pub struct Core {
+    pub id: u32,
+    /// Block slot b holds the warps from b times the warps per block on.
+    pub warps: Vec<Warp>,
+    pub blocks: Vec<Block>,
+    pub touch: Touch,
+    /// The latest, at any barrier.
+    pub arrival: Arrival,
+    /// Warps that barriers have released, for the caller to take.
+    pub released: Vec<usize>,
+    pub pending: PendingStores,
+    pub ordered: Vec<OrderedAccess>,
+    pub printed: Vec<u8>,
+    /// The first at each instruction, of the faults that `keep_going` went past.
+    pub passed_faults: Vec<(Pc, Fault)>,
+    pub executed: u64,
+    /// Something happened that another thread could be waiting for; the caller clears it.
+    pub has_progressed: bool,
+    /// Present if the run is checked.
+    pub(super) checks: Option<Box<Checks>>,
+    /// Room for the operands and results of one instruction.
+    pub(super) rows: Vec<Row>,
+}
+
+impl Core {
+    pub fn new(id: u32) -> Self {
+        Core {
+            id,
+            warps: Vec::new(),
+            blocks: Vec::new(),
+            touch: Touch::default(),
+            arrival: Arrival::default(),
+            released: Vec::new(),
+            pending: PendingStores::default(),
+            ordered: Vec::new(),
+            printed: Vec::new(),
+            passed_faults: Vec::new(),
+            executed: 0,
+            has_progressed: false,
+            checks: None,
+            rows: Vec::new(),
+        }
+    }
+
+    /// The slot is free, or the first that has never been used.
+    pub fn start_block(&mut self, slot: usize, number: u64, kernel: &Kernel) {
+        let count = kernel.warps_per_block;
+        if slot == self.blocks.len() {
+            self.blocks.push(Block::default());
+            self.warps.extend((0..count).map(|rank| Warp {
+                status: Status::Finished,
+                flow: Flow::new(Lanes::NONE),
+                registers: Registers::new(0),
+                local: LocalMemory::default(),
+                has_waited: false,
+                awaits_commit: false,
+                has_started: false,
+                block: slot,
+                rank,
+                executed: 0,
+                watch: None,
+                playback: None,
+            }));
+        }
+        let block = &mut self.blocks[slot];
+        block.barriers[..std::mem::take(&mut block.used_barriers)].fill(BarrierState::default());
+        (block.number, block.index) = (number, kernel.block_index(number));
+        (block.live_warps, block.runnable_warps, block.stack_bytes, block.extern_bytes) = (count, count, 0, 0);
+        let threads = kernel.launch.threads_per_block() as usize;
+        for warp in &mut self.warps[slot * count..][..count] {
+            let lanes = WARP_SIZE.min(threads - warp.rank * WARP_SIZE);
+            warp.flow.restart(Lanes(u32::MAX >> (WARP_SIZE - lanes)));
+            (warp.status, warp.has_started) = (Status::Runnable, false);
+        }
+        if kernel.options.check {
+            self.checks.get_or_insert_default().start_block(slot, number, kernel);
+        }
+        self.has_progressed = true;
+    }
+
+    /// Gives a warp its registers, and the first of a block that block's memory.
+    #[inline(always)]
+    pub(super) fn start_warp(&mut self, index: usize, kernel: &Kernel) {
+        let warp = &mut self.warps[index];
+        (warp.has_started, warp.executed) = (true, 0);
+        warp.registers.reset_rows(kernel.rows_per_warp);
+        warp.local.clear();
+        let shared = &mut self.blocks[warp.block].shared;
+        if shared.is_empty() {
+            *shared = vec![UNINITIALIZED; kernel.residence.shared_bytes.div_ceil(4) as usize];
+        }
+    }
+
+    /// The number that the warp's block has among all that the chip holds at once.
+    pub fn block_slot(&self, warp: usize, kernel: &Kernel) -> u32 {
+        self.warps[warp].block as u32 * kernel.config.sms + self.id
+    }
+
+    /// Its place among all of the grid's warps.
+    pub fn warp_number(&self, warp: usize, kernel: &Kernel) -> u64 {
+        let Warp { block, rank, .. } = self.warps[warp];
+        self.blocks[block].number * kernel.warps_per_block as u64 + rank as u64
+    }
+
+    pub fn warps_of(&self, block: usize, kernel: &Kernel) -> std::ops::Range<usize> {
+        block * kernel.warps_per_block..(block + 1) * kernel.warps_per_block
+    }
+}

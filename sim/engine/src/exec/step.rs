@@ -1,0 +1,155 @@
+//! Executes any one instruction of one warp. `run` has quicker ways for the common ones.
+
+use super::arithmetic::run_by_lane;
+use super::kernel::{Action, Decoded, arithmetic_of};
+use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
+use super::state::{Context, Core, Outcome};
+use crate::fault::Fault;
+use gpusim_compiler::instr::Operation;
+use gpusim_ir::{Scope, Special};
+
+pub type Stepped = Result<Outcome, Box<Fault>>;
+
+/// An instruction as one warp issues it.
+#[derive(Clone, Copy)]
+pub struct Issued<'a> {
+    pub context: Context<'a>,
+    pub decoded: &'a Decoded,
+    pub warp: usize,
+    /// Those of the current path that the guard lets through.
+    pub lanes: Lanes,
+    /// What the clock registers read.
+    pub now: u64,
+}
+
+gpusim_ir::vectorized! {
+    #[inline(never)]
+    fn step(core: &mut Core, issued: Issued) -> Stepped {
+        core.dispatch(issued)
+    }
+}
+
+impl Core {
+    /// Executes an instruction for at least one lane, and moves the warp on.
+    pub(super) fn step(&mut self, issued: Issued) -> Stepped {
+        step(self, issued)
+    }
+
+    #[inline(always)]
+    fn dispatch(&mut self, issued: Issued) -> Stepped {
+        if self.checks.is_some() {
+            self.follow_pointers(issued);
+        }
+        let outcome = match issued.decoded.op {
+            // These move the warp on themselves.
+            Operation::Jump => return Ok(self.jump(issued)),
+            Operation::Switch => return self.switch(issued),
+            Operation::Call(_) => return self.call(issued),
+            Operation::Return => return Ok(self.return_from_call(issued)),
+            Operation::Exit => return Ok(self.exit(issued)),
+            Operation::Barrier(kind) => return self.barrier(issued, kind),
+            Operation::Warp(_)
+            | Operation::MatrixMultiply { .. }
+            | Operation::MatrixTranspose
+            | Operation::MatrixLoad(_)
+            | Operation::MatrixStore(_) => return self.collective(issued),
+
+            Operation::AsyncCopy(_) | Operation::Print if self.must_await_commit(issued) => return Ok(Outcome::Fenced),
+
+            Operation::Load(access) => self.load(issued, access)?,
+            Operation::Store(access) => self.store(issued, access)?,
+            Operation::Atomic(access, op) => self.atomic(issued, access, op)?,
+            Operation::Prefetch(access) => self.prefetch(issued, access),
+            Operation::AsyncCopy(copy) => self.async_copy(issued, copy)?,
+            Operation::Mbarrier(access, op) => self.mbarrier(issued, access, op)?,
+            Operation::Texture(fetch) => self.texture(issued, fetch)?,
+            Operation::Print => self.print(issued)?,
+            Operation::AssertFail => return Err(self.failed_assertion(issued)),
+            Operation::Trap => return Err(self.trap(issued)),
+            // One SM's accesses are already seen in order by its own threads, and its copies are already made.
+            Operation::Fence(Scope::Block) | Operation::AsyncCommit | Operation::AsyncWait(_) => Outcome::Done,
+            Operation::Fence(_) => Outcome::Fenced,
+            Operation::Sleep => Outcome::Slept { nanoseconds: self.operand(issued, 0)[issued.lanes.first()] },
+            _ => self.compute(issued),
+        };
+        if self.checks.is_some() {
+            self.check(issued, outcome)?;
+        }
+        if let (Some(stack), Outcome::Accessed) = (&issued.context.kernel.residence.stack, outcome) {
+            self.keep_clear_of_stack(issued, stack)?;
+        }
+        self.warps[issued.warp].flow.advance();
+        Ok(outcome)
+    }
+
+    #[inline(always)]
+    pub(super) fn operand(&self, issued: Issued, word: usize) -> Row {
+        self.warps[issued.warp].registers.read(&issued.context.kernel.constants, issued.decoded.operands[word])
+    }
+
+    /// Two words as one value in each lane.
+    #[inline(always)]
+    pub(super) fn wide_operand(&self, issued: Issued, word: usize) -> [u64; WARP_SIZE] {
+        let row = |word: usize| {
+            self.warps[issued.warp].registers.row(&issued.context.kernel.constants, issued.decoded.operands[word])
+        };
+        let (low, high) = (row(word), row(word + 1));
+        each_lane(|lane| u64::from(high[lane]) << 32 | u64::from(low[lane]))
+    }
+
+    /// Rows beyond the instruction's results are dropped.
+    #[inline(always)]
+    pub(super) fn set_results(&mut self, issued: Issued, rows: &[Row]) {
+        let registers = &mut self.warps[issued.warp].registers;
+        issued.decoded.results.iter().zip(rows).for_each(|(&place, row)| registers.write(place, issued.lanes, row));
+    }
+
+    fn compute(&mut self, issued: Issued) -> Outcome {
+        let Issued { decoded, lanes, context, .. } = issued;
+        let warp = &mut self.warps[issued.warp];
+        if matches!(&decoded.action, Action::Followed(op) if op.run(&mut warp.registers, &context.kernel.constants, lanes))
+        {
+            return Outcome::Done;
+        }
+        let frame = warp.flow.current.frame;
+        match (decoded.slot, decoded.op) {
+            (Some(slot), _) => return self.copy_slot(issued, slot),
+            (_, Operation::ReadSpecial(special)) => self.set_results(issued, &self.special(issued, special)),
+            (_, Operation::FrameAddress) => self.set_results(issued, &[[frame; WARP_SIZE]]),
+            _ => match arithmetic_of(&decoded.op) {
+                Some((op, negated)) => {
+                    let places = (&decoded.results[..], &decoded.operands[..]);
+                    run_by_lane(op, negated, places, &mut warp.registers, &context.kernel.constants, lanes);
+                }
+                // A copy to or from a predicate.
+                None => self.set_results(issued, &[self.operand(issued, 0)]),
+            },
+        }
+        Outcome::Done
+    }
+
+    fn special(&self, issued: Issued, special: Special) -> [Row; 2] {
+        let (kernel, warp) = (issued.context.kernel, &self.warps[issued.warp]);
+        let uniform = |value: u64| [[value as u32; WARP_SIZE], [(value >> 32) as u32; WARP_SIZE]];
+        let by_lane = |value: fn(u32) -> u32| [each_lane(|lane| value(lane as u32)); 2];
+        let nanoseconds = || (issued.now as f64 * 1000.0 / kernel.config.clock_mhz) as u64;
+        match special {
+            Special::ThreadIndex(axis) => [kernel.thread_indices[warp.rank][axis as usize].0; 2],
+            Special::BlockIndex(axis) => uniform(self.blocks[warp.block].index[axis as usize].into()),
+            Special::Lane => by_lane(|lane| lane),
+            Special::LanemaskEq => by_lane(|lane| 1 << lane),
+            Special::LanemaskLt => by_lane(|lane| !(u32::MAX << lane)),
+            Special::LanemaskLe => by_lane(|lane| u32::MAX >> (31 - lane)),
+            Special::LanemaskGt => by_lane(|lane| !(u32::MAX >> (31 - lane))),
+            Special::LanemaskGe => by_lane(|lane| u32::MAX << lane),
+            Special::WarpSlot => uniform(issued.warp as u64),
+            Special::Sm => uniform(self.id.into()),
+            Special::BlockSlot => uniform(self.block_slot(issued.warp, kernel).into()),
+            Special::Clock | Special::Clock64 => uniform(issued.now),
+            Special::ClockHigh => uniform(issued.now >> 32),
+            Special::GlobalTimer | Special::GlobalTimerLow => uniform(nanoseconds()),
+            Special::GlobalTimerHigh => uniform(nanoseconds() >> 32),
+            _ => unreachable!("{special:?} is a launch constant"),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! Turns what an observer hears of a warp into the steps of a trace.
+
+use std::ops::Range;
+
+use crate::exec::{Lanes, Observer, Outcome, Reach, Touch};
+use crate::trace::{Access, Arrival, Effect, Part, Step, StepSink, Window};
+use gpusim_compiler::Pc;
+use gpusim_ir::Space;
+
+pub struct Capture {
+    sink: StepSink,
+    /// Those of the run in progress. An effect may be heard of before its instruction is.
+    steps: Vec<Step>,
+    placed: usize,
+}
+
+impl Capture {
+    pub fn new(sink: StepSink) -> Self {
+        Capture { sink, steps: Vec::new(), placed: 0 }
+    }
+
+    /// A barrier ends its run, so `arrival` is that of any in this one.
+    pub fn end_run(&mut self, arrival: Arrival) {
+        self.placed = 0;
+        for mut step in std::mem::take(&mut self.steps) {
+            if let Effect::Arrived(unknown) = &mut step.effect {
+                *unknown = arrival;
+            }
+            (self.sink)(step);
+        }
+    }
+
+    fn step(&mut self, instruction: u32) -> &mut Step {
+        self.steps.resize_with(self.steps.len().max(instruction as usize), Step::default);
+        &mut self.steps[instruction as usize - 1]
+    }
+}
+
+impl Observer for Capture {
+    #[cold]
+    fn executed(&mut self, places: Range<Pc>, lanes: Lanes) {
+        for place in places {
+            self.placed += 1;
+            let step = self.step(self.placed as u32);
+            (step.instruction, step.lanes) = (place, lanes.0);
+        }
+    }
+
+    #[cold]
+    fn reached(&mut self, instruction: u32, reach: &Reach) {
+        let window = match reach.space {
+            Space::Shared => Window::Shared,
+            Space::Local => Window::Local,
+            _ => Window::Global,
+        };
+        let parts = vec![Part::new(window, reach.lanes.0, |lane| reach.base + u64::from(reach.offsets[lane]))];
+        self.step(instruction).effect = Effect::Accessed(Access { width: reach.width as u8, is_ordered: false, parts });
+    }
+
+    #[cold]
+    fn jumped(&mut self, instruction: u32, _: Pc) {
+        self.step(instruction).effect = Effect::Jumped;
+    }
+
+    #[cold]
+    fn did(&mut self, instruction: u32, outcome: Outcome, touch: &Touch) {
+        self.step(instruction).effect = match outcome {
+            Outcome::Done => Effect::None,
+            Outcome::Jumped => Effect::Jumped,
+            Outcome::Accessed => Effect::Accessed(Access::of(touch)),
+            Outcome::Fenced => Effect::Fenced,
+            Outcome::Arrived => Effect::Arrived(Arrival::default()),
+            Outcome::Slept { nanoseconds } => Effect::Slept { nanoseconds },
+        };
+    }
+
+    #[cold]
+    fn went(&mut self, instruction: u32, _: Option<Pc>, has_switched_path: bool) {
+        self.step(instruction).switches_path = has_switched_path;
+    }
+}

@@ -1,0 +1,80 @@
+//! A launch in time. Each SM runs alone for a window no longer than a round trip to memory, so nothing that another
+//! SM does in that window could have reached it; then the memory side and the block dispatcher catch up.
+
+use super::launch_loop::Run;
+use super::sampling::Sampler;
+use crate::exec::Context;
+use crate::fault::{Fault, FaultKind};
+use crate::memory::{Cycle, MemorySide, Port, Ticks};
+use crate::options::WhatIf;
+use crate::report::Timing;
+use crate::timing::{Exchange, Finished, History, MAX_WINDOW_CYCLES, Plan, Shared, SmClock, Tally, Usage};
+
+pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>> {
+    let (kernel, config) = (run.kernel, run.kernel.config);
+    let plan = Plan::new(kernel);
+    for tally in &mut run.workers.tallies {
+        tally.traffic = vec![Default::default(); plan.memory_instructions];
+        if kernel.options.profile {
+            (tally.details, tally.executions.guarded_lanes) = (Some(Default::default()), vec![0; plan.code.len()]);
+        }
+    }
+    if let Some(WhatIf::FirstBlocks(blocks)) = kernel.options.what_if {
+        run.blocks_to_run = run.blocks_to_run.min(blocks);
+    }
+    let mut clocks: Vec<_> = run.cores.iter().map(|core| SmClock::new(kernel, core.id)).collect();
+    let window = MemorySide::round_trip(config).clamp(1, MAX_WINDOW_CYCLES);
+
+    let mut dispatcher = Port::default();
+    let mut vacancies: Vec<_> = run.first_wave().into_iter().map(|(sm, slot)| (Cycle(0), sm, slot)).collect();
+    let (mut last_block_end, mut exchange) = (Cycle(0), Exchange::default());
+    let (mut ended, mut history) = (Vec::new(), kernel.options.profile.then(History::default));
+    let mut sampler = (kernel.options.sample && history.is_none()).then(|| Sampler::new(run, memory, &plan)).flatten();
+    loop {
+        for (at, sm, slot) in vacancies.drain(..) {
+            sampler.iter_mut().for_each(|sampler| sampler.before_block((sm, slot), run, memory));
+            if let Some(block) = run.next_block() {
+                let start = dispatcher.reserve(at, Ticks::of_cycles(config.launch.block_interval_cycles));
+                clocks[sm].assign(slot, block, start);
+            }
+        }
+        let start = clocks.iter().map(SmClock::next_event).min().unwrap_or(Cycle::NEVER);
+        if start >= Cycle::NEVER {
+            run.stop(
+                FaultKind::InstructionLimit,
+                format!("the kernel is still running after {} cycles", Cycle::NEVER.0),
+            )?;
+            break;
+        }
+        let until = (start + window).min(Cycle::NEVER);
+
+        let shared = Shared { context: Context { kernel, storage: run.storage }, plan: &plan };
+        let outcome = run
+            .workers
+            .run(&mut run.cores, &mut clocks, |core, clock, tally| clock.run(start..until, core, shared, tally));
+        let serve = || exchange.serve(&mut clocks, memory, start..until);
+        run.workers.helpers().both(serve, || run.end_window(outcome))?;
+        history.iter_mut().for_each(|history| history.note(until, &clocks, memory));
+        for (sm, clock) in clocks.iter_mut().enumerate() {
+            ended.extend(clock.freed.drain(..).map(|(at, slot)| (at, sm, slot)));
+        }
+        ended.sort_unstable();
+        for (at, sm, slot) in ended.drain(..) {
+            last_block_end = last_block_end.max(at);
+            run.note_finished_block();
+            vacancies.push((until.max(at + config.launch.block_turnaround_cycles), sm, slot));
+            if let Some(sampler) = &mut sampler {
+                sampler.after_block((sm, slot), at, || Usage::new(last_block_end, config, &clocks, memory, dispatcher));
+            }
+        }
+        vacancies.sort_unstable();
+    }
+    let mut usage = Usage::new(memory.finished.max(last_block_end + 1), config, &clocks, memory, dispatcher);
+    let mut tally = Tally::sum(&run.workers.tallies);
+    let sampled = sampler.and_then(|sampler| sampler.extend(&mut usage, &mut tally, run));
+    let activity = history.map(|history| history.finish(usage.elapsed, &clocks, memory, config));
+    let finished = Finished { kernel, plan: &plan, clocks: &clocks, tally, usage };
+    let profile =
+        finished.tally.details.as_ref().zip(activity).map(|(details, activity)| finished.profile(details, activity));
+    Ok(Timing { sampled, profile, ..finished.summarize() })
+}

@@ -1,0 +1,330 @@
+//! The tags of a set-associative cache.
+
+use bytemuck::Zeroable;
+use strength_reduce::StrengthReducedU64;
+
+use super::mapping::scramble;
+use super::{ALL_SECTORS, bytes_of, sectors_of};
+use crate::prefetch;
+use gpusim_arch::config::Replacement;
+
+const GROUP_WAYS: usize = 8;
+
+/// The fields of a way's word, from the lowest: the sectors that are wholly here or on their way; those that the next
+/// level has not seen; whether any other bytes are here; its recency; and its line's number plus one.
+const DIRTY_SHIFT: u32 = 4;
+const HAS_PARTS: u64 = 1 << 8;
+const CONTENTS: u64 = ALL_SECTORS as u64 | HAS_PARTS;
+/// The last way that a set used has a recency of its number of ways, the one before one less, and a vacant one 0.
+const RECENCY_STEP: u64 = 1 << 9;
+const TAG_SHIFT: u32 = 18;
+const RECENCY: u64 = (1 << TAG_SHIFT) - RECENCY_STEP;
+
+/// Some ways of a set. Loops go over all of them, so that they vectorise.
+#[derive(Clone, Copy, Zeroable)]
+#[repr(C, align(128))]
+struct Group {
+    ways: [u64; GROUP_WAYS],
+    arrivals: [u64; GROUP_WAYS],
+}
+
+/// The first of a set's ways whose word passes the test.
+#[inline(always)]
+fn search(groups: &[Group], test: impl Fn(u64) -> bool) -> Option<usize> {
+    // Two groups at a time, which leaves most sets with no branch on where the way is.
+    for (index, pair) in groups.chunks(2).enumerate() {
+        let mut found = 0_u32;
+        for (half, group) in pair.iter().enumerate() {
+            let mut in_group = 0_u8;
+            for (way, &word) in group.ways.iter().enumerate() {
+                in_group |= u8::from(test(word)) << way;
+            }
+            found |= u32::from(in_group) << (half * GROUP_WAYS);
+        }
+        if found != 0 {
+            return Some(2 * index * GROUP_WAYS + found.trailing_zeros() as usize);
+        }
+    }
+    None
+}
+
+#[inline(always)]
+fn change(groups: &mut [Group], new_word: impl Fn(u64) -> u64) {
+    for group in groups {
+        for word in &mut group.ways {
+            *word = new_word(*word);
+        }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Set(u32);
+
+/// A dirty line that has lost its way.
+pub struct Evicted {
+    pub line: u64,
+    pub dirty: u8,
+    pub present: u128,
+}
+
+/// Sets are allocated zeroed, so that those never used cost nothing.
+#[derive(Clone)]
+pub struct Cache {
+    sets: StrengthReducedU64,
+    /// Lines are shuffled within aligned runs of 2 to this power.
+    shuffled_bits: u32,
+    ways: usize,
+    groups_per_set: usize,
+    replacement: Replacement,
+    groups: Vec<Group>,
+    /// The bytes that are here, of each way that has parts of sectors.
+    parts: Vec<u128>,
+    uses: u64,
+}
+
+impl Cache {
+    pub fn new(lines: u64, ways: u32, replacement: Replacement) -> Self {
+        let ways = u64::from(ways).min(lines).max(1);
+        let (sets, groups_per_set) = ((lines / ways).max(1) as usize, (ways as usize).div_ceil(GROUP_WAYS));
+        Cache {
+            sets: StrengthReducedU64::new(sets as u64),
+            shuffled_bits: sets.next_power_of_two().ilog2(),
+            ways: ways as usize,
+            groups_per_set,
+            replacement,
+            groups: bytemuck::allocation::zeroed_vec(sets * groups_per_set),
+            parts: Vec::new(),
+            uses: 0,
+        }
+    }
+
+    /// A stream fills the sets evenly, and a stride does not stay in one.
+    #[inline(always)]
+    pub fn set_of(&self, line: u64) -> Set {
+        let shuffled = line ^ scramble(line >> self.shuffled_bits) & ((1 << self.shuffled_bits) - 1);
+        Set((shuffled % self.sets) as u32)
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, set: Set) {
+        let first = set.0 as usize * self.groups_per_set;
+        prefetch(&self.groups[first]);
+        if self.groups_per_set > 1 {
+            prefetch(&self.groups[first + 1]);
+        }
+    }
+
+    /// The way that holds a line. Looking is not a use.
+    #[inline(always)]
+    pub fn find(&self, line: u64) -> Option<usize> {
+        let first = self.set_of(line).0 as usize * self.groups_per_set;
+        let found = search(&self.groups[first..][..self.groups_per_set], |word| word >> TAG_SHIFT == line + 1);
+        Some(first * GROUP_WAYS + found?)
+    }
+
+    /// Uses the way that holds a line, giving it an empty one if need be.
+    #[inline(always)]
+    pub fn claim(&mut self, set: Set, line: u64) -> (usize, Option<Evicted>) {
+        // The common sizes are compiled with no loops.
+        let (way, old) = match self.groups_per_set {
+            1 => self.claim_among(1, set, line),
+            2 => self.claim_among(2, set, line),
+            _ => self.claim_among_many(set, line),
+        };
+        let (old_line, dirty) = ((old >> TAG_SHIFT).wrapping_sub(1), (old >> DIRTY_SHIFT) as u8 & ALL_SECTORS);
+        (
+            way,
+            (old_line != line && dirty != 0).then(|| Evicted {
+                line: old_line,
+                dirty,
+                present: self.present(way, old),
+            }),
+        )
+    }
+
+    #[inline(never)]
+    fn claim_among_many(&mut self, set: Set, line: u64) -> (usize, u64) {
+        self.claim_among(self.groups_per_set, set, line)
+    }
+
+    /// Returns the way, and its word as it was.
+    #[inline(always)]
+    fn claim_among(&mut self, groups_per_set: usize, set: Set, line: u64) -> (usize, u64) {
+        self.uses += 1;
+        let (first, newest) = (set.0 as usize * groups_per_set, self.ways as u64 * RECENCY_STEP);
+        let groups = &mut self.groups[first..][..groups_per_set];
+        let word_of = |way: usize| groups[way / GROUP_WAYS].ways[way % GROUP_WAYS];
+        let found = search(groups, |word| word >> TAG_SHIFT == line + 1);
+        let way = match found {
+            Some(way) => way,
+            None => {
+                // A set has a recency of 1 only when it has no vacant way.
+                let oldest =
+                    search(groups, |word| word & (RECENCY - RECENCY_STEP) == 0).expect("recencies are distinct");
+                let is_random = self.replacement == Replacement::Random && word_of(oldest) & RECENCY != 0;
+                if is_random { scramble(self.uses) as usize % self.ways } else { oldest }
+            }
+        };
+        let old = word_of(way);
+        if found.is_none() || old & RECENCY != newest {
+            change(groups, |word| word - RECENCY_STEP * u64::from(word & RECENCY > old & RECENCY));
+            let group = &mut groups[way / GROUP_WAYS];
+            if found.is_some() {
+                group.ways[way % GROUP_WAYS] = old & !RECENCY | newest;
+            } else {
+                (group.ways[way % GROUP_WAYS], group.arrivals[way % GROUP_WAYS]) =
+                    ((line + 1) << TAG_SHIFT | newest, 0);
+            }
+        }
+        (first * GROUP_WAYS + way, old)
+    }
+
+    /// Makes a way the next of its set to go.
+    pub fn demote(&mut self, way: usize) {
+        let (first, old) = (way / GROUP_WAYS / self.groups_per_set * self.groups_per_set, self.word(way) & RECENCY);
+        let groups = &mut self.groups[first..][..self.groups_per_set];
+        change(groups, |word| word + RECENCY_STEP * u64::from((1..old).contains(&(word & RECENCY))));
+        *self.word_mut(way) &= !RECENCY;
+    }
+
+    /// Drops what every clean line below this number holds.
+    pub fn forget_below(&mut self, line: u64) {
+        for word in self.groups.iter_mut().flat_map(|group| &mut group.ways) {
+            let is_dropped = (*word >> TAG_SHIFT <= line) & (*word >> DIRTY_SHIFT & u64::from(ALL_SECTORS) == 0);
+            *word &= if is_dropped { !CONTENTS } else { u64::MAX };
+        }
+    }
+
+    #[inline(always)]
+    fn word(&self, way: usize) -> u64 {
+        self.groups[way / GROUP_WAYS].ways[way % GROUP_WAYS]
+    }
+
+    #[inline(always)]
+    fn word_mut(&mut self, way: usize) -> &mut u64 {
+        &mut self.groups[way / GROUP_WAYS].ways[way % GROUP_WAYS]
+    }
+
+    /// When what is on its way arrives, in whatever form the cache's owner keeps that. A new line has 0.
+    #[inline(always)]
+    pub fn arrival(&mut self, way: usize) -> &mut u64 {
+        &mut self.groups[way / GROUP_WAYS].arrivals[way % GROUP_WAYS]
+    }
+
+    /// The sectors that lack any byte.
+    #[inline(always)]
+    pub fn absent(&self, way: usize) -> u8 {
+        !self.word(way) as u8 & ALL_SECTORS
+    }
+
+    /// The sectors that lack any of these bytes.
+    #[inline(always)]
+    pub fn lacking(&self, way: usize, bytes: u128) -> u8 {
+        if self.word(way) & HAS_PARTS == 0 {
+            sectors_of(bytes) & self.absent(way)
+        } else {
+            sectors_of(bytes & !self.present(way, self.word(way)))
+        }
+    }
+
+    #[inline(always)]
+    fn present(&self, way: usize, word: u64) -> u128 {
+        bytes_of(word as u8) | if word & HAS_PARTS != 0 { self.parts[way] } else { 0 }
+    }
+
+    #[inline(always)]
+    pub fn add_sectors(&mut self, way: usize, sectors: u8) {
+        *self.word_mut(way) |= u64::from(sectors);
+    }
+
+    #[inline(always)]
+    pub fn add_bytes(&mut self, way: usize, bytes: u128) {
+        self.add_sectors(way, !sectors_of(!bytes) & ALL_SECTORS);
+        if sectors_of(bytes) & self.absent(way) != 0 {
+            if self.parts.is_empty() {
+                self.parts = vec![0; self.groups.len() * GROUP_WAYS];
+            }
+            let present = self.present(way, self.word(way)) | bytes;
+            self.parts[way] = present;
+            *self.word_mut(way) |= HAS_PARTS | u64::from(!sectors_of(!present) & ALL_SECTORS);
+        }
+    }
+
+    pub fn drop_contents(&mut self, way: usize) {
+        *self.word_mut(way) &= !CONTENTS;
+    }
+
+    #[inline(always)]
+    pub fn dirty(&self, way: usize) -> u8 {
+        (self.word(way) >> DIRTY_SHIFT) as u8 & ALL_SECTORS
+    }
+
+    #[inline(always)]
+    pub fn add_dirty(&mut self, way: usize, sectors: u8) {
+        *self.word_mut(way) |= u64::from(sectors) << DIRTY_SHIFT;
+    }
+
+    /// Its dirty sectors have been written back, and so completed.
+    pub fn clean(&mut self, way: usize) {
+        self.add_sectors(way, self.dirty(way));
+        *self.word_mut(way) &= !(u64::from(ALL_SECTORS) << DIRTY_SHIFT);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn claim(cache: &mut Cache, line: u64) -> (usize, Option<Evicted>) {
+        cache.claim(cache.set_of(line), line)
+    }
+
+    fn hits(cache: &mut Cache, lines: impl Iterator<Item = u64>) -> usize {
+        lines.filter(|&line| (cache.find(line).is_some(), claim(cache, line)).0).count()
+    }
+
+    #[test]
+    fn a_cycle_that_fits_always_hits_and_under_lru_a_longer_one_never_does() {
+        for (lines, second_pass_hits) in [(128, 128), (256, 0)] {
+            let mut cache = Cache::new(128, 4, Replacement::LeastRecentlyUsed);
+            assert_eq!(hits(&mut cache, 0..lines), 0);
+            assert_eq!(hits(&mut cache, 0..lines), second_pass_hits);
+        }
+    }
+
+    #[test]
+    fn a_demoted_line_goes_first_and_then_the_least_recently_used() {
+        for ways in [3, 8, 12, 20] {
+            let mut cache = Cache::new(ways, ways as u32, Replacement::LeastRecentlyUsed);
+            let gone = |cache: &Cache| (0..ways).filter(|&line| cache.find(line).is_none()).collect::<Vec<_>>();
+            assert_eq!(hits(&mut cache, (0..ways).chain([0])), 1);
+            cache.demote(cache.find(2).unwrap());
+            claim(&mut cache, 100);
+            assert_eq!(gone(&cache), [2]);
+            claim(&mut cache, 101);
+            assert_eq!(gone(&cache), [1, 2]);
+        }
+    }
+
+    #[test]
+    fn parts_of_a_sector_add_up_to_all_of_it() {
+        let mut cache = Cache::new(1, 1, Replacement::LeastRecentlyUsed);
+        let (way, _) = claim(&mut cache, 1 << 45);
+        cache.add_bytes(way, 0xffff);
+        assert_eq!((cache.absent(way), cache.lacking(way, 0xff), cache.lacking(way, 0x1_0000)), (0b1111, 0, 0b0001));
+        cache.add_bytes(way, 0xffff_0000);
+        assert_eq!(cache.absent(way), 0b1110);
+        let (way, _) = claim(&mut cache, 6);
+        assert_eq!(cache.lacking(way, 0xff), 0b0001);
+    }
+
+    #[test]
+    fn only_a_dirty_line_is_handed_back() {
+        let mut cache = Cache::new(1, 1, Replacement::LeastRecentlyUsed);
+        claim(&mut cache, 5);
+        let (way, evicted) = claim(&mut cache, 6);
+        assert!(evicted.is_none());
+        cache.add_dirty(way, 0b0101);
+        assert_eq!(claim(&mut cache, 7).1.map(|evicted| (evicted.line, evicted.dirty)), Some((6, 0b0101)));
+    }
+}

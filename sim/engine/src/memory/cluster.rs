@@ -1,0 +1,50 @@
+//! A group of SMs whose simultaneous reads of the same sectors are merged.
+
+use super::mapping::scramble;
+use super::side::Request;
+use super::time::Cycle;
+use gpusim_arch::config::Clusters;
+
+/// Reads in flight that a cluster remembers; a power of two.
+const REMEMBERED_READS: usize = 2048;
+
+#[derive(Clone, Copy, Default)]
+struct Read {
+    line: u64,
+    done: Cycle,
+    sectors: u8,
+    /// How many more may join it.
+    room: u32,
+}
+
+pub struct Cluster {
+    merged_reads: u32,
+    reads: Vec<Read>,
+}
+
+impl Cluster {
+    pub fn new(config: &Clusters) -> Self {
+        Cluster { merged_reads: config.merged_reads, reads: vec![Read::default(); REMEMBERED_READS] }
+    }
+
+    #[inline(always)]
+    fn entry(&mut self, request: &Request) -> &mut Read {
+        &mut self.reads[scramble(request.line << 4 | u64::from(request.sectors)) as usize % REMEMBERED_READS]
+    }
+
+    /// When an earlier read that this one can share will be done, if that is after `at`.
+    #[inline(always)]
+    pub fn join_read(&mut self, request: &Request, at: Cycle) -> Option<Cycle> {
+        let read = self.entry(request);
+        let can_join = (read.line, read.sectors) == (request.line, request.sectors) && read.done > at && read.room > 0;
+        can_join.then(|| {
+            read.room -= 1;
+            read.done
+        })
+    }
+
+    #[inline(always)]
+    pub fn note_read(&mut self, request: &Request, done: Cycle) {
+        *self.entry(request) = Read { line: request.line, done, sectors: request.sectors, room: self.merged_reads - 1 };
+    }
+}

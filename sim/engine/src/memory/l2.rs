@@ -1,0 +1,318 @@
+//! The L2 cache: slices of sectored, written-back lines. A store allocates without fetching.
+
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+
+use super::cache::{Cache, Evicted, Set};
+use super::dram::{Dram, Transfer};
+use super::mapping::{Interleave, scramble};
+use super::side::{Request, RequestKind};
+use super::time::{Cycle, Port, Ticks};
+use super::{LINE_BYTES, SECTOR_BYTES, sectors_of};
+use crate::report::Bottleneck;
+use gpusim_arch::config::{self, Config};
+
+/// Their tags are fetched together.
+const WARMED_AT_ONCE: usize = 16;
+
+#[derive(Clone)]
+struct Slice {
+    cache: Cache,
+    port: Port,
+    /// The part of the port's time that went on atomics.
+    atomic_busy: Ticks,
+    /// The lines that have had a partly written sector, oldest first.
+    partly_written: VecDeque<u64>,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct L2Counts {
+    pub read_bytes: u64,
+    pub write_bytes: u64,
+    pub atomic_bytes: u64,
+    pub missed_bytes: u64,
+}
+
+#[derive(Clone)]
+pub struct L2 {
+    /// Over the slices of one half, or over all where there are no halves.
+    interleave: Interleave,
+    slices: Vec<Slice>,
+    crossing_cycles: Option<u32>,
+    /// Out of each half, and its time per byte.
+    bridges: [Port; 2],
+    bridge_byte: Ticks,
+    partly_written_lines: Option<usize>,
+    request: Ticks,
+    sector: Ticks,
+    partial_write: Ticks,
+    atomic: Ticks,
+    latency: u32,
+    queue_cycles: u32,
+    fetch_sectors: u32,
+    /// Lines remember arrivals in cycles since the first launch, of which this many came before this one.
+    epoch: u64,
+    pub counts: L2Counts,
+}
+
+/// Where a request's line is kept.
+#[derive(Clone, Copy, Default)]
+pub struct Route {
+    /// The slice in the SM's own half, and the one that owns the line.
+    near: usize,
+    home: usize,
+    /// The line's number and set in either.
+    number: u64,
+    set: Set,
+}
+
+/// A request at one slice.
+struct Visit {
+    way: usize,
+    start: Cycle,
+}
+
+impl L2 {
+    pub fn new(config: &Config, l2: &config::L2) -> Self {
+        let lines_per_slice = |bytes: u64| bytes / LINE_BYTES / u64::from(l2.slices);
+        let slice = |_| Slice {
+            cache: Cache::new(lines_per_slice(l2.bytes), l2.ways, l2.replacement),
+            port: Port::default(),
+            atomic_busy: Ticks::default(),
+            partly_written: VecDeque::new(),
+        };
+        L2 {
+            interleave: Interleave::new(&config.dram, if l2.halves.is_some() { l2.slices / 2 } else { l2.slices }),
+            slices: (0..l2.slices).map(slice).collect(),
+            crossing_cycles: l2.halves.as_ref().map(|halves| halves.crossing_cycles),
+            bridges: Default::default(),
+            bridge_byte: l2
+                .halves
+                .as_ref()
+                .map_or(Ticks::default(), |halves| Ticks::of_cycles(1.0 / halves.bytes_per_cycle)),
+
+            partly_written_lines: l2.partly_written_bytes.map(|bytes| lines_per_slice(bytes) as usize),
+            request: Ticks::of_cycles(l2.request_cycles),
+            sector: Ticks::of_cycles(l2.sector_cycles),
+            partial_write: Ticks::of_cycles(l2.partial_write_cycles),
+            atomic: Ticks::of_cycles(l2.atomic_cycles),
+            latency: l2.latency_cycles,
+            queue_cycles: (f64::from(l2.requests_in_flight) * l2.sector_cycles) as u32,
+            fetch_sectors: config.dram.fetch_bytes / SECTOR_BYTES,
+            epoch: 0,
+            counts: L2Counts::default(),
+        }
+    }
+
+    /// Keeps the lines, and restarts time, which had reached `elapsed`.
+    pub fn restart(&mut self, elapsed: Cycle) {
+        self.slices.iter_mut().for_each(|slice| (slice.port, slice.atomic_busy) = Default::default());
+        (self.bridges, self.counts) = Default::default();
+        self.epoch += elapsed.0;
+    }
+
+    /// Also starts fetching the sets.
+    #[inline(always)]
+    pub fn route(&self, request: &Request) -> Route {
+        let (place, number) = self.interleave.split(request.line);
+        let half = if self.crossing_cycles.is_some() { self.slices.len() / 2 } else { 0 };
+        let near = place + usize::from(request.sm) % 2 * half;
+        let home = place + (scramble(self.interleave.piece(request.line)) % 2) as usize * half;
+        let set = self.slices[near].cache.set_of(number);
+        self.slices[near].cache.prefetch(set);
+        self.slices[home].cache.prefetch(set);
+        Route { near, home, number, set }
+    }
+
+    /// Every port on the way is asked at `at`, so that each sees its requests in time order; the longest wait counts.
+    #[inline(always)]
+    pub fn serve(&mut self, at: Cycle, request: &Request, route: &Route, dram: &mut Dram) -> Transfer {
+        let bytes = u64::from(request.sectors.count_ones() * SECTOR_BYTES);
+        match request.kind {
+            RequestKind::Read | RequestKind::Fence => self.counts.read_bytes += bytes,
+            RequestKind::Write => self.counts.write_bytes += bytes,
+            RequestKind::Atomic { .. } => self.counts.atomic_bytes += bytes,
+        }
+
+        let Route { near, home, .. } = *route;
+        let (start, ready) = match (self.crossing_cycles.filter(|_| near != home), request.kind) {
+            (None, _) => self.at_home(at, request, route, dram),
+            (Some(crossing), RequestKind::Atomic { .. }) => {
+                let (start, ready) = self.at_home(at, request, route, dram);
+                let crossed = self.cross(at, near, request.bytes.into());
+                (start.max(crossed), ready.max(crossed) + crossing)
+            }
+            (Some(crossing), _) => self.through_copy(at, request, route, crossing, dram),
+        };
+        Transfer { accepted: at.max(start - self.queue_cycles), done: ready + self.latency }
+    }
+
+    /// Returns when the request had its turn, and when its data is there.
+    #[inline(always)]
+    fn through_copy(
+        &mut self,
+        at: Cycle,
+        request: &Request,
+        route @ &Route { near, home, .. }: &Route,
+        crossing: u32,
+        dram: &mut Dram,
+    ) -> (Cycle, Cycle) {
+        let Visit { way, mut start } = self.visit(at, request, near, route, dram);
+        let cache = &mut self.slices[near].cache;
+        let (onward, crossing_from, bytes) = if request.kind == RequestKind::Write {
+            cache.add_bytes(way, request.touched);
+            (request.sectors, near, request.bytes.into())
+        } else {
+            let absent = cache.absent(way);
+            let missing = request.sectors & absent;
+            let fetched = if missing == 0 { 0 } else { whole_fetches(missing, self.fetch_sectors) & absent };
+            cache.add_sectors(way, fetched);
+            (missing, home, fetched.count_ones() * SECTOR_BYTES)
+        };
+        if onward != 0 {
+            let (far_start, ready) = self.at_home(at, &Request { sectors: onward, ..*request }, route, dram);
+            let crossed = self.cross(at, crossing_from, bytes);
+            if request.kind == RequestKind::Read {
+                *self.slices[near].cache.arrival(way) = self.epoch + (ready.max(crossed).max(start) + crossing).0;
+            }
+            start = start.max(far_start).max(crossed);
+        }
+        (start, start.max(Cycle(self.slices[near].cache.arrival(way).saturating_sub(self.epoch))))
+    }
+
+    /// Returns when the bytes leave the half that this slice is in.
+    fn cross(&mut self, at: Cycle, slice: usize, bytes: u32) -> Cycle {
+        self.bridges[usize::from(slice >= self.slices.len() / 2)].reserve(at, self.bridge_byte * bytes)
+    }
+
+    #[inline(always)]
+    fn at_home(
+        &mut self,
+        at: Cycle,
+        request: &Request,
+        route @ &Route { home, number, .. }: &Route,
+        dram: &mut Dram,
+    ) -> (Cycle, Cycle) {
+        let Visit { way, start } = self.visit(at, request, home, route, dram);
+        let slice = &mut self.slices[home];
+        let cache = &mut slice.cache;
+        if request.kind == RequestKind::Write {
+            let was_partial = partial_sectors(cache, way) != 0;
+            cache.add_bytes(way, request.touched);
+            cache.add_dirty(way, request.sectors);
+            if !was_partial && partial_sectors(cache, way) != 0 {
+                self.note_partial_write(at, home, number, dram);
+            }
+            return (start, start);
+        }
+        let absent = cache.absent(way);
+        if request.sectors & absent != 0 {
+            let fetched = whole_fetches(request.sectors & absent, self.fetch_sectors) & absent;
+            let transfer = dram.read(at, request.line, fetched);
+            slice.port.stall_until(transfer.accepted);
+            cache.add_sectors(way, fetched);
+            *cache.arrival(way) = self.epoch + transfer.done.max(start + dram.latency).0;
+        }
+        match request.kind {
+            RequestKind::Read => {
+                self.counts.missed_bytes += u64::from((request.sectors & absent).count_ones() * SECTOR_BYTES)
+            }
+            _ => cache.add_dirty(way, request.sectors),
+        }
+        (start, start.max(Cycle(cache.arrival(way).saturating_sub(self.epoch))))
+    }
+
+    #[inline(always)]
+    fn visit(&mut self, at: Cycle, request: &Request, index: usize, route: &Route, dram: &mut Dram) -> Visit {
+        let sectors = request.sectors.count_ones();
+        let duration = match request.kind {
+            RequestKind::Read | RequestKind::Fence => self.sector * sectors,
+            RequestKind::Write => {
+                let partial = (request.sectors & sectors_of(!request.touched)).count_ones();
+                self.sector * (sectors - partial) + self.partial_write * partial
+            }
+            RequestKind::Atomic { steps } => self.atomic * steps.into(),
+        };
+        let slice = &mut self.slices[index];
+        if matches!(request.kind, RequestKind::Atomic { .. }) {
+            slice.atomic_busy = slice.atomic_busy + duration;
+        }
+        let start = slice.port.reserve(at, duration.max(self.request));
+        let (way, evicted) = slice.cache.claim(route.set, route.number);
+        if let Some(Evicted { line, dirty, present }) = evicted {
+            let line = self.interleave.join(index, line);
+            slice.port.stall_until(write_back(at, line, dirty, dirty & sectors_of(!present), dram));
+        }
+        Visit { way, start }
+    }
+
+    fn note_partial_write(&mut self, at: Cycle, index: usize, number: u64, dram: &mut Dram) {
+        let Some(limit) = self.partly_written_lines else { return };
+        let slice = &mut self.slices[index];
+        slice.partly_written.push_back(number);
+        if slice.partly_written.len() > limit
+            && let Some(oldest) = slice.partly_written.pop_front()
+            && let Some(way) = slice.cache.find(oldest)
+            && let partial @ 1.. = partial_sectors(&slice.cache, way)
+        {
+            let line = self.interleave.join(index, oldest);
+            slice.port.stall_until(write_back(at, line, slice.cache.dirty(way), partial, dram));
+            slice.cache.clean(way);
+        }
+    }
+
+    pub fn holds(&self, request: &Request) -> bool {
+        let Route { home, number, .. } = self.route(request);
+        self.slices[home].cache.find(number).is_some()
+    }
+
+    /// Takes in these requests' lines in no time, and counts nothing. What is on its way arrives at once.
+    pub fn warm(&mut self, requests: &[Request], dram: &mut Dram) {
+        let ports: Vec<_> = self.slices.iter().map(|slice| (slice.port, slice.atomic_busy)).collect();
+        let (bridges, counts) = (self.bridges, self.counts);
+        let mut latest = Cycle(0);
+        for batch in requests.chunks(WARMED_AT_ONCE) {
+            let routes: SmallVec<[Route; WARMED_AT_ONCE]> = batch.iter().map(|request| self.route(request)).collect();
+            for (request, route) in batch.iter().zip(&routes) {
+                latest = latest.max(self.serve(Cycle(0), request, route, dram).done);
+            }
+        }
+        self.slices.iter_mut().zip(ports).for_each(|(slice, old)| (slice.port, slice.atomic_busy) = old);
+        (self.bridges, self.counts) = (bridges, counts);
+        self.epoch += latest.0;
+    }
+
+    /// Of the busiest instance of each part.
+    pub fn busy_cycles(&self) -> Vec<(Bottleneck, f64)> {
+        let most = |busy: fn(&Slice) -> f64| self.slices.iter().map(busy).fold(0.0, f64::max);
+        let bridge = self.bridges.iter().map(Port::busy).max().filter(|_| self.crossing_cycles.is_some());
+        let slices = [
+            (Bottleneck::L2, most(|slice| slice.port.busy().cycles() - slice.atomic_busy.cycles())),
+            (Bottleneck::Atomics, most(|slice| slice.atomic_busy.cycles())),
+        ];
+        slices.into_iter().chain(bridge.map(|busy| (Bottleneck::L2Bridge, busy.cycles()))).collect()
+    }
+}
+
+#[inline(always)]
+fn partial_sectors(cache: &Cache, way: usize) -> u8 {
+    cache.dirty(way) & cache.absent(way)
+}
+
+/// DRAM is written in whole sectors, so the rest of a partly written one is read first.
+fn write_back(at: Cycle, line: u64, dirty: u8, partial: u8, dram: &mut Dram) -> Cycle {
+    if partial != 0 {
+        dram.read(at, line, partial);
+    }
+    dram.write(at, line, dirty).accepted
+}
+
+/// Widens a mask of sectors to aligned groups of 1, 2 or 4.
+pub fn whole_fetches(sectors: u8, group: u32) -> u8 {
+    match group {
+        1 => sectors,
+        2 => sectors | (sectors & 0b0101) << 1 | (sectors & 0b1010) >> 1,
+        _ => 0b1111,
+    }
+}

@@ -1,0 +1,181 @@
+//! Everything beyond the SMs' links: the interconnect's latency, L2 if there is one, and DRAM.
+
+use super::SECTOR_BYTES;
+use super::cluster::Cluster;
+use super::dram::{Dram, Transfer};
+use super::l2::{L2, Route, whole_fetches};
+use super::moved::Moved;
+use super::time::Cycle;
+use crate::report::Bottleneck;
+use gpusim_arch::config::Config;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum RequestKind {
+    #[default]
+    Read,
+    Write,
+    /// Lanes with one address take a step each; the others share steps, a sector at a time.
+    Atomic {
+        steps: u8,
+    },
+    /// A round trip that moves nothing.
+    Fence,
+}
+
+/// An SM's request for part of one line.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Request {
+    pub touched: u128,
+    pub line: u64,
+    /// When it leaves the SM.
+    pub departure: Cycle,
+    pub sectors: u8,
+    /// Its size on a link: a header, and any data.
+    pub bytes: u16,
+    pub kind: RequestKind,
+    /// What the SM will know the reply by, if it waits for one.
+    pub ticket: Option<u32>,
+    /// Filled in as it leaves.
+    pub sm: u16,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Reply {
+    /// When it is back at the SM.
+    pub arrival: Cycle,
+    /// The SM's link may send nothing more until then, because the queue that the request joined is full.
+    pub held_until: Cycle,
+}
+
+pub struct MemorySide {
+    clusters: Vec<Cluster>,
+    /// Empty if there are none.
+    cluster_of_sm: Vec<usize>,
+    l2: Option<L2>,
+    dram: Dram,
+    link_latency: u32,
+
+    fetch_sectors: u32,
+    /// When the last request was done with.
+    pub finished: Cycle,
+}
+
+impl MemorySide {
+    pub fn new(config: &Config) -> Self {
+        let clusters = clusters(config);
+        MemorySide {
+            cluster_of_sm: (0..clusters.len()).cycle().take(config.sms as usize).collect(),
+            clusters,
+            l2: config.l2.as_ref().map(|l2| L2::new(config, l2)),
+            dram: Dram::new(config),
+            link_latency: config.interconnect.latency_cycles,
+            fetch_sectors: config.dram.fetch_bytes / SECTOR_BYTES,
+            finished: Cycle(0),
+        }
+    }
+
+    /// Another, whose L2 starts with what this one's holds.
+    pub fn with_same_lines(&self, config: &Config) -> Self {
+        MemorySide { l2: self.l2.clone(), ..MemorySide::new(config) }
+    }
+
+    /// Whether L2 has the request's line.
+    pub fn holds(&self, request: &Request) -> bool {
+        self.l2.as_ref().is_some_and(|l2| l2.holds(request))
+    }
+
+    /// Leaves L2 as these requests would, which take no time and are not counted.
+    pub fn warm(&mut self, requests: &[Request], config: &Config) {
+        self.l2.iter_mut().for_each(|l2| l2.warm(requests, &mut Dram::new(config)));
+    }
+
+    /// The least time from a request's departure to its reply's arrival.
+    pub fn round_trip(config: &Config) -> u32 {
+        2 * config.interconnect.latency_cycles
+            + config.l2.as_ref().map_or(config.dram.latency_cycles, |l2| l2.latency_cycles)
+    }
+
+    /// Prepares for another launch. L2 keeps its lines.
+    pub fn restart(&mut self, config: &Config) {
+        self.l2.iter_mut().for_each(|l2| l2.restart(self.finished));
+        (self.clusters, self.dram) = (clusters(config), Dram::new(config));
+        self.finished = Cycle(0);
+    }
+
+    /// Requests must come in the order of their departures.
+    #[inline(always)]
+    pub fn serve_all(&mut self, requests: &[Request], answer: impl FnMut(&Request, Reply)) {
+        serve_all(self, requests, answer);
+    }
+
+    #[inline(always)]
+    fn serve(&mut self, request: &Request, route: &Route) -> Reply {
+        let at = request.departure + self.link_latency;
+        let cluster =
+            self.cluster_of_sm.get(usize::from(request.sm)).copied().filter(|_| request.kind == RequestKind::Read);
+        let Transfer { accepted, done } = match cluster.and_then(|index| self.clusters[index].join_read(request, at)) {
+            Some(done) => Transfer { accepted: at, done },
+            None => {
+                let transfer = self.beyond_interconnect(at, request, route);
+                cluster.into_iter().for_each(|index| self.clusters[index].note_read(request, transfer.done));
+                transfer
+            }
+        };
+        self.finished = self.finished.max(done);
+        Reply { arrival: done + self.link_latency, held_until: accepted - self.link_latency }
+    }
+
+    #[inline(always)]
+    fn beyond_interconnect(&mut self, at: Cycle, request: &Request, route: &Route) -> Transfer {
+        let (line, sectors) = (request.line, request.sectors);
+        match (&mut self.l2, request.kind) {
+            (_, RequestKind::Fence) => Transfer { accepted: at, done: at },
+            (Some(l2), _) => l2.serve(at, request, route, &mut self.dram),
+            (None, RequestKind::Read) => self.dram.read(at, line, whole_fetches(sectors, self.fetch_sectors)),
+            (None, RequestKind::Write) => self.dram.write(at, line, sectors),
+            // With no cache, every step reads and writes DRAM.
+            (None, RequestKind::Atomic { steps }) => (0..steps).fold(Transfer { accepted: at, done: at }, |_, _| {
+                self.dram.read(at, line, 1);
+                self.dram.write(at, line, 1)
+            }),
+        }
+    }
+
+    pub fn moved(&self) -> Moved {
+        Moved {
+            l2: self.l2.as_ref().map(|l2| l2.counts),
+            dram_read_bytes: self.dram.read_bytes,
+            dram_write_bytes: self.dram.write_bytes,
+        }
+    }
+
+    /// Of the busiest instance of each kind of unit.
+    pub fn busy_cycles(&self) -> impl Iterator<Item = (Bottleneck, f64)> {
+        self.l2.iter().flat_map(L2::busy_cycles).chain([(Bottleneck::Dram, self.dram.busiest_cycles())])
+    }
+}
+
+gpusim_ir::vectorized! {
+    /// L2's tags are too many for the host's caches, so a request's are fetched while earlier ones are served.
+    fn serve_all<F: FnMut(&Request, Reply)>(memory: &mut MemorySide, requests: &[Request], mut answer: F) {
+        const LOOKAHEAD: usize = 8;
+        let mut routes = [Route::default(); LOOKAHEAD];
+        for step in 0..requests.len() + LOOKAHEAD {
+            if let Some(request) = requests.get(step.wrapping_sub(LOOKAHEAD)) {
+                answer(request, memory.serve(request, &routes[step % LOOKAHEAD]));
+            }
+            if let (Some(request), Some(l2)) = (requests.get(step), &memory.l2) {
+                routes[step % LOOKAHEAD] = l2.route(request);
+            }
+        }
+    }
+}
+
+fn clusters(config: &Config) -> Vec<Cluster> {
+    config
+        .interconnect
+        .clusters
+        .iter()
+        .flat_map(|clusters| (0..clusters.count).map(|_| Cluster::new(clusters)))
+        .collect()
+}

@@ -1,0 +1,96 @@
+//! How to run a launch.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use crate::trace::Sink;
+
+/// The instructions after which one warp is taken never to end: minutes of simulation, and seconds of a card's time.
+pub const DEFAULT_WARP_LIMIT: u64 = 250_000_000;
+
+#[derive(Clone, Debug)]
+pub struct RunOptions {
+    /// Compute outputs only, with no timing or traffic.
+    pub functional: bool,
+    /// Leave waves of blocks untimed where timed ones can stand for them.
+    pub sample: bool,
+    /// In a functional launch, count the lanes of each line's accesses.
+    pub survey: bool,
+    /// Keep stalls and traffic by instruction. Every block is then timed.
+    pub profile: bool,
+    /// Needs a profile.
+    pub timeline: Option<TimelineRequest>,
+    pub what_if: Option<WhatIf>,
+    /// Where a timed launch writes what every warp does.
+    pub trace: Option<Arc<dyn Sink>>,
+    /// Host threads. Every count gives the same results.
+    pub threads: usize,
+    /// On the warp instructions of the whole launch.
+    pub instruction_limit: u64,
+    /// On the instructions of any one warp.
+    pub warp_limit: Option<u64>,
+    /// An access that faults reads zero or is dropped, with a warning.
+    pub keep_going: bool,
+    /// Also look for races and reads of uninitialised memory, and fault on the first.
+    pub check: bool,
+    /// Kept up to date while the kernel runs, for another thread to watch.
+    pub progress: Option<Arc<Progress>>,
+}
+
+impl RunOptions {
+    /// Limits the whole launch, in place of each warp.
+    pub fn with_instruction_limit(self, instruction_limit: u64) -> Self {
+        RunOptions { instruction_limit, warp_limit: None, ..self }
+    }
+
+    /// Whether each issue and each lane's address must be looked at.
+    pub(crate) fn is_watched(&self) -> bool {
+        self.profile || matches!(self.what_if, Some(WhatIf::IdealAccesses(_) | WhatIf::PackedLanes(_)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct TimelineRequest {
+    pub sms: Vec<u32>,
+    /// Of all those SMs together.
+    pub max_spans: usize,
+}
+
+/// A change to the timing alone, which stands for a change to the source. Instructions are places in a profile's list.
+#[derive(Clone, Debug)]
+pub enum WhatIf {
+    /// These instructions coalesce, and have no bank conflicts.
+    IdealAccesses(Vec<u32>),
+    /// This share of each instruction's issues takes no slot or pipe, as if its lanes had joined other warps.
+    PackedLanes(Vec<f64>),
+    /// A block takes this many fewer bytes of shared memory.
+    LessShared(u64),
+    /// Only these blocks run, so the outputs are incomplete.
+    FirstBlocks(u64),
+}
+
+impl Default for RunOptions {
+    fn default() -> Self {
+        RunOptions {
+            functional: false,
+            sample: false,
+            survey: false,
+            profile: false,
+            timeline: None,
+            what_if: None,
+            trace: None,
+            threads: 1,
+            instruction_limit: u64::MAX,
+            warp_limit: Some(DEFAULT_WARP_LIMIT),
+            keep_going: false,
+            check: false,
+            progress: None,
+        }
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Progress {
+    pub finished_blocks: AtomicU64,
+    pub warp_instructions: AtomicU64,
+}

@@ -1,0 +1,333 @@
+//! What a launch did. The field names are the JSON names. What was not modelled is absent, never 0.
+
+// The gpusim crate exports this module, and its lint does not reach here.
+#![warn(missing_docs)]
+
+mod profile;
+mod provenance;
+#[doc(hidden)]
+pub mod views;
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use gpusim_arch::{Limiter, Occupancy, Registers};
+pub use gpusim_ir::SourcePlace;
+
+pub use self::profile::*;
+pub use self::provenance::*;
+use gpusim_arch::config::Evidence;
+
+/// The version of the JSON format. Fields may be added without a change of it.
+pub const REPORT_VERSION: u32 = 1;
+
+/// What one launch did.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The version of the JSON format.
+    pub version: u32,
+    /// The kernel's PTX name.
+    pub kernel: String,
+    /// The config's name.
+    pub config: String,
+    /// The card that the config describes.
+    pub board: String,
+    /// What the config's predictions have been compared with.
+    pub checked_against: CheckedAgainst,
+    /// Blocks along x, y and z.
+    pub grid_size: [u32; 3],
+    /// Threads along x, y and z.
+    pub block_size: [u32; 3],
+    /// Instructions of the compiled program issued, once per warp.
+    pub warp_instructions: u64,
+    /// Lanes on the executing path, averaged over those instructions.
+    pub mean_active_lanes: f64,
+    /// A thread's registers and spills.
+    pub registers: Registers,
+    /// How much of the launch an SM holds at once.
+    pub occupancy: Occupancy,
+    /// Absent on a chip with none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block_memory: Option<BlockMemory>,
+    /// Absent from a functional run.
+    #[serde(flatten)]
+    pub timing: Option<Timing>,
+    /// The PTX lines at which the run went past a fault. Each has a warning.
+    #[serde(default)]
+    pub faults: u32,
+    /// Whether any thread reached a buffer or a global variable. Reports that do not say are taken to have done so.
+    #[serde(default = "yes")]
+    pub touched_memory: bool,
+    /// Absent where the launch did not come from flags or a launch file.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub made_from: Option<Provenance>,
+    /// Things worth knowing, such as what the real chip lacked.
+    pub notes: Vec<String>,
+    /// Things that may make the results wrong, such as faults that the run went past.
+    pub warnings: Vec<String>,
+    /// What the kernel printed.
+    pub printed: String,
+    /// From a survey: the lanes that made an access, for each PTX line at which any did.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub lanes_by_line: BTreeMap<u32, u64>,
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// What the config's predictions have been compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CheckedAgainst {
+    /// Recordings of the real card.
+    Card,
+    /// Published measurements of the card.
+    PublishedFigures,
+    /// No measurement.
+    Nothing,
+}
+
+#[doc(hidden)]
+impl From<Evidence> for CheckedAgainst {
+    fn from(evidence: Evidence) -> Self {
+        match evidence {
+            Evidence::Card => CheckedAgainst::Card,
+            Evidence::PublishedFigures => CheckedAgainst::PublishedFigures,
+            Evidence::Nothing => CheckedAgainst::Nothing,
+        }
+    }
+}
+
+/// The DRAM that backs block memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BlockMemory {
+    /// Variables, the extern area and any stack; with a cache of block memory, shared variables too.
+    pub bytes_per_block: u64,
+    /// The blocks that the chip holds at once, each in a slot that later blocks use again.
+    pub slots: u32,
+    /// Of all slots, each padded so that they start in different DRAM partitions.
+    pub total_bytes: u64,
+}
+
+/// A launch's time and traffic.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Timing {
+    /// SM clock cycles from launch to completion, the fixed launch cost included.
+    pub cycles: u64,
+    /// Those cycles as time.
+    pub microseconds: f64,
+    /// Present if only some blocks were timed, so that the other fields are estimates.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampled: Option<Sampled>,
+    /// Accesses to global memory.
+    pub global: SpaceTraffic,
+    /// Accesses to local memory.
+    pub local: LocalTraffic,
+    /// Accesses to shared memory.
+    pub shared: SpaceTraffic,
+    /// Absent on a chip with no block memory.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block: Option<SpaceTraffic>,
+    /// Accesses to arrays in addressable registers; absent on a chip with none. A transaction is one register.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub register_file: Option<LocalPart>,
+    /// Loads from constant memory.
+    pub constant: Traffic,
+    /// Texture fetches.
+    pub texture: Traffic,
+    /// Sectors that loads asked of L1. Absent on a chip with none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub l1: Option<Hits>,
+    /// Absent on a chip with no L2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub l2: Option<L2Traffic>,
+    /// Lookups in the constant cache.
+    pub constant_cache: Hits,
+    /// Absent where fetches go through L1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub texture_cache: Option<Hits>,
+    /// Sectors that loads and atomics asked of the shared memory array, where that is a cache.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub block_cache: Option<Hits>,
+    /// What reached DRAM.
+    pub dram: DramTraffic,
+    /// The busiest unit, or latency where none is near its limit.
+    pub bottleneck: Bottleneck,
+    /// The same with the launch cost left out.
+    pub bottleneck_while_running: Bottleneck,
+    /// Resident warps, averaged over all SMs and the time in which blocks run, against the most that fit.
+    pub achieved_occupancy_percent: f64,
+    /// The share of the launch's cycles for which each kind of unit was busy, in its busiest instance.
+    pub utilization_percent: BTreeMap<Bottleneck, f64>,
+    /// Present if it was asked for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub profile: Option<Profile>,
+}
+
+/// How a launch's timing was extrapolated.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Sampled {
+    /// They lie across the whole grid. The rest ran with no timing.
+    pub timed_blocks: u64,
+    /// How far the cycles may be from those of timing every block.
+    pub uncertainty_percent: f64,
+}
+
+/// The accesses to one state space.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SpaceTraffic {
+    /// Its loads.
+    pub load: Traffic,
+    /// Its stores.
+    pub store: Traffic,
+    /// Its atomics and reductions.
+    pub atomic: Traffic,
+}
+
+/// `load` and `store` are the sums of the three parts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LocalTraffic {
+    /// All loads.
+    pub load: Traffic,
+    /// All stores.
+    pub store: Traffic,
+    /// Values that did not fit in registers.
+    pub spills: LocalPart,
+    /// The source's own local variables.
+    pub arrays: LocalPart,
+    /// Registers saved by called functions.
+    pub stack: LocalPart,
+}
+
+/// The accesses to one kind of a thread's own data.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct LocalPart {
+    /// Its loads.
+    pub load: Traffic,
+    /// Its stores.
+    pub store: Traffic,
+}
+
+/// The counters of one kind of access.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Traffic {
+    /// Warp-level accesses with at least one active lane.
+    pub requests: u64,
+    /// As the chip's coalescing rule counts them; bank passes for shared memory, and distinct addresses for constants.
+    pub transactions: u64,
+    /// Transactions by their size in bytes. Empty for shared and constant memory.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub transactions_by_size: BTreeMap<String, u64>,
+    /// The bytes of those transactions.
+    pub bytes_moved: u64,
+    /// The distinct bytes that each request's lanes asked for.
+    pub bytes_used: u64,
+    /// Shared memory only: passes beyond those of a conflict-free access.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bank_conflicts: Option<u64>,
+}
+
+/// The lookups in a cache.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Hits {
+    /// Those that hit.
+    pub hits: u64,
+    /// Those that missed.
+    pub misses: u64,
+    /// Absent where nothing was looked up.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hit_percent: Option<f64>,
+}
+
+impl Hits {
+    pub(crate) fn new(hits: u64, misses: u64) -> Self {
+        Hits { hits, misses, hit_percent: (hits + misses > 0).then(|| 100.0 * hits as f64 / (hits + misses) as f64) }
+    }
+}
+
+/// Traffic between the SMs and L2.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct L2Traffic {
+    /// Read by the SMs.
+    pub read_bytes: u64,
+    /// Written by the SMs.
+    pub write_bytes: u64,
+    /// In atomics.
+    pub atomic_bytes: u64,
+    /// Of the sectors read.
+    #[serde(flatten)]
+    pub reads: Hits,
+}
+
+/// Traffic until the kernel ends: dirty lines that stay in L2 are not written.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct DramTraffic {
+    /// Read from DRAM.
+    pub read_bytes: u64,
+    /// Written to DRAM.
+    pub write_bytes: u64,
+    /// Both over the launch's whole time, in 10⁹ bytes a second.
+    pub gb_per_s: f64,
+    /// That rate against the config's peak.
+    pub percent_of_peak: f64,
+}
+
+/// What the launch's time mostly went on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Bottleneck {
+    /// The fixed cost of a launch.
+    LaunchCost,
+    /// Starting blocks.
+    BlockDispatch,
+    /// The warp schedulers.
+    Issue,
+    /// Single-precision arithmetic.
+    FloatPipe,
+    /// Integer arithmetic.
+    IntegerPipe,
+    /// Double-precision arithmetic.
+    DoublePipe,
+    /// Special functions, such as reciprocals and sines.
+    SpecialPipe,
+    /// Matrix instructions.
+    TensorPipe,
+    /// The load-store unit's work on shared memory.
+    SharedMemory,
+    /// The load-store unit's work on global and local transactions.
+    LoadStore,
+    /// An SM's constant cache.
+    ConstantCache,
+    /// An SM's texture unit.
+    TextureUnit,
+    /// An SM's link to the memory side.
+    Interconnect,
+    /// A slice of L2.
+    L2,
+    /// L2's work on atomics, in which those on one address go one after another.
+    Atomics,
+    /// The link between the halves of L2.
+    L2Bridge,
+    /// A DRAM partition.
+    Dram,
+    /// No unit is near its limit, and warps mostly wait for memory.
+    MemoryLatency,
+    /// No unit is near its limit, and warps mostly wait for earlier results, branches or barriers.
+    InstructionLatency,
+}

@@ -1,0 +1,134 @@
+//! A cache in the SM, of any kind, whose misses go over the link.
+
+use super::POOL_START;
+use super::link::{CacheKind, Fill, Link, Waiter};
+use super::tally::Counts;
+use crate::memory::{Cache, Cycle, Evicted, LINE_BYTES, RequestKind, bytes_of, sectors_of};
+use gpusim_arch::config::{Replacement, StorePolicy};
+use gpusim_arch::rules::Piece;
+
+/// Who a read is for, and how.
+#[derive(Clone, Copy)]
+pub struct Reader {
+    /// A prefetch has none.
+    pub waiter: Option<Waiter>,
+    pub latency: u32,
+    /// The line is the first of its set to go.
+    pub is_streaming: bool,
+}
+
+pub struct FirstLevel {
+    /// A line's `arrival` holds, for each sector that has been asked for, the reply's ticket plus one.
+    tags: Cache,
+    kind: CacheKind,
+    /// Some line of global memory has been used since they were last dropped.
+    has_global_lines: bool,
+}
+
+const TICKET_BITS: u32 = 16;
+
+impl FirstLevel {
+    pub fn new(bytes: u32, ways: u32, replacement: Replacement, kind: CacheKind) -> Self {
+        FirstLevel { tags: Cache::new(u64::from(bytes) / LINE_BYTES, ways, replacement), kind, has_global_lines: false }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, line: u64) {
+        self.tags.prefetch(self.tags.set_of(line));
+    }
+
+    /// Returns how many replies the reader must wait for.
+    #[inline(always)]
+    pub fn read(&mut self, at: Cycle, piece: Piece, reader: Reader, link: &mut Link, counts: &mut Counts) -> u32 {
+        let way = self.claim(at, piece.line, link);
+        if reader.is_streaming {
+            self.tags.demote(way);
+        }
+        let lacking = self.tags.lacking(way, piece.touched);
+        // A rule that moves whole lines fetches all that is absent.
+        let missing =
+            if lacking == 0 { 0 } else { lacking | piece.sectors & self.tags.absent(way) & !sectors_of(piece.touched) };
+        counts.misses += u64::from(missing.count_ones());
+        counts.hits += u64::from((piece.sectors & !missing).count_ones());
+        let cache = self.kind;
+        let fill = |sectors| Fill { cache, way: way as u32, sectors };
+        let (tickets, mut replies) = (self.tags.arrival(way), 0);
+        let mut wait_for = |link: &mut Link, ticket| {
+            if let Some(waiter) = reader.waiter {
+                link.wait_for(ticket, waiter);
+                replies += 1;
+            }
+        };
+        let mut unseen = *tickets & fields_of(piece.sectors & !missing);
+        while unseen != 0 {
+            let sector = unseen.trailing_zeros() / TICKET_BITS;
+            let ticket = u32::from((unseen >> (sector * TICKET_BITS)) as u16) - 1;
+            // A reply does not come back to clear its ticket, which may since have gone to another request.
+            let coming = link.fill_of(ticket).filter(|coming| *coming == fill(coming.sectors | 1 << sector));
+            match coming {
+                Some(_) => wait_for(link, ticket),
+                None => *tickets &= !fields_of(1 << sector),
+            }
+            unseen &= !fields_of(coming.map_or(1 << sector, |coming| coming.sectors));
+        }
+        if missing != 0 {
+            let ticket = link.ask(
+                at,
+                Piece { sectors: missing, ..piece },
+                RequestKind::Read,
+                Some(fill(missing)),
+                reader.latency,
+            );
+            wait_for(link, ticket);
+            // Past the tickets that fit, later readers do not wait.
+            let noted = u64::from(u16::try_from(ticket + 1).unwrap_or(0)) * (u64::MAX / 0xffff);
+            *tickets = *tickets & !fields_of(missing) | noted & fields_of(missing);
+            self.tags.add_sectors(way, missing);
+        }
+        replies
+    }
+
+    #[inline(always)]
+    pub fn write(&mut self, at: Cycle, piece: Piece, policy: StorePolicy, is_local: bool, link: &mut Link) {
+        if policy == StorePolicy::Invalidate {
+            self.drop_line(piece.line);
+        } else {
+            let way = self.claim(at, piece.line, link);
+            self.tags.add_bytes(way, piece.touched);
+            if policy == StorePolicy::WriteBack {
+                return self.tags.add_dirty(way, sectors_of(piece.touched));
+            }
+        }
+        link.store(at, piece, is_local);
+    }
+
+    pub fn drop_global_lines(&mut self) {
+        if std::mem::take(&mut self.has_global_lines) {
+            self.tags.forget_below(POOL_START / LINE_BYTES);
+        }
+    }
+
+    #[inline(always)]
+    pub fn drop_line(&mut self, line: u64) {
+        if let Some(way) = self.tags.find(line) {
+            self.tags.drop_contents(way);
+            self.tags.demote(way);
+        }
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, at: Cycle, line: u64, link: &mut Link) -> usize {
+        self.has_global_lines |= line < POOL_START / LINE_BYTES;
+        let (way, evicted) = self.tags.claim(self.tags.set_of(line), line);
+        if let Some(Evicted { line, dirty, present }) = evicted {
+            link.post(at, Piece { line, sectors: dirty, touched: present & bytes_of(dirty) }, RequestKind::Write);
+        }
+        way
+    }
+}
+
+/// The bits of these sectors' tickets.
+#[inline(always)]
+fn fields_of(sectors: u8) -> u64 {
+    ((u64::from(sectors) * 0x2000_4000_8001) & (u64::MAX / 0xffff)) * 0xffff
+}

@@ -1,0 +1,264 @@
+//! An SM's links to the memory side, and the requests that it has in flight.
+
+use std::collections::VecDeque;
+
+use smallvec::SmallVec;
+
+use crate::memory::{Cycle, Port, Reply, Request, RequestKind, SECTOR_BYTES, Ticks, bytes_of};
+use gpusim_arch::config::Config;
+use gpusim_arch::rules::Piece;
+
+/// What a reply makes ready.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Waiter {
+    pub warp: u16,
+    pub awaited: Awaited,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Awaited {
+    /// The results of the instruction here.
+    Results(u32),
+    CopyGroup(u8),
+}
+
+/// The place in a cache that a reply fills.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Fill {
+    pub cache: CacheKind,
+    pub way: u32,
+    pub sectors: u8,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum CacheKind {
+    L1,
+    Texture,
+    Block,
+}
+
+#[derive(Default)]
+pub struct InFlight {
+    pub waiters: SmallVec<[Waiter; 2]>,
+    pub fill: Option<Fill>,
+    /// From the reply's arrival to the use of its data.
+    pub latency: u32,
+    sectors: u32,
+}
+
+/// A reply's cycle, above its ticket.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Arrival(u64);
+
+impl Arrival {
+    const TICKET_BITS: u32 = 20;
+
+    fn new(at: Cycle, ticket: u32) -> Self {
+        Arrival(at.min(Cycle::NEVER).0 << Self::TICKET_BITS | u64::from(ticket))
+    }
+
+    fn at(self) -> Cycle {
+        Cycle(self.0 >> Self::TICKET_BITS)
+    }
+
+    fn ticket(self) -> u32 {
+        self.0 as u32 % (1 << Self::TICKET_BITS)
+    }
+}
+
+pub struct Link {
+    pub requests: Port,
+    pub replies: Port,
+    byte_out: Ticks,
+    header_bytes: u32,
+    unmasked_header_bytes: u32,
+    combined_stores: usize,
+    sector_in: Ticks,
+    queue_cycles: u32,
+    limit: usize,
+    /// In the order of their departures.
+    outbox: VecDeque<Request>,
+    /// The replies that arrive in this window, the first last.
+    due: Vec<Arrival>,
+    later: Vec<Arrival>,
+    earliest_later: Cycle,
+    in_flight: Vec<InFlight>,
+    unused_tickets: Vec<u32>,
+    /// When the requests in flight last fell below the limit.
+    had_room: Cycle,
+}
+
+impl Link {
+    pub fn new(config: &Config) -> Self {
+        let link = &config.interconnect;
+        Link {
+            requests: Port::default(),
+            replies: Port::default(),
+            byte_out: Ticks::of_cycles(1.0 / link.request_bytes_per_cycle),
+            header_bytes: link.header_bytes,
+            unmasked_header_bytes: link.unmasked_header_bytes.unwrap_or(link.header_bytes),
+            combined_stores: link.combined_stores as usize,
+            sector_in: Ticks::of_cycles(f64::from(SECTOR_BYTES) / link.reply_bytes_per_cycle),
+            queue_cycles: link.queue_cycles,
+            limit: config.load_store.requests_in_flight as usize,
+            outbox: VecDeque::new(),
+            due: Vec::new(),
+            later: Vec::new(),
+            earliest_later: Cycle::NEVER,
+            in_flight: Vec::new(),
+            unused_tickets: Vec::new(),
+            had_room: Cycle(0),
+        }
+    }
+
+    #[inline(always)]
+    pub fn is_full(&self) -> bool {
+        self.in_flight.len() - self.unused_tickets.len() >= self.limit
+    }
+
+    /// When it can take another instruction's requests. One that it takes may overshoot the limits.
+    #[inline(always)]
+    pub fn opens(&self) -> Cycle {
+        if self.is_full() { Cycle::NEVER } else { self.had_room.max(self.requests.free() - self.queue_cycles) }
+    }
+
+    /// Sends a request that needs no reply.
+    #[inline(always)]
+    pub fn post(&mut self, at: Cycle, piece: Piece, kind: RequestKind) {
+        self.send(at, piece, kind, self.header_bytes, None);
+    }
+
+    /// Local stores always carry a byte mask.
+    #[inline(always)]
+    pub fn store(&mut self, at: Cycle, piece: Piece, is_local: bool) {
+        let is_whole = piece.touched == bytes_of(piece.sectors);
+        let is_same_place = |waiting: &&mut Request| {
+            waiting.kind == RequestKind::Write && waiting.line == piece.line && piece.sectors & !waiting.sectors == 0
+        };
+        if !is_whole && let Some(waiting) = self.outbox.iter_mut().rev().take(self.combined_stores).find(is_same_place)
+        {
+            waiting.touched |= piece.touched;
+            return;
+        }
+        self.send(
+            at,
+            piece,
+            RequestKind::Write,
+            if is_whole && !is_local { self.unmasked_header_bytes } else { self.header_bytes },
+            None,
+        );
+    }
+
+    /// Sends a request, and returns the ticket of its reply.
+    #[inline(always)]
+    pub fn ask(&mut self, at: Cycle, piece: Piece, kind: RequestKind, fill: Option<Fill>, latency: u32) -> u32 {
+        let ticket = self.unused_tickets.pop().unwrap_or_else(|| {
+            self.in_flight.push(InFlight::default());
+            self.in_flight.len() as u32 - 1
+        });
+        self.in_flight[ticket as usize] =
+            InFlight { waiters: SmallVec::new(), fill, latency, sectors: piece.sectors.count_ones() };
+        self.send(at, piece, kind, self.header_bytes, Some(ticket));
+        ticket
+    }
+
+    /// What a reply that has yet to arrive will fill.
+    #[inline(always)]
+    pub fn fill_of(&self, ticket: u32) -> Option<Fill> {
+        self.in_flight[ticket as usize].fill
+    }
+
+    #[inline(always)]
+    pub fn wait_for(&mut self, ticket: u32, waiter: Waiter) {
+        self.in_flight[ticket as usize].waiters.push(waiter);
+    }
+
+    #[inline(always)]
+    fn send(
+        &mut self,
+        at: Cycle,
+        Piece { line, sectors, touched }: Piece,
+        kind: RequestKind,
+        header_bytes: u32,
+        ticket: Option<u32>,
+    ) {
+        let bytes = header_bytes
+            + match kind {
+                RequestKind::Read | RequestKind::Fence => 0,
+                RequestKind::Write => SECTOR_BYTES * sectors.count_ones(),
+                // Operands travel packed, by half sectors.
+                RequestKind::Atomic { .. } => touched.count_ones().next_multiple_of(SECTOR_BYTES / 2),
+            };
+        let departure = self.requests.reserve(at, self.byte_out * bytes);
+        self.outbox.push_back(Request { touched, line, departure, sectors, bytes: bytes as u16, kind, ticket, sm: 0 });
+    }
+
+    /// Between windows: when it next sends or receives anything.
+    pub fn next_event(&self) -> Cycle {
+        self.outbox.front().map_or(Cycle::NEVER, |request| request.departure).min(self.earliest_later)
+    }
+
+    /// The requests that leave before `until`, in order.
+    pub fn leaving(&self, until: Cycle) -> impl Iterator<Item = &Request> {
+        self.outbox.iter().take_while(move |request| request.departure < until)
+    }
+
+    /// Takes the first of those.
+    #[inline(always)]
+    pub fn depart(&mut self, until: Cycle) -> Option<Request> {
+        if self.outbox.front()?.departure < until { self.outbox.pop_front() } else { None }
+    }
+
+    /// No reply counts as arriving before `not_before`, where the SM already is.
+    #[inline(always)]
+    pub fn take_reply(&mut self, request: &Request, reply: Reply, not_before: Cycle) {
+        self.requests.stall_until(reply.held_until);
+        if let Some(ticket) = request.ticket {
+            let arrival = reply.arrival.max(not_before);
+            self.later.push(Arrival::new(arrival, ticket));
+            self.earliest_later = self.earliest_later.min(arrival);
+        }
+    }
+
+    /// Puts the replies that arrive before `until` in order.
+    #[inline(always)]
+    pub fn open_window(&mut self, until: Cycle) {
+        if self.earliest_later >= until {
+            return;
+        }
+        // Each goes to both lists and stays in one, as a branch would be unpredictable.
+        let (mut due, mut later) = (0, 0);
+        self.due.resize(self.later.len(), Arrival(0));
+        for index in 0..self.later.len() {
+            let arrival = self.later[index];
+            (self.due[due], self.later[later]) = (arrival, arrival);
+            due += usize::from(arrival.at() < until);
+            later = index + 1 - due;
+        }
+        self.due.truncate(due);
+        self.later.truncate(later);
+        self.due.iter().for_each(|arrival| crate::prefetch(&self.in_flight[arrival.ticket() as usize]));
+        self.due.sort_unstable_by(|a, b| b.cmp(a));
+        self.earliest_later = self.later.iter().copied().min().map_or(Cycle::NEVER, Arrival::at);
+    }
+
+    /// Within the window.
+    #[inline(always)]
+    pub fn next_arrival(&self) -> Cycle {
+        self.due.last().map_or(Cycle::NEVER, |arrival| arrival.at())
+    }
+
+    /// Takes the first reply: what waited for it, and when its last sector starts across the link.
+    #[inline(always)]
+    pub fn receive(&mut self) -> Option<(InFlight, Cycle)> {
+        let (arrival, ticket) = self.due.pop().map(|arrival| (arrival.at(), arrival.ticket()))?;
+        let in_flight = std::mem::take(&mut self.in_flight[ticket as usize]);
+        self.replies.reserve(arrival, self.sector_in * in_flight.sectors.saturating_sub(1));
+        let received = self.replies.reserve(arrival, self.sector_in);
+        if self.is_full() {
+            self.had_room = arrival;
+        }
+        self.unused_tickets.push(ticket);
+        Some((in_flight, received))
+    }
+}

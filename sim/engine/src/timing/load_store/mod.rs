@@ -1,0 +1,276 @@
+//! An SM's load-store unit: from the addresses that an instruction touched to passes, transactions and requests.
+
+mod cached;
+mod ideal;
+mod proposed;
+
+use super::bank_use::BankUse;
+use super::constants::Constants;
+use super::first_level::FirstLevel;
+use super::link::{CacheKind, Fill, Link, Waiter};
+use super::log::Footprint;
+use super::plan::{Direction, MemoryUse};
+use super::tally::{Counts, InstructionTraffic};
+use crate::exec::{Lanes, Touch, WARP_SIZE, Warp};
+use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, Ticks};
+use crate::residence::Residence;
+use gpusim_arch::config::{Coalescing, Config, Replacement};
+use gpusim_arch::rules::{Piece, SharedAccess};
+
+const TEXTURE_CACHE_WAYS: u32 = 8;
+
+/// One instruction of one warp, on its way through the unit.
+#[derive(Clone, Copy)]
+pub struct Passage<'a> {
+    pub config: &'a Config,
+    pub usage: MemoryUse,
+    pub touch: &'a Touch,
+    pub now: Cycle,
+    /// Who waits for its data, if anything does.
+    pub waiter: Option<Waiter>,
+    /// Where the warp's local memory starts in DRAM.
+    pub local_base: u64,
+    /// From one word of it to the next.
+    pub local_stride: u64,
+    pub residence: &'a Residence,
+    pub warp: &'a Warp,
+    pub sm: u32,
+}
+
+/// When an instruction's data can be used: no sooner than `ready`, and after so many replies.
+#[derive(Default)]
+pub struct Completion {
+    pub ready: Cycle,
+    pub replies: u32,
+    /// For how much longer it holds its scheduler, being issued again.
+    pub replay_cycles: u32,
+}
+
+/// Offsets in a block's data, their lanes and their width.
+type BlockAccess<'a> = (&'a [u32; WARP_SIZE], Lanes, u32);
+
+#[derive(Clone, Copy)]
+enum Addresses<'a> {
+    /// Consecutive bytes, under the rule that moves the sectors that are touched.
+    Range { start: u64, bytes: u32 },
+    /// With their lanes and width.
+    Each(&'a [u64; WARP_SIZE], Lanes, u32),
+}
+
+pub struct LoadStoreUnit {
+    pub port: Port,
+    /// The part of the port's time that went on shared memory.
+    pub shared_busy: Ticks,
+    pub constants: Constants,
+    pub texture_port: Port,
+    pub link: Link,
+    l1: Option<FirstLevel>,
+    texture_cache: Option<FirstLevel>,
+    block_cache: Option<FirstLevel>,
+    coalescing: Coalescing,
+    coalescing_cycles: u32,
+
+    instruction: Ticks,
+    cached_instruction: Ticks,
+    line: Ticks,
+    pass: Ticks,
+    atomic_pass: Ticks,
+    shuffle: Ticks,
+    fill: Ticks,
+    pieces: Vec<Piece>,
+}
+
+impl LoadStoreUnit {
+    pub fn new(config: &Config, carveout_bytes: u32) -> Self {
+        let texture_cache =
+            |bytes| FirstLevel::new(bytes, TEXTURE_CACHE_WAYS, Replacement::LeastRecentlyUsed, CacheKind::Texture);
+        LoadStoreUnit {
+            port: Port::default(),
+            shared_busy: Ticks::default(),
+            constants: Constants::new(&config.constant),
+            texture_port: Port::default(),
+            link: Link::new(config),
+            l1: config.l1.as_ref().map(|l1| {
+                FirstLevel::new(l1.bytes_with_shared - carveout_bytes, l1.ways, l1.replacement, CacheKind::L1)
+            }),
+            texture_cache: config.texture.cache_bytes.map(texture_cache),
+            block_cache: config.block_cache().map(|cache| {
+                FirstLevel::new(carveout_bytes, cache.ways, Replacement::LeastRecentlyUsed, CacheKind::Block)
+            }),
+            coalescing: config
+                .relaxed_coalescing()
+                .map_or(config.load_store.coalescing, |_| Coalescing::ShrinkingSegments),
+            coalescing_cycles: config.relaxed_coalescing().map_or(0, |stage| stage.latency_cycles),
+
+            instruction: Ticks::of_cycles(config.load_store.instruction_cycles),
+            cached_instruction: Ticks::of_cycles(
+                config.load_store.cached_instruction_cycles.unwrap_or(config.load_store.instruction_cycles),
+            ),
+            line: Ticks::of_cycles(config.load_store.line_cycles),
+            pass: Ticks::of_cycles(config.shared.pass_cycles),
+            shuffle: Ticks::of_cycles(config.load_store.shuffle_cycles.unwrap_or(config.load_store.instruction_cycles)),
+            atomic_pass: Ticks::of_cycles(config.shared.atomic_pass_cycles),
+            fill: Ticks::of_cycles(config.l1.as_ref().map_or(0.0, |l1| l1.fill_cycles)),
+            pieces: Vec::new(),
+        }
+    }
+
+    /// An instruction that goes through the unit without touching memory, such as a shuffle. Returns its start.
+    pub fn pass_through(&mut self, now: Cycle, passes: u32) -> Cycle {
+        self.port.reserve(now, self.passing_time(passes))
+    }
+
+    pub fn passing_time(&self, passes: u32) -> Ticks {
+        self.shuffle * passes
+    }
+
+    /// Of all its ports.
+    pub fn busy(&self) -> Ticks {
+        self.port.busy() + self.constants.port.busy() + self.texture_port.busy()
+    }
+
+    pub fn fence(&mut self, now: Cycle, waiter: Waiter) {
+        let ticket = self.link.ask(
+            now.max(self.port.free()),
+            Piece { line: 0, sectors: 0, touched: 0 },
+            RequestKind::Fence,
+            None,
+            0,
+        );
+        self.link.wait_for(ticket, waiter);
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, address: u64) {
+        self.l1.iter().for_each(|l1| l1.prefetch(address / LINE_BYTES));
+    }
+
+    pub fn acquire(&mut self, config: &Config) {
+        if let Some(l1) = self.l1.as_mut().filter(|_| config.l1.as_ref().is_some_and(|l1| l1.flushed_by_acquire)) {
+            l1.drop_global_lines();
+        }
+    }
+
+    #[inline(always)]
+    pub fn fill(&mut self, at: Cycle, fill: Fill) {
+        match fill.cache {
+            CacheKind::L1 => _ = self.port.reserve(at, self.fill),
+            CacheKind::Block => _ = self.port.reserve(at, self.pass),
+            CacheKind::Texture => {}
+        }
+    }
+
+    #[inline(always)]
+    pub fn access(&mut self, passage: &Passage, footprint: Footprint, traffic: &mut InstructionTraffic) -> Completion {
+        let mut completion = Completion { ready: passage.now + 1, ..Completion::default() };
+        match footprint {
+            Footprint::Shared(usage) => {
+                _ = self.use_banks(passage, usage, Ticks::default(), &mut traffic.shared, &mut completion)
+            }
+            Footprint::Range { start, bytes } => {
+                traffic.global.requests += 1;
+                self.cached(passage, Addresses::Range { start, bytes }, false, &mut traffic.global, &mut completion);
+            }
+            Footprint::LocalRows { first, count } => {
+                traffic.local.requests += 1;
+                for word in first..first + count {
+                    let (start, bytes) =
+                        (passage.local_base + u64::from(word) * passage.local_stride, LINE_BYTES as u32);
+                    self.cached(passage, Addresses::Range { start, bytes }, true, &mut traffic.local, &mut completion);
+                }
+            }
+            Footprint::EachLane => return self.access_each_lane(passage, traffic, completion),
+        }
+        completion
+    }
+
+    #[inline(never)]
+    fn access_each_lane(
+        &mut self,
+        passage: &Passage,
+        traffic: &mut InstructionTraffic,
+        mut completion: Completion,
+    ) -> Completion {
+        let touch = passage.touch;
+        if !touch.global.is_empty() {
+            traffic.global.requests += 1;
+            self.cached(
+                passage,
+                Addresses::Each(&touch.addresses, touch.global, touch.width),
+                false,
+                &mut traffic.global,
+                &mut completion,
+            );
+        }
+        let mut local = touch.local;
+        if !local.is_empty() && passage.residence.moves_local() {
+            local = self.moved_from_local(passage, traffic, &mut completion);
+        }
+        if !local.is_empty() {
+            traffic.local.requests += 1;
+            self.local(passage, local, &mut traffic.local, &mut completion);
+        }
+        if !touch.shared.is_empty() {
+            let access = (&touch.offsets, touch.shared, touch.width);
+            if passage.residence.slot_bytes == 0 {
+                self.banked(passage, access, Ticks::default(), &mut traffic.shared, &mut completion);
+            } else {
+                self.block_data(passage, access, traffic, &mut completion);
+            }
+        }
+        if !touch.constant.is_empty() {
+            let ready = self.constants.read(passage.now, touch, &passage.config.constant, &mut traffic.constant);
+            completion.ready = completion.ready.max(ready + passage.usage.decode_cycles);
+        }
+        completion
+    }
+
+    /// An access to the shared memory array, which takes at least `least`. Returns its last pass.
+    fn banked(
+        &mut self,
+        passage: &Passage,
+        (offsets, lanes, width): BlockAccess,
+        least: Ticks,
+        counts: &mut Counts,
+        completion: &mut Completion,
+    ) -> Cycle {
+        let kind = match passage.usage.direction {
+            Direction::Load => SharedAccess::Load,
+            // The lanes on one word go together.
+            Direction::Atomic if passage.usage.is_aggregated => SharedAccess::Load,
+            Direction::Atomic => SharedAccess::Atomic,
+            _ => SharedAccess::Store,
+        };
+        let mut usage = BankUse::of(passage.config, offsets, lanes, width, kind);
+        if passage.usage.is_ideal {
+            usage.passes.taken = usage.passes.ideal;
+        }
+        self.use_banks(passage, usage, least, counts, completion)
+    }
+
+    #[inline(always)]
+    fn use_banks(
+        &mut self,
+        Passage { config, usage, now, .. }: &Passage,
+        BankUse { passes, bytes_used }: BankUse,
+        least: Ticks,
+        counts: &mut Counts,
+        completion: &mut Completion,
+    ) -> Cycle {
+        let shared = &config.shared;
+        let pass = if usage.direction == Direction::Atomic { self.atomic_pass } else { self.pass };
+        counts.requests += 1;
+        counts.passes += u64::from(passes.taken);
+        counts.ideal_passes += u64::from(passes.ideal);
+        counts.bytes_moved += u64::from(passes.taken * shared.banks * shared.bank_rule.bank_bytes());
+        counts.bytes_used += u64::from(bytes_used);
+        let duration = (pass * passes.taken).max(self.instruction).max(least);
+        self.shared_busy = self.shared_busy + duration;
+        let last_pass = self.port.reserve(*now, duration) + (pass * (passes.taken - 1)).whole_cycles();
+        completion.ready = completion.ready.max(last_pass + shared.latency_cycles + usage.decode_cycles);
+        if shared.replays {
+            completion.replay_cycles += (pass * passes.taken.saturating_sub(passes.ideal)).whole_cycles();
+        }
+        last_pass
+    }
+}

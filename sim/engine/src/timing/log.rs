@@ -1,0 +1,388 @@
+//! What a warp did while it ran ahead of its time, for the SM to go through as it issues those instructions.
+//!
+//! It is a run of words, kept short because the host must hold one for every resident warp. Each event starts with its
+//! instruction's number above its tag. An instruction that only computes and falls through leaves none.
+
+use std::ops::Range;
+
+use super::bank_use::{BankUse, BankUses};
+use crate::exec::{Capture, Kernel, Lanes, Observer, Outcome, Reach, Row, Touch, WARP_SIZE, each_lane};
+use gpusim_arch::config::Coalescing;
+use gpusim_arch::rules::Passes;
+use gpusim_compiler::Pc;
+use gpusim_ir::Space;
+
+/// A run ends at the access that takes its log past this.
+const FULL_WORDS: usize = 384;
+const TAG_BITS: u32 = 8;
+const NOWHERE: Pc = Pc::MAX;
+
+mod tag {
+    pub const JUMPED: u32 = 0;
+    pub const WENT: u32 = 1;
+    pub const SWITCHED: u32 = 2;
+    pub const BANKED: u32 = 3;
+    pub const RANGE: u32 = 4;
+    pub const LOCAL_ROWS: u32 = 5;
+    pub const STRIDED: u32 = 6;
+    pub const SCATTERED: u32 = 7;
+    pub const TOUCHED: u32 = 8;
+    pub const BRANCHED: u32 = 9;
+    pub const FENCED: u32 = 10;
+    pub const ARRIVED: u32 = 11;
+    pub const SLEPT: u32 = 12;
+    pub const END: u32 = 13;
+}
+
+/// What an access reached, in the shortest form that holds all that its timing needs.
+#[derive(Clone, Copy)]
+pub enum Footprint {
+    Shared(BankUse),
+    /// Consecutive bytes of global memory.
+    Range {
+        start: u64,
+        bytes: u32,
+    },
+    /// The same words of every lane's local memory.
+    LocalRows {
+        first: u32,
+        count: u32,
+    },
+    /// It is in the [`Touch`] that was passed along.
+    EachLane,
+}
+
+pub enum Event {
+    Jumped(Pc),
+    Accessed(Footprint),
+    Did(Outcome),
+    Went { next: Option<Pc>, has_switched: bool },
+}
+
+#[derive(Default)]
+pub struct Log {
+    words: Vec<u32>,
+    cursor: u32,
+    /// Instructions from the last that issued to the next with an event; 0 while its events are being taken.
+    gap: u32,
+    /// Instructions from the last that issued to the end of the run.
+    left: u32,
+}
+
+impl Log {
+    #[inline(always)]
+    pub fn is_spent(&self) -> bool {
+        self.left == 0
+    }
+
+    /// Moves on to the next instruction, whose events can then be taken.
+    #[inline(always)]
+    pub fn advance(&mut self) {
+        (self.left, self.gap) = (self.left - 1, self.gap - 1);
+    }
+
+    /// Where the instruction at `pc` goes on, and whether by a jump, if it has run and did nothing else.
+    #[inline(always)]
+    pub fn peek(&self, pc: Pc) -> Option<(Pc, bool)> {
+        if self.left == 0 {
+            return None;
+        }
+        if self.gap > 1 {
+            return Some((pc + 1, false));
+        }
+        let &[header, target, next] = self.words.get(self.cursor as usize..)?.first_chunk()?;
+        (header % (1 << TAG_BITS) == tag::JUMPED && next >> TAG_BITS != header >> TAG_BITS).then_some((target, true))
+    }
+
+    /// Moves past the jump that `peek` found.
+    #[inline(always)]
+    pub fn skip_jump(&mut self) {
+        let [header, _] = self.take();
+        self.gap = (self.words[self.cursor as usize] >> TAG_BITS) - (header >> TAG_BITS);
+    }
+
+    /// The first address of the next event, if that is a short footprint in a cache.
+    #[inline(always)]
+    pub fn next_address(&self, local_address: impl Fn(u32) -> u64) -> Option<u64> {
+        let &[header, low, high] = self.words.get(self.cursor as usize..)?.first_chunk()?;
+        match header % (1 << TAG_BITS) {
+            tag::RANGE => Some(u64::from(high) << 32 | u64::from(low)),
+            tag::LOCAL_ROWS => Some(local_address(low)),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        self.words.get(self.cursor as usize).into_iter().for_each(crate::prefetch);
+    }
+
+    #[inline(always)]
+    fn take<const N: usize>(&mut self) -> [u32; N] {
+        let words = *self.words[self.cursor as usize..].first_chunk().expect("events are written whole");
+        self.cursor += N as u32;
+        words
+    }
+
+    /// The next event of the instruction that has just issued.
+    #[inline(always)]
+    pub fn next_event(&mut self, touch: &mut Touch) -> Option<Event> {
+        if self.gap != 0 {
+            return None;
+        }
+        let [header] = self.take();
+        let event = match header % (1 << TAG_BITS) {
+            tag::JUMPED => Event::Jumped(self.take::<1>()[0]),
+            kind @ (tag::WENT | tag::SWITCHED) => Event::Went {
+                next: Some(self.take::<1>()[0]).filter(|&next| next != NOWHERE),
+                has_switched: kind == tag::SWITCHED,
+            },
+            tag::BRANCHED => Event::Did(Outcome::Jumped),
+            tag::FENCED => Event::Did(Outcome::Fenced),
+            tag::ARRIVED => Event::Did(Outcome::Arrived),
+            tag::SLEPT => Event::Did(Outcome::Slept { nanoseconds: self.take::<1>()[0] }),
+            kind => Event::Accessed(self.footprint(kind, touch)),
+        };
+        self.gap = (self.words[self.cursor as usize] >> TAG_BITS) - (header >> TAG_BITS);
+        Some(event)
+    }
+
+    #[inline(always)]
+    fn footprint(&mut self, kind: u32, touch: &mut Touch) -> Footprint {
+        let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
+        touch.clear(4);
+        match kind {
+            tag::BANKED => {
+                let [passes, bytes_used] = self.take();
+                return Footprint::Shared(BankUse {
+                    passes: Passes { taken: passes >> 16, ideal: passes & 0xffff },
+                    bytes_used,
+                });
+            }
+            tag::RANGE => {
+                let [low, high, bytes] = self.take();
+                return Footprint::Range { start: join(low, high), bytes };
+            }
+            tag::LOCAL_ROWS => {
+                let [first, count] = self.take();
+                return Footprint::LocalRows { first, count };
+            }
+            tag::STRIDED | tag::SCATTERED => {
+                let [low, high, lanes, form] = self.take();
+                let (lanes, base) = (Lanes(lanes), join(low, high));
+                let offsets: Row = if kind == tag::STRIDED {
+                    let [origin, stride] = self.take();
+                    each_lane(|lane| origin.wrapping_add(stride.wrapping_mul(lane as u32)))
+                } else {
+                    self.take()
+                };
+                touch.width = form >> 1;
+                if base != 0 {
+                    (touch.global, touch.addresses) = (lanes, each_lane(|lane| base + u64::from(offsets[lane])));
+                } else {
+                    *if form & 1 != 0 { &mut touch.local } else { &mut touch.shared } = lanes;
+                    touch.offsets = offsets;
+                }
+            }
+            _ => {
+                let [global, constant, shared, local, form] = self.take();
+                [touch.global, touch.constant, touch.shared, touch.local] =
+                    [global, constant, shared, local].map(Lanes);
+                (touch.width, touch.is_ordered) = (form >> 1, form & 1 != 0);
+                if global | constant != 0 {
+                    touch.addresses = bytemuck::cast(self.take::<{ 2 * WARP_SIZE }>());
+                }
+                if shared | local != 0 {
+                    touch.offsets = self.take();
+                }
+            }
+        }
+        Footprint::EachLane
+    }
+}
+
+/// Which of the short footprints a launch's rules allow.
+#[derive(Clone, Copy)]
+pub struct Shortcuts {
+    shared: bool,
+    range: bool,
+    local_rows: bool,
+    /// A watcher wants each lane's address, so none is taken.
+    keeps_lanes: bool,
+}
+
+#[derive(Clone, Copy)]
+pub enum Shortcut {
+    Banked,
+    Range { stride: u32 },
+    LocalRows,
+}
+
+impl Shortcuts {
+    pub fn new(kernel: &Kernel) -> Self {
+        let range =
+            kernel.config.load_store.coalescing == Coalescing::Sectors && kernel.config.relaxed_coalescing().is_none();
+        Shortcuts {
+            shared: kernel.residence.slot_bytes == 0,
+            range,
+            local_rows: range && !kernel.residence.moves_local(),
+            keeps_lanes: kernel.options.is_watched(),
+        }
+    }
+
+    #[inline(always)]
+    pub fn for_access(&self, &Reach { space, lanes, width, stride, .. }: &Reach) -> Option<Shortcut> {
+        let are_adjacent = || (lanes.0 >> lanes.first()).trailing_ones() == lanes.count();
+        match (space, stride) {
+            (Space::Shared, _) if self.shared => Some(Shortcut::Banked),
+            (Space::Global, Some(stride)) if self.range && (stride == 0 || stride == width && are_adjacent()) => {
+                Some(Shortcut::Range { stride })
+            }
+            (Space::Local, Some(0)) if self.local_rows && lanes == Lanes::ALL && width >= 4 => {
+                Some(Shortcut::LocalRows)
+            }
+            _ => None,
+        }
+    }
+}
+
+/// Writes a log anew.
+pub struct Recorder<'a> {
+    pub log: &'a mut Log,
+    pub now: u64,
+    pub kernel: &'a Kernel<'a>,
+    pub shortcuts: Shortcuts,
+    pub bank_uses: &'a mut BankUses,
+    /// Hears the same, while a trace is written.
+    pub capture: Option<&'a mut Capture>,
+    /// The words that the log holds only for a watcher. Where a run ends decides races, so it must not depend on them.
+    pub watched_words: usize,
+}
+
+impl Recorder<'_> {
+    #[inline(always)]
+    pub fn start(&mut self) {
+        self.log.words.clear();
+    }
+
+    /// The run has ended, after this many instructions.
+    #[inline(always)]
+    pub fn finish(mut self, instructions: u32) {
+        self.write(instructions + 1, tag::END, []);
+        let log = self.log;
+        (log.cursor, log.gap, log.left) = (0, log.words[0] >> TAG_BITS, instructions);
+    }
+
+    #[inline(always)]
+    fn write<const N: usize>(&mut self, instruction: u32, tag: u32, words: [u32; N]) {
+        self.log.words.push(instruction << TAG_BITS | tag);
+        self.log.words.extend_from_slice(&words);
+    }
+
+    #[inline(always)]
+    fn write_short(&mut self, instruction: u32, reach: &Reach, shortcut: Shortcut) {
+        let &Reach { base, lanes, width, .. } = reach;
+        let first = reach.offsets[lanes.first()];
+        match shortcut {
+            Shortcut::Banked => {
+                let BankUse { passes, bytes_used } = self.bank_uses.of(self.kernel.config, reach);
+                self.write(instruction, tag::BANKED, [passes.taken << 16 | passes.ideal, bytes_used]);
+            }
+            Shortcut::Range { stride } => {
+                let (start, bytes) = (base + u64::from(first), stride * (lanes.count() - 1) + width);
+                self.write(instruction, tag::RANGE, [start as u32, (start >> 32) as u32, bytes]);
+            }
+            Shortcut::LocalRows => self.write(instruction, tag::LOCAL_ROWS, [first / 4, width / 4]),
+        }
+    }
+
+    #[inline(always)]
+    fn write_lanes(&mut self, instruction: u32, reach: &Reach) {
+        let &Reach { base, space, lanes, width, stride, .. } = reach;
+        let words = [base as u32, (base >> 32) as u32, lanes.0, width << 1 | u32::from(space == Space::Local)];
+        if let Some(stride) = stride.filter(|&stride| lanes == Lanes::ALL || stride == 0) {
+            self.write(instruction, tag::STRIDED, words);
+            self.log.words.extend_from_slice(&[reach.offsets[lanes.first()], stride]);
+        } else {
+            self.write(instruction, tag::SCATTERED, words);
+            self.log.words.extend_from_slice(&reach.offsets);
+        }
+    }
+
+    /// Writes each lane, and notes how much longer that is than the shortcut.
+    #[cold]
+    fn write_for_watcher(&mut self, instruction: u32, reach: &Reach, shortcut: Shortcut) {
+        let start = self.log.words.len();
+        self.write_short(instruction, reach, shortcut);
+        let short_end = self.log.words.len();
+        self.log.words.truncate(start);
+        self.write_lanes(instruction, reach);
+        self.watched_words += self.log.words.len() - short_end;
+    }
+}
+
+impl Observer for Recorder<'_> {
+    #[inline(always)]
+    fn now(&self) -> Option<u64> {
+        Some(self.now)
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.log.words.len() >= FULL_WORDS + self.watched_words
+    }
+
+    #[inline(always)]
+    fn executed(&mut self, places: Range<Pc>, lanes: Lanes) {
+        if let Some(capture) = &mut self.capture {
+            capture.executed(places, lanes);
+        }
+    }
+
+    #[inline(always)]
+    fn reached(&mut self, instruction: u32, reach: &Reach) {
+        self.capture.iter_mut().for_each(|capture| capture.reached(instruction, reach));
+        match self.shortcuts.for_access(reach) {
+            Some(shortcut) if self.shortcuts.keeps_lanes => self.write_for_watcher(instruction, reach, shortcut),
+            Some(shortcut) => self.write_short(instruction, reach, shortcut),
+            None => self.write_lanes(instruction, reach),
+        }
+    }
+
+    #[inline(always)]
+    fn jumped(&mut self, instruction: u32, target: Pc) {
+        self.capture.iter_mut().for_each(|capture| capture.jumped(instruction, target));
+        self.write(instruction, tag::JUMPED, [target]);
+    }
+
+    fn did(&mut self, instruction: u32, outcome: Outcome, touch: &Touch) {
+        self.capture.iter_mut().for_each(|capture| capture.did(instruction, outcome, touch));
+        match outcome {
+            Outcome::Done => {}
+            Outcome::Jumped => self.write(instruction, tag::BRANCHED, []),
+            Outcome::Fenced => self.write(instruction, tag::FENCED, []),
+            Outcome::Arrived => self.write(instruction, tag::ARRIVED, []),
+            Outcome::Slept { nanoseconds } => self.write(instruction, tag::SLEPT, [nanoseconds]),
+            Outcome::Accessed => {
+                let form = touch.width << 1 | u32::from(touch.is_ordered);
+                self.write(
+                    instruction,
+                    tag::TOUCHED,
+                    [touch.global.0, touch.constant.0, touch.shared.0, touch.local.0, form],
+                );
+                if !(touch.global | touch.constant).is_empty() {
+                    self.log.words.extend_from_slice(bytemuck::cast_slice(&touch.addresses));
+                }
+                if !(touch.shared | touch.local).is_empty() {
+                    self.log.words.extend_from_slice(&touch.offsets);
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn went(&mut self, instruction: u32, next: Option<Pc>, has_switched_path: bool) {
+        self.capture.iter_mut().for_each(|capture| capture.went(instruction, next, has_switched_path));
+        self.write(instruction, if has_switched_path { tag::SWITCHED } else { tag::WENT }, [next.unwrap_or(NOWHERE)]);
+    }
+}

@@ -1,0 +1,34 @@
+//! When things happen. It drives `exec`, and knows nothing of what instructions compute.
+
+mod access_layout;
+mod bank_use;
+mod constants;
+mod exchange;
+mod fetch;
+mod first_level;
+mod gauge;
+mod link;
+mod load_store;
+mod log;
+mod plan;
+mod profile;
+mod scheduler;
+mod scoreboard;
+mod sm;
+mod steps;
+mod summary;
+mod tally;
+mod usage;
+
+pub use self::exchange::Exchange;
+pub use self::gauge::{Demands, Gauge};
+pub use self::plan::Plan;
+pub use self::profile::History;
+pub use self::sm::{MAX_WINDOW_CYCLES, Shared, SmClock};
+pub use self::summary::Finished;
+pub use self::tally::Tally;
+pub use self::usage::Usage;
+
+/// The places of block memory and of local memory among DRAM's addresses, far above any buffer.
+const POOL_START: u64 = 1 << 51;
+const LOCAL_START: u64 = 1 << 52;

@@ -1,0 +1,294 @@
+//! What the timing model needs to know of each instruction, worked out once per launch.
+
+use smallvec::SmallVec;
+
+use super::log::Shortcuts;
+use crate::exec::{Kernel, WARP_SIZE};
+use crate::memory::{LINE_BYTES, Ticks};
+use crate::options::WhatIf;
+use crate::trace::{Acquires, Work};
+use gpusim_arch::config::{Config, Pipe};
+use gpusim_compiler::Emitted;
+use gpusim_compiler::instr::{Class, Instr, Operation, Reg};
+use gpusim_ir::{CacheHint, Space};
+
+/// What a warp's next instruction must find free: a pipe, or the way off the SM.
+pub const UNITS: usize = Pipe::COUNT + 1;
+pub const OFF_CHIP: usize = Pipe::COUNT;
+
+/// Groups of asynchronous copies that a warp tells apart.
+pub const COPY_GROUPS: usize = 8;
+const MAX_RUN_AHEAD: u64 = 1024;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Direction {
+    Load,
+    Store,
+    Atomic,
+    /// From global memory to shared.
+    Copy,
+    Prefetch,
+    Texture,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryUse {
+    pub direction: Direction,
+    pub cache: CacheHint,
+    /// Nothing after it may start until it has completed.
+    pub acquires: bool,
+    pub is_aggregated: bool,
+    /// It is timed as if it coalesced and had no bank conflicts.
+    pub is_ideal: bool,
+    /// What telling its space adds to its latency.
+    pub decode_cycles: u32,
+    /// Its place among the program's memory instructions.
+    pub index: u32,
+}
+
+/// The scoreboard starts with an entry that is always ready and one that nothing reads, which pad the lists below.
+const ALWAYS_READY: u16 = 0;
+const UNREAD: u16 = 1;
+/// The entry that follows all of a warp's reads. The predicates', the registers' and the copy groups' come after it.
+pub const ALL_READS: usize = 2;
+
+#[derive(Clone)]
+pub struct Timed {
+    pub unit: u8,
+    /// How many of the chip's instructions come before it in the code.
+    pub place: u32,
+    /// How long it holds its scheduler: its instructions' slots, and any register bank conflict.
+    pub issue_cycles: u32,
+    pub pipe_cycles: u32,
+    /// For the multiplier: how long it also holds the float pipe.
+    pub float_cycles: u32,
+    pub latency: u32,
+    /// Before the same warp's next instruction, when control goes straight on.
+    pub next_cycles: u32,
+    pub memory: Option<MemoryUse>,
+    /// The scoreboard entries that it reads or writes: four, and any more.
+    pub entries: [u16; 4],
+    pub more_entries: Box<[u16]>,
+    pub results: SmallVec<[u16; 8]>,
+    /// Its results, if it needs nothing that schedulers share and only makes them ready after its latency.
+    pub only_results: Option<[u16; 2]>,
+    /// The entry of its guard, and how much later than its operands that is needed.
+    pub guard: (u16, u32),
+    /// It orders memory, calls or returns.
+    pub has_after_effects: bool,
+}
+
+pub struct Plan {
+    pub code: Vec<Timed>,
+    /// Where lanes are taken to be packed: the share of an instruction's issues that are spared, and what those cost.
+    pub with_packed_lanes: Vec<Option<(f64, Timed)>>,
+    pub memory_instructions: usize,
+    /// The scoreboard entry of the first group of copies.
+    pub copy_groups: usize,
+    pub shortcuts: Shortcuts,
+    /// The most instructions that a warp executes at once.
+    pub run_ahead: u32,
+    pub taken_branch_cycles: u32,
+    pub warp_interval: Ticks,
+    pub barrier_interval: Ticks,
+    /// In DRAM, from one word of a warp's local memory to the next.
+    pub local_stride: u64,
+    /// The least time from a reply's arrival to an instruction that waited for it.
+    pub reply_cycles: u32,
+}
+
+impl Plan {
+    pub fn new(kernel: &Kernel) -> Self {
+        let Kernel { program, config, residence, options, .. } = *kernel;
+        let share_of_limit = options.instruction_limit / u64::from(config.sms * config.limits.warps_per_sm);
+        let named = program.code.iter().flat_map(|emitted| emitted.instr.registers());
+        let predicates = named.filter(|reg| reg.class() == Class::Predicate).map(|reg| reg.number() + 1).max();
+        let first_register = ALL_READS + 1 + predicates.unwrap_or(0);
+        let mut plan = Plan {
+            code: Vec::new(),
+            with_packed_lanes: Vec::new(),
+            memory_instructions: 0,
+            copy_groups: first_register + program.general_registers,
+            shortcuts: Shortcuts::new(kernel),
+            taken_branch_cycles: config.issue.taken_branch_cycles,
+            warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
+            barrier_interval: Ticks::of_cycles(config.issue.barrier_interval_cycles),
+            // An odd number of lines keeps a warp's words from camping on a few DRAM partitions.
+            local_stride: u64::from(config.limits.warps_per_sm | 1) * LINE_BYTES,
+            reply_cycles: reply_cycles(kernel),
+            // Where a frame lies in block memory depends on the calls in progress, which a log does not hold.
+            run_ahead: if residence.stack.is_some() { 1 } else { share_of_limit.clamp(1, MAX_RUN_AHEAD) as u32 },
+        };
+        let (mut previous, mut place) = (None, 0);
+        for emitted in &program.code {
+            let awaited =
+                previous.filter(|_| program.is_debug_build).map_or(&[][..], |instr: &Instr| &instr.results[..]);
+            let mut timed = plan.timed(emitted, previous.replace(&emitted.instr), awaited, first_register, config);
+            if program.is_debug_build {
+                let stall = emitted.cost.instructions * config.instruction_set.debug_stall_cycles;
+                timed.next_cycles = timed.next_cycles.max(stall);
+            }
+            plan.code.push(Timed { place, ..timed });
+            place += emitted.cost.instructions;
+        }
+        options.what_if.iter().for_each(|what_if| plan.suppose(what_if));
+        if options.is_watched() {
+            plan.code.iter_mut().for_each(|timed| timed.only_results = None);
+        }
+        plan
+    }
+
+    fn suppose(&mut self, what_if: &WhatIf) {
+        match what_if {
+            WhatIf::IdealAccesses(places) => {
+                for &pc in places {
+                    self.code[pc as usize].memory.iter_mut().for_each(|usage| usage.is_ideal = true);
+                }
+            }
+            WhatIf::PackedLanes(shares) => {
+                let spared = |(timed, &share): (&Timed, &f64)| {
+                    let weightless = Timed { issue_cycles: 0, pipe_cycles: 0, float_cycles: 0, ..timed.clone() };
+                    timed.only_results.map(|_| (share, weightless))
+                };
+                self.with_packed_lanes = self.code.iter().zip(shares).map(spared).collect();
+            }
+            WhatIf::LessShared(_) | WhatIf::FirstBlocks(_) => {}
+        }
+    }
+
+    pub fn scoreboard_size(&self) -> usize {
+        self.copy_groups + COPY_GROUPS
+    }
+
+    /// It waits for the `awaited` registers besides its own.
+    fn timed(
+        &mut self,
+        Emitted { instr, cost, .. }: &Emitted,
+        previous: Option<&Instr>,
+        awaited: &[Reg],
+        first_register: usize,
+        config: &Config,
+    ) -> Timed {
+        let entry = |reg: Reg| match reg.class() {
+            Class::General | Class::Uniform => Some((first_register + reg.number()) as u16),
+            Class::Predicate => Some((ALL_READS + 1 + reg.number()) as u16),
+            Class::Slot => None,
+        };
+        let results: SmallVec<[u16; 8]> = instr.results.iter().copied().filter_map(entry).collect();
+        let mut entries = results.clone();
+        for read in instr.reads().chain(awaited.iter().copied()).filter_map(entry) {
+            if !entries.contains(&read) {
+                entries.push(read);
+            }
+        }
+
+        let found = memory_use(instr);
+        let memory = found.map(|(direction, space, cache, acquires)| {
+            self.memory_instructions += 1;
+            MemoryUse {
+                direction,
+                cache,
+                acquires: acquires != Acquires::No,
+                is_aggregated: instr.is_aggregated,
+                is_ideal: false,
+                decode_cycles: config
+                    .space_decoder()
+                    .filter(|_| space == Space::Generic)
+                    .map_or(0, |stage| stage.latency_cycles),
+                index: self.memory_instructions as u32 - 1,
+            }
+        });
+        let leaves_the_sm = found.is_some_and(|(_, space, ..)| match space {
+            Space::Const | Space::Param => false,
+            Space::Shared => config.block_cache().is_some(),
+            Space::Generic | Space::Global | Space::Local | Space::Block => true,
+        });
+        let busy = |pipe| pipe_cycles(config, pipe, cost.passes);
+        let issue_cycles =
+            cost.instructions * config.issue.interval_cycles + bank_conflict_cycles(instr, previous, config);
+        let is_branch = matches!(instr.op, Operation::Jump | Operation::Exit);
+        let unit = if leaves_the_sm { OFF_CHIP } else { cost.pipe as usize };
+        use Operation::{AsyncCommit, AsyncWait, Call, Fence, Mbarrier, Return};
+        let has_after_effects =
+            matches!(instr.op, Call(_) | Return | Fence(_) | AsyncCommit | AsyncWait(_) | Mbarrier(..))
+                || memory.is_some_and(|usage| usage.acquires);
+        let is_simple = unit < Pipe::LoadStore as usize && !has_after_effects && results.len() <= 2;
+        Timed {
+            place: 0,
+            unit: unit as u8,
+            issue_cycles,
+            pipe_cycles: if cost.pipe == Pipe::LoadStore { cost.passes } else { busy(cost.pipe) },
+            float_cycles: if cost.pipe == Pipe::Multiply { busy(Pipe::Float) } else { 0 },
+            latency: cost.latency_cycles,
+            next_cycles: issue_cycles.max(if is_branch {
+                config.issue.untaken_branch_cycles
+            } else if cost.branches {
+                cost.latency_cycles
+            } else {
+                0
+            }),
+            memory,
+            entries: std::array::from_fn(|index| entries.get(index).copied().unwrap_or(ALWAYS_READY)),
+            more_entries: entries.get(4..).unwrap_or_default().into(),
+            only_results: is_simple.then(|| std::array::from_fn(|index| results.get(index).copied().unwrap_or(UNREAD))),
+            results,
+            guard: instr
+                .guard
+                .and_then(|guard| Some((entry(guard.predicate)?, config.issue.guard_cycles)))
+                .unwrap_or((ALWAYS_READY, 0)),
+            has_after_effects,
+        }
+    }
+}
+
+fn reply_cycles(Kernel { program, config, .. }: &Kernel) -> u32 {
+    use Operation::{AsyncCopy, Fence, Print};
+    let may_fence = program.code.iter().any(|emitted| matches!(emitted.instr.op, Fence(_) | AsyncCopy(_) | Print));
+    let l1 = config.l1.as_ref().filter(|_| !may_fence).map_or(0, |l1| l1.latency_cycles);
+    l1.min(config.texture.latency_cycles).min(config.shared.latency_cycles)
+}
+
+/// Each scheduler has an equal share of a pipe's lanes.
+fn pipe_cycles(config: &Config, pipe: Pipe, passes: u32) -> u32 {
+    let pipes = &config.pipes;
+    let lanes = match pipe {
+        Pipe::Float => pipes.float_lanes,
+        Pipe::Multiply => pipes.multiply_lanes,
+        Pipe::Integer => pipes.integer_lanes,
+        Pipe::Double => pipes.double_lanes,
+        Pipe::Special => pipes.special_lanes,
+        Pipe::Tensor => pipes.tensor_lanes,
+        Pipe::Control | Pipe::LoadStore => return 0,
+    };
+    (passes * WARP_SIZE as u32 * config.issue.schedulers).div_ceil(lanes)
+}
+
+/// The extra cycles that arithmetic takes to read operands from one bank. What the previous instruction read is
+/// still at hand, and an operation on 64-bit values has more cycles in which to read.
+fn bank_conflict_cycles(instr: &Instr, previous: Option<&Instr>, config: &Config) -> u32 {
+    if !matches!(instr.op, Operation::Compute(_) | Operation::SignedFma { .. }) || instr.operands.len() > 3 {
+        return 0;
+    }
+    let is_at_hand = |reg: &Reg| previous.is_some_and(|previous| previous.reads().any(|read| read == *reg));
+    let mut read: SmallVec<[Reg; 4]> =
+        instr.reads().filter(|reg| reg.class() == Class::General && !is_at_hand(reg)).collect();
+    read.sort_unstable();
+    read.dedup();
+    let bank = |reg: &Reg| reg.number() % config.registers.banks as usize;
+    let most = read.iter().map(|reg| read.iter().filter(|other| bank(other) == bank(reg)).count()).max().unwrap_or(0);
+    (most as u32).div_ceil(config.registers.ports_per_bank).saturating_sub(1)
+}
+
+/// It goes by the instruction's `Work`, so that a trace holds all that it needs.
+fn memory_use(instr: &Instr) -> Option<(Direction, Space, CacheHint, Acquires)> {
+    Some(match Work::of(instr) {
+        Work::Load { space, cache, acquires } => (Direction::Load, space, cache, acquires),
+        Work::Store { space, cache } => (Direction::Store, space, cache, Acquires::No),
+        Work::Atomic { space, cache, acquires, .. } => (Direction::Atomic, space, cache, acquires),
+        Work::Prefetch(cache) => (Direction::Prefetch, Space::Global, cache, Acquires::No),
+        Work::AsyncCopy(cache) => (Direction::Copy, Space::Global, cache, Acquires::No),
+        Work::Mbarrier { .. } => (Direction::Atomic, Space::Shared, CacheHint::Default, Acquires::No),
+        Work::Texture => (Direction::Texture, Space::Global, CacheHint::Default, Acquires::No),
+        _ => return None,
+    })
+}

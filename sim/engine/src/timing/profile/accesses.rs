@@ -1,0 +1,170 @@
+//! Each memory instruction's traffic, by the variable that it reached and by the shape of its addresses.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::mem::discriminant;
+
+use rustc_hash::FxHashMap;
+
+use super::variables::{start_of_buffer, variable_at};
+use crate::exec::{Context, Lanes, WARP_SIZE, each_lane};
+use crate::memory::{Cycle, LINE_BYTES};
+use crate::report::views::Example;
+use crate::timing::access_layout::shape;
+use crate::timing::load_store::{LoadStoreUnit, Passage};
+use crate::timing::tally::{Counts, InstructionTraffic};
+use gpusim_compiler::Pc;
+use gpusim_ir::Space;
+
+/// A request that has just gone through the load-store unit.
+pub struct Watched<'a> {
+    pub pc: Pc,
+    pub warp: usize,
+    pub passage: &'a Passage<'a>,
+    pub context: Context<'a>,
+}
+
+/// Where a request was served. Arrays in addressable registers keep their local addresses.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Server {
+    Global,
+    Local,
+    Shared,
+    Constant,
+    Block,
+    RegisterFile,
+}
+
+impl Server {
+    pub fn space(self) -> Space {
+        match self {
+            Server::Global => Space::Global,
+            Server::Local | Server::RegisterFile => Space::Local,
+            Server::Shared => Space::Shared,
+            Server::Constant => Space::Const,
+            Server::Block => Space::Block,
+        }
+    }
+}
+
+/// Requests of one kind of shape.
+#[derive(Clone)]
+pub struct Alike {
+    pub counts: Counts,
+    pub example: Example,
+    /// The least is the example, whichever thread saw it: the most lanes, then the first in time.
+    rank: (Reverse<u32>, Cycle, u32, usize),
+}
+
+/// `ideal_passes` holds the ideal transactions of every space.
+#[derive(Clone, Default)]
+pub struct Reached {
+    pub variables: BTreeMap<String, Counts>,
+    pub shapes: Vec<Alike>,
+}
+
+#[derive(Default)]
+pub struct Accesses(pub FxHashMap<(Pc, Server), Reached>);
+
+impl Reached {
+    fn add_variable(&mut self, name: &str, counts: &Counts) {
+        match self.variables.get_mut(name) {
+            Some(known) => *known += counts,
+            None => _ = self.variables.insert(name.into(), *counts),
+        }
+    }
+
+    fn add_shape(&mut self, more: &Alike) {
+        let kind = discriminant(&more.example.shape);
+        let Some(known) = self.shapes.iter_mut().find(|known| discriminant(&known.example.shape) == kind) else {
+            return self.shapes.push(more.clone());
+        };
+        known.counts += &more.counts;
+        if more.rank < known.rank {
+            (known.example, known.rank) = (more.example.clone(), more.rank);
+        }
+    }
+
+    /// The shape that took the most transactions.
+    pub fn costliest(&self) -> &Alike {
+        let weight = |alike: &&Alike| (alike.counts.transactions(), Reverse(alike.rank));
+        self.shapes.iter().max_by_key(weight).expect("an entry is made by a request")
+    }
+}
+
+impl Accesses {
+    /// `traffic` is that of this request alone.
+    pub fn note(&mut self, watched: &Watched, traffic: &InstructionTraffic, unit: &mut LoadStoreUnit) {
+        let &InstructionTraffic { global, local, shared, constant, block, register_file } = traffic;
+        use Server::*;
+        let servers = [Global, Local, Shared, Constant, Block, RegisterFile];
+        for (server, counts) in servers.into_iter().zip([global, local, shared, constant, block, register_file]) {
+            if counts.requests > 0 {
+                self.note_in(server, watched, counts, unit);
+            }
+        }
+    }
+
+    fn note_in(&mut self, server: Server, watched: &Watched, mut counts: Counts, unit: &mut LoadStoreUnit) {
+        let &Watched { pc, warp, passage, context } = watched;
+        let (space, lanes, named) = named_addresses(server, passage);
+        let (first, full_width) = (named[lanes.first()], passage.touch.width);
+        let (addresses, width) = match space {
+            Space::Local => (each_lane(|lane| interleaved(named[lane], lane)), full_width.min(4)),
+            _ => (named, full_width),
+        };
+        let words = u64::from(full_width / width);
+        let ideal = match server {
+            _ if counts.ideal_passes > 0 => counts.ideal_passes,
+            Server::Constant | Server::RegisterFile => words,
+            _ => {
+                let origin = if server == Server::Global { start_of_buffer(context.storage, first) } else { 0 };
+                words * unit.best_layout(passage, (&addresses, lanes, width), origin, server != Server::Global).1
+            }
+        };
+        // No layout parts the lanes that share an address.
+        counts.ideal_passes = (ideal + counts.repeats).min(counts.transactions());
+
+        let reached = self.0.entry((pc, server)).or_default();
+        let origin = context.kernel.program.code[pc as usize].instr.origin;
+        reached.add_variable(variable_at(context, space, first, origin), &counts);
+        let example = Example {
+            shape: shape(&addresses, lanes.0, width),
+            addresses: each_lane(|lane| lanes.has(lane).then_some(addresses[lane])),
+            width,
+            transactions: counts.transactions(),
+            ideal_transactions: counts.ideal_passes,
+        };
+        reached.add_shape(&Alike { counts, example, rank: (Reverse(lanes.count()), passage.now, passage.sm, warp) });
+    }
+
+    pub fn add(&mut self, other: &Accesses) {
+        for (key, more) in &other.0 {
+            let reached = self.0.entry(*key).or_default();
+            more.variables.iter().for_each(|(name, counts)| reached.add_variable(name, counts));
+            more.shapes.iter().for_each(|alike| reached.add_shape(alike));
+        }
+    }
+}
+
+/// The space that the lanes named, which a proposed feature may serve from another, and their addresses there.
+fn named_addresses(server: Server, passage: &Passage) -> (Space, Lanes, [u64; WARP_SIZE]) {
+    let Passage { touch, residence, .. } = *passage;
+    let offsets = touch.offsets.map(u64::from);
+    let in_block =
+        touch.shared & Lanes::matching(|lane| residence.slot_bytes > 0 && offsets[lane] >= residence.block_start);
+    match server {
+        Server::Global => (Space::Global, touch.global, touch.addresses),
+        Server::Constant => (Space::Const, touch.constant, touch.addresses),
+        Server::Shared if touch.shared != in_block => (Space::Shared, touch.shared - in_block, offsets),
+        Server::Block if !in_block.is_empty() => {
+            (Space::Block, in_block, offsets.map(|offset| offset.wrapping_sub(residence.block_start)))
+        }
+        _ => (Space::Local, touch.local, offsets),
+    }
+}
+
+/// Each word of a warp's local memory is a line.
+fn interleaved(offset: u64, lane: usize) -> u64 {
+    offset / 4 * LINE_BYTES + 4 * lane as u64 + offset % 4
+}

@@ -1,0 +1,154 @@
+//! Makes the profile of a finished launch.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::Details;
+use super::accesses::{Reached, Server};
+use super::pattern::describe;
+use crate::report::views::{Interval, Views};
+use crate::report::{
+    AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, VariableTraffic,
+};
+use crate::timing::Finished;
+use crate::timing::plan::Direction;
+use crate::timing::summary::{banked, traffic};
+use crate::timing::tally::Counts;
+use gpusim_arch::config::Config;
+use gpusim_arch::rules::{Demand, occupancy};
+use gpusim_compiler::instr::{Operation, Origin};
+use gpusim_ir::{Opcode, Type};
+
+impl Finished<'_> {
+    pub fn profile(&self, details: &Details, activity: Vec<Interval>) -> Profile {
+        let program = self.kernel.program;
+        let mut stalls = super::Stalls::default();
+        stalls.add(&details.stalls);
+        self.clocks.iter().filter_map(|sm| sm.watcher.as_ref()).for_each(|watcher| stalls.add(&watcher.last_stalls));
+        let (stalls, stall_cycles) = stalls.sums(program.code.len());
+
+        let known = program.code.iter().zip(program.listing()).zip(program.live());
+        let counted = self.tally.executions.iter().zip(self.active_lanes()).zip(stalls);
+        let mut instructions = Vec::new();
+        for (((emitted, listed), live), ((issues, active_lanes), stall_cycles)) in known.zip(counted) {
+            instructions.push(InstructionProfile {
+                text: listed.text,
+                ptx_line: listed.ptx_line,
+                source: emitted.instr.position.source.and_then(|line| program.source_place(line)),
+                origin: match emitted.instr.origin {
+                    Origin::Source => CodeOrigin::Source,
+                    Origin::Spill => CodeOrigin::Spill,
+                    Origin::Stack => CodeOrigin::Stack,
+                },
+                executions: issues.warps,
+                active_lanes,
+                warp_instructions: issues.warps * u64::from(listed.instructions),
+                live_registers: live.registers,
+                live_spill_words: live.spill_words,
+                stall_cycles,
+                accesses: Vec::new(),
+            });
+        }
+
+        let mut variables = BTreeMap::<_, Counts>::new();
+        for (&(pc, server), reached) in details.accesses.0.iter().collect::<BTreeMap<_, _>>() {
+            let usage = self.plan.code[pc as usize].memory.expect("only memory instructions make requests");
+            let kind = kind_of(usage.direction, server);
+            instructions[pc as usize].accesses.push(access(reached, server, kind, self.kernel.config));
+            for (name, counts) in &reached.variables {
+                *variables.entry((server, name, kind)).or_default() += counts;
+            }
+        }
+        let variable = |((server, name, kind), counts): ((Server, &String, _), _)| VariableTraffic {
+            name: name.clone(),
+            space: server.space(),
+            kind,
+            cost: cost(counts, server),
+        };
+        Profile {
+            warp_cycles: self.clocks.iter().map(|sm| sm.activity.resident_cycles).sum(),
+            stall_cycles,
+            instructions,
+            variables: variables.into_iter().map(variable).collect(),
+            views: self.views(activity),
+        }
+    }
+
+    /// By instruction.
+    fn active_lanes(&self) -> impl Iterator<Item = u64> {
+        let counts = self.tally.executions.iter().zip(&self.tally.executions.guarded_lanes);
+        let code = self.kernel.program.code.iter().zip(counts);
+        code.map(|(emitted, (issues, &guarded))| if emitted.instr.is_predicated() { guarded } else { issues.lanes })
+    }
+
+    fn views(&self, activity: Vec<Interval>) -> Views {
+        let (config, demand) = (self.kernel.config, self.kernel.residence.demand);
+        let percent = |demand: Demand| occupancy(config, &demand).percent;
+        let operations = |is_double: bool| {
+            let code = self.kernel.program.code.iter().zip(self.active_lanes());
+            code.map(|(emitted, lanes)| lanes * float_operations(emitted.instr.op, is_double)).sum()
+        };
+        let timelines = self.clocks.iter().filter_map(|sm| sm.watcher.as_ref()?.timeline.as_ref());
+        Views {
+            activity,
+            occupancy_by_block_size: (32..=config.limits.threads_per_block)
+                .step_by(32)
+                .map(|threads| (threads, percent(Demand { threads, ..demand })))
+                .collect(),
+            occupancy_by_registers: (1..=config.registers.max_per_thread)
+                .map(|registers| (registers, percent(Demand { registers, ..demand })))
+                .collect(),
+            single_operations: operations(false),
+            double_operations: operations(true),
+            shared_bytes: demand.shared_bytes,
+            parameter_bytes: demand.parameter_bytes,
+            barriers: demand.barriers,
+            timelines: timelines.map(|recorder| recorder.timeline.clone()).collect(),
+        }
+    }
+}
+
+fn float_operations(op: Operation, is_double: bool) -> u64 {
+    let (Operation::Compute(op) | Operation::SignedFma { fma: op, .. }) = op else { return 0 };
+    match op.opcode {
+        _ if op.ty != if is_double { Type::F64 } else { Type::F32 } => 0,
+        Opcode::Add | Opcode::Sub | Opcode::Mul(_) => 1,
+        Opcode::Fma | Opcode::TruncatedMad => 2,
+        _ => 0,
+    }
+}
+
+fn kind_of(direction: Direction, server: Server) -> AccessKind {
+    match direction {
+        Direction::Copy if server != Server::Global => AccessKind::Store,
+        Direction::Load | Direction::Copy => AccessKind::Load,
+        Direction::Store => AccessKind::Store,
+        Direction::Atomic => AccessKind::Atomic,
+        Direction::Prefetch => AccessKind::Prefetch,
+        Direction::Texture => AccessKind::Texture,
+    }
+}
+
+fn access(reached: &Reached, server: Server, kind: AccessKind, config: &Config) -> AccessProfile {
+    let mut total = Counts::default();
+    reached.variables.values().for_each(|counts| total += counts);
+    let mut variables: Vec<_> = reached.variables.iter().collect();
+    variables.sort_by_key(|(_, counts)| Reverse(counts.requests));
+    AccessProfile {
+        space: server.space(),
+        kind,
+        cost: cost(total, server),
+        pattern: describe(reached, server, config),
+        variables: variables.into_iter().map(|(name, _)| name.clone()).collect(),
+        example: reached.costliest().example.clone(),
+    }
+}
+
+fn cost(counts: Counts, server: Server) -> AccessCost {
+    let has_banks = matches!(server, Server::Shared | Server::Block) && counts.passes > 0;
+    AccessCost {
+        traffic: if has_banks { banked(counts) } else { traffic(counts) },
+        ideal_transactions: counts.ideal_passes,
+        cache: (counts.hits + counts.misses > 0).then(|| Hits::new(counts.hits, counts.misses)),
+    }
+}

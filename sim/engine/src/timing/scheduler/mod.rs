@@ -1,0 +1,252 @@
+//! A warp scheduler: of its warps, which can issue first.
+
+mod bench;
+
+pub use self::bench::HORIZON;
+use self::bench::{Bench, Key, SEATS};
+use super::plan::{OFF_CHIP, Timed, UNITS};
+use crate::memory::Cycle;
+use gpusim_arch::config::{Pipe, WarpScheduling};
+
+const NO_WARP: u16 = u16::MAX;
+
+/// When the load-store unit can take an instruction that stays in the SM, and one that may leave it.
+#[derive(Clone, Copy, Default)]
+pub struct Gates {
+    pub open: [Cycle; 2],
+    keys: [Key; 2],
+}
+
+impl Gates {
+    /// For schedulers that count from this epoch.
+    #[inline(always)]
+    pub fn new(open: [Cycle; 2], epoch: Cycle) -> Self {
+        Gates { open, keys: [Key::of(open[0], epoch), Key::of(open[1], epoch)] }
+    }
+}
+
+#[repr(C)]
+pub struct Scheduler {
+    /// The first cycle in which a warp can issue, or the horizon if that is sooner, and that warp.
+    /// [`Scheduler::choose`] updates it.
+    pub next: (Cycle, u16),
+    /// When it can issue again.
+    pub free: Cycle,
+    /// The cycle that keys count from. No warp issues before it.
+    epoch: Cycle,
+    /// As they were when it last chose.
+    pub gates: Gates,
+    /// How many of its warps wait at barriers.
+    pub at_barriers: u32,
+    /// The warp that wins ties.
+    greedy: u16,
+    policy: WarpScheduling,
+    has_more_benches: bool,
+    turns: u64,
+    /// When each pipe can take another instruction from it.
+    unit_free: [Cycle; UNITS.next_power_of_two()],
+    /// Few chips need more than one, so the first has no loop round it.
+    bench: Bench,
+    more_benches: Vec<Bench>,
+}
+
+gpusim_ir::vectorized! {
+    #[inline(never)]
+    fn visit_all<F: FnMut(u16, &mut Bench)>(benches: &mut [Bench], mut visit: F) {
+        for (bench, first_warp) in benches.iter_mut().zip((SEATS as u16..).step_by(SEATS)) {
+            visit(first_warp, bench);
+        }
+    }
+}
+
+impl Scheduler {
+    pub fn new(policy: WarpScheduling) -> Self {
+        Scheduler {
+            next: (Cycle::NEVER, 0),
+            free: Cycle(0),
+            epoch: Cycle(0),
+            gates: Gates::default(),
+            at_barriers: 0,
+            greedy: if policy == WarpScheduling::GreedyThenOldest { 0 } else { NO_WARP },
+            policy,
+            has_more_benches: false,
+            turns: 0,
+            unit_free: Default::default(),
+            bench: Bench::new(),
+            more_benches: Vec::new(),
+        }
+    }
+
+    /// A warp starts, as the youngest.
+    #[inline(always)]
+    pub fn admit(&mut self, warp: usize) {
+        while self.more_benches.len() < warp / SEATS {
+            self.more_benches.push(Bench::new());
+            self.has_more_benches = true;
+        }
+        self.send_to_back(warp);
+    }
+
+    #[inline(always)]
+    fn send_to_back(&mut self, warp: usize) {
+        self.turns += 1;
+        let bench = if warp < SEATS { &mut self.bench } else { &mut self.more_benches[warp / SEATS - 1] };
+        bench.send_to_back(warp % SEATS, self.turns);
+    }
+
+    #[inline(always)]
+    pub fn set_next_instruction(&mut self, warp: u16, ready: Cycle, unit: u8) {
+        let key = Key::of(ready.max(self.unit_free(unit.into())), self.epoch);
+        self.bench.set(warp, ready, key, unit);
+        if self.has_more_benches {
+            visit_all(
+                &mut self.more_benches,
+                #[inline(always)]
+                move |first_warp, bench| bench.set(warp.wrapping_sub(first_warp), ready, key, unit),
+            );
+        }
+    }
+
+    /// For an instruction that needs only the scheduler's own pipes.
+    #[inline(always)]
+    pub fn use_pipes(&mut self, timed: &Timed, now: Cycle) {
+        self.occupy(timed.unit, now + timed.pipe_cycles);
+        if timed.float_cycles != 0 {
+            self.occupy(Pipe::Float as u8, now.max(self.unit_free(Pipe::Float as usize)) + timed.float_cycles);
+        }
+    }
+
+    #[inline(always)]
+    pub fn unit_free(&self, unit: usize) -> Cycle {
+        self.unit_free[unit % self.unit_free.len()]
+    }
+
+    /// Holds one of its own pipes until then.
+    #[inline(always)]
+    fn occupy(&mut self, unit: u8, until: Cycle) {
+        self.unit_free[usize::from(unit) % self.unit_free.len()] = until;
+        let until = Key::of_later(until, self.epoch);
+        self.bench.occupy(unit, until);
+        if self.has_more_benches {
+            visit_all(
+                &mut self.more_benches,
+                #[inline(always)]
+                move |_, bench| bench.occupy(unit, until),
+            );
+        }
+    }
+
+    #[inline(always)]
+    pub fn note_issue(&mut self, warp: u16) {
+        match self.policy {
+            WarpScheduling::GreedyThenOldest => self.greedy = warp,
+            WarpScheduling::RoundRobin => self.send_to_back(warp.into()),
+        }
+    }
+
+    #[inline(always)]
+    pub fn choose(&mut self) {
+        let (epoch, greedy) = (self.epoch, self.greedy);
+        let limits = [Key::of(self.free, epoch), self.gates.keys[0], self.gates.keys[1]];
+        let (mut key, mut warp) = self.bench.first(limits, greedy);
+        if self.has_more_benches {
+            let mut best = (key, self.bench.turns[usize::from(warp)], warp);
+            let best_so_far = &mut best;
+            visit_all(
+                &mut self.more_benches,
+                #[inline(always)]
+                move |first_warp, bench| {
+                    let (key, seat) = bench.first(limits, greedy.wrapping_sub(first_warp));
+                    if (key.urgency(), bench.turns[usize::from(seat)]) < (best_so_far.0.urgency(), best_so_far.1) {
+                        *best_so_far = (key, bench.turns[usize::from(seat)], first_warp + seat);
+                    }
+                },
+            );
+            (key, _, warp) = best;
+        }
+        self.next = (key.cycle(epoch), warp);
+    }
+
+    /// No warp can issue before `epoch`. It must then choose again.
+    #[inline(always)]
+    pub fn count_from(&mut self, epoch: Cycle) {
+        let unit_free = &self.unit_free;
+        for bench in std::iter::once(&mut self.bench).chain(&mut self.more_benches) {
+            bench.count_from(epoch, |unit| unit_free[unit]);
+        }
+        (self.epoch, self.gates) = (epoch, Gates::new(self.gates.open, epoch));
+    }
+
+    /// The cycle of its next issue, even beyond the horizon.
+    pub fn next_issue(&self) -> Cycle {
+        let mut free = self.unit_free;
+        [free[Pipe::LoadStore as usize], free[OFF_CHIP]] = self.gates.open;
+        let first = |bench: &Bench| bench.ready(|unit| free[unit % free.len()]).fold(Cycle::NEVER, Cycle::min);
+        self.more_benches.iter().map(first).fold(first(&self.bench), Cycle::min).max(self.free).min(Cycle::NEVER)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The warps that issue in turn, when all three are always ready.
+    fn issue_order(policy: WarpScheduling) -> Vec<u16> {
+        let mut scheduler = Scheduler::new(policy);
+        for warp in [1, 0, 2] {
+            scheduler.admit(usize::from(warp));
+            scheduler.set_next_instruction(warp, Cycle(0), 0);
+        }
+        scheduler.note_issue(2);
+        let mut issue = |turn| {
+            // Warp 2 stalls for one cycle.
+            scheduler.set_next_instruction(2, Cycle(if turn == 2 { 3 } else { 0 }), 0);
+            scheduler.choose();
+            let (at, warp) = scheduler.next;
+            scheduler.note_issue(warp);
+            scheduler.free = at + 1;
+            warp
+        };
+        (0..5).map(&mut issue).collect()
+    }
+
+    #[test]
+    fn greedy_stays_until_a_stall_then_takes_the_oldest() {
+        assert_eq!(issue_order(WarpScheduling::GreedyThenOldest), [2, 2, 1, 1, 1]);
+    }
+
+    #[test]
+    fn round_robin_takes_whoever_has_waited_longest() {
+        assert_eq!(issue_order(WarpScheduling::RoundRobin), [1, 0, 1, 2, 0]);
+    }
+
+    #[test]
+    fn the_oldest_wins_a_tie_among_more_warps_than_one_bench_holds() {
+        let mut scheduler = Scheduler::new(WarpScheduling::RoundRobin);
+        let admitted: Vec<u16> = (0..40).map(|turn| turn * 17 % 40).collect();
+        for &warp in &admitted {
+            scheduler.admit(usize::from(warp));
+            scheduler.set_next_instruction(warp, Cycle(0), 0);
+        }
+        for &warp in admitted.iter().chain(&admitted) {
+            scheduler.choose();
+            assert_eq!(scheduler.next.1, warp);
+            scheduler.note_issue(warp);
+        }
+    }
+
+    #[test]
+    fn warps_beyond_the_horizon_keep_their_times() {
+        let mut scheduler = Scheduler::new(WarpScheduling::GreedyThenOldest);
+        for (warp, ready, unit) in [(0, 50_001, 0), (1, 50_000, 0), (2, 10, OFF_CHIP)] {
+            scheduler.admit(usize::from(warp));
+            scheduler.set_next_instruction(warp, Cycle(ready), unit as u8);
+        }
+        scheduler.gates = Gates::new([Cycle(0), Cycle(60_000)], Cycle(0));
+        scheduler.choose();
+        assert_eq!((scheduler.next.0, scheduler.next_issue()), (Cycle(HORIZON.into()), Cycle(50_000)));
+        scheduler.count_from(Cycle(49_000));
+        scheduler.choose();
+        assert_eq!(scheduler.next, (Cycle(50_000), 1));
+    }
+}

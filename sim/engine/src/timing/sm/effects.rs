@@ -1,0 +1,166 @@
+//! What an instruction does in time once it has issued, from the events that its warp recorded.
+
+use super::warp_clock::{Hold, for_entries};
+use super::{Shared, SmClock};
+use crate::exec::{Core, Outcome, Status, Touch};
+use crate::memory::Cycle;
+use crate::timing::link::{Awaited, Waiter};
+use crate::timing::load_store::{Completion, Passage};
+use crate::timing::log::{Event, Footprint};
+use crate::timing::plan::{COPY_GROUPS, Direction, MemoryUse, Timed};
+use crate::timing::profile::Watched;
+use crate::timing::tally::Tally;
+use gpusim_arch::config::Pipe;
+use gpusim_compiler::instr::Operation;
+use gpusim_ir::{MbarrierOp, Scope};
+
+/// `nanosleep` sleeps no longer.
+const MAX_SLEEP_NANOSECONDS: u32 = 1_000_000;
+
+#[derive(Clone, Copy)]
+pub struct Issue<'a> {
+    pub warp: usize,
+    pub pc: u32,
+    pub now: Cycle,
+    pub timed: &'a Timed,
+}
+
+impl SmClock {
+    /// Goes through the events of an instruction that has just issued.
+    #[inline(always)]
+    pub(super) fn take_effect(
+        &mut self,
+        issue: Issue,
+        core: &Core,
+        shared: Shared,
+        tally: &mut Tally,
+        touch: &mut Touch,
+    ) {
+        let Issue { warp, now, timed, .. } = issue;
+        let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
+        let (mut outcome, mut footprint, mut has_switched) = (Outcome::Done, Footprint::EachLane, false);
+        while let Some(event) = clock.log.next_event(touch) {
+            match event {
+                Event::Jumped(target) => (outcome, clock.pc) = (Outcome::Jumped, Some(target)),
+                Event::Accessed(reached) => (outcome, footprint) = (Outcome::Accessed, reached),
+                Event::Did(done) => outcome = done,
+                Event::Went { next, has_switched: is_other_path } => (clock.pc, has_switched) = (next, is_other_path),
+            }
+        }
+        match (outcome, timed.memory) {
+            (Outcome::Accessed, Some(usage)) => self.access(issue, usage, (footprint, touch), core, shared, tally),
+            _ => self.follow_up(issue, outcome, shared),
+        }
+        if timed.has_after_effects && (outcome != Outcome::Done || timed.latency != 0) {
+            self.after_effects(issue, shared);
+        }
+        self.update_gates(config);
+        let clock = &mut self.warps[warp];
+        if has_switched {
+            clock.not_before = clock.not_before + config.issue.path_switch_cycles;
+        }
+        if clock.pc.is_none() {
+            if core.warps[warp].status == Status::Finished {
+                clock.is_draining = true;
+                self.leave_if_drained(warp, now, core);
+            } else {
+                self.schedulers[usize::from(clock.seat.0)].at_barriers += 1;
+            }
+        }
+    }
+
+    /// What an instruction that reaches no memory does in time.
+    #[inline(always)]
+    fn follow_up(&mut self, Issue { warp, pc, now, timed }: Issue, outcome: Outcome, shared: Shared) {
+        let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
+        match outcome {
+            Outcome::Jumped => clock.not_before = clock.not_before.max(now + config.issue.taken_branch_cycles),
+            Outcome::Arrived => _ = self.barrier_unit.reserve(now, shared.plan.barrier_interval),
+            Outcome::Slept { nanoseconds } => {
+                let cycles = f64::from(nanoseconds.min(MAX_SLEEP_NANOSECONDS)) * config.clock_mhz / 1000.0;
+                clock.not_before = clock.not_before + cycles as u32;
+            }
+            Outcome::Fenced => {
+                let awaited = Awaited::Results(pc);
+                self.load_store.fence(now, Waiter { warp: warp as u16, awaited });
+                for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, now, 1));
+                clock.hold = Hold::AllReads;
+            }
+            _ if usize::from(timed.unit) >= Pipe::LoadStore as usize
+                && (outcome != Outcome::Done || timed.latency != 0) =>
+            {
+                let start = self.load_store.pass_through(now, timed.pipe_cycles);
+                timed.results.iter().for_each(|&entry| clock.scoreboard.set(entry.into(), start + timed.latency));
+            }
+            _ => timed.results.iter().for_each(|&entry| clock.scoreboard.set(entry.into(), now + timed.latency)),
+        }
+    }
+
+    #[inline(never)]
+    fn after_effects(&mut self, Issue { warp, pc, timed, .. }: Issue, shared: Shared) {
+        let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
+        match shared.context.kernel.program.code[pc as usize].instr.op {
+            Operation::Call(_) | Operation::Return => clock.not_before = clock.not_before + config.issue.call_cycles,
+            Operation::Fence(Scope::Gpu | Scope::System) => self.load_store.acquire(config),
+            Operation::Load(access) | Operation::Atomic(access, _)
+                if access.scope != Scope::Block && timed.memory.is_some_and(|usage| usage.acquires) =>
+            {
+                self.load_store.acquire(config)
+            }
+            Operation::AsyncCommit => clock.open_copy_group = (clock.open_copy_group + 1) % COPY_GROUPS as u8,
+            Operation::AsyncWait(groups) => {
+                clock.hold = Hold::Copies { spared: groups.min(COPY_GROUPS as u32 - 2) as u8 + 1 }
+            }
+            // The phase that a warp waits for cannot be over before its own copies are.
+            Operation::Mbarrier(_, MbarrierOp::Test { .. }) => clock.hold = Hold::Copies { spared: 0 },
+            _ => {}
+        }
+    }
+
+    #[inline(always)]
+    fn access(
+        &mut self,
+        Issue { warp, pc, now, timed }: Issue,
+        usage: MemoryUse,
+        (footprint, touch): (Footprint, &Touch),
+        core: &Core,
+        shared: Shared,
+        tally: &mut Tally,
+    ) {
+        let kernel = shared.context.kernel;
+        let clock = &mut self.warps[warp];
+        let awaited = match usage.direction {
+            Direction::Copy => Some(Awaited::CopyGroup(clock.open_copy_group)),
+            _ => (!timed.results.is_empty()).then_some(Awaited::Results(pc)),
+        };
+        let passage = Passage {
+            config: kernel.config,
+            usage,
+            touch,
+            now,
+            waiter: awaited.map(|awaited| Waiter { warp: warp as u16, awaited }),
+            local_base: clock.local_base,
+            local_stride: shared.plan.local_stride,
+            residence: kernel.residence,
+            warp: &core.warps[warp],
+            sm: core.id,
+        };
+        let Completion { ready, replies, replay_cycles } = match &mut self.watcher {
+            None => self.load_store.access(&passage, footprint, &mut tally.traffic[usage.index as usize]),
+            Some(watcher) => {
+                let watched = Watched { pc, warp, passage: &passage, context: shared.context };
+                watcher.access(watched, &mut self.load_store, shared, tally)
+            }
+        };
+        if let Some(awaited) = awaited {
+            for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, ready, replies));
+        }
+        if replay_cycles > 0 {
+            let scheduler = &mut self.schedulers[usize::from(clock.seat.0)];
+            scheduler.free = scheduler.free + replay_cycles;
+        }
+        if usage.acquires {
+            clock.hold = Hold::AllReads;
+        }
+    }
+}

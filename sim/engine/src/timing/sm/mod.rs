@@ -1,0 +1,418 @@
+//! An SM in time: it jumps from one issue or reply to the next.
+
+mod effects;
+mod warp_clock;
+mod watcher;
+
+use std::ops::Range;
+
+use self::effects::Issue;
+use self::warp_clock::{Hold, WarpClock, for_entries};
+use self::watcher::Watcher;
+use super::LOCAL_START;
+use super::fetch::FetchStream;
+use super::link::Waiter;
+use super::load_store::LoadStoreUnit;
+use super::log::Log;
+use super::plan::{ALL_READS, OFF_CHIP, Plan};
+use super::scheduler::{Gates, HORIZON, Scheduler};
+use super::scoreboard::Scoreboard;
+use super::tally::{Activity, Tally};
+use crate::exec::{Context, Core, Kernel, Touch};
+use crate::fault::Fault;
+use crate::memory::{Cycle, LINE_BYTES, Port};
+use gpusim_arch::config::{Config, Pipe};
+use gpusim_ir::vectorized;
+
+/// However slow memory is, other SMs see a store within this many cycles.
+pub const MAX_WINDOW_CYCLES: u32 = 1024;
+const _: () = assert!(MAX_WINDOW_CYCLES <= HORIZON);
+
+const MAX_SCHEDULERS: usize = 16;
+/// A turn is a cycle from the epoch, above how little the scheduler has waited, above its number.
+const TURN_SHIFT: u32 = u16::BITS + MAX_SCHEDULERS.ilog2();
+
+#[derive(Clone, Copy)]
+pub struct Shared<'a> {
+    pub context: Context<'a>,
+    pub plan: &'a Plan,
+}
+
+#[repr(align(128))]
+pub struct SmClock {
+    schedulers: Vec<Scheduler>,
+    warps: Vec<WarpClock>,
+    /// For each block slot, the warps that have not left.
+    resident_warps: Vec<usize>,
+    /// Blocks that start in the next window: their slots, numbers and times.
+    assigned: Vec<(usize, u64, Cycle)>,
+    gates: Gates,
+    /// The cycle that the schedulers count from.
+    epoch: Cycle,
+    /// For each scheduler, a key that is least for the one that issues first.
+    turns: [u32; MAX_SCHEDULERS],
+    /// Between windows: when it next issues or starts a block.
+    next_issue: Cycle,
+    barrier_unit: Port,
+    warp_starter: Port,
+    fetch: FetchStream,
+    pub load_store: LoadStoreUnit,
+    /// Block slots that have become free, and when; for the dispatcher to take.
+    pub freed: Vec<(Cycle, usize)>,
+    pub activity: Activity,
+    pub watcher: Option<Box<Watcher>>,
+}
+
+impl SmClock {
+    pub fn new(kernel: &Kernel, sm: u32) -> Self {
+        let config = kernel.config;
+        SmClock {
+            schedulers: (0..config.issue.schedulers).map(|_| Scheduler::new(config.issue.policy)).collect(),
+            warps: Vec::new(),
+            resident_warps: Vec::new(),
+            assigned: Vec::new(),
+            gates: Gates::default(),
+            epoch: Cycle(0),
+            turns: [u32::MAX; MAX_SCHEDULERS],
+            next_issue: Cycle::NEVER,
+            barrier_unit: Port::default(),
+            warp_starter: Port::default(),
+            fetch: FetchStream::default(),
+            load_store: LoadStoreUnit::new(config, kernel.residence.occupancy.carveout_bytes),
+            freed: Vec::new(),
+            activity: Activity::default(),
+            watcher: Watcher::new(kernel, sm),
+        }
+    }
+
+    pub fn resident_warps(&self) -> usize {
+        self.resident_warps.iter().sum()
+    }
+
+    /// Between windows.
+    pub fn assign(&mut self, slot: usize, block: u64, at: Cycle) {
+        self.assigned.push((slot, block, at));
+        self.next_issue = self.next_issue.min(at);
+    }
+
+    /// Between windows.
+    pub fn next_event(&self) -> Cycle {
+        self.next_issue.min(self.load_store.link.next_event())
+    }
+
+    /// No SM has an event before the window, which is no longer than [`MAX_WINDOW_CYCLES`].
+    pub fn run(
+        &mut self,
+        Range { start, end: until }: Range<Cycle>,
+        core: &mut Core,
+        shared: Shared,
+        tally: &mut Tally,
+    ) -> Result<(), Box<Fault>> {
+        if self.assigned.is_empty() && self.next_event() >= until {
+            return Ok(());
+        }
+        run_window(self, start..until, core, shared, tally)
+    }
+
+    #[inline(always)]
+    fn start_block(&mut self, (slot, block, at): (usize, u64, Cycle), core: &mut Core, shared: Shared) {
+        let kernel = shared.context.kernel;
+        core.start_block(slot, block, kernel);
+        let (warps, interval) = (core.warps_of(slot, kernel), shared.plan.warp_interval);
+        if self.warps.is_empty() {
+            self.fetch.restart(at);
+        }
+        self.resident_warps.resize(core.blocks.len(), 0);
+        self.resident_warps[slot] = warps.len();
+        let schedulers = self.schedulers.len();
+        let local_base =
+            LOCAL_START + u64::from(core.id) * kernel.residence.scratch.end.div_ceil(4) * shared.plan.local_stride;
+        self.warps.extend((self.warps.len()..core.warps.len()).map(|warp| WarpClock {
+            scoreboard: Scoreboard::new(shared.plan.scoreboard_size()),
+            log: Log::default(),
+            pc: None,
+            local_base: local_base + warp as u64 * LINE_BYTES,
+            seat: ((warp % schedulers) as u8, (warp / schedulers) as u8),
+            started: at,
+            not_before: at,
+            hold: Hold::Nothing,
+            open_copy_group: 0,
+            is_draining: false,
+            awaits_reply: false,
+            capture: None,
+        }));
+        if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
+            timeline.block_starts(slot, block, at);
+        }
+        for warp in warps {
+            let (clock, started) = (&mut self.warps[warp], self.warp_starter.reserve(at, interval));
+            (clock.pc, clock.started, clock.not_before) = (Some(0), started, started);
+            let scheduler = &mut self.schedulers[usize::from(clock.seat.0)];
+            scheduler.admit(clock.seat.1.into());
+            if let Some(watcher) = &mut self.watcher {
+                watcher.start_warp(warp, block, started, shared);
+            }
+            clock.announce(scheduler, shared.plan);
+        }
+    }
+
+    #[inline(always)]
+    fn update_gates(&mut self, config: &Config) {
+        let unit = &self.load_store;
+        let on_chip = unit.port.free().max(unit.constants.port.free()).max(unit.texture_port.free())
+            - config.load_store.queue_cycles;
+        self.gates = Gates::new([on_chip, on_chip.max(unit.link.opens())], self.epoch);
+    }
+
+    #[inline(always)]
+    fn choose(&mut self, index: usize) {
+        let scheduler = &mut self.schedulers[index];
+        scheduler.gates = self.gates;
+        scheduler.choose();
+        self.note_turn(index);
+    }
+
+    #[inline(always)]
+    fn choose_all(&mut self) {
+        for index in 0..self.schedulers.len() {
+            self.choose(index);
+        }
+    }
+
+    /// Of the schedulers that are ready at once, the one that has waited longest gets the shared units.
+    #[inline(always)]
+    fn note_turn(&mut self, index: usize) {
+        let Scheduler { next: (at, _), free, .. } = self.schedulers[index];
+        let patience = u64::from(u16::MAX).saturating_sub(at.0.wrapping_sub(free.0)) as u32;
+        self.turns[index % MAX_SCHEDULERS] =
+            ((at.0 - self.epoch.0) as u32) << TURN_SHIFT | (patience * MAX_SCHEDULERS as u32) | index as u32;
+    }
+
+    /// The scheduler that issues first, and when.
+    #[inline(always)]
+    fn first_scheduler(&self) -> (usize, Cycle) {
+        let [a, b, c, d, ref rest @ ..] = self.turns;
+        let mut best = a.min(b).min(c.min(d));
+        if self.schedulers.len() > 4 {
+            best = rest.iter().copied().fold(best, u32::min);
+        }
+        (best as usize % MAX_SCHEDULERS, self.epoch + (best >> TURN_SHIFT))
+    }
+
+    /// Until when nothing outside a scheduler can make one of its warps ready. No other issues before `now`.
+    #[inline(always)]
+    fn undisturbed_until(&self, scheduler: usize, now: Cycle, shared: Shared) -> Cycle {
+        let link = &self.load_store.link;
+        let reply = link.next_arrival() + if link.is_full() { 0 } else { shared.plan.reply_cycles };
+        let release = now + shared.context.kernel.config.issue.barrier_cycles;
+        reply.min(if self.schedulers[scheduler].at_barriers > 0 { release } else { Cycle::NEVER })
+    }
+
+    /// Issues one scheduler's instructions for as long as they concern no other. Returns whether there were any.
+    #[inline(always)]
+    fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan) -> bool {
+        let SmClock { schedulers, warps, activity, gates, fetch, .. } = self;
+        let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
+        let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
+        scheduler.gates = *gates;
+        while let (now, place) = scheduler.next
+            && now < until
+        {
+            let clock = &mut warps[usize::from(place) * count];
+            let Some(pc) = clock.pc else { break };
+            let timed = &code[pc as usize];
+            let (Some(results), Some((next, jumps))) = (timed.only_results, clock.log.peek(pc)) else { break };
+            let following = &code[next as usize];
+            if following.place > fetched {
+                break;
+            }
+            scheduler.use_pipes(timed, now);
+            clock.start_issue(scheduler, activity, timed, now);
+            clock.pc = Some(next);
+            clock.log.advance();
+            if jumps {
+                clock.log.skip_jump();
+                clock.not_before = clock.not_before.max(now + plan.taken_branch_cycles);
+            }
+            for entry in results {
+                clock.scoreboard.set(entry.into(), now + timed.latency);
+            }
+            let ready = clock.scoreboard.ready_for(following).max(clock.not_before);
+            clock.awaits_reply = ready == Cycle::NEVER;
+            scheduler.set_next_instruction(place, ready, following.unit);
+            scheduler.choose();
+            has_issued = true;
+        }
+        has_issued
+    }
+
+    #[inline(always)]
+    fn issue(
+        &mut self,
+        index: usize,
+        core: &mut Core,
+        shared: Shared,
+        tally: &mut Tally,
+        touch: &mut Touch,
+    ) -> Result<(), Box<Fault>> {
+        let (config, plan) = (shared.context.kernel.config, shared.plan);
+        let (now, place) = self.schedulers[index].next;
+        let warp = usize::from(place) * self.schedulers.len() + index;
+        let pc = self.warps[warp].pc.expect("only a warp with an instruction is chosen");
+        let mut timed = &plan.code[pc as usize];
+        let unit = usize::from(timed.unit);
+        // Another scheduler may have filled the queue since this one chose.
+        if unit >= Pipe::LoadStore as usize && self.gates.open[unit - Pipe::LoadStore as usize] > now {
+            self.choose(index);
+            return Ok(());
+        }
+        if self.watcher.is_some() {
+            timed = self.watch_issue(warp, pc, now, shared, tally);
+        }
+        let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
+        if unit >= Pipe::LoadStore as usize {
+            clock.awaits_reply |= unit == OFF_CHIP && self.load_store.link.opens() == now;
+        } else {
+            scheduler.use_pipes(timed, now);
+        }
+        if clock.log.is_spent() {
+            clock.run_ahead(warp, now, core, shared, tally)?;
+        }
+        clock.start_issue(scheduler, &mut self.activity, timed, now);
+        clock.pc = Some(pc + 1);
+        clock.log.advance();
+        self.take_effect(Issue { warp, pc, now, timed }, core, shared, tally, touch);
+        let has_released = !core.released.is_empty();
+        self.prefetch_access(warp, plan);
+        let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
+        if let Some(next) = clock.pc.map(|pc| plan.code[pc as usize].place).filter(|&place| place > self.fetch.reached)
+            && let Some(cold) = &config.issue.cold_fetch
+        {
+            self.watcher.iter_mut().for_each(|watcher| watcher.await_fetch(warp, clock.not_before));
+            clock.not_before = clock.not_before.max(self.fetch.extend(next, now, cold));
+        }
+        clock.announce(scheduler, plan);
+        if has_released {
+            self.release(now, core, shared)
+        } else {
+            self.choose(index)
+        }
+        Ok(())
+    }
+
+    /// Has the host fetch the tags that a warp's next access will need.
+    #[inline(always)]
+    fn prefetch_access(&self, warp: usize, plan: &Plan) {
+        let clock = &self.warps[warp];
+        if let Some(address) = clock.log.next_address(|word| clock.local_base + u64::from(word) * plan.local_stride) {
+            self.load_store.prefetch(address);
+        }
+    }
+
+    #[inline(always)]
+    fn release(&mut self, now: Cycle, core: &mut Core, shared: Shared) {
+        let released = now.max(self.barrier_unit.free()) + shared.context.kernel.config.issue.barrier_cycles;
+        while let Some(warp) = core.released.pop() {
+            let clock = &mut self.warps[warp];
+            self.schedulers[usize::from(clock.seat.0)].at_barriers -= u32::from(clock.pc.is_none());
+            (clock.pc, clock.not_before) = (Some(core.warps[warp].flow.current.pc), clock.not_before.max(released));
+            clock.announce(&mut self.schedulers[usize::from(clock.seat.0)], shared.plan);
+        }
+        self.choose_all();
+    }
+
+    /// Returns whether any scheduler has chosen again.
+    #[inline(always)]
+    fn receive(&mut self, core: &Core, shared: Shared) -> bool {
+        let arrival = self.load_store.link.next_arrival();
+        let was_full = self.load_store.link.is_full();
+        let Some((in_flight, received)) = self.load_store.link.receive() else { return false };
+        if let Some(fill) = in_flight.fill {
+            self.load_store.fill(arrival, fill);
+        }
+        self.update_gates(shared.context.kernel.config);
+        let has_opened = was_full && !self.load_store.link.is_full();
+        let mut has_chosen = has_opened;
+        for &Waiter { warp, awaited } in &in_flight.waiters {
+            let (clock, mut is_last) = (&mut self.warps[usize::from(warp)], false);
+            for_entries(awaited, shared.plan, |entry| {
+                is_last |= clock.scoreboard.receive(entry, received + in_flight.latency)
+            });
+            if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
+                timeline.reply(warp.into(), awaited, received + in_flight.latency);
+            }
+            if is_last {
+                let index = usize::from(clock.seat.0);
+                clock.announce(&mut self.schedulers[index], shared.plan);
+                self.choose(index);
+                self.leave_if_drained(warp.into(), received, core);
+                self.prefetch_access(warp.into(), shared.plan);
+                has_chosen = true;
+            }
+        }
+        if has_opened {
+            self.choose_all();
+        }
+        has_chosen
+    }
+
+    #[inline(always)]
+    fn leave_if_drained(&mut self, warp: usize, now: Cycle, core: &Core) {
+        let clock = &mut self.warps[warp];
+        if clock.is_draining && clock.scoreboard.ready([ALL_READS].into_iter()) != Cycle::NEVER {
+            clock.is_draining = false;
+            self.activity.resident_cycles += now.0 + 1 - clock.started.0;
+            let slot = core.warps[warp].block;
+            self.watcher.iter_mut().for_each(|watcher| watcher.end_warp(warp, slot, now + 1));
+            self.resident_warps[slot] -= 1;
+            self.freed.extend((self.resident_warps[slot] == 0).then_some((now, slot)));
+        }
+    }
+}
+
+vectorized! {
+    fn run_window(sm: &mut SmClock, window: Range<Cycle>, core: &mut Core, shared: Shared, tally: &mut Tally) -> Result<(), Box<Fault>> {
+        let until = window.end;
+        for clock in &sm.warps {
+            clock.log.prefetch();
+        }
+        if until > sm.epoch + HORIZON {
+            sm.epoch = window.start;
+            for index in 0..sm.schedulers.len() {
+                sm.schedulers[index].count_from(sm.epoch);
+                sm.schedulers[index].choose();
+                sm.note_turn(index);
+            }
+        }
+        sm.load_store.link.open_window(until);
+        // The memory side may have held the link.
+        sm.update_gates(shared.context.kernel.config);
+        if !sm.assigned.is_empty() {
+            for index in 0..sm.assigned.len() {
+                sm.start_block(sm.assigned[index], core, shared);
+            }
+            sm.assigned.clear();
+            sm.choose_all();
+        }
+        let mut touch = Touch::default();
+        'events: loop {
+            let (scheduler, issue) = sm.first_scheduler();
+            while sm.load_store.link.next_arrival() <= issue.min(until - 1) {
+                if sm.receive(core, shared) {
+                    continue 'events;
+                }
+            }
+            if issue >= until {
+                let exact = || sm.schedulers.iter().map(Scheduler::next_issue).fold(Cycle::NEVER, Cycle::min);
+                sm.next_issue = if issue < sm.epoch + HORIZON { issue } else { exact() };
+                return Ok(());
+            }
+            let alone_until = sm.undisturbed_until(scheduler, issue, shared).clamp(issue + 1, until);
+            if sm.issue_alone(scheduler, alone_until, shared.plan) {
+                sm.note_turn(scheduler);
+            } else {
+                sm.issue(scheduler, core, shared, tally, &mut touch)?;
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Where each space appears among generic addresses. The windows lie below 4 GB, so 32-bit modules can use them.
+
+use crate::{FunctionId, Space};
+
+pub const WINDOW_BYTES: u64 = 1 << 24;
+pub const SHARED_WINDOW: u64 = WINDOW_BYTES;
+pub const LOCAL_WINDOW: u64 = 2 * WINDOW_BYTES;
+pub const BLOCK_WINDOW: u64 = 3 * WINDOW_BYTES;
+/// Constants have the same address in their own space as among generic addresses.
+pub const CONST_START: u64 = 4 * WINDOW_BYTES;
+pub const CODE_START: u64 = 12 * WINDOW_BYTES;
+/// As in PTX, the kernel's parameters are a part of global memory's window.
+pub const PARAM_WINDOW: u64 = 13 * WINDOW_BYTES;
+const PARAM_END: u64 = PARAM_WINDOW + WINDOW_BYTES;
+pub const GLOBAL_START: u64 = 16 * WINDOW_BYTES;
+
+/// What `cvta` adds to an address of this space.
+#[inline]
+pub const fn window_of(space: Space) -> u64 {
+    match space {
+        Space::Shared => SHARED_WINDOW,
+        Space::Local => LOCAL_WINDOW,
+        Space::Param => PARAM_WINDOW,
+        Space::Block => BLOCK_WINDOW,
+        Space::Generic | Space::Global | Space::Const => 0,
+    }
+}
+
+/// The part of that which a tagged pointer has from the start.
+#[inline]
+pub const fn tag_of(space: Space) -> u64 {
+    if matches!(space, Space::Param) { 0 } else { window_of(space) }
+}
+
+/// What `cvta` really adds.
+#[inline]
+pub const fn conversion(space: Space, has_tagged_pointers: bool) -> u32 {
+    (window_of(space) - if has_tagged_pointers { tag_of(space) } else { 0 }) as u32
+}
+
+/// The generic addresses for which `isspacep` holds. Those of global memory wrap round: they are all that lie outside
+/// the windows of shared, local, block and constant memory, null too.
+#[inline]
+pub const fn range_of(space: Space) -> std::ops::Range<u64> {
+    match space {
+        Space::Const => CONST_START..CODE_START,
+        Space::Generic | Space::Global => std::ops::Range { start: CODE_START, end: SHARED_WINDOW },
+        _ => window_of(space)..window_of(space) + WINDOW_BYTES,
+    }
+}
+
+#[inline]
+pub const fn space_of(generic: u64) -> Space {
+    match generic {
+        SHARED_WINDOW..LOCAL_WINDOW => Space::Shared,
+        LOCAL_WINDOW..BLOCK_WINDOW => Space::Local,
+        BLOCK_WINDOW..CONST_START => Space::Block,
+        CONST_START..CODE_START => Space::Const,
+        PARAM_WINDOW..PARAM_END => Space::Param,
+        _ => Space::Global,
+    }
+}
+
+/// Whether an address of this space needs more than 32 bits.
+#[inline]
+pub const fn is_wide(space: Space) -> bool {
+    matches!(space, Space::Generic | Space::Global)
+}
+
+#[inline]
+pub const fn function_address(function: FunctionId) -> u64 {
+    CODE_START + 16 * function.0 as u64
+}

@@ -1,0 +1,41 @@
+//! PTX as the front ends hand it over: names resolved, vectors split into scalars, immediates turned into bits.
+//! [`semantics`] says what each instruction computes, and [`address_map`] where each state space lies.
+//!
+//! This crate is internal to gpusim and makes no promise of stability.
+
+mod access;
+pub mod address_map;
+mod arithmetic;
+mod collective;
+mod instruction;
+mod loaded;
+mod location;
+mod matrix;
+mod module;
+pub mod semantics;
+mod texture;
+mod types;
+
+pub use access::*;
+pub use arithmetic::*;
+pub use collective::*;
+pub use instruction::*;
+pub use loaded::LoadedModule;
+pub use location::{Region, SourcePlace};
+pub use matrix::*;
+pub use module::*;
+pub use texture::*;
+pub use types::*;
+
+/// Compiles a function for the host's widest vectors too, and picks at run time. The crate that uses it must
+/// depend on `multiversion`.
+#[macro_export]
+macro_rules! vectorized {
+    ($item:item) => {
+        #[multiversion::multiversion(targets(
+            "x86_64+avx512f+avx512bw+avx512dq+avx512vl+avx512cd+avx2+fma+bmi1+bmi2+lzcnt+popcnt",
+            "x86_64+avx2+fma+bmi1+bmi2+lzcnt+popcnt"
+        ))]
+        $item
+    };
+}
