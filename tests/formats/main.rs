@@ -1,0 +1,34 @@
+//! What release 0.1.0 promised still holds: its library items, its commands and flags, and its files.
+
+mod library;
+mod report_types;
+
+/// Fails to compile unless each of the types has all of the traits.
+macro_rules! implement {
+    ($($type:ty),+: $($bounds:tt)+) => {
+        const _: fn() = || {
+            fn check<T: $($bounds)+>() {}
+            $(check::<$type>();)+
+        };
+    };
+}
+
+/// Fails to compile unless the struct has these public fields, of exactly these types.
+macro_rules! fields {
+    ($struct:ty { $($field:ident: $type:ty),+ $(,)? }) => {
+        const _: fn(&mut $struct) = |value| {
+            $(let _: *mut $type = &raw mut value.$field;)+
+        };
+    };
+}
+
+/// Fails to compile unless a user can write each of these variants with no fields.
+macro_rules! variants {
+    ($enum:ident { $($variant:ident),+ $(,)? }) => {
+        const _: fn() = || {
+            $(let _: $enum = $enum::$variant;)+
+        };
+    };
+}
+
+use {fields, implement, variants};
