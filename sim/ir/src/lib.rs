@@ -7,6 +7,7 @@ mod access;
 pub mod address_map;
 mod arithmetic;
 mod collective;
+pub mod diagnostic;
 mod instruction;
 mod loaded;
 mod location;

@@ -241,6 +241,7 @@ impl<'a> Run<'a> {
             made_from: None,
             notes,
             warnings,
+            diagnostics: Vec::new(),
             printed,
             lanes_by_line,
         })

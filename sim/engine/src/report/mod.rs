@@ -10,6 +10,7 @@ pub mod views;
 
 use std::collections::BTreeMap;
 
+use gpusim_ir::diagnostic::{Diagnostic, Severity, Spelling};
 use serde::{Deserialize, Serialize};
 
 pub use gpusim_arch::{Limiter, Occupancy, Registers};
@@ -67,12 +68,37 @@ pub struct Report {
     pub notes: Vec<String>,
     /// Things that may make the results wrong, such as faults that the run went past.
     pub warnings: Vec<String>,
+    /// The notes and the warnings again, each with its code, its place and the setting that would help.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
     /// What the kernel printed.
     pub printed: String,
     /// From a survey: the lanes that made an access, for each PTX line at which any did.
     #[doc(hidden)]
     #[serde(skip)]
     pub lanes_by_line: BTreeMap<u32, u64>,
+}
+
+impl Report {
+    /// Adds a note or a warning, as text and as data.
+    pub fn add(&mut self, diagnostic: Diagnostic) {
+        self.texts_like(&diagnostic).push(diagnostic.to_string());
+        self.diagnostics.push(diagnostic);
+    }
+
+    /// Rewrites the notes and the warnings with settings as a front end writes them.
+    pub fn spell(&mut self, spelling: Spelling) {
+        for diagnostic in self.diagnostics.clone() {
+            let plain = diagnostic.to_string();
+            if let Some(text) = self.texts_like(&diagnostic).iter_mut().find(|text| **text == plain) {
+                *text = diagnostic.spelled(spelling);
+            }
+        }
+    }
+
+    fn texts_like(&mut self, diagnostic: &Diagnostic) -> &mut Vec<String> {
+        if diagnostic.severity == Severity::Note { &mut self.notes } else { &mut self.warnings }
+    }
 }
 
 fn yes() -> bool {
