@@ -2,7 +2,7 @@
 
 macro_rules! embed {
     ($folder:literal: $($name:literal),*) => {
-        &[$(($name, include_str!(concat!("../../../", $folder, "/", $name, ".ron")))),*]
+        &[$(($name, include_str!(concat!("../../", $folder, "/", $name, ".ron")))),*]
     };
 }
 
