@@ -33,6 +33,19 @@ fn host(bencher: Bencher, workload: &Workload) {
     bencher.counter(warp_instructions).bench_local(|| (workload.on_host)(black_box(&input), black_box(&mut output)));
 }
 
+/// What a program of many small launches pays for each: a timed launch of one empty warp on each SM.
+#[divan::bench(args = [1, 4])]
+fn empty_launch(bencher: Bencher, threads: usize) {
+    let mut device = Device::new(&Config::load("sm_90").unwrap());
+    let module =
+        device.load(Ptx::parse("empty.ptx", ".version 8.0 .target sm_90 .entry k() { ret; }").unwrap()).unwrap();
+    let kernel = device.compile(&module, "k", None).unwrap();
+    let launch = Launch::new([132, 1, 1], [32, 1, 1]).threads(threads);
+    // The first launch builds the SMs and the caches.
+    device.launch(&kernel, &launch).unwrap();
+    bencher.bench_local(|| device.launch(&kernel, &launch).unwrap());
+}
+
 fn simulate(bencher: Bencher, workload: &Workload, functional: bool) {
     let warp_instructions = Simulation::new(workload, functional).check(workload);
     // Caches outlast a launch, so each sample has a device of its own.

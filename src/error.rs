@@ -60,6 +60,9 @@ pub enum Error {
     /// The kernel did something wrong while it ran.
     #[error("{0}")]
     Fault(Box<KernelFault>),
+    /// The work was cancelled.
+    #[error("the work was cancelled")]
+    Cancelled,
 }
 
 /// A fault, with the instruction that caused it.

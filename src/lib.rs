@@ -61,7 +61,7 @@ mod spelling;
 
 pub use compile::CompileOptions;
 pub use config::{Config, ConfigError};
-pub use device::{Buffer, Device, Kernel, Module};
+pub use device::{Buffer, Device, Kernel, Module, Snapshot};
 pub use error::{Error, KernelFault};
 pub use gpusim_arch::LaunchShape;
 pub use gpusim_engine::fault::{Fault, FaultKind};

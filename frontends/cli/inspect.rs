@@ -123,7 +123,7 @@ pub fn inspect(flags: &Flags) -> Result<(), Failure> {
         (name, _) => vec![ptx.kernel(name.as_deref())?.clone()],
     };
     let mut device = Device::new(&config);
-    let module = device.load(ptx)?;
+    let module = device.load(ptx.clone())?;
     let options = compile_options(flags.max_registers, &flags.place, &flags.assume_space);
     let compiled: Vec<_> =
         signatures.iter().map(|signature| device.compile_among_others(&module, signature.name(), &options)).collect();
@@ -134,7 +134,7 @@ pub fn inspect(flags: &Flags) -> Result<(), Failure> {
         let listings = compiled.into_iter().map(|kernel| Ok(render::listing(&kernel?)));
         return output::result(&listings.collect::<Result<Vec<_>, Failure>>()?.join("\n"));
     }
-    let (chip, ir) = (config.machine(), module.loaded().ir());
+    let (chip, ir) = (config.machine(), ptx.ir());
     let entry = |(signature, kernel): (&Signature, Result<Kernel, _>)| Entry {
         name: signature.name().into(),
         demangled_name: signature.demangled_name(),

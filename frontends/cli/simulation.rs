@@ -8,7 +8,6 @@ use gpusim::report::{Provenance, Report};
 use gpusim::{Buffer, CompileOptions, Config, Device, Kernel, Launch, Module, Ptx};
 use gpusim_compiler::Program;
 use gpusim_engine::options::RunOptions;
-use gpusim_ir::Space;
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::extent::Extent;
@@ -77,10 +76,9 @@ impl<'a> Simulation<'a> {
 
     fn bind_textures(&mut self) -> Result<(), Failure> {
         for planned in &self.plan.textures {
-            let (address, machine) = (self.address(planned.buffer), self.device.machine());
-            let handle = machine.create_texture(address, planned.texture);
+            let handle = self.device.create_texture(self.address(planned.buffer), planned.texture);
             let handle = handle.map_err(|error| Failure::BadInput(format!("texture `{}`: {error}", planned.name)))?;
-            machine.bind_texture(self.module.loaded(), &planned.name, handle);
+            self.device.bind_texture(&self.module, &planned.name, handle)?;
             self.textures.push(handle);
         }
         Ok(())
@@ -156,9 +154,9 @@ impl<'a> Simulation<'a> {
 
     /// Runs every launch to fill the caches, then puts memory back as it was.
     pub fn warm_up(&mut self, options: &RunOptions) -> Result<(), Failure> {
-        let variables = self.module.loaded().ir().variables.iter().filter(|variable| variable.space == Space::Global);
-        let variables = variables.filter_map(|variable| self.module.variable(&variable.name));
-        let saved = variables
+        let saved = self
+            .module
+            .global_variables()
             .chain(self.buffers.iter().copied())
             .map(|buffer| Ok((buffer, self.device.read(buffer)?.to_vec())))
             .collect::<Result<Vec<_>, Failure>>()?;

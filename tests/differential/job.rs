@@ -42,7 +42,7 @@ impl Job {
             Argument::Texture { texture, texels, .. } => {
                 let buffer = device.allocate("texels", texels.len() as u64)?;
                 device.write(buffer, texels)?;
-                launch.arg(device.machine().create_texture(buffer.address(), *texture)?)
+                launch.arg(device.create_texture(buffer.address(), *texture)?)
             }
         };
         let report = device.launch(&kernel, &with_options(launch))?;

@@ -1,5 +1,6 @@
 //! Whole launches through the library, against arithmetic and published rules.
 
+mod cancelling;
 mod compiler;
 mod cooperation;
 mod devices;

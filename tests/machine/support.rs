@@ -6,6 +6,7 @@ pub const SPACES: &str = include_str!("../../traces/kernels/spaces.sm_20.ptx");
 
 /// A device with one module.
 pub struct Gpu {
+    config: Config,
     device: Device,
     module: Module,
     pub options: CompileOptions,
@@ -26,13 +27,14 @@ pub struct Outcome {
 
 impl Gpu {
     pub fn new(config: &str, changes: &[&str], ptx: &str) -> Self {
-        let mut device = Device::new(&Config::load_with(config, changes).unwrap());
+        let config = Config::load_with(config, changes).unwrap();
+        let mut device = Device::new(&config);
         let module = device.load(Ptx::parse("test.ptx", ptx).unwrap()).unwrap();
-        Gpu { device, module, options: CompileOptions::default() }
+        Gpu { config, device, module, options: CompileOptions::default() }
     }
 
     pub fn config(&mut self) -> gpusim_arch::config::Config {
-        self.device.machine().config().clone()
+        self.config.machine().clone()
     }
 
     pub fn allocate(&mut self, bytes: u32) -> Buffer {

@@ -20,7 +20,6 @@ use gpusim_arch::Registers;
 use gpusim_arch::config::Config;
 use gpusim_ir::LoadedModule;
 use gpusim_ir::Module;
-use gpusim_ir::address_map::function_address;
 
 /// Frames start at multiples of this, or of any callee's variables' alignment if that is greater.
 pub const MIN_FRAME_BYTES: u32 = 16;
@@ -59,7 +58,11 @@ pub fn link(
         }
         routines.push(Routine {
             name: module.function(function.id).name.clone(),
-            address: calls.indirect_targets.binary_search(&function.id).is_ok().then(|| function_address(function.id)),
+            address: calls
+                .indirect_targets
+                .binary_search(&function.id)
+                .is_ok()
+                .then(|| loaded.function_address(function.id)),
             entry: code.len() as Pc,
             variables: frame.regions.clone(),
             array_bytes: function.array_bytes,

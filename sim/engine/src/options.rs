@@ -1,7 +1,7 @@
 //! How to run a launch.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
 use crate::trace::Sink;
 
@@ -33,7 +33,7 @@ pub struct RunOptions {
     pub keep_going: bool,
     /// Also look for races and reads of uninitialised memory, and fault on the first.
     pub check: bool,
-    /// Kept up to date while the kernel runs, for another thread to watch.
+    /// Kept up to date while the kernel runs, for another thread to watch or to cancel the launch by.
     pub progress: Option<Arc<Progress>>,
 }
 
@@ -41,6 +41,10 @@ impl RunOptions {
     /// Limits the whole launch, in place of each warp.
     pub fn with_instruction_limit(self, instruction_limit: u64) -> Self {
         RunOptions { instruction_limit, warp_limit: None, ..self }
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
+        self.progress.as_ref().is_some_and(|progress| progress.is_cancelled())
     }
 
     /// Whether each issue and each lane's address must be looked at.
@@ -89,8 +93,25 @@ impl Default for RunOptions {
     }
 }
 
+/// What another thread can see of a running launch, and how it can end one.
 #[derive(Debug, Default)]
 pub struct Progress {
+    /// The blocks that have ended.
     pub finished_blocks: AtomicU64,
+    /// The instructions that have been executed, once per warp.
     pub warp_instructions: AtomicU64,
+    is_cancelled: AtomicBool,
+}
+
+impl Progress {
+    /// Ends the running launch within one window, and every later launch that is given this before it starts. Memory keeps
+    /// what the launch has written so far, and the device stays usable.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether [`Progress::cancel`] has been called.
+    pub fn is_cancelled(&self) -> bool {
+        self.is_cancelled.load(Ordering::Relaxed)
+    }
 }

@@ -1,6 +1,6 @@
 //! Where each space appears among generic addresses. The windows lie below 4 GB, so 32-bit modules can use them.
 
-use crate::{FunctionId, Space};
+use crate::Space;
 
 pub const WINDOW_BYTES: u64 = 1 << 24;
 pub const SHARED_WINDOW: u64 = WINDOW_BYTES;
@@ -9,6 +9,8 @@ pub const BLOCK_WINDOW: u64 = 3 * WINDOW_BYTES;
 /// Constants have the same address in their own space as among generic addresses.
 pub const CONST_START: u64 = 4 * WINDOW_BYTES;
 pub const CODE_START: u64 = 12 * WINDOW_BYTES;
+/// Code is not in memory, so a function takes only enough addresses for a pointer to name it.
+pub const FUNCTION_BYTES: u64 = 16;
 /// As in PTX, the kernel's parameters are a part of global memory's window.
 pub const PARAM_WINDOW: u64 = 13 * WINDOW_BYTES;
 const PARAM_END: u64 = PARAM_WINDOW + WINDOW_BYTES;
@@ -65,9 +67,4 @@ pub const fn space_of(generic: u64) -> Space {
 #[inline]
 pub const fn is_wide(space: Space) -> bool {
     matches!(space, Space::Generic | Space::Global)
-}
-
-#[inline]
-pub const fn function_address(function: FunctionId) -> u64 {
-    CODE_START + 16 * function.0 as u64
 }

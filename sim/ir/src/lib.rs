@@ -21,7 +21,7 @@ pub use access::*;
 pub use arithmetic::*;
 pub use collective::*;
 pub use instruction::*;
-pub use loaded::LoadedModule;
+pub use loaded::{LoadedModule, ModuleAddresses};
 pub use location::{Region, SourcePlace};
 pub use matrix::*;
 pub use module::*;

@@ -1,28 +1,68 @@
-//! A module whose variables have their places in device memory.
+//! A module whose variables and functions have their addresses on a device.
 
-use crate::{Module, VariableId};
+use std::sync::Arc;
 
+use crate::address_map::FUNCTION_BYTES;
+use crate::{FunctionId, Module, VariableId};
+
+/// What loading settled. One `Arc` of it stands for one load, so that a device can tell its own modules from others.
 #[derive(Debug)]
-pub struct LoadedModule {
-    pub ir: Module,
+pub struct ModuleAddresses {
     /// By variable; `None` outside global and constant memory.
-    pub addresses: Vec<Option<u64>>,
+    pub variables: Vec<Option<u64>>,
+    /// What a pointer to the module's first function holds.
+    pub first_function: u64,
     /// The machine keeps texture bindings in one table, and this module's start here.
     pub first_texture: u32,
 }
 
+#[derive(Clone, Debug)]
+pub struct LoadedModule {
+    ir: Arc<Module>,
+    addresses: Arc<ModuleAddresses>,
+}
+
 impl LoadedModule {
+    pub fn new(ir: Arc<Module>, addresses: ModuleAddresses) -> Self {
+        LoadedModule { ir, addresses: Arc::new(addresses) }
+    }
+
+    /// An edited copy of the module at the same addresses. `None` unless the copy has the same functions, textures and
+    /// variables in global and constant memory, in the same order.
+    pub fn with_ir(&self, edited: Arc<Module>) -> Option<Self> {
+        let (old, new) = (&*self.ir, &*edited);
+        let same_functions = old.functions.iter().map(|f| &f.name).eq(new.functions.iter().map(|f| &f.name));
+        let same_variables = old.variables.len() == new.variables.len()
+            && old.variables.iter().zip(&new.variables).all(|(old, new)| match old.is_in_device_memory() {
+                true => {
+                    new.is_in_device_memory() && (&old.name, old.space, old.bytes) == (&new.name, new.space, new.bytes)
+                }
+                false => !new.is_in_device_memory(),
+            });
+        (same_functions && same_variables && old.textures == new.textures)
+            .then(|| LoadedModule { ir: edited, addresses: self.addresses.clone() })
+    }
+
     pub fn ir(&self) -> &Module {
         &self.ir
     }
 
+    pub fn addresses(&self) -> &Arc<ModuleAddresses> {
+        &self.addresses
+    }
+
     /// The address and size of a global or constant variable.
     pub fn variable(&self, name: &str) -> Option<(u64, u64)> {
-        let mut placed = self.ir.variables.iter().zip(&self.addresses);
+        let mut placed = self.ir.variables.iter().zip(&self.addresses.variables);
         placed.find_map(|(variable, address)| Some((address.filter(|_| variable.name == name)?, variable.bytes)))
     }
 
     pub fn address(&self, variable: VariableId) -> Option<u64> {
-        self.addresses[variable.index()]
+        self.addresses.variables[variable.index()]
+    }
+
+    /// What a pointer to the function holds.
+    pub fn function_address(&self, function: FunctionId) -> u64 {
+        self.addresses.first_function + FUNCTION_BYTES * u64::from(function.0)
     }
 }

@@ -23,7 +23,7 @@ impl SourcePlace {
 }
 
 /// A buffer or a variable.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Region {
     /// What the allocation or the PTX calls it.

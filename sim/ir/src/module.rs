@@ -107,6 +107,13 @@ pub struct Variable {
     pub line: u32,
 }
 
+impl Variable {
+    /// Whether loading the module gives it an address and storage.
+    pub fn is_in_device_memory(&self) -> bool {
+        !self.is_extern && matches!(self.space, Space::Global | Space::Const)
+    }
+}
+
 /// An address, or some bytes of one, inside an initialiser.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Relocation {

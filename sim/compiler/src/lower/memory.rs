@@ -230,7 +230,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn texture(&mut self, scope: &mut Scope, instruction: &Instruction, fetch: TextureFetch) -> Lowered {
-        let reference = fetch.reference.map(|id| TextureId(self.loaded.first_texture + id.0));
+        let reference = fetch.reference.map(|id| TextureId(self.loaded.addresses().first_texture + id.0));
         let operands = [Type::U32, fetch.coordinate, fetch.coordinate];
         let op = Operation::Texture(TextureFetch { reference, ..fetch });
         self.direct(scope, instruction, op, &[fetch.result; 4], &operands)

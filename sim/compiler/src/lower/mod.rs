@@ -40,11 +40,11 @@ pub fn lower(
     objects: &mut Objects,
     config: &Config,
 ) -> Result<(Function, Segment), CompileError> {
-    let source = loaded.ir.function(id);
+    let source = loaded.ir().function(id);
     let is_kernel = id == calls.reachable[0];
     let mut lowering = Lowering {
         loaded,
-        module: &loaded.ir,
+        module: loaded.ir(),
         calls,
         layout,
         objects,

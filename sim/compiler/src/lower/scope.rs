@@ -8,7 +8,6 @@ use super::objects::Depot;
 use crate::CompileError;
 use crate::function::{Source, Tag};
 use crate::instr::{Class, Operands, Operation, Reg, Results, Value};
-use gpusim_ir::address_map::function_address;
 use gpusim_ir::{self as ir, FunctionId, Opcode, Operand, RegisterId, Special, Type, VariableId};
 
 /// The names of one copy of a function: each inlined call has its own.
@@ -121,7 +120,7 @@ impl Lowering<'_> {
                 smallvec![inverse.into()]
             }
             Operand::Immediate(bits) => Value::pair(bits)[..].into(),
-            Operand::Function(id) => Value::pair(function_address(id))[..].into(),
+            Operand::Function(id) => Value::pair(self.loaded.function_address(id))[..].into(),
             Operand::Special(special) => self.special(special),
             Operand::Variable(id, offset) => self.variable_address(scope, id, offset)?[..].into(),
         };

@@ -166,6 +166,35 @@ impl Core {
         }
     }
 
+    /// Makes it as new, but for the room in its lists.
+    pub fn empty(&mut self) {
+        let Core {
+            id: _,
+            warps,
+            blocks,
+            touch,
+            arrival,
+            released,
+            pending,
+            ordered,
+            printed,
+            passed_faults,
+            executed,
+            has_progressed,
+            checks,
+            rows,
+        } = self;
+        warps.clear();
+        blocks.clear();
+        released.clear();
+        pending.clear();
+        ordered.clear();
+        printed.clear();
+        passed_faults.clear();
+        rows.clear();
+        (*touch, *arrival, *executed, *has_progressed, *checks) = Default::default();
+    }
+
     /// The slot is free, or the first that has never been used.
     pub fn start_block(&mut self, slot: usize, number: u64, kernel: &Kernel) {
         let count = kernel.warps_per_block;

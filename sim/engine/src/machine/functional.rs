@@ -1,6 +1,6 @@
 //! A launch with no clock. The same blocks are resident as in a timed one, and windows are counted in instructions.
 
-use super::launch_loop::Run;
+use super::launch_loop::{Halt, Run};
 use crate::exec::{Context, Core, Executions, MAX_UNCOMMITTED, Observer, Status, Survey};
 use crate::fault::Fault;
 
@@ -19,7 +19,7 @@ pub struct Turns {
     starting: Vec<(usize, u64)>,
 }
 
-pub fn run(run: &mut Run) -> Result<(), Box<Fault>> {
+pub fn run(run: &mut Run) -> Result<(), Halt> {
     for tally in run.workers.tallies.iter_mut().filter(|_| run.kernel.options.survey) {
         tally.executions.survey = Some(Survey::new(run.kernel.code.len()));
     }

@@ -16,13 +16,15 @@ impl Journal {
     pub fn note(&mut self, cores: &[Core], storage: &mut Storage) {
         for (allocation, address) in cores.iter().flat_map(|core| core.pending.places()) {
             if self.addresses.insert(address) {
-                self.lines.push((allocation, address, *storage.line_mut(allocation, address)));
+                storage.edit_line(allocation, address, |words| self.lines.push((allocation, address, *words)));
             }
         }
     }
 
     pub fn undo(&mut self, storage: &mut Storage) {
-        self.lines.iter().for_each(|&(allocation, address, words)| *storage.line_mut(allocation, address) = words);
+        for &(allocation, address, old) in &self.lines {
+            storage.edit_line(allocation, address, |words| *words = old);
+        }
         self.clear();
     }
 

@@ -6,11 +6,24 @@ use std::sync::atomic::Ordering;
 use super::LaunchError;
 use super::journal::Journal;
 use super::runaway::Runaway;
+use super::spares::Spares;
 use super::watchdog::Watchdog;
 use super::workers::Workers;
 use crate::exec::{Core, Executions, GlobalStores, Kernel, MAX_PRINTED_BYTES, Storage, Survey, commit, endless};
 use crate::fault::{Fault, FaultKind};
 use crate::report::{REPORT_VERSION, Report, Timing};
+
+/// Why a launch ended before its last block did.
+pub enum Halt {
+    Fault(Box<Fault>),
+    Cancelled,
+}
+
+impl From<Box<Fault>> for Halt {
+    fn from(fault: Box<Fault>) -> Self {
+        Halt::Fault(fault)
+    }
+}
 
 pub struct Run<'a> {
     pub kernel: &'a Kernel<'a>,
@@ -37,13 +50,17 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(kernel: &'a Kernel<'a>, storage: &'a mut Storage) -> Self {
+    pub fn new(kernel: &'a Kernel<'a>, storage: &'a mut Storage, spares: &mut Spares) -> Self {
         let sms = kernel.launch.blocks().min(kernel.config.sms.into()) as u32;
+        let mut cores = std::mem::take(&mut spares.cores);
+        cores.truncate(sms as usize);
+        cores.extend((cores.len() as u32..sms).map(Core::new));
+        let workers = Workers::new(kernel, sms as usize, &mut spares.threads);
         storage.take_was_reached();
         Run {
             notes: kernel.program.notes.clone(),
             warnings: kernel.program.warnings.clone(),
-            ..Run::on(kernel, storage, (0..sms).map(Core::new).collect(), Workers::new(kernel, sms as usize))
+            ..Run::on(kernel, storage, cores, workers)
         }
     }
 
@@ -119,7 +136,7 @@ impl<'a> Run<'a> {
     }
 
     /// Commits the window, even one in which an SM faulted, and stops a kernel that will not end.
-    pub fn end_window(&mut self, outcome: Result<(), Box<Fault>>) -> Result<(), Box<Fault>> {
+    pub fn end_window(&mut self, outcome: Result<(), Box<Fault>>) -> Result<(), Halt> {
         self.windows += 1;
         self.journal.iter_mut().for_each(|journal| journal.note(&self.cores, self.storage));
         commit(&mut self.cores, self.kernel, self.storage, self.windows);
@@ -142,6 +159,9 @@ impl<'a> Run<'a> {
             progress.finished_blocks.store(self.finished_blocks, Ordering::Relaxed);
             progress.warp_instructions.store(self.executed_elsewhere + executed, Ordering::Relaxed);
         }
+        if options.is_cancelled() {
+            return Err(Halt::Cancelled);
+        }
         if self.watchdog.finds_no_progress(&mut self.cores, in_window) {
             let mut message =
                 "the kernel makes no progress: every running warp repeats a loop, and nothing changes what it reads"
@@ -162,7 +182,7 @@ impl<'a> Run<'a> {
             );
             self.stop(FaultKind::InstructionLimit, message)?;
         }
-        self.runaway.check((&self.cores, self.kernel, self.storage), self.finished_blocks, executed)
+        Ok(self.runaway.check((&self.cores, self.kernel, self.storage), self.finished_blocks, executed)?)
     }
 
     /// For a launch that has been stopped.
@@ -178,22 +198,31 @@ impl<'a> Run<'a> {
         endless(&self.cores, self.kernel, kind, message).map_or(Ok(()), Err)
     }
 
-    pub fn finish(mut self, outcome: Result<Option<Timing>, Box<Fault>>) -> Result<Report, LaunchError> {
+    /// The SMs' state, emptied for the next launch.
+    pub fn into_empty_cores(mut self) -> Vec<Core> {
+        self.cores.iter_mut().for_each(Core::empty);
+        self.cores
+    }
+
+    pub fn finish(&mut self, outcome: Result<Option<Timing>, Halt>) -> Result<Report, LaunchError> {
         let Kernel { program, launch, config, residence, .. } = *self.kernel;
         let (occupancy, registers) = (residence.occupancy.clone(), residence.registers.clone());
-        let outcome = outcome.map_err(|mut fault| {
-            fault.how_far = Some(self.how_far());
-            fault
-        });
-        let mut warnings = self.warnings;
+        let mut warnings = std::mem::take(&mut self.warnings);
         if self.printed.len() > MAX_PRINTED_BYTES {
             self.printed.truncate(MAX_PRINTED_BYTES);
             warnings.push(format!("the kernel printed more than {MAX_PRINTED_BYTES} bytes; the rest is lost"));
         }
         let printed = String::from_utf8_lossy(&self.printed).into_owned();
         let timing = match outcome {
+            Err(Halt::Cancelled) => return Err(LaunchError::Cancelled),
+            _ if self.kernel.replayed.is_some() && !self.is_finished() => {
+                return Err(LaunchError::Unfinished { blocks: launch.blocks() - self.finished_blocks });
+            }
             Ok(timing) => timing,
-            Err(fault) => return Err(LaunchError::Fault { fault, printed }),
+            Err(Halt::Fault(mut fault)) => {
+                fault.how_far = Some(self.how_far());
+                return Err(LaunchError::Fault { fault, printed });
+            }
         };
         // The lowest SM's, of those at one line.
         let passed = self.cores.iter().rev().flat_map(|core| core.passed_faults.iter().rev());
@@ -217,7 +246,7 @@ impl<'a> Run<'a> {
         }
         let surveys = self.workers.tallies.iter().filter_map(|tally| tally.executions.survey.as_ref());
         let lanes_by_line = Survey::lanes_by_line(surveys.filter(|_| self.kernel.options.survey), program);
-        let mut notes = self.notes;
+        let mut notes = std::mem::take(&mut self.notes);
         if occupancy.blocks_per_sm_without_spills.is_some_and(|blocks| blocks >= occupancy.blocks_per_sm) {
             let (blocks, registers) = (occupancy.blocks_per_sm, registers.without_spills);
             notes.push(format!("spilling bought no occupancy: with the {registers} registers that avoid it, blocks per SM would still be {blocks}"));

@@ -3,36 +3,39 @@
 mod functional;
 mod journal;
 mod launch_loop;
+mod modules;
 mod replay;
 mod runaway;
 mod sampling;
+mod snapshot;
+mod spares;
 mod timed;
 mod watchdog;
 mod workers;
 
+use std::sync::{Arc, Mutex, PoisonError};
+
+use gpusim_arch::LaunchShape;
+use gpusim_arch::config::Config;
+use gpusim_arch::rules::LimitError;
+use gpusim_compiler::Program;
+use gpusim_ir::semantics::texture::Texture;
+use gpusim_ir::{LoadedModule, Region, Space};
+
 use self::launch_loop::Run;
-pub use crate::exec::MemoryError;
-use crate::exec::{BUFFER_ALIGN, Grid, Kernel, Storage, bind_pointer_arguments};
+pub use self::snapshot::Snapshot;
+use self::spares::Spares;
+use crate::exec::{BUFFER_ALIGN, Grid, Kernel, Owner, Request, Storage, bind_pointer_arguments};
+pub use crate::exec::{HostMemory, MemoryError};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
 use crate::options::{RunOptions, WhatIf};
 use crate::report::Report;
 use crate::residence::Residence;
 use crate::trace::TracedLaunch;
-use gpusim_arch::LaunchShape;
-use gpusim_arch::config::Config;
-use gpusim_arch::rules::LimitError;
-use gpusim_compiler::Program;
-use gpusim_ir::LoadedModule;
-use gpusim_ir::address_map::{function_address, window_of};
-use gpusim_ir::semantics::texture::Texture;
-use gpusim_ir::{Module, Space, Symbol, Variable};
 
-/// Unmapped bytes after each buffer and each global variable. A module may have thousands of those.
+/// Unmapped bytes after each buffer.
 const BUFFER_GAP: u64 = 1 << 20;
-const VARIABLE_GAP: u64 = 1 << 10;
-/// Short of 4 GB by more than any access's offset, so that no base address wraps round.
-const NARROW_ADDRESS_LIMIT: u64 = (1 << 32) - (1 << 24);
 
 #[derive(Debug, thiserror::Error)]
 pub enum LaunchError {
@@ -46,29 +49,36 @@ pub enum LaunchError {
     Untraceable,
     #[error("{blocks} of the trace's blocks never end: their warps wait at barriers that the others do not reach")]
     Unfinished { blocks: u64 },
+    #[error("the launch was cancelled")]
+    Cancelled,
     #[error("{fault}")]
     Fault { fault: Box<Fault>, printed: String },
 }
 
 pub struct Machine {
-    config: Config,
+    config: Arc<Config>,
     storage: Storage,
-    /// Made by the first timed launch.
-    memory_side: Option<MemorySide>,
+    modules: Vec<LoadedModule>,
+    /// Made by the first timed launch, and had in common with snapshots until the next.
+    memory_side: Option<Arc<MemorySide>>,
     launches: u32,
     /// Its address, or 0 until a launch needs it.
     grid_workspace: u64,
+    /// The mutex is never locked. It lets threads share a reference to a machine, which the SMs' state alone would not.
+    spares: Mutex<Spares>,
 }
 
 impl Machine {
     /// The config must be valid.
     pub fn new(config: Config) -> Self {
         Machine {
-            storage: Storage::new(config.dram.capacity_bytes),
-            config,
+            storage: Storage::new(&config),
+            config: Arc::new(config),
+            modules: Vec::new(),
             memory_side: None,
             launches: 0,
             grid_workspace: 0,
+            spares: Mutex::default(),
         }
     }
 
@@ -76,19 +86,65 @@ impl Machine {
         &self.config
     }
 
+    /// The config, for a holder that outlives this borrow.
+    pub fn shared_config(&self) -> &Arc<Config> {
+        &self.config
+    }
+
     /// Zeroed. The name is for faults.
     pub fn allocate(&mut self, name: &str, bytes: u64) -> Result<u64, MemoryError> {
-        let address = self.storage.allocate(name, Space::Global, bytes, BUFFER_ALIGN, BUFFER_GAP)?;
-        // Addresses are never used twice, so they can run out before DRAM does.
-        if self.config.instruction_set.narrow_addresses && address + bytes > NARROW_ADDRESS_LIMIT {
-            self.storage.free(address)?;
-            return Err(MemoryError::AddressesFull { name: name.into(), bytes });
-        }
-        Ok(address)
+        self.storage.allocate(Request {
+            name,
+            owner: Owner::User,
+            space: Space::Global,
+            bytes,
+            align: BUFFER_ALIGN,
+            gap: BUFFER_GAP,
+        })
+    }
+
+    /// Zeroed memory at a fixed address, of any alignment.
+    pub fn allocate_at(&mut self, name: &str, address: u64, bytes: u64) -> Result<(), MemoryError> {
+        self.storage.allocate_at(Region::new(name, address, bytes), Owner::User)
     }
 
     pub fn free(&mut self, address: u64) -> Result<(), MemoryError> {
         self.storage.free(address)
+    }
+
+    /// Returns the memory's address, which is the same on the host and the device.
+    pub fn map(&mut self, name: &str, memory: HostMemory) -> Result<u64, MemoryError> {
+        self.storage.map(name, memory)
+    }
+
+    /// Like [`Machine::map`], but the device works on a copy of the bytes.
+    pub fn map_copy(&mut self, name: &str, bytes: &[u8]) -> Result<u64, MemoryError> {
+        if bytes.is_empty() {
+            return Err(MemoryError::EmptyMapping { name: name.into() });
+        }
+        let (address, length) = (bytes.as_ptr().addr() as u64, bytes.len() as u64);
+        self.storage.allocate_at(Region::new(name, address, length), Owner::Host)?;
+        self.bytes_mut(address, length)?.copy_from_slice(bytes);
+        Ok(address)
+    }
+
+    pub fn unmap(&mut self, address: u64) -> Result<(), MemoryError> {
+        self.storage.unmap(address)
+    }
+
+    /// The allocation, variable or mapping that has a byte at this address.
+    pub fn region_at(&self, address: u64) -> Option<&Region> {
+        self.storage.find(address, 1).map(|(_, allocation)| &allocation.region)
+    }
+
+    /// Every allocation, variable and mapping, by address.
+    pub fn regions(&self) -> impl Iterator<Item = &Region> {
+        self.storage.regions()
+    }
+
+    /// The DRAM that no allocation or variable has taken.
+    pub fn free_bytes(&self) -> u64 {
+        self.storage.free_bytes()
     }
 
     pub fn bytes(&self, address: u64, len: u64) -> Result<&[u8], MemoryError> {
@@ -99,52 +155,9 @@ impl Machine {
         self.storage.bytes_mut(address, len)
     }
 
-    /// Places and initialises the module's global and constant variables.
-    pub fn load(&mut self, module: Module) -> Result<LoadedModule, MemoryError> {
-        let (mut constant_bytes, limit) = (0, u64::from(self.config.limits.constant_bytes));
-        let mut place = |variable: &Variable| {
-            let (name, align) = (&variable.name, u64::from(variable.align));
-            match variable.space {
-                _ if variable.is_extern => Ok(None),
-                Space::Global => {
-                    self.storage.allocate(name, Space::Global, variable.bytes, align.max(256), VARIABLE_GAP).map(Some)
-                }
-                Space::Const if constant_bytes + variable.bytes > limit => {
-                    Err(MemoryError::ConstantsFull { name: name.clone(), limit })
-                }
-                Space::Const => {
-                    constant_bytes += variable.bytes;
-                    self.storage.allocate(name, Space::Const, variable.bytes, align, 0).map(Some)
-                }
-                _ => Ok(None),
-            }
-        };
-        let addresses = module.variables.iter().map(&mut place).collect::<Result<Vec<_>, _>>()?;
-        let loaded =
-            LoadedModule { ir: module, addresses, first_texture: self.storage.texture_references.len() as u32 };
-        self.storage.texture_references.extend(loaded.ir.textures.iter().map(|name| (name.clone(), 0)));
-        for (variable, address) in loaded.ir.variables.iter().zip(&loaded.addresses) {
-            if let &Some(address) = address {
-                self.initialize(&loaded, variable, address)?;
-            }
-        }
-        Ok(loaded)
-    }
-
-    fn initialize(&mut self, loaded: &LoadedModule, variable: &Variable, address: u64) -> Result<(), MemoryError> {
-        self.bytes_mut(address, variable.initial.len() as u64)?.copy_from_slice(&variable.initial);
-        for relocation in &variable.relocations {
-            let target = match relocation.target {
-                Symbol::Function(id) => function_address(id),
-                Symbol::Variable(id) => {
-                    loaded.address(id).map_or(0, |address| address + window_of(loaded.ir.variable(id).space))
-                }
-            };
-            let bytes = target.wrapping_add_signed(relocation.addend).to_le_bytes();
-            let bytes = &bytes[relocation.address_bytes.start.into()..relocation.address_bytes.end.into()];
-            self.bytes_mut(address + relocation.offset, bytes.len() as u64)?.copy_from_slice(bytes);
-        }
-        Ok(())
+    /// The two ranges may overlap.
+    pub fn copy(&mut self, to: u64, from: u64, len: u64) -> Result<(), MemoryError> {
+        self.storage.copy(to, from, len)
     }
 
     /// Returns a handle, which a kernel can take as a texture object.
@@ -156,14 +169,6 @@ impl Machine {
         self.bytes(address, texels.saturating_mul(texture.texel_bytes().into()))?;
         self.storage.textures.push((address, texture));
         Ok(self.storage.textures.len() as u64)
-    }
-
-    /// Returns whether the module has a texture reference of that name.
-    pub fn bind_texture(&mut self, module: &LoadedModule, name: &str, handle: u64) -> bool {
-        let place = module.ir.textures.iter().position(|reference| reference == name);
-        let reference =
-            place.and_then(|place| self.storage.texture_references.get_mut(module.first_texture as usize + place));
-        reference.map(|(_, bound)| *bound = handle).is_some()
     }
 
     /// The program must have been compiled for this machine's config, from a module that it loaded.
@@ -186,22 +191,33 @@ impl Machine {
         }
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program)? };
-        let kernel = Kernel::new(program, launch, arguments, &residence, &self.config, options, grid);
+        let config = self.config.clone();
+        let kernel = Kernel::new(program, launch, arguments, &residence, &config, options, grid);
         if let Some(sink) = &options.trace {
             if residence.stack.is_some() {
                 return Err(LaunchError::Untraceable);
             }
             sink.start_launch(TracedLaunch::of(&kernel));
         }
-        let mut run = Run::new(&kernel, &mut self.storage);
-        let outcome = if options.functional {
+        self.run(&kernel)
+    }
+
+    fn run(&mut self, kernel: &Kernel) -> Result<Report, LaunchError> {
+        if kernel.options.is_cancelled() {
+            return Err(LaunchError::Cancelled);
+        }
+        let spares = self.spares.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut run = Run::new(kernel, &mut self.storage, spares);
+        let outcome = if kernel.options.functional {
             functional::run(&mut run).map(|()| None)
         } else {
-            let memory = self.memory_side.get_or_insert_with(|| MemorySide::new(&self.config));
+            let memory = Arc::make_mut(self.memory_side.get_or_insert_with(|| MemorySide::new(&self.config).into()));
             memory.restart(&self.config);
-            timed::run(&mut run, memory).map(Some)
+            timed::run(&mut run, memory, &mut spares.timed).map(Some)
         };
-        run.finish(outcome)
+        let report = run.finish(outcome);
+        spares.cores = run.into_empty_cores();
+        report
     }
 
     /// Zeroed, as a launch that faulted may have left it in any state.

@@ -1,9 +1,7 @@
 //! A launch whose warps go through a trace.
 
-use super::launch_loop::Run;
-use super::{LaunchError, Machine, timed};
+use super::{LaunchError, Machine};
 use crate::exec::{Kernel, Replayed};
-use crate::memory::MemorySide;
 use crate::options::RunOptions;
 use crate::report::Report;
 use crate::trace::{Source, TracedLaunch};
@@ -21,18 +19,11 @@ impl Machine {
         traced.settle(&mut residence, &self.config)?;
         let (threads, progress) = (options.threads, options.progress.clone());
         let options = RunOptions { threads, progress, warp_limit: None, ..RunOptions::default() };
+        let config = self.config.clone();
         let kernel = Kernel {
             replayed: Some(Replayed { source, local_start: traced.local.start }),
-            ..Kernel::undecoded(&program, &launch, &residence, &self.config, &options)
+            ..Kernel::undecoded(&program, &launch, &residence, &config, &options)
         };
-
-        let memory = self.memory_side.get_or_insert_with(|| MemorySide::new(&self.config));
-        memory.restart(&self.config);
-        let mut run = Run::new(&kernel, &mut self.storage);
-        let timing = timed::run(&mut run, memory);
-        if !run.is_finished() {
-            return Err(LaunchError::Unfinished { blocks: launch.blocks() - run.finished_blocks });
-        }
-        run.finish(timing.map(Some))
+        self.run(&kernel)
     }
 }

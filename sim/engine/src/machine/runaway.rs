@@ -101,7 +101,7 @@ fn run_alone(
             endless(std::slice::from_ref(core), kernel, FaultKind::InstructionLimit, message).map_or(Ok(()), Err)?;
         }
         runnable.extend(warps.clone().filter(|&warp| core.warps[warp].status == Status::Runnable).take(turns));
-        if runnable.is_empty() {
+        if runnable.is_empty() || kernel.options.is_cancelled() {
             return Ok(core.executed);
         }
         for warp in runnable.drain(..) {

@@ -1,16 +1,31 @@
 //! A launch in time. Each SM runs alone for a window no longer than a round trip to memory, so nothing that another
 //! SM does in that window could have reached it; then the memory side and the block dispatcher catch up.
 
-use super::launch_loop::Run;
+use super::launch_loop::{Halt, Run};
 use super::sampling::Sampler;
+use super::spares::TimedSpares;
 use crate::exec::Context;
-use crate::fault::{Fault, FaultKind};
+use crate::fault::FaultKind;
 use crate::memory::{Cycle, MemorySide, Port, Ticks};
 use crate::options::WhatIf;
 use crate::report::Timing;
 use crate::timing::{Exchange, Finished, History, MAX_WINDOW_CYCLES, Plan, Shared, SmClock, Tally, Usage};
 
-pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>> {
+pub fn run(run: &mut Run, memory: &mut MemorySide, spares: &mut TimedSpares) -> Result<Timing, Halt> {
+    let (TimedSpares { clocks, exchange }, sms) = (spares, run.cores.len());
+    clocks.iter_mut().zip(0..sms as u32).for_each(|(clock, sm)| clock.restart(run.kernel, sm));
+    clocks.extend((clocks.len()..sms).map(|sm| SmClock::new(run.kernel, sm as u32)));
+    let timing = run_windows(run, memory, &mut clocks[..sms], exchange);
+    clocks[..sms].iter_mut().for_each(SmClock::drop_warps);
+    timing
+}
+
+fn run_windows(
+    run: &mut Run,
+    memory: &mut MemorySide,
+    clocks: &mut [SmClock],
+    exchange: &mut Exchange,
+) -> Result<Timing, Halt> {
     let (kernel, config) = (run.kernel, run.kernel.config);
     let plan = Plan::new(kernel);
     for tally in &mut run.workers.tallies {
@@ -22,12 +37,11 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
     if let Some(WhatIf::FirstBlocks(blocks)) = kernel.options.what_if {
         run.blocks_to_run = run.blocks_to_run.min(blocks);
     }
-    let mut clocks: Vec<_> = run.cores.iter().map(|core| SmClock::new(kernel, core.id)).collect();
     let window = MemorySide::round_trip(config).clamp(1, MAX_WINDOW_CYCLES);
 
     let mut dispatcher = Port::default();
     let mut vacancies: Vec<_> = run.first_wave().into_iter().map(|(sm, slot)| (Cycle(0), sm, slot)).collect();
-    let (mut last_block_end, mut exchange) = (Cycle(0), Exchange::default());
+    let mut last_block_end = Cycle(0);
     let (mut ended, mut history) = (Vec::new(), kernel.options.profile.then(History::default));
     let mut sampler = (kernel.options.sample && history.is_none()).then(|| Sampler::new(run, memory, &plan)).flatten();
     loop {
@@ -49,12 +63,11 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
         let until = (start + window).min(Cycle::NEVER);
 
         let shared = Shared { context: Context { kernel, storage: run.storage }, plan: &plan };
-        let outcome = run
-            .workers
-            .run(&mut run.cores, &mut clocks, |core, clock, tally| clock.run(start..until, core, shared, tally));
-        let serve = || exchange.serve(&mut clocks, memory, start..until);
+        let outcome =
+            run.workers.run(&mut run.cores, clocks, |core, clock, tally| clock.run(start..until, core, shared, tally));
+        let serve = || exchange.serve(clocks, memory, start..until);
         run.workers.helpers().both(serve, || run.end_window(outcome))?;
-        history.iter_mut().for_each(|history| history.note(until, &clocks, memory));
+        history.iter_mut().for_each(|history| history.note(until, clocks, memory));
         for (sm, clock) in clocks.iter_mut().enumerate() {
             ended.extend(clock.freed.drain(..).map(|(at, slot)| (at, sm, slot)));
         }
@@ -64,16 +77,16 @@ pub fn run(run: &mut Run, memory: &mut MemorySide) -> Result<Timing, Box<Fault>>
             run.note_finished_block();
             vacancies.push((until.max(at + config.launch.block_turnaround_cycles), sm, slot));
             if let Some(sampler) = &mut sampler {
-                sampler.after_block((sm, slot), at, || Usage::new(last_block_end, config, &clocks, memory, dispatcher));
+                sampler.after_block((sm, slot), at, || Usage::new(last_block_end, config, clocks, memory, dispatcher));
             }
         }
         vacancies.sort_unstable();
     }
-    let mut usage = Usage::new(memory.finished.max(last_block_end + 1), config, &clocks, memory, dispatcher);
+    let mut usage = Usage::new(memory.finished.max(last_block_end + 1), config, clocks, memory, dispatcher);
     let mut tally = Tally::sum(&run.workers.tallies);
     let sampled = sampler.and_then(|sampler| sampler.extend(&mut usage, &mut tally, run));
-    let activity = history.map(|history| history.finish(usage.elapsed, &clocks, memory, config));
-    let finished = Finished { kernel, plan: &plan, clocks: &clocks, tally, usage };
+    let activity = history.map(|history| history.finish(usage.elapsed, clocks, memory, config));
+    let finished = Finished { kernel, plan: &plan, clocks, tally, usage };
     let profile =
         finished.tally.details.as_ref().zip(activity).map(|(details, activity)| finished.profile(details, activity));
     Ok(Timing { sampled, profile, ..finished.summarize() })

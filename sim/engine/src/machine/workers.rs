@@ -1,6 +1,6 @@
 //! Runs the SMs of one window, on several host threads when that is worth it.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -12,14 +12,24 @@ use crate::timing::Tally;
 
 /// A window with less work than this would gain no more than waking the threads costs.
 const WORTH_SHARING: Duration = Duration::from_micros(100);
-/// An estimate of what it takes to start a GPU thread, which is most of the first window.
-const THREAD_START: Duration = Duration::from_nanos(50);
+/// The first window's work is estimated from what it takes to start a warp and to simulate its first instructions.
+const WARP_START: Duration = Duration::from_nanos(300);
+const INSTRUCTION: Duration = Duration::from_nanos(50);
+const FIRST_INSTRUCTIONS: usize = 32;
 /// Each thread has counters for every instruction, so a large program gets fewer threads.
 const MAX_TALLY_BYTES: usize = 64 << 20;
 
+/// A machine's own host threads, which outlast a launch.
+pub struct Threads {
+    count: usize,
+    /// Started by the first window that needs it. If the host refuses, one thread gives the same results.
+    pool: OnceLock<Option<Arc<ThreadPool>>>,
+}
+
 pub struct Workers {
-    /// Started by the first window that needs it.
-    pool: Option<Arc<ThreadPool>>,
+    /// Absent where one thread does all.
+    threads: Option<Arc<Threads>>,
+    sms: usize,
     /// What the last window took, summed over the threads.
     last_work: Duration,
     /// One for each thread. Sums do not depend on which counted what.
@@ -40,25 +50,39 @@ impl Helpers {
 }
 
 impl Workers {
-    pub fn new(kernel: &Kernel, sms: usize) -> Self {
+    /// Uses the machine's threads, or replaces them if the launch wants another number.
+    pub fn new(kernel: &Kernel, sms: usize, kept: &mut Option<Arc<Threads>>) -> Self {
         let affordable = MAX_TALLY_BYTES / (Tally::INSTRUCTION_BYTES * kernel.program.code.len().max(1));
-        let threads = kernel.options.threads.min(affordable).clamp(1, sms);
+        let count = kernel.options.threads.min(affordable).min(kernel.config.sms as usize);
+        let threads = (count > 1 && sms > 1).then(|| {
+            kept.take_if(|threads| threads.count != count);
+            kept.get_or_insert_with(|| Arc::new(Threads { count, pool: OnceLock::new() })).clone()
+        });
+        Workers::on(threads, kernel, sms)
+    }
+
+    /// Other workers for the same launch, with counters of their own.
+    pub fn on_same_threads(&self, kernel: &Kernel) -> Self {
+        Workers::on(self.threads.clone(), kernel, self.sms)
+    }
+
+    fn on(threads: Option<Arc<Threads>>, kernel: &Kernel, sms: usize) -> Self {
+        let (instructions, count) = (kernel.program.code.len(), threads.as_ref().map_or(1, |threads| threads.count));
+        let per_warp = WARP_START + INSTRUCTION * instructions.min(FIRST_INSTRUCTIONS) as u32;
         Workers {
-            pool: None,
-            last_work: THREAD_START * (sms as u64 * kernel.launch.threads_per_block()) as u32,
-            tallies: (0..threads).map(|_| Tally::new(kernel.program.code.len())).collect(),
+            threads,
+            sms,
+            last_work: per_warp * (sms * kernel.warps_per_block) as u32,
+            tallies: (0..count).map(|_| Tally::new(instructions)).collect(),
         }
     }
 
-    pub fn helpers(&mut self) -> Helpers {
-        if self.tallies.len() == 1 || self.last_work < WORTH_SHARING {
-            return Helpers(None);
-        }
-        if self.pool.is_none() {
-            // One thread gives the same results.
-            self.pool = ThreadPoolBuilder::new().num_threads(self.tallies.len()).build().ok().map(Arc::new);
-        }
-        Helpers(self.pool.clone())
+    pub fn helpers(&self) -> Helpers {
+        let threads = self.threads.as_ref().filter(|_| self.last_work >= WORTH_SHARING);
+        Helpers(threads.and_then(|threads| {
+            let start = || ThreadPoolBuilder::new().num_threads(threads.count).build().ok().map(Arc::new);
+            threads.pool.get_or_init(start).clone()
+        }))
     }
 
     /// Every SM runs even if one faults, and the fault returned is the lowest SM's, so that neither depends on the threads.

@@ -80,22 +80,60 @@ pub struct Cache {
     /// The bytes that are here, of each way that has parts of sectors.
     parts: Vec<u128>,
     uses: u64,
+    /// A bit for each set that has taken in a line, modulo 64, so that a cache that was little used is quick to empty.
+    filled_sets: u64,
 }
 
 impl Cache {
     pub fn new(lines: u64, ways: u32, replacement: Replacement) -> Self {
+        let mut cache = Cache::without_sets(lines, ways, replacement);
+        cache.groups = bytemuck::allocation::zeroed_vec(cache.used_groups());
+        cache
+    }
+
+    fn without_sets(lines: u64, ways: u32, replacement: Replacement) -> Self {
         let ways = u64::from(ways).min(lines).max(1);
-        let (sets, groups_per_set) = ((lines / ways).max(1) as usize, (ways as usize).div_ceil(GROUP_WAYS));
+        let sets = (lines / ways).max(1);
         Cache {
-            sets: StrengthReducedU64::new(sets as u64),
+            sets: StrengthReducedU64::new(sets),
             shuffled_bits: sets.next_power_of_two().ilog2(),
             ways: ways as usize,
-            groups_per_set,
+            groups_per_set: (ways as usize).div_ceil(GROUP_WAYS),
             replacement,
-            groups: bytemuck::allocation::zeroed_vec(sets * groups_per_set),
+            groups: Vec::new(),
             parts: Vec::new(),
             uses: 0,
+            filled_sets: 0,
         }
+    }
+
+    /// Drops every line, dirty or not, so that the cache behaves as a new one.
+    pub fn empty(&mut self) {
+        let (sets, groups_per_set) = (self.sets.get() as usize, self.groups_per_set);
+        while self.filled_sets != 0 {
+            for set in (self.filled_sets.trailing_zeros() as usize..sets).step_by(u64::BITS as usize) {
+                self.groups[set * groups_per_set..][..groups_per_set].fill(Group::zeroed());
+            }
+            self.filled_sets &= self.filled_sets - 1;
+        }
+        self.uses = 0;
+    }
+
+    /// Empties it and gives it another size, in the same host memory if that is enough.
+    pub fn resize(&mut self, lines: u64, ways: u32) {
+        self.empty();
+        let mut resized = Cache::without_sets(lines, ways, self.replacement);
+        if resized.used_groups() <= self.groups.len() {
+            (resized.groups, resized.parts) = (std::mem::take(&mut self.groups), std::mem::take(&mut self.parts));
+        } else {
+            resized.groups = bytemuck::allocation::zeroed_vec(resized.used_groups());
+        }
+        *self = resized;
+    }
+
+    /// A cache that was once larger has more.
+    fn used_groups(&self) -> usize {
+        self.sets.get() as usize * self.groups_per_set
     }
 
     /// A stream fills the sets evenly, and a stride does not stay in one.
@@ -172,6 +210,7 @@ impl Cache {
             if found.is_some() {
                 group.ways[way % GROUP_WAYS] = old & !RECENCY | newest;
             } else {
+                self.filled_sets |= 1 << (set.0 % u64::BITS);
                 (group.ways[way % GROUP_WAYS], group.arrivals[way % GROUP_WAYS]) =
                     ((line + 1) << TAG_SHIFT | newest, 0);
             }
@@ -189,7 +228,8 @@ impl Cache {
 
     /// Drops what every clean line below this number holds.
     pub fn forget_below(&mut self, line: u64) {
-        for word in self.groups.iter_mut().flat_map(|group| &mut group.ways) {
+        let used = self.used_groups();
+        for word in self.groups[..used].iter_mut().flat_map(|group| &mut group.ways) {
             let is_dropped = (*word >> TAG_SHIFT <= line) & (*word >> DIRTY_SHIFT & u64::from(ALL_SECTORS) == 0);
             *word &= if is_dropped { !CONTENTS } else { u64::MAX };
         }

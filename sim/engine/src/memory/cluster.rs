@@ -11,20 +11,28 @@ const REMEMBERED_READS: usize = 2048;
 #[derive(Clone, Copy, Default)]
 struct Read {
     line: u64,
-    done: Cycle,
+    done: u64,
     sectors: u8,
     /// How many more may join it.
     room: u32,
 }
 
+#[derive(Clone)]
 pub struct Cluster {
     merged_reads: u32,
     reads: Vec<Read>,
+    /// Reads are remembered in cycles since the first launch, of which this many came before this one.
+    epoch: u64,
 }
 
 impl Cluster {
     pub fn new(config: &Clusters) -> Self {
-        Cluster { merged_reads: config.merged_reads, reads: vec![Read::default(); REMEMBERED_READS] }
+        Cluster { merged_reads: config.merged_reads, reads: vec![Read::default(); REMEMBERED_READS], epoch: 0 }
+    }
+
+    /// Restarts time, by which all reads were done.
+    pub fn restart(&mut self, elapsed: Cycle) {
+        self.epoch += elapsed.0;
     }
 
     #[inline(always)]
@@ -35,16 +43,23 @@ impl Cluster {
     /// When an earlier read that this one can share will be done, if that is after `at`.
     #[inline(always)]
     pub fn join_read(&mut self, request: &Request, at: Cycle) -> Option<Cycle> {
+        let epoch = self.epoch;
         let read = self.entry(request);
-        let can_join = (read.line, read.sectors) == (request.line, request.sectors) && read.done > at && read.room > 0;
+        let can_join =
+            (read.line, read.sectors) == (request.line, request.sectors) && read.done > epoch + at.0 && read.room > 0;
         can_join.then(|| {
             read.room -= 1;
-            read.done
+            Cycle(read.done - epoch)
         })
     }
 
     #[inline(always)]
     pub fn note_read(&mut self, request: &Request, done: Cycle) {
-        *self.entry(request) = Read { line: request.line, done, sectors: request.sectors, room: self.merged_reads - 1 };
+        *self.entry(request) = Read {
+            line: request.line,
+            done: self.epoch + done.0,
+            sectors: request.sectors,
+            room: self.merged_reads - 1,
+        };
     }
 }

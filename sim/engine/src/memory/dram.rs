@@ -7,6 +7,7 @@ use super::time::{Cycle, Port, Ticks};
 use super::{LINE_BYTES, SECTOR_BYTES};
 use gpusim_arch::config::Config;
 
+#[derive(Clone)]
 pub struct Dram {
     interleave: Interleave,
     buses: Vec<Port>,
@@ -20,6 +21,7 @@ pub struct Dram {
     pub write_bytes: u64,
 }
 
+#[derive(Clone)]
 struct Rows {
     lines: StrengthReducedU64,
     per_partition: StrengthReducedU64,

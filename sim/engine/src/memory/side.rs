@@ -47,6 +47,7 @@ pub struct Reply {
     pub held_until: Cycle,
 }
 
+#[derive(Clone)]
 pub struct MemorySide {
     clusters: Vec<Cluster>,
     /// Empty if there are none.
@@ -98,7 +99,8 @@ impl MemorySide {
     /// Prepares for another launch. L2 keeps its lines.
     pub fn restart(&mut self, config: &Config) {
         self.l2.iter_mut().for_each(|l2| l2.restart(self.finished));
-        (self.clusters, self.dram) = (clusters(config), Dram::new(config));
+        self.clusters.iter_mut().for_each(|cluster| cluster.restart(self.finished));
+        self.dram = Dram::new(config);
         self.finished = Cycle(0);
     }
 

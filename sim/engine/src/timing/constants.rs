@@ -22,6 +22,14 @@ impl Constants {
         Constants { port: Port::default(), tags, fetched: FxHashMap::default() }
     }
 
+    /// Makes it as new.
+    pub fn restart(&mut self) {
+        let Constants { port, tags, fetched } = self;
+        *port = Port::default();
+        tags.empty();
+        fetched.clear();
+    }
+
     /// Returns when the last lane's value can be used.
     pub fn read(&mut self, now: Cycle, touch: &Touch, config: &ConstantCache, counts: &mut Counts) -> Cycle {
         let (mut pending, mut ready) = (touch.constant, now);

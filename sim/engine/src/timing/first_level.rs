@@ -20,6 +20,8 @@ pub struct Reader {
 pub struct FirstLevel {
     /// A line's `arrival` holds, for each sector that has been asked for, the reply's ticket plus one.
     tags: Cache,
+    bytes: u32,
+    ways: u32,
     kind: CacheKind,
     /// Some line of global memory has been used since they were last dropped.
     has_global_lines: bool,
@@ -29,7 +31,23 @@ const TICKET_BITS: u32 = 16;
 
 impl FirstLevel {
     pub fn new(bytes: u32, ways: u32, replacement: Replacement, kind: CacheKind) -> Self {
-        FirstLevel { tags: Cache::new(u64::from(bytes) / LINE_BYTES, ways, replacement), kind, has_global_lines: false }
+        FirstLevel {
+            tags: Cache::new(u64::from(bytes) / LINE_BYTES, ways, replacement),
+            bytes,
+            ways,
+            kind,
+            has_global_lines: false,
+        }
+    }
+
+    /// Makes it an empty cache of this size.
+    pub fn restart(&mut self, bytes: u32) {
+        if std::mem::replace(&mut self.bytes, bytes) == bytes {
+            self.tags.empty();
+        } else {
+            self.tags.resize(u64::from(bytes) / LINE_BYTES, self.ways);
+        }
+        self.has_global_lines = false;
     }
 
     #[inline(always)]

@@ -111,6 +111,17 @@ impl Link {
         }
     }
 
+    /// Makes it as new, even if a launch that was stopped has left requests in it.
+    pub fn restart(&mut self) {
+        (self.requests, self.replies) = Default::default();
+        (self.earliest_later, self.had_room) = (Cycle::NEVER, Cycle(0));
+        self.outbox.clear();
+        self.due.clear();
+        self.later.clear();
+        self.in_flight.clear();
+        self.unused_tickets.clear();
+    }
+
     #[inline(always)]
     pub fn is_full(&self) -> bool {
         self.in_flight.len() - self.unused_tickets.len() >= self.limit

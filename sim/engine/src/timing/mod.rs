@@ -30,5 +30,5 @@ pub use self::tally::Tally;
 pub use self::usage::Usage;
 
 /// The places of block memory and of local memory among DRAM's addresses, far above any buffer.
-const POOL_START: u64 = 1 << 51;
+const POOL_START: u64 = crate::exec::WIDE_END;
 const LOCAL_START: u64 = 1 << 52;

@@ -68,7 +68,8 @@ impl Core {
             let is_in_own_space =
                 if target.space == Space::Const { high < GLOBAL_START && !target.writes } else { low >= GLOBAL_START };
             if let Some((allocation, found)) = issued.context.storage.find(low, target.width.into())
-                && found.holds(high, target.width.into())
+                && low >= found.direct().start
+                && high.saturating_add(target.width.into()) <= found.direct().end
                 && is_in_own_space
                 && target.space != Space::Param
                 && bits % u64::from(target.width) == 0

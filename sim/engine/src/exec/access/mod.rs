@@ -126,7 +126,7 @@ impl Core {
             let offsets = each_lane(|lane| {
                 if issued.lanes.has(lane) { touch.addresses[lane] } else { base }.wrapping_sub(base) as u32
             });
-            gather(&found.words[(base - found.region.address) as usize / 4..], &offsets, touch.width, rows);
+            gather(found.words_from(base), &offsets, touch.width, rows);
             if self.pending.may_touch(allocation) {
                 self.overlay_pending(rows);
             }

@@ -136,10 +136,14 @@ impl PendingStores {
     pub fn commit(&mut self, storage: &mut Storage) {
         if !self.lines.is_empty() {
             apply_all(&self.lines, storage);
-            self.lines.clear();
-            self.places.clear();
-            (self.allocations, self.ordered_allocations) = (0, 0);
+            self.clear();
         }
+    }
+
+    pub fn clear(&mut self) {
+        self.lines.clear();
+        self.places.clear();
+        (self.allocations, self.ordered_allocations) = (0, 0);
     }
 }
 
@@ -147,10 +151,12 @@ gpusim_ir::vectorized! {
     fn apply_all(lines: &[Line], storage: &mut Storage) {
         const LOOKAHEAD: usize = 8;
         for (place, line) in lines.iter().enumerate() {
-            if let Some(later) = lines.get(place + LOOKAHEAD) {
-                crate::prefetch(storage.line_mut(later.allocation as usize, later.address));
+            if let Some(later) = lines.get(place + LOOKAHEAD)
+                && let Some(memory) = storage.line_mut(later.allocation as usize, later.address)
+            {
+                crate::prefetch(memory);
             }
-            line.apply(storage.line_mut(line.allocation as usize, line.address));
+            storage.edit_line(line.allocation as usize, line.address, #[inline(always)] |memory| line.apply(memory));
         }
     }
 }

@@ -70,7 +70,7 @@ impl<'a> Stage<'a> {
     /// Runs the grid's next blocks, which are at most a wave. `keep` or `undo` must follow.
     pub fn rehearse(&mut self, blocks: u64, run: &mut Run) -> Rehearsal {
         let (kernel, plan, sms) = (run.kernel, self.plan, run.cores.len());
-        let fresh = || ((0..sms as u32).map(Core::new).collect(), Workers::new(kernel, sms));
+        let fresh = || ((0..sms as u32).map(Core::new).collect(), run.workers.on_same_threads(kernel));
         let (mut cores, mut workers): (Vec<_>, _) = self.crew.take().unwrap_or_else(fresh);
         cores.iter_mut().for_each(|core: &mut Core| core.passed_faults.clear());
         workers.tallies.fill_with(|| Tally::with_traffic(plan));

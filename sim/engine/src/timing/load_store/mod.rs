@@ -115,6 +115,21 @@ impl LoadStoreUnit {
         }
     }
 
+    /// Makes it as new for another launch, under the config that it was made with.
+    pub fn restart(&mut self, config: &Config, carveout_bytes: u32) {
+        (self.port, self.shared_busy, self.texture_port) = Default::default();
+        self.constants.restart();
+        self.link.restart();
+        let caches = [
+            (&mut self.l1, config.l1.as_ref().map(|l1| l1.bytes_with_shared - carveout_bytes)),
+            (&mut self.texture_cache, config.texture.cache_bytes),
+            (&mut self.block_cache, Some(carveout_bytes)),
+        ];
+        for (cache, bytes) in caches {
+            cache.iter_mut().zip(bytes).for_each(|(cache, bytes)| cache.restart(bytes));
+        }
+    }
+
     /// An instruction that goes through the unit without touching memory, such as a shuffle. Returns its start.
     pub fn pass_through(&mut self, now: Cycle, passes: u32) -> Cycle {
         self.port.reserve(now, self.passing_time(passes))

@@ -85,6 +85,41 @@ impl SmClock {
         }
     }
 
+    /// Makes it as new for another launch on the same machine, but for the host memory that it has taken.
+    pub fn restart(&mut self, kernel: &Kernel, sm: u32) {
+        let SmClock {
+            schedulers,
+            warps,
+            resident_warps,
+            assigned,
+            gates,
+            epoch,
+            turns,
+            next_issue,
+            barrier_unit,
+            warp_starter,
+            fetch,
+            load_store,
+            freed,
+            activity,
+            watcher,
+        } = self;
+        schedulers.fill_with(|| Scheduler::new(kernel.config.issue.policy));
+        warps.clear();
+        resident_warps.clear();
+        assigned.clear();
+        freed.clear();
+        (*gates, *epoch, *barrier_unit, *warp_starter, *fetch, *activity) = Default::default();
+        (*turns, *next_issue, *watcher) = ([u32::MAX; MAX_SCHEDULERS], Cycle::NEVER, Watcher::new(kernel, sm));
+        load_store.restart(kernel.config, kernel.residence.occupancy.carveout_bytes);
+    }
+
+    /// Lets go of what belongs to the launch that has ended, such as the ends of a trace that its warps were writing to.
+    pub fn drop_warps(&mut self) {
+        self.warps.clear();
+        self.watcher = None;
+    }
+
     pub fn resident_warps(&self) -> usize {
         self.resident_warps.iter().sum()
     }

@@ -3,6 +3,8 @@
 
 mod transfer;
 
+use std::ops::Range;
+
 use self::transfer::{Words, read_global, read_local, read_words, write_global, write_local, write_words};
 use super::deliver;
 use super::payload::insert_element;
@@ -210,11 +212,11 @@ impl PlainAccess {
             let first = origin.wrapping_add(first_low.into());
             if first >= GLOBAL_START {
                 let (allocation, found) = memories.storage.find(first, 0)?;
-                let (start, end) = (found.region.address, found.region.address + found.region.bytes);
+                let &Range { start, end } = found.direct();
                 // Only the part that the low word can reach, so that no other address wraps round into it.
                 let base = (start as i64).max(origin as i64).cast_unsigned().next_multiple_of(LINE_BYTES as u64);
                 bytes = end.min(origin.wrapping_add(1 << 32)).checked_sub(base)?;
-                words = Words { allocation, words: found.words.get((base - start) as usize / 4..)? };
+                words = Words { allocation, words: found.words_from(base) };
                 (space, shift, reach.base) = (Space::Global, origin.wrapping_sub(base) as u32, base);
                 if memories.pending.may_be_ordered(allocation) {
                     return None;

@@ -1,0 +1,90 @@
+//! A simulated GPU: its memory, its modules and their launches.
+
+mod errors;
+mod mapping;
+mod memory;
+mod module;
+mod snapshot;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use gpusim_engine::machine::{LaunchError, Machine};
+use gpusim_ir::diagnostic::Code;
+
+use self::errors::{error, memory_error};
+pub use self::memory::Buffer;
+pub use self::module::{Kernel, Module};
+pub use self::snapshot::Snapshot;
+use crate::report::Report;
+use crate::signature::{demangle_quoted, source_name};
+use crate::{Config, Error, KernelFault, Launch};
+
+/// A simulated GPU. Its memory and caches persist from one launch to the next.
+///
+/// Buffers, modules and kernels belong to the device that made them, and to those that are restored from its
+/// [`Snapshot`]s. Any other device refuses them.
+pub struct Device {
+    id: DeviceId,
+    machine: Machine,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct DeviceId(u64);
+
+static DEVICES_MADE: AtomicU64 = AtomicU64::new(0);
+
+impl Device {
+    /// A device with empty memory and cold caches.
+    pub fn new(config: &Config) -> Self {
+        Device {
+            id: DeviceId(DEVICES_MADE.fetch_add(1, Ordering::Relaxed)),
+            machine: Machine::new(config.machine().clone()),
+        }
+    }
+
+    /// How many of the launch's blocks the chip holds at once: the bound of `%blockslot`, by which to size a pool. The
+    /// launch needs no arguments yet.
+    pub fn block_slots(&self, kernel: &Kernel, launch: &Launch) -> Result<u32, Error> {
+        self.check_can_run(kernel)?;
+        let residence = self.machine.residence(&kernel.program, &launch.shape);
+        Ok(residence.map_err(|limit| Error::Limit { message: limit.to_string() })?.occupancy.blocks_per_sm
+            * self.machine.config().sms)
+    }
+
+    /// Runs the kernel to its end.
+    pub fn launch(&mut self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
+        self.check_can_run(kernel)?;
+        launch.buffers().try_for_each(|buffer| self.check_owns("buffer", buffer.device))?;
+        let arguments = launch.argument_bytes(kernel.module.address_bits());
+        kernel.signature.check(arguments.iter().map(Vec::len))?;
+        let outcome = self.machine.launch(&kernel.program, &launch.shape, &arguments, &launch.options);
+        let mut report = outcome.map_err(|error| match error {
+            LaunchError::Fault { mut fault, printed } => {
+                fault.message = demangle_quoted(&fault.message);
+                let line_text = kernel.module.outline().line(fault.ptx_line);
+                Error::Fault(Box::new(KernelFault { fault: *fault, line_text, printed }))
+            }
+            LaunchError::Cancelled => Error::Cancelled,
+            LaunchError::Memory(error) => memory_error(error),
+            LaunchError::Arguments { .. } => Error::Arguments { message: error.to_string() },
+            LaunchError::Limit(_) | LaunchError::Untraceable | LaunchError::Unfinished { .. } => {
+                Error::Limit { message: error.to_string() }
+            }
+        })?;
+        report.warnings.iter_mut().for_each(|warning| *warning = demangle_quoted(warning));
+        if let Some(profile) = report.timing.as_mut().and_then(|timing| timing.profile.as_mut()) {
+            let accesses = profile.instructions.iter_mut().flat_map(|instruction| &mut instruction.accesses);
+            let names = accesses.flat_map(|access| &mut access.variables);
+            let names = names.chain(profile.variables.iter_mut().map(|variable| &mut variable.name));
+            // Those in brackets are descriptions.
+            names.filter(|name| !name.starts_with('(')).for_each(|name| *name = source_name(name));
+        }
+        Ok(report)
+    }
+
+    fn check_owns(&self, what: &str, owner: DeviceId) -> Result<(), Error> {
+        (owner == self.id)
+            .then_some(())
+            .ok_or_else(|| error(Code::WrongDevice.error(format!("the {what} belongs to another device"))))
+    }
+}

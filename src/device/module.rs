@@ -1,0 +1,144 @@
+//! Modules on a device, and the kernels that are compiled from them.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use gpusim_compiler::{Program, compile};
+use gpusim_ir::diagnostic::Code;
+use gpusim_ir::{LoadedModule, Space};
+
+use super::errors::{error, memory_error};
+use super::{Buffer, Device, DeviceId};
+use crate::ptx::Outline;
+use crate::{CompileOptions, Error, Ptx, Signature};
+
+/// A module whose variables have their places in a device's memory.
+#[derive(Clone)]
+pub struct Module {
+    device: DeviceId,
+    loaded: LoadedModule,
+    outline: Arc<Outline>,
+}
+
+/// A kernel compiled for a device.
+pub struct Kernel {
+    pub(super) module: Module,
+    config: Arc<gpusim_arch::config::Config>,
+    pub(super) program: Program,
+    pub(super) signature: Signature,
+}
+
+impl Device {
+    /// Places the module's `.global` and `.const` variables and gives them their initial values.
+    pub fn load(&mut self, ptx: Ptx) -> Result<Module, Error> {
+        Ok(Module {
+            device: self.id,
+            loaded: self.machine.load(ptx.ir.into()).map_err(memory_error)?,
+            outline: ptx.outline,
+        })
+    }
+
+    /// Frees the module's variables and its share of constant memory. Its kernels are refused from then on.
+    pub fn unload(&mut self, module: &Module) -> Result<(), Error> {
+        self.check_loaded("module", module)?;
+        self.machine.unload(&module.loaded).map_err(memory_error)
+    }
+
+    /// Binds a handle from [`Device::create_texture`] to a texture reference. Returns whether the module has a reference
+    /// of that name.
+    pub fn bind_texture(&mut self, module: &Module, name: &str, handle: u64) -> Result<bool, Error> {
+        self.check_loaded("module", module)?;
+        Ok(self.machine.bind_texture(&module.loaded, name, handle))
+    }
+
+    /// Compiles the kernel with this name, mangled or not, or with this as a unique part of its name.
+    pub fn compile(&self, module: &Module, name: &str, max_registers: Option<u32>) -> Result<Kernel, Error> {
+        self.compile_with(module, name, &CompileOptions::default().max_registers(max_registers))
+    }
+
+    /// The same, with variables moved or spaces assumed.
+    pub fn compile_with(&self, module: &Module, name: &str, options: &CompileOptions) -> Result<Kernel, Error> {
+        let kernel = self.compile_among_others(module, name, options)?;
+        Kernel::check_requests(&[&kernel]).map(|()| kernel)
+    }
+
+    /// The options may name what only other kernels have; [`Kernel::check_requests`] then judges them together.
+    #[doc(hidden)]
+    pub fn compile_among_others(&self, module: &Module, name: &str, options: &CompileOptions) -> Result<Kernel, Error> {
+        self.check_loaded("module", module)?;
+        let signature = module.outline.kernel(Some(name))?.clone();
+        let program = compile(&module.loaded, signature.id, self.machine.config(), &options.for_machine())
+            .map_err(|error| module.outline.error_at(error.line, &error.message))?;
+        Ok(Kernel { module: module.clone(), config: self.machine.shared_config().clone(), program, signature })
+    }
+
+    fn check_loaded(&self, what: &str, module: &Module) -> Result<(), Error> {
+        self.check_owns(what, module.device)?;
+        let unloaded = || error(Code::WrongDevice.error(format!("the {what} is no longer loaded on this device")));
+        self.machine.is_loaded(&module.loaded).then_some(()).ok_or_else(unloaded)
+    }
+
+    pub(super) fn check_can_run(&self, kernel: &Kernel) -> Result<(), Error> {
+        self.check_loaded("kernel", &kernel.module)?;
+        let unlike = || error(Code::WrongDevice.error("the kernel was compiled for a device of another config"));
+        (kernel.config == *self.machine.shared_config()).then_some(()).ok_or_else(unlike)
+    }
+}
+
+impl Module {
+    /// The memory of a `.global` or `.const` variable, by the name that the PTX gives it.
+    pub fn variable(&self, name: &str) -> Option<Buffer> {
+        self.loaded.variable(name).map(|(address, bytes)| Buffer { device: self.device, address, bytes })
+    }
+
+    /// The memory of each `.global` variable.
+    pub fn global_variables(&self) -> impl Iterator<Item = Buffer> {
+        let placed = self.loaded.ir().variables.iter().zip(&self.loaded.addresses().variables);
+        let global = placed.filter(|(variable, _)| variable.space == Space::Global);
+        global.filter_map(|(variable, &address)| {
+            Some(Buffer { device: self.device, address: address?, bytes: variable.bytes })
+        })
+    }
+
+    /// The same load of the module with other code, so that its kernels can be compiled again and run on the memory that
+    /// the first ones left. `edited` must declare the same functions, textures and variables, and may change the sizes
+    /// only of shared and local ones.
+    pub fn with_code(&self, edited: Ptx) -> Result<Module, Error> {
+        let unlike = "the edited module does not declare the functions, textures and variables of the loaded one";
+        let loaded = self.loaded.with_ir(edited.ir.into()).ok_or_else(|| error(Code::Arguments.error(unlike)))?;
+        Ok(Module { device: self.device, loaded, outline: edited.outline })
+    }
+
+    pub(super) fn outline(&self) -> &Outline {
+        &self.outline
+    }
+
+    pub(super) fn address_bits(&self) -> u32 {
+        self.loaded.ir().address_bits
+    }
+}
+
+impl Kernel {
+    /// Refuses a placement or an assumed space that none of the kernels has anything for.
+    #[doc(hidden)]
+    pub fn check_requests(kernels: &[&Kernel]) -> Result<(), Error> {
+        let requests =
+            || kernels.iter().flat_map(|kernel| kernel.program.requests.iter().map(move |request| (kernel, request)));
+        let met: HashSet<_> =
+            requests().filter(|(_, request)| request.unmet.is_none()).map(|(_, request)| &request.subject).collect();
+        let unmet = requests()
+            .filter(|(_, request)| !met.contains(&request.subject))
+            .find_map(|(kernel, request)| Some((kernel, request.unmet.as_ref()?)));
+        unmet.map_or(Ok(()), |(kernel, error)| Err(kernel.module.outline.error_at(error.line, &error.message)))
+    }
+
+    #[doc(hidden)]
+    pub fn program(&self) -> &Program {
+        &self.program
+    }
+
+    #[doc(hidden)]
+    pub fn ptx_text(&self) -> std::borrow::Cow<'_, str> {
+        self.module.outline.text()
+    }
+}
