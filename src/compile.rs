@@ -3,15 +3,16 @@
 use gpusim_compiler as compile;
 
 use crate::signature::source_name;
+use crate::workload::{AssumedSpace, Placement};
 use crate::{Home, Space};
 
 /// How to compile a kernel: start with the default and add to it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 #[must_use]
 pub struct CompileOptions {
-    max_registers: Option<u32>,
-    placements: Vec<(String, Home)>,
-    assumed_spaces: Vec<(u32, Space)>,
+    pub(crate) max_registers: Option<u32>,
+    pub(crate) placements: Vec<Placement>,
+    pub(crate) assumed_spaces: Vec<AssumedSpace>,
 }
 
 impl CompileOptions {
@@ -22,18 +23,25 @@ impl CompileOptions {
 
     /// Moves a variable, or keeps a PTX register such as `%f3` in a register or in local memory.
     pub fn place(mut self, name: &str, home: Home) -> Self {
-        self.placements.push((name.into(), home));
+        self.placements.push(Placement(name.into(), home));
         self
     }
 
     /// Says which space the generic or global access on a line of the PTX points to.
     pub fn assume_space(mut self, ptx_line: u32, space: Space) -> Self {
-        self.assumed_spaces.push((ptx_line, space));
+        self.assumed_spaces.push(AssumedSpace(ptx_line, space));
         self
+    }
+
+    /// The cap on a thread's registers, if there is one.
+    pub fn register_cap(&self) -> Option<u32> {
+        self.max_registers
     }
 
     pub(crate) fn for_machine(&self) -> compile::CompileOptions {
         let CompileOptions { max_registers, placements, assumed_spaces } = self.clone();
+        let placements = placements.into_iter().map(|Placement(name, home)| (name, home)).collect();
+        let assumed_spaces = assumed_spaces.into_iter().map(|AssumedSpace(line, space)| (line, space)).collect();
         compile::CompileOptions { max_registers, placements, assumed_spaces, short_name: source_name }
     }
 }

@@ -3,7 +3,7 @@
 use gpusim_arch::LaunchShape;
 use gpusim_engine::options::RunOptions;
 
-use crate::Buffer;
+use crate::{Buffer, Progress};
 
 /// One launch of a kernel: start with [`Launch::new`] and add to it.
 #[derive(Clone, Debug)]
@@ -12,6 +12,7 @@ pub struct Launch {
     pub(crate) shape: LaunchShape,
     arguments: Vec<Argument>,
     pub(crate) options: RunOptions,
+    pub(crate) progress: Option<Progress>,
 }
 
 /// The value of a kernel's parameter: a number, a [`Buffer`]'s address, or the bytes of a struct.
@@ -27,7 +28,12 @@ enum Kind {
 impl Launch {
     /// A timed launch on one host thread, with no arguments yet.
     pub fn new(grid: [u32; 3], block: [u32; 3]) -> Self {
-        Launch { shape: LaunchShape::new(grid, block), arguments: Vec::new(), options: RunOptions::default() }
+        Launch::with_shape(LaunchShape::new(grid, block))
+    }
+
+    /// The same, with the memory that is sized at launch too.
+    pub fn with_shape(shape: LaunchShape) -> Self {
+        Launch { shape, arguments: Vec::new(), options: RunOptions::default(), progress: None }
     }
 
     /// Adds the next argument.
@@ -98,8 +104,12 @@ impl Launch {
         self
     }
 
-    #[doc(hidden)]
-    pub fn options(self, options: RunOptions) -> Self {
+    /// Lets another thread watch the launch, or cancel it.
+    pub fn progress(self, progress: &Progress) -> Self {
+        Launch { progress: Some(progress.clone()), ..self }
+    }
+
+    pub(crate) fn options(self, options: RunOptions) -> Self {
         Launch { options, ..self }
     }
 

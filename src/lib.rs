@@ -29,35 +29,46 @@
 //! `#[non_exhaustive]` and may gain members. The wording of messages may change, and simulated times and counters
 //! change as the model improves. The report's types implement the traits of serde 1, the only dependency that shows.
 //!
-//! Items that are hidden from these pages serve gpusim's own binaries. They are no promise, and nor is the rest of the
-//! `gpusim-*` crates: any release may change them.
+//! The other crates of the workspace, such as `gpusim-engine`, are no promise: any release may change them.
 
 #![warn(missing_docs)]
 
+pub mod advise;
+pub mod compare;
 mod compile;
 mod config;
+mod cooperative;
+pub mod cuda;
 mod device;
 mod error;
-// Shared by this package's binaries; not part of the API.
-#[doc(hidden)]
+pub mod example;
 pub mod files;
+pub mod gates;
+pub mod guess;
+pub mod html;
+mod input;
+pub mod inspect;
+mod kernel_name;
 mod launch;
-// Shared by this package's binaries; not part of the API.
-#[doc(hidden)]
-pub mod plan;
+pub mod lower;
+mod parallel;
+pub mod profile;
+pub mod progress;
 mod ptx;
-// Shared by this package's binaries; not part of the API.
-#[doc(hidden)]
-pub mod published;
-// Shared by this package's binaries; not part of the API.
-#[doc(hidden)]
+mod published;
 pub mod recording;
+pub mod render;
+pub mod replay;
+mod ron_file;
+mod run;
+pub mod shell;
 mod signature;
-mod source;
-// Shared by this package's binaries; not part of the API.
-#[doc(hidden)]
-pub mod source_code;
-mod spelling;
+mod source_code;
+pub mod sweep;
+mod text;
+pub mod trace;
+pub mod validate;
+pub mod workload;
 
 pub use compile::CompileOptions;
 pub use config::{Config, ConfigError};
@@ -66,13 +77,14 @@ pub use error::{Error, KernelFault};
 pub use gpusim_arch::LaunchShape;
 pub use gpusim_engine::fault::{Fault, FaultKind};
 pub use gpusim_engine::report::{self, Report};
-pub use gpusim_ir::{Home, Region, Space};
+pub use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
+pub use gpusim_ir::{Home, Region, Space, diagnostic};
+pub use input::{Input, KernelWorkload};
 pub use launch::{Argument, Launch};
+pub use progress::Progress;
 pub use ptx::Ptx;
-pub use signature::Signature;
-// Shared by this package's binaries; not part of the API.
-#[doc(hidden)]
-pub use {
-    gpusim_arch::config::AddedStorage, ptx::is_utf16, ptx::read_file, signature::demangle, source::decode_text,
-    source::did_you_mean,
-};
+pub use run::{Dump, Run, RunOptions, Simulation, Unfit, run};
+pub use signature::{Signature, demangle};
+pub use workload::{LaunchSettings, Workload};
+
+extern crate self as gpusim;

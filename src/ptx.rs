@@ -1,8 +1,7 @@
 //! A parsed PTX file.
 
 use std::collections::BTreeMap;
-use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::time::SystemTime;
@@ -11,16 +10,17 @@ use gpusim_ir as ir;
 use gpusim_ptx::limits::FILE_BYTES;
 
 use crate::Error;
+use crate::diagnostic::{Code, Diagnostic, Origin, Place};
+use crate::kernel_name::Fit;
 use crate::report::Compiler;
 use crate::signature::{Signature, select};
-use crate::source::SourceError;
 use crate::source_code::{self, SourceFile};
-use crate::spelling::Fit;
+use crate::text::{read_file, read_up_to};
 
 /// A parsed PTX module, ready to be loaded on any [`Device`](crate::Device).
 #[derive(Clone, Debug)]
 pub struct Ptx {
-    pub(crate) ir: ir::Module,
+    pub(crate) ir: Arc<ir::Module>,
     pub(crate) outline: Arc<Outline>,
 }
 
@@ -46,14 +46,17 @@ impl Ptx {
     pub fn parse(name: &str, text: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let mut text = text.into();
         if is_utf16(&text) {
-            text = crate::decode_text(&text).into();
+            text = crate::text::decode_text(&text).into();
         }
         if !text.contains(&b'\n') {
             text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
         let ir = gpusim_ptx::parse(&text).map_err(|error| match (error.line(), error.line_text()) {
-            (1, "") => Error::Ptx { line: 1, message: format!("{name}: {}", error.message()) },
-            (line, text) => located(name, line, error.column() as usize, text, error.message()),
+            (1, "") => Error::in_ptx(1, Code::InvalidPtx.error(error.message()).at(Place::file(name))),
+            (line, text) => {
+                let place = Place::in_line(Origin::file(name), line as usize, error.column() as usize, text);
+                Error::in_ptx(line, Code::InvalidPtx.error(error.message()).at(place))
+            }
         })?;
         let kernels = ir.kernels().map(|(id, _)| Signature::new(&ir, id)).collect();
         let places = ir.kernels().map(|(_, kernel)| kernel.name.clone()).zip(0..).collect();
@@ -68,7 +71,7 @@ impl Ptx {
             compiler: None,
             written: None,
         };
-        Ok(Ptx { ir, outline: Arc::new(outline) })
+        Ok(Ptx { ir: Arc::new(ir), outline: Arc::new(outline) })
     }
 
     /// Reads and parses a file. Parameters get their names from the source files that its line info names.
@@ -82,8 +85,7 @@ impl Ptx {
     }
 
     /// The module as a compiler's output, made from these files.
-    #[doc(hidden)]
-    pub fn compiled_by(mut self, compiler: Compiler, files: Vec<PathBuf>) -> Self {
+    pub(crate) fn compiled_by(mut self, compiler: Compiler, files: Vec<PathBuf>) -> Self {
         let outline = Arc::make_mut(&mut self.outline);
         (outline.compiler, outline.compiled_files, outline.files) = (Some(compiler), files.len(), files);
         self.with_parameter_names(Path::new(""))
@@ -116,8 +118,7 @@ impl Ptx {
         &self.outline.files
     }
 
-    #[doc(hidden)]
-    pub fn was_compiled_from(&self, path: &Path) -> bool {
+    pub(crate) fn was_compiled_from(&self, path: &Path) -> bool {
         let id = |path: &Path| file_id::get_file_id(path).ok();
         let wanted = id(path);
         wanted.is_some() && self.files()[..self.outline.compiled_files].iter().any(|file| id(file) == wanted)
@@ -129,28 +130,24 @@ impl Ptx {
     }
 
     /// The `.file` of this number, which may lie beside `module`.
-    #[doc(hidden)]
-    pub fn source_file(&self, number: u32, module: &Path) -> Option<SourceFile> {
+    pub(crate) fn source_file(&self, number: u32, module: &Path) -> Option<SourceFile> {
         SourceFile::find(self.ir.source_files.get(&number)?, module, self.outline.written)
     }
 
     /// Whether this is a kernel's whole name, rather than a part of one.
-    #[doc(hidden)]
-    pub fn has_kernel_called(&self, name: &str) -> bool {
+    pub(crate) fn has_kernel_called(&self, name: &str) -> bool {
         self.kernels().iter().any(|kernel| kernel.fit(name).is_some_and(|fit| fit <= Fit::Unqualified))
     }
 
     /// Lets `alias` choose the kernel whose mangled name is `name`.
-    #[doc(hidden)]
-    pub fn add_alias(&mut self, name: &str, alias: &str) {
+    pub(crate) fn add_alias(&mut self, name: &str, alias: &str) {
         let kernels = Arc::make_mut(&mut self.outline).kernels.iter_mut();
         kernels.filter(|kernel| kernel.name == name).for_each(|kernel| kernel.aliases.push(alias.into()));
     }
 
-    #[doc(hidden)]
-    pub fn read_standard_input() -> Result<Self, Error> {
-        let name = "<stdin>";
-        let text = read_up_to(io::stdin(), FILE_BYTES).map_err(|cause| Error::Read { path: name.into(), cause })?;
+    /// Reads and parses a stream, such as the standard input. Errors call it `name`.
+    pub fn from_reader(name: &str, reader: impl Read) -> Result<Self, Error> {
+        let text = read_up_to(reader, FILE_BYTES).map_err(|cause| Error::read(name, cause))?;
         Ok(Ptx::parse(name, text)?.with_parameter_names(Path::new("")))
     }
 
@@ -160,39 +157,55 @@ impl Ptx {
     }
 
     /// The kernel with this name, mangled or not, or with this as a unique part of its name; or the only one.
-    #[doc(hidden)]
     pub fn kernel(&self, name: Option<&str>) -> Result<&Signature, Error> {
         self.outline.kernel(name)
     }
 
     /// What errors call it.
-    #[doc(hidden)]
     pub fn name(&self) -> &str {
         &self.outline.name
     }
 
     /// The text, with plain line ends and no byte-order mark.
-    #[doc(hidden)]
     pub fn text(&self) -> String {
-        crate::source::decode_text(&self.outline.text)
+        crate::text::decode_text(&self.outline.text)
+    }
+
+    /// The width of the module's addresses: 32 or 64.
+    pub fn address_bits(&self) -> u32 {
+        self.ir.address_bits
+    }
+
+    /// The PTX name and the bytes of each `.global` and `.const` variable.
+    pub fn variables(&self) -> impl Iterator<Item = (&str, u64)> {
+        let variables =
+            self.ir.variables.iter().filter(|found| matches!(found.space, ir::Space::Global | ir::Space::Const));
+        variables.map(|variable| (variable.name.as_str(), variable.bytes))
+    }
+
+    /// The names of the module's texture references.
+    pub fn texture_references(&self) -> &[String] {
+        &self.ir.textures
+    }
+
+    /// The text with a `.maxnreg` directive on each of these kernels, in place of its own bounds on registers.
+    pub fn text_with_register_cap(&self, kernels: &[&str], cap: u32) -> String {
+        gpusim_ptx::with_register_cap(&self.text(), kernels, cap)
     }
 
     /// Drops what the kernel's own bounds say of its registers, beyond the need to fit a block of this size.
-    #[doc(hidden)]
-    pub fn lift_register_bounds(&mut self, kernel: &Signature, block: [u32; 3]) {
-        let bounds = &mut self.ir.functions[kernel.id.index()].bounds;
+    pub(crate) fn lift_register_bounds(&mut self, kernel: &Signature, block: [u32; 3]) {
+        let bounds = &mut self.ir_mut().functions[kernel.id.index()].bounds;
         (bounds.max_registers, bounds.min_blocks_per_sm, bounds.max_block) = (None, None, Some(block));
     }
 
-    #[doc(hidden)]
-    pub fn ir(&self) -> &ir::Module {
+    pub(crate) fn ir(&self) -> &ir::Module {
         &self.ir
     }
 
     /// For changes to how kernels are compiled. Their names and parameters must stay.
-    #[doc(hidden)]
-    pub fn ir_mut(&mut self) -> &mut ir::Module {
-        &mut self.ir
+    pub(crate) fn ir_mut(&mut self) -> &mut ir::Module {
+        Arc::make_mut(&mut self.ir)
     }
 }
 
@@ -200,7 +213,7 @@ impl Outline {
     pub fn kernel(&self, name: Option<&str>) -> Result<&Signature, Error> {
         match name.and_then(|name| self.places.get(name)) {
             Some(&place) => Ok(&self.kernels[place]),
-            None => select(&self.kernels, name, &self.name),
+            None => Ok(select(&self.kernels, name, &self.name)?),
         }
     }
 
@@ -220,33 +233,16 @@ impl Outline {
     }
 
     /// An error that points at the start of a line's text.
-    pub fn error_at(&self, number: u32, message: &str) -> Error {
+    pub fn error_at(&self, number: u32, problem: Diagnostic) -> Error {
         let line = self.line(number);
         let column = line.chars().take_while(|c| c.is_whitespace()).count() + 1;
-        located(&self.name, number, column, &line, message)
+        Error::in_ptx(number, problem.at(Place::in_line(Origin::file(&self.name), number as usize, column, &line)))
     }
 }
 
 /// By its byte-order mark.
-pub fn is_utf16(text: &[u8]) -> bool {
+pub(crate) fn is_utf16(text: &[u8]) -> bool {
     matches!(text, [0xff, 0xfe, ..] | [0xfe, 0xff, ..])
-}
-
-fn located(name: &str, line: u32, column: usize, line_text: &str, message: &str) -> Error {
-    Error::Ptx { line, message: SourceError::new(name, line as usize, column, line_text, message).to_string() }
-}
-
-/// Refuses a file of more than `limit` bytes.
-pub fn read_file(path: &Path, limit: usize) -> Result<Vec<u8>, Error> {
-    File::open(path).and_then(|file| read_up_to(file, limit)).map_err(|cause| Error::Read { path: path.into(), cause })
-}
-
-fn read_up_to(source: impl Read, limit: usize) -> io::Result<Vec<u8>> {
-    let mut bytes = Vec::new();
-    if source.take(limit as u64 + 1).read_to_end(&mut bytes)? > limit {
-        return Err(io::Error::other(format!("it is larger than the limit of {} MB", limit >> 20)));
-    }
-    Ok(bytes)
 }
 
 #[cfg(test)]

@@ -6,8 +6,9 @@ use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
 use crate::Ptx;
-use crate::plan::{Dimensions, LaunchFlags, Plan, PlanError};
-use crate::source::{MAX_RON_BYTES, parse_ron};
+use crate::diagnostic::Code;
+use crate::ron_file::read_ron;
+use crate::workload::{Dimensions, LaunchSettings, Workload};
 
 pub const TABLE_SUFFIX: &str = ".table.ron";
 const VERSION: u32 = 1;
@@ -19,7 +20,7 @@ pub struct Table {
     #[serde(rename = "version", deserialize_with = "known_version")]
     _version: (),
     pub source: String,
-    /// As `--config` and `--set` take them.
+    /// As `Config::load_with` takes them.
     pub config: String,
     #[serde(default)]
     pub changes: Vec<String>,
@@ -45,22 +46,21 @@ pub struct Figure {
 }
 
 impl Table {
-    pub fn read(path: &Path) -> Result<Self, PlanError> {
-        let table = parse_ron(path, &crate::ptx::read_file(path, MAX_RON_BYTES)?)?;
+    pub fn read(path: &Path) -> Result<Self, crate::Error> {
+        let table = read_ron(path, Code::Recording)?;
         Ok(Table { folder: path.parent().unwrap_or(Path::new("")).into(), ..table })
     }
 
-    pub fn plan(&self, figure: &Figure) -> Result<(Ptx, Plan), PlanError> {
+    pub fn workload(&self, figure: &Figure) -> Result<Workload, crate::Error> {
         let ptx = Ptx::read(self.folder.join(&self.ptx))?;
-        let flags = LaunchFlags {
+        let flags = LaunchSettings {
             kernel: Some(figure.kernel.clone()),
             grid: Some(figure.grid),
             block: Some(figure.block),
             args: figure.args.clone(),
-            ..LaunchFlags::default()
+            ..LaunchSettings::default()
         };
-        let plan = flags.plan_in(&ptx, &self.folder)?;
-        Ok((ptx, plan))
+        flags.workload_in(&ptx, &self.folder)
     }
 }
 

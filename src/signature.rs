@@ -4,9 +4,9 @@ use std::fmt;
 
 use gpusim_ir as ir;
 
-use crate::Error;
-use crate::source::did_you_mean;
-use crate::spelling::{Fit, fit, plain_name};
+use crate::diagnostic::{Code, Diagnostic, Setting};
+use crate::kernel_name::{Fit, fit, plain_name};
+use crate::text::did_you_mean;
 
 /// A kernel's name and parameters. It displays as `saxpy(u32 n, f32 a, u64 x, u64 y)`.
 #[derive(Clone, Debug)]
@@ -49,8 +49,7 @@ impl Signature {
     }
 
     /// As messages call it: `parameter 2 (x)`.
-    #[doc(hidden)]
-    pub fn describe_parameter(&self, index: usize) -> String {
+    pub(crate) fn describe_parameter(&self, index: usize) -> String {
         match self.parameter_names.get(index) {
             Some(Some(name)) => format!("parameter {index} ({name})"),
             _ => format!("parameter {index}"),
@@ -62,7 +61,6 @@ impl Signature {
     }
 
     /// The PTX type of each parameter: `u32`, or `b8[24]` for a struct.
-    #[doc(hidden)]
     pub fn parameter_types(&self) -> Vec<String> {
         let describe = |parameter: &ir::Variable| match parameter.bytes / u64::from(parameter.element.bytes()) {
             1 => parameter.element.to_string(),
@@ -71,12 +69,11 @@ impl Signature {
         self.parameters.iter().map(describe).collect()
     }
 
-    #[doc(hidden)]
-    pub fn id(&self) -> ir::FunctionId {
+    pub(crate) fn id(&self) -> ir::FunctionId {
         self.id
     }
 
-    pub(crate) fn check(&self, sizes: impl ExactSizeIterator<Item = usize>) -> Result<(), Error> {
+    pub(crate) fn check(&self, sizes: impl ExactSizeIterator<Item = usize>) -> Result<(), Diagnostic> {
         let (wanted, given) = (self.parameters.len(), sizes.len());
         let mut pairs = self.parameters.iter().map(|parameter| parameter.bytes).zip(sizes).enumerate();
         let problem = if wanted != given {
@@ -86,7 +83,7 @@ impl Signature {
         } else {
             return Ok(());
         };
-        Err(Error::Arguments { message: format!("{problem}\n  its signature is {self}") })
+        Err(Code::Arguments.error(format!("{problem}\n  its signature is {self}")))
     }
 }
 
@@ -159,20 +156,25 @@ impl fmt::Write for Bounded {
 }
 
 /// The kernel that `wanted` names exactly, or else the only one that it is part of.
-pub(crate) fn select<'a>(kernels: &'a [Signature], wanted: Option<&str>, file: &str) -> Result<&'a Signature, Error> {
-    let listing = |problem: String, kernels: &mut dyn Iterator<Item = &Signature>| Error::Kernel {
-        message: kernels.fold(problem, |text, kernel| format!("{text}\n  {kernel}")),
+pub(crate) fn select<'a>(
+    kernels: &'a [Signature],
+    wanted: Option<&str>,
+    file: &str,
+) -> Result<&'a Signature, Diagnostic> {
+    let listing = |code: Code, problem: String, kernels: &mut dyn Iterator<Item = &Signature>| {
+        code.error(kernels.fold(problem, |text, kernel| format!("{text}\n  {kernel}")))
     };
     let wanted = match (wanted, kernels) {
         (_, []) => {
-            return Err(Error::Kernel {
-                message: format!("{file} has no kernel (`.entry`); is the function __global__?"),
-            });
+            return Err(
+                Code::NoSuchKernel.error(format!("{file} has no kernel (`.entry`); is the function __global__?"))
+            );
         }
         (None, [only]) => return Ok(only),
         (None, _) => {
-            let problem = format!("{file} has {} kernels; choose one with --kernel:", kernels.len());
-            return Err(listing(problem, &mut kernels.iter()));
+            let problem = format!("{file} has {} kernels:", kernels.len());
+            return Err(listing(Code::AmbiguousKernel, problem, &mut kernels.iter())
+                .hint(Setting::Kernel, "choose one with {}"));
         }
         (Some(wanted), _) => wanted,
     };
@@ -190,9 +192,11 @@ pub(crate) fn select<'a>(kernels: &'a [Signature], wanted: Option<&str>, file: &
             let near = did_you_mean(wanted, plain_names.iter().map(String::as_str));
             let hint = near.filter(|_| !wanted.contains('<')).map(|near| format!(" Did you mean `{near}`?"));
             let problem = format!("{file} has no kernel called `{wanted}`.{} It has:", hint.unwrap_or_default());
-            Err(listing(problem, &mut kernels.iter()))
+            Err(listing(Code::NoSuchKernel, problem, &mut kernels.iter()))
         }
-        _ => Err(listing(format!("`{wanted}` matches several kernels:"), &mut found.into_iter())),
+        _ => {
+            Err(listing(Code::AmbiguousKernel, format!("`{wanted}` matches several kernels:"), &mut found.into_iter()))
+        }
     }
 }
 

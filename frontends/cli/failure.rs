@@ -1,40 +1,39 @@
 //! Why a command failed, and the exit code that says so.
 
 use std::fmt;
-use std::path::Path;
 use std::process::ExitCode;
 
-use gpusim::files::OutputError;
-use gpusim::plan::PlanError;
-use gpusim::{ConfigError, Error, KernelFault};
+use gpusim::diagnostic::{Code, Diagnostic};
+use gpusim::gates::Findings;
+use gpusim::{ConfigError, Error};
+
+use crate::spelling::spelled;
 
 #[derive(Debug)]
 pub enum Failure {
-    /// How each buffer differs from what the launch file expects.
-    Differences(Vec<String>),
-    /// The wrong outputs and missed thresholds of a validation.
-    Inaccurate(Vec<String>),
-    /// The conditions that a run did not meet, its regressions, and any wrong outputs.
-    Unmet(Vec<String>),
-    BadInput(String),
-    /// Bad input too: the launch exceeds a limit of the chip.
-    DoesNotFit(String),
-    /// The host lacks the memory, or cannot read a file.
-    Host(String),
-    Fault(Box<KernelFault>),
-    /// Faults that a run went past, or that stopped a side of a comparison.
-    Faulted(String),
-    /// Those of a file's kernels that failed, by name.
-    OfKernels {
-        failures: Vec<(String, Failure)>,
-        kernels: usize,
-    },
+    /// Exit code 1: the command did its work, and the outputs or the figures are not as they should be.
+    Unmet { heading: &'static str, reasons: Vec<Diagnostic> },
+    /// Exit code 2.
+    BadInput(Vec<Diagnostic>),
+    /// Exit code 3: a kernel faulted.
+    Faulted(Vec<Diagnostic>),
+    /// Those of a file's kernels that failed, by name. The worst gives the exit code.
+    OfKernels { failures: Vec<(String, Failure)>, kernels: usize },
 }
 
 impl Failure {
-    /// Of a file: "cannot read x: …".
-    pub fn cannot(verb: &str, path: &Path, cause: impl fmt::Display) -> Self {
-        Failure::BadInput(format!("cannot {verb} {}: {cause}", path.display()))
+    /// Fails with every check that was not met, and with the `differences` of outputs from what was expected.
+    pub fn unless_met(findings: Findings, differences: Vec<Diagnostic>) -> Result<(), Failure> {
+        let Findings { unmet, invalid, .. } = findings;
+        if !invalid.is_empty() {
+            Err(Failure::BadInput([invalid, unmet, differences].concat()))
+        } else if !unmet.is_empty() {
+            Err(Failure::Unmet { heading: "the checks failed", reasons: [unmet, differences].concat() })
+        } else if !differences.is_empty() {
+            Err(Failure::Unmet { heading: "the outputs are not as expected", reasons: differences })
+        } else {
+            Ok(())
+        }
     }
 
     pub fn exit_code(&self) -> ExitCode {
@@ -43,9 +42,9 @@ impl Failure {
 
     fn code(&self) -> u8 {
         match self {
-            Failure::Differences(_) | Failure::Inaccurate(_) | Failure::Unmet(_) => 1,
-            Failure::BadInput(_) | Failure::DoesNotFit(_) | Failure::Host(_) => 2,
-            Failure::Fault(_) | Failure::Faulted(_) => 3,
+            Failure::Unmet { .. } => 1,
+            Failure::BadInput(_) => 2,
+            Failure::Faulted(_) => 3,
             Failure::OfKernels { failures, .. } => {
                 failures.iter().map(|(_, failure)| failure.code()).max().unwrap_or(1)
             }
@@ -55,15 +54,10 @@ impl Failure {
 
 impl fmt::Display for Failure {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let lines = |reasons: &[Diagnostic]| reasons.iter().map(spelled).collect::<Vec<_>>().join("\n  ");
         match self {
-            Failure::Differences(lines) => write!(f, "the outputs are not as expected:\n  {}", lines.join("\n  ")),
-            Failure::Inaccurate(lines) => write!(f, "the validation failed:\n  {}", lines.join("\n  ")),
-            Failure::Unmet(lines) => write!(f, "the checks failed:\n  {}", lines.join("\n  ")),
-            Failure::BadInput(message)
-            | Failure::DoesNotFit(message)
-            | Failure::Host(message)
-            | Failure::Faulted(message) => f.write_str(message),
-            Failure::Fault(stop) => stop.fmt(f),
+            Failure::Unmet { heading, reasons } => write!(f, "{heading}:\n  {}", lines(reasons)),
+            Failure::BadInput(reasons) | Failure::Faulted(reasons) => f.write_str(&lines(reasons)),
             Failure::OfKernels { failures, kernels } => {
                 write!(f, "{} of {kernels} kernels failed:", failures.len())?;
                 failures.iter().try_for_each(|(name, failure)| {
@@ -74,34 +68,23 @@ impl fmt::Display for Failure {
     }
 }
 
+impl From<Diagnostic> for Failure {
+    fn from(diagnostic: Diagnostic) -> Self {
+        match diagnostic.code {
+            Code::Fault | Code::InstructionLimit => Failure::Faulted(vec![diagnostic]),
+            _ => Failure::BadInput(vec![diagnostic]),
+        }
+    }
+}
+
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        match error {
-            Error::Fault(fault) => Failure::Fault(fault),
-            Error::Limit { message, .. } => Failure::DoesNotFit(message),
-            Error::Memory { is_on_host: true, .. } | Error::Read { .. } => Failure::Host(error.to_string()),
-            other => Failure::BadInput(other.to_string()),
-        }
-    }
-}
-
-impl From<PlanError> for Failure {
-    fn from(error: PlanError) -> Self {
-        match error {
-            PlanError::Library(error) => error.into(),
-            other => Failure::BadInput(other.to_string()),
-        }
-    }
-}
-
-impl From<OutputError> for Failure {
-    fn from(error: OutputError) -> Self {
-        Failure::BadInput(error.to_string())
+        error.diagnostic().into()
     }
 }
 
 impl From<ConfigError> for Failure {
     fn from(error: ConfigError) -> Self {
-        Failure::BadInput(error.to_string())
+        Error::from(error).into()
     }
 }

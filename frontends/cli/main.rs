@@ -1,46 +1,20 @@
 //! The `gpusim` command.
 
-mod advise;
-mod agreement;
-mod compare;
-mod completions;
-mod configs;
-mod cuda;
-mod example;
-mod expectations;
-mod extent;
+mod commands;
 mod failure;
-mod gates;
-mod guess;
-mod header;
+mod flags;
 mod help;
-mod html;
-mod input;
-mod inspect;
 mod interrupt;
-mod lower;
-mod module;
-mod options;
 mod output;
-mod profile;
 mod progress;
-mod provenance;
-mod render;
-mod replay;
-mod run;
-mod selection;
-mod simulation;
-mod sweep;
-mod threshold;
-mod trace;
-mod validate;
-mod verdict;
+mod spelling;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use module::{ptx_file, read_ptx};
+use commands::{completions, config, header, run};
+use gpusim::{advise, compare, cuda, example, inspect, lower, replay, sweep, validate};
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
 
@@ -74,7 +48,7 @@ enum Command {
     Header,
     /// List the built-in configs, or show one
     #[command(subcommand)]
-    Config(configs::Command),
+    Config(config::Command),
     /// List the built-in examples, or write one out
     Example(example::Flags),
     /// Print a script that completes gpusim's commands and flags in a shell
@@ -91,27 +65,50 @@ fn main() -> ExitCode {
     let matches = command.get_matches_from(words);
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     if matches!(&command, Command::Sweep(flags) if flags.needs_supervisor()) {
-        return sweep::supervise().unwrap_or_else(fail);
+        return sweep::supervise().unwrap_or_else(fail_in_shell);
     }
     interrupt::watch();
+    progress::show_on_terminal();
     let outcome = match command {
         Command::Run(flags) => run::run(&flags),
-        Command::Advise(flags) => advise::advise(&flags),
-        Command::Compare(flags) => compare::compare(&flags),
-        Command::Sweep(flags) => sweep::sweep(&flags),
-        Command::Replay(flags) => replay::replay(&flags),
-        Command::Inspect(flags) => inspect::inspect(&flags),
-        Command::Validate(flags) => validate::validate(&flags),
-        Command::Lower(flags) => lower::lower(&flags),
+        Command::Advise(flags) => return advise::advise(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
+        Command::Compare(flags) => return compare::compare(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
+        Command::Sweep(flags) => return sweep::sweep(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
+        Command::Replay(flags) => return replay::replay(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
+        Command::Inspect(flags) => return inspect::inspect(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
+        Command::Validate(flags) => {
+            return validate::validate(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS);
+        }
+        Command::Lower(flags) => return lower::lower(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
         Command::Header => header::print(),
-        Command::Config(command) => configs::run(&command),
-        Command::Example(flags) => example::example(&flags),
+        Command::Config(command) => config::run(&command),
+        Command::Example(flags) => return example::example(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
         Command::Completions { shell } => completions::print(shell),
     };
+    progress::without_bar(|| ());
     outcome.map_or_else(fail, |()| ExitCode::SUCCESS)
 }
 
 fn fail(failure: failure::Failure) -> ExitCode {
     output::message(&format!("error: {failure}\n"));
     failure.exit_code()
+}
+
+fn fail_in_shell(failure: gpusim::shell::failure::Failure) -> ExitCode {
+    output::message(&format!("error: {failure}\n"));
+    failure.exit_code()
+}
+
+#[test]
+fn no_flag_of_gpusims_is_taken_for_one_of_nvccs() {
+    let cli = Cli::command();
+    for command in cli.get_subcommands() {
+        for arg in command.get_arguments().filter(|arg| arg.get_id() != "compiler_flags") {
+            let short = arg.get_short().map(|letter| format!("-{letter}"));
+            for flag in short.into_iter().chain(arg.get_long().map(|name| format!("--{name}"))) {
+                let words = ["gpusim", command.get_name(), &flag].map(std::ffi::OsString::from);
+                assert_eq!(cuda::mark_compiler_flags(&cli, words.clone().into_iter()), words);
+            }
+        }
+    }
 }

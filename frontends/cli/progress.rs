@@ -1,102 +1,75 @@
-//! How far a launch or a sweep has got: a bar for those that take a while, and words for an interruption.
+//! The command's one handle on the library's work, and a bar for work that takes a while.
 
 use std::io::{self, IsTerminal};
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::{Arc, Mutex, mpsc};
+use std::sync::{LazyLock, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use gpusim_engine::options::Progress;
+use gpusim::Progress;
+use gpusim::progress::Status;
+use indicatif::{HumanCount, ProgressBar, ProgressStyle};
 
 use crate::output;
-use crate::render::count;
 
 const DELAY: Duration = Duration::from_secs(1);
 const INTERVAL: Duration = Duration::from_millis(100);
-const WIDTH: u64 = 20;
 
-/// Held while a bar may be shown, so that the launches within a sweep show none of their own.
-static LINE: Mutex<()> = Mutex::new(());
+static PROGRESS: LazyLock<Progress> = LazyLock::new(|| Progress::with_listener(|heard| output::diagnostics([heard])));
+static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
 
-/// The counters and the blocks of the launch that holds the line.
-static LAUNCH: Mutex<Option<(Arc<Progress>, u64)>> = Mutex::new(None);
-
-/// Runs `launch`, which keeps the counters it is given up to date. A terminal shows them after the first second.
-pub fn watch<T>(blocks: u64, launch: impl FnOnce(Option<Arc<Progress>>) -> T) -> T {
-    let Ok(_line) = LINE.try_lock() else { return launch(None) };
-    let progress = Arc::new(Progress::default());
-    *LAUNCH.lock().expect("no holder panics") = Some((progress.clone(), blocks));
-    let line = || blocks_line(progress.finished_blocks.load(Relaxed), blocks, progress.warp_instructions.load(Relaxed));
-    let outcome = show(line, || launch(Some(progress.clone())));
-    *LAUNCH.lock().expect("no holder panics") = None;
-    outcome
+/// What every call of the library is given.
+pub fn handle() -> &'static Progress {
+    &PROGRESS
 }
 
-/// The same for a sweep, which counts its points in `finished`.
-pub fn watch_points<T>(finished: &AtomicU64, points: u64, sweep: impl FnOnce() -> T) -> T {
-    let (_line, start) = (LINE.lock(), Instant::now());
-    show(|| points_line(finished.load(Relaxed), points, start.elapsed()), sweep)
-}
-
-/// Of the launch that is running, if one is.
-#[cfg(unix)]
-pub fn how_far() -> Option<String> {
-    let (progress, blocks) = LAUNCH.lock().expect("no holder panics").clone()?;
-    let (finished, instructions) = (progress.finished_blocks.load(Relaxed), progress.warp_instructions.load(Relaxed));
-    let percent = 100.0 * finished as f64 / blocks as f64;
-    let [finished, blocks, instructions] = [finished, blocks, instructions].map(count);
-    Some(format!("{finished} of {blocks} blocks ({:.0}%) and {instructions} warp instructions", percent.floor()))
-}
-
-fn show<T>(line: impl Fn() -> String + Send, work: impl FnOnce() -> T) -> T {
+/// From now on, a terminal shows a bar for any work that has gone on for a second.
+pub fn show_on_terminal() {
     if !io::stderr().is_terminal() {
-        return work();
+        return;
     }
-    let (running, finished) = mpsc::channel::<()>();
-    std::thread::scope(|scope| {
-        scope.spawn(move || {
-            let (mut wait, mut shown) = (DELAY, 0);
-            while finished.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout) {
-                let line = line();
-                output::message(&format!("\r{line:shown$}"));
-                (wait, shown) = (INTERVAL, shown.max(line.len()));
+    std::thread::spawn(|| {
+        let mut idle_at = Instant::now();
+        loop {
+            std::thread::sleep(INTERVAL);
+            let mut bar = bar();
+            match measure(handle().status()) {
+                Some((finished, total, unit)) if idle_at.elapsed() > DELAY => {
+                    let bar = bar.get_or_insert_with(new_bar);
+                    bar.set_length(total);
+                    bar.set_position(finished);
+                    bar.set_message(unit);
+                }
+                Some(_) => {}
+                None => {
+                    bar.take().iter().for_each(ProgressBar::finish_and_clear);
+                    idle_at = Instant::now();
+                }
             }
-            if shown > 0 {
-                output::message(&format!("\r{:shown$}\r", ""));
-            }
-        });
-        let _running = running;
-        work()
+        }
+    });
+}
+
+/// Clears the bar, and keeps it away while `write` runs.
+pub fn without_bar<T>(write: impl FnOnce() -> T) -> T {
+    let mut bar = bar();
+    bar.take().iter().for_each(ProgressBar::finish_and_clear);
+    write()
+}
+
+fn bar() -> MutexGuard<'static, Option<ProgressBar>> {
+    BAR.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("[{bar:20}] {human_pos}/{human_len} {msg}, about {eta} left");
+    ProgressBar::no_length().with_style(style.expect("the template is valid").progress_chars("# "))
+}
+
+/// What is finished, all that there is, and words for it. A sweep shows its points, and not the launches in them.
+fn measure(status: Status) -> Option<(u64, u64, String)> {
+    let steps = status.steps.map(|steps| (steps.finished, steps.total, steps.noun.into()));
+    steps.or_else(|| {
+        let launch = status.launch?;
+        let unit = format!("blocks, {} M instructions", HumanCount(launch.warp_instructions / 1_000_000));
+        Some((launch.finished_blocks, launch.blocks, unit))
     })
-}
-
-fn bar(finished: u64, all: u64) -> String {
-    let filled = "#".repeat((finished.min(all) * WIDTH / all.max(1)) as usize);
-    format!("[{filled:0$}] {1}/{2}", WIDTH as usize, count(finished), count(all))
-}
-
-fn blocks_line(finished: u64, blocks: u64, instructions: u64) -> String {
-    format!("{} blocks, {} M instructions", bar(finished, blocks), count(instructions / 1_000_000))
-}
-
-fn points_line(finished: u64, points: u64, elapsed: Duration) -> String {
-    let left = match (elapsed.as_millis() as u64 * (points - finished) / 1000).checked_div(finished) {
-        None => String::new(),
-        Some(seconds @ ..120) => format!(", about {seconds} s left"),
-        Some(seconds) => format!(", about {} min left", count(seconds / 60)),
-    };
-    format!("{} points{left}", bar(finished, points))
-}
-
-#[test]
-fn the_bar_fills_with_the_blocks() {
-    assert_eq!(blocks_line(500, 2000, 7_500_000), "[#####               ] 500/2,000 blocks, 7 M instructions");
-}
-
-#[test]
-fn the_time_left_follows_the_rate_so_far() {
-    let line = |finished| points_line(finished, 100, Duration::from_secs(60));
-    assert_eq!(line(0), "[                    ] 0/100 points");
-    assert_eq!(line(25), "[#####               ] 25/100 points, about 3 min left");
-    assert_eq!(line(75), "[###############     ] 75/100 points, about 20 s left");
 }

@@ -3,9 +3,8 @@
 use std::fmt::Display;
 use std::process::ExitCode;
 
-use gpusim::plan::PlanError;
-
 use crate::driver::Code;
+use crate::spelling::spelled;
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -47,27 +46,15 @@ impl Code {
     }
 }
 
-impl From<PlanError> for Error {
-    fn from(error: PlanError) -> Self {
-        Error::Refused(error.to_string())
-    }
-}
-
-impl From<gpusim::files::OutputError> for Error {
-    fn from(error: gpusim::files::OutputError) -> Self {
-        Error::Refused(error.to_string())
-    }
-}
-
 impl From<gpusim::Error> for Error {
     fn from(error: gpusim::Error) -> Self {
-        Error::Refused(error.to_string())
+        Error::Refused(spelled(&error.diagnostic()))
     }
 }
 
 impl From<gpusim::ConfigError> for Error {
     fn from(error: gpusim::ConfigError) -> Self {
-        Error::Refused(error.to_string())
+        gpusim::Error::from(error).into()
     }
 }
 

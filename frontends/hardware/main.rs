@@ -1,14 +1,17 @@
 //! The `gpusim-hardware` command, which runs on a real GPU what `gpusim` simulates.
 
 mod calibrate;
-mod cooperative;
 mod driver;
 mod error;
 mod gpu;
+#[path = "../cli/flags/launch.rs"]
+mod launch_flags;
 mod module;
 mod placement;
 mod profiler;
 mod record;
+#[path = "../cli/spelling.rs"]
+mod spelling;
 mod stopwatch;
 mod texture;
 

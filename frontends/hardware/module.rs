@@ -6,7 +6,7 @@ use std::ptr;
 use std::rc::Rc;
 
 use cust::sys::{self, CUfunction_attribute, CUfunction_attribute::*, CUjit_option::*};
-use gpusim::{Ptx, Signature, Space};
+use gpusim::{Ptx, Signature};
 
 use crate::driver::{Code, driver};
 use crate::error::{Error, Result};
@@ -43,7 +43,7 @@ impl Modules {
 
 impl Module {
     pub fn load(_gpu: &Gpu, ptx: &Ptx, max_registers: Option<u32>) -> Result<Rc<Self>> {
-        if ptx.ir().address_bits != 64 {
+        if ptx.address_bits() != 64 {
             return Err(Error::Refused("a card runs only modules with `.address_size 64`".into()));
         }
         let module = Module::compile(ptx, &ptx.text(), max_registers)?;
@@ -59,7 +59,7 @@ impl Module {
         if over.is_empty() {
             return Ok(module);
         }
-        Module::compile(ptx, &gpusim_ptx::with_register_cap(&ptx.text(), &over, cap), max_registers)
+        Module::compile(ptx, &ptx.text_with_register_cap(&over, cap), max_registers)
     }
 
     fn compile(ptx: &Ptx, text: &str, max_registers: Option<u32>) -> Result<Rc<Self>> {
@@ -88,16 +88,16 @@ impl Module {
             .map_err(|error| Error::Refused(format!("{error}\n{log}").trim().into()))?;
 
         let mut module = Module { handle, variables: HashMap::new() };
-        for variable in ptx.ir().variables.iter().filter(|v| matches!(v.space, Space::Global | Space::Const)) {
-            let (name, mut region) = (c_string(&variable.name)?, Region { address: 0, bytes: 0 });
+        for (variable, _) in ptx.variables() {
+            let (name, mut region) = (c_string(variable)?, Region { address: 0, bytes: 0 });
             // SAFETY: the module is loaded, and the name and both results outlive the call.
             match unsafe {
                 (driver().cuModuleGetGlobal_v2)(&mut region.address, &mut region.bytes, handle, name.as_ptr())
             } {
                 Code::NOT_FOUND => continue,
-                outcome => outcome.or_cannot(format_args!("find `{}`", variable.name))?,
+                outcome => outcome.or_cannot(format_args!("find `{variable}`"))?,
             }
-            module.variables.insert(variable.name.clone(), (region, region.read()?));
+            module.variables.insert(variable.into(), (region, region.read()?));
         }
         Ok(Rc::new(module))
     }

@@ -1,30 +1,42 @@
-//! A plan on the card: its buffers, textures and kernels.
+//! A workload on the card: its buffers, textures and kernels.
 
 use std::rc::Rc;
 
 use cust::sys::CUdevice_attribute::{
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
 };
-use gpusim::Ptx;
-use gpusim::plan::{Contents, Dimensions, Plan, PlannedLaunch, Target, Value};
+use gpusim::workload::{Backend, Bindings, Dimensions, PlannedLaunch, PlannedTexture};
+use gpusim::{Ptx, Workload};
 
-use crate::cooperative;
 use crate::error::{Error, Result};
 use crate::gpu::{Allocation, Gpu, Region};
 use crate::module::{Kernel, Module, Modules, Shape};
 use crate::texture::TextureObject;
 
-pub struct Placement<'a> {
-    gpu: &'a Gpu,
+pub struct Placement {
     pub launches: Vec<ReadyLaunch>,
-    /// In the plan's order.
+    /// In the workload's order.
     pub buffers: Vec<Region>,
-    textures: Vec<TextureObject>,
-    /// Holds the module's variables.
-    module: Rc<Module>,
     /// What each buffer holds before the first launch.
-    originals: Vec<(Region, Allocation)>,
+    originals: Vec<Allocation>,
+    held: Held,
+}
+
+/// What the card has made for the workload, which it frees when this is dropped.
+#[derive(Default)]
+struct Held {
+    textures: Vec<TextureObject>,
+    /// They hold the modules' variables.
+    modules: Vec<Rc<Module>>,
     allocations: Vec<Allocation>,
+}
+
+/// The card as the library's backend.
+struct Loader<'a> {
+    gpu: &'a Gpu,
+    compiled: &'a mut Modules,
+    workload: &'a Workload,
+    held: Held,
 }
 
 pub struct ReadyLaunch {
@@ -34,94 +46,82 @@ pub struct ReadyLaunch {
     arguments: Vec<Vec<u8>>,
 }
 
-impl<'a> Placement<'a> {
-    pub fn new(gpu: &'a Gpu, modules: &mut Modules, ptx: &Ptx, plan: &Plan) -> Result<Self> {
-        let first_cap = plan.launches.first().and_then(|launch| launch.max_registers);
-        let module = modules.load(gpu, ptx, first_cap)?;
-        if module.has_variables() && plan.launches.iter().any(|launch| launch.max_registers != first_cap) {
+impl Backend for Loader<'_> {
+    type Error = Error;
+
+    fn load(&mut self, ptx: &Ptx) -> Result<()> {
+        let launches = self.workload.launches().iter().filter(|launch| launch.module() == self.held.modules.len());
+        let mut caps = launches.map(|launch| launch.compile.register_cap());
+        let first_cap = caps.next().flatten();
+        let module = self.compiled.load(self.gpu, ptx, first_cap)?;
+        if module.has_variables() && caps.any(|cap| cap != first_cap) {
             let problem = "the driver caps registers by module, so launches that share its variables need the same cap";
             return Err(Error::Refused(problem.into()));
         }
-        if let Some(texture) = plan.textures.iter().find(|texture| ptx.ir().textures.contains(&texture.name)) {
-            let name = &texture.name;
+        let mut names = self.workload.textures().iter().map(|texture| &texture.name);
+        if let Some(name) = names.find(|name| ptx.texture_references().contains(name)) {
             return Err(Error::Refused(format!(
                 "`{name}` is a texture reference; only texture objects can be recorded"
             )));
         }
-        let (launches, buffers, textures, originals, allocations) = Default::default();
-        let mut placement = Placement { gpu, launches, buffers, textures, module, originals, allocations };
-        placement.place(plan)?;
-        placement.fill(plan)?;
-        for planned in &plan.launches {
-            let kernel = modules.load(gpu, ptx, planned.max_registers)?.kernel(planned.kernel.name())?;
-            let launch = placement.prepare(kernel, planned, cooperative::is_needed(ptx, planned.kernel.name()))?;
+        module.reset_variables()?;
+        self.held.modules.push(module);
+        Ok(())
+    }
+
+    fn variable(&mut self, module: usize, name: &str, bytes: u64) -> Result<u64> {
+        let variable = self.held.modules[module].variable(name).filter(|region| region.bytes as u64 >= bytes);
+        let missing = || Error::Refused(format!("the driver's compiler dropped the variable `{name}`"));
+        Ok(variable.ok_or_else(missing)?.address)
+    }
+
+    fn allocate(&mut self, label: &str, bytes: u64, address: Option<u64>) -> Result<u64> {
+        if address.is_some() {
+            return Err(Error::Refused(format!("{label}: a card picks its buffers' addresses itself")));
+        }
+        let allocation = self.gpu.allocate(bytes as usize).map_err(|error| error.at(label))?;
+        let address = allocation.region.address;
+        self.held.allocations.push(allocation);
+        Ok(address)
+    }
+
+    fn create_texture(&mut self, texture: &PlannedTexture, address: u64) -> Result<u64> {
+        let object = TextureObject::new(self.gpu, texture, address)?;
+        let handle = object.handle;
+        self.held.textures.push(object);
+        Ok(handle)
+    }
+
+    fn write(&mut self, address: u64, bytes: &[u8]) -> Result<()> {
+        Region { address, bytes: bytes.len() }.write(bytes)
+    }
+}
+
+impl Placement {
+    pub fn new(gpu: &Gpu, compiled: &mut Modules, workload: &Workload) -> Result<Self> {
+        let mut loader = Loader { gpu, compiled, workload, held: Held::default() };
+        let bindings = workload.place_on(&mut loader)?;
+        let mut placement =
+            Placement { launches: Vec::new(), buffers: Vec::new(), originals: Vec::new(), held: loader.held };
+        for (id, planned) in workload.buffers() {
+            let buffer = Region { address: bindings.address(id), bytes: planned.array.bytes() as usize };
+            let original = gpu.allocate(buffer.bytes)?;
+            original.region.copy_from(buffer)?;
+            placement.buffers.push(buffer);
+            placement.originals.push(original);
+        }
+        for planned in workload.launches() {
+            let launch = ReadyLaunch::new(gpu, compiled, workload.module_of(planned), planned, &bindings)?;
             launch.check_residence(gpu)?;
             placement.launches.push(launch);
         }
         Ok(placement)
     }
 
-    fn place(&mut self, plan: &Plan) -> Result<()> {
-        for planned in &plan.buffers {
-            let (name, bytes) = (&planned.name, planned.array.bytes() as usize);
-            if planned.is_variable {
-                let variable = self.module.variable(name).filter(|region| region.bytes >= bytes);
-                let missing = || Error::Refused(format!("the driver's compiler dropped the variable `{name}`"));
-                self.buffers.push(Region { bytes, ..variable.ok_or_else(missing)? });
-            } else {
-                let allocation = self.gpu.allocate(bytes).map_err(|error| error.at(name))?;
-                self.buffers.push(allocation.region);
-                self.allocations.push(allocation);
-            }
-        }
-        for planned in &plan.textures {
-            self.textures.push(TextureObject::new(self.gpu, planned, self.buffers[planned.buffer.0])?);
-        }
-        Ok(())
-    }
-
-    fn fill(&mut self, plan: &Plan) -> Result<()> {
-        self.module.reset_variables()?;
-        for (planned, buffer) in plan.buffers.iter().zip(&self.buffers) {
-            if planned.array.contents != Contents::Untouched {
-                buffer.write(&planned.array.to_bytes()?)?;
-            }
-        }
-        for (variable, value) in &plan.assignments {
-            self.buffers[variable.0].write(&self.resolve(value)?)?;
-        }
-        for &buffer in &self.buffers {
-            let original = self.gpu.allocate(buffer.bytes)?;
-            original.region.copy_from(buffer)?;
-            self.originals.push((buffer, original));
-        }
-        Ok(())
-    }
-
-    fn prepare(&self, kernel: Kernel, planned: &PlannedLaunch, is_cooperative: bool) -> Result<ReadyLaunch> {
-        let largest = self.gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
-        let shared_bytes = planned.dynamic_shared_bytes.min(i32::MAX as u64) as u32;
-        Ok(ReadyLaunch {
-            kernel,
-            shape: Shape { grid: planned.grid, block: planned.block, shared_bytes, is_cooperative },
-            // The driver rounds the share up to a size that the chip has.
-            carveout_percent: planned.carveout_bytes.map(|bytes| bytes.min(largest) * 100 / largest),
-            arguments: planned.arguments.iter().map(|value| self.resolve(value)).collect::<Result<_>>()?,
-        })
-    }
-
-    fn resolve(&self, value: &Value) -> Result<Vec<u8>> {
-        let bytes = value.resolve(|target| match target {
-            Target::Buffer(id, offset) => self.buffers[id.0].address + offset,
-            Target::Texture(index) => self.textures[index].handle,
-        });
-        bytes.ok_or_else(|| Error::Refused("an address is too wide for its pointer".into()))
-    }
-
     /// Puts memory back as it was before the first launch.
     pub fn restore(&self) -> Result<()> {
-        self.module.reset_variables()?;
-        self.originals.iter().try_for_each(|(buffer, original)| buffer.copy_from(original.region))
+        self.held.modules.iter().try_for_each(|module| module.reset_variables())?;
+        self.buffers.iter().zip(&self.originals).try_for_each(|(buffer, original)| buffer.copy_from(original.region))
     }
 
     pub fn read_all(&self) -> Result<Vec<Vec<u8>>> {
@@ -130,9 +130,23 @@ impl<'a> Placement<'a> {
 }
 
 impl ReadyLaunch {
+    fn new(gpu: &Gpu, compiled: &mut Modules, ptx: &Ptx, planned: &PlannedLaunch, bindings: &Bindings) -> Result<Self> {
+        let (name, shape) = (planned.kernel().name(), planned.shape);
+        let largest = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
+        let shared_bytes = shape.dynamic_shared_bytes.min(i32::MAX as u64) as u32;
+        let is_cooperative = ptx.needs_cooperative_launch(name);
+        Ok(ReadyLaunch {
+            kernel: compiled.load(gpu, ptx, planned.compile.register_cap())?.kernel(name)?,
+            shape: Shape { grid: shape.grid, block: shape.block, shared_bytes, is_cooperative },
+            // The driver rounds the share up to a size that the chip has.
+            carveout_percent: shape.carveout_bytes.map(|bytes| bytes.min(largest) * 100 / largest),
+            arguments: bindings.arguments(planned)?,
+        })
+    }
+
     pub fn queue(&self, gpu: &Gpu) -> Result<()> {
         self.request_shared_memory()?;
-        // SAFETY: a plan's arguments have been checked against the kernel's parameters.
+        // SAFETY: a workload's arguments have been checked against the kernel's parameters.
         unsafe { self.kernel.launch(gpu, self.shape, &self.arguments) }
     }
 

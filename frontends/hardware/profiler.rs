@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use gpusim::recording::{Profile, Recording, Source, Spread};
+use gpusim::recording::{LaunchSource, Profile, Recording, Spread};
 
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -50,15 +50,15 @@ pub struct ReplayFlags {
 }
 
 pub fn replay(flags: &ReplayFlags) -> Result<()> {
-    let sources: Vec<Source> = serde_json::from_slice(&std::fs::read(&flags.sources).map_err(failed)?)?;
+    let sources: Vec<LaunchSource> = serde_json::from_slice(&std::fs::read(&flags.sources).map_err(failed)?)?;
     let gpu = Gpu::open()?;
     let (stopwatch, mut modules) = (Stopwatch::uncalibrated(&gpu)?, Modules::default());
     for source in sources {
-        let (ptx, plan) = source.load()?;
-        let placement = Placement::new(&gpu, &mut modules, &ptx, &plan)?;
+        let workload = source.load()?;
+        let placement = Placement::new(&gpu, &mut modules, &workload)?;
         for _ in 0..flags.repeats {
             placement.restore()?;
-            if plan.launches.len() > 1 {
+            if workload.launches().len() > 1 {
                 stopwatch.clear_caches()?;
             }
             placement.launches.iter().try_for_each(|launch| launch.queue(&gpu))?;
@@ -85,7 +85,7 @@ fn profile_group(recordings: Vec<&mut Recording>, mode: [&str; 2]) -> Result<()>
     if recordings.is_empty() {
         return Ok(());
     }
-    let sources: Vec<&Source> = recordings.iter().map(|recording| &recording.source).collect();
+    let sources: Vec<&LaunchSource> = recordings.iter().map(|recording| &recording.source).collect();
     let launches: usize = recordings.iter().map(|recording| recording.launches.len()).sum();
     say(&format!("Counting {launches} launches with ncu"));
     // Counters take several passes, which would disturb the clocks.
@@ -116,7 +116,7 @@ fn counters(row: &Row) -> BTreeMap<String, u64> {
     COUNTERS.iter().filter_map(|&(field, metric, units)| Some((field.into(), row.get(metric)? * units))).collect()
 }
 
-fn run_profiler(sources: &[&Source], mode: [&str; 2], metrics: &[&str], repeats: usize) -> Result<Vec<Row>> {
+fn run_profiler(sources: &[&LaunchSource], mode: [&str; 2], metrics: &[&str], repeats: usize) -> Result<Vec<Row>> {
     let folder = tempfile::tempdir().map_err(failed)?;
     let (list, log) = (folder.path().join("sources.json"), folder.path().join("log.csv"));
     std::fs::write(&list, serde_json::to_vec(sources)?).map_err(failed)?;

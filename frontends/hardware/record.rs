@@ -1,20 +1,23 @@
 //! `gpusim-hardware record`
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
 
 use cust::sys::CUfunction_attribute::{CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES, CU_FUNC_ATTRIBUTE_NUM_REGS};
+use gpusim::Workload;
+use gpusim::diagnostic::Setting;
 use gpusim::files::{Output, Outputs};
-use gpusim::plan::{BufferId, LaunchFlags, Plan};
 use gpusim::recording::{
-    Agreement, Digest, Fingerprint, RECORDING_SUFFIX, RECORDING_VERSION, RecordedLaunch, Recording, Source, Spread,
-    files_under,
+    Agreement, Digest, Fingerprint, LaunchSource, RECORDING_SUFFIX, RECORDING_VERSION, RecordedLaunch, Recording,
+    Spread, files_under,
 };
 
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
+use crate::launch_flags::LaunchFlags;
 use crate::module::Modules;
 use crate::placement::Placement;
+use crate::spelling::spelled;
 use crate::stopwatch::Stopwatch;
 use crate::{profiler, say};
 
@@ -42,7 +45,7 @@ pub struct Flags {
 
 struct Job {
     input: PathBuf,
-    source: Source,
+    source: LaunchSource,
     /// All that it reads.
     files: Vec<PathBuf>,
     output: PathBuf,
@@ -54,7 +57,11 @@ pub fn record(flags: &Flags) -> Result<()> {
     let mut reserved = Vec::new();
     for job in &jobs {
         files.allow_folder(&job.output.with_file_name("."))?;
-        reserved.push(files.reserve(&format!("the recording of {}", job.input.display()), &job.output, "json")?);
+        reserved.push(
+            files
+                .reserve(Setting::Output, &job.output, "json")
+                .map_err(|error| Error::from(error).at(job.input.display()))?,
+        );
     }
     if flags.counters {
         profiler::check_installed()?;
@@ -108,10 +115,9 @@ fn save(mut recording: Recording, output: &Output, files: &Outputs) -> Result<()
 /// Reads every input before the card is touched.
 fn jobs(flags: &Flags) -> Result<Vec<Job>> {
     let job = |input: &Path, output: PathBuf| -> Result<Job> {
-        let (ptx, launch) = flags.launch.for_input(input)?;
-        let source = Source::new(&ptx, &launch)?;
-        let (module, plan) = source.load()?;
-        let files = plan.files().map(PathBuf::from).chain(module.files().iter().cloned()).collect();
+        let (ptx, launch) = flags.launch.settings().for_input(input)?;
+        let source = LaunchSource::new(&ptx, &launch)?;
+        let files = source.load()?.files().map(PathBuf::from).collect();
         Ok(Job { input: input.into(), source, files, output })
     };
     if !flags.input.is_dir() {
@@ -151,43 +157,45 @@ fn measure_all(jobs: &[Job], flags: &Flags) -> Result<Vec<Result<Recording>>> {
 }
 
 fn measure(job: &Job, flags: &Flags, gpu: &Gpu, stopwatch: &Stopwatch, modules: &mut Modules) -> Result<Recording> {
-    let (ptx, plan) = job.source.load()?;
-    let placement = Placement::new(gpu, modules, &ptx, &plan)?;
+    let workload = job.source.load()?;
+    let placement = Placement::new(gpu, modules, &workload)?;
     let inputs = placement.read_all()?;
     // The first run also pays for loading code and for setting local memory aside, so its time is dropped.
     stopwatch.time(&placement)?;
-    let outputs = digests(&plan, &inputs, &placement.read_all()?, flags.keep as usize);
+    let outputs = digests(&workload, &inputs, &placement.read_all()?, flags.keep as usize);
     let times = (0..flags.repeats).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;
-    let launches = describe_launches(&plan, &placement, &times)?;
+    let launches = describe_launches(&workload, &placement, &times)?;
 
     let total: u64 = launches.iter().map(|launch| launch.nanoseconds.median).sum();
     say(&format!("{:10.1} µs  {}", total as f64 / 1e3, job.input.display()));
-    for warning in unmet_caps(&plan, &launches).chain(warnings(&plan, &outputs, &placement.read_all()?)?) {
+    for warning in unmet_caps(&workload, &launches).chain(warnings(&workload, &outputs, &placement.read_all()?)?) {
         say(&format!("warning: {warning}"));
     }
     Ok(Recording {
         version: RECORDING_VERSION,
         card: gpu.describe(stopwatch.clock_mhz)?,
         source: job.source.clone(),
-        fingerprint: Fingerprint::new(&ptx, &plan)?,
+        fingerprint: Fingerprint::new(&workload)?,
         event_overhead_nanoseconds: stopwatch.overhead_nanoseconds,
         launches,
         outputs,
     })
 }
 
-fn digests(plan: &Plan, before: &[Vec<u8>], after: &[Vec<u8>], keep: usize) -> BTreeMap<String, Digest> {
-    (plan.buffers.iter().zip(before).zip(after))
-        .map(|((buffer, old), new)| (buffer.name.clone(), Digest::new(buffer.array.element, new, old != new, keep)))
+fn digests(workload: &Workload, before: &[Vec<u8>], after: &[Vec<u8>], keep: usize) -> BTreeMap<String, Digest> {
+    (workload.buffers().zip(before).zip(after))
+        .map(|(((_, buffer), old), new)| {
+            (buffer.name.clone(), Digest::new(buffer.array.element(), new, old != new, keep))
+        })
         .collect()
 }
 
 /// `times` has the nanoseconds of every launch, for each repeat.
-fn describe_launches(plan: &Plan, placement: &Placement, times: &[Vec<u64>]) -> Result<Vec<RecordedLaunch>> {
+fn describe_launches(workload: &Workload, placement: &Placement, times: &[Vec<u64>]) -> Result<Vec<RecordedLaunch>> {
     let mut launches = Vec::new();
-    for (index, (planned, ready)) in plan.launches.iter().zip(&placement.launches).enumerate() {
+    for (index, (planned, ready)) in workload.launches().iter().zip(&placement.launches).enumerate() {
         launches.push(RecordedLaunch {
-            kernel: planned.kernel.name().into(),
+            kernel: planned.kernel().name().into(),
             registers: ready.kernel.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
             local_bytes: ready.kernel.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
             blocks_per_sm: ready.blocks_per_sm()?,
@@ -199,9 +207,9 @@ fn describe_launches(plan: &Plan, placement: &Placement, times: &[Vec<u64>]) -> 
 }
 
 /// NVIDIA's compiler has a least number of registers for each architecture.
-fn unmet_caps(plan: &Plan, launches: &[RecordedLaunch]) -> impl Iterator<Item = String> {
-    plan.launches.iter().zip(launches).filter_map(|(planned, RecordedLaunch { kernel, registers, .. })| {
-        let cap = planned.max_registers.filter(|cap| cap < registers)?;
+fn unmet_caps(workload: &Workload, launches: &[RecordedLaunch]) -> impl Iterator<Item = String> {
+    workload.launches().iter().zip(launches).filter_map(|(planned, RecordedLaunch { kernel, registers, .. })| {
+        let cap = planned.compile.register_cap().filter(|cap| cap < registers)?;
         Some(format!(
             "`{kernel}` has {registers} registers, as the driver's compiler does not go as low as the cap of {cap}"
         ))
@@ -209,16 +217,15 @@ fn unmet_caps(plan: &Plan, launches: &[RecordedLaunch]) -> impl Iterator<Item = 
 }
 
 /// Compares the last run's buffers with the first's, and with what the launch file expects.
-fn warnings(plan: &Plan, first: &BTreeMap<String, Digest>, last: &[Vec<u8>]) -> Result<Vec<String>> {
-    let mut warnings = plan.warnings.clone();
-    for (index, (buffer, memory)) in plan.buffers.iter().zip(last).enumerate() {
-        let (name, comparison) = (&buffer.name, plan.comparison(BufferId(index)));
-        if let Agreement::Different(_) = first[name].compare(name, buffer.array.element, memory, comparison) {
+fn warnings(workload: &Workload, first: &BTreeMap<String, Digest>, last: &[Vec<u8>]) -> Result<Vec<String>> {
+    let mut warnings = Vec::from_iter(workload.warnings().iter().map(spelled));
+    let last: HashMap<_, _> = workload.buffers().map(|(id, _)| id).zip(last).collect();
+    for (id, buffer) in workload.buffers() {
+        let (name, memory, comparison) = (&buffer.name, last[&id], workload.match_rule(id));
+        if let Agreement::Different(_) = first[name].compare(name, buffer.array.element(), memory, comparison) {
             warnings.push(format!("`{name}` changes from run to run; a launch file's `compare` can allow for that"));
         }
     }
-    for expectation in &plan.expectations {
-        warnings.extend(expectation.difference(&plan.buffer(expectation.buffer).name, &last[expectation.buffer.0])?);
-    }
+    warnings.extend(workload.unmet_expectations(|id| last[&id])?.iter().map(spelled));
     Ok(warnings)
 }

@@ -61,7 +61,7 @@ impl<'a> Stopwatch<'a> {
         Ok(watch)
     }
 
-    /// Runs the plan from its first state and cold caches, and gives the nanoseconds of each launch.
+    /// Runs the workload from its first state and cold caches, and gives the nanoseconds of each launch.
     pub fn time(&self, placement: &Placement) -> Result<Vec<u64>> {
         placement.restore()?;
         self.intervals(placement.launches.len(), |index| placement.launches[index].queue(self.gpu))

@@ -1,21 +1,21 @@
-//! Texture objects over a plan's buffers.
+//! Texture objects over a workload's buffers.
 
 use cust::sys::{self, CUaddress_mode::*, CUarray_format::*, CUfilter_mode::*, CUresourcetype::*};
-use gpusim::plan::PlannedTexture;
-use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
+use gpusim::workload::PlannedTexture;
+use gpusim::{AddressMode, Channel, Filter, Texture};
 
 use crate::driver::driver;
 use crate::error::Result;
-use crate::gpu::{Gpu, Region};
+use crate::gpu::Gpu;
 
 pub struct TextureObject {
     pub handle: u64,
 }
 
 impl TextureObject {
-    pub fn new(gpu: &Gpu, planned: &PlannedTexture, texels: Region) -> Result<Self> {
+    pub fn new(gpu: &Gpu, planned: &PlannedTexture, address: u64) -> Result<Self> {
         let alignment = gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?;
-        let (resource, sampling) = (resource(planned.texture, texels.address), sampling(planned.texture));
+        let (resource, sampling) = (resource(planned.texture, address), sampling(planned.texture));
         let mut handle = 0;
         // SAFETY: both descriptions and the result outlive the call, and the view is optional.
         unsafe { (driver().cuTexObjectCreate)(&mut handle, &resource, &sampling, std::ptr::null()) }.or_cannot(

@@ -8,7 +8,7 @@ use std::fs;
 use std::sync::LazyLock;
 
 use gpusim::Ptx;
-use gpusim::plan::{LaunchFlags, PlanError};
+use gpusim::workload::{LaunchSettings, PlanError};
 use tempfile::TempDir;
 
 const PTX: &str = ".version 8.0 .target sm_90 .address_size 64
@@ -22,7 +22,7 @@ static MODULE: LazyLock<Ptx> = LazyLock::new(|| Ptx::parse("k.ptx", PTX).unwrap(
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
 fn exercise() -> Result<(), PlanError> {
-    let Some((_, plan)) = LaunchFlags::default().plan_from_file(&MODULE, Some(&FOLDER.path().join("k.ptx")))? else {
+    let Some((_, plan)) = LaunchSettings::default().workload_from_file(&MODULE, Some(&FOLDER.path().join("k.ptx")))? else {
         unreachable!("k.ron is there");
     };
     for (index, buffer) in plan.buffers.iter().enumerate().filter(|(_, buffer)| buffer.array.bytes() < MAX_FILLED_BYTES)

@@ -1,6 +1,6 @@
 //! Counts such as `64K`, which a config takes wherever it takes a number.
 
-use crate::plan::parse_count;
+use crate::workload::parse_count;
 
 /// The text with each count outside strings and comments written as a plain number.
 pub(super) fn spell_out(text: &str) -> String {

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 use gpusim_arch::config::Config;
 
 use super::layer::{self, Node, Value};
-use crate::source::ron_options;
+use crate::ron_file::ron_options;
 
-/// Each field's path, with its value as `--set` takes it. What the config is called and claims is not among them.
+/// Each field's path, with its value as a change takes it. What the config is called and claims is not among them.
 #[derive(Default, PartialEq)]
 pub(super) struct Figures(BTreeMap<String, String>);
 
@@ -32,6 +32,10 @@ impl Figures {
         for field in fields {
             self.add(&field.node, format!("{path}.{}", field.key.text()).trim_start_matches('.'));
         }
+    }
+
+    pub(super) fn into_map(self) -> BTreeMap<String, String> {
+        self.0
     }
 
     pub(super) fn get(&self, path: &str) -> Option<&str> {

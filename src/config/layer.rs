@@ -11,27 +11,28 @@ use ron::value::RawValue;
 use serde::de::{self, Deserialize, DeserializeSeed, Deserializer, MapAccess, Visitor};
 
 use super::counts;
-use crate::source::{SourceError, explain_ron, ron_options};
+use crate::diagnostic::{Code, Diagnostic, Origin, Place, Setting};
+use crate::ron_file::{explain_ron, ron_options};
 
 /// Far more than any config has; it keeps merging quick.
 const MAX_FIELDS: usize = 256;
 const MAX_PATH_FIELDS: usize = 16;
 
 struct Source {
-    label: String,
+    origin: Origin,
     text: String,
 }
 
 /// A stretch of some source's text.
 #[derive(Clone)]
-pub(super) struct Place {
+pub(super) struct Span {
     source: Rc<Source>,
     range: Range<usize>,
 }
 
-impl Place {
-    pub(super) fn whole(label: &str, text: String) -> Place {
-        Place { range: 0..text.len(), source: Rc::new(Source { label: label.into(), text }) }
+impl Span {
+    pub(super) fn whole(origin: Origin, text: String) -> Span {
+        Span { range: 0..text.len(), source: Rc::new(Source { origin, text }) }
     }
 
     pub(super) fn text(&self) -> &str {
@@ -39,32 +40,32 @@ impl Place {
     }
 
     /// The place of a slice of this one's text.
-    fn of(&self, part: &str) -> Place {
+    fn of(&self, part: &str) -> Span {
         let start = part.as_ptr().addr() - self.source.text.as_ptr().addr();
-        Place { source: self.source.clone(), range: start..start + part.len() }
+        Span { source: self.source.clone(), range: start..start + part.len() }
     }
 
-    pub(super) fn error(&self, message: impl fmt::Display) -> SourceError {
+    pub(super) fn error(&self, message: impl fmt::Display) -> Diagnostic {
         self.error_at(0, message)
     }
 
-    pub(super) fn error_at(&self, offset: usize, message: impl fmt::Display) -> SourceError {
+    pub(super) fn error_at(&self, offset: usize, message: impl fmt::Display) -> Diagnostic {
         let offset = (self.range.start + offset).min(self.range.end);
-        SourceError::at(&self.source.label, &self.source.text, offset, message)
+        Code::Config.error(message).at(Place::in_text(self.source.origin.clone(), &self.source.text, offset))
     }
 
-    pub(super) fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, SourceError> {
+    pub(super) fn parse<'a, T: Deserialize<'a>>(&'a self) -> Result<T, Diagnostic> {
         ron_options().from_str(self.text()).map_err(|error| self.explain(&error))
     }
 
-    fn explain(&self, error: &ron::error::SpannedError) -> SourceError {
+    fn explain(&self, error: &ron::error::SpannedError) -> Diagnostic {
         let (offset, message) = explain_ron(self.text(), error);
         self.error_at(offset, message)
     }
 }
 
 pub(super) struct Node {
-    pub(super) place: Place,
+    pub(super) place: Span,
     pub(super) value: Value,
 }
 
@@ -73,13 +74,13 @@ pub(super) enum Value {
     Text(String),
     /// A change's value that has no quotes. Where the field holds a string, it is one; elsewhere it must be RON, and
     /// this is why it is not.
-    Unquoted(Option<SourceError>),
+    Unquoted(Option<Diagnostic>),
     /// `Name(field: value, ..)`, where the name is usually empty.
     Struct { name: String, fields: Vec<Field> },
 }
 
 pub(super) struct Field {
-    pub(super) key: Place,
+    pub(super) key: Span,
     pub(super) node: Node,
 }
 
@@ -102,9 +103,9 @@ impl Node {
     }
 
     /// A layer that sets one top-level field to a string.
-    pub(super) fn setting(key: &str, string: &str, place: Place) -> Node {
+    pub(super) fn setting(key: &str, string: &str, place: Span) -> Node {
         let node = Node { place: place.clone(), value: Value::Text(quoted(string)) };
-        nest(Place::whole("", key.into()), node, place)
+        nest(Span::whole(Origin::file(""), key.into()), node, place)
     }
 }
 
@@ -112,12 +113,12 @@ pub(super) fn quoted(string: &str) -> String {
     ron::to_string(string).expect("RON can write any string")
 }
 
-fn nest(key: Place, node: Node, place: Place) -> Node {
+fn nest(key: Span, node: Node, place: Span) -> Node {
     Node { place, value: Value::Struct { name: String::new(), fields: vec![Field { key, node }] } }
 }
 
-pub(super) fn read_file(label: &str, text: String) -> Result<Node, SourceError> {
-    let file = Place::whole(label, counts::spell_out(&text) + "\n");
+pub(super) fn read_file(label: &str, text: String) -> Result<Node, Diagnostic> {
+    let file = Span::whole(Origin::file(label), counts::spell_out(&text) + "\n");
     if file.text().trim().is_empty() {
         return Err(file.error("the file is empty"));
     }
@@ -131,10 +132,13 @@ pub(super) fn read_file(label: &str, text: String) -> Result<Node, SourceError> 
 }
 
 /// Reads `path.to.field=value`.
-pub(super) fn read_change(change: &str) -> Result<Node, SourceError> {
+pub(super) fn read_change(change: &str) -> Result<Node, Diagnostic> {
     // These hold strings, which need no quotes here.
     let is_text = change.split_once('=').is_some_and(|(path, _)| ["name", "board"].contains(&path.trim()));
-    let whole = Place::whole("--set", if is_text { change.into() } else { counts::spell_out(change) } + "\n");
+    let whole = Span::whole(
+        Origin::Setting(Setting::Set),
+        if is_text { change.into() } else { counts::spell_out(change) } + "\n",
+    );
     let malformed = || whole.error("a change is written as path.to.field=value");
     let (path, value) = whole.text().split_once('=').ok_or_else(malformed)?;
     let keys: Vec<&str> = path.trim().split('.').collect();
@@ -146,7 +150,7 @@ pub(super) fn read_change(change: &str) -> Result<Node, SourceError> {
     Ok(keys.into_iter().rev().fold(node, |node, key| nest(whole.of(key), node, whole.of(key))))
 }
 
-fn read_setting(place: Place) -> Result<Node, SourceError> {
+fn read_setting(place: Span) -> Result<Node, Diagnostic> {
     let text = place.text().trim();
     let problem = match place.parse::<&RawValue>() {
         Ok(raw) => match read_value(place.of(raw.trim().get_ron()))? {
@@ -164,7 +168,7 @@ fn is_name_char(c: char) -> bool {
 }
 
 /// `place` holds one value, which has already been found well formed and not too deep.
-fn read_value(place: Place) -> Result<Node, SourceError> {
+fn read_value(place: Span) -> Result<Node, Diagnostic> {
     let text = place.text();
     let name = &text[..text.find(|c| !is_name_char(c)).unwrap_or(text.len())];
     let value = match ron_options().from_str_seed(text, ShapeReader) {
@@ -177,7 +181,7 @@ fn read_value(place: Place) -> Result<Node, SourceError> {
     Ok(Node { place, value })
 }
 
-fn read_fields(place: &Place, pairs: Vec<(&str, &RawValue)>) -> Result<Vec<Field>, SourceError> {
+fn read_fields(place: &Span, pairs: Vec<(&str, &RawValue)>) -> Result<Vec<Field>, Diagnostic> {
     if pairs.len() > MAX_FIELDS {
         return Err(place.error(format_args!("there are more than {MAX_FIELDS} fields here")));
     }

@@ -5,7 +5,7 @@ use gpusim_arch::config::{Config, Evidence};
 use super::figures::Figures;
 use super::layer::{self, Node};
 use super::{builtin, merge, resolve};
-use crate::source::SourceError;
+use crate::diagnostic::Diagnostic;
 
 /// What a whole config with no `compute_capability` takes from the built-in GPU that it was copied from.
 const INHERITED: [&str; 3] = ["compute_capability", "limits.barriers_per_sm", "shared.max_static_bytes"];
@@ -27,7 +27,7 @@ pub(super) fn has_earned_claim(config: &Config) -> bool {
 
 /// Adds [`INHERITED`] to a base that does not say which GPU it is. Its name tells, if that is like `sm_75`; otherwise
 /// it is taken for the built-in GPU with which it has the most figures in common.
-pub(super) fn complete(layers: &mut Vec<Node>) -> Result<(), SourceError> {
+pub(super) fn complete(layers: &mut Vec<Node>) -> Result<(), Diagnostic> {
     let base = &layers[0];
     if !base.is_whole_gpu() || base.field("compute_capability").is_some() {
         return Ok(());

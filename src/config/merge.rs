@@ -2,11 +2,13 @@
 
 use gpusim_arch::config::Config;
 
-use super::layer::{Node, Place, Value, quoted};
-use crate::source::{SourceError, did_you_mean, explain_ron, ron_options};
+use super::layer::{Node, Span, Value, quoted};
+use crate::diagnostic::Diagnostic;
+use crate::ron_file::{explain_ron, ron_options};
+use crate::text::did_you_mean;
 
 /// `layers` holds the base first, and is not empty.
-pub(super) fn merge(layers: Vec<Node>) -> Result<Config, SourceError> {
+pub(super) fn merge(layers: Vec<Node>) -> Result<Config, Diagnostic> {
     let root = layers.into_iter().reduce(overlay).expect("a spec names at least one file");
     let mut merged = Merged::default();
     merged.write(&root, "")?;
@@ -70,7 +72,7 @@ struct Merged {
 
 struct Stretch {
     start: usize,
-    origin: Place,
+    origin: Span,
     /// Whether the text is a copy of the origin's, so that offsets carry over.
     copied: bool,
     /// Of the field that holds the stretch.
@@ -78,7 +80,7 @@ struct Stretch {
 }
 
 impl Merged {
-    fn write(&mut self, node: &Node, path: &str) -> Result<(), SourceError> {
+    fn write(&mut self, node: &Node, path: &str) -> Result<(), Diagnostic> {
         match &node.value {
             Value::Text(text) => self.push(text, &node.place, path),
             Value::Unquoted(None) => self.push(node.place.text(), &node.place, path),
@@ -98,13 +100,13 @@ impl Merged {
         Ok(())
     }
 
-    fn push(&mut self, text: &str, origin: &Place, path: &str) {
+    fn push(&mut self, text: &str, origin: &Span, path: &str) {
         let copied = text == origin.text();
         self.stretches.push(Stretch { start: self.text.len(), origin: origin.clone(), copied, path: path.into() });
         self.text.push_str(text);
     }
 
-    fn error_at(&self, offset: usize, message: &str) -> SourceError {
+    fn error_at(&self, offset: usize, message: &str) -> Diagnostic {
         let stretch = &self.stretches[self.stretches.partition_point(|stretch| stretch.start <= offset) - 1];
         let offset = if stretch.copied { offset - stretch.start } else { 0 };
         match stretch.path.as_str() {

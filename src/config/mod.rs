@@ -10,12 +10,14 @@ mod resolve;
 #[cfg(test)]
 mod tests;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use gpusim_arch::config as machine;
 
 use self::figures::Figures;
-use crate::source::{SourceError, ron_options};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::ron_file::ron_options;
 
 /// A GPU to simulate: complete, and checked for impossible values.
 ///
@@ -54,17 +56,10 @@ impl Config {
             if gpu.is_none() {
                 lineage::complete(&mut layers)?;
             }
-            for change in changes {
-                layers.push(layer::read_change(change.as_ref())?);
-            }
-            let mut machine = merge::merge(layers)?;
-            let is_builtin = gpu == Some(spec) && files.is_empty() && changes.is_empty();
-            if !is_builtin && !lineage::has_earned_claim(&machine) {
-                machine.checked_against = machine::Evidence::Nothing;
-            }
-            Ok(Config { machine, files, gpu, is_builtin })
+            let is_builtin = gpu == Some(spec) && files.is_empty();
+            Ok(Config::merged(layers, changes, files, gpu, is_builtin)?)
         };
-        load().map_err(ConfigError)
+        load().map_err(ConfigError::of)
     }
 
     /// The GPUs that are built in, oldest first.
@@ -73,21 +68,18 @@ impl Config {
     }
 
     /// Each built-in board overlay on its base, as `load` takes it.
-    #[doc(hidden)]
     pub fn builtin_boards() -> Vec<String> {
         builtin::boards().map(|(base, name)| format!("{base}+{name}")).collect()
     }
 
     /// Each built-in proposal's name, and what it is.
-    #[doc(hidden)]
     pub fn builtin_proposals() -> Vec<(&'static str, &'static str)> {
         let summary = |text: &'static str| text.lines().find_map(|line| line.strip_prefix("// ")).unwrap_or_default();
         builtin::PROPOSALS.iter().map(|&(name, text)| (name, summary(text))).collect()
     }
 
     /// The storage that its proposed features add to each SM.
-    #[doc(hidden)]
-    pub fn added_storage(&self) -> Vec<machine::AddedStorage> {
+    pub(crate) fn added_storage(&self) -> Vec<machine::AddedStorage> {
         self.machine.added_storage()
     }
 
@@ -127,6 +119,48 @@ impl Config {
         Figures::of(&self.machine).changes_from(&base)
     }
 
+    /// Every field by its path, such as `l1.ways`, with its value as RON. `name` and `checked_against` are left out.
+    ///
+    /// ```
+    /// assert_eq!(gpusim::Config::load("sm_20")?.fields()["sms"], "15");
+    /// # Ok::<(), gpusim::ConfigError>(())
+    /// ```
+    pub fn fields(&self) -> BTreeMap<String, String> {
+        Figures::of(&self.machine).into_map()
+    }
+
+    /// The same config with each `path.to.field=value` applied in order. No file is read again.
+    ///
+    /// ```
+    /// let config = gpusim::Config::load("sm_20")?.changed(&["sms=14"])?;
+    /// assert_eq!(config.changes(), [("sms".into(), "14".into())]);
+    /// # Ok::<(), gpusim::ConfigError>(())
+    /// ```
+    pub fn changed(&self, changes: &[impl AsRef<str>]) -> Result<Config, ConfigError> {
+        let text = ron_options().to_string(&self.machine).expect("a config holds only what RON can write");
+        let layers = vec![layer::read_file(self.name(), text).map_err(ConfigError)?];
+        Config::merged(layers, changes, self.files.clone(), self.gpu, self.is_builtin).map_err(ConfigError)
+    }
+
+    /// `is_builtin` says whether the layers, without the changes, are a built-in GPU's alone.
+    fn merged(
+        mut layers: Vec<layer::Node>,
+        changes: &[impl AsRef<str>],
+        files: Vec<PathBuf>,
+        gpu: Option<&'static str>,
+        is_builtin: bool,
+    ) -> Result<Config, Diagnostic> {
+        for change in changes {
+            layers.push(layer::read_change(change.as_ref())?);
+        }
+        let mut machine = merge::merge(layers)?;
+        let is_builtin = is_builtin && changes.is_empty();
+        if !is_builtin && !lineage::has_earned_claim(&machine) {
+            machine.checked_against = machine::Evidence::Nothing;
+        }
+        Ok(Config { machine, files, gpu, is_builtin })
+    }
+
     /// What its predictions have been compared with. A config with any figure changed has been compared with nothing.
     pub fn checked_against(&self) -> crate::report::CheckedAgainst {
         self.machine.checked_against.into()
@@ -139,8 +173,7 @@ impl Config {
         ron_options().to_string_pretty(&unchecked, style).expect("a config holds only what RON can write") + "\n"
     }
 
-    #[doc(hidden)]
-    pub fn machine(&self) -> &machine::Config {
+    pub(crate) fn machine(&self) -> &machine::Config {
         &self.machine
     }
 }
@@ -148,12 +181,26 @@ impl Config {
 /// Why a config could not be loaded. It prints with the file, line and column where there are any.
 #[derive(Debug, thiserror::Error)]
 #[error(transparent)]
-pub struct ConfigError(Problem);
+pub struct ConfigError(Diagnostic);
+
+impl ConfigError {
+    fn of(problem: Problem) -> Self {
+        ConfigError(match problem {
+            Problem::InSource(diagnostic) => diagnostic,
+            other => Code::Config.error(other),
+        })
+    }
+
+    /// The error as data: its code and its place.
+    pub fn diagnostic(&self) -> &Diagnostic {
+        &self.0
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 enum Problem {
     #[error(transparent)]
-    InSource(#[from] SourceError),
+    InSource(#[from] Diagnostic),
     #[error("there is no file or built-in config named `{name}`; {advice}")]
     NotFound { name: String, advice: String },
     #[error("`{name}` is an overlay; use `{base}+{name}`")]

@@ -8,7 +8,7 @@ use gpusim_arch::config::CONFIG_VERSION;
 
 use super::layer::{self, Node};
 use super::{Problem, builtin};
-use crate::source::{decode_text, did_you_mean};
+use crate::text::{decode_text, did_you_mean};
 
 pub(super) const MAX_FILE_BYTES: usize = 64 << 10;
 pub(super) const MAX_FILES: usize = 32;

@@ -57,7 +57,7 @@ fn every_published_table_names_a_built_in_board_and_launches_that_fit_their_kern
     for table in paths.iter().map(|path| Table::read(path).unwrap()) {
         let claim = Config::load(&table.config).unwrap().checked_against();
         assert_eq!(claim, crate::report::CheckedAgainst::PublishedFigures, "{}", table.config);
-        table.figures.iter().for_each(|figure| _ = table.plan(figure).unwrap());
+        table.figures.iter().for_each(|figure| _ = table.workload(figure).unwrap());
     }
 }
 

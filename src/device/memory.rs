@@ -4,7 +4,7 @@ use gpusim_ir::Region;
 use gpusim_ir::diagnostic::Code;
 use gpusim_ir::semantics::texture::Texture;
 
-use super::errors::{error, memory_error};
+use super::errors::memory_error;
 use super::{Device, DeviceId};
 use crate::Error;
 
@@ -71,7 +71,7 @@ impl Device {
     /// Copies `bytes` to the start of the buffer.
     pub fn write(&mut self, buffer: Buffer, bytes: &[u8]) -> Result<(), Error> {
         let too_many = || {
-            error(Code::InvalidAddress.error(format!(
+            Error::from(Code::InvalidAddress.error(format!(
                 "{} bytes do not fit in a buffer of {}",
                 bytes.len(),
                 buffer.bytes

@@ -9,9 +9,10 @@ mod snapshot;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use gpusim_engine::machine::{LaunchError, Machine};
+use gpusim_engine::options::RunOptions;
 use gpusim_ir::diagnostic::Code;
 
-use self::errors::{error, memory_error};
+use self::errors::memory_error;
 pub use self::memory::Buffer;
 pub use self::module::{Kernel, Module};
 pub use self::snapshot::Snapshot;
@@ -47,7 +48,7 @@ impl Device {
     pub fn block_slots(&self, kernel: &Kernel, launch: &Launch) -> Result<u32, Error> {
         self.check_can_run(kernel)?;
         let residence = self.machine.residence(&kernel.program, &launch.shape);
-        Ok(residence.map_err(|limit| Error::Limit { message: limit.to_string() })?.occupancy.blocks_per_sm
+        Ok(residence.map_err(|limit| Code::LaunchResources.error(limit))?.occupancy.blocks_per_sm
             * self.machine.config().sms)
     }
 
@@ -57,21 +58,36 @@ impl Device {
         launch.buffers().try_for_each(|buffer| self.check_owns("buffer", buffer.device))?;
         let arguments = launch.argument_bytes(kernel.module.address_bits());
         kernel.signature.check(arguments.iter().map(Vec::len))?;
-        let outcome = self.machine.launch(&kernel.program, &launch.shape, &arguments, &launch.options);
+        let Some(progress) = &launch.progress else { return self.run(kernel, launch, &arguments, &launch.options) };
+        progress.watch_launch(launch.shape.blocks(), |counters| {
+            self.run(kernel, launch, &arguments, &RunOptions { progress: Some(counters), ..launch.options.clone() })
+        })
+    }
+
+    fn run(
+        &mut self,
+        kernel: &Kernel,
+        launch: &Launch,
+        arguments: &[Vec<u8>],
+        options: &RunOptions,
+    ) -> Result<Report, Error> {
+        let outcome = self.machine.launch(&kernel.program, &launch.shape, arguments, options);
         let mut report = outcome.map_err(|error| match error {
             LaunchError::Fault { mut fault, printed } => {
                 fault.message = demangle_quoted(&fault.message);
                 let line_text = kernel.module.outline().line(fault.ptx_line);
-                Error::Fault(Box::new(KernelFault { fault: *fault, line_text, printed }))
+                Error::Fault(Box::new(KernelFault { fault: *fault, line_text, printed, launch: None }))
             }
             LaunchError::Cancelled => Error::Cancelled,
             LaunchError::Memory(error) => memory_error(error),
-            LaunchError::Arguments { .. } => Error::Arguments { message: error.to_string() },
+            LaunchError::Arguments { .. } => Code::Arguments.error(error).into(),
             LaunchError::Limit(_) | LaunchError::Untraceable | LaunchError::Unfinished { .. } => {
-                Error::Limit { message: error.to_string() }
+                Code::LaunchResources.error(error).into()
             }
         })?;
-        report.warnings.iter_mut().for_each(|warning| *warning = demangle_quoted(warning));
+        for warning in std::mem::take(&mut report.warnings) {
+            report.add(Code::Approximation.warning(demangle_quoted(&warning)));
+        }
         if let Some(profile) = report.timing.as_mut().and_then(|timing| timing.profile.as_mut()) {
             let accesses = profile.instructions.iter_mut().flat_map(|instruction| &mut instruction.accesses);
             let names = accesses.flat_map(|access| &mut access.variables);
@@ -85,6 +101,6 @@ impl Device {
     fn check_owns(&self, what: &str, owner: DeviceId) -> Result<(), Error> {
         (owner == self.id)
             .then_some(())
-            .ok_or_else(|| error(Code::WrongDevice.error(format!("the {what} belongs to another device"))))
+            .ok_or_else(|| Error::from(Code::WrongDevice.error(format!("the {what} belongs to another device"))))
     }
 }

@@ -4,10 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use gpusim_compiler::{Program, compile};
-use gpusim_ir::diagnostic::Code;
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 use gpusim_ir::{LoadedModule, Space};
 
-use super::errors::{error, memory_error};
+use super::errors::memory_error;
 use super::{Buffer, Device, DeviceId};
 use crate::ptx::Outline;
 use crate::{CompileOptions, Error, Ptx, Signature};
@@ -31,11 +31,7 @@ pub struct Kernel {
 impl Device {
     /// Places the module's `.global` and `.const` variables and gives them their initial values.
     pub fn load(&mut self, ptx: Ptx) -> Result<Module, Error> {
-        Ok(Module {
-            device: self.id,
-            loaded: self.machine.load(ptx.ir.into()).map_err(memory_error)?,
-            outline: ptx.outline,
-        })
+        Ok(Module { device: self.id, loaded: self.machine.load(ptx.ir).map_err(memory_error)?, outline: ptx.outline })
     }
 
     /// Frees the module's variables and its share of constant memory. Its kernels are refused from then on.
@@ -63,24 +59,29 @@ impl Device {
     }
 
     /// The options may name what only other kernels have; [`Kernel::check_requests`] then judges them together.
-    #[doc(hidden)]
-    pub fn compile_among_others(&self, module: &Module, name: &str, options: &CompileOptions) -> Result<Kernel, Error> {
+    pub(crate) fn compile_among_others(
+        &self,
+        module: &Module,
+        name: &str,
+        options: &CompileOptions,
+    ) -> Result<Kernel, Error> {
         self.check_loaded("module", module)?;
         let signature = module.outline.kernel(Some(name))?.clone();
         let program = compile(&module.loaded, signature.id, self.machine.config(), &options.for_machine())
-            .map_err(|error| module.outline.error_at(error.line, &error.message))?;
+            .map_err(|error| module.outline.error_at(error.line, Code::Unsupported.error(&error.message)))?;
         Ok(Kernel { module: module.clone(), config: self.machine.shared_config().clone(), program, signature })
     }
 
     fn check_loaded(&self, what: &str, module: &Module) -> Result<(), Error> {
         self.check_owns(what, module.device)?;
-        let unloaded = || error(Code::WrongDevice.error(format!("the {what} is no longer loaded on this device")));
+        let unloaded =
+            || Error::from(Code::WrongDevice.error(format!("the {what} is no longer loaded on this device")));
         self.machine.is_loaded(&module.loaded).then_some(()).ok_or_else(unloaded)
     }
 
     pub(super) fn check_can_run(&self, kernel: &Kernel) -> Result<(), Error> {
         self.check_loaded("kernel", &kernel.module)?;
-        let unlike = || error(Code::WrongDevice.error("the kernel was compiled for a device of another config"));
+        let unlike = || Error::from(Code::WrongDevice.error("the kernel was compiled for a device of another config"));
         (kernel.config == *self.machine.shared_config()).then_some(()).ok_or_else(unlike)
     }
 }
@@ -105,7 +106,7 @@ impl Module {
     /// only of shared and local ones.
     pub fn with_code(&self, edited: Ptx) -> Result<Module, Error> {
         let unlike = "the edited module does not declare the functions, textures and variables of the loaded one";
-        let loaded = self.loaded.with_ir(edited.ir.into()).ok_or_else(|| error(Code::Arguments.error(unlike)))?;
+        let loaded = self.loaded.with_ir(edited.ir).ok_or_else(|| Error::from(Code::Arguments.error(unlike)))?;
         Ok(Module { device: self.device, loaded, outline: edited.outline })
     }
 
@@ -120,8 +121,7 @@ impl Module {
 
 impl Kernel {
     /// Refuses a placement or an assumed space that none of the kernels has anything for.
-    #[doc(hidden)]
-    pub fn check_requests(kernels: &[&Kernel]) -> Result<(), Error> {
+    pub(crate) fn check_requests(kernels: &[&Kernel]) -> Result<(), Error> {
         let requests =
             || kernels.iter().flat_map(|kernel| kernel.program.requests.iter().map(move |request| (kernel, request)));
         let met: HashSet<_> =
@@ -129,16 +129,21 @@ impl Kernel {
         let unmet = requests()
             .filter(|(_, request)| !met.contains(&request.subject))
             .find_map(|(kernel, request)| Some((kernel, request.unmet.as_ref()?)));
-        unmet.map_or(Ok(()), |(kernel, error)| Err(kernel.module.outline.error_at(error.line, &error.message)))
+        unmet.map_or(Ok(()), |(kernel, error)| {
+            Err(kernel.module.outline.error_at(error.line, Code::Unsupported.error(&error.message)))
+        })
     }
 
-    #[doc(hidden)]
-    pub fn program(&self) -> &Program {
+    /// What the compiler warns of. Every report of the kernel has these too.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        self.program.warnings.iter().map(|warning| Code::Approximation.warning(warning)).collect()
+    }
+
+    pub(crate) fn program(&self) -> &Program {
         &self.program
     }
 
-    #[doc(hidden)]
-    pub fn ptx_text(&self) -> std::borrow::Cow<'_, str> {
+    pub(crate) fn ptx_text(&self) -> std::borrow::Cow<'_, str> {
         self.module.outline.text()
     }
 }

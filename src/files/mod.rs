@@ -17,30 +17,20 @@ use std::sync::{Arc, Mutex};
 use file_id::{FileId, get_file_id};
 
 use self::destination::Destination;
-pub use self::staging::Staging;
+pub(crate) use self::staging::Staging;
+use crate::Error;
+use crate::diagnostic::{Code, Setting};
 
-/// Of what users write themselves, and a slip in a flag must not destroy even where the command does not read it.
+/// Of what users write themselves, and a slip in a setting must not destroy even where the command does not read it.
 const SOURCE_EXTENSIONS: [&str; 15] =
     ["cu", "cuh", "h", "hpp", "hxx", "inl", "c", "cc", "cpp", "cxx", "py", "ptx", "ron", "npy", "traceg"];
-
-#[derive(Debug, thiserror::Error)]
-pub enum OutputError {
-    #[error("{flag} would overwrite {}, which this command reads; nothing was written", .path.display())]
-    IsInput { flag: String, path: PathBuf },
-    #[error("{flag} would overwrite {other}, {}", .path.display())]
-    IsOtherOutput { flag: String, other: String, path: PathBuf },
-    #[error("cannot write {}: it would replace a .{extension} file with one of another kind", .path.display())]
-    IsSource { path: PathBuf, extension: String },
-    #[error("cannot write {}: {cause}", .path.display())]
-    Write { path: PathBuf, cause: io::Error },
-}
 
 /// A command's files, from their reservation until they are published. Dropping it leaves everything as it was.
 #[derive(Default)]
 pub struct Outputs {
     inputs: HashMap<FileId, PathBuf>,
-    /// The flag that reserved each resolved path.
-    flags: HashMap<PathBuf, String>,
+    /// The setting that reserved each resolved path.
+    settings: HashMap<PathBuf, Setting>,
     /// Resolved. They are made when a file is first written into them.
     folders: Vec<PathBuf>,
     staging: Arc<Staging>,
@@ -71,37 +61,38 @@ impl Outputs {
     }
 
     /// Lets later reservations lie in a folder that may not exist yet.
-    pub fn allow_folder(&mut self, path: &Path) -> Result<(), OutputError> {
+    pub fn allow_folder(&mut self, path: &Path) -> Result<(), Error> {
         self.folders.push(destination::folder(path).map_err(cannot_write(path))?);
         Ok(())
     }
 
-    /// Refuses a path that cannot or must not be written. Errors call it `flag`, and `kind` is the usual extension of
+    /// Refuses a path that cannot or must not be written. `setting` is what gave the path, and `kind` is the usual extension of
     /// what will be written.
-    pub fn reserve(&mut self, flag: &str, path: &Path, kind: &str) -> Result<Output, OutputError> {
+    pub fn reserve(&mut self, setting: Setting, path: &Path, kind: &str) -> Result<Output, Error> {
         let destination = Destination::of(path, &self.folders).map_err(cannot_write(path))?;
         let target = if let Destination::File(resolved) = &destination { resolved } else { path };
         if let Some(input) = get_file_id(target).ok().and_then(|id| self.inputs.get(&id)).filter(|_| target.is_file()) {
-            return Err(OutputError::IsInput { flag: flag.into(), path: input.clone() });
+            let problem =
+                format!("it would overwrite {}, which this command reads; nothing was written", input.display());
+            return Err(Code::WouldOverwrite.error(problem).at(setting.into()).into());
         }
         if let Destination::File(resolved) = &destination {
-            if let Some(other) = self.flags.insert(resolved.clone(), flag.into()) {
-                return Err(OutputError::IsOtherOutput { flag: flag.into(), other, path: path.into() });
+            if let Some(other) = self.settings.insert(resolved.clone(), setting) {
+                let problem =
+                    Code::WouldOverwrite.error(format!("it would overwrite another output, {}", path.display()));
+                return Err(problem.at(setting.into()).hint(other, "{} writes there too").into());
             }
             let extension = resolved.extension().unwrap_or_default().to_string_lossy().to_lowercase();
             if resolved.exists() && extension != kind && SOURCE_EXTENSIONS.contains(&&*extension) {
-                return Err(OutputError::IsSource { path: path.into(), extension });
+                let problem = format!("it would replace a .{extension} file with one of another kind");
+                return Err(Code::WouldOverwrite.error(format!("cannot write {}: {problem}", path.display())).into());
             }
         }
         Ok(Output { path: path.into(), destination })
     }
 
     /// Writes an output's contents, where no one sees them yet.
-    pub fn write(
-        &self,
-        output: &Output,
-        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), OutputError> {
+    pub fn write(&self, output: &Output, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
         let write = || {
             let file = match &output.destination {
                 Destination::File(resolved) => self.staging.add(resolved)?,
@@ -118,17 +109,18 @@ impl Outputs {
         write().map_err(cannot_write(&output.path))
     }
 
-    pub fn write_text(&self, output: &Output, text: &str) -> Result<(), OutputError> {
+    /// The same for a text.
+    pub fn write_text(&self, output: &Output, text: &str) -> Result<(), Error> {
         self.write(output, |file| file.write_all(text.as_bytes()))
     }
 
     /// With which another thread can remove the temporary files, before it ends the process.
-    pub fn staging(&self) -> Arc<Staging> {
-        self.staging.clone()
+    pub(crate) fn staging(&self) -> &Arc<Staging> {
+        &self.staging
     }
 
     /// Puts all that was written in its place, or else none of it.
-    pub fn publish(mut self) -> Result<(), OutputError> {
+    pub fn publish(mut self) -> Result<(), Error> {
         for (path, mut contents) in std::mem::take(self.streams.get_mut().expect("no holder panics")) {
             let mut copy = || {
                 contents.rewind()?;
@@ -136,7 +128,7 @@ impl Outputs {
             };
             copy().map_err(cannot_write(&path))?;
         }
-        self.staging.commit().map_err(|(path, cause)| OutputError::Write { path, cause })
+        self.staging.commit().map_err(|(path, cause)| Error::Write { path, cause })
     }
 }
 
@@ -146,16 +138,8 @@ impl Drop for Outputs {
     }
 }
 
-/// Replaces one file that is gpusim's own, such as an entry of a store, with the whole text, or leaves it as it was.
-pub fn write_whole(path: &Path, text: &str) -> Result<(), OutputError> {
-    let outputs = Outputs::default();
-    let destination = Destination::of(path, &[]).map_err(cannot_write(path))?;
-    outputs.write_text(&Output { path: path.into(), destination }, text)?;
-    outputs.publish()
-}
-
-fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> OutputError {
-    move |cause| OutputError::Write { path: path.into(), cause }
+fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Write { path: path.into(), cause }
 }
 
 #[cfg(test)]
@@ -175,7 +159,7 @@ mod tests {
         fs::write(folder.path().join("old"), "mine").unwrap();
         outputs.allow_folder(&folder.path().join("new")).unwrap();
         for name in ["old", "new/a", "last"] {
-            let output = outputs.reserve(name, &folder.path().join(name), "").unwrap();
+            let output = outputs.reserve(Setting::Output, &folder.path().join(name), "").unwrap();
             outputs.write_text(&output, "theirs").unwrap();
         }
         (folder, outputs)
@@ -209,7 +193,7 @@ mod tests {
     #[test]
     fn nothing_is_staged_or_published_once_abandoned() {
         let (folder, mut outputs) = staged();
-        let late = outputs.reserve("late", &folder.path().join("late"), "").unwrap();
+        let late = outputs.reserve(Setting::Output, &folder.path().join("late"), "").unwrap();
         outputs.staging().abandon();
         assert!(outputs.write_text(&late, "theirs").is_err());
         assert!(outputs.publish().is_err());

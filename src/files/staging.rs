@@ -9,7 +9,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 /// Its lock makes each step whole, so that a thread that handles Ctrl-C sees all files published or none.
 #[derive(Default)]
-pub struct Staging(Mutex<State>);
+pub(crate) struct Staging(Mutex<State>);
 
 #[derive(Default)]
 struct State {

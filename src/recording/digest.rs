@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::plan::{Comparison, Element, Number};
+use crate::workload::{Element, MatchRule, Number};
 
 const PARTS: usize = 4;
 
@@ -55,8 +55,8 @@ impl Digest {
     }
 
     /// How `memory`, the buffer called `name`, agrees with the one that was digested.
-    pub fn compare(&self, name: &str, element: Element, memory: &[u8], comparison: Comparison) -> Agreement {
-        if comparison == Comparison::Ignored || self.hash == hex(xxh3_64(memory)) {
+    pub fn compare(&self, name: &str, element: Element, memory: &[u8], comparison: MatchRule) -> Agreement {
+        if comparison == MatchRule::Ignored || self.hash == hex(xxh3_64(memory)) {
             return Agreement::Equal;
         }
         let Some(recorded) = &self.written else {
@@ -65,10 +65,10 @@ impl Digest {
         let found = Written::new(element, memory, 0);
         let share = match comparison {
             _ if found.ordered_hash == recorded.ordered_hash => return Agreement::Equal,
-            Comparison::Unordered if found.unordered_hash == recorded.unordered_hash => return Agreement::Equal,
-            Comparison::Unordered => return Agreement::Different(format!("{name} holds other values than the GPU's")),
-            Comparison::Within(share) => share,
-            Comparison::Exact | Comparison::Ignored => 0.0,
+            MatchRule::Unordered if found.unordered_hash == recorded.unordered_hash => return Agreement::Equal,
+            MatchRule::Unordered => return Agreement::Different(format!("{name} holds other values than the GPU's")),
+            MatchRule::Within(share) => share,
+            MatchRule::Exact | MatchRule::Ignored => 0.0,
         };
         let error = recorded.floats.as_ref().zip(found.floats.as_ref()).and_then(|(a, b)| a.relative_error_of(b));
         let size = match error {
@@ -164,7 +164,7 @@ fn hex(hash: u64) -> String {
 mod tests {
     use super::*;
 
-    fn compare(recorded: &[f32], found: &[f32], comparison: Comparison) -> Agreement {
+    fn compare(recorded: &[f32], found: &[f32], comparison: MatchRule) -> Agreement {
         let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
         let text = serde_json::to_string(&Digest::new(Element::F32, &bytes(recorded), true, 8)).unwrap();
         serde_json::from_str::<Digest>(&text).unwrap().compare("y", Element::F32, &bytes(found), comparison)
@@ -176,34 +176,34 @@ mod tests {
 
     #[test]
     fn exact_comparison_names_the_first_difference_and_takes_nans_as_alike() {
-        assert_eq!(compare(&[1.0, f32::NAN], &[1.0, -f32::NAN], Comparison::Exact), Agreement::Equal);
-        let swapped = compare(&[1.0, 2.0, 3.0], &[1.0, 3.0, 2.0], Comparison::Exact);
+        assert_eq!(compare(&[1.0, f32::NAN], &[1.0, -f32::NAN], MatchRule::Exact), Agreement::Equal);
+        let swapped = compare(&[1.0, 2.0, 3.0], &[1.0, 3.0, 2.0], MatchRule::Exact);
         assert_eq!(swapped, differs("y[1] is 3.0, but the GPU gave 2.0"));
     }
 
     #[test]
     fn unordered_comparison_counts_each_value() {
-        assert_eq!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 2.0], Comparison::Unordered), Agreement::Equal);
-        assert_ne!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 1.0], Comparison::Unordered), Agreement::Equal);
+        assert_eq!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 2.0], MatchRule::Unordered), Agreement::Equal);
+        assert_ne!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 1.0], MatchRule::Unordered), Agreement::Equal);
     }
 
     #[test]
     fn a_tolerance_covers_rounding_but_not_one_wrong_element_in_many() {
         let recorded: Vec<f32> = (0..100_000).map(|index| (index as f32).sin()).collect();
         let mut found: Vec<f32> = recorded.iter().map(|value| value.next_up()).collect();
-        assert_eq!(compare(&recorded, &found, Comparison::FOR_FLOATS), Agreement::Close);
-        assert_ne!(compare(&recorded, &found, Comparison::Exact), Agreement::Close);
+        assert_eq!(compare(&recorded, &found, MatchRule::FOR_FLOATS), Agreement::Close);
+        assert_ne!(compare(&recorded, &found, MatchRule::Exact), Agreement::Close);
         for wrong in [recorded[777] + 0.01, f32::NAN, f32::INFINITY] {
             found[777] = wrong;
-            assert!(matches!(compare(&recorded, &found, Comparison::FOR_FLOATS), Agreement::Different(_)));
+            assert!(matches!(compare(&recorded, &found, MatchRule::FOR_FLOATS), Agreement::Different(_)));
         }
     }
 
     #[test]
     fn an_input_must_stay_as_it_was() {
         let input = Digest::new(Element::U8, &[1, 2], false, 8);
-        assert_eq!(input.compare("x", Element::U8, &[1, 2], Comparison::Exact), Agreement::Equal);
-        let changed = input.compare("x", Element::U8, &[2, 1], Comparison::Unordered);
+        assert_eq!(input.compare("x", Element::U8, &[1, 2], MatchRule::Exact), Agreement::Equal);
+        let changed = input.compare("x", Element::U8, &[2, 1], MatchRule::Unordered);
         assert_eq!(changed, differs("x changed, but the GPU left it as it was"));
     }
 }

@@ -1,4 +1,4 @@
-//! What a real GPU did with a launch plan. `gpusim-hardware` writes recordings, and `gpusim validate` reads them.
+//! What a real GPU did with a workload. `gpusim-hardware` writes recordings, and `gpusim validate` reads them.
 
 mod digest;
 mod files;
@@ -8,12 +8,13 @@ use std::collections::BTreeMap;
 use std::path::Path;
 
 pub use digest::{Agreement, Digest};
-pub use files::{RECORDING_SUFFIX, files_under, write_whole};
+pub use files::{RECORDING_SUFFIX, files_under};
 use serde::{Deserialize, Serialize};
-pub use source::{Fingerprint, Source};
+pub use source::{Fingerprint, LaunchSource};
 
 use crate::Config;
-use crate::plan::PlanError;
+use crate::Error;
+use crate::diagnostic::Code;
 
 pub const RECORDING_VERSION: u32 = 1;
 const MAX_RECORDING_BYTES: usize = 256 << 20;
@@ -23,7 +24,7 @@ pub struct Recording {
     pub version: u32,
     pub card: Card,
     /// Its paths are relative to the recording's folder.
-    pub source: Source,
+    pub source: LaunchSource,
     pub fingerprint: Fingerprint,
     /// What was taken off each time that events measured.
     pub event_overhead_nanoseconds: u64,
@@ -85,7 +86,7 @@ impl Spread {
 }
 
 impl Recording {
-    pub fn read(path: &Path) -> Result<Self, PlanError> {
+    pub fn read(path: &Path) -> Result<Self, Error> {
         read_versioned(path, "recording", RECORDING_VERSION)
     }
 
@@ -100,19 +101,22 @@ impl Recording {
 }
 
 /// Reads a JSON object, once its `version` is known to be the one that `T` describes.
-pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, kind: &str, known: u32) -> Result<T, PlanError> {
+pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, kind: &str, known: u32) -> Result<T, Error> {
     #[derive(Deserialize)]
     struct Versioned {
         version: u32,
     }
-    let text = crate::source::decode_text(&crate::ptx::read_file(path, MAX_RECORDING_BYTES)?);
-    let invalid = |error: serde_json::Error| PlanError::Invalid(format!("{} is not a {kind}: {error}", path.display()));
+    let text = crate::text::decode_text(&crate::text::read_file(path, MAX_RECORDING_BYTES)?);
+    let invalid =
+        |error: serde_json::Error| Code::Recording.error(format!("{} is not a {kind}: {error}", path.display()));
     match serde_json::from_str(&text).map_err(invalid)? {
-        Versioned { version } if version == known => serde_json::from_str(&text).map_err(invalid),
-        Versioned { version } => Err(PlanError::Invalid(format!(
-            "{} is a {kind} of version {version}, and this gpusim reads version {known}",
-            path.display()
-        ))),
+        Versioned { version } if version == known => Ok(serde_json::from_str(&text).map_err(invalid)?),
+        Versioned { version } => Err(Code::Recording
+            .error(format!(
+                "{} is a {kind} of version {version}, and this gpusim reads version {known}",
+                path.display()
+            ))
+            .into()),
     }
 }
 

@@ -5,12 +5,14 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::Ptx;
-use crate::plan::{Contents, Dimensions, LaunchFlags, Plan, PlanError, PlannedLaunch, Target, Value};
+use crate::diagnostic::{Code, Setting};
+use crate::workload::{Contents, Dimensions, LaunchSettings, PlannedLaunch, Target, Value, Workload};
+use crate::{Error, Ptx};
 
-/// A PTX file and the flags that describe its launch.
+/// A PTX file and the settings that describe its launch.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Source {
+pub struct LaunchSource {
+    /// The module.
     pub ptx: PathBuf,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     launch: Option<PathBuf>,
@@ -33,40 +35,54 @@ pub struct Source {
     carveout: Option<u32>,
 }
 
-impl Source {
-    /// Settles now which launch file, if any, the flags mean.
-    pub fn new(ptx: &Path, flags: &LaunchFlags) -> Result<Self, PlanError> {
+impl LaunchSource {
+    /// Settles now which launch file, if any, the settings mean.
+    pub fn new(ptx: &Path, settings: &LaunchSettings) -> Result<Self, Error> {
         let module = Ptx::read(ptx)?;
-        let (launch, plan) = flags.plan_from_file(&module, Some(ptx))?.unzip();
-        if plan.map_or_else(|| flags.plan(&module), Ok)?.launches.iter().any(PlannedLaunch::needs_simulator) {
-            let message = "no real GPU has --block-memory, --local, --place or --assume-space; `gpusim lower` rewrites block memory";
-            return Err(PlanError::Invalid(message.into()));
+        let workload =
+            settings.workload_from_file(&module, Some(ptx))?.map_or_else(|| settings.workload(&module), Ok)?;
+        if workload.launches.iter().any(PlannedLaunch::needs_simulator) {
+            const PROPOSED: [Setting; 4] = [Setting::BlockMemory, Setting::Local, Setting::Place, Setting::AssumeSpace];
+            let problem = Code::ChipLacks
+                .error("no real GPU has block memory, dynamic local memory, placements or assumed spaces");
+            let hint = "leave out any of {}, and let `gpusim lower` rewrite block memory";
+            return Err(problem.hint_all(PROPOSED.map(Into::into), hint).into());
         }
-        let LaunchFlags { kernel, grid, block, shared, args, max_registers, carveout, .. } = flags.clone();
+        let launch = workload.launch_file().map(PathBuf::from);
+        let LaunchSettings { kernel, grid, block, shared, args, max_registers, carveout, .. } = settings.clone();
         let args_folder = args.iter().any(|text| text.contains('@')).then(|| ".".into());
-        Ok(Source { ptx: ptx.into(), launch, kernel, grid, block, shared, args, args_folder, max_registers, carveout })
+        Ok(LaunchSource {
+            ptx: ptx.into(),
+            launch,
+            kernel,
+            grid,
+            block,
+            shared,
+            args,
+            args_folder,
+            max_registers,
+            carveout,
+        })
     }
 
-    pub fn load(&self) -> Result<(Ptx, Plan), PlanError> {
-        let ptx = Ptx::read(&self.ptx)?;
-        let plan = self.plan(&ptx)?;
-        Ok((ptx, plan))
+    /// Reads the module and the launch again.
+    pub fn load(&self) -> Result<Workload, Error> {
+        self.workload(&Ptx::read(&self.ptx)?)
     }
 
-    pub fn plan(&self, ptx: &Ptx) -> Result<Plan, PlanError> {
-        let Source { launch, kernel, grid, block, shared, args, max_registers, carveout, .. } = self.clone();
-        let flags =
-            LaunchFlags { kernel, grid, block, shared, args, launch, max_registers, carveout, ..Default::default() };
-        match flags.plan_from_file(ptx, None)? {
-            Some((_, plan)) => Ok(plan),
-            None => flags.plan_in(ptx, self.args_folder.as_deref().unwrap_or(Path::new(""))),
+    pub(crate) fn workload(&self, ptx: &Ptx) -> Result<Workload, Error> {
+        let LaunchSource { launch, kernel, grid, block, shared, args, max_registers, carveout, .. } = self.clone();
+        let settings =
+            LaunchSettings { kernel, grid, block, shared, args, launch, max_registers, carveout, ..Default::default() };
+        match settings.workload_from_file(ptx, None)? {
+            Some(workload) => Ok(workload),
+            None => settings.workload_in(ptx, self.args_folder.as_deref().unwrap_or(Path::new(""))),
         }
     }
 
     /// As a recording in `folder` stores it.
-    pub fn relative_to(mut self, folder: &Path) -> Result<Self, PlanError> {
-        let absolute =
-            |path: &Path| path.canonicalize().map_err(|cause| crate::Error::Read { path: path.into(), cause });
+    pub fn relative_to(mut self, folder: &Path) -> Result<Self, Error> {
+        let absolute = |path: &Path| path.canonicalize().map_err(|cause| Error::read(path, cause));
         let folder = absolute(folder)?;
         for path in self.paths() {
             let whole = absolute(path)?;
@@ -75,7 +91,7 @@ impl Source {
         Ok(self)
     }
 
-    /// Undoes [`Source::relative_to`].
+    /// Undoes [`LaunchSource::relative_to`].
     pub fn seen_from(mut self, folder: &Path) -> Self {
         self.paths().for_each(|path| *path = folder.join(&*path));
         self
@@ -89,46 +105,52 @@ impl Source {
 /// XXH3 hashes of what the GPU was given.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
+    /// Of the module's text.
     pub ptx: String,
+    /// Of the inputs' bytes and the launches.
     pub launch: String,
 }
 
 impl Fingerprint {
-    pub fn new(ptx: &Ptx, plan: &Plan) -> Result<Self, PlanError> {
-        Ok(Fingerprint { ptx: Self::of_ptx(ptx), launch: Self::of_launch(plan)? })
+    /// The hashes of a workload of one module.
+    pub fn new(workload: &Workload) -> Result<Self, Error> {
+        Ok(Fingerprint { ptx: Self::of_ptx(&workload.modules[0]), launch: Self::of_launch(workload)? })
     }
 
     /// Of the text, whatever its line endings.
-    pub fn of_ptx(ptx: &Ptx) -> String {
+    pub(crate) fn of_ptx(ptx: &Ptx) -> String {
         format!("{:016x}", xxh3_64(ptx.text().as_bytes()))
     }
 
     /// Of the inputs' bytes and the launches, so that a launch file's comments and comparisons are free to change.
-    pub fn of_launch(plan: &Plan) -> Result<String, PlanError> {
+    pub(crate) fn of_launch(workload: &Workload) -> Result<String, Error> {
         let mut hash = Fields(Xxh3::new());
-        for buffer in &plan.buffers {
+        for buffer in &workload.buffers {
             hash.bytes(format!("{}:{}", buffer.name, buffer.array.element).as_bytes());
             hash.numbers([buffer.array.bytes()]);
             if buffer.array.contents != Contents::Untouched {
                 hash.bytes(&buffer.array.to_bytes()?);
             }
         }
-        for (variable, value) in &plan.assignments {
+        for (variable, value) in &workload.assignments {
             hash.numbers([variable.0 as u64]);
             hash.value(value);
         }
-        for planned in &plan.textures {
+        for planned in &workload.textures {
             let texture = planned.texture;
             hash.numbers([planned.buffer.0 as u64, texture.width.into(), texture.height.unwrap_or(0).into()]);
             hash.numbers([texture.channels.into(), texture.filter as u64]);
             hash.numbers([texture.normalized_read, texture.normalized_coordinates].map(u64::from));
             hash.numbers(texture.address.map(|mode| mode as u64));
         }
-        for launch in &plan.launches {
+        for launch in &workload.launches {
             hash.bytes(launch.kernel.name().as_bytes());
-            hash.numbers(launch.grid.into_iter().chain(launch.block).map(u64::from));
-            hash.numbers([launch.dynamic_shared_bytes]);
-            hash.numbers([launch.max_registers, launch.carveout_bytes].map(|limit| limit.map_or(u64::MAX, u64::from)));
+            hash.numbers(launch.shape.grid.into_iter().chain(launch.shape.block).map(u64::from));
+            hash.numbers([launch.shape.dynamic_shared_bytes]);
+            hash.numbers(
+                [launch.compile.max_registers, launch.shape.carveout_bytes]
+                    .map(|limit| limit.map_or(u64::MAX, u64::from)),
+            );
             launch.arguments.iter().for_each(|value| hash.value(value));
         }
         Ok(format!("{:016x}", hash.0.digest()))

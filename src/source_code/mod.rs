@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use gpusim_ir as ir;
 
 pub use self::cpp::definitions as cpp_definitions;
-use crate::spelling::plain_name;
+use crate::kernel_name::plain_name;
 
 const MAX_BYTES: usize = 16 << 20;
 /// Files that are copied or checked out together get their times in any order.
@@ -82,7 +82,7 @@ impl SourceFile {
 
 /// The text of a file of source code.
 pub fn read(path: &Path) -> Option<String> {
-    Some(crate::decode_text(&crate::ptx::read_file(path, MAX_BYTES).ok()?))
+    Some(crate::text::decode_text(&crate::text::read_file(path, MAX_BYTES).ok()?))
 }
 
 /// The line of each of the function's instructions that comes from this `.file`.

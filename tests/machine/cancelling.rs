@@ -1,47 +1,35 @@
 //! Ending a launch from another thread.
 
-use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-
-use gpusim_arch::LaunchShape;
-use gpusim_compiler::{CompileOptions, compile};
-use gpusim_engine::machine::{LaunchError, Machine};
-use gpusim_engine::options::{Progress, RunOptions};
+use gpusim::{Config, Device, Error, Launch, Progress, Ptx};
 
 use crate::support::looping;
 
 #[test]
 fn a_cancelled_launch_ends_and_leaves_the_device_usable() {
-    let config = gpusim::Config::load("sm_90").unwrap().machine().clone();
-    let mut machine = Machine::new(config.clone());
-    let text = looping("", "red.global.add.u32 [%data], 1;", "");
-    let module = machine.load(Arc::new(gpusim_ptx::parse(text.as_bytes()).unwrap())).unwrap();
-    let options = CompileOptions {
-        max_registers: None,
-        placements: Vec::new(),
-        assumed_spaces: Vec::new(),
-        short_name: str::to_owned,
-    };
-    let program = compile(&module, module.ir().kernels().next().unwrap().0, &config, &options).unwrap();
-    let (data, shape) = (machine.allocate("data", 4).unwrap(), LaunchShape::new([3, 1, 1], [32, 1, 1]));
-    let arguments = |rounds: u32| [data.to_le_bytes().to_vec(), rounds.to_le_bytes().to_vec()];
+    let mut device = Device::new(&Config::load("sm_90").unwrap());
+    let ptx = Ptx::parse("k.ptx", looping("", "red.global.add.u32 [%data], 1;", "")).unwrap();
+    let module = device.load(ptx.clone()).unwrap();
+    let kernel = device.compile(&module, ptx.kernels()[0].name(), None).unwrap();
+    let data = device.allocate("data", 4).unwrap();
     for functional in [false, true] {
-        let progress = Arc::new(Progress::default());
-        let options = RunOptions { functional, ..RunOptions::default() };
-        let watched = RunOptions { progress: Some(progress.clone()), ..options.clone() };
+        let launch = |rounds: u32| Launch::new([3, 1, 1], [32, 1, 1]).functional(functional).arg(data).arg(rounds);
+        let progress = Progress::default();
         let outcome = std::thread::scope(|scope| {
-            let running = scope.spawn(|| machine.launch(&program, &shape, &arguments(u32::MAX), &watched));
-            while progress.warp_instructions.load(Relaxed) == 0 && !running.is_finished() {
+            let running = scope.spawn(|| device.launch(&kernel, &launch(u32::MAX).progress(&progress)));
+            while progress.status().launch.is_none_or(|so_far| so_far.warp_instructions == 0) && !running.is_finished()
+            {
                 std::thread::yield_now();
             }
+            assert_eq!(progress.status().launch.map(|so_far| (so_far.finished_blocks, so_far.blocks)), Some((0, 3)));
             progress.cancel();
             running.join().unwrap()
         });
-        assert!(matches!(outcome, Err(LaunchError::Cancelled)), "{outcome:?}");
+        assert!(matches!(outcome, Err(Error::Cancelled)), "{outcome:?}");
+        assert_eq!(progress.status().launch, None);
 
-        machine.bytes_mut(data, 4).unwrap().fill(0);
-        assert!(matches!(machine.launch(&program, &shape, &arguments(1), &watched), Err(LaunchError::Cancelled)));
-        machine.launch(&program, &shape, &arguments(5), &options).unwrap();
-        assert_eq!(machine.bytes(data, 4).unwrap(), (3 * 32 * 5_u32).to_le_bytes());
+        device.memory_mut(data).unwrap().fill(0);
+        assert!(matches!(device.launch(&kernel, &launch(1).progress(&progress)), Err(Error::Cancelled)));
+        device.launch(&kernel, &launch(5)).unwrap();
+        assert_eq!(device.read(data).unwrap(), (3 * 32 * 5_u32).to_le_bytes());
     }
 }

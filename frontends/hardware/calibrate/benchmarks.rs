@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use gpusim::Ptx;
-use gpusim::plan::{Dimensions, LaunchFlags, Plan};
+use gpusim::workload::{Dimensions, LaunchSettings, Workload};
 
 use super::kernels::{self, TILE_BYTES, UNROLL};
 use super::search::Scale::{self, *};
@@ -31,17 +31,15 @@ struct Size {
 }
 
 impl Benchmark {
-    /// `run` gives the cycles of a plan with one buffer and one launch.
-    pub fn cycles_per_step(&self, mut run: impl FnMut(&Ptx, &Plan) -> Result<f64>) -> Result<f64> {
+    /// `run` gives the cycles of a workload with one buffer and one launch.
+    pub fn cycles_per_step(&self, mut run: impl FnMut(&Workload) -> Result<f64>) -> Result<f64> {
         let ptx = Ptx::parse(self.field, self.ptx.as_str())?;
         let mut cycles_and_steps = |Size { blocks, rounds }| -> Result<(f64, f64)> {
-            let flags = LaunchFlags {
-                grid: Some(Dimensions([blocks, 1, 1])),
-                block: Some(Dimensions([self.threads, 1, 1])),
-                args: vec![self.data.clone(), format!("u32:{rounds}")],
-                ..LaunchFlags::default()
-            };
-            Ok((run(&ptx, &flags.plan(&ptx)?)?, f64::from(blocks) * f64::from(rounds) * self.steps_per_round))
+            let mut settings = LaunchSettings::default();
+            settings.grid = Some(Dimensions([blocks, 1, 1]));
+            settings.block = Some(Dimensions([self.threads, 1, 1]));
+            settings.args = vec![self.data.clone(), format!("u32:{rounds}")];
+            Ok((run(&settings.workload(&ptx)?)?, f64::from(blocks) * f64::from(rounds) * self.steps_per_round))
         };
         let (short, long) = (self.short.map_or(Ok((0.0, 0.0)), &mut cycles_and_steps)?, cycles_and_steps(self.long)?);
         Ok((long.0 - short.0) / (long.1 - short.1))
@@ -194,9 +192,9 @@ fn launches() -> Vec<Benchmark> {
 
 #[test]
 fn every_benchmark_is_valid_ptx_for_a_field_that_exists() {
-    let config = serde_json::to_value(gpusim::Config::load("sm_90").unwrap().machine()).unwrap();
+    let config = gpusim::Config::load("sm_90").unwrap().fields();
     for benchmark in all(&BTreeMap::new()) {
-        assert!(config.pointer(&format!("/{}", benchmark.field.replace('.', "/"))).is_some(), "{}", benchmark.field);
-        benchmark.cycles_per_step(|_, _| Ok(0.0)).unwrap();
+        assert!(config.contains_key(benchmark.field), "{}", benchmark.field);
+        benchmark.cycles_per_step(|_| Ok(0.0)).unwrap();
     }
 }

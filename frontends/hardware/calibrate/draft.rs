@@ -28,8 +28,7 @@ impl<'a> Draft<'a> {
 
     /// `None` where the config lacks the part that has the field.
     pub fn value(&self, field: &str) -> Option<f64> {
-        let fields = serde_json::to_value(self.config.machine()).ok()?;
-        fields.pointer(&format!("/{}", field.replace('.', "/")))?.as_f64()
+        self.config.fields().get(field)?.parse().ok()
     }
 
     /// The config so far, with one more change.

@@ -33,8 +33,8 @@ pub fn measure() -> Result<Measurements> {
     let card = gpu.describe(stopwatch.clock_mhz)?;
     let (reported, mut cycles) = (reported(&gpu, &card)?, BTreeMap::new());
     for benchmark in benchmarks::all(&reported) {
-        let per_step = benchmark.cycles_per_step(|ptx, plan| {
-            let placement = Placement::new(&gpu, &mut modules, ptx, plan)?;
+        let per_step = benchmark.cycles_per_step(|workload| {
+            let placement = Placement::new(&gpu, &mut modules, workload)?;
             let times = (0..REPEATS).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;
             Ok(Spread::of(times.concat()).map_or(0, |spread| spread.median) as f64 * stopwatch.clock_mhz / 1e3)
         });

@@ -11,9 +11,10 @@ mod search;
 
 use std::path::PathBuf;
 
+use gpusim::diagnostic::Setting;
 use gpusim::files::Outputs;
 use gpusim::recording::read_versioned;
-use gpusim::{Config, Device, Launch};
+use gpusim::{Config, RunOptions};
 
 use crate::error::{Error, Result};
 use crate::say;
@@ -42,11 +43,11 @@ pub struct Flags {
 
 pub fn calibrate(flags: &Flags) -> Result<()> {
     let mut outputs = Outputs::new(&flags.measurements);
-    let config = outputs.reserve("--output", &flags.output, "ron")?;
+    let config = outputs.reserve(Setting::Output, &flags.output, "ron")?;
     let saved = flags
         .save_measurements
         .as_ref()
-        .map(|path| outputs.reserve("--save-measurements", path, "json"))
+        .map(|path| outputs.reserve(Setting::SaveMeasurements, path, "json"))
         .transpose()?;
     let measurements: Measurements = match &flags.measurements {
         Some(path) => read_versioned(path, "file of measurements", measure::VERSION)?,
@@ -93,18 +94,10 @@ fn fit(draft: &mut Draft, benchmark: &Benchmark, measured: f64) -> Result<()> {
 }
 
 fn simulate(config: &Config, benchmark: &Benchmark) -> Result<f64> {
-    benchmark.cycles_per_step(|ptx, plan| {
-        let mut device = Device::new(config);
-        let module = device.load(ptx.clone())?;
-        let (array, planned) = (&plan.buffers[0].array, &plan.launches[0]);
-        let kernel = device.compile(&module, planned.kernel.name(), None)?;
-        let data = device.allocate("data", array.bytes())?;
-        array.write_to(device.memory_mut(data)?)?;
-        let mut launch = Launch::new(planned.grid, planned.block);
-        for bytes in planned.arguments.iter().filter_map(|value| value.resolve(|_| data.address())) {
-            launch = launch.arg(&bytes[..]);
-        }
-        let timing = device.launch(&kernel, &launch)?.timing;
+    let mut options = RunOptions::default();
+    options.threads = 1;
+    benchmark.cycles_per_step(|workload| {
+        let timing = gpusim::run(workload, config, &options)?.reports.pop().and_then(|report| report.timing);
         timing.map(|timing| timing.cycles as f64).ok_or_else(|| Error::Refused("the launch was not timed".into()))
     })
 }
@@ -138,7 +131,9 @@ mod tests {
         std::fs::write(&path, draft.to_ron()).unwrap();
         let written = Config::load(path.to_str().unwrap()).unwrap();
         assert_eq!(written.board(), card.name);
-        let (found, truth) = (written.machine(), truth.machine());
-        assert_eq!((&found.operations, &found.pipes, &found.shared), (&truth.operations, &truth.pipes, &truth.shared));
+        let is_fitted = |path: &String| ["operations.", "pipes.", "shared."].iter().any(|part| path.starts_with(part));
+        let [found, truth] = [written, truth]
+            .map(|config| Vec::from_iter(config.fields().into_iter().filter(|(path, _)| is_fitted(path))));
+        assert_eq!(found, truth);
     }
 }

@@ -1,0 +1,73 @@
+//! `--lines`, `--html` and `--timeline`
+
+use std::path::PathBuf;
+
+use gpusim::diagnostic::Setting;
+use gpusim::files::{Output, Outputs};
+use gpusim::profile::{self, Profiled, Sources};
+use gpusim::{Config, Report, RunOptions, html};
+
+use crate::failure::Failure;
+
+#[derive(clap::Args)]
+#[group(id = "profile", conflicts_with_all = ["functional", "sample"])]
+#[command(next_help_heading = "Output")]
+pub struct ViewFlags {
+    /// List the N costliest lines, with their stalls and access patterns, and the traffic of each buffer
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "10")]
+    pub lines: Option<usize>,
+    /// Write the report as one page, with charts and annotated source
+    #[arg(long, value_name = "FILE")]
+    html: Option<PathBuf>,
+    /// Write blocks, warps and memory requests as a Chrome trace, which Perfetto opens
+    #[arg(long, value_name = "FILE")]
+    timeline: Option<PathBuf>,
+    /// The SMs of the timeline
+    #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "0", requires = "timeline")]
+    timeline_sms: Vec<u32>,
+}
+
+/// The views that go to files.
+pub struct ViewFiles {
+    html: Option<Output>,
+    timeline: Option<Output>,
+}
+
+impl ViewFlags {
+    /// Asks for what these flags will need.
+    pub fn prepare(&self, options: &mut RunOptions) {
+        options.profile = self.lines.is_some() || self.html.is_some();
+        if self.timeline.is_some() {
+            options.timeline_sms = self.timeline_sms.clone();
+        }
+    }
+
+    pub fn reserve(&self, outputs: &mut Outputs) -> Result<ViewFiles, Failure> {
+        let mut reserve = |setting, path: &Option<PathBuf>, kind| {
+            path.as_ref().map(|path| outputs.reserve(setting, path, kind)).transpose()
+        };
+        Ok(ViewFiles {
+            html: reserve(Setting::Html, &self.html, "html")?,
+            timeline: reserve(Setting::Timeline, &self.timeline, "json")?,
+        })
+    }
+}
+
+impl ViewFiles {
+    pub fn write(
+        &self,
+        outputs: &Outputs,
+        reports: &[Report],
+        sources: &Sources,
+        config: &Config,
+    ) -> Result<(), Failure> {
+        let names: Vec<_> = reports.iter().map(|report| gpusim::demangle(&report.kernel)).collect();
+        let launches: Vec<_> =
+            names.iter().zip(reports).filter_map(|(name, report)| Profiled::new(name, report)).collect();
+        self.html.iter().try_for_each(|page| outputs.write_text(page, &html::run_page(&launches, sources, config)))?;
+        Ok(self
+            .timeline
+            .iter()
+            .try_for_each(|file| outputs.write_text(file, &profile::timeline(&launches, sources)))?)
+    }
+}

@@ -1,0 +1,152 @@
+//! A problem that a profile shows, and the changes that might cure it.
+
+use std::cmp::Reverse;
+
+use crate::report::{InstructionProfile, Profile, Report, Timing};
+use crate::workload::{Dimensions, Placement, PlannedLaunch};
+use gpusim_arch::config::Config;
+use gpusim_arch::rules::{Demand, occupancy};
+use gpusim_compiler::{Placeable, Program};
+use gpusim_engine::options::WhatIf;
+use gpusim_ir::LaunchBounds;
+use gpusim_ir::Region;
+use serde::Serialize;
+
+use crate::shell::input::Input;
+
+/// A launch as it ran.
+pub struct Case<'a> {
+    pub input: &'a Input,
+    pub chip: &'a Config,
+    /// Its place in the plan.
+    pub number: usize,
+    pub launch: &'a PlannedLaunch,
+    pub bounds: LaunchBounds,
+    pub report: &'a Report,
+    pub timing: &'a Timing,
+    pub profile: &'a Profile,
+    pub variables: &'a Variables,
+}
+
+/// Where the compiler put a kernel's variables.
+pub struct Variables {
+    pub placeables: Vec<Placeable>,
+    /// Those of a fixed size.
+    pub shared: Vec<Region>,
+    pub static_shared_bytes: u64,
+}
+
+impl Variables {
+    pub fn of(program: &Program) -> Self {
+        let Program { placeables, shared_variables, static_shared_bytes, .. } = program;
+        Variables {
+            placeables: placeables.clone(),
+            shared: shared_variables.clone(),
+            static_shared_bytes: *static_shared_bytes,
+        }
+    }
+}
+
+impl<'a> Case<'a> {
+    pub fn new(input: &'a Input, number: usize, report: &'a Report, variables: &'a Variables) -> Self {
+        let (launch, timing) = (&input.plan.launches[number], report.timing.as_ref().expect("it was timed"));
+        let (profile, bounds) =
+            (timing.profile.as_ref().expect("it was profiled"), input.ptx.ir().function(launch.kernel.id()).bounds);
+        Case { input, chip: input.config.machine(), number, launch, bounds, report, timing, profile, variables }
+    }
+
+    pub fn blocks(&self) -> u64 {
+        Dimensions(self.launch.shape.grid).count()
+    }
+
+    pub fn block_threads(&self) -> u64 {
+        Dimensions(self.launch.shape.block).count()
+    }
+
+    /// The blocks that an SM would hold if each asked for this much shared memory.
+    pub fn blocks_per_sm_with(&self, shared_bytes: u64) -> u32 {
+        let demand = Demand {
+            threads: self.block_threads() as u32,
+            registers: self.report.registers.per_thread,
+            shared_bytes,
+            parameter_bytes: self.profile.views.parameter_bytes,
+            barriers: self.profile.views.barriers,
+            blocks: self.blocks(),
+            carveout_bytes: self.launch.shape.carveout_bytes,
+        };
+        occupancy(self.chip, &demand).blocks_per_sm
+    }
+
+    /// What else must change for a block of this many threads to launch and stay within its arrays.
+    pub fn to_enlarge_block(&self, threads: u64) -> String {
+        let bound = self.bounds.required_block.or(self.bounds.max_block).map(|block| Dimensions(block).count());
+        let needs = [
+            (bound.is_some_and(|bound| bound < threads), " Raise its __launch_bounds__ to match."),
+            (self.profile.views.shared_bytes > 0, " Shared arrays with an element for each thread must grow too."),
+        ];
+        needs.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)).collect()
+    }
+
+    /// The places of the instructions that have any weight, the heaviest first.
+    pub fn heaviest(&self, weight: impl Fn(&InstructionProfile) -> u64) -> Vec<usize> {
+        let weights: Vec<_> = self.profile.instructions.iter().map(weight).collect();
+        let mut places: Vec<_> = (0..weights.len()).filter(|&place| weights[place] > 0).collect();
+        places.sort_by_key(|&place| Reverse(weights[place]));
+        places
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Uncoalesced,
+    Misaligned,
+    BankConflicts,
+    PartitionCamping,
+    Spills,
+    LocalArray,
+    Occupancy,
+    Carveout,
+    Divergence,
+    LastWave,
+}
+
+impl Kind {
+    /// Only a remedy that works shows that there was a problem.
+    pub fn is_only_a_suspicion(self) -> bool {
+        matches!(self, Kind::PartitionCamping | Kind::Carveout)
+    }
+}
+
+pub struct Finding {
+    pub kind: Kind,
+    pub problem: String,
+    pub variable: Option<String>,
+    /// Places in the profile's list, the worst first.
+    pub instructions: Vec<usize>,
+    /// Alternatives, the simplest first.
+    pub remedies: Vec<Remedy>,
+    /// What to say if none of them can be simulated.
+    pub untested_remedy: Option<String>,
+}
+
+impl Finding {
+    pub fn new(kind: Kind, problem: String, remedies: Vec<Remedy>) -> Self {
+        Finding { kind, problem, variable: None, instructions: Vec::new(), remedies, untested_remedy: None }
+    }
+}
+
+pub struct Remedy {
+    pub text: String,
+    pub change: Change,
+}
+
+pub enum Change {
+    Suppose(WhatIf),
+    /// In the place of the flag's cap and the kernel's own.
+    MaxRegisters(u32),
+    Carveout(u32),
+    Place(Placement),
+    /// As `--set` takes it.
+    Set(String),
+}

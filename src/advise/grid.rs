@@ -1,0 +1,80 @@
+//! How the work is spread over lanes and SMs: divergence, and a grid that does not fill its last wave.
+
+use crate::report::{Bottleneck, InstructionProfile};
+use gpusim_engine::options::WhatIf;
+
+use super::finding::{Case, Change, Finding, Kind, Remedy};
+use crate::render::count;
+
+const LANES: f64 = 32.0;
+const DIVERGENT_IDLE_SHARE: f64 = 0.15;
+/// A fuller last wave, or one of more, wastes little.
+const SHORT_WAVE: f64 = 0.7;
+const FEW_WAVES: u64 = 8;
+
+pub fn find(case: &Case) -> Vec<Finding> {
+    divergence(case).into_iter().chain(last_wave(case)).collect()
+}
+
+fn idle_share(instruction: &InstructionProfile) -> f64 {
+    1.0 - instruction.active_lanes as f64 / (LANES * instruction.executions.max(1) as f64)
+}
+
+fn divergence(case: &Case) -> Option<Finding> {
+    let idle_issues = |instruction: &InstructionProfile| idle_share(instruction) * instruction.warp_instructions as f64;
+    let idle = case.profile.instructions.iter().map(idle_issues).sum::<f64>() / case.report.warp_instructions as f64;
+    let idle = Some(idle).filter(|&idle| idle >= DIVERGENT_IDLE_SHARE)?;
+    let threads = case.block_threads();
+    let unfilled = 1.0 - threads as f64 / threads.next_multiple_of(32) as f64;
+    let (cause, text) = if unfilled > idle / 2.0 {
+        let text = format!(
+            "Make the block's size a multiple of 32, and keep any threads beyond the data idle.{}",
+            case.to_enlarge_block(threads.next_multiple_of(32))
+        );
+        (format!("blocks of {threads} threads do not fill their warps"), text)
+    } else {
+        (
+            "the threads of a warp take different paths".into(),
+            "Give neighbouring threads the same path: let the first threads do the work rather than every nth, or sort \
+             the items by the path or the trip count that they take.".into(),
+        )
+    };
+    let change = Change::Suppose(WhatIf::PackedLanes(case.profile.instructions.iter().map(idle_share).collect()));
+    let problem = format!("{:.0}% of lanes are idle, as {cause}", 100.0 * idle);
+    Some(Finding {
+        instructions: case.heaviest(|instruction| idle_issues(instruction) as u64),
+        ..Finding::new(Kind::Divergence, problem, vec![Remedy { text, change }])
+    })
+}
+
+fn last_wave(case: &Case) -> Option<Finding> {
+    let wave = u64::from(case.report.occupancy.blocks_per_sm * case.chip.sms);
+    let (whole, rest) = (case.blocks() / wave, case.blocks() % wave);
+    if !(1..=FEW_WAVES).contains(&whole) || rest == 0 || rest as f64 > SHORT_WAVE * wave as f64 {
+        return None;
+    }
+    let text = format!("Share the work evenly among {} blocks, as with a grid-stride loop.", count(whole * wave));
+    let uneven =
+        "Its blocks do more or less work than the others. Even the work out, or start the longest blocks first.";
+    Some(Finding {
+        untested_remedy: Some(uneven.into()),
+        ..Finding::new(
+            Kind::LastWave,
+            format!("The last wave has {} blocks, where the chip holds {}", count(rest), count(wave)),
+            vec![Remedy { text, change: Change::Suppose(WhatIf::FirstBlocks(whole * wave)) }],
+        )
+    })
+}
+
+/// What no change to the kernel can mend.
+pub fn notes(case: &Case) -> Vec<String> {
+    let (blocks, sms, mut notes) = (case.blocks(), case.chip.sms, Vec::new());
+    if blocks < sms.into() {
+        notes.push(format!("the grid reaches {blocks} of the chip's {sms} SMs; split the work into more blocks"));
+    }
+    if case.timing.bottleneck == Bottleneck::LaunchCost {
+        notes
+            .push("most of the time is the fixed cost of a launch; give it more work, or merge it with another".into());
+    }
+    notes
+}

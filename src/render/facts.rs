@@ -1,0 +1,142 @@
+//! What a report says in words, for the terminal and for the page.
+
+use crate::report::{BlockMemory, Bottleneck, Occupancy, Provenance, Registers, Report, Timing};
+use crate::workload::Dimensions;
+
+use super::cause::cause;
+use super::{counted, limiter, size};
+
+/// A label and its text.
+pub type Fact = (&'static str, String);
+
+/// What follows the kernel's name.
+pub fn setting(report: &Report) -> String {
+    let (grid, block) = (Dimensions(report.grid_size), Dimensions(report.block_size));
+    format!("on {} ({}), grid {grid}, block {block}", report.config, report.board)
+}
+
+/// Why a launch took as long as it did; nothing for a functional run.
+pub fn diagnosis(report: &Report) -> Vec<Fact> {
+    let Some(timing) = &report.timing else { return Vec::new() };
+    let mut facts = vec![("Bottleneck", bottlenecks(timing))];
+    facts.extend(cause(timing, report.mean_active_lanes).map(|cause| ("Waste", cause)));
+    facts
+}
+
+/// The work, and what it took of an SM.
+pub fn resources(report: &Report) -> Vec<Fact> {
+    let instructions = counted(report.warp_instructions, "warp instruction");
+    let mut facts = vec![("Work", format!("{instructions}, with {:.1} of 32 lanes active", report.mean_active_lanes))];
+    facts.extend(occupancy(&report.occupancy, report.timing.as_ref()));
+    facts.extend(report.block_memory.as_ref().filter(|memory| memory.bytes_per_block > 0).map(block_memory));
+    facts.extend(registers(&report.registers, &report.occupancy));
+    facts.extend(report.made_from.iter().flat_map(made_from));
+    facts
+}
+
+/// What was not as it is by default.
+fn made_from(Provenance { settings, compiler, .. }: &Provenance) -> Vec<Fact> {
+    const MOST_SETTINGS: usize = 6;
+    let shown = settings.iter().take(MOST_SETTINGS).map(|(path, value)| format!("{path}={value}"));
+    let more = (settings.len() > MOST_SETTINGS).then(|| format!("and {} more", settings.len() - MOST_SETTINGS));
+    let settings = (!settings.is_empty()).then(|| ("Settings", shown.chain(more).collect::<Vec<_>>().join(", ")));
+    let compiler = compiler.iter().map(|it| ("Compiler", format!("{} {} {}", it.name, it.version, it.flags.join(" "))));
+    compiler.chain(settings).collect()
+}
+
+/// A unit that is busy for this share of the bottleneck's time would soon take its place.
+const CLOSE_BEHIND: f64 = 0.7;
+
+fn bottlenecks(timing: &Timing) -> String {
+    let (first, busy) = (timing.bottleneck_while_running, &timing.utilization_percent);
+    let others = busy.iter().filter(|&(&unit, percent)| {
+        unit != first && busy.get(&first).is_some_and(|top| *percent >= CLOSE_BEHIND * top)
+    });
+    let next = match others.max_by(|a, b| a.1.total_cmp(b.1)) {
+        _ if timing.bottleneck != first => Some(first),
+        next => next.map(|(&unit, _)| unit),
+    };
+    let next = next.map_or(String::new(), |unit| format!("; then {}", bottleneck(unit, timing)));
+    bottleneck(timing.bottleneck, timing) + &next
+}
+
+fn bottleneck(unit: Bottleneck, timing: &Timing) -> String {
+    let name = unit_name(unit);
+    match timing.utilization_percent.get(&unit) {
+        Some(percent) => format!("{name}, for {percent:.0}% of the time"),
+        None => name,
+    }
+}
+
+pub fn unit_name(unit: Bottleneck) -> String {
+    let name = match unit {
+        Bottleneck::LaunchCost => "the fixed cost of a launch",
+        Bottleneck::BlockDispatch => "starting blocks",
+        Bottleneck::Issue => "instruction issue",
+        Bottleneck::FloatPipe => "the float pipe",
+        Bottleneck::IntegerPipe => "the integer pipe",
+        Bottleneck::DoublePipe => "the double-precision pipe",
+        Bottleneck::SpecialPipe => "the special-function pipe",
+        Bottleneck::TensorPipe => "the tensor cores",
+        Bottleneck::SharedMemory => "shared memory bandwidth",
+        Bottleneck::LoadStore => "the load-store unit",
+        Bottleneck::ConstantCache => "the constant cache",
+        Bottleneck::TextureUnit => "the texture unit",
+        Bottleneck::Interconnect => "the interconnect",
+        Bottleneck::L2 => "L2 bandwidth",
+        Bottleneck::Atomics => "atomics in L2",
+        Bottleneck::L2Bridge => "the link between the halves of L2",
+        Bottleneck::Dram => "DRAM bandwidth",
+        Bottleneck::MemoryLatency => "memory latency: no unit is near its limit",
+        Bottleneck::InstructionLatency => "instruction latency: no unit is near its limit",
+        other => return format!("{other:?}"),
+    };
+    name.into()
+}
+
+fn occupancy(occupancy: &Occupancy, timing: Option<&Timing>) -> [Fact; 3] {
+    let Occupancy { percent, warps_per_sm, max_warps_per_sm, waves, .. } = occupancy;
+    let (blocks, limiter) = (counted(occupancy.blocks_per_sm.into(), "block"), limiter(occupancy.limiter));
+    let waves = if *waves < 0.01 { "under 0.01".into() } else { format!("{waves:.2}") };
+    let resident = format!("{blocks} and {warps_per_sm} of {max_warps_per_sm} warps per SM");
+    let (per_block, per_sm) = (size(occupancy.shared_bytes_per_block), size(occupancy.carveout_bytes.into()));
+    let achieved = timing
+        .map_or(String::new(), |timing| format!(", and {:.0}% occupancy achieved", timing.achieved_occupancy_percent));
+    let holds =
+        if timing.is_some_and(|timing| timing.block_cache.is_some()) { "with block memory, cached in" } else { "of" };
+    let shortfall = if occupancy.waves < 0.5 { ": too few blocks to fill the chip" } else { "" };
+    [
+        ("Occupancy", format!("up to {percent:.0}%: {resident}, limited by {limiter}")),
+        ("Grid", format!("{waves} waves{achieved}{shortfall}")),
+        ("Shared", format!("{per_block} per block, {holds} {per_sm} per SM")),
+    ]
+}
+
+fn block_memory(BlockMemory { bytes_per_block, slots, total_bytes, .. }: &BlockMemory) -> Fact {
+    let slots = counted((*slots).into(), "slot");
+    (
+        "Block",
+        format!("{} of block memory in each of {slots}, taking {} of DRAM", size(*bytes_per_block), size(*total_bytes)),
+    )
+}
+
+fn registers(registers: &Registers, occupancy: &Occupancy) -> Vec<Fact> {
+    let Registers { per_thread, cap, without_spills, stack_bytes, spill_store_bytes, spill_load_bytes, .. } = registers;
+    let stack = if *stack_bytes == 0 { "no stack frame".into() } else { format!("{stack_bytes} B of stack") };
+    let arrays = registers.array_registers.filter(|&count| count > 0).map(|count| format!(" with {count} for arrays"));
+    let per_thread = format!("{per_thread} per thread{}", arrays.unwrap_or_default());
+    let in_shared = registers.shared_spill_bytes.filter(|&bytes| bytes > 0);
+    let stack = stack + &in_shared.map(|bytes| format!(", {bytes} B of it in shared memory")).unwrap_or_default();
+    if spill_store_bytes + spill_load_bytes == 0 {
+        return vec![("Registers", format!("{per_thread}, no spills, {stack}"))];
+    }
+    let gain = match occupancy.blocks_per_sm_without_spills {
+        Some(blocks) if blocks >= occupancy.blocks_per_sm => "; spilling bought no occupancy".into(),
+        Some(blocks) => format!("; without them, {} per SM", counted(blocks.into(), "block")),
+        None => String::new(),
+    };
+    vec![
+        ("Registers", format!("{per_thread} (the cap is {cap}, and {without_spills} would avoid spills), {stack}")),
+        ("Spills", format!("{spill_store_bytes} B of stores and {spill_load_bytes} B of loads in the code{gain}")),
+    ]
+}

@@ -1,0 +1,87 @@
+//! Results as text for a terminal.
+
+mod buffer;
+mod cause;
+mod facts;
+mod inspection;
+mod listing;
+mod report;
+
+use crate::report::{CheckedAgainst, Limiter};
+pub use buffer::buffer;
+pub use facts::{Fact, diagnosis, resources, setting, unit_name};
+pub use inspection::inspection;
+pub use listing::listing;
+pub use report::{report, total, traffic_rows};
+
+/// Columns two spaces apart. `alignment` has `<` or `>` for each column.
+pub fn table(rows: &[Vec<String>], alignment: &str) -> String {
+    let width_of =
+        |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
+    let widths: Vec<usize> = (0..alignment.len()).map(|column| width_of(column).unwrap_or(0)).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths).zip(alignment.chars()).map(|((cell, width), side)| {
+            let padding = " ".repeat(width - cell.chars().count());
+            if side == '>' { format!("{padding}{cell}  ") } else { format!("{cell}{padding}  ") }
+        });
+        format!("{}\n", cells.collect::<String>().trim_end())
+    };
+    rows.iter().map(line).collect()
+}
+
+/// With commas between the thousands.
+pub fn count(number: u64) -> String {
+    match number {
+        ..1000 => number.to_string(),
+        _ => format!("{},{:03}", count(number / 1000), number % 1000),
+    }
+}
+
+/// A count and its noun, which takes an `s` unless there is one.
+pub fn counted(number: u64, noun: &str) -> String {
+    format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
+}
+
+/// In powers of 1024, with a decimal unless that is exactly 0.
+pub fn size(bytes: u64) -> String {
+    let Some((unit, name)) =
+        [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")].into_iter().find(|&(unit, _)| bytes >= unit)
+    else {
+        return format!("{bytes} B");
+    };
+    format!("{:.*} {name}", usize::from(!bytes.is_multiple_of(unit)), bytes as f64 / unit as f64)
+}
+
+pub fn duration(microseconds: f64) -> String {
+    if microseconds < 1e4 { format!("{microseconds:.2} µs") } else { format!("{:.2} ms", microseconds / 1e3) }
+}
+
+/// The text with its last line ended.
+pub fn whole_lines(text: &str) -> String {
+    if text.is_empty() || text.ends_with('\n') { text.into() } else { format!("{text}\n") }
+}
+
+pub fn checked_against(evidence: CheckedAgainst) -> &'static str {
+    match evidence {
+        CheckedAgainst::Card => "checked against a card",
+        CheckedAgainst::PublishedFigures => "checked against published figures",
+        _ => "not checked against any measurement",
+    }
+}
+
+fn limiter(limiter: Limiter) -> &'static str {
+    match limiter {
+        Limiter::Warps => "warp slots",
+        Limiter::Blocks => "block slots",
+        Limiter::Registers => "registers",
+        Limiter::SharedMemory => "shared memory",
+        Limiter::Barriers => "barriers",
+        _ => "another resource",
+    }
+}
+
+#[test]
+fn numbers_are_grouped_and_scaled() {
+    assert_eq!([0, 999, 1000, 12_005_067].map(count), ["0", "999", "1,000", "12,005,067"]);
+    assert_eq!([1023, 1024, 1536, 64 << 20].map(size), ["1023 B", "1 KB", "1.5 KB", "64 MB"]);
+}

@@ -1,0 +1,35 @@
+//! `kernelslist.g`: a program's launches in their order. Its copies are not timed, as in `gpusim run`.
+
+use std::path::{Path, PathBuf};
+
+use crate::shell::failure::Failure;
+use crate::shell::output;
+use crate::trace::is_named_as_one;
+use crate::trace::lines::Lines;
+
+pub fn is_kernel_list(path: &Path) -> bool {
+    path.is_dir()
+        || path.extension().is_some_and(|extension| extension == "g")
+        || path.file_name().is_some_and(|name| name.to_string_lossy().starts_with("kernelslist"))
+}
+
+/// The files of a list, or of the one in a folder. They all exist.
+pub fn kernel_list(path: &Path) -> Result<Vec<PathBuf>, Failure> {
+    let path = if path.is_dir() { path.join("kernelslist.g") } else { path.into() };
+    let (mut lines, mut files) = (Lines::open(&path)?, Vec::new());
+    while lines.advance()? {
+        if lines.text().starts_with("kernel") {
+            let file = path.with_file_name(lines.text());
+            file.metadata().map_err(|error| lines.error(format!("cannot read {}: {error}", file.display())))?;
+            files.push(file);
+        } else if !lines.text().starts_with('#') && is_named_as_one(lines.text().as_ref()) {
+            output::warnings(&[lines
+                .error("the file is left out, as the line does not start with `kernel`")
+                .to_string()]);
+        }
+    }
+    if files.is_empty() {
+        return Err(Failure::BadInput(format!("{} lists no file whose name starts with `kernel`", path.display())));
+    }
+    Ok(files)
+}

@@ -1,0 +1,198 @@
+//! The bytes of a parameter or a variable, before buffers have their addresses.
+
+use super::{BufferId, Element};
+
+/// The bytes of a parameter or variable, with room for the addresses that buffers will have.
+///
+/// It is made with `From`: of a number, of a [`BufferId`], or of bytes.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Value {
+    bytes: Vec<u8>,
+    pointers: Vec<Pointer>,
+    /// Set for a value that is one scalar.
+    scalar: Option<Element>,
+    /// Set for a struct: where its last field ends.
+    fields_end: Option<usize>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Pointer {
+    place: std::ops::Range<usize>,
+    target: Target,
+}
+
+/// Something whose address or handle is known only once the workload is on a device.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Target {
+    /// With an offset in bytes.
+    Buffer(BufferId, u64),
+    /// An index into the workload's textures.
+    Texture(usize),
+}
+
+/// A stretch of a value.
+pub(super) enum Part<'a> {
+    Bytes(&'a [u8]),
+    Pointer(Target),
+}
+
+impl Value {
+    /// A pointer so many bytes into a buffer.
+    pub fn pointer_into(buffer: BufferId, offset: u64) -> Self {
+        Value::pointer(Target::Buffer(buffer, offset), 8)
+    }
+
+    /// A pointer to a buffer takes the width of its module's addresses. Other values stay as they are.
+    pub(super) fn narrowed_to(self, address_bits: u32) -> Self {
+        match self.pointers[..] {
+            [Pointer { target: target @ Target::Buffer(..), .. }] if !self.is_struct() => {
+                Value::pointer(target, address_bits as usize / 8)
+            }
+            _ => self,
+        }
+    }
+
+    /// Gives a struct the final padding of its parameter's alignment, if that brings it to the parameter's size.
+    pub(super) fn pad_struct(&mut self, bytes: u64, alignment: u64) {
+        if self.is_struct() && (self.len() as u64).next_multiple_of(alignment) == bytes {
+            self.bytes.resize(bytes as usize, 0);
+        }
+    }
+
+    pub(super) fn is_integer_or_address(&self) -> bool {
+        !self.is_struct() && !self.scalar.is_some_and(Element::is_float)
+    }
+
+    pub(super) fn is_struct(&self) -> bool {
+        self.fields_end.is_some()
+    }
+
+    pub(super) fn parts(&self) -> Vec<Part<'_>> {
+        let (mut parts, mut end) = (Vec::new(), 0);
+        for Pointer { place, target } in &self.pointers {
+            parts.extend((end < place.start).then(|| Part::Bytes(&self.bytes[end..place.start])));
+            parts.push(Part::Pointer(*target));
+            end = place.end;
+        }
+        parts.extend((end < self.given_bytes()).then(|| Part::Bytes(&self.bytes[end..self.given_bytes()])));
+        parts
+    }
+
+    pub(super) fn pointer_places(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.pointers.iter().map(|pointer| pointer.place.clone())
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.bytes.len()
+    }
+
+    pub(crate) fn scalar_type(&self) -> Option<Element> {
+        self.scalar
+    }
+
+    /// The bytes that were given: all but a struct's final padding.
+    pub(crate) fn given_bytes(&self) -> usize {
+        self.fields_end.unwrap_or(self.len())
+    }
+
+    /// The buffer whose address lies at this offset.
+    pub(crate) fn buffer_at(&self, offset: usize) -> Option<BufferId> {
+        match self.pointers.iter().find(|pointer| pointer.place.start == offset)?.target {
+            Target::Buffer(id, _) => Some(id),
+            Target::Texture(_) => None,
+        }
+    }
+
+    /// The bytes, given each target's address or handle; `None` if an address is too wide for its pointer.
+    pub(crate) fn resolve(&self, locate: impl Fn(Target) -> u64) -> Option<Vec<u8>> {
+        let mut bytes = self.bytes.clone();
+        for Pointer { place, target } in &self.pointers {
+            let address = locate(*target).to_le_bytes();
+            let (kept, cut) = address.split_at(place.len());
+            if cut.iter().any(|&byte| byte != 0) {
+                return None;
+            }
+            bytes[place.clone()].copy_from_slice(kept);
+        }
+        Some(bytes)
+    }
+
+    pub(crate) fn targets(&self) -> impl Iterator<Item = Target> {
+        self.pointers.iter().map(|pointer| pointer.target)
+    }
+
+    pub(super) fn first_buffer(values: &[Value]) -> Option<BufferId> {
+        values.iter().flat_map(Value::targets).find_map(|target| match target {
+            Target::Buffer(id, _) => Some(id),
+            Target::Texture(_) => None,
+        })
+    }
+
+    pub(super) fn scalar(element: Element, bytes: [u8; 8]) -> Self {
+        Value { bytes: bytes[..element.bytes()].to_vec(), scalar: Some(element), ..Value::default() }
+    }
+
+    pub(super) fn word(value: u64) -> Self {
+        Value::scalar(Element::U64, value.to_le_bytes())
+    }
+
+    pub(super) fn pointer(target: Target, bytes: usize) -> Self {
+        Value { bytes: vec![0; bytes], pointers: vec![Pointer { place: 0..bytes, target }], ..Value::default() }
+    }
+
+    /// Structs, one after another.
+    pub(super) fn array(records: Vec<Value>) -> Self {
+        let mut whole = Value::default();
+        for record in records {
+            let start = whole.len();
+            let moved = |Pointer { place, target }| Pointer { place: start + place.start..start + place.end, target };
+            whole.pointers.extend(record.pointers.into_iter().map(moved));
+            whole.bytes.extend(record.bytes);
+        }
+        whole
+    }
+
+    /// Lays out scalars and pointers as C does.
+    pub(super) fn structure(fields: Vec<Value>) -> Self {
+        let mut whole = Value::default();
+        let alignment = fields.iter().map(Value::len).max().unwrap_or(1);
+        for field in fields {
+            let start = whole.len().next_multiple_of(field.len());
+            whole.bytes.resize(start, 0);
+            whole.bytes.extend(field.bytes);
+            let place = start..whole.len();
+            whole
+                .pointers
+                .extend(field.pointers.into_iter().map(|pointer| Pointer { place: place.clone(), ..pointer }));
+        }
+        whole.fields_end = Some(whole.len());
+        whole.bytes.resize(whole.len().next_multiple_of(alignment), 0);
+        whole
+    }
+}
+
+/// A pointer to a buffer's first byte.
+impl From<BufferId> for Value {
+    fn from(buffer: BufferId) -> Self {
+        Value::pointer_into(buffer, 0)
+    }
+}
+
+/// Bytes as they are, such as a struct's.
+impl From<&[u8]> for Value {
+    fn from(bytes: &[u8]) -> Self {
+        Value { bytes: bytes.into(), fields_end: Some(bytes.len()), ..Value::default() }
+    }
+}
+
+macro_rules! scalar_values {
+    ($($number:ty: $element:ident),*) => {$(
+        impl From<$number> for Value {
+            fn from(number: $number) -> Self {
+                Value { bytes: number.to_le_bytes().into(), scalar: Some(Element::$element), ..Value::default() }
+            }
+        }
+    )*};
+}
+
+scalar_values!(i8: I8, i16: I16, i32: I32, i64: I64, u8: U8, u16: U16, u32: U32, u64: U64, f32: F32, f64: F64);
