@@ -92,6 +92,12 @@ impl Launch {
         Launch { options: self.options.with_instruction_limit(limit), ..self }
     }
 
+    /// Stops the kernel with a fault if any one warp would pass this many instructions.
+    pub fn max_warp_instructions(mut self, limit: u64) -> Self {
+        self.options.warp_limit = Some(limit);
+        self
+    }
+
     /// Turns faulting accesses into warnings: a load reads zero, and a store is dropped.
     pub fn keep_going(mut self, keep_going: bool) -> Self {
         self.options.keep_going = keep_going;

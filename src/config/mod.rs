@@ -36,6 +36,13 @@ pub struct Config {
     is_builtin: bool,
 }
 
+/// It serialises as its fields, which are those of a config file.
+impl serde::Serialize for Config {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        self.machine.serialize(serializer)
+    }
+}
+
 /// Configs are equal if their fields are, wherever they came from.
 impl PartialEq for Config {
     fn eq(&self, other: &Config) -> bool {

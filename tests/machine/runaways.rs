@@ -1,7 +1,6 @@
 //! The default limit is on one warp's instructions. Here it is a small one, so that the tests are quick.
 
 use gpusim::Launch;
-use gpusim_engine::options::RunOptions;
 
 use crate::support::{Arg, Gpu, line, looping, zeros};
 
@@ -15,7 +14,7 @@ fn gpu(body: &str) -> Gpu {
 }
 
 fn limited(launch: Launch, functional: bool) -> Launch {
-    launch.options(RunOptions { warp_limit: Some(LIMIT), functional, ..RunOptions::default() })
+    launch.max_warp_instructions(LIMIT).functional(functional)
 }
 
 /// The message, and the warp instructions that it says had run.

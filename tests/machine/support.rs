@@ -34,7 +34,7 @@ impl Gpu {
     }
 
     pub fn config(&mut self) -> gpusim_arch::config::Config {
-        self.config.machine().clone()
+        serde_json::from_value(serde_json::to_value(&self.config).unwrap()).unwrap()
     }
 
     pub fn allocate(&mut self, bytes: u32) -> Buffer {

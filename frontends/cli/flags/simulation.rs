@@ -2,10 +2,11 @@
 
 use std::num::{NonZeroU64, NonZeroUsize};
 
-use gpusim::plan::parse_count;
-use gpusim_engine::options::RunOptions;
+use gpusim::RunOptions;
+use gpusim::diagnostic::{Code, Diagnostic};
+use gpusim::workload::parse_count;
 
-use crate::failure::Failure;
+use crate::progress;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Simulation")]
