@@ -1,0 +1,5 @@
+//! The library as a program of a user's calls it, with no command line.
+
+mod running;
+mod support;
+mod workloads;
