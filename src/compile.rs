@@ -2,7 +2,7 @@
 
 use gpusim_compiler as compile;
 
-use crate::signature::source_name;
+use crate::signature::{full_name, source_name};
 use crate::workload::{AssumedSpace, Placement};
 use crate::{Home, Space};
 
@@ -42,6 +42,7 @@ impl CompileOptions {
         let CompileOptions { max_registers, placements, assumed_spaces } = self.clone();
         let placements = placements.into_iter().map(|Placement(name, home)| (name, home)).collect();
         let assumed_spaces = assumed_spaces.into_iter().map(|AssumedSpace(line, space)| (line, space)).collect();
-        compile::CompileOptions { max_registers, placements, assumed_spaces, short_name: source_name }
+        let demangler = compile::Demangler { full: full_name, short: source_name };
+        compile::CompileOptions { max_registers, placements, assumed_spaces, demangler }
     }
 }

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::{fmt, io};
 
-use crate::diagnostic::{Code, Diagnostic, Place};
-use crate::{ConfigError, Fault, FaultKind};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::{ConfigError, Fault};
 
 /// Why a call failed. It displays as a whole message.
 ///
@@ -169,12 +169,13 @@ pub struct KernelFault {
 impl KernelFault {
     /// The fault as a diagnostic, whose detail gives the thread, the line's text and how far the launch had got.
     pub fn diagnostic(&self) -> Diagnostic {
-        let Fault { kind, ptx_line, how_far, .. } = &self.fault;
+        let Fault { ptx_line, how_far, .. } = &self.fault;
         // A module may be a single line of any length.
         let text: String = self.line_text.split_whitespace().collect::<Vec<_>>().join(" ");
         let how_far = how_far.as_ref().map_or(String::new(), |how_far| format!("\n  {how_far}"));
-        let code = if *kind == FaultKind::InstructionLimit { Code::InstructionLimit } else { Code::Fault };
-        code.error(format!("{}\n  {ptx_line} | {text:.200}{how_far}", self.fault)).at(Place::PtxLine(*ptx_line))
+        let mut diagnostic = self.fault.diagnostic();
+        diagnostic.message += &format!("\n  {ptx_line} | {text:.200}{how_far}");
+        diagnostic
     }
 }
 

@@ -196,7 +196,7 @@ fn resources(kernel: &Kernel, bounds: LaunchBounds, chip: &Config, flags: &Flags
     };
     let residence = Residence::new(chip, program, &launch);
     let refusal = residence.check(chip, program, &launch, chip.dram.capacity_bytes).err();
-    let refusal = refusal.map(|limit| format!("the launch does not fit: {limit}"));
+    let refusal = refusal.map(|limit| limit.diagnostic().within("the launch does not fit"));
     let static_shared_bytes = residence.own_shared_bytes(program);
     let Residence { registers, mut occupancy, block_memory, local_bytes, placeables, .. } = residence;
     // There is no grid.
@@ -210,8 +210,8 @@ fn resources(kernel: &Kernel, bounds: LaunchBounds, chip: &Config, flags: &Flags
         occupancy,
         block_memory,
         placeables,
-        notes: program.notes.clone(),
-        warnings: program.warnings.iter().chain(&refusal).cloned().collect(),
-        refusal,
+        notes: program.notes.iter().map(crate::shell::spelling::spelled).collect(),
+        warnings: program.warnings.iter().chain(&refusal).map(crate::shell::spelling::spelled).collect(),
+        refusal: refusal.as_ref().map(crate::shell::spelling::spelled),
     }
 }

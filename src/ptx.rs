@@ -10,7 +10,7 @@ use gpusim_ir as ir;
 use gpusim_ptx::limits::FILE_BYTES;
 
 use crate::Error;
-use crate::diagnostic::{Code, Diagnostic, Origin, Place};
+use crate::diagnostic::{Diagnostic, Origin, Place};
 use crate::kernel_name::Fit;
 use crate::report::Compiler;
 use crate::signature::{Signature, select};
@@ -51,13 +51,7 @@ impl Ptx {
         if !text.contains(&b'\n') {
             text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
-        let ir = gpusim_ptx::parse(&text).map_err(|error| match (error.line(), error.line_text()) {
-            (1, "") => Error::in_ptx(1, Code::InvalidPtx.error(error.message()).at(Place::file(name))),
-            (line, text) => {
-                let place = Place::in_line(Origin::file(name), line as usize, error.column() as usize, text);
-                Error::in_ptx(line, Code::InvalidPtx.error(error.message()).at(place))
-            }
-        })?;
+        let ir = gpusim_ptx::parse(&text).map_err(|error| Error::in_ptx(error.line(), error.diagnostic(name)))?;
         let kernels = ir.kernels().map(|(id, _)| Signature::new(&ir, id)).collect();
         let places = ir.kernels().map(|(_, kernel)| kernel.name.clone()).zip(0..).collect();
         let outline = Outline {

@@ -140,9 +140,9 @@ pub(crate) fn source_name(name: &str) -> String {
     unscoped.and_then(|name| name.rsplit("::").next()).unwrap_or(&full).into()
 }
 
-/// The message with each name between backticks as the source spells it.
-pub(crate) fn demangle_quoted(message: &str) -> String {
-    message.split('`').map(unnumbered).map(demangle).collect::<Vec<_>>().join("`")
+/// The name as the source spells it, with its scopes and parameters.
+pub(crate) fn full_name(name: &str) -> String {
+    demangle(unnumbered(name))
 }
 
 /// Back-references let a short name expand exponentially.

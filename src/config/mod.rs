@@ -170,7 +170,7 @@ impl Config {
 
     /// What its predictions have been compared with. A config with any figure changed has been compared with nothing.
     pub fn checked_against(&self) -> crate::report::CheckedAgainst {
-        self.machine.checked_against.into()
+        self.machine.checked_against.reported()
     }
 
     /// Every field, as a file that loads again. It claims to be checked against nothing, since it is there to be edited.

@@ -4,7 +4,7 @@ use std::ptr::NonNull;
 
 use gpusim_engine::machine::HostMemory;
 
-use super::errors::memory_error;
+use super::memory_error;
 use super::{Buffer, Device};
 use crate::Error;
 

@@ -4,7 +4,7 @@ use gpusim_ir::Region;
 use gpusim_ir::diagnostic::Code;
 use gpusim_ir::semantics::texture::Texture;
 
-use super::errors::memory_error;
+use super::memory_error;
 use super::{Device, DeviceId};
 use crate::Error;
 

@@ -1,6 +1,5 @@
 //! A simulated GPU: its memory, its modules and their launches.
 
-mod errors;
 mod mapping;
 mod memory;
 mod module;
@@ -8,16 +7,14 @@ mod snapshot;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use gpusim_engine::machine::{LaunchError, Machine};
+use gpusim_engine::machine::{LaunchError, Machine, MemoryError};
 use gpusim_engine::options::RunOptions;
 use gpusim_ir::diagnostic::Code;
 
-use self::errors::memory_error;
 pub use self::memory::Buffer;
 pub use self::module::{Kernel, Module};
 pub use self::snapshot::Snapshot;
 use crate::report::Report;
-use crate::signature::{demangle_quoted, source_name};
 use crate::{Config, Error, KernelFault, Launch};
 
 /// A simulated GPU. Its memory and caches persist from one launch to the next.
@@ -48,8 +45,7 @@ impl Device {
     pub fn block_slots(&self, kernel: &Kernel, launch: &Launch) -> Result<u32, Error> {
         self.check_can_run(kernel)?;
         let residence = self.machine.residence(&kernel.program, &launch.shape);
-        Ok(residence.map_err(|limit| Code::LaunchResources.error(limit))?.occupancy.blocks_per_sm
-            * self.machine.config().sms)
+        Ok(residence.map_err(|limit| limit.diagnostic())?.occupancy.blocks_per_sm * self.machine.config().sms)
     }
 
     /// Runs the kernel to its end.
@@ -72,30 +68,13 @@ impl Device {
         options: &RunOptions,
     ) -> Result<Report, Error> {
         let outcome = self.machine.launch(&kernel.program, &launch.shape, arguments, options);
-        let mut report = outcome.map_err(|error| match error {
-            LaunchError::Fault { mut fault, printed } => {
-                fault.message = demangle_quoted(&fault.message);
+        outcome.map_err(|error| match error {
+            LaunchError::Fault { fault, printed } => {
                 let line_text = kernel.module.outline().line(fault.ptx_line);
                 Error::Fault(Box::new(KernelFault { fault: *fault, line_text, printed, launch: None }))
             }
-            LaunchError::Cancelled => Error::Cancelled,
-            LaunchError::Memory(error) => memory_error(error),
-            LaunchError::Arguments { .. } => Code::Arguments.error(error).into(),
-            LaunchError::Limit(_) | LaunchError::Untraceable | LaunchError::Unfinished { .. } => {
-                Code::LaunchResources.error(error).into()
-            }
-        })?;
-        for warning in std::mem::take(&mut report.warnings) {
-            report.add(Code::Approximation.warning(demangle_quoted(&warning)));
-        }
-        if let Some(profile) = report.timing.as_mut().and_then(|timing| timing.profile.as_mut()) {
-            let accesses = profile.instructions.iter_mut().flat_map(|instruction| &mut instruction.accesses);
-            let names = accesses.flat_map(|access| &mut access.variables);
-            let names = names.chain(profile.variables.iter_mut().map(|variable| &mut variable.name));
-            // Those in brackets are descriptions.
-            names.filter(|name| !name.starts_with('(')).for_each(|name| *name = source_name(name));
-        }
-        Ok(report)
+            refusal => refusal.diagnostic().into(),
+        })
     }
 
     fn check_owns(&self, what: &str, owner: DeviceId) -> Result<(), Error> {
@@ -103,4 +82,8 @@ impl Device {
             .then_some(())
             .ok_or_else(|| Error::from(Code::WrongDevice.error(format!("the {what} belongs to another device"))))
     }
+}
+
+fn memory_error(refusal: MemoryError) -> Error {
+    refusal.diagnostic().into()
 }

@@ -7,7 +7,7 @@ use gpusim_compiler::{Program, compile};
 use gpusim_ir::diagnostic::{Code, Diagnostic};
 use gpusim_ir::{LoadedModule, Space};
 
-use super::errors::memory_error;
+use super::memory_error;
 use super::{Buffer, Device, DeviceId};
 use crate::ptx::Outline;
 use crate::{CompileOptions, Error, Ptx, Signature};
@@ -68,7 +68,7 @@ impl Device {
         self.check_loaded("module", module)?;
         let signature = module.outline.kernel(Some(name))?.clone();
         let program = compile(&module.loaded, signature.id, self.machine.config(), &options.for_machine())
-            .map_err(|error| module.outline.error_at(error.line, Code::Unsupported.error(&error.message)))?;
+            .map_err(|error| module.outline.error_at(error.line, *error.diagnostic))?;
         Ok(Kernel { module: module.clone(), config: self.machine.shared_config().clone(), program, signature })
     }
 
@@ -130,13 +130,13 @@ impl Kernel {
             .filter(|(_, request)| !met.contains(&request.subject))
             .find_map(|(kernel, request)| Some((kernel, request.unmet.as_ref()?)));
         unmet.map_or(Ok(()), |(kernel, error)| {
-            Err(kernel.module.outline.error_at(error.line, Code::Unsupported.error(&error.message)))
+            Err(kernel.module.outline.error_at(error.line, (*error.diagnostic).clone()))
         })
     }
 
     /// What the compiler warns of. Every report of the kernel has these too.
     pub fn warnings(&self) -> Vec<Diagnostic> {
-        self.program.warnings.iter().map(|warning| Code::Approximation.warning(warning)).collect()
+        self.program.warnings.clone()
     }
 
     pub(crate) fn program(&self) -> &Program {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gpusim_engine::machine;
 
-use super::errors::memory_error;
+use super::memory_error;
 use super::{Device, DeviceId};
 use crate::{Config, Error};
 

@@ -49,10 +49,8 @@ pub fn lower(flags: &Flags) -> Result<(), Failure> {
         .as_ref()
         .map(|path| outputs.reserve(crate::diagnostic::Setting::Output, path, "ptx"))
         .transpose()?;
-    let lowered = gpusim_ptx::lower::lower(&ptx.text(), sizes(flags, &config, &ptx)?).map_err(|error| {
-        let name = ptx.name();
-        Failure::BadInput(format!("{name}:{}:{}: {}", error.line(), error.column(), error.message()))
-    })?;
+    let lowered = gpusim_ptx::lower::lower(&ptx.text(), sizes(flags, &config, &ptx)?)
+        .map_err(|error| Failure::BadInput(crate::shell::spelling::spelled(&error.diagnostic(ptx.name()))))?;
     let (slots, slot_bytes) = (lowered.slots, lowered.slot_bytes);
     let (pool_bytes, capacity) = (slots * slot_bytes, config.machine().dram.capacity_bytes);
     if pool_bytes > capacity {

@@ -3,9 +3,9 @@
 //! This crate is internal to gpusim and makes no promise of stability.
 
 pub mod config;
-mod resources;
+mod reported;
 pub mod rules;
 mod shape;
 
-pub use resources::{Limiter, Occupancy, Registers};
+pub use reported::{CheckedAgainst, Limiter, Occupancy, Registers};
 pub use shape::LaunchShape;

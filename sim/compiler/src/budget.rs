@@ -3,6 +3,7 @@
 use gpusim_arch::config::{Config, RegisterGoal};
 use gpusim_arch::rules::register_cap_for;
 use gpusim_ir::LaunchBounds;
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 
 /// The tightest of the flag and the kernel's own bounds.
 pub fn limit(config: &Config, bounds: &LaunchBounds, requested: Option<u32>) -> Option<u32> {
@@ -27,7 +28,7 @@ fn most_blocks(config: &Config, threads: u32) -> u32 {
 
 /// nvcc ignores `-maxrregcount` for a kernel with bounds of its own. Where the flag has lowered such a kernel's cap,
 /// this says what does that in the source.
-pub fn note_of_ignored_flag(config: &Config, bounds: &LaunchBounds, lowered: u32) -> Option<String> {
+pub fn note_of_ignored_flag(config: &Config, bounds: &LaunchBounds, lowered: u32) -> Option<Diagnostic> {
     limit(config, bounds, None).filter(|&own| lowered < cap(config, Some(own), 0))?;
     let same_bounds = bounded_threads(config, bounds).and_then(|threads| {
         let gives_cap = |&blocks: &u32| cap(config, Some(register_cap_for(config, threads, blocks)), 0) == lowered;
@@ -37,10 +38,10 @@ pub fn note_of_ignored_flag(config: &Config, bounds: &LaunchBounds, lowered: u32
         Some((threads, blocks)) => format!("__launch_bounds__({threads}, {blocks})"),
         None => format!("__maxnreg__({lowered})"),
     };
-    Some(format!(
+    Some(Code::Registers.note(format!(
         "nvcc ignores -maxrregcount for a kernel with bounds of its own; \
          for this cap of {lowered} registers, replace them with {attribute}"
-    ))
+    )))
 }
 
 /// The most registers per thread, reserved ones included. With no limit the config's goal holds, and pinned values do

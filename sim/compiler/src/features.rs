@@ -3,17 +3,19 @@
 use std::collections::BTreeSet;
 
 use gpusim_arch::config::{Config, Feature};
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 use gpusim_ir::{CacheHint, Instruction, Op, Opcode, Operand, Space, Type, WarpOp};
 
-pub fn note<'a>(instructions: impl Iterator<Item = &'a Instruction>, config: &Config) -> Option<String> {
+pub fn note<'a>(instructions: impl Iterator<Item = &'a Instruction>, config: &Config) -> Option<Diagnostic> {
     note_of_lacks(instructions.flat_map(needs).flatten(), config)
 }
 
-pub fn note_of_lacks(needed: impl Iterator<Item = Feature>, config: &Config) -> Option<String> {
+pub fn note_of_lacks(needed: impl Iterator<Item = Feature>, config: &Config) -> Option<Diagnostic> {
     let lacked: BTreeSet<_> = needed.filter(|used| config.capabilities.lacks.contains(used)).collect();
     let names: Vec<_> = lacked.into_iter().map(describe).collect();
-    (!names.is_empty())
-        .then(|| format!("the real {} lacked {}; simulated all the same", config.board, names.join(", ")))
+    (!names.is_empty()).then(|| {
+        Code::ChipLacks.note(format!("the real {} lacked {}; simulated all the same", config.board, names.join(", ")))
+    })
 }
 
 fn needs(instruction: &Instruction) -> [Option<Feature>; 2] {

@@ -47,27 +47,53 @@ pub use self::program::Program;
 pub use self::program::{Area, AreaSize, Emitted, Pc, Routine};
 use gpusim_arch::config::Config;
 use gpusim_ir::LoadedModule;
+use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
 use gpusim_ir::{FunctionId, Home, Space, Special};
 
-pub const DEBUG_BUILD_NOTE: &str = "this is a debug build, as from nvcc -G, and is timed as one runs: unoptimised, with \
-    each instruction waiting for the one before; build without -G to time the optimised kernel";
+pub fn debug_build_note() -> Diagnostic {
+    Code::Approximation.note(
+        "this is a debug build, as from nvcc -G, and is timed as one runs: unoptimised, with each instruction waiting \
+         for the one before; build without -G to time the optimised kernel",
+    )
+}
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
+#[error("{diagnostic}")]
 pub struct CompileError {
-    pub message: String,
+    pub diagnostic: Box<Diagnostic>,
     /// In the PTX text.
     pub line: u32,
 }
 
+impl CompileError {
+    fn new(diagnostic: Diagnostic, line: u32) -> Self {
+        CompileError { diagnostic: Box::new(diagnostic.at(Place::PtxLine(line))), line }
+    }
+}
+
+/// What the source calls a variable or a function of the PTX. By default it is what the PTX does.
+#[derive(Clone, Copy, Debug)]
+pub struct Demangler {
+    /// With its scopes and parameters, as messages give it.
+    pub full: fn(&str) -> String,
+    /// The name alone, as tables give it and users type it.
+    pub short: fn(&str) -> String,
+}
+
+impl Default for Demangler {
+    fn default() -> Self {
+        Demangler { full: str::to_owned, short: str::to_owned }
+    }
+}
+
+#[derive(Default)]
 pub struct CompileOptions {
     pub max_registers: Option<u32>,
     /// Of two for one thing, the later holds.
     pub placements: Vec<(String, Home)>,
     /// By PTX line.
     pub assumed_spaces: Vec<(u32, Space)>,
-    /// What the source calls a variable or function of the PTX.
-    pub short_name: fn(&str) -> String,
+    pub demangler: Demangler,
 }
 
 /// A placement or an assumed space. One that a kernel has nothing for may be meant for another.
@@ -128,7 +154,7 @@ pub fn compile(
             let message = format!(
                 "`{name}` cannot stay in registers: {pressure} values are live here, and a thread may have {cap} registers"
             );
-            return Err(CompileError { message, line: spill.line });
+            return Err(CompileError::new(Code::Placement.error(message), spill.line));
         }
         in_local.push((spill.source, Reason { cause: Cause::Pressure, ptx_line: spill.line }));
     }
@@ -139,25 +165,28 @@ pub fn compile(
     program.requests = requests;
     program.reaches_reserved_shared = program.reads(Special::ReservedShared);
     program.notes.extend(proposals::emulation_note(&placement, &config));
-    program.notes.extend(module.is_debug_build.then(|| DEBUG_BUILD_NOTE.into()));
+    program.notes.extend(module.is_debug_build.then(debug_build_note));
     program.register_limit = limit.map(|_| cap);
     program.notes.extend(features::note(calls.reachable.iter().flat_map(|&id| instructions(module, id)), &config));
     if let Some(requested) = options.max_registers.filter(|&requested| requested < cap) {
-        program.notes.push(format!(
+        program.notes.push(Code::Registers.note(format!(
             "the cap of {requested} registers was raised to {cap}, the lowest cap that this kernel can have on {}",
             config.name
-        ));
+        )));
     }
     let flagged = options.max_registers.map(|_| cap).or(module.register_flag.map(|n| budget::cap(&config, Some(n), 0)));
     program.notes.extend(flagged.and_then(|cap| budget::note_of_ignored_flag(&config, bounds, cap)));
     for (name, _) in options.placements.iter().filter(|(_, home)| *home == Home::Local) {
         let registers = names.registers_called(name);
         if !registers.is_empty() && !in_local.iter().any(|(source, _)| registers.contains(source)) {
-            program.notes.push(format!("`{name}` is not in local memory, as optimisation left it no value of its own"));
+            let message = format!("`{name}` is not in local memory, as optimisation left it no value of its own");
+            program.notes.push(Code::Placement.note(message));
         }
     }
+    program.demangler = options.demangler;
+    program.unsupported = lower::unsupported::reasons(module, &calls, options.demangler);
     program.warnings.extend(lower::unsupported::warning(&program.unsupported));
-    program.warnings.extend(lower::unsupported::warning_of_externs(module, &calls));
+    program.warnings.extend(lower::unsupported::warning_of_externs(module, &calls, options.demangler));
     program.warnings.extend(passes::resolve_spaces::warning(unresolved_lines, &config));
     Ok(program)
 }
@@ -169,14 +198,16 @@ fn requests(names: Names, config: &Config) -> Result<Vec<Request>, CompileError>
         let is_unknown = names.variables_called(name).is_empty() && names.registers_called(name).is_empty();
         requests.push(Request {
             subject: name.clone(),
-            unmet: is_unknown.then(|| CompileError { message: names.nothing_called(name), line }),
+            unmet: is_unknown.then(|| CompileError::new(Code::Placement.error(names.nothing_called(name)), line)),
         });
     }
     for &assumed @ (at, _) in &names.options.assumed_spaces {
         let message = format!("a space is assumed for line {at}, but the kernel has no generic or global access there");
         let is_there = proposals::can_assume(names, assumed, config)?;
-        requests
-            .push(Request { subject: at.to_string(), unmet: (!is_there).then_some(CompileError { message, line }) });
+        requests.push(Request {
+            subject: at.to_string(),
+            unmet: (!is_there).then(|| CompileError::new(Code::Placement.error(message), line)),
+        });
     }
     Ok(requests)
 }

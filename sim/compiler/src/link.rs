@@ -13,7 +13,6 @@ use super::function::Function;
 use super::instr::{Class, Instr, Operation, Origin};
 use super::lower::call_graph::CallGraph;
 use super::lower::layout::{Layout, Segment};
-use super::lower::unsupported;
 use super::place::Arrangement;
 use super::program::{Emitted, Pc, Program, Routine};
 use gpusim_arch::Registers;
@@ -139,7 +138,8 @@ pub fn link(
         placeables: Vec::new(),
         register_limit: None,
         spill_words: spill_words(kernel, functions[0].allocated.slots),
-        unsupported: unsupported::reasons(module, calls),
+        unsupported: Default::default(),
+        demangler: Default::default(),
     }
 }
 

@@ -9,6 +9,7 @@ use super::place::summary::{Cause, Reason};
 use super::place::{Names, Placement};
 use super::{CompileError, budget, passes};
 use gpusim_arch::config::Config;
+use gpusim_ir::diagnostic::Code;
 use gpusim_ir::{FunctionId, Home};
 
 pub struct Optimizer<'a> {
@@ -51,14 +52,15 @@ impl Optimizer<'_> {
         use passes::*;
         let is_kernel = function.id == self.names.functions[0];
         let took_requested = promote_arrays::requested(function, self.placement).map_err(|(object, reason)| {
-            let mut message =
+            let message =
                 format!("`{}` cannot move to registers: it has {reason}", self.names.of(Source::Variable(object)));
-            if reason.cause == Cause::DynamicIndex && is_kernel && self.config.proposals.addressable_registers.is_none()
-            {
-                message +=
-                    &format!(". That needs addressable registers, {}", self.config.lacks("addressable_registers"));
-            }
-            CompileError { message, line: reason.ptx_line }
+            let has_addressable = self.config.proposals.addressable_registers.is_some();
+            let error = if reason.cause == Cause::DynamicIndex && is_kernel && !has_addressable {
+                self.config.lacks(format!("{message}. That needs addressable registers"), "addressable_registers")
+            } else {
+                Code::Placement.error(message)
+            };
+            CompileError::new(error, reason.ptx_line)
         })?;
         let took_frame = if function.is_debug_build {
             Err(Reason { cause: Cause::DebugBuild, ptx_line: self.names.module.function(function.id).line })

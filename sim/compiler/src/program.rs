@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::Request;
 use super::instr::{Effect, Instr, Operation, Value};
 use super::place::summary::Placeable;
+use super::{Demangler, Request};
 use gpusim_arch::Registers;
 use gpusim_arch::config::Cost;
 use gpusim_ir::Region;
 use gpusim_ir::SourcePlace;
+use gpusim_ir::diagnostic::Diagnostic;
 use gpusim_ir::{LaunchBounds, SourceLine, Space, Special};
 
 /// An index into [`Program::code`].
@@ -24,13 +25,14 @@ pub struct Program {
     pub parameter_bytes: u32,
     /// Per thread: the kernel's frame, and room for those of the functions that it calls.
     pub local_bytes: u64,
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
+    pub notes: Vec<Diagnostic>,
+    pub warnings: Vec<Diagnostic>,
     pub requests: Vec<Request>,
     /// Before a launch has kept any in addressable registers.
     pub placeables: Vec<Placeable>,
 
     pub name: String,
+    pub demangler: Demangler,
     pub bounds: LaunchBounds,
     pub reaches_reserved_shared: bool,
     /// Each of its instructions waits for the one before.

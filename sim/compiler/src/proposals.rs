@@ -9,14 +9,14 @@ use super::lower::call_graph::{CallGraph, instructions};
 use super::place::{Names, Placement};
 use gpusim_arch::config::Config;
 use gpusim_ir::address_map::is_wide;
+use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
 use gpusim_ir::{Home, Module, Op, Space, Special};
 
 pub fn check_recursion(module: &Module, calls: &CallGraph, config: &Config) -> Result<(), CompileError> {
     let has_stack = config.capabilities.recursion || config.block_stack().is_some();
     calls.surely_recursive.filter(|_| !has_stack).map(|id| module.function(id)).map_or(Ok(()), |function| {
-        let message =
-            format!("`{}` is recursive, so it needs a call stack, {}", function.name, config.lacks("block_stack"));
-        Err(CompileError { message, line: function.line })
+        let need = format!("`{}` is recursive, so it needs a call stack", function.name);
+        Err(CompileError::new(config.lacks(need, "block_stack"), function.line))
     })
 }
 
@@ -28,8 +28,7 @@ pub fn check_block_memory(function: &Function, config: &Config) -> Result<(), Co
             || { instr.op }.access_mut().is_some_and(|access| access.space == Space::Block)
     });
     user.map_or(Ok(()), |instr| {
-        let message = format!("this needs block memory, {}", config.lacks("block_memory"));
-        Err(CompileError { message, line: instr.position.line })
+        Err(CompileError::new(config.lacks("this needs block memory", "block_memory"), instr.position.line))
     })
 }
 
@@ -41,19 +40,17 @@ pub fn can_assume(names: Names, (line, space): (u32, Space), config: &Config) ->
             && matches!(instruction.op, Op::Load(access) | Op::Store(access) | Op::Atomic(access, _) if is_wide(access.space))
     });
     if is_there && space == Space::Block && config.proposals.block_memory.is_none() {
-        return Err(CompileError {
-            message: format!("this is assumed to be in block memory, {}", config.lacks("block_memory")),
-            line,
-        });
+        return Err(CompileError::new(config.lacks("this is assumed to be in block memory", "block_memory"), line));
     }
     Ok(is_there)
 }
 
 /// Where the compiler cannot tell that an access is to block memory, it has no access to add the base to.
-pub fn emulation_note(placement: &Placement, config: &Config) -> Option<String> {
+pub fn emulation_note(placement: &Placement, config: &Config) -> Option<Diagnostic> {
     let mut obstacles = placement.homes.iter().zip(&placement.obstacles).filter(|(home, _)| **home == Home::Block);
     let line = obstacles.find_map(|(_, obstacle)| *obstacle).filter(|_| config.emulates_block_memory())?.line;
-    Some(format!("emulation is not charged for the generic accesses through the pointer of PTX line {line}"))
+    let message = format!("emulation is not charged for the generic accesses through the pointer of PTX line {line}");
+    Some(Code::Approximation.note(message).at(Place::PtxLine(line)))
 }
 
 /// A chip that had no stack gives up a register to point into one, and keeps return addresses there.

@@ -5,6 +5,7 @@
 
 use std::fmt;
 
+use gpusim_ir::diagnostic::{Code, Diagnostic, Hint, Place};
 use gpusim_ir::{Region, SourcePlace, Space};
 
 /// A kernel's mistake at run time.
@@ -15,6 +16,8 @@ pub struct Fault {
     pub kind: FaultKind,
     /// What happened, in words; it may run to several lines.
     pub message: String,
+    /// The setting that would help.
+    pub hint: Option<Box<Hint>>,
     /// The instruction's line, counted from 1.
     pub ptx_line: u32,
     /// The source file and line, where the PTX names them.
@@ -72,6 +75,19 @@ pub enum FaultKind {
 }
 
 impl Fault {
+    /// The fault as an error, whose detail says where it happened and in which thread.
+    pub fn diagnostic(&self) -> Diagnostic {
+        let code = if self.kind == FaultKind::InstructionLimit { Code::InstructionLimit } else { Code::Fault };
+        let mut error = code.error(format!("{}\n  {}", self.message, self.place())).at(Place::PtxLine(self.ptx_line));
+        error.hint.clone_from(&self.hint);
+        error
+    }
+
+    pub(crate) fn with_hint(mut self: Box<Self>, hint: impl Into<Option<Hint>>) -> Box<Self> {
+        self.hint = hint.into().map(Box::new);
+        self
+    }
+
     pub(crate) fn place(&self) -> String {
         let lines = self
             .source_line
@@ -87,6 +103,6 @@ impl Fault {
 
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}\n  {}", self.message, self.place())
+        self.diagnostic().fmt(f)
     }
 }

@@ -61,7 +61,7 @@ impl Code {
             Behaviour::Synchronizes => Effect::Arrived(Arrival { barrier: 0, expected_warps: None, waits: true }),
             Behaviour::Accesses { space, lanes, width, is_ordered } => {
                 let access = Access { width, is_ordered, parts: parts(line, line.lanes & lanes, space, heading) };
-                access.check()?;
+                access.check().map_err(|problem| problem.message)?;
                 access.parts.iter().for_each(|part| self.note_extent(part, width));
                 Effect::Accessed(access)
             }
@@ -131,7 +131,7 @@ impl Code {
         (registers.cap, registers.without_spills) = (registers.per_thread, registers.per_thread);
         registers.stack_bytes = launch.local.len() as u32;
         launch.code = self.instructions;
-        launch.check().map(|()| launch)
+        launch.check().map(|()| launch).map_err(|problem| problem.message)
     }
 }
 

@@ -3,11 +3,12 @@
 //! Each SM has a word with a bit for each of its slots. That only makes the first try likely to succeed: any block may
 //! take any slot, so nothing breaks on a card with other SMs or more resident blocks.
 
+use gpusim_ir::diagnostic::{Code, Setting};
 use gpusim_ir::{Module, Space};
 
 use super::Sizes;
 use super::layout::Layout;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 
 /// The words lie a sector apart, so that the SMs' atomics do not wait for one another.
 const WORD_STRIDE: u64 = 32;
@@ -45,10 +46,11 @@ impl Pool {
         let others = module.variables.iter().filter(|variable| variable.space == Space::Global);
         let limit = MODULE_BYTES.saturating_sub(others.map(|variable| variable.bytes).sum());
         if slots.saturating_mul(slot_bytes) > limit {
-            fail!(
+            let message = format!("{slots} slots of {slot_bytes} bytes are over the pool's limit of {limit} bytes");
+            return Err(Error::of(
                 at,
-                "{slots} slots of {slot_bytes} bytes are over the pool's limit of {limit} bytes; a larger --block needs fewer"
-            );
+                Code::SimulatorLimit.error(message).hint(Setting::Block, "a larger {} needs fewer"),
+            ));
         }
         Ok(Pool { sizes, slot_bytes, align: layout.align, has_orders: target >= 70 && version >= (6, 0) })
     }

@@ -1,5 +1,6 @@
 //! The edits. An address in `.block` becomes an offset in the slot, to which each access adds the slot's base.
 
+use gpusim_ir::diagnostic::{Code as Problem, Setting};
 use gpusim_ir::{Access, Instruction, Op, Operand, Space, Special, Type};
 
 use super::Sizes;
@@ -9,7 +10,7 @@ use super::layout::Layout;
 use super::outline::{Outline, Statement, span};
 use super::pool::Pool;
 use super::usage::Usage;
-use crate::error::{Result, fail};
+use crate::error::{Error, Result, fail};
 use crate::lexer::{Kind, Token};
 
 /// What the scratch promises.
@@ -109,12 +110,12 @@ impl Rewriter<'_> {
             };
             let Some(index) = rest.iter().position(|token| token.text == name) else { continue };
             let (token, mut length) = (rest[index], 1);
-            let given = |bytes: Option<u32>, flag| -> Result<u32> {
-                let Some(bytes) = bytes else { fail!(token.at, "`{name}` is sized at launch; give {flag} BYTES") };
-                Ok(bytes)
+            let given = |bytes: Option<u32>, setting| {
+                let missing = || Problem::MissingSetting.error(format!("`{name}` is sized at launch"));
+                bytes.ok_or_else(|| Error::of(token.at, missing().hint_with(setting, "BYTES", "give {}")))
             };
-            let block_bytes = || given(self.sizes.dynamic_block_bytes, "--block-memory");
-            let local_bytes = || given(self.sizes.dynamic_local_bytes, "--local");
+            let block_bytes = || given(self.sizes.dynamic_block_bytes, Setting::BlockMemory);
+            let local_bytes = || given(self.sizes.dynamic_local_bytes, Setting::Local);
             let replacement = match operand {
                 Operand::Special(Special::BlockSlot) => "%gpusim_slot".to_owned(),
                 Operand::Special(Special::BlockSlots) => self.sizes.slots().to_string(),

@@ -10,6 +10,7 @@ mod validate;
 
 use serde::{Deserialize, Serialize};
 
+use crate::CheckedAgainst;
 pub use compiler::*;
 pub use hierarchy::*;
 pub use proposals::*;
@@ -58,6 +59,17 @@ pub enum Evidence {
     PublishedFigures,
     #[default]
     Nothing,
+}
+
+impl Evidence {
+    /// The same in a report, whose JSON spells it in another way than a config file does.
+    pub fn reported(self) -> CheckedAgainst {
+        match self {
+            Evidence::Card => CheckedAgainst::Card,
+            Evidence::PublishedFigures => CheckedAgainst::PublishedFigures,
+            Evidence::Nothing => CheckedAgainst::Nothing,
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

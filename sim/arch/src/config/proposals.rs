@@ -1,5 +1,6 @@
 //! Hardware that no chip has. Each file in configs/proposals switches one part on.
 
+use gpusim_ir::diagnostic::{Code, Diagnostic, Setting};
 use serde::{Deserialize, Serialize};
 
 use super::{Coalescing, Config};
@@ -140,8 +141,10 @@ impl Config {
             .collect()
     }
 
-    /// The end of a message that says what needs a proposal.
-    pub fn lacks(&self, overlay: &str) -> String {
-        format!("which {0} lacks; the overlay `{overlay}` provides it (--config {0}+{overlay})", self.name)
+    /// The error for a `need` that only this overlay meets, such as "this needs block memory".
+    pub fn lacks(&self, need: impl std::fmt::Display, overlay: &str) -> Diagnostic {
+        let (name, template) = (&self.name, format!("the overlay `{overlay}` provides it ({{}})"));
+        let error = Code::ChipLacks.error(format!("{need}, which {name} lacks"));
+        error.hint_with(Setting::Config, format!("{name}+{overlay}"), template)
     }
 }

@@ -7,6 +7,7 @@ use crate::LaunchShape;
 use crate::Occupancy;
 use crate::config::Config;
 use gpusim_ir::LaunchBounds;
+use gpusim_ir::diagnostic::{Code, Diagnostic, Setting};
 
 /// A number of bytes, shown in the largest unit that divides it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -70,7 +71,7 @@ pub enum LimitError {
     CarveoutTooLarge { config: String, asked: Size, limit: Size },
     #[error(
         "the kernel declares {needed} of static shared memory, but {config} allows at most {limit} \
-         (shared.max_static_bytes); more must be dynamic shared memory: `extern __shared__`, sized at launch by --shared"
+         (shared.max_static_bytes)"
     )]
     StaticShared { config: String, needed: Size, limit: Size },
     #[error("a thread needs {needed} of local memory, but {config} allows at most {limit}")]
@@ -89,8 +90,9 @@ pub enum LimitError {
         free: Size,
         capacity: Size,
     },
-    #[error("the launch asks for {what}, {lacks}")]
-    Lacks { what: &'static str, lacks: String },
+    /// The launch asks for a proposed feature, as [`Config::lacks`] says.
+    #[error("{}", .0.message)]
+    Lacks(Diagnostic),
     #[error(
         "a block needs {needed} of block memory, but the window on {config} is {limit} (proposals.block_memory.window_bytes)"
     )]
@@ -102,6 +104,31 @@ pub enum LimitError {
      each of this block's {threads} threads may have {limit}"
     )]
     ArrayRegisters { config: String, arrays: u64, others: u32, threads: u32, limit: u32 },
+}
+
+impl LimitError {
+    pub fn lacks(config: &Config, what: &str, overlay: &str) -> Self {
+        let mut error = config.lacks(format!("the launch asks for {what}"), overlay);
+        // The kernel itself suits the chip, and a smaller launch would run.
+        error.code = Code::LaunchResources;
+        LimitError::Lacks(error)
+    }
+
+    /// The error with its code, and the setting that would help.
+    pub fn diagnostic(&self) -> Diagnostic {
+        use LimitError::*;
+        match self {
+            Lacks(diagnostic) => diagnostic.clone(),
+            ZeroSize { .. } | Dimension { .. } | Threads { .. } | MaxBlock { .. } | RequiredBlock { .. } => {
+                Code::LaunchShape.error(self)
+            }
+            StaticShared { .. } => Code::LaunchResources.error(self).hint(
+                Setting::Shared,
+                "more must be dynamic shared memory: `extern __shared__`, sized at launch by {}",
+            ),
+            _ => Code::LaunchResources.error(self),
+        }
+    }
 }
 
 fn shape([x, y, z]: &[u32; 3]) -> String {

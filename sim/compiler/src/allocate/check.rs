@@ -11,8 +11,23 @@ use crate::instr::{Class, Instr, Operation, Origin, Reg};
 /// (physical, virtual)
 type Holdings = BTreeSet<(Reg, Reg)>;
 
+/// How an allocated function differs from the one that it was made from.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Flaw {
+    #[error("block {0} has gained {1:?}")]
+    Gained(usize, Box<Instr>),
+    #[error("block {0} has lost an instruction or an edge")]
+    Lost(usize),
+    #[error("spill code is not a plain copy: {0:?}")]
+    OddSpill(Box<Instr>),
+    #[error("{0:?} has become {1:?}")]
+    Changed(Box<Instr>, Box<Instr>),
+    #[error("line {line}: {place:?} may not hold {value:?}")]
+    WrongValue { line: u32, place: Reg, value: Reg },
+}
+
 /// A call destroys every predicate, and the general registers below `scratch`.
-pub fn check(before: &Function, after: &Function, scratch: usize) -> Result<(), String> {
+pub fn check(before: &Function, after: &Function, scratch: usize) -> Result<(), Flaw> {
     let mut at_entry: Vec<Option<Holdings>> = vec![None; after.blocks.len()];
     at_entry[0] = Some(Holdings::new());
     let mut pending = BTreeSet::from([0]);
@@ -24,12 +39,12 @@ pub fn check(before: &Function, after: &Function, scratch: usize) -> Result<(), 
             if instr.origin == Origin::Spill {
                 follow_spill(instr, &mut holdings)?;
             } else {
-                let original = originals.next().ok_or_else(|| format!("block {id} has gained {instr:?}"))?;
+                let original = originals.next().ok_or_else(|| Flaw::Gained(id, instr.clone().into()))?;
                 follow(original, instr, scratch, &mut holdings)?;
             }
         }
         if originals.next().is_some() || before.blocks[id].successors != after.blocks[id].successors {
-            return Err(format!("block {id} has lost an instruction or an edge"));
+            return Err(Flaw::Lost(id));
         }
         for &next in &after.blocks[id].successors {
             let met = at_entry[next].as_ref().map_or_else(|| holdings.clone(), |known| known & &holdings);
@@ -42,10 +57,10 @@ pub fn check(before: &Function, after: &Function, scratch: usize) -> Result<(), 
     Ok(())
 }
 
-fn follow_spill(instr: &Instr, holdings: &mut Holdings) -> Result<(), String> {
+fn follow_spill(instr: &Instr, holdings: &mut Holdings) -> Result<(), Flaw> {
     let (Operation::Copy, None, &[to], Some(from)) = (instr.op, instr.guard, &instr.results[..], instr.reads().next())
     else {
-        return Err(format!("spill code is not a plain copy: {instr:?}"));
+        return Err(Flaw::OddSpill(instr.clone().into()));
     };
     let moved: Vec<_> = holdings.iter().filter(|&&(place, _)| place == from).map(|&(_, value)| (to, value)).collect();
     holdings.retain(|&(place, _)| place != to);
@@ -53,17 +68,17 @@ fn follow_spill(instr: &Instr, holdings: &mut Holdings) -> Result<(), String> {
     Ok(())
 }
 
-fn follow(original: &Instr, allocated: &Instr, scratch: usize, holdings: &mut Holdings) -> Result<(), String> {
+fn follow(original: &Instr, allocated: &Instr, scratch: usize, holdings: &mut Holdings) -> Result<(), Flaw> {
     let without_registers = |instr: &Instr| {
         let mut instr = instr.clone();
         instr.rename(|reg| Reg::new(reg.class(), 0));
         instr
     };
     if without_registers(original) != without_registers(allocated) {
-        return Err(format!("{original:?} has become {allocated:?}"));
+        return Err(Flaw::Changed(original.clone().into(), allocated.clone().into()));
     }
     if let Some((place, value)) = allocated.uses().zip(original.uses()).find(|pair| !holdings.contains(pair)) {
-        return Err(format!("line {}: {place:?} may not hold {value:?}", original.position.line));
+        return Err(Flaw::WrongValue { line: original.position.line, place, value });
     }
     if matches!(original.op, Operation::Call(_)) {
         holdings.retain(|(place, _)| {

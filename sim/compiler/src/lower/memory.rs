@@ -5,6 +5,7 @@ use super::scope::Scope;
 use crate::CompileError;
 use crate::instr::{Operands, Operation, Reg, Value};
 use gpusim_ir::address_map::is_wide;
+use gpusim_ir::diagnostic::Code;
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Body, Instruction, MbarrierOp, Op, Opcode, Operand, Order, Parameter, Space,
     TextureFetch, TextureId, Type, VariableId,
@@ -130,7 +131,8 @@ impl Lowering<'_> {
     }
 
     fn misplaced_parameter_access(&self, id: VariableId, problem: &str) -> CompileError {
-        self.error(format!("this access to parameter `{}` {problem}", self.module.variable(id).name))
+        let message = format!("this access to parameter `{}` {problem}", self.module.variable(id).name);
+        self.error(Code::InvalidPtx.error(message))
     }
 
     pub(super) fn move_addressed_parameters_to_frame(&mut self, scope: &mut Scope, body: &Body) -> Lowered {

@@ -24,6 +24,7 @@ use super::function::{Block, BlockId, Function, RegisterSupply};
 use super::instr::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_arch::config::Config;
 use gpusim_ir::LoadedModule;
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 use gpusim_ir::{self as ir, FunctionId, Op, Opcode, Position, Type, VariableId};
 
 /// No chip allows a thread more, and the local window must hold it.
@@ -100,8 +101,8 @@ struct Lowering<'a> {
 }
 
 impl Lowering<'_> {
-    fn error(&self, message: String) -> CompileError {
-        CompileError { message, line: self.position.line }
+    fn error(&self, diagnostic: Diagnostic) -> CompileError {
+        CompileError::new(diagnostic, self.position.line)
     }
 
     fn refuse_huge_parameters(&self) -> Result<(), CompileError> {
@@ -119,7 +120,7 @@ impl Lowering<'_> {
         named.map(|id| self.module.variable(id)).find(is_huge).map_or(Ok(()), |variable| {
             let (name, bytes) = (&variable.name, variable.bytes);
             let message = format!("parameter `{name}` takes {bytes} bytes; the limit is {MAX_CALL_PARAMETER_BYTES}");
-            Err(CompileError { message, line: variable.line })
+            Err(CompileError::new(Code::SimulatorLimit.error(message), variable.line))
         })
     }
 
@@ -205,7 +206,7 @@ impl Lowering<'_> {
                 preserves: true,
             });
             match &instruction.op {
-                _ if unsupported::reason(self.module, instruction).is_some() => self.end_thread(Operation::Trap)?,
+                _ if !unsupported::can_run(self.module, instruction) => self.end_thread(Operation::Trap)?,
                 Op::Branch(label) => self.end_block(Operation::Jump, &[], &[labels[label.index()]]),
                 Op::Return => self.end_block(Operation::Jump, &[], &[after]),
                 Op::BranchIndexed(targets) => self.branching_around(|this| {
@@ -320,7 +321,7 @@ impl Lowering<'_> {
                 "`{}` has {bytes} bytes of local memory per thread; the limit is {MAX_FRAME_BYTES}",
                 source.name
             );
-            return Err(CompileError { message, line: source.line });
+            return Err(CompileError::new(Code::SimulatorLimit.error(message), source.line));
         }
         // The block after the last exit or return is empty.
         self.text_order.pop();

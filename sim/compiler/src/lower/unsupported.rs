@@ -4,29 +4,35 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_graph::{CallGraph, instructions, variables};
-use crate::CompileError;
+use crate::{CompileError, Demangler};
+use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
 use gpusim_ir::{Function, FunctionId, Instruction, Module, Op, Operand, Parameter, Space};
 
 /// Each with the words of its parameters, where addresses have 32 bits and where they have 64.
 const DRIVER_FUNCTIONS: [(&str, [usize; 2]); 2] = [("vprintf", [2, 4]), ("__assertfail", [5, 9])];
 
+pub fn can_run(module: &Module, instruction: &Instruction) -> bool {
+    reason(module, instruction, Demangler::default()).is_none()
+}
+
 /// Why the instruction cannot run.
-pub fn reason(module: &Module, instruction: &Instruction) -> Option<String> {
+fn reason(module: &Module, instruction: &Instruction, demangler: Demangler) -> Option<String> {
     match (&instruction.op, instruction.operands.first()) {
         (Op::Unsupported(name), _) => Some(format!("`{name}` is not supported")),
-        (Op::Call { .. }, Some(&Operand::Function(id))) => missing_body(module, module.function(id)),
-        _ => instruction.operands.iter().find_map(|&operand| missing_storage(module, operand)),
+        (Op::Call { .. }, Some(&Operand::Function(id))) => missing_body(module, module.function(id), demangler),
+        _ => instruction.operands.iter().find_map(|&operand| missing_storage(module, operand, demangler)),
     }
 }
 
-fn missing_body(module: &Module, callee: &Function) -> Option<String> {
+fn missing_body(module: &Module, callee: &Function, demangler: Demangler) -> Option<String> {
     let (name, None) = (&callee.name, &callee.body) else { return None };
     match DRIVER_FUNCTIONS.iter().find(|(provided, _)| provided == name) {
         Some((_, words)) if words.contains(&parameter_sizes(module, callee).iter().sum()) => None,
         Some(_) => Some(format!("`{name}` is not declared with the parameters that the driver gives it")),
         None => Some(format!(
-            "`{name}` is called but has no body in this module; of the driver's functions, \
-             only `vprintf` and `__assertfail` are provided"
+            "`{}` is called but has no body in this module; of the driver's functions, \
+             only `vprintf` and `__assertfail` are provided",
+            (demangler.full)(name)
         )),
     }
 }
@@ -40,20 +46,21 @@ pub fn parameter_sizes(module: &Module, function: &Function) -> Vec<usize> {
     function.parameters.iter().map(words).collect()
 }
 
-fn missing_storage(module: &Module, operand: Operand) -> Option<String> {
+fn missing_storage(module: &Module, operand: Operand, demangler: Demangler) -> Option<String> {
     let Operand::Variable(id, _) = operand else { return None };
     let variable = module.variable(id);
-    (variable.is_extern && matches!(variable.space, Space::Global | Space::Const))
-        .then(|| format!("`{}` is declared .extern, and this module does not define it", variable.name))
+    (variable.is_extern && matches!(variable.space, Space::Global | Space::Const)).then(|| {
+        format!("`{}` is declared .extern, and this module does not define it", (demangler.full)(&variable.name))
+    })
 }
 
 /// Refuses a kernel that comes to such an instruction before any choice of path.
 pub fn refuse_unavoidable(module: &Module, kernel: FunctionId) -> Result<(), CompileError> {
     use Op::*;
     for instruction in instructions(module, kernel) {
-        match (reason(module, instruction), &instruction.op) {
+        match (reason(module, instruction, Demangler::default()), &instruction.op) {
             (Some(message), _) if instruction.guard.is_none() => {
-                return Err(CompileError { message, line: instruction.position.line });
+                return Err(CompileError::new(Code::Unsupported.error(message), instruction.position.line));
             }
             (_, Branch(_) | BranchIndexed(_) | Call { .. } | Return | Exit | Trap) => break,
             _ => {}
@@ -63,30 +70,31 @@ pub fn refuse_unavoidable(module: &Module, kernel: FunctionId) -> Result<(), Com
 }
 
 /// The reasons in a kernel and all that it may call, by PTX line.
-pub fn reasons(module: &Module, calls: &CallGraph) -> BTreeMap<u32, String> {
+pub fn reasons(module: &Module, calls: &CallGraph, demangler: Demangler) -> BTreeMap<u32, String> {
     let code = calls.reachable.iter().flat_map(|&id| instructions(module, id));
-    code.filter_map(|instruction| Some((instruction.position.line, reason(module, instruction)?))).collect()
+    code.filter_map(|instruction| Some((instruction.position.line, reason(module, instruction, demangler)?))).collect()
 }
 
-pub fn warning(reasons: &BTreeMap<u32, String>) -> Option<String> {
+pub fn warning(reasons: &BTreeMap<u32, String>) -> Option<Diagnostic> {
     let (line, reason) = reasons.first_key_value()?;
     let others = match reasons.len() - 1 {
         0 => String::new(),
         count => format!(" or another such line, of {} in all", count + 1),
     };
-    Some(format!("line {line}: {reason}; the kernel faults if it reaches this{others}"))
+    let message = format!("line {line}: {reason}; the kernel faults if it reaches this{others}");
+    Some(Code::Unsupported.warning(message).at(Place::PtxLine(*line)))
 }
 
 /// Names the data that the kernel expects from another module. Shared memory starts with no values anyway.
-pub fn warning_of_externs(module: &Module, calls: &CallGraph) -> Option<String> {
+pub fn warning_of_externs(module: &Module, calls: &CallGraph, demangler: Demangler) -> Option<Diagnostic> {
     let used = calls.reachable.iter().flat_map(|&id| variables(module, id));
     let unresolved = used.filter(|id| module.unresolved_externs.contains(id)).map(|id| module.variable(id));
     let names = unresolved.filter(|variable| variable.space != Space::Shared);
-    let names: BTreeSet<_> = names.map(|variable| format!("`{}`", variable.name)).collect();
+    let names: BTreeSet<_> = names.map(|variable| format!("`{}`", (demangler.full)(&variable.name))).collect();
     (!names.is_empty()).then(|| {
         let names = Vec::from_iter(names).join(", ");
-        format!(
+        Code::Link.warning(format!(
             "this module does not define the .extern {names}; as in ptxas, each has storage here, which starts as zeros"
-        )
+        ))
     })
 }

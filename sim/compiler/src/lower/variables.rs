@@ -7,6 +7,7 @@ use crate::CompileError;
 use crate::instr::provenance::{Bounds, Pointee, Provenance, Referent};
 use crate::instr::{Class, Instr, ObjectId, Operation, Value};
 use gpusim_ir::address_map::LOCAL_WINDOW;
+use gpusim_ir::diagnostic::Code;
 use gpusim_ir::{Home, Instruction, Opcode, Operand, Space, Type, Variable, VariableId};
 
 impl Lowering<'_> {
@@ -30,9 +31,10 @@ impl Lowering<'_> {
                 (self.in_frame(at(start)[0]), Some((self.id, start)))
             }
             _ => {
-                return Err(
-                    self.error(format!("`{}` is declared .extern, and this module does not define it", variable.name))
-                );
+                return Err(self.error(
+                    Code::Link
+                        .error(format!("`{}` is declared .extern, and this module does not define it", variable.name)),
+                ));
             }
         };
         if scope.depot.as_ref().is_some_and(|depot| depot.variable == id) {

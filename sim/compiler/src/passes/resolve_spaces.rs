@@ -4,6 +4,7 @@ use crate::function::{Function, RegMap};
 use crate::instr::{Instr, Operation, Value};
 use gpusim_arch::config::Config;
 use gpusim_ir::address_map::{conversion, is_wide, tag_of, window_of};
+use gpusim_ir::diagnostic::{Code, Diagnostic, Place, Setting};
 use gpusim_ir::{Opcode, Space, Type};
 
 /// What the low word of a value may point into. In a sum, the later variant is the pointer.
@@ -87,7 +88,7 @@ pub fn run(function: &mut Function, config: &Config) -> Vec<u32> {
     unresolved
 }
 
-pub fn warning(mut unresolved_lines: Vec<u32>, config: &Config) -> Option<String> {
+pub fn warning(mut unresolved_lines: Vec<u32>, config: &Config) -> Option<Diagnostic> {
     unresolved_lines.sort_unstable();
     unresolved_lines.dedup();
     let lines: Vec<_> = unresolved_lines.iter().map(u32::to_string).collect();
@@ -96,10 +97,9 @@ pub fn warning(mut unresolved_lines: Vec<u32>, config: &Config) -> Option<String
         [line] => format!("line {line}: cannot tell which space this pointer refers to"),
         _ => format!("lines {}: cannot tell which space these pointers refer to", lines.join(", ")),
     };
-    Some(format!(
-        "{subject}, and {} has no generic addressing; assuming global memory, unless told with --assume-space LINE=SPACE",
-        config.name
-    ))
+    let warning = Code::AssumedSpace.warning(format!("{subject}, and {} has no generic addressing", config.name));
+    let warning = warning.at(Place::PtxLine(unresolved_lines[0]));
+    Some(warning.hint_with(Setting::AssumeSpace, "LINE=SPACE", "assuming global memory, unless told with {}"))
 }
 
 fn target_of(targets: &RegMap<Target>, value: Value) -> Target {

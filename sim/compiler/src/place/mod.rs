@@ -22,6 +22,7 @@ use super::lower::call_graph::CallGraph;
 use super::lower::objects::Objects;
 use super::passes::spread_wishes;
 use gpusim_arch::config::Config;
+use gpusim_ir::diagnostic::Code;
 use gpusim_ir::{Home, Module, Space};
 
 /// Each list is by object.
@@ -79,15 +80,17 @@ pub fn place(
 fn wishes(functions: &mut [Function], findings: &Findings, names: Names) -> Result<Vec<Option<Home>>, CompileError> {
     let mut wishes = vec![None; findings.obstacles.len()];
     for &(object, home, line) in &findings.marks {
-        let unknown = || CompileError {
-            message: "cannot tell which variable this marker is about; unoptimised code, as from -G, hides that".into(),
-            line,
+        let unknown = || {
+            let message = "cannot tell which variable this marker is about; unoptimised code, as from -G, hides that";
+            CompileError::new(Code::Placement.error(message), line)
         };
         wishes[object.ok_or_else(unknown)?.0] = Some(home);
     }
     let mut for_registers = FxHashMap::default();
     for &(ref name, home) in &names.options.placements {
-        let error = |message| Err(CompileError { message, line: names.module.function(names.functions[0]).line });
+        let error = |message| {
+            Err(CompileError::new(Code::Placement.error(message), names.module.function(names.functions[0]).line))
+        };
         let (variables, registers) = (names.variables_called(name), names.registers_called(name));
         if !registers.is_empty() && !matches!(home, Home::Register | Home::Local) {
             return error(format!("`{name}` is a register, which can be placed only in `register` or `local`"));
@@ -121,29 +124,20 @@ fn home(
         _ => wish.unwrap_or(declared),
     };
     let name = || names.of(Source::Variable(id));
-    let refuse = |why: &str, line| {
-        Err(CompileError { message: format!("`{}` cannot move to {}: {why}", name(), home.describe()), line })
-    };
-    let lacks = |what: &str, overlay| {
-        Err(CompileError { message: format!("`{}` is {what}, {}", name(), config.lacks(overlay)), line: object.line })
-    };
+    let cannot_move = |why: &str| format!("`{}` cannot move to {}: {why}", name(), home.describe());
+    let refuse = |why: &str, line| Err(CompileError::new(Code::Placement.error(cannot_move(why)), line));
+    let lacks = |need: String, overlay| Err(CompileError::new(config.lacks(need, overlay), object.line));
     if home == Home::Block && config.proposals.block_memory.is_none() {
-        return lacks("in block memory", "block_memory");
+        return lacks(format!("`{}` is in block memory", name()), "block_memory");
     } else if home == Home::Local && object.bytes.is_none() && !config.proposals.dynamic_local {
-        return lacks("local memory that is sized at launch", "dynamic_local");
+        return lacks(format!("`{}` is local memory that is sized at launch", name()), "dynamic_local");
     } else if home == declared {
         return Ok(home);
     }
     if object.space != Space::Local && matches!(home, Home::Register | Home::Local) {
         refuse("it belongs to the whole block, and each thread would have its own", object.line)
     } else if home == Home::Register && object.bytes.is_none() {
-        refuse(
-            &format!(
-                "it is sized at launch, so it needs addressable registers, {}",
-                config.lacks("addressable_registers")
-            ),
-            object.line,
-        )
+        lacks(cannot_move("it is sized at launch, so it needs addressable registers"), "addressable_registers")
     } else if let Some(Obstacle { hindrance, line }) = obstacle {
         refuse(hindrance.describe(), line)
     } else if let Some(function) = function.filter(|id| home != Home::Register && calls.recursive.contains(id)) {

@@ -17,7 +17,7 @@ pub struct Names<'a> {
 
 impl Names<'_> {
     pub fn of(&self, source: Source) -> String {
-        let short = self.options.short_name;
+        let short = self.options.demangler.short;
         match source {
             Source::Variable(object) => short(&self.objects[object].name),
             Source::Register(id, register) => {
@@ -30,7 +30,7 @@ impl Names<'_> {
 
     /// A depot's name stands for all of its parts.
     pub fn variables_called(&self, wanted: &str) -> Vec<ObjectId> {
-        let is_called = |name: &str| name == wanted || (self.options.short_name)(name) == wanted;
+        let is_called = |name: &str| name == wanted || (self.options.demangler.short)(name) == wanted;
         let found = self.objects.iter().filter(|(_, object)| {
             is_called(&object.name)
                 || wanted.strip_suffix("+0") == Some(&object.name)

@@ -16,6 +16,7 @@ use gpusim_compiler::{AreaSize, Pc};
 use gpusim_ir::Region;
 use gpusim_ir::Space;
 use gpusim_ir::address_map::{WINDOW_BYTES, space_of, window_of};
+use gpusim_ir::diagnostic::{Hint, Setting};
 
 /// Of the faults that a run goes past, an SM remembers this many.
 const MAX_PASSED_FAULTS: usize = 16;
@@ -38,6 +39,7 @@ pub fn describe(
     Box::new(Fault {
         kind,
         message,
+        hint: None,
         ptx_line: position.line,
         source_line: named(position.inlined_from.or(position.source)),
         inlined_at: named(position.inlined_from.and(position.source)),
@@ -99,19 +101,19 @@ impl Core {
         address: u64,
     ) -> Result<(), Box<Fault>> {
         self.raise(self.warps[issued.warp].flow.current.pc, issued.context.kernel, |core| {
-            let (kind, message) = core.diagnose(issued, target, lane, address);
-            core.fault(issued, lane, kind, message)
+            core.diagnose(issued, target, lane, address)
         })
     }
 
-    fn diagnose(&self, issued: Issued, target: Target, lane: usize, named: u64) -> (FaultKind, String) {
+    fn diagnose(&self, issued: Issued, target: Target, lane: usize, named: u64) -> Box<Fault> {
+        let fault = |kind, message| self.fault(issued, lane, kind, message);
         let (space, address) = decode(issued, target.space, named);
         let (bytes, access) = (target.width, describe_access(issued, space, address, target.width, target.writes));
         if target.writes && matches!(space, Space::Const | Space::Param) {
-            return (FaultKind::WrongSpace, format!("{access}: {space} memory is read-only"));
+            return fault(FaultKind::WrongSpace, format!("{access}: {space} memory is read-only"));
         }
-        if let Some(message) = self.wrong_space(issued, space, named, &access, bytes) {
-            return (FaultKind::WrongSpace, message);
+        if let Some((message, hint)) = self.wrong_space(issued, space, named, &access, bytes) {
+            return fault(FaultKind::WrongSpace, message).with_hint(hint);
         }
 
         let nearest = self.nearest(issued, space, address);
@@ -120,40 +122,45 @@ impl Core {
         let nearest = self.meant(issued, target.word, lane, space).filter(is_other).or(nearest);
         let place = match &nearest {
             _ if space == Space::Global && address < WINDOW_BYTES => "a null pointer, or an offset from one".to_owned(),
-            Some(region) => relative_to(region, address, bytes),
+            Some(region) => relative_to(issued.context.kernel, region, address, bytes),
             None => format!("the kernel has no {space} memory"),
         };
         if address % u64::from(bytes) != 0 && nearest.as_ref().is_some_and(|region| distance(region, address) == 0) {
-            return (
+            return fault(
                 FaultKind::Misaligned,
                 format!("misaligned {access}, which is not a multiple of {bytes}: {place}"),
             );
         }
         let nearest = nearest.filter(|_| space != Space::Global || address >= WINDOW_BYTES);
-        (FaultKind::OutOfBounds { space, address, bytes, nearest }, format!("out-of-bounds {access}: {place}"))
+        fault(FaultKind::OutOfBounds { space, address, bytes, nearest }, format!("out-of-bounds {access}: {place}"))
     }
 
     /// An access to global memory shows its pointer's window. One to another space shows only a tag.
-    fn wrong_space(&self, issued: Issued, space: Space, named: u64, access: &str, bytes: u32) -> Option<String> {
+    fn wrong_space(
+        &self,
+        issued: Issued,
+        space: Space,
+        named: u64,
+        access: &str,
+        bytes: u32,
+    ) -> Option<(String, Option<Hint>)> {
         let config = issued.context.kernel.config;
         let (real, within) = (space_of(named), named - window_of(space_of(named)));
         if real == space || (space != Space::Global && config.proposals.tagged_pointers.is_none()) {
             return None;
         }
         let region = self.nearest(issued, real, within).filter(|region| distance(region, within) == 0)?;
-        let cause = if space != Space::Global
-            || config.capabilities.generic_addressing
-            || config.space_decoder().is_some()
-        {
-            String::new()
-        } else {
-            format!(
-                "; this chip has no generic addressing, so a pointer whose space the compiler cannot tell is taken for global. \
- `--assume-space {}={real}` tells it; with the overlay generic_addressing or tagged_pointers, the chip can tell",
-                self.emitted(issued).instr.position.line
+        let is_assumed =
+            space == Space::Global && !config.capabilities.generic_addressing && config.space_decoder().is_none();
+        let hint = is_assumed.then(|| {
+            Hint::new(
+                Setting::AssumeSpace.with(format!("{}={real}", self.emitted(issued).instr.position.line)),
+                "this chip has no generic addressing, so a pointer whose space the compiler cannot tell is taken for global. \
+                 `{}` tells it; with the overlay generic_addressing or tagged_pointers, the chip can tell",
             )
-        };
-        Some(format!("a {real} address reached a {access}: it points {}{cause}", relative_to(&region, within, bytes)))
+        });
+        let place = relative_to(issued.context.kernel, &region, within, bytes);
+        Some((format!("a {real} address reached a {access}: it points {place}"), hint))
     }
 
     pub(super) fn nearest(&self, issued: Issued, space: Space, address: u64) -> Option<Region> {
@@ -162,8 +169,8 @@ impl Core {
             |(area, range)| {
                 let kind = match area.size {
                     AreaSize::Shared => "dynamic shared memory",
-                    AreaSize::Block => "sized by --block-memory",
-                    AreaSize::Local => "sized by --local",
+                    AreaSize::Block => "dynamic block memory",
+                    AreaSize::Local => "dynamic local memory",
                     AreaSize::Records { .. } => "of all threads",
                 };
                 Some(Region::new(format!("{} ({kind})", area.name.as_ref()?), range.start, range.end - range.start))
@@ -279,9 +286,9 @@ fn distance(region: &Region, address: u64) -> i128 {
     }
 }
 
-pub fn relative_to(region: &Region, address: u64, width: u32) -> String {
-    let Region { name, bytes, .. } = region;
-    let (offset, size) = (offset_in(region, address), i128::from(*bytes));
+pub fn relative_to(kernel: &Kernel, region: &Region, address: u64, width: u32) -> String {
+    let (name, bytes) = ((kernel.program.demangler.full)(&region.name), region.bytes);
+    let (offset, size) = (offset_in(region, address), i128::from(bytes));
     let place = match offset {
         ..0 => format!("{} bytes before the start of", -offset),
         _ if offset >= size => format!("{} bytes past the end of", offset - size),

@@ -5,6 +5,7 @@ use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
 use crate::residence::Stack;
 use gpusim_compiler::Routine;
+use gpusim_ir::diagnostic::{Hint, Setting};
 
 impl Core {
     /// The lane is about to call `callee`, whose frame will start at the local address `frame`.
@@ -16,27 +17,29 @@ impl Core {
         callee: &Routine,
     ) -> Result<(), Box<Fault>> {
         let (kernel, end) = (issued.context.kernel, u64::from(frame + callee.frame_bytes));
-        let (name, warp) = (&callee.name, &self.warps[issued.warp]);
-        let message = match &kernel.residence.stack {
+        let (name, warp) = (|| (kernel.program.demangler.full)(&callee.name), &self.warps[issued.warp]);
+        let (message, hint) = match &kernel.residence.stack {
             None if end <= kernel.program.local_bytes => return Ok(()),
-            None => format!(
-                "stack overflow: `{name}` needs {} bytes, and {frame} of the thread's {} are in use; \
-                 `--set limits.stack_bytes_per_thread=N` gives more",
-                callee.frame_bytes, kernel.program.local_bytes
-            ),
+            None => {
+                let (name, needed, limit) = (name(), callee.frame_bytes, kernel.program.local_bytes);
+                (
+                    format!(
+                        "stack overflow: `{name}` needs {needed} bytes, and {frame} of the thread's {limit} are in use"
+                    ),
+                    Hint::new(Setting::Set.with("limits.stack_bytes_per_thread=N"), "`{}` gives more"),
+                )
+            }
             Some(stack) => {
                 let (depth, block) = (warp.flow.frames().count() as u64, &mut self.blocks[warp.block]);
                 block.stack_bytes = block.stack_bytes.max(stack.bytes_for(depth, end));
                 if block.stack_bytes + block.extern_bytes <= stack.bytes() {
                     return Ok(());
                 }
-                format!(
-                    "stack overflow in calling `{name}` at depth {depth}: {}",
-                    shortage(block.stack_bytes, block.extern_bytes, stack)
-                )
+                let shortage = shortage(block.stack_bytes, block.extern_bytes, stack);
+                (format!("stack overflow in calling `{}` at depth {depth}: {shortage}", name()), more_block_memory())
             }
         };
-        Err(self.fault(issued, lane, FaultKind::StackOverflow, message))
+        Err(self.fault(issued, lane, FaultKind::StackOverflow, message).with_hint(hint))
     }
 
     /// The instruction has just filled in `self.touch`.
@@ -57,15 +60,18 @@ impl Core {
         }
         let message =
             format!("this access runs into the stack: {}", shortage(block.stack_bytes, block.extern_bytes, stack));
-        Err(self.fault(issued, lane, FaultKind::StackOverflow, message))
+        Err(self.fault(issued, lane, FaultKind::StackOverflow, message).with_hint(more_block_memory()))
     }
 }
 
 fn shortage(stack_bytes: u64, extern_bytes: u64, stack: &Stack) -> String {
     let data = if extern_bytes > 0 { format!(" and the kernel's own data {extern_bytes}") } else { String::new() };
-    format!(
-        "the block's stack takes {stack_bytes} bytes{data}, but there are {} in block memory; `--block-memory BYTES` gives more, \
-         within the window (proposals.block_memory.window_bytes)",
-        stack.bytes()
+    format!("the block's stack takes {stack_bytes} bytes{data}, but there are {} in block memory", stack.bytes())
+}
+
+fn more_block_memory() -> Hint {
+    Hint::new(
+        Setting::BlockMemory.with("BYTES"),
+        "`{}` gives more, within the window (proposals.block_memory.window_bytes)",
     )
 }

@@ -1,5 +1,6 @@
 //! What timed and functional launches share: the SMs' state, the grid, and the end of each window.
 
+use gpusim_ir::diagnostic::{Code, Diagnostic, Hint, Setting, Severity};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
@@ -35,8 +36,8 @@ pub struct Run<'a> {
     pub blocks_to_run: u64,
     pub started_blocks: u64,
     pub finished_blocks: u64,
-    pub notes: Vec<String>,
-    pub warnings: Vec<String>,
+    /// The notes and warnings for the report.
+    pub diagnostics: Vec<Diagnostic>,
     /// Present while commits may have to be taken back.
     pub journal: Option<Journal>,
     /// The launch's instructions that these cores did not execute.
@@ -58,8 +59,7 @@ impl<'a> Run<'a> {
         let workers = Workers::new(kernel, sms as usize, &mut spares.threads);
         storage.take_was_reached();
         Run {
-            notes: kernel.program.notes.clone(),
-            warnings: kernel.program.warnings.clone(),
+            diagnostics: [&kernel.program.notes[..], &kernel.program.warnings].concat(),
             ..Run::on(kernel, storage, cores, workers)
         }
     }
@@ -73,8 +73,7 @@ impl<'a> Run<'a> {
             blocks_to_run: kernel.launch.blocks(),
             started_blocks: 0,
             finished_blocks: 0,
-            notes: Vec::new(),
-            warnings: Vec::new(),
+            diagnostics: Vec::new(),
             journal: None,
             executed_elsewhere: 0,
             executed: 0,
@@ -176,11 +175,9 @@ impl<'a> Run<'a> {
             self.stop(FaultKind::NoProgress, message)?;
         }
         if self.executed_elsewhere + executed > options.instruction_limit {
-            let message = format!(
-                "the kernel is still running after {} warp instructions; `--max-instructions N` raises the limit",
-                options.instruction_limit
-            );
-            self.stop(FaultKind::InstructionLimit, message)?;
+            let message = format!("the kernel is still running after {} warp instructions", options.instruction_limit);
+            let hint = Hint::new(Setting::MaxInstructions.with("N"), "`{}` raises the limit");
+            self.stop(FaultKind::InstructionLimit, message).map_err(|fault| fault.with_hint(hint))?;
         }
         Ok(self.runaway.check((&self.cores, self.kernel, self.storage), self.finished_blocks, executed)?)
     }
@@ -207,10 +204,11 @@ impl<'a> Run<'a> {
     pub fn finish(&mut self, outcome: Result<Option<Timing>, Halt>) -> Result<Report, LaunchError> {
         let Kernel { program, launch, config, residence, .. } = *self.kernel;
         let (occupancy, registers) = (residence.occupancy.clone(), residence.registers.clone());
-        let mut warnings = std::mem::take(&mut self.warnings);
+        let mut diagnostics = std::mem::take(&mut self.diagnostics);
         if self.printed.len() > MAX_PRINTED_BYTES {
             self.printed.truncate(MAX_PRINTED_BYTES);
-            warnings.push(format!("the kernel printed more than {MAX_PRINTED_BYTES} bytes; the rest is lost"));
+            let message = format!("the kernel printed more than {MAX_PRINTED_BYTES} bytes; the rest is lost");
+            diagnostics.push(Code::OutputLost.warning(message));
         }
         let printed = String::from_utf8_lossy(&self.printed).into_owned();
         let timing = match outcome {
@@ -227,7 +225,10 @@ impl<'a> Run<'a> {
         // The lowest SM's, of those at one line.
         let passed = self.cores.iter().rev().flat_map(|core| core.passed_faults.iter().rev());
         let passed: BTreeMap<_, _> = passed.map(|(_, fault)| (fault.ptx_line, fault)).collect();
-        warnings.extend(passed.values().map(ToString::to_string));
+        for mut warning in passed.values().map(|fault| fault.diagnostic()) {
+            warning.severity = Severity::Warning;
+            diagnostics.push(warning);
+        }
 
         // A replay moves no data, so only its counters show its accesses.
         let has_requests = |Timing { global, texture, .. }: &Timing| {
@@ -246,17 +247,16 @@ impl<'a> Run<'a> {
         }
         let surveys = self.workers.tallies.iter().filter_map(|tally| tally.executions.survey.as_ref());
         let lanes_by_line = Survey::lanes_by_line(surveys.filter(|_| self.kernel.options.survey), program);
-        let mut notes = std::mem::take(&mut self.notes);
         if occupancy.blocks_per_sm_without_spills.is_some_and(|blocks| blocks >= occupancy.blocks_per_sm) {
             let (blocks, registers) = (occupancy.blocks_per_sm, registers.without_spills);
-            notes.push(format!("spilling bought no occupancy: with the {registers} registers that avoid it, blocks per SM would still be {blocks}"));
+            diagnostics.push(Code::Registers.note(format!("spilling bought no occupancy: with the {registers} registers that avoid it, blocks per SM would still be {blocks}")));
         }
-        Ok(Report {
+        let mut report = Report {
             version: REPORT_VERSION,
             kernel: program.name.clone(),
             config: config.name.clone(),
             board: config.board.clone(),
-            checked_against: config.checked_against.into(),
+            checked_against: config.checked_against.reported(),
             grid_size: launch.grid,
             block_size: launch.block,
             warp_instructions,
@@ -268,11 +268,13 @@ impl<'a> Run<'a> {
             faults: passed.len() as u32,
             touched_memory,
             made_from: None,
-            notes,
-            warnings,
+            notes: Vec::new(),
+            warnings: Vec::new(),
             diagnostics: Vec::new(),
             printed,
             lanes_by_line,
-        })
+        };
+        diagnostics.into_iter().for_each(|diagnostic| report.add(diagnostic));
+        Ok(report)
     }
 }

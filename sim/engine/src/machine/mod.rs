@@ -19,6 +19,7 @@ use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::LimitError;
 use gpusim_compiler::Program;
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 use gpusim_ir::semantics::texture::Texture;
 use gpusim_ir::{LoadedModule, Region, Space};
 
@@ -53,6 +54,21 @@ pub enum LaunchError {
     Cancelled,
     #[error("{fault}")]
     Fault { fault: Box<Fault>, printed: String },
+}
+
+impl LaunchError {
+    /// The error with its code, and the setting that would help.
+    pub fn diagnostic(&self) -> Diagnostic {
+        match self {
+            LaunchError::Limit(limit) => limit.diagnostic(),
+            LaunchError::Memory(refusal) => refusal.diagnostic(),
+            LaunchError::Arguments { .. } => Code::Arguments.error(self),
+            LaunchError::Untraceable => Code::SimulatorLimit.error(self),
+            LaunchError::Unfinished { .. } => Code::Trace.error(self),
+            LaunchError::Cancelled => Code::Cancelled.error(self),
+            LaunchError::Fault { fault, .. } => fault.diagnostic(),
+        }
+    }
 }
 
 pub struct Machine {

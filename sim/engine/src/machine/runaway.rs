@@ -6,6 +6,7 @@
 use super::journal::Journal;
 use crate::exec::{Context, Core, Executions, Kernel, Status, Storage, Warp, commit, endless};
 use crate::fault::{Fault, FaultKind};
+use gpusim_ir::diagnostic::{Hint, Setting};
 
 /// The launch is looked at each time that this share of the limit passes with no block ending.
 const LOOKS_PER_LIMIT: u64 = 16;
@@ -14,7 +15,6 @@ const LOOKS_PER_LIMIT: u64 = 16;
 const LIMITS_OF_DOUBT: u64 = 4;
 /// What a warp of the copy executes between commits.
 const QUANTUM: u32 = 1 << 14;
-const REMEDY: &str = "`--max-instructions N` allows the whole launch N in its place";
 
 #[derive(Default)]
 pub struct Runaway {
@@ -49,11 +49,9 @@ impl Runaway {
         if kernel.program.reads_a_clock() || kernel.loops.may_wait_for_other_blocks(kernel.program) {
             let most = limit.saturating_mul(LIMITS_OF_DOUBT);
             let message = format!(
-                "no block has ended in {most} warp instructions, the default limit where blocks may wait for one another or a clock; {REMEDY}"
+                "no block has ended in {most} warp instructions, the default limit where blocks may wait for one another or a clock"
             );
-            return endless(cores, kernel, FaultKind::InstructionLimit, message)
-                .filter(|_| stalled > most)
-                .map_or(Ok(()), Err);
+            return if stalled > most { stop(cores, kernel, message) } else { Ok(()) };
         }
         let slots = cores.iter().flat_map(|core| (0..core.blocks.len()).map(move |slot| (core, slot)));
         let running: Vec<_> = slots.filter(|&(core, slot)| core.blocks[slot].live_warps > 0).collect();
@@ -69,11 +67,17 @@ impl Runaway {
     }
 }
 
+/// A fault at a warp that is still running, if one is.
+fn stop(cores: &[Core], kernel: &Kernel, message: String) -> Result<(), Box<Fault>> {
+    let hint = Hint::new(Setting::MaxInstructions.with("N"), "`{}` allows the whole launch N in its place");
+    endless(cores, kernel, FaultKind::InstructionLimit, message).map_or(Ok(()), |fault| Err(fault.with_hint(hint)))
+}
+
 fn check_warps(core: &Core, kernel: &Kernel, limit: u64) -> Result<(), Box<Fault>> {
     let is_over = |warp: &&Warp| warp.has_started && warp.status == Status::Runnable && warp.executed > limit;
     let Some(warp) = core.warps.iter().find(is_over) else { return Ok(()) };
-    let message = format!("a warp does not end within {limit} instructions of its own, the default limit; {REMEDY}");
-    endless(&[core.fork(warp.block)], kernel, FaultKind::InstructionLimit, message).map_or(Ok(()), Err)
+    let message = format!("a warp does not end within {limit} instructions of its own, the default limit");
+    stop(&[core.fork(warp.block)], kernel, message)
 }
 
 /// Returns the instructions that the block has left, up to its end or to a fault that the launch itself will meet.
@@ -96,9 +100,8 @@ fn run_alone(
         }
         let most = limit.saturating_mul(LIMITS_OF_DOUBT);
         if core.executed - warp_ended_at > most {
-            let message =
-                format!("no warp of a block ends within {most} of its instructions, the default limit; {REMEDY}");
-            endless(std::slice::from_ref(core), kernel, FaultKind::InstructionLimit, message).map_or(Ok(()), Err)?;
+            let message = format!("no warp of a block ends within {most} of its instructions, the default limit");
+            stop(std::slice::from_ref(core), kernel, message)?;
         }
         runnable.extend(warps.clone().filter(|&warp| core.warps[warp].status == Status::Runnable).take(turns));
         if runnable.is_empty() || kernel.options.is_cancelled() {

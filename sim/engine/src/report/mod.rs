@@ -5,7 +5,6 @@
 
 mod profile;
 mod provenance;
-#[doc(hidden)]
 pub mod views;
 
 use std::collections::BTreeMap;
@@ -13,12 +12,11 @@ use std::collections::BTreeMap;
 use gpusim_ir::diagnostic::{Diagnostic, Severity, Spelling};
 use serde::{Deserialize, Serialize};
 
-pub use gpusim_arch::{Limiter, Occupancy, Registers};
+pub use gpusim_arch::{CheckedAgainst, Limiter, Occupancy, Registers};
 pub use gpusim_ir::SourcePlace;
 
 pub use self::profile::*;
 pub use self::provenance::*;
-use gpusim_arch::config::Evidence;
 
 /// The version of the JSON format. Fields may be added without a change of it.
 pub const REPORT_VERSION: u32 = 1;
@@ -73,9 +71,8 @@ pub struct Report {
     pub diagnostics: Vec<Diagnostic>,
     /// What the kernel printed.
     pub printed: String,
-    /// From a survey: the lanes that made an access, for each PTX line at which any did.
-    #[doc(hidden)]
-    #[serde(skip)]
+    /// For each PTX line that reached memory, the lanes that did. Only the trial launches of a guess count these.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub lanes_by_line: BTreeMap<u32, u64>,
 }
 
@@ -103,30 +100,6 @@ impl Report {
 
 fn yes() -> bool {
     true
-}
-
-/// What the config's predictions have been compared with.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum CheckedAgainst {
-    /// Recordings of the real card.
-    Card,
-    /// Published measurements of the card.
-    PublishedFigures,
-    /// No measurement.
-    Nothing,
-}
-
-#[doc(hidden)]
-impl From<Evidence> for CheckedAgainst {
-    fn from(evidence: Evidence) -> Self {
-        match evidence {
-            Evidence::Card => CheckedAgainst::Card,
-            Evidence::PublishedFigures => CheckedAgainst::PublishedFigures,
-            Evidence::Nothing => CheckedAgainst::Nothing,
-        }
-    }
 }
 
 /// The DRAM that backs block memory.

@@ -24,8 +24,8 @@ pub struct Profile {
     pub instructions: Vec<InstructionProfile>,
     /// The traffic of each buffer and variable.
     pub variables: Vec<VariableTraffic>,
-    #[doc(hidden)]
-    #[serde(skip)]
+    /// What pictures and advice need besides.
+    #[serde(default)]
     pub views: Views,
 }
 
@@ -138,8 +138,8 @@ pub struct AccessProfile {
     pub pattern: String,
     /// What it reached, the most requested first.
     pub variables: Vec<String>,
-    #[doc(hidden)]
-    #[serde(skip)]
+    /// One request, of the shape that cost the most.
+    #[serde(default)]
     pub example: Example,
 }
 

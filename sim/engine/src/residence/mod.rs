@@ -173,9 +173,9 @@ impl Residence {
     ) -> Result<(), LimitError> {
         let is_in = |size, space| program.areas.iter().any(|area| area.size == size && area.space == space);
         if launch.dynamic_block_bytes > 0 && is_in(AreaSize::Block, Space::Block) && self.block_memory.is_none() {
-            return Err(LimitError::Lacks { what: "block memory", lacks: config.lacks("block_memory") });
+            return Err(LimitError::lacks(config, "block memory", "block_memory"));
         } else if !self.scratch.is_empty() && !config.proposals.dynamic_local {
-            return Err(LimitError::Lacks { what: "local memory", lacks: config.lacks("dynamic_local") });
+            return Err(LimitError::lacks(config, "local memory", "dynamic_local"));
         }
         check_static_shared(config, program.limited_shared_bytes)?;
         let without_arrays = Demand { registers: program.registers.per_thread, ..self.demand };

@@ -12,8 +12,9 @@ use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::{LimitError, register_cap_for};
 use gpusim_compiler::instr::Class;
-use gpusim_compiler::{DEBUG_BUILD_NOTE, Program, note_of_lacks};
+use gpusim_compiler::{Program, debug_build_note, note_of_lacks};
 use gpusim_ir::address_map::WINDOW_BYTES;
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 
 /// Distinct instructions in one launch.
 pub const MAX_INSTRUCTIONS: usize = 250_000;
@@ -82,7 +83,7 @@ impl TracedLaunch {
     }
 
     /// Whether it is safe to replay, wherever it came from.
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Diagnostic> {
         let is_odd = |instruction: &Instruction| {
             let mut registers = instruction.results.iter().chain(&instruction.operands);
             instruction.results.len().max(instruction.operands.len()) > MAX_OPERANDS
@@ -91,15 +92,18 @@ impl TracedLaunch {
                 || instruction.work.reaches_memory() && instruction.cost != CostClass::Memory
         };
         if let Some(place) = self.code.iter().position(is_odd) {
-            Err(format!("instruction {place} is none that a chip could have"))
+            Err(Code::Trace.error(format!("instruction {place} is none that a chip could have")))
         } else if !(1..=MAX_INSTRUCTIONS).contains(&self.code.len()) {
-            Err(format!("the kernel has {} instructions, and a trace holds 1 to {MAX_INSTRUCTIONS}", self.code.len()))
+            Err(Code::Trace.error(format!(
+                "the kernel has {} instructions, and a trace holds 1 to {MAX_INSTRUCTIONS}",
+                self.code.len()
+            )))
         } else if self.code.iter().map(|instruction| u64::from(instruction.instructions)).sum::<u64>() > i32::MAX as u64
             || u64::from(self.local.end) > 2 * WINDOW_BYTES
             || self.spill_words.len() > self.local.len() / 4
             || self.spill_words.iter().any(|&word| word >= self.local.end / 4)
         {
-            Err("its code or its local memory is larger than a chip could have".into())
+            Err(Code::Trace.error("its code or its local memory is larger than a chip could have"))
         } else {
             Ok(())
         }
@@ -133,8 +137,8 @@ impl TracedLaunch {
             spill_words: self.spill_words.clone(),
             is_debug_build: self.is_debug_build,
             general_registers: numbers.max().unwrap_or(0),
-            warnings: Vec::from_iter((per_thread < recorded).then_some(warning)),
-            notes: lacks.into_iter().chain(self.is_debug_build.then(|| DEBUG_BUILD_NOTE.into())).collect(),
+            warnings: Vec::from_iter((per_thread < recorded).then(|| Code::Registers.warning(warning))),
+            notes: lacks.into_iter().chain(self.is_debug_build.then(debug_build_note)).collect(),
             code,
             ..Program::default()
         }
@@ -143,12 +147,11 @@ impl TracedLaunch {
     /// Gives a launch the arrays in registers that it was traced with, and refuses a chip that lacks what it used.
     pub(crate) fn settle(&self, residence: &mut Residence, config: &Config) -> Result<(), LimitError> {
         if self.block_bytes > 0 && config.proposals.block_memory.is_none() {
-            return Err(LimitError::Lacks { what: "block memory", lacks: config.lacks("block_memory") });
+            return Err(LimitError::lacks(config, "block memory", "block_memory"));
         }
         if !self.in_registers.is_empty() {
             if config.proposals.addressable_registers.is_none() {
-                let lacks = config.lacks("addressable_registers");
-                return Err(LimitError::Lacks { what: "arrays in registers", lacks });
+                return Err(LimitError::lacks(config, "arrays in registers", "addressable_registers"));
             }
             residence.in_registers.clone_from(&self.in_registers);
             residence.registers.array_registers = self.registers.array_registers;

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{TracedLaunch, Work};
 use crate::exec::{BARRIERS, Lanes, Touch};
 use gpusim_ir::address_map::WINDOW_BYTES;
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 
 /// The widest virtual addresses of any GPU.
 const ADDRESS_LIMIT: u64 = 1 << 49;
@@ -135,21 +136,23 @@ impl Access {
         }
     }
 
-    pub fn check(&self) -> Result<(), String> {
+    pub fn check(&self) -> Result<(), Diagnostic> {
         let width = self.width;
         if !width.is_power_of_two() || width > MAX_WIDTH {
-            return Err(format!("no access is {width} bytes wide"));
+            return Err(Code::Trace.error(format!("no access is {width} bytes wide")));
         }
         for part in &self.parts {
             let limit =
                 if matches!(part.window, Window::Shared | Window::Local) { 2 * WINDOW_BYTES } else { ADDRESS_LIMIT };
             for (lane, address) in part.each_lane() {
                 if address >= limit {
-                    return Err(format!("the address of lane {lane}, {address:#x}, is beyond its space"));
+                    return Err(
+                        Code::Trace.error(format!("the address of lane {lane}, {address:#x}, is beyond its space"))
+                    );
                 } else if !address.is_multiple_of(width.into()) {
-                    return Err(format!(
+                    return Err(Code::Trace.error(format!(
                         "the address of lane {lane}, {address:#x}, is no multiple of its {width} bytes"
-                    ));
+                    )));
                 }
             }
         }
@@ -159,16 +162,21 @@ impl Access {
 
 impl Step {
     /// Whether its instruction could have done this.
-    pub fn check(&self, launch: &TracedLaunch) -> Result<(), String> {
+    pub fn check(&self, launch: &TracedLaunch) -> Result<(), Diagnostic> {
         let place = self.instruction;
-        let instruction = launch.code.get(place as usize).ok_or_else(|| format!("there is no instruction {place}"))?;
+        let instruction = launch
+            .code
+            .get(place as usize)
+            .ok_or_else(|| Code::Trace.error(format!("there is no instruction {place}")))?;
         let is_possible = match &self.effect {
             Effect::None | Effect::Jumped | Effect::Slept { .. } => true,
             Effect::Accessed(access) => access.check().map(|()| instruction.work.reaches_memory())?,
             Effect::Fenced => matches!(instruction.work, Work::Fence { .. } | Work::AsyncCopy(_) | Work::Print),
             Effect::Arrived(arrival) => usize::from(arrival.barrier) < BARRIERS,
         };
-        is_possible.then_some(()).ok_or_else(|| format!("instruction {place} cannot have the effect that it is given"))
+        is_possible
+            .then_some(())
+            .ok_or_else(|| Code::Trace.error(format!("instruction {place} cannot have the effect that it is given")))
     }
 }
 

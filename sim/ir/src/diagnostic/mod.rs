@@ -153,6 +153,11 @@ impl Diagnostic {
 }
 
 impl Hint {
+    /// A clause about one setting. `{}` in the template stands for the setting.
+    pub fn new(setting: impl Into<SettingValue>, template: impl Into<String>) -> Self {
+        Hint { settings: vec![setting.into()], template: template.into() }
+    }
+
     /// The clause, with the settings as a front end writes them.
     pub fn spelled(&self, spelling: Spelling) -> String {
         self.template.replacen("{}", &SettingValue::spell_all(&self.settings, spelling), 1)

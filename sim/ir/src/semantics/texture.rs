@@ -1,5 +1,8 @@
 //! Texture sampling, with the fixed-point coordinates and weights of an H100.
 
+// The gpusim crate exports these types, and its lint does not reach here.
+#![warn(missing_docs)]
+
 use super::field;
 use super::format::{Exact, Format, power_of_two};
 use crate::{Rounding, Type};
@@ -12,11 +15,13 @@ const GUARD_BITS: i32 = 4;
 /// The shape of a texture and how it is read. Texels are stored row after row, with their channels adjacent.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Texture {
+    /// Texels in a row.
     pub width: u32,
     /// `None` for a 1D texture.
     pub height: Option<u32>,
     /// 1, 2 or 4.
     pub channels: u8,
+    /// The type of each channel.
     pub channel: Channel,
     /// 8- and 16-bit integers are read as floats in [0, 1] or [−1, 1].
     pub normalized_read: bool,
@@ -24,39 +29,58 @@ pub struct Texture {
     pub normalized_coordinates: bool,
     /// For x and for y.
     pub address: [AddressMode; 2],
+    /// How texels are blended.
     pub filter: Filter,
 }
 
+/// The type of a texel's channel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Channel {
+    /// Unsigned, of 8 bits.
     U8,
+    /// Signed, of 8 bits.
     S8,
+    /// Unsigned, of 16 bits.
     U16,
+    /// Signed, of 16 bits.
     S16,
+    /// Unsigned, of 32 bits.
     U32,
+    /// Signed, of 32 bits.
     S32,
+    /// Half precision.
     F16,
+    /// Single precision.
     F32,
 }
 
+/// What a coordinate outside the texture reads.
+///
 /// `Wrap` and `Mirror` need normalised coordinates, and otherwise clamp. The border is zero, and integer coordinates
 /// always have one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum AddressMode {
+    /// The texture repeats.
     Wrap,
+    /// The nearest edge is read.
     Clamp,
+    /// The texture repeats, reflected every other time.
     Mirror,
+    /// Zero is read.
     Border,
 }
 
-/// `Linear` applies only to texels read as floats at float coordinates.
+/// How texels are blended. `Linear` applies only to texels read as floats at float coordinates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Filter {
+    /// The nearest texel is read.
     Point,
+    /// The two or four nearest texels are blended.
     Linear,
 }
 
 impl Channel {
+    /// The size of one channel.
     #[inline]
     pub const fn bytes(self) -> u32 {
         match self {
@@ -83,6 +107,7 @@ impl Channel {
 type Tap = (u128, Option<i64>);
 
 impl Texture {
+    /// The size of one texel, with all of its channels.
     #[inline]
     pub const fn texel_bytes(&self) -> u32 {
         self.channel.bytes() * self.channels as u32

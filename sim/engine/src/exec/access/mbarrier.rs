@@ -21,6 +21,16 @@ struct Mbarrier {
     due_bytes: i64,
 }
 
+#[derive(Debug, thiserror::Error)]
+enum Misuse {
+    #[error("an mbarrier for {0} arrivals; the count must be from 1 to {MAX_COUNT}")]
+    Count(u32),
+    #[error("an arrival of {count} at an mbarrier that awaits {pending}; was it initialised?")]
+    TooManyArrivals { count: u32, pending: u32 },
+    #[error("an mbarrier with {0} bytes due; the limit is {MAX_COUNT}")]
+    TooManyBytes(i64),
+}
+
 impl Mbarrier {
     const EXPECTED_AT: u32 = COUNT_BITS + 1;
     const DUE_AT: u32 = Self::EXPECTED_AT + COUNT_BITS;
@@ -40,19 +50,17 @@ impl Mbarrier {
         [bits as u32, (bits >> 32) as u32]
     }
 
-    fn after_arrivals(mut self, count: u32, drops: bool) -> Result<Self, String> {
+    fn after_arrivals(mut self, count: u32, drops: bool) -> Result<Self, Misuse> {
         let pending = self.pending;
-        self.pending = pending.checked_sub(count).ok_or_else(|| {
-            format!("an arrival of {count} at an mbarrier that awaits {pending}; was it initialised?")
-        })?;
+        self.pending = pending.checked_sub(count).ok_or(Misuse::TooManyArrivals { count, pending })?;
         self.expected = self.expected.saturating_sub(if drops { count } else { 0 });
         Ok(self.settled())
     }
 
-    fn after_transaction(mut self, bytes: u32, completes: bool) -> Result<Self, String> {
+    fn after_transaction(mut self, bytes: u32, completes: bool) -> Result<Self, Misuse> {
         self.due_bytes += if completes { -i64::from(bytes) } else { bytes.into() };
         if self.due_bytes.abs() > MAX_COUNT.into() {
-            return Err(format!("an mbarrier with {} bytes due; the limit is {MAX_COUNT}", self.due_bytes));
+            return Err(Misuse::TooManyBytes(self.due_bytes));
         }
         Ok(self.settled())
     }
@@ -90,9 +98,7 @@ impl Core {
                 (MbarrierOp::Init, count @ 1..=MAX_COUNT) => {
                     Ok(Mbarrier { pending: count, expected: count, ..Mbarrier::default() })
                 }
-                (MbarrierOp::Init, count) => {
-                    Err(format!("an mbarrier for {count} arrivals; the count must be from 1 to {MAX_COUNT}"))
-                }
+                (MbarrierOp::Init, count) => Err(Misuse::Count(count)),
                 (MbarrierOp::Invalidate, _) => Ok(Mbarrier::default()),
                 (MbarrierOp::Arrive { drops }, count) => old.after_arrivals(count, drops),
                 (MbarrierOp::Transaction { completes }, bytes) => old.after_transaction(bytes, completes),
@@ -104,7 +110,7 @@ impl Core {
                 }
                 (MbarrierOp::AsyncArrive { increments: true } | MbarrierOp::PendingCount, _) => continue,
             };
-            let new = new.map_err(|message| self.fault(issued, lane, FaultKind::BadOperand, message))?;
+            let new = new.map_err(|misuse| self.fault(issued, lane, FaultKind::BadOperand, misuse.to_string()))?;
             self.blocks[block].shared[at..at + 2].copy_from_slice(&new.words());
             self.has_progressed = true;
         }

@@ -156,7 +156,10 @@ impl Core {
             let bound = handle.checked_sub(1).and_then(|place| storage.textures.get(place as usize));
             let Some(&(start, texture)) = bound else {
                 let message = match reference {
-                    Some((name, _)) => format!("texture `{name}` is not bound; bind it in a launch file"),
+                    Some((name, _)) => {
+                        let name = (issued.context.kernel.program.demangler.full)(name);
+                        format!("texture `{name}` is not bound; bind it in a launch file")
+                    }
                     None => format!("{handle:#x} is not a texture object; make one in a launch file"),
                 };
                 return Err(self.fault(issued, lane, FaultKind::BadOperand, message));
@@ -228,8 +231,13 @@ impl Core {
                 .collect();
             String::from_utf8_lossy(&bytes).into_owned()
         };
-        let message =
-            format!("assertion `{}` failed in `{}` ({}:{})", text(0), text(5), text(2), self.operand(issued, 4)[lane]);
+        let message = format!(
+            "assertion `{}` failed in `{}` ({}:{})",
+            text(0),
+            (issued.context.kernel.program.demangler.full)(&text(5)),
+            text(2),
+            self.operand(issued, 4)[lane]
+        );
         self.fault(issued, lane, FaultKind::Assertion, message)
     }
 }

@@ -95,7 +95,7 @@ impl GlobalStores {
 fn overwritten(store: &LoggedStore, lane: usize, rival: LastStore, kernel: &Kernel, storage: &Storage) -> Box<Fault> {
     let (address, event) = (store.addresses[lane], Event { thread: store.event.thread + lane as u32, ..store.event });
     let [block, rival_block] = [store.block, rival.block].map(|number| kernel.block_index(number));
-    let place = storage.find(address, 0).map(|(_, found)| relative_to(&found.region, address, store.width));
+    let place = storage.find(address, 0).map(|(_, found)| relative_to(kernel, &found.region, address, store.width));
     let message = format!(
         "race in global memory: two threads store different values {}, and nothing orders them\n  a store {}, then a store",
         place.unwrap_or_default(),

@@ -266,7 +266,10 @@ impl Core {
         let block = self.blocks[self.warps[issued.warp].block].index;
         let (space, address) = if space == Space::Shared { kernel.place_in_block(address) } else { (space, address) };
         let region = self.nearest(issued, space, address);
-        let place = region.map_or_else(|| format!("at {address:#x}"), |region| relative_to(&region, address, 1));
+        let place = region.map_or_else(
+            || format!("at {address:#x}"),
+            |region| relative_to(issued.context.kernel, &region, address, 1),
+        );
         let rival = match finding {
             Finding::RacesWith(rival) => rival,
             Finding::Uninitialized => {

@@ -243,8 +243,9 @@ impl Core {
         let message = format!(
             "out-of-bounds {}: {}, which its pointer came from{}",
             describe_access(issued, space, address, bytes, writes),
-            relative_to(&meant, address, bytes),
-            hit.map(|other| format!("\n  it lands {}", relative_to(&other, address, bytes))).unwrap_or_default()
+            relative_to(issued.context.kernel, &meant, address, bytes),
+            hit.map(|other| format!("\n  it lands {}", relative_to(issued.context.kernel, &other, address, bytes)))
+                .unwrap_or_default()
         );
         self.fault(issued, lane, FaultKind::OutOfBounds { space, address, bytes, nearest: Some(meant) }, message)
     }

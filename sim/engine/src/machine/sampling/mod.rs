@@ -20,6 +20,7 @@ use crate::report::Sampled;
 use crate::timing::{Plan, Tally, Usage};
 use gpusim_compiler::instr::Operation;
 use gpusim_ir::Special;
+use gpusim_ir::diagnostic::{Code, Setting};
 
 /// It takes nearly this many to find a steady rate and to end the grid.
 const FEWEST_WAVES: u64 = 8;
@@ -93,7 +94,7 @@ impl<'a> Sampler<'a> {
         let wave_blocks = run.first_wave().len() as u64;
         let waves = run.blocks_to_run / wave_blocks;
         if let Some(reason) = obstacle(run.kernel, waves) {
-            run.notes.push(format!("every block was timed: {reason}"));
+            run.diagnostics.push(Code::Sampling.note(format!("every block was timed: {reason}")));
             return None;
         }
         let no_traffic = || Traffic { tally: Tally::with_traffic(plan), moved: memory.moved() };
@@ -205,7 +206,8 @@ impl<'a> Sampler<'a> {
     /// Extends the timed blocks' figures to the whole grid. `None` if those were all of it.
     pub fn extend(self, usage: &mut Usage, tally: &mut Tally, run: &mut Run) -> Option<Sampled> {
         if self.started == run.blocks_to_run {
-            run.notes.push("every block was timed: no stretch of the grid had like waves at a steady rate".into());
+            let message = "every block was timed: no stretch of the grid had like waves at a steady rate";
+            run.diagnostics.push(Code::Sampling.note(message));
             return None;
         }
         let (timed, skipped) = (&self.timed, &self.skipped);
@@ -224,7 +226,8 @@ impl<'a> Sampler<'a> {
             } else {
                 "waves that look alike took unlike times"
             };
-            run.warnings.push(format!("the sample says little, as {reason}; run without --sample"));
+            let warning = Code::Sampling.warning(format!("the sample says little, as {reason}"));
+            run.diagnostics.push(warning.hint(Setting::Sample, "run without {}"));
         }
         Some(Sampled { timed_blocks: self.started, uncertainty_percent })
     }

@@ -6,7 +6,7 @@ use std::mem::discriminant;
 
 use rustc_hash::FxHashMap;
 
-use super::variables::{start_of_buffer, variable_at};
+use super::variables::{Variable, start_of_buffer, variable_at};
 use crate::exec::{Context, Lanes, WARP_SIZE, each_lane};
 use crate::memory::{Cycle, LINE_BYTES};
 use crate::report::views::Example;
@@ -59,18 +59,25 @@ pub struct Alike {
 /// `ideal_passes` holds the ideal transactions of every space.
 #[derive(Clone, Default)]
 pub struct Reached {
-    pub variables: BTreeMap<String, Counts>,
+    pub variables: BTreeMap<String, VariableCounts>,
     pub shapes: Vec<Alike>,
+}
+
+#[derive(Clone, Copy)]
+pub struct VariableCounts {
+    pub counts: Counts,
+    /// The variable goes by a name, and not by a description.
+    pub is_named: bool,
 }
 
 #[derive(Default)]
 pub struct Accesses(pub FxHashMap<(Pc, Server), Reached>);
 
 impl Reached {
-    fn add_variable(&mut self, name: &str, counts: &Counts) {
+    fn add_variable(&mut self, name: &str, more: &VariableCounts) {
         match self.variables.get_mut(name) {
-            Some(known) => *known += counts,
-            None => _ = self.variables.insert(name.into(), *counts),
+            Some(known) => known.counts += &more.counts,
+            None => _ = self.variables.insert(name.into(), *more),
         }
     }
 
@@ -127,7 +134,11 @@ impl Accesses {
 
         let reached = self.0.entry((pc, server)).or_default();
         let origin = context.kernel.program.code[pc as usize].instr.origin;
-        reached.add_variable(variable_at(context, space, first, origin), &counts);
+        let (name, is_named) = match variable_at(context, space, first, origin) {
+            Variable::Named(name) => (name, true),
+            Variable::Described(description) => (description, false),
+        };
+        reached.add_variable(name, &VariableCounts { counts, is_named });
         let example = Example {
             shape: shape(&addresses, lanes.0, width),
             addresses: each_lane(|lane| lanes.has(lane).then_some(addresses[lane])),

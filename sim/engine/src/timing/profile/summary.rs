@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use super::Details;
-use super::accesses::{Reached, Server};
+use super::accesses::{Reached, Server, VariableCounts};
 use super::pattern::describe;
+use crate::exec::Kernel;
 use crate::report::views::{Interval, Views};
 use crate::report::{
     AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, VariableTraffic,
@@ -14,7 +15,6 @@ use crate::timing::Finished;
 use crate::timing::plan::Direction;
 use crate::timing::summary::{banked, traffic};
 use crate::timing::tally::Counts;
-use gpusim_arch::config::Config;
 use gpusim_arch::rules::{Demand, occupancy};
 use gpusim_compiler::instr::{Operation, Origin};
 use gpusim_ir::{Opcode, Type};
@@ -54,13 +54,13 @@ impl Finished<'_> {
         for (&(pc, server), reached) in details.accesses.0.iter().collect::<BTreeMap<_, _>>() {
             let usage = self.plan.code[pc as usize].memory.expect("only memory instructions make requests");
             let kind = kind_of(usage.direction, server);
-            instructions[pc as usize].accesses.push(access(reached, server, kind, self.kernel.config));
-            for (name, counts) in &reached.variables {
-                *variables.entry((server, name, kind)).or_default() += counts;
+            instructions[pc as usize].accesses.push(access(reached, server, kind, self.kernel));
+            for (name, VariableCounts { counts, is_named }) in &reached.variables {
+                *variables.entry((server, name, kind, *is_named)).or_default() += counts;
             }
         }
-        let variable = |((server, name, kind), counts): ((Server, &String, _), _)| VariableTraffic {
-            name: name.clone(),
+        let variable = |((server, name, kind, is_named), counts): ((Server, &String, _, _), _)| VariableTraffic {
+            name: source_name(name, is_named, self.kernel),
             space: server.space(),
             kind,
             cost: cost(counts, server),
@@ -129,17 +129,21 @@ fn kind_of(direction: Direction, server: Server) -> AccessKind {
     }
 }
 
-fn access(reached: &Reached, server: Server, kind: AccessKind, config: &Config) -> AccessProfile {
+fn source_name(name: &str, is_named: bool, kernel: &Kernel) -> String {
+    if is_named { (kernel.program.demangler.short)(name) } else { name.into() }
+}
+
+fn access(reached: &Reached, server: Server, kind: AccessKind, kernel: &Kernel) -> AccessProfile {
     let mut total = Counts::default();
-    reached.variables.values().for_each(|counts| total += counts);
+    reached.variables.values().for_each(|variable| total += &variable.counts);
     let mut variables: Vec<_> = reached.variables.iter().collect();
-    variables.sort_by_key(|(_, counts)| Reverse(counts.requests));
+    variables.sort_by_key(|(_, variable)| Reverse(variable.counts.requests));
     AccessProfile {
         space: server.space(),
         kind,
         cost: cost(total, server),
-        pattern: describe(reached, server, config),
-        variables: variables.into_iter().map(|(name, _)| name.clone()).collect(),
+        pattern: describe(reached, server, kernel.config),
+        variables: variables.into_iter().map(|(name, variable)| source_name(name, variable.is_named, kernel)).collect(),
         example: reached.costliest().example.clone(),
     }
 }

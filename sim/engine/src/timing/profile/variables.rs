@@ -9,13 +9,23 @@ pub fn start_of_buffer(storage: &Storage, address: u64) -> u64 {
     storage.find(address, 1).map_or(0, |(_, allocation)| allocation.region.address)
 }
 
+/// What an access reached.
+#[derive(Clone, Copy)]
+pub enum Variable<'a> {
+    /// By the name that the PTX or the allocation gives it.
+    Named(&'a str),
+    /// Memory with no name, in brackets.
+    Described(&'static str),
+}
+
 /// An address is in its own space: an offset in a block's shared or block memory, or in a thread's local memory.
 pub fn variable_at<'a>(
     Context { kernel, storage }: Context<'a>,
     space: Space,
     address: u64,
     origin: Origin,
-) -> &'a str {
+) -> Variable<'a> {
+    use Variable::{Described, Named};
     let program = kernel.program;
     let among = |regions: &'a [Region]| {
         let found = regions.iter().find(|region| address.wrapping_sub(region.address) < region.bytes);
@@ -25,11 +35,15 @@ pub fn variable_at<'a>(
         })
     };
     match (origin, space) {
-        (Origin::Spill, _) => "(spills)",
-        (Origin::Stack, _) => "(saved registers)",
-        (_, Space::Shared) => among(&program.shared_variables).unwrap_or("(other shared memory)"),
-        (_, Space::Block) => among(&program.block_variables).unwrap_or("(other block memory)"),
-        (_, Space::Local) => among(&program.routines[0].variables).unwrap_or("(frames of called functions)"),
-        _ => storage.find(address, 1).map_or("(parameters)", |(_, allocation)| &allocation.region.name),
+        (Origin::Spill, _) => Described("(spills)"),
+        (Origin::Stack, _) => Described("(saved registers)"),
+        (_, Space::Shared) => among(&program.shared_variables).map_or(Described("(other shared memory)"), Named),
+        (_, Space::Block) => among(&program.block_variables).map_or(Described("(other block memory)"), Named),
+        (_, Space::Local) => {
+            among(&program.routines[0].variables).map_or(Described("(frames of called functions)"), Named)
+        }
+        _ => {
+            storage.find(address, 1).map_or(Described("(parameters)"), |(_, allocation)| Named(&allocation.region.name))
+        }
     }
 }

@@ -1,9 +1,22 @@
-//! What a kernel takes of an SM, as reports give it. The field names are the JSON names.
+//! The parts of a report that follow from a config and its rules. The field names are the JSON names.
 
 // The gpusim crate exports these types, and its lint does not reach here.
 #![warn(missing_docs)]
 
 use serde::{Deserialize, Serialize};
+
+/// What the config's predictions have been compared with.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum CheckedAgainst {
+    /// Recordings of the real card.
+    Card,
+    /// Published measurements of the card.
+    PublishedFigures,
+    /// No measurement.
+    Nothing,
+}
 
 /// Static sizes per thread, as `ptxas -v` prints them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
