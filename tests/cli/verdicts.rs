@@ -149,16 +149,6 @@ fn a_file_is_known_to_a_baseline_by_its_bytes() {
 }
 
 #[test]
-fn a_report_of_the_first_release_is_still_a_baseline() {
-    let folder = Folder::new();
-    let line = |n| format!("run verdicts.ptx {} --tolerance 10 --baseline", copy(256, 0, n));
-    folder.ok(&format!("{} release_1_report.json", line(256))).shows(&["Met: no cost", "does not record"]);
-    folder.run(&format!("{} release_1_report.json --set sms=2", line(256))).exits(2).says(&["changed config"]);
-    folder.run(&format!("{} release_1_guess.json", line(256))).exits(2).says(&["rests on a guess"]);
-    folder.run(&format!("{} release_1_faulted.json", line(256))).exits(2).says(&["past faults"]);
-}
-
-#[test]
 fn a_comma_in_a_size_is_not_taken_for_a_thousands_separator() {
     Folder::new().run("run saxpy.ptx --grid 1,024").exits(2).says(&["write 1024"]);
 }

@@ -1,7 +1,17 @@
 //! What release 0.1.0 promised still holds: its library items, its commands and flags, and its files.
 
+#[expect(dead_code, reason = "it also serves the other commands' tests")]
+#[path = "../cli/support.rs"]
+mod cli;
+mod commands;
+mod configs;
+mod launch_files;
 mod library;
+mod measurements;
 mod report_types;
+mod reports;
+mod support;
+mod sweeps;
 
 /// Fails to compile unless each of the types has all of the traits.
 macro_rules! implement {
