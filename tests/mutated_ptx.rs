@@ -16,15 +16,20 @@ const MAX_SAMPLE_BYTES: usize = 30_000;
 static CONFIGS: LazyLock<[Config; 3]> =
     LazyLock::new(|| ["sm_10", "sm_20", "sm_90"].map(|name| Config::load(name).unwrap()));
 
-static SAMPLES: LazyLock<Vec<String>> = LazyLock::new(|| {
+/// Each sample's folder and name, and its text.
+static SAMPLES: LazyLock<Vec<(String, String)>> = LazyLock::new(|| {
     let entries = |folder: &Path| fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path());
     let roots = ["tests/faults", "tests/producers", "frontends/ptx/tests"];
     let folders = roots.iter().flat_map(|root| entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join(root)));
     let mut paths: Vec<_> = folders.flat_map(|folder| entries(&folder)).collect();
     paths.retain(|path| path.extension() == Some("ptx".as_ref()));
     paths.sort();
-    let texts = paths.iter().map(|path| fs::read_to_string(path).unwrap());
-    texts.filter(|text| text.len() < MAX_SAMPLE_BYTES && gpusim_ptx::parse(text.as_bytes()).is_ok()).collect()
+    let name = |path: &Path| {
+        let folder = path.parent().unwrap().file_name().unwrap();
+        format!("{}/{}", folder.display(), path.file_stem().unwrap().display())
+    };
+    let samples = paths.iter().map(|path| (name(path), fs::read_to_string(path).unwrap()));
+    samples.filter(|(_, text)| text.len() < MAX_SAMPLE_BYTES && gpusim_ptx::parse(text.as_bytes()).is_ok()).collect()
 });
 
 #[derive(Clone, Debug)]
@@ -107,10 +112,51 @@ fn run(
         .map(drop)
 }
 
+/// The samples that cannot finish on the launch that [`run`] gives them.
+const UNFINISHED: &[&str] = &[
+    // These are written to be refused, to fault or to hang.
+    "accesses/local_atomic",
+    "accesses/parameter_store",
+    "checks/mbarrier",
+    "control/assert",
+    "control/function_pointer",
+    "control/indexed_branch",
+    "control/trap",
+    "progress/back_off",
+    "progress/barrier_count",
+    "progress/barrier_within_warp",
+    "progress/barriers_between_warps",
+    "progress/bounded_chase",
+    "progress/empty_loop",
+    "progress/grid_barrier",
+    "progress/instruction_limit",
+    "progress/two_spins",
+    "valid/refused",
+    // These only show the parser some syntax: a branch table for two threads, and a register at module scope.
+    "valid/modern",
+    "valid/old",
+    // These need a texture.
+    "control/texture",
+    "nvopencc/kernels",
+    "textures/nvcc",
+    // These run for longer than the limit on instructions.
+    "cupy_elementwise/cupy",
+    "cupy_reduction/cupy",
+    "progress/float_ticket",
+    "progress/lock",
+    "triton_matmul_int8/triton",
+];
+
+/// Damage to a sample that stops early would test little.
 #[test]
-fn most_samples_run_to_their_end_undamaged() {
-    let finished = SAMPLES.iter().filter(|text| run(text, |_| 0, &CONFIGS[2], [true, false, false]).is_ok()).count();
-    assert!(finished > SAMPLES.len() / 2, "{finished} of {}", SAMPLES.len());
+fn every_other_sample_runs_to_its_end_undamaged() {
+    for name in UNFINISHED {
+        assert!(SAMPLES.iter().any(|(sample, _)| sample == name), "there is no sample {name}");
+    }
+    for (name, text) in SAMPLES.iter() {
+        let outcome = run(text, |_| 0, &CONFIGS[2], [true, false, false]);
+        assert_eq!(outcome.is_err(), UNFINISHED.contains(&name.as_str()), "{name}: {outcome:?}");
+    }
 }
 
 proptest! {
@@ -130,7 +176,7 @@ proptest! {
         options: [bool; 3],
     ) {
         let apply = |text: String, (place, edit): &(Index, Edit)| edited(&text, place, edit).unwrap_or(text);
-        let text = edits.iter().fold(sample.get(&SAMPLES).clone(), apply);
+        let text = edits.iter().fold(sample.get(&SAMPLES).1.clone(), apply);
         let outcome = std::panic::catch_unwind(|| run(&text, |count| kernel.index(count), &CONFIGS[config], options).is_ok());
         prop_assert!(outcome.is_ok(), "this text panics:\n{text}");
     }
