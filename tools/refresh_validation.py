@@ -1,5 +1,9 @@
 #!/usr/bin/env python3
-"""Rewrite the figures in docs/validation.md, and its plot. An argument names a gpusim binary to use."""
+"""Rewrite the table of accuracy in docs/validation.md, and its plot. An argument names a gpusim binary to use.
+
+Run it after a change to the model. It checks nothing: tests/validation/documented.rs does that in CI, for this table
+and for the figures in README.md and docs/older-chips.md, which are edited by hand.
+"""
 
 import json
 import re

@@ -49,6 +49,7 @@ fn a_wrong_table_is_refused_by_name() {
     }
 }
 
+/// A quick sample. `tests/validation/documented.rs` holds all the tables to the errors that the manual gives.
 #[test]
 fn the_first_chips_copy_as_published() {
     let folder = Folder::new();

@@ -2,6 +2,7 @@
 
 mod accuracy;
 mod command;
+mod documented;
 
 use std::path::Path;
 use std::process::Command;

@@ -1,0 +1,108 @@
+//! The figures of accuracy in the README and the manual are those that `gpusim validate` measures.
+//!
+//! These tests simulate every recording and every published figure, so they are left to
+//! `cargo test --release --test validation documented:: -- --ignored`.
+
+use std::fs;
+use std::path::Path;
+
+use serde_json::Value;
+
+use crate::validate;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// It fails on a wrong output, and on two published figures in the wrong order.
+fn measure(folder: &str) -> Value {
+    serde_json::from_str(&validate(ROOT.as_ref(), &format!("{folder} --json")).ends(0, &[]).stdout).unwrap()
+}
+
+/// The cells of the rows of the page's table that has this heading, with no emphasis.
+fn table(page: &str, heading: &str) -> Vec<Vec<String>> {
+    let text = fs::read_to_string(Path::new(ROOT).join(page)).unwrap();
+    let from_heading = text.lines().skip_while(|line| !line.starts_with(heading));
+    let cells = |row: &str| row.split('|').map(|cell| cell.trim().trim_matches(['`', '*']).into()).collect();
+    let rows = from_heading.skip(2).map_while(|line| line.strip_prefix('|')?.strip_suffix('|'));
+    let rows: Vec<_> = rows.map(cells).collect();
+    assert!(!rows.is_empty(), "{page} has no table that starts with `{heading}`");
+    rows
+}
+
+#[track_caller]
+fn assert_table(page: &str, heading: &str, measured: &[Vec<String>]) {
+    let text: String = measured.iter().map(|row| format!("| {} |\n", row.join(" | "))).collect();
+    assert!(table(page, heading) == measured, "{page} is out of date, as gpusim now measures:\n{text}");
+}
+
+/// The README's row that has these words gives this count of cases and this error.
+#[track_caller]
+fn assert_headline(words: &str, cases: usize, mean_error_percent: f64) {
+    let rows = table("README.md", "| Measure |");
+    let row = rows.iter().find(|row| row[0].contains(words)).unwrap_or_else(|| panic!("no row has `{words}`"));
+    let error = format!("{mean_error_percent:.1}%");
+    assert!(row[0].contains(&format!(" {cases} ")) && row[1] == error, "README.md: {row:?}, not {cases} at {error}");
+}
+
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap()
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().unwrap()
+}
+
+#[test]
+#[ignore = "it takes minutes"]
+fn the_figures_for_the_h100_are_those_of_all_its_recordings() {
+    let results = measure("traces/h100");
+    let row = |group: &Value| {
+        let error = |kind: &str| format!("{:.1}%", number(&group["cycles"][format!("{kind}_error_percent")]));
+        let counters = |field: &str| items(&group["counters"]).iter().map(|kind| number(&kind[field])).sum::<f64>();
+        vec![
+            group["name"].as_str().unwrap().into(),
+            group["cases"].to_string(),
+            group["right_outputs"].to_string(),
+            error("mean"),
+            error("median"),
+            error("worst"),
+            format!("{:.3}", number(&group["cycles"]["correlation"])),
+            format!("{:.0}%", 100.0 * (counters("within_tolerance") / counters("cases"))),
+        ]
+    };
+    let groups = items(&results["groups"]);
+    let rows: Vec<_> = groups.iter().chain([&results["all"]]).map(row).collect();
+    assert_table("docs/validation.md", "| Kernels | Cases |", &rows);
+    for (name, words) in [("held-out", "never tuned on"), ("corpus", "corpus launches")] {
+        let group = groups.iter().find(|group| group["name"] == name).unwrap();
+        assert_headline(words, number(&group["cases"]) as usize, number(&group["cycles"]["mean_error_percent"]));
+    }
+}
+
+#[test]
+#[ignore = "it takes a minute"]
+fn the_figures_for_older_chips_are_those_of_all_the_published_tables() {
+    let results = measure("traces/published");
+    let tables = items(&results["tables"]);
+    let row = |name: &str| {
+        let own = || tables.iter().filter(|table| name == "All" || table["config"] == name);
+        let figures = own().flat_map(|table| items(&table["figures"]));
+        let mut errors: Vec<_> = figures.map(|figure| number(&figure["error_percent"]).abs()).collect();
+        errors.sort_by(f64::total_cmp);
+        let (count, pairs) = (errors.len(), own().map(|table| number(&table["ranked_pairs"])).sum::<f64>());
+        vec![
+            name.into(),
+            count.to_string(),
+            format!("{:.1}%", errors.iter().sum::<f64>() / count as f64),
+            format!("{:.1}%", errors[(count - 1) / 2].midpoint(errors[count / 2])),
+            format!("{:.0}%", errors[count - 1]),
+            format!("{pairs} of {pairs}"),
+        ]
+    };
+    let mut configs: Vec<_> = tables.iter().map(|table| table["config"].as_str().unwrap()).collect();
+    configs.sort_unstable();
+    configs.dedup();
+    let rows: Vec<_> = configs.into_iter().chain(["All"]).map(row).collect();
+    assert_table("docs/older-chips.md", "| Config | Figures |", &rows);
+    let figures = tables.iter().map(|table| items(&table["figures"]).len()).sum();
+    assert_headline("published bandwidths", figures, number(&results["mean_error_percent"]));
+}
