@@ -3,6 +3,8 @@
 //! They are looked up when first needed, so the program starts on a machine with no driver. They return integers,
 //! since a newer driver has codes that cust's enum lacks, and an enum that holds one is undefined behaviour.
 
+#![expect(unsafe_code, reason = "it calls the CUDA driver")]
+
 use std::ffi::{CStr, c_char, c_int, c_uchar, c_uint, c_void};
 use std::fmt;
 use std::sync::OnceLock;

@@ -1,5 +1,7 @@
 //! The card, its attributes and its memory.
 
+#![expect(unsafe_code, reason = "it calls the CUDA driver")]
+
 use std::ffi::CStr;
 use std::ptr;
 

@@ -1,5 +1,7 @@
 //! Modules and kernels on the card.
 
+#![expect(unsafe_code, reason = "it calls the CUDA driver")]
+
 use std::collections::HashMap;
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;

@@ -144,6 +144,7 @@ impl ReadyLaunch {
         })
     }
 
+    #[expect(unsafe_code, reason = "it launches a kernel")]
     pub fn queue(&self, gpu: &Gpu) -> Result<()> {
         self.request_shared_memory()?;
         // SAFETY: a workload's arguments have been checked against the kernel's parameters.

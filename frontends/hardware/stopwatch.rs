@@ -1,5 +1,7 @@
 //! Timing launches with events, from cold caches.
 
+#![expect(unsafe_code, reason = "it calls the CUDA driver")]
+
 use cust::sys::CUdevice_attribute::{CU_DEVICE_ATTRIBUTE_L2_CACHE_SIZE, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT};
 use cust::sys::CUevent;
 use gpusim::Ptx;

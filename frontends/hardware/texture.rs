@@ -1,5 +1,7 @@
 //! Texture objects over a workload's buffers.
 
+#![expect(unsafe_code, reason = "it calls the CUDA driver")]
+
 use cust::sys::{self, CUaddress_mode::*, CUarray_format::*, CUfilter_mode::*, CUresourcetype::*};
 use gpusim::workload::PlannedTexture;
 use gpusim::{AddressMode, Channel, Filter, Texture};

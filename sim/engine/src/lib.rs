@@ -18,6 +18,7 @@ fn prefetch<T>(value: &T) {
     for offset in (0..size_of::<T>()).step_by(64) {
         let address = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
         #[cfg(target_arch = "x86_64")]
+        #[expect(unsafe_code, reason = "a measured gain")]
         // SAFETY: every x86-64 has SSE, and a prefetch neither reads nor faults.
         unsafe {
             std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);

@@ -55,6 +55,7 @@ impl Gpu {
     }
 
     /// Returns the memory that the kernel leaves.
+    #[expect(unsafe_code, reason = "it launches a kernel")]
     pub fn run(&self, module: &Module, kernel: &str, job: &Job) -> CudaResult<Vec<u8>> {
         let memory = DeviceBuffer::from_slice(&job.memory)?;
         let object;

@@ -1,5 +1,7 @@
 //! Texture objects, through the driver's own functions, as cust has no wrapper for them.
 
+#![expect(unsafe_code, reason = "it calls the CUDA driver")]
+
 use std::ptr::{null, null_mut};
 
 use cust::memory::DeviceBuffer;
