@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use gpusim_ir::{Body, FunctionId, Instruction, LabelId, Parameter, Position, SourceLine, VariableId};
 
-use crate::declaration::Linkage;
+use crate::declaration::Visibility;
 use crate::decode;
 use crate::error::{Result, fail};
 use crate::labels::Labels;
@@ -63,7 +63,7 @@ impl<'a> Parser<'a> {
                 }
                 ".param" if depth == 1 => {
                     let first = self.module.variables.len() as u32;
-                    self.declaration(Linkage::Own)?;
+                    self.declaration(Visibility::Local)?;
                     if let Some(parameters) = &mut parameters {
                         let declared = first..self.module.variables.len() as u32;
                         parameters.extend(declared.map(VariableId).map(Parameter::Variable));
@@ -89,11 +89,11 @@ impl<'a> Parser<'a> {
         } else if self.tokens.is(".target") {
             self.tokens.skip_line();
         } else if !self.tokens.eat(";") && !self.debug_directive()? {
-            let linkage = self.linkage();
+            let visibility = self.visibility();
             if !self.is_at_declaration() {
                 return Err(self.tokens.unexpected("an instruction, a declaration or `}`"));
             }
-            self.declaration(linkage)?;
+            self.declaration(visibility)?;
         }
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Declarations of registers, variables and textures.
 
-use gpusim_ir::{Space, TextureId, Type, Variable, VariableId};
+use gpusim_ir::{Linkage, Space, Symbol, TextureId, Type, Variable, VariableId};
 
 use crate::decode::type_named;
 use crate::error::{Result, fail};
@@ -19,12 +19,12 @@ pub enum Storage {
     Opaque,
 }
 
-/// The other kinds matter only to a linker.
+/// What a declaration's linking directives say.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Linkage {
-    Own,
+pub enum Visibility {
+    Local,
     Extern,
-    Common,
+    Exported(Linkage),
 }
 
 /// What comes before the names in a declaration.
@@ -84,7 +84,7 @@ impl<'a> Parser<'a> {
     }
 
     /// A whole statement, with any number of names.
-    pub fn declaration(&mut self, linkage: Linkage) -> Result<()> {
+    pub fn declaration(&mut self, visibility: Visibility) -> Result<()> {
         let specifiers = self.specifiers()?;
         loop {
             let declarator = self.declarator(specifiers)?;
@@ -93,8 +93,10 @@ impl<'a> Parser<'a> {
                     let binding = Binding::Register(self.register_declaration(&declarator));
                     self.names.declare(declarator.name, declarator.range, binding)?;
                 }
-                Storage::Memory(Space::Block) if linkage == Linkage::Common => self.declare_common(&declarator)?,
-                Storage::Memory(space) => self.declare_variable(&declarator, space, linkage == Linkage::Extern)?,
+                Storage::Memory(Space::Block) if visibility == Visibility::Exported(Linkage::Common) => {
+                    self.declare_common(&declarator)?
+                }
+                Storage::Memory(space) => self.declare_variable(&declarator, space, visibility)?,
                 Storage::Texture | Storage::Opaque => self.declare_handle(&declarator)?,
             }
             if !self.tokens.eat(",") {
@@ -219,14 +221,14 @@ impl<'a> Parser<'a> {
         Ok(VariableId(self.module.variables.len() as u32 - 1))
     }
 
-    fn declare_variable(&mut self, declarator: &Declarator<'a>, space: Space, is_extern: bool) -> Result<()> {
-        let name = declarator.name;
+    fn declare_variable(&mut self, declarator: &Declarator<'a>, space: Space, visibility: Visibility) -> Result<()> {
+        let (name, is_extern) = (declarator.name, visibility == Visibility::Extern);
         if space == Space::Param && self.function.id.is_none() {
             fail!(name.at, "parameter `{}` is declared outside any function", name.text);
         }
         let variable = Variable { is_extern, ..self.variable(declarator, space)? };
         if let Some(count) = declarator.range {
-            return self.declare_variable_range(name, count, &variable);
+            return self.declare_variable_range(name, count, &variable, visibility);
         }
         let id = match self.names.in_this_scope(name.text) {
             Some(Binding::Variable(id)) if is_extern || self.module.variable(id).is_extern => {
@@ -245,6 +247,7 @@ impl<'a> Parser<'a> {
                 id
             }
         };
+        self.export(Symbol::Variable(id), visibility);
         if self.tokens.is("=") {
             if is_extern || !matches!(space, Space::Global | Space::Const) {
                 fail!(self.tokens.next.at, "only a variable defined in .global or .const can have an initialiser");
@@ -275,11 +278,19 @@ impl<'a> Parser<'a> {
         self.names.declare(name, None, Binding::Variable(id))
     }
 
-    fn declare_variable_range(&mut self, name: Token<'a>, count: u32, variable: &Variable) -> Result<()> {
+    fn declare_variable_range(
+        &mut self,
+        name: Token<'a>,
+        count: u32,
+        variable: &Variable,
+        visibility: Visibility,
+    ) -> Result<()> {
         self.expand(u64::from(count) * (size_of::<Variable>() + name.text.len()) as u64, name.at)?;
         let first = VariableId(self.module.variables.len() as u32);
         for index in 0..count {
-            self.add_variable(Variable { name: format!("{}{index}", name.text), ..variable.clone() }, name.at)?;
+            let id =
+                self.add_variable(Variable { name: format!("{}{index}", name.text), ..variable.clone() }, name.at)?;
+            self.export(Symbol::Variable(id), visibility);
         }
         self.names.declare(name, Some(count), Binding::Variable(first))
     }

@@ -1,9 +1,9 @@
 //! Function headers: signatures, launch bounds, prototypes and aliases.
 
-use gpusim_ir::{Function, FunctionId, LaunchBounds, Parameter, Space};
+use gpusim_ir::{Function, FunctionId, LaunchBounds, Parameter, Space, Symbol};
 
 use crate::body::OpenFunction;
-use crate::declaration::{Declarator, Storage};
+use crate::declaration::{Declarator, Storage, Visibility};
 use crate::error::{Result, fail};
 use crate::lexer::{Kind, Token};
 use crate::module::Parser;
@@ -11,7 +11,7 @@ use crate::names::Binding;
 use crate::signature::SignatureId;
 
 impl<'a> Parser<'a> {
-    pub fn read_function(&mut self) -> Result<()> {
+    pub fn read_function(&mut self, visibility: Visibility) -> Result<()> {
         let is_kernel = self.tokens.take().text == ".entry";
         if self.tokens.eat(".attribute") {
             self.tokens.skip_group("(", ")")?;
@@ -23,6 +23,7 @@ impl<'a> Parser<'a> {
         let (bounds, forbids_unrolling) = self.function_directives()?;
         let signature = self.signatures.intern(&parameters, &results)?;
         let (id, is_new) = self.declare_function(name, is_kernel, signature)?;
+        self.export(Symbol::Function(id), visibility);
         let has_body = self.tokens.is("{");
         if has_body && (self.module.function(id).body.is_some() || self.aliases.contains_key(&id)) {
             fail!(name.at, "`{}` is already defined", name.text);

@@ -1,6 +1,6 @@
 //! What can be settled only when the whole module has been read.
 
-use gpusim_ir::{FunctionId, Module, Op, Operand, Space, Symbol, VariableId};
+use gpusim_ir::{Module, Operand, Space, Symbol, VariableId};
 
 use crate::module::Parser;
 
@@ -34,28 +34,15 @@ impl Parser<'_> {
                 }
             }
         }
-        module.address_taken = address_taken(&module);
+        let mut exports = std::mem::take(&mut module.exports);
+        exports.retain(|_, export| {
+            if let Symbol::Function(function) = &mut export.symbol {
+                *function = *aliases.get(function).unwrap_or(function);
+            }
+            module.defines(export.symbol)
+        });
+        module.exports = exports;
+        module.address_taken = module.find_address_taken();
         module
     }
-}
-
-fn address_taken(module: &Module) -> Vec<FunctionId> {
-    let relocations = module.variables.iter().flat_map(|variable| &variable.relocations);
-    let in_data = relocations.filter_map(|relocation| match relocation.target {
-        Symbol::Function(id) => Some(id),
-        Symbol::Variable(_) => None,
-    });
-    let code =
-        module.functions.iter().filter_map(|function| function.body.as_ref()).flat_map(|body| &body.instructions);
-    let operands =
-        code.flat_map(|instruction| &instruction.operands[matches!(instruction.op, Op::Call { .. }).into()..]);
-    let in_code = operands.filter_map(|operand| match *operand {
-        Operand::Function(id) => Some(id),
-        _ => None,
-    });
-    let is_callable = |&id: &FunctionId| !module.function(id).is_kernel && module.function(id).body.is_some();
-    let mut taken: Vec<_> = in_data.chain(in_code).filter(is_callable).collect();
-    taken.sort_unstable();
-    taken.dedup();
-    taken
 }

@@ -1,10 +1,10 @@
 //! The parser's state, and directives at module scope.
 
-use gpusim_ir::{FunctionId, Module, VariableId};
+use gpusim_ir::{Export, FunctionId, Linkage, Module, Symbol, VariableId};
 use rustc_hash::FxHashMap;
 
 use crate::body::OpenFunction;
-use crate::declaration::Linkage;
+use crate::declaration::Visibility;
 use crate::dialect::Dialect;
 use crate::error::{Result, fail};
 use crate::lexer::{Kind, unquote};
@@ -53,13 +53,19 @@ impl<'a> Parser<'a> {
     }
 
     pub fn read_module(mut self) -> Result<Module> {
+        let mut line_count = 0;
         while self.tokens.next.kind != Kind::End {
-            self.module_statement()?;
+            if matches!(self.tokens.next.text, "Fatbin" | "member") {
+                self.skip_banner();
+            } else {
+                self.module_statement()?;
+                line_count = self.tokens.line_taken;
+            }
         }
         if self.module == Module::default() {
             fail!(0, "the file holds no PTX");
         }
-        Ok(self.link())
+        Ok(Module { line_count, ..self.link() })
     }
 
     /// Accounts for memory that the text asks for without spelling it out.
@@ -82,14 +88,13 @@ impl<'a> Parser<'a> {
             ".address_size" => self.address_size()?,
             ".alias" => self.alias()?,
             ".pragma" => self.forbids_unrolling |= self.pragma()?,
-            "Fatbin" | "member" => self.skip_banner(),
             ";" => self.tokens.expect(";")?,
             _ => {
-                let linkage = self.linkage();
+                let visibility = self.visibility();
                 if self.tokens.is(".entry") || self.tokens.is(".func") {
-                    self.read_function()?;
+                    self.read_function(visibility)?;
                 } else if self.is_at_declaration() {
-                    self.declaration(linkage)?;
+                    self.declaration(visibility)?;
                 } else {
                     return Err(self.tokens.unexpected("a directive such as `.entry`"));
                 }
@@ -98,16 +103,27 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
-    pub fn linkage(&mut self) -> Linkage {
-        let mut linkage = Linkage::Own;
+    pub fn visibility(&mut self) -> Visibility {
+        let mut visibility = Visibility::Local;
         while matches!(self.tokens.next.text, ".extern" | ".visible" | ".weak" | ".common") {
-            linkage = match self.tokens.take().text {
-                ".extern" => Linkage::Extern,
-                ".common" if linkage == Linkage::Own => Linkage::Common,
-                _ => linkage,
+            visibility = match (self.tokens.take().text, visibility) {
+                (".extern", _) | (_, Visibility::Extern) => Visibility::Extern,
+                (".common", _) => Visibility::Exported(Linkage::Common),
+                (".weak", Visibility::Local | Visibility::Exported(Linkage::Visible)) => {
+                    Visibility::Exported(Linkage::Weak)
+                }
+                (_, Visibility::Local) => Visibility::Exported(Linkage::Visible),
+                _ => visibility,
             };
         }
-        linkage
+        visibility
+    }
+
+    /// Only what stands at module scope can be exported.
+    pub fn export(&mut self, symbol: Symbol, visibility: Visibility) {
+        if let (Visibility::Exported(linkage), 0) = (visibility, self.names.depth()) {
+            self.module.exports.insert(self.module.name_of(symbol).into(), Export { symbol, linkage });
+        }
     }
 
     /// `cuobjdump` heads each part of a fatbin with a title and `key = value` lines, of which none has a leading dot.

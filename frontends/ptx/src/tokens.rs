@@ -11,15 +11,18 @@ pub struct Tokens<'a> {
     lexer: Lexer<'a>,
     /// The first token not yet taken.
     pub next: Token<'a>,
+    /// The line of the last token that was taken.
+    pub line_taken: u32,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
         let mut lexer = Lexer::new(text);
-        Tokens { next: lexer.token(), lexer }
+        Tokens { next: lexer.token(), lexer, line_taken: 0 }
     }
 
     pub fn take(&mut self) -> Token<'a> {
+        self.line_taken = self.next.line;
         std::mem::replace(&mut self.next, self.lexer.token())
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Instruction, Space, Type};
+use super::{Instruction, Op, Operand, Space, Type};
 
 macro_rules! identifier {
     ($(#[$doc:meta])* $name:ident) => {
@@ -65,6 +65,24 @@ pub struct Module {
     pub register_flag: Option<u32>,
     /// `.file` paths by number.
     pub source_files: BTreeMap<u32, String>,
+    /// The definitions that other modules may use, by name. An alias has the symbol of the function that it stands for.
+    pub exports: BTreeMap<String, Export>,
+    /// The lines of its text, up to the end of its last statement.
+    pub line_count: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Export {
+    pub symbol: Symbol,
+    pub linkage: Linkage,
+}
+
+/// How a definition is exported. Of several with one name, linking takes one of the last kind here.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Linkage {
+    Weak,
+    Common,
+    Visible,
 }
 
 impl Module {
@@ -79,6 +97,68 @@ impl Module {
     /// The kernels that have a body, in the order of the text.
     pub fn kernels(&self) -> impl Iterator<Item = (FunctionId, &Function)> {
         (0..).map(FunctionId).zip(&self.functions).filter(|(_, function)| function.is_kernel && function.body.is_some())
+    }
+
+    /// Every function, and then every variable.
+    pub fn symbols(&self) -> impl Iterator<Item = Symbol> {
+        let functions = (0..self.functions.len() as u32).map(|index| Symbol::Function(FunctionId(index)));
+        functions.chain((0..self.variables.len() as u32).map(|index| Symbol::Variable(VariableId(index))))
+    }
+
+    pub fn name_of(&self, symbol: Symbol) -> &str {
+        match symbol {
+            Symbol::Variable(id) => &self.variable(id).name,
+            Symbol::Function(id) => &self.function(id).name,
+        }
+    }
+
+    /// False for what is only declared.
+    pub fn defines(&self, symbol: Symbol) -> bool {
+        match symbol {
+            Symbol::Variable(id) => !self.variable(id).is_extern && !self.unresolved_externs.contains(&id),
+            Symbol::Function(id) => self.function(id).body.is_some(),
+        }
+    }
+
+    /// Each symbol that a function's code or a variable's initial value names, with the line that names it.
+    pub fn uses_in(&self, user: Symbol) -> impl Iterator<Item = (Symbol, u32)> {
+        let (body, variable) = match user {
+            Symbol::Function(id) => (self.function(id).body.as_ref(), None),
+            Symbol::Variable(id) => (None, Some(self.variable(id))),
+        };
+        let in_code = body.into_iter().flat_map(|body| &body.instructions).flat_map(|instruction| {
+            instruction.operands.iter().filter_map(|operand| match *operand {
+                Operand::Variable(id, _) => Some((Symbol::Variable(id), instruction.position.line)),
+                Operand::Function(id) => Some((Symbol::Function(id), instruction.position.line)),
+                _ => None,
+            })
+        });
+        let in_data = variable
+            .into_iter()
+            .flat_map(|variable| variable.relocations.iter().map(|relocation| (relocation.target, variable.line)));
+        in_code.chain(in_data)
+    }
+
+    /// What [`Module::address_taken`] should hold.
+    pub fn find_address_taken(&self) -> Vec<FunctionId> {
+        let relocations = self.variables.iter().flat_map(|variable| &variable.relocations);
+        let in_data = relocations.filter_map(|relocation| match relocation.target {
+            Symbol::Function(id) => Some(id),
+            Symbol::Variable(_) => None,
+        });
+        let code =
+            self.functions.iter().filter_map(|function| function.body.as_ref()).flat_map(|body| &body.instructions);
+        let operands =
+            code.flat_map(|instruction| &instruction.operands[matches!(instruction.op, Op::Call { .. }).into()..]);
+        let in_code = operands.filter_map(|operand| match *operand {
+            Operand::Function(id) => Some(id),
+            _ => None,
+        });
+        let is_callable = |&id: &FunctionId| !self.function(id).is_kernel && self.function(id).body.is_some();
+        let mut taken: Vec<_> = in_data.chain(in_code).filter(is_callable).collect();
+        taken.sort_unstable();
+        taken.dedup();
+        taken
     }
 }
 
@@ -127,7 +207,7 @@ pub struct Relocation {
     pub is_generic: bool,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Symbol {
     Variable(VariableId),
     Function(FunctionId),

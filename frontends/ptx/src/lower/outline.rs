@@ -109,7 +109,7 @@ impl<'a> Reader<'a> {
     /// With any linkage before it.
     fn is_at_declaration(&mut self) -> bool {
         let start = self.parser.tokens.clone();
-        self.parser.linkage();
+        self.parser.visibility();
         let found = self.parser.is_at_declaration();
         self.parser.tokens = start;
         found
