@@ -35,7 +35,7 @@ pub enum Error {
     #[error("{message}")]
     #[non_exhaustive]
     Ptx {
-        /// The line of the PTX, counted from 1.
+        /// The line of the PTX, counted from 1. In a module that was linked, it is that of the part in the message.
         line: u32,
         /// The whole message, with the file's name and the line's text.
         message: String,
@@ -169,7 +169,8 @@ pub struct KernelFault {
 impl KernelFault {
     /// The fault as a diagnostic, whose detail gives the thread, the line's text and how far the launch had got.
     pub fn diagnostic(&self) -> Diagnostic {
-        let Fault { ptx_line, how_far, .. } = &self.fault;
+        let Fault { ptx_line, ptx_place, how_far, .. } = &self.fault;
+        let ptx_line = ptx_place.as_ref().map_or(*ptx_line, |place| place.line);
         // A module may be a single line of any length.
         let text: String = self.line_text.split_whitespace().collect::<Vec<_>>().join(" ");
         let how_far = how_far.as_ref().map_or(String::new(), |how_far| format!("\n  {how_far}"));

@@ -1,5 +1,7 @@
 //! A parsed PTX file.
 
+mod link;
+
 use std::collections::BTreeMap;
 use std::io::Read;
 use std::path::{Path, PathBuf};
@@ -12,7 +14,7 @@ use gpusim_ptx::limits::FILE_BYTES;
 use crate::Error;
 use crate::diagnostic::{Diagnostic, Origin, Place};
 use crate::kernel_name::Fit;
-use crate::report::Compiler;
+use crate::report::{Compiler, SourcePlace};
 use crate::signature::{Signature, select};
 use crate::source_code::{self, SourceFile};
 use crate::text::{read_file, read_up_to};
@@ -39,6 +41,10 @@ pub(crate) struct Outline {
     pub compiler: Option<Compiler>,
     /// When its PTX file was written.
     written: Option<SystemTime>,
+    /// The files that it was linked from.
+    parts: ir::Parts,
+    /// For each source file of a linked module, the path of the part that names it and when that part was written.
+    source_origins: BTreeMap<String, (PathBuf, Option<SystemTime>)>,
 }
 
 impl Ptx {
@@ -52,19 +58,7 @@ impl Ptx {
             text.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
         }
         let ir = gpusim_ptx::parse(&text).map_err(|error| Error::in_ptx(error.line(), error.diagnostic(name)))?;
-        let kernels = ir.kernels().map(|(id, _)| Signature::new(&ir, id)).collect();
-        let places = ir.kernels().map(|(_, kernel)| kernel.name.clone()).zip(0..).collect();
-        let outline = Outline {
-            name: name.into(),
-            text,
-            line_starts: OnceLock::new(),
-            kernels,
-            places,
-            files: Vec::new(),
-            compiled_files: 0,
-            compiler: None,
-            written: None,
-        };
+        let outline = Outline::new(name.into(), text, &ir);
         Ok(Ptx { ir: Arc::new(ir), outline: Arc::new(outline) })
     }
 
@@ -125,7 +119,11 @@ impl Ptx {
 
     /// The `.file` of this number, which may lie beside `module`.
     pub(crate) fn source_file(&self, number: u32, module: &Path) -> Option<SourceFile> {
-        SourceFile::find(self.ir.source_files.get(&number)?, module, self.outline.written)
+        let name = self.ir.source_files.get(&number)?;
+        match self.outline.source_origins.get(name) {
+            Some((part, written)) => SourceFile::find(name, part, *written),
+            None => SourceFile::find(name, module, self.outline.written),
+        }
     }
 
     /// Whether this is a kernel's whole name, rather than a part of one.
@@ -204,6 +202,26 @@ impl Ptx {
 }
 
 impl Outline {
+    fn new(name: String, text: Vec<u8>, ir: &ir::Module) -> Self {
+        Outline {
+            name,
+            text,
+            line_starts: OnceLock::new(),
+            kernels: ir.kernels().map(|(id, _)| Signature::new(ir, id)).collect(),
+            places: ir.kernels().map(|(_, kernel)| kernel.name.clone()).zip(0..).collect(),
+            files: Vec::new(),
+            compiled_files: 0,
+            compiler: None,
+            written: None,
+            parts: ir.parts.clone(),
+            source_origins: BTreeMap::new(),
+        }
+    }
+
+    fn locate(&self, number: u32) -> SourcePlace {
+        self.parts.locate(number).unwrap_or_else(|| SourcePlace::new(&self.name, number))
+    }
+
     pub fn kernel(&self, name: Option<&str>) -> Result<&Signature, Error> {
         match name.and_then(|name| self.places.get(name)) {
             Some(&place) => Ok(&self.kernels[place]),
@@ -230,7 +248,8 @@ impl Outline {
     pub fn error_at(&self, number: u32, problem: Diagnostic) -> Error {
         let line = self.line(number);
         let column = line.chars().take_while(|c| c.is_whitespace()).count() + 1;
-        Error::in_ptx(number, problem.at(Place::in_line(Origin::file(&self.name), number as usize, column, &line)))
+        let SourcePlace { file, line: number, .. } = self.locate(number);
+        Error::in_ptx(number, problem.at(Place::in_line(Origin::file(file), number as usize, column, &line)))
     }
 }
 

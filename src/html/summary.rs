@@ -83,7 +83,7 @@ pub(super) fn key(place: &Place) -> String {
         Place::Source(source) => {
             format!("{:x}:{}", xxhash_rust::xxh3::xxh3_64(source.file.as_bytes()) as u32, source.line)
         }
-        Place::Ptx(line) => line.to_string(),
+        Place::Ptx(line) | Place::Part(line, _) => line.to_string(),
     }
 }
 

@@ -37,18 +37,26 @@ struct SourceLine {
 pub enum Place {
     Source(SourcePlace),
     Ptx(u32),
+    /// A line of a linked module, and where it is in its part.
+    Part(u32, SourcePlace),
 }
 
 impl Place {
     pub fn of(instruction: &InstructionProfile) -> Self {
-        instruction.source.clone().map_or(Place::Ptx(instruction.ptx_line), Place::Source)
+        match (&instruction.source, &instruction.ptx_place) {
+            (Some(source), _) => Place::Source(source.clone()),
+            (None, Some(in_part)) => Place::Part(instruction.ptx_line, in_part.clone()),
+            (None, None) => Place::Ptx(instruction.ptx_line),
+        }
     }
 }
 
 impl std::fmt::Display for Place {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Place::Source(source) => write!(f, "{}:{}", printable(file_name(&source.file)), source.line),
+            Place::Source(source) | Place::Part(_, source) => {
+                write!(f, "{}:{}", printable(file_name(&source.file)), source.line)
+            }
             Place::Ptx(line) => write!(f, "PTX {line}"),
         }
     }
@@ -99,7 +107,7 @@ impl Sources {
     pub fn as_written(&self, place: &Place) -> Option<&str> {
         match place {
             Place::Source(source) => Some(&self.line(source)?.text),
-            Place::Ptx(line) => Some(self.ptx.get((*line as usize).checked_sub(1)?)?),
+            Place::Ptx(line) | Place::Part(line, _) => Some(self.ptx.get((*line as usize).checked_sub(1)?)?),
         }
     }
 

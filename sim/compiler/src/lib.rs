@@ -164,7 +164,7 @@ pub fn compile(
     program.limited_shared_bytes = static_shared::limited_bytes(module, &placement);
     program.requests = requests;
     program.reaches_reserved_shared = program.reads(Special::ReservedShared);
-    program.notes.extend(proposals::emulation_note(&placement, &config));
+    program.notes.extend(proposals::emulation_note(&placement, &config, &module.parts));
     program.notes.extend(module.is_debug_build.then(debug_build_note));
     program.register_limit = limit.map(|_| cap);
     program.notes.extend(features::note(calls.reachable.iter().flat_map(|&id| instructions(module, id)), &config));
@@ -185,9 +185,9 @@ pub fn compile(
     }
     program.demangler = options.demangler;
     program.unsupported = lower::unsupported::reasons(module, &calls, options.demangler);
-    program.warnings.extend(lower::unsupported::warning(&program.unsupported));
+    program.warnings.extend(lower::unsupported::warning(&program.unsupported, &module.parts));
     program.warnings.extend(lower::unsupported::warning_of_externs(module, &calls, options.demangler));
-    program.warnings.extend(passes::resolve_spaces::warning(unresolved_lines, &config));
+    program.warnings.extend(passes::resolve_spaces::warning(unresolved_lines, &config, &module.parts));
     Ok(program)
 }
 

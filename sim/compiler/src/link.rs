@@ -126,6 +126,7 @@ pub fn link(
         limited_shared_bytes: 0,
         is_debug_build: module.is_debug_build,
         source_files: source_files(module, &code),
+        parts: module.parts.clone(),
         code,
         routines,
         general_registers: general_registers + functions[0].allocated.uniform_registers,

@@ -57,6 +57,8 @@ pub struct Program {
     /// The words of the kernel's frame that are spill slots, the most used first.
     pub spill_words: Vec<u32>,
     pub source_files: BTreeMap<u32, String>,
+    /// The files of a linked module.
+    pub parts: gpusim_ir::Parts,
     /// Why the trap on each of these lines stands there.
     pub unsupported: BTreeMap<u32, String>,
 }

@@ -46,10 +46,13 @@ pub fn can_assume(names: Names, (line, space): (u32, Space), config: &Config) ->
 }
 
 /// Where the compiler cannot tell that an access is to block memory, it has no access to add the base to.
-pub fn emulation_note(placement: &Placement, config: &Config) -> Option<Diagnostic> {
+pub fn emulation_note(placement: &Placement, config: &Config, parts: &gpusim_ir::Parts) -> Option<Diagnostic> {
     let mut obstacles = placement.homes.iter().zip(&placement.obstacles).filter(|(home, _)| **home == Home::Block);
     let line = obstacles.find_map(|(_, obstacle)| *obstacle).filter(|_| config.emulates_block_memory())?.line;
-    let message = format!("emulation is not charged for the generic accesses through the pointer of PTX line {line}");
+    let message = format!(
+        "emulation is not charged for the generic accesses through the pointer of PTX line {}",
+        parts.describe(line)
+    );
     Some(Code::Approximation.note(message).at(Place::PtxLine(line)))
 }
 

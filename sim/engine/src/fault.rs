@@ -20,6 +20,8 @@ pub struct Fault {
     pub hint: Option<Box<Hint>>,
     /// The instruction's line, counted from 1.
     pub ptx_line: u32,
+    /// In a module that was linked, the part that holds that line, and its number there.
+    pub ptx_place: Option<SourcePlace>,
     /// The source file and line, where the PTX names them.
     pub source_line: Option<SourcePlace>,
     /// If that line is inlined from another file, the one that calls it.
@@ -97,7 +99,9 @@ impl Fault {
         let source = lines.reduce(|own, call| format!("{own}, inlined at {call}"));
         let source = source.map(|lines| format!(" ({lines})")).unwrap_or_default();
         let ([bx, by, bz], [tx, ty, tz]) = (self.block, self.thread);
-        format!("at PTX line {}{source}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz})", self.ptx_line)
+        let in_part = self.ptx_place.as_ref().map(|place| format!("{} of {}", place.line, place.file));
+        let line = in_part.unwrap_or_else(|| self.ptx_line.to_string());
+        format!("at PTX line {line}{source}, block ({bx},{by},{bz}), thread ({tx},{ty},{tz})")
     }
 }
 

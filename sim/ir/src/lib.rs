@@ -22,7 +22,7 @@ pub use access::*;
 pub use arithmetic::*;
 pub use collective::*;
 pub use instruction::*;
-pub use link::{LinkError, LinkPlace, Mismatch, link};
+pub use link::{LinkError, LinkPlace, Mismatch, Parts, link};
 pub use loaded::{LoadedModule, ModuleAddresses};
 pub use location::{Region, SourcePlace};
 pub use matrix::*;

@@ -6,10 +6,12 @@
 //! the texts had been joined, so a line's number says which module it came from.
 
 mod error;
+mod parts;
 mod renumber;
 mod resolve;
 
 pub use error::{LinkError, LinkPlace, Mismatch};
+pub use parts::Parts;
 use renumber::Renumbering;
 use resolve::Resolution;
 
@@ -18,7 +20,8 @@ use crate::Module;
 /// Resolves each module's `.extern` functions and variables against the definitions that the others export.
 ///
 /// A name that is local to its module gets a suffix such as `$1` if another module has that name too. Texture references
-/// are bound by name, so those of one name become one. The result is a debug build if any module is.
+/// are bound by name, so those of one name become one. The result is a debug build if any module is. The caller knows
+/// the names of the modules, and fills in [`Module::parts`].
 pub fn link(modules: &[&Module]) -> Result<Module, LinkError> {
     let mut linked = shared_settings(modules)?;
     let resolution = Resolution::new(modules)?;

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Instruction, Op, Operand, Space, Type};
+use super::{Instruction, Op, Operand, Parts, Space, Type};
 
 macro_rules! identifier {
     ($(#[$doc:meta])* $name:ident) => {
@@ -69,6 +69,7 @@ pub struct Module {
     pub exports: BTreeMap<String, Export>,
     /// The lines of its text, up to the end of its last statement.
     pub line_count: u32,
+    pub parts: Parts,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

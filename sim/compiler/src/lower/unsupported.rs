@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::call_graph::{CallGraph, instructions, variables};
 use crate::{CompileError, Demangler};
 use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
-use gpusim_ir::{Function, FunctionId, Instruction, Module, Op, Operand, Parameter, Space};
+use gpusim_ir::{Function, FunctionId, Instruction, Module, Op, Operand, Parameter, Parts, Space};
 
 /// Each with the words of its parameters, where addresses have 32 bits and where they have 64.
 const DRIVER_FUNCTIONS: [(&str, [usize; 2]); 2] = [("vprintf", [2, 4]), ("__assertfail", [5, 9])];
@@ -75,13 +75,13 @@ pub fn reasons(module: &Module, calls: &CallGraph, demangler: Demangler) -> BTre
     code.filter_map(|instruction| Some((instruction.position.line, reason(module, instruction, demangler)?))).collect()
 }
 
-pub fn warning(reasons: &BTreeMap<u32, String>) -> Option<Diagnostic> {
+pub fn warning(reasons: &BTreeMap<u32, String>, parts: &Parts) -> Option<Diagnostic> {
     let (line, reason) = reasons.first_key_value()?;
     let others = match reasons.len() - 1 {
         0 => String::new(),
         count => format!(" or another such line, of {} in all", count + 1),
     };
-    let message = format!("line {line}: {reason}; the kernel faults if it reaches this{others}");
+    let message = format!("line {}: {reason}; the kernel faults if it reaches this{others}", parts.describe(*line));
     Some(Code::Unsupported.warning(message).at(Place::PtxLine(*line)))
 }
 

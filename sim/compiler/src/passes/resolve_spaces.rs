@@ -88,10 +88,10 @@ pub fn run(function: &mut Function, config: &Config) -> Vec<u32> {
     unresolved
 }
 
-pub fn warning(mut unresolved_lines: Vec<u32>, config: &Config) -> Option<Diagnostic> {
+pub fn warning(mut unresolved_lines: Vec<u32>, config: &Config, parts: &gpusim_ir::Parts) -> Option<Diagnostic> {
     unresolved_lines.sort_unstable();
     unresolved_lines.dedup();
-    let lines: Vec<_> = unresolved_lines.iter().map(u32::to_string).collect();
+    let lines: Vec<_> = unresolved_lines.iter().map(|&line| parts.describe(line)).collect();
     let subject = match &lines[..] {
         [] => return None,
         [line] => format!("line {line}: cannot tell which space this pointer refers to"),

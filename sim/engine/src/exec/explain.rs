@@ -21,8 +21,8 @@ use gpusim_ir::diagnostic::{Hint, Setting};
 /// Of the faults that a run goes past, an SM remembers this many.
 const MAX_PASSED_FAULTS: usize = 16;
 
-fn line_of(kernel: &Kernel, pc: Pc) -> u32 {
-    kernel.program.code[pc as usize].instr.position.line
+fn line_of(kernel: &Kernel, pc: Pc) -> String {
+    kernel.program.parts.describe(kernel.program.code[pc as usize].instr.position.line)
 }
 
 /// `thread` counts from the block's first.
@@ -41,6 +41,7 @@ pub fn describe(
         message,
         hint: None,
         ptx_line: position.line,
+        ptx_place: kernel.program.parts.locate(position.line),
         source_line: named(position.inlined_from.or(position.source)),
         inlined_at: named(position.inlined_from.and(position.source)),
         block,

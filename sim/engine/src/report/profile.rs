@@ -72,6 +72,9 @@ pub struct InstructionProfile {
     pub text: String,
     /// The line that it came from, counted from 1.
     pub ptx_line: u32,
+    /// In a module that was linked, the part that holds that line, and its number there.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ptx_place: Option<SourcePlace>,
     /// Absent where the PTX has no `.loc`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<SourcePlace>,

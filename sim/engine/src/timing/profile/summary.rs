@@ -34,6 +34,7 @@ impl Finished<'_> {
             instructions.push(InstructionProfile {
                 text: listed.text,
                 ptx_line: listed.ptx_line,
+                ptx_place: program.parts.locate(listed.ptx_line),
                 source: emitted.instr.position.source.and_then(|line| program.source_place(line)),
                 origin: match emitted.instr.origin {
                     Origin::Source => CodeOrigin::Source,
