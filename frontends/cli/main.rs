@@ -14,7 +14,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::{completions, config, header, run};
-use gpusim::{advise, compare, cuda, example, inspect, lower, replay, sweep, validate};
+use gpusim::{advise, compare, example, inspect, lower, replay, sweep, validate};
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
 
@@ -61,7 +61,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let command = help::with_examples(Cli::command());
-    let words = cuda::mark_compiler_flags(&command, std::env::args_os());
+    let words = flags::mark_compiler_flags(&command, std::env::args_os());
     let matches = command.get_matches_from(words);
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     if matches!(&command, Command::Sweep(flags) if flags.needs_supervisor()) {
@@ -97,18 +97,4 @@ fn fail(failure: failure::Failure) -> ExitCode {
 fn fail_in_shell(failure: gpusim::shell::failure::Failure) -> ExitCode {
     output::message(&format!("error: {failure}\n"));
     failure.exit_code()
-}
-
-#[test]
-fn no_flag_of_gpusims_is_taken_for_one_of_nvccs() {
-    let cli = Cli::command();
-    for command in cli.get_subcommands() {
-        for arg in command.get_arguments().filter(|arg| arg.get_id() != "compiler_flags") {
-            let short = arg.get_short().map(|letter| format!("-{letter}"));
-            for flag in short.into_iter().chain(arg.get_long().map(|name| format!("--{name}"))) {
-                let words = ["gpusim", command.get_name(), &flag].map(std::ffi::OsString::from);
-                assert_eq!(cuda::mark_compiler_flags(&cli, words.clone().into_iter()), words);
-            }
-        }
-    }
 }

@@ -54,7 +54,7 @@ impl Build {
         }
         let of_project = std::mem::take(&mut settings.targets);
         settings.add(&split(&before.unwrap_or_default())?, typed)?;
-        if let Some((folder, words)) = &flags.listed {
+        if let Some((folder, words)) = &flags.earlier_flags {
             settings.add(words, Context { folder: &here.join(folder), ..typed })?;
         }
         settings.add(&flags.compiler_flags, typed)?;

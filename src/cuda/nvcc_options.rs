@@ -136,6 +136,15 @@ pub fn find(word: &str) -> Option<(&'static NvccOption, Option<&str>)> {
     find_in(NVCC, word)
 }
 
+/// How many words of a command line belong to the option of nvcc's that starts with this word: 2 if the value is the
+/// next word, and otherwise 1. It lets a front end take nvcc's options among its own.
+///
+/// It is `None` for any other word, and for options such as `-c` and `-o` that choose what nvcc makes.
+pub fn nvcc_option_length(word: &str) -> Option<usize> {
+    let (option, value) = find(word).filter(|(option, _)| option.role != Phase)?;
+    Some(if option.takes_value && value.is_none() { 2 } else { 1 })
+}
+
 pub fn find_for_ptxas(word: &str) -> Option<(&'static NvccOption, Option<&str>)> {
     find_in(PTXAS, word)
 }

@@ -3,6 +3,8 @@
 #![allow(missing_docs, dead_code)]
 
 pub mod configs;
+#[path = "../../frontends/cli/flags/cuda.rs"]
+mod cuda;
 pub mod expectations;
 pub mod failure;
 pub mod input;
@@ -20,6 +22,7 @@ use std::path::Path;
 
 use clap::{ArgMatches, Args, Command, FromArgMatches};
 
+use self::cuda::CudaFlags;
 use self::failure::Failure;
 use self::launch::LaunchFlags;
 use crate::cuda::CudaOptions;
@@ -46,5 +49,25 @@ impl FromArgMatches for LaunchSettings {
 
     fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
         Self::from_arg_matches(matches).map(|settings| *self = settings)
+    }
+}
+
+impl Args for CudaOptions {
+    fn augment_args(command: Command) -> Command {
+        CudaFlags::augment_args(command)
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        CudaFlags::augment_args_for_update(command)
+    }
+}
+
+impl FromArgMatches for CudaOptions {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        Ok(CudaFlags::from_arg_matches(matches)?.options())
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|options| *self = options)
     }
 }

@@ -2,11 +2,10 @@
 
 use std::path::PathBuf;
 
-use gpusim::cuda::CudaOptions;
 use gpusim::diagnostic::SettingValue;
 use gpusim::{Config, Input, Workload};
 
-use super::{ConfigFlags, LaunchFlags};
+use super::{ConfigFlags, CudaFlags, LaunchFlags};
 use crate::failure::Failure;
 use crate::progress;
 use crate::spelling::as_flag;
@@ -41,17 +40,17 @@ pub struct InputFlags {
     #[command(flatten)]
     launch: LaunchFlags,
     #[command(flatten)]
-    cuda: CudaOptions,
+    cuda: CudaFlags,
 }
 
 impl InputFlags {
     pub fn read(&self) -> Result<(Config, Input), Failure> {
         let (config, mut settings, progress) = (self.config.load()?, self.launch.settings(), progress::handle());
         let input = match &self.file {
-            Some(file) => Input::read(file, &settings, &self.cuda, &config, progress)?,
+            Some(file) => Input::read(file, &settings, &self.cuda.options(), &config, progress)?,
             None => {
                 let file = settings.launch.take().expect("clap requires a file or --launch");
-                Input::read_launch_file(file, &settings, &self.cuda, &config, progress)?
+                Input::read_launch_file(file, &settings, &self.cuda.options(), &config, progress)?
             }
         };
         Ok((config, input))
