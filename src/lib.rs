@@ -61,6 +61,7 @@ pub mod render;
 pub mod replay;
 mod ron_file;
 mod run;
+mod saved;
 pub mod shell;
 mod signature;
 mod source_code;
@@ -84,6 +85,7 @@ pub use launch::{Argument, Launch};
 pub use progress::Progress;
 pub use ptx::Ptx;
 pub use run::{Dump, Run, RunOptions, Simulation, Unfit, run};
+pub use saved::read_reports;
 pub use signature::{Signature, demangle};
 pub use workload::{LaunchSettings, Workload};
 

@@ -233,6 +233,11 @@ impl Outline {
         String::from_utf8_lossy(&self.text)
     }
 
+    /// The hash of the text that profiles record.
+    pub fn hash(&self) -> String {
+        format!("{:016x}", xxhash_rust::xxh3::xxh3_64(&self.text))
+    }
+
     /// The text of a line, counted from 1.
     pub fn line(&self, number: u32) -> String {
         let starts = self.line_starts.get_or_init(|| {

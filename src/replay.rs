@@ -38,7 +38,7 @@ pub fn replay(flags: &Flags) -> Result<(), Failure> {
             if !read.is_warm_up {
                 if !flags.json {
                     let gap = if reports.is_empty() { "" } else { "\n" };
-                    output::result(&format!("{gap}{}", render::report(&report, &crate::demangle(&report.kernel))))?;
+                    output::result(&format!("{gap}{}", render::report(&report)))?;
                 }
                 output::warnings(&report.warnings);
                 reports.push(report);

@@ -27,6 +27,15 @@ const EXAMPLES: &[(&str, &[&str])] = &[
         ],
     ),
     (
+        "gpusim show",
+        &[
+            "gpusim example saxpy",
+            "gpusim run saxpy.ptx --lines --json > report.json",
+            "gpusim show report.json",
+            "gpusim show report.json --ptx saxpy.ptx --lines=3 --html report.html",
+        ],
+    ),
+    (
         "gpusim advise",
         &[
             "gpusim example transpose",

@@ -13,7 +13,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use commands::{completions, config, header, run};
+use commands::{completions, config, header, run, show};
 use gpusim::{advise, compare, example, inspect, lower, replay, sweep, validate};
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
@@ -30,6 +30,8 @@ struct Cli {
 enum Command {
     /// Run a kernel, and report its time and memory traffic
     Run(Box<run::Flags>),
+    /// Print a saved report as text, or write its page
+    Show(show::Flags),
     /// Find what slows a kernel, simulate each remedy, and rank them by the cycles that they save
     Advise(Box<advise::Flags>),
     /// Run a launch on several configs, or before and after a change, and compare times and outputs
@@ -71,6 +73,7 @@ fn main() -> ExitCode {
     progress::show_on_terminal();
     let outcome = match command {
         Command::Run(flags) => run::run(&flags),
+        Command::Show(flags) => show::run(&flags),
         Command::Advise(flags) => return advise::advise(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
         Command::Compare(flags) => return compare::compare(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
         Command::Sweep(flags) => return sweep::sweep(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),

@@ -21,7 +21,7 @@ use self::finding::{Case, Finding, Kind, Variables};
 use self::trial::Trials;
 use crate::Unfit;
 use crate::guess;
-use crate::profile::{Place, Sources};
+use crate::profile::{CodeLine, Sources};
 use crate::shell::expectations;
 use crate::shell::failure::Failure;
 use crate::shell::input::{ARGUMENTS, Input, InputFlags};
@@ -77,7 +77,7 @@ struct Advice {
     #[serde(flatten)]
     outcome: Option<Outcome>,
     #[serde(skip)]
-    places: Vec<Place>,
+    places: Vec<CodeLine>,
 }
 
 #[derive(Clone, Copy, Serialize)]
@@ -94,7 +94,7 @@ pub fn advise(flags: &Flags) -> Result<(), Failure> {
     output::for_reader(&input.preface, flags.json)?;
     output::warnings(&input.plan.warnings);
 
-    let sources = Sources::new(&input.ptx, &input.module);
+    let sources = Sources::of_module(&input.ptx);
     let trials = Trials { flags, input: &input, options: RunOptions { check: false, ..options.clone() } };
     let mut kernels = Vec::new();
     for (launch, report, variables) in costliest_launches(flags, &input, options)? {
@@ -189,7 +189,7 @@ fn test(finding: Finding, case: &Case, trials: &Trials) -> Option<Advice> {
         ptx_lines: distinct(instructions().map(|instruction| instruction.ptx_line)),
         remedy,
         outcome,
-        places: distinct(instructions().map(Place::of)),
+        places: distinct(instructions().map(CodeLine::of)),
     })
 }
 

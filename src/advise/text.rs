@@ -3,7 +3,7 @@
 use crate::workload::{Dimensions, Workload};
 
 use super::{Advice, Advised};
-use crate::profile::Sources;
+use crate::profile::{ModuleText, Sources};
 use crate::render::count;
 
 const WIDTH: usize = 110;
@@ -12,6 +12,7 @@ const MAX_PLACES: usize = 3;
 pub fn advised(advised: &Advised, plan: &Workload, sources: &Sources) -> String {
     let Advised { report, launch, cycles, .. } = advised;
     let (kernel, launches) = (plan.launches[*launch].kernel.demangled_name(), plan.launches.len());
+    let sources = Sources::text_of(Some(sources), report);
     let which = if launches > 1 { format!(" (launch {} of {launches})", launch + 1) } else { String::new() };
     let (grid, block) = (Dimensions(report.grid_size), Dimensions(report.block_size));
     let mut text =
@@ -43,7 +44,7 @@ fn gain(advice: &Advice, before: u64) -> String {
     }
 }
 
-fn details(advice: &Advice, sources: &Sources) -> String {
+fn details(advice: &Advice, sources: &ModuleText) -> String {
     let mut text = wrapped(&format!("{}.", advice.problem), "   ");
     for place in advice.places.iter().take(MAX_PLACES) {
         let line = sources.text(place).map_or(String::new(), |line| format!(" | {line:.WIDTH$}"));

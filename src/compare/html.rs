@@ -43,8 +43,8 @@ fn comparison(id: &str, sides: &[Side], workload: &Workload, room: Room) -> Mark
     let heading = std::iter::once(String::new()).chain(sides.iter().map(|side| side.label.clone())).collect();
     let counters: Vec<_> = std::iter::once(heading).chain(workload.counters.iter().map(text::counter_row)).collect();
     let views = finished.iter().map(|&side| {
-        let (Side { label, config, .. }, sources) = (&sides[side], &workload.code[side].sources);
-        (&label[..], html::launches(&format!("{id}-{side}"), &workload.profiled(side), sources, config, room))
+        let (Side { label, .. }, sources) = (&sides[side], &workload.code[side].sources);
+        (&label[..], html::launches(&format!("{id}-{side}"), workload.reports(side), Some(sources), room))
     });
     html! {
         .columns { @for (side, outcome) in sides.iter().zip(&workload.results) { (column(side, outcome)) } }
@@ -61,11 +61,7 @@ fn comparison(id: &str, sides: &[Side], workload: &Workload, room: Room) -> Mark
 }
 
 fn stall_cycles(workload: &Workload, side: usize) -> StallCycles {
-    let mut sums = StallCycles::new();
-    for (&reason, cycles) in workload.profiled(side).iter().flat_map(|launch| &launch.profile.stall_cycles) {
-        *sums.entry(reason).or_default() += cycles;
-    }
-    sums
+    crate::profile::add_stalls(workload.reports(side).iter().filter_map(crate::profile::of).map(|profile| &profile.stall_cycles))
 }
 
 fn column(side: &Side, outcome: &Outcome) -> Markup {

@@ -9,7 +9,7 @@ use super::launches::{self, Job};
 use super::outputs::{Baseline, Checked, Ran, Verdict};
 use super::side::Side;
 use crate::Unfit;
-use crate::profile::{Profiled, Sources};
+use crate::profile::Sources;
 use crate::shell::expectations;
 use crate::shell::failure::Failure;
 use crate::shell::options::SimulationFlags;
@@ -29,14 +29,11 @@ pub struct Workload {
 /// The text of what a side ran.
 pub struct Code {
     pub sources: Sources,
-    /// Of each launch.
-    kernels: Vec<String>,
 }
 
 impl Code {
     pub fn of(job: &Job) -> Self {
-        let kernels = job.plan.launches.iter().map(|launch| launch.kernel.demangled_name()).collect();
-        Code { sources: Sources::new(&job.ptx, &job.module), kernels }
+        Code { sources: Sources::of_module(&job.ptx) }
     }
 }
 
@@ -125,9 +122,8 @@ impl Workload {
     }
 
     /// Empty for a side that did not finish.
-    pub fn profiled(&self, side: usize) -> Vec<Profiled<'_>> {
-        let reports = self.results[side].finished().into_iter().flat_map(|finished| &finished.reports);
-        self.code[side].kernels.iter().zip(reports).filter_map(|(name, report)| Profiled::new(name, report)).collect()
+    pub fn reports(&self, side: usize) -> &[Report] {
+        self.results[side].finished().map_or(&[], |finished| &finished.reports)
     }
 
     fn finish(&mut self, side: &Side, checked: Checked, unexpected: Vec<String>, reports: Vec<Report>) -> Finished {

@@ -4,14 +4,10 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::diagnostic::{Code, Diagnostic, Place, Setting};
-use crate::report::{REPORT_VERSION, Report};
-use crate::text::{decode_text, read_file};
-use crate::{Error, Workload};
+use crate::{Error, Report, Workload, saved};
 use serde_json::Value;
 
 use super::{comparable, fields};
-
-const MAX_BYTES: usize = 64 << 20;
 
 /// Figures of which less is better, whatever else changes. Rates, shares and registers trade against one another.
 const COSTS: [&str; 10] = [
@@ -48,13 +44,9 @@ impl Baseline {
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let name = path.as_ref().display().to_string();
         let place = Place::setting(Setting::Baseline, &name);
-        let bytes = read_file(path.as_ref(), MAX_BYTES).map_err(|error| error.diagnostic().at(place.clone()))?;
-        let reports = match serde_json::from_str(&decode_text(&bytes)) {
-            Ok(Value::Array(reports)) if !reports.is_empty() => reports,
-            Ok(report) => vec![report],
-            Err(error) => return Err(not_a_report(&format!("it is not JSON: {error}")).at(place).into()),
-        };
-        reports.iter().try_for_each(check_format).map_err(|problem| problem.at(place))?;
+        let text = saved::read(path.as_ref()).map_err(|error| error.diagnostic().at(place.clone()))?;
+        let reports = saved::parse(&text, Code::Baseline).map_err(|problem| problem.at(place.clone()))?;
+        reports.iter().try_for_each(check_counts).map_err(|problem| problem.at(place))?;
         Ok(Baseline { name, reports })
     }
 
@@ -136,24 +128,11 @@ fn costs(report: &Value) -> impl Iterator<Item = String> {
     fields::paths(report).into_iter().filter(|path| !path.starts_with("made_from.")).filter(is_cost)
 }
 
-fn check_format(report: &Value) -> Result<(), Diagnostic> {
-    let version = report["version"].as_u64().ok_or_else(|| not_a_report("it has no whole number in `version`"))?;
-    if version > REPORT_VERSION.into() {
-        return Err(Code::Baseline.error(format!(
-            "its format is version {version}, and this gpusim reads up to {REPORT_VERSION}; update it"
-        )));
-    }
-    if let Some(name) = ["kernel", "config"].into_iter().find(|&name| !report[name].is_string()) {
-        return Err(not_a_report(&format!("it names no `{name}`")));
-    }
+fn check_counts(report: &Value) -> Result<(), Diagnostic> {
     // Every report has this cost, so there is always something to compare.
     let mut counts = costs(report).chain(["warp_instructions".into()]);
     match counts.find(|path| !fields::get(report, path).is_some_and(Value::is_u64)) {
-        Some(path) => Err(not_a_report(&format!("it has no count in `{path}`"))),
+        Some(path) => Err(saved::not_a_report(Code::Baseline, &format!("it has no count in `{path}`"))),
         None => Ok(()),
     }
-}
-
-fn not_a_report(reason: &str) -> Diagnostic {
-    Code::Baseline.error(format!("this is not a JSON report of `gpusim run`, as {reason}"))
 }

@@ -7,7 +7,7 @@ use maud::{Markup, html};
 
 use super::page::clip;
 use super::percent;
-use crate::profile::stall_name;
+use crate::profile::{cycles_of, stall_name};
 use crate::render::unit_name;
 
 /// Less than this would read as 0%.
@@ -18,7 +18,7 @@ const UNITS_CAPTION: &str = "Shares of the launch's time, in the busiest unit of
 pub fn bar(percent: f64) -> Markup {
     html! {
         span.share {
-            span.track { i style={ "width:" (format!("{:.1}", percent.min(100.0))) "%" } {} }
+            span.track { i style={ "width:" (format!("{:.1}", percent.clamp(0.0, 100.0))) "%" } {} }
             span { (format!("{percent:.0}%")) }
         }
     }
@@ -28,7 +28,7 @@ pub fn bar(percent: f64) -> Markup {
 pub fn stalls(sides: &[(&str, StallCycles)]) -> Markup {
     let reasons: BTreeSet<_> = sides.iter().flat_map(|(_, cycles)| cycles.keys()).collect();
     let row = |reason| {
-        let share = |cycles: &StallCycles| percent(cycles.get(reason).copied().unwrap_or(0), cycles.values().sum());
+        let share = |cycles: &StallCycles| percent(cycles.get(reason).copied().unwrap_or(0), cycles_of(cycles));
         (stall_name(*reason).into(), sides.iter().map(|(_, cycles)| share(cycles)).collect())
     };
     let names: Vec<_> = sides.iter().map(|(name, _)| *name).filter(|name| !name.is_empty()).collect();

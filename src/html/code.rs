@@ -11,7 +11,7 @@ use super::lanes::Pictures;
 use super::page::clip;
 use super::summary::{excess, key, overhead};
 use super::{View, left_out, percent};
-use crate::profile::{Line, Place, access_name, lines, reasons};
+use crate::profile::{Line, CodeLine, access_name, lines, reasons};
 use crate::render::{count, counted};
 
 /// Lines of source to either side of one that ran.
@@ -31,10 +31,10 @@ impl<'a> Listing<'a> {
     }
 
     pub fn panes(&self) -> Markup {
-        let mut lines = lines(self.view.launch.profile);
-        lines.retain(|line| matches!(line.place, Place::Source(_)));
+        let mut lines = lines(self.view.profile);
+        lines.retain(|line| matches!(line.place, CodeLine::Source(_)));
         html! {
-            .panes { @if !lines.is_empty() { div { (self.source(&mut lines)) } } div { (self.instructions()) } }
+            .panes { @if !lines.is_empty() { div { (self.source(&lines)) } } div { (self.instructions()) } }
             p.aside {
                 @if lines.is_empty() {
                     "For lines of CUDA source, give gpusim the .cu file, or compile with nvcc -lineinfo. "
@@ -46,25 +46,25 @@ impl<'a> Listing<'a> {
         }
     }
 
-    fn source(&self, lines: &mut [Line]) -> Markup {
-        lines.sort_by_cached_key(|line| Reverse(line.cycles()));
-        let ran: BTreeMap<&Place, &Line> = lines.iter().map(|line| (&line.place, line)).collect();
+    /// `lines` has the costliest first.
+    fn source(&self, lines: &[Line]) -> Markup {
+        let ran: BTreeMap<&CodeLine, &Line> = lines.iter().map(|line| (&line.place, line)).collect();
         let mut places = BTreeSet::new();
-        for line in lines.iter() {
-            if let (Place::Source(source), true) = (&line.place, places.len() < self.most) {
+        for line in lines {
+            if let (CodeLine::Source(source), true) = (&line.place, places.len() < self.most) {
                 places.extend(self.around(source));
             }
         }
-        let shown = places.iter().filter(|&source| ran.contains_key(&Place::Source(source.clone()))).count();
+        let shown = places.iter().filter(|&source| ran.contains_key(&CodeLine::Source(source.clone()))).count();
         let places = Vec::from_iter(places);
         let runs = places.chunk_by(|a, b| a.file == b.file && b.line - a.line == 1);
         let rows = html! {
             @for run in runs {
-                tr.gap { td colspan="4" { (clip(&Place::Source(run[0].clone()).to_string())) } }
+                tr.gap { td colspan="4" { (clip(&CodeLine::Source(run[0].clone()).to_string())) } }
                 @for source in run {
-                    @let place = Place::Source(source.clone());
-                    @let lack = if self.view.sources.has_changed(source) { CHANGED } else { "(no source text)" };
-                    @let text = html! { (clip(self.view.sources.as_written(&place).unwrap_or(lack))) };
+                    @let place = CodeLine::Source(source.clone());
+                    @let lack = if self.view.module.has_changed(source) { CHANGED } else { "(no source text)" };
+                    @let text = html! { (clip(self.view.module.as_written(&place).unwrap_or(lack))) };
                     @match ran.get(&place) {
                         Some(line) => (self.row(line, source.line, text)),
                         None => tr.idle { td { (source.line) } td {} td {} td { (text) } },
@@ -82,19 +82,19 @@ impl<'a> Listing<'a> {
         (source.line.saturating_sub(reach)..=source.line.saturating_add(reach)).filter_map(|line| {
             let mut near = source.clone();
             near.line = line;
-            (near == *source || self.view.sources.are_in_one_function(&near, source)).then_some(near)
+            (near == *source || self.view.module.are_in_one_function(&near, source)).then_some(near)
         })
     }
 
     /// A row for each line of PTX, which may have become several instructions, and one for what was added there.
     fn instructions(&self) -> Markup {
-        let all = &self.view.launch.profile.instructions;
+        let all = &self.view.profile.instructions;
         let mut groups = BTreeMap::<_, Vec<usize>>::new();
         for (at, found) in all.iter().enumerate() {
             groups.entry((found.ptx_line, found.origin as u8, &found.source)).or_default().push(at);
         }
         let line = |group: &[usize]| Line {
-            place: Place::of(&all[group[0]]),
+            place: CodeLine::of(&all[group[0]]),
             instructions: group.iter().map(|&at| &all[at]).collect(),
         };
         let groups: Vec<_> = groups.into_values().collect();
@@ -114,12 +114,12 @@ impl<'a> Listing<'a> {
     }
 
     fn text(&self, group: &[usize]) -> Markup {
-        let all = &self.view.launch.profile.instructions;
+        let all = &self.view.profile.instructions;
         let InstructionProfile { origin, ptx_line, text, .. } = &all[group[0]];
         let added = counted(group.len() as u64, "instruction");
         html! {
             @match origin {
-                CodeOrigin::Source => (clip(self.view.sources.text(&Place::Ptx(*ptx_line)).as_ref().unwrap_or(text))),
+                CodeOrigin::Source => (clip(self.view.module.text(&CodeLine::Ptx(*ptx_line)).as_ref().unwrap_or(text))),
                 CodeOrigin::Spill => em { "spill code, " (added) },
                 _ => em { "saved registers, " (added) },
             }
@@ -136,7 +136,7 @@ impl<'a> Listing<'a> {
     }
 
     fn row(&self, line: &Line, number: u32, text: Markup) -> Markup {
-        let share = percent(line.cycles(), self.view.launch.profile.warp_cycles);
+        let share = percent(line.cycles(), self.view.profile.warp_cycles);
         let has_run = line.warp_instructions() > 0;
         html! {
             tr.idle[!has_run] data-line=(key(&line.place)) {

@@ -3,19 +3,21 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::report::views::Example;
+use crate::report::views::{Example, SharedBanks};
 use crate::report::{AccessProfile, InstructionProfile};
-use gpusim_arch::config::{BankRule, SharedMemory};
 use maud::{Markup, html};
 
 use super::page::clip;
 use super::summary::{describe, excess, overhead};
 use super::{View, left_out};
-use crate::profile::{Place, access_name};
+use crate::profile::{CodeLine, access_name, cycles_of};
 use crate::render::count;
 
 const SEGMENT_BYTES: u64 = 128;
 const SECTOR_WORDS: u64 = 8;
+/// No chip has more banks than this, or wider accesses.
+const MOST_BANKS: u32 = 64;
+const MOST_LANE_BYTES: u32 = 64;
 const CELL: u64 = 15;
 /// Room for the names of rows and of columns.
 const LEFT: u64 = 66;
@@ -30,11 +32,12 @@ pub(super) struct Pictures<'a> {
 
 impl<'a> Pictures<'a> {
     pub fn new(view: &'a View, most: usize) -> Self {
-        let instructions = &view.launch.profile.instructions;
+        let instructions = &view.profile.instructions;
         let places = |(at, found): (usize, &InstructionProfile)| (0..found.accesses.len()).map(move |n| (at, n));
         let mut shown: Vec<_> = instructions.iter().enumerate().flat_map(places).collect();
+        shown.retain(|_| view.profile.views.chip.is_some());
         shown.sort_by_cached_key(|&(at, number)| {
-            Reverse((excess(&instructions[at].accesses[number]), instructions[at].stall_cycles.values().sum::<u64>()))
+            Reverse((excess(&instructions[at].accesses[number]), cycles_of(&instructions[at].stall_cycles)))
         });
         let all = shown.len();
         shown.truncate(most);
@@ -46,9 +49,9 @@ impl<'a> Pictures<'a> {
         self.shown.contains(&(at, number)).then(|| format!("{}-lanes-{at}-{number}", self.view.id))
     }
 
-    pub fn chooser(&self) -> Markup {
+    pub fn chooser(&self, shared: &SharedBanks) -> Markup {
         let entry = |&(at, number): &(usize, usize)| {
-            let instruction = &self.view.launch.profile.instructions[at];
+            let instruction = &self.view.profile.instructions[at];
             (self.id(at, number), instruction, &instruction.accesses[number])
         };
         let entries: Vec<_> = self.shown.iter().map(entry).collect();
@@ -59,7 +62,7 @@ impl<'a> Pictures<'a> {
             select aria-label="Instruction" autocomplete="off" {
                 @for (id, instruction, access) in &entries {
                     option value=[id] {
-                        (access_name(access.space, access.kind)) " at " (clip(&Place::of(instruction).to_string()))
+                        (access_name(access.space, access.kind)) " at " (clip(&CodeLine::of(instruction).to_string()))
                         @if instruction.source.is_some() { ", PTX " (instruction.ptx_line) }
                         @if excess(access) > 0 { " (" (overhead(access)) " the ideal)" }
                     }
@@ -67,7 +70,7 @@ impl<'a> Pictures<'a> {
             }
             div {
                 @for (rank, (id, _, access)) in entries.iter().enumerate() {
-                    figure.lanes id=[id] hidden[rank > 0] { (picture(access, &self.view.config.machine().shared)) }
+                    figure.lanes id=[id] hidden[rank > 0] { (picture(access, shared)) }
                 }
             }
             (left_out(self.all, self.shown.len(), "picture", "of less wasteful or cheaper accesses"))
@@ -75,7 +78,7 @@ impl<'a> Pictures<'a> {
     }
 }
 
-fn picture(access: &AccessProfile, shared: &SharedMemory) -> Markup {
+fn picture(access: &AccessProfile, shared: &SharedBanks) -> Markup {
     let AccessProfile { example, cost, .. } = access;
     let is_banked = cost.traffic.bank_conflicts.is_some();
     let has_sectors = !is_banked && !cost.traffic.transactions_by_size.is_empty();
@@ -85,7 +88,7 @@ fn picture(access: &AccessProfile, shared: &SharedMemory) -> Markup {
         .scroll { (grid.draw()) }
         figcaption.aside {
             @if is_banked {
-                "A column is one of the " (shared.banks) " banks. Words that queue for a bank are stacked."
+                "A column is one of the " (grid.columns) " banks. Words that queue for a bank are stacked."
             } @else {
                 "A row is a " (SEGMENT_BYTES) "-byte segment, and a cell 4 bytes."
                 @if has_sectors && grid.rows.iter().any(Row::has_partial_sector) { " Tinted cells share a 32-byte sector with a lane, but go unused." }
@@ -117,7 +120,7 @@ struct Grid {
 fn words(example: &Example) -> impl Iterator<Item = (usize, u64)> {
     let active = example.addresses.iter().enumerate().filter_map(|(lane, address)| Some((lane, (*address)?)));
     active.flat_map(|(lane, address)| {
-        (0..u64::from(example.width)).step_by(4).map(move |offset| (lane, address.saturating_add(offset)))
+        (0..u64::from(example.width.min(MOST_LANE_BYTES))).step_by(4).map(move |offset| (lane, address.saturating_add(offset)))
     })
 }
 
@@ -141,15 +144,14 @@ impl Grid {
         Grid { corner: "byte", columns: SEGMENT_BYTES / 4, step: 4, rows: rows.collect(), has_sectors }
     }
 
-    fn of_banks(example: &Example, shared: &SharedMemory) -> Self {
-        let banks = u64::from(shared.banks);
-        let row_bytes = banks * u64::from(shared.bank_rule.bank_bytes());
-        let word_bytes = if shared.bank_rule == BankRule::WideBanksOfEightBytes { 8 } else { 4 };
+    fn of_banks(example: &Example, shared: &SharedBanks) -> Self {
+        let banks = u64::from(shared.banks.clamp(1, MOST_BANKS));
+        let (row_bytes, word_bytes) = (banks * u64::from(shared.bank_bytes.max(1)), u64::from(shared.word_bytes.max(1)));
         // Only lanes that are served together can conflict.
-        let together = match shared.bank_rule {
-            BankRule::SingleBroadcast => 16,
-            _ if example.width <= 4 => 32,
-            _ => (row_bytes / u64::from(example.width)).clamp(8, 32) as usize,
+        let together = match example.width {
+            _ if shared.serves_half_warps => 16,
+            ..=4 => 32,
+            width => (row_bytes / u64::from(width)).clamp(8, 32) as usize,
         };
         let mut queues = BTreeMap::<(usize, u64), Vec<u64>>::new();
         let mut rows = BTreeMap::<(usize, usize), Cells>::new();

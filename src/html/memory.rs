@@ -4,7 +4,7 @@ use crate::report::{Hits, SpaceTraffic, Timing, Traffic};
 use maud::{Markup, html};
 
 use super::page::table;
-use crate::render::{counted, size, traffic_rows};
+use crate::render::{counted, size, sum, traffic_rows};
 
 const LEAST_WIDTH: usize = 360;
 const LEAST_COLUMN: usize = 120;
@@ -42,7 +42,7 @@ fn routes(timing: &Timing) -> Vec<Route> {
     let none = &Traffic::default();
     let l1 = || timing.l1.as_ref().map(|hits| cache("L1", hits));
     let block_cache = || timing.block_cache.as_ref().map(|hits| cache("Block cache", hits));
-    let conflicts = kinds(&timing.shared).iter().filter_map(|traffic| traffic.bank_conflicts).sum();
+    let conflicts = sum(kinds(&timing.shared).iter().filter_map(|traffic| traffic.bank_conflicts));
     let banks = Level { name: "Banks", detail: counted(conflicts, "conflict") };
     let texture_cache = timing.texture_cache.as_ref().map(|hits| cache("Texture cache", hits));
 
@@ -57,7 +57,7 @@ fn routes(timing: &Timing) -> Vec<Route> {
     spaces.push(("Constant", [&timing.constant, none, none], Some(cache("Constant cache", &timing.constant_cache))));
 
     let route = |(name, kinds, server): (_, [&Traffic; 3], _)| {
-        let requests = kinds.iter().map(|traffic| traffic.requests).sum();
+        let requests = sum(kinds.iter().map(|traffic| traffic.requests));
         let space = Level { name, detail: counted(requests, "request") };
         (requests > 0).then(|| Route { space, flow: kinds.map(|traffic| traffic.bytes_moved), server })
     };
@@ -128,8 +128,8 @@ fn link(name: &str, flow: Flow, most: u64, middle: usize, span: std::ops::Range<
     let first = span.start + LINK / 2 + 11 - 7 * labels.len();
     html! {
         g data-link=(name) {
-            (arrow(read + atomic, middle as f64 - 46.0, bottom, top))
-            (arrow(written + atomic, middle as f64 - 27.0, top, bottom))
+            (arrow(sum([read, atomic]), middle as f64 - 46.0, bottom, top))
+            (arrow(sum([written, atomic]), middle as f64 - 27.0, top, bottom))
             @for ((sign, bytes), y) in labels.into_iter().zip((first..).step_by(14)) { text x=(middle - 13) y=(y) { (sign) " " (size(bytes)) } }
         }
     }

@@ -1,6 +1,6 @@
 //! Occupancy, live registers and activity, as line charts.
 
-use crate::report::views::Interval;
+use crate::report::views::{Chip, Interval};
 use crate::report::{AccessKind, CodeOrigin, InstructionProfile};
 use crate::workload::Dimensions;
 use maud::{Markup, html};
@@ -19,19 +19,19 @@ fn percent_axis(title: &str) -> Axis {
 }
 
 pub(super) fn occupancy_by_block_size(view: &View) -> Markup {
-    let threads = Dimensions(view.launch.report.block_size).count() as u32;
-    occupancy(view, "threads per block", &view.launch.profile.views.occupancy_by_block_size, threads)
+    let threads = Dimensions(view.report.block_size).count() as u32;
+    occupancy(view, "threads per block", &view.profile.views.occupancy_by_block_size, threads)
 }
 
 pub(super) fn occupancy_by_registers(view: &View) -> Markup {
-    let registers = view.launch.report.registers.per_thread;
-    occupancy(view, "registers per thread", &view.launch.profile.views.occupancy_by_registers, registers)
+    let registers = view.report.registers.per_thread;
+    occupancy(view, "registers per thread", &view.profile.views.occupancy_by_registers, registers)
 }
 
 fn occupancy(view: &View, title: &str, curve: &[(u32, f64)], own: u32) -> Markup {
-    let most = curve.last().map_or(1, |point| point.0).max(own);
+    let most = curve.last().map_or(1, |point| point.0).max(own).max(1);
     let x = Axis::new(title, Scale::stepped(most.into(), most.div_ceil(4).next_power_of_two().into()));
-    let percent = view.launch.report.occupancy.percent;
+    let percent = view.report.occupancy.percent;
     let series = [
         Series::new("all else the same", Mark::Line, 0, curve.iter().map(|&(x, y)| (x.into(), y))),
         Series::new(format!("this launch: {own}, {percent:.0}%"), Mark::Dots, 1, [(own.into(), percent)]),
@@ -40,7 +40,7 @@ fn occupancy(view: &View, title: &str, curve: &[(u32, f64)], own: u32) -> Markup
 }
 
 pub(super) fn live_registers(view: &View) -> Markup {
-    let (all, registers) = (&view.launch.profile.instructions, &view.launch.report.registers);
+    let (all, registers) = (&view.profile.instructions, &view.report.registers);
     let stride = all.len().div_ceil(MOST_POINTS).max(1);
     let groups = || (0..).step_by(stride).map(|at: usize| at as f64).zip(all.chunks(stride));
     let curve = |name: &str, colour, live: fn(&InstructionProfile) -> u32| {
@@ -76,14 +76,13 @@ pub(super) fn activity(view: &View) -> Markup {
     chart(&time_axis(view), &percent_axis("% of the whole chip"), &series)
 }
 
-pub(super) fn bandwidth(view: &View) -> Markup {
-    let machine = view.config.machine();
+pub(super) fn bandwidth(view: &View, chip: &Chip) -> Markup {
     let rate = |bytes: u64, Interval { cycles, .. }: &Interval| {
-        bytes as f64 / (cycles.end - cycles.start) as f64 * machine.clock_mhz / 1000.0
+        bytes as f64 / (cycles.end - cycles.start) as f64 * chip.clock_mhz / 1000.0
     };
     let mut series = vec![over_time(view, "DRAM", 0, |interval| rate(interval.dram_bytes, interval))];
-    series.extend(machine.l2.as_ref().map(|_| over_time(view, "L2", 1, |interval| rate(interval.l2_bytes, interval))));
-    let (x, peak) = (time_axis(view), machine.dram.peak_gb_per_s);
+    series.extend(view.timing.l2.as_ref().map(|_| over_time(view, "L2", 1, |interval| rate(interval.l2_bytes, interval))));
+    let (x, peak) = (time_axis(view), chip.dram_gb_per_s);
     series.push(Series::new("DRAM's peak", Mark::Dashes, 0, [(0.0, peak), (x.scale.most, peak)]));
     html! {
         (chart(&x, &Axis::new("GB/s", Scale::covering(Series::highest(&series))), &series))
@@ -92,14 +91,14 @@ pub(super) fn bandwidth(view: &View) -> Markup {
 }
 
 fn time_axis(view: &View) -> Axis {
-    let end = view.launch.profile.views.activity.last().map_or(0, |interval| interval.cycles.end);
+    let end = view.profile.views.activity.last().map_or(0, |interval| interval.cycles.end);
     Axis::new("cycle, without the fixed cost of a launch", Scale::up_to(end as f64))
 }
 
 /// Each step is the mean of some intervals, by their lengths.
 fn over_time(view: &View, name: &str, colour: usize, value: impl Fn(&Interval) -> f64) -> Series {
     let all: Vec<_> =
-        view.launch.profile.views.activity.iter().filter(|interval| !interval.cycles.is_empty()).collect();
+        view.profile.views.activity.iter().filter(|interval| !interval.cycles.is_empty()).collect();
     let step = |group: &[&Interval]| {
         let (start, end) = (group[0].cycles.start as f64, group[group.len() - 1].cycles.end as f64);
         let sum: f64 = group.iter().map(|part| value(part) * (part.cycles.end - part.cycles.start) as f64).sum();

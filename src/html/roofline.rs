@@ -1,14 +1,13 @@
 //! The launch's rate of work against its work per byte, under the chip's peaks.
 
 use crate::report::Bottleneck;
+use crate::report::views::Chip;
 use maud::{Markup, html};
 
 use super::View;
 use super::chart::{self, Axis, Mark, Series};
 use super::scale::{Scale, short};
-use crate::render::count;
-
-const SECTOR_BYTES: f64 = 32.0;
+use crate::render::{count, sum};
 
 /// What is counted as work.
 struct Work {
@@ -19,32 +18,30 @@ struct Work {
 }
 
 /// The float operations that would take longer. Those of tensor cores are not counted, so instructions stand in.
-fn work(view: &View) -> Work {
-    let (machine, views) = (view.config.machine(), &view.launch.profile.views);
-    let of = |noun, amount: u64, per_sm_cycle: f64| Work {
+fn work(view: &View, chip: &Chip) -> Work {
+    let views = &view.profile.views;
+    let of = |noun, amount: u64, per_cycle: f64| Work {
         noun,
         amount: amount as f64,
-        peak: per_sm_cycle * f64::from(machine.sms) * machine.clock_mhz / 1000.0,
+        peak: per_cycle * chip.clock_mhz / 1000.0,
     };
-    let single = of("FP32 operations", views.single_operations, 2.0 * f64::from(machine.pipes.float_lanes));
-    let double = of("FP64 operations", views.double_operations, 2.0 * f64::from(machine.pipes.double_lanes));
+    let single = of("FP32 operations", views.single_operations, chip.single_operations_per_cycle);
+    let double = of("FP64 operations", views.double_operations, chip.double_operations_per_cycle);
     let float = if double.amount / double.peak > single.amount / single.peak { double } else { single };
-    let uses_tensor_cores = view.launch.timing().utilization_percent.get(&Bottleneck::TensorPipe) > Some(&0.0);
+    let uses_tensor_cores = view.timing.utilization_percent.get(&Bottleneck::TensorPipe) > Some(&0.0);
     if float.amount > 0.0 && !uses_tensor_cores {
         return float;
     }
-    let issue = f64::from(machine.issue.schedulers) / f64::from(machine.issue.interval_cycles);
-    of("warp instructions", view.launch.report.warp_instructions, issue)
+    of("warp instructions", view.report.warp_instructions, chip.warp_instructions_per_cycle)
 }
 
-pub(super) fn chart(view: &View) -> Markup {
-    let (machine, timing, Work { noun, amount, peak }) = (view.config.machine(), view.launch.timing(), work(view));
-    let mut levels = vec![("DRAM", timing.dram.read_bytes + timing.dram.write_bytes, machine.dram.peak_gb_per_s)];
-    levels.extend(timing.l2.as_ref().zip(machine.l2.as_ref()).map(|(moved, l2)| {
-        let bandwidth = f64::from(l2.slices) * SECTOR_BYTES / l2.sector_cycles * machine.clock_mhz / 1000.0;
-        ("L2", moved.read_bytes + moved.write_bytes + moved.atomic_bytes, bandwidth)
+pub(super) fn chart(view: &View, chip: &Chip) -> Markup {
+    let (timing, Work { noun, amount, peak }) = (view.timing, work(view, chip));
+    let mut levels = vec![("DRAM", sum([timing.dram.read_bytes, timing.dram.write_bytes]), chip.dram_gb_per_s)];
+    levels.extend(timing.l2.as_ref().zip(chip.l2_gb_per_s).map(|(moved, bandwidth)| {
+        ("L2", sum([moved.read_bytes, moved.write_bytes, moved.atomic_bytes]), bandwidth)
     }));
-    levels.retain(|&(_, bytes, bandwidth)| bytes > 0 && bandwidth.is_finite());
+    levels.retain(|&(_, bytes, _)| bytes > 0);
     let rate = amount / timing.microseconds / 1000.0;
     let figure = |rate: f64| if rate < 100.0 { short(rate) } else { count(rate.round() as u64) };
     let reached = html! { p.aside { (figure(rate)) " billion " (noun) " a second, of a peak of " (figure(peak)) "." } };

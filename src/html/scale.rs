@@ -3,6 +3,9 @@
 use crate::render::count;
 
 const MOST_STEPS: f64 = 5.0;
+/// These bound an axis whose values are absurd.
+const MOST_TICKS: u32 = 100;
+const MOST_POWER: i32 = 300;
 /// Values that are further apart than this factor get a logarithmic axis.
 const WIDEST_LINEAR: f64 = 30.0;
 /// With more names than this, about half as many are shown.
@@ -20,7 +23,8 @@ pub struct Scale {
 impl Scale {
     /// From 0 to exactly `most`, which is positive.
     pub fn stepped(most: f64, step: f64) -> Self {
-        let ticks = (0..=(most / step + 1e-9) as u32).map(|multiple| labelled(f64::from(multiple) * step)).collect();
+        let steps = ((most / step + 1e-9) as u32).min(MOST_TICKS);
+        let ticks = (0..=steps).map(|multiple| labelled(f64::from(multiple) * step)).collect();
         Scale { least: 0.0, most, ticks, is_logarithmic: false }
     }
 
@@ -37,8 +41,8 @@ impl Scale {
 
     /// Between the powers of ten that hold these positive values.
     pub fn logarithmic(least: f64, most: f64) -> Self {
-        let low = least.log10().floor() as i32;
-        let high = (most.log10().ceil() as i32).max(low + 1);
+        let low = (least.log10().floor() as i32).clamp(-MOST_POWER, MOST_POWER - 1);
+        let high = (most.log10().ceil() as i32).clamp(low + 1, MOST_POWER);
         let stride = (f64::from(high - low) / (MOST_STEPS + 1.0)).ceil() as usize;
         let ticks = (low..=high).step_by(stride).map(|power| labelled(10f64.powi(power))).collect();
         Scale { least: 10f64.powi(low), most: 10f64.powi(high), ticks, is_logarithmic: true }

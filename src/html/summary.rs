@@ -1,15 +1,13 @@
 //! What a launch's views open with: how long it took, why, and on which lines.
 
-use std::cmp::Reverse;
-
-use crate::report::{AccessProfile, CodeOrigin, InstructionProfile};
+use crate::report::{AccessProfile, CodeOrigin, InstructionProfile, Report};
 use maud::{Markup, html};
 
 use super::bars::bar;
 use super::page::{clip, remarks};
 use super::{View, percent};
-use crate::profile::{Line, Place, access_name, lines, reasons};
-use crate::render::{Fact, checked_against, count, diagnosis, duration};
+use crate::profile::{Line, CodeLine, access_name, cycles_of, lines, reasons};
+use crate::render::{Fact, checked_against, count, diagnosis, duration, sampling, sum};
 
 const MOST_LINES: usize = 4;
 /// A line with less of the warps' cycles is no part of the answer, unless it is the costliest.
@@ -23,25 +21,25 @@ pub fn facts(facts: &[Fact]) -> Markup {
     html! { dl { @for (label, text) in facts { dt { (label) } dd { (text) } } } }
 }
 
-pub(super) fn answer(view: &View) -> Markup {
-    let (report, timing, all) = (view.launch.report, view.launch.timing(), view.launch.profile.warp_cycles);
-    let mut lines = lines(view.launch.profile);
-    lines.sort_by_cached_key(|line| Reverse(line.cycles()));
-    let notable = lines.iter().take(MOST_LINES).filter(|line| percent(line.cycles(), all) >= NOTABLE_PERCENT).count();
-    let in_spills = percent(spill_cycles(&view.launch.profile.instructions), all);
+/// `view` is the report's, if it has a profile.
+pub(super) fn answer(report: &Report, view: Option<&View>) -> Markup {
     html! {
         section.card.answer {
             div {
                 h3 { "Time" }
-                (time(timing.cycles, timing.microseconds))
-                (facts(&diagnosis(report)))
-                p.aside { "The config is " (checked_against(report.checked_against)) "." }
+                @if let Some(timing) = &report.timing {
+                    (time(timing.cycles, timing.microseconds))
+                    (facts(&[Vec::from_iter(sampling(report)), diagnosis(report)].concat()))
+                    p.aside { "The config is " (checked_against(report.checked_against)) "." }
+                } @else {
+                    p { "The run was functional, so it has no time and no traffic." }
+                }
             }
             div {
                 h3 { "Costliest lines " small { "by share of the warps' cycles" } }
-                ol.costliest {
-                    @if in_spills >= NOTABLE_PERCENT { li { (bar(in_spills)) span.bad { "Spill code, over all lines" } } }
-                    @for line in lines.iter().take(notable.max(1)) { (costly(view, line)) }
+                @match view {
+                    Some(view) => (costliest(view)),
+                    None => p.aside { "The report has no profile, which lines, stalls and most charts come from." },
                 }
             }
         }
@@ -50,9 +48,21 @@ pub(super) fn answer(view: &View) -> Markup {
     }
 }
 
+fn costliest(view: &View) -> Markup {
+    let (lines, all) = (lines(view.profile), view.profile.warp_cycles);
+    let notable = lines.iter().take(MOST_LINES).filter(|line| percent(line.cycles(), all) >= NOTABLE_PERCENT).count();
+    let in_spills = percent(spill_cycles(&view.profile.instructions), all);
+    html! {
+        ol.costliest {
+            @if in_spills >= NOTABLE_PERCENT { li { (bar(in_spills)) span.bad { "Spill code, over all lines" } } }
+            @for line in lines.iter().take(notable.max(1)) { (costly(view, line)) }
+        }
+    }
+}
+
 fn spill_cycles<'a>(instructions: impl IntoIterator<Item = &'a InstructionProfile>) -> u64 {
     let spills = instructions.into_iter().filter(|found| found.origin == CodeOrigin::Spill);
-    spills.flat_map(|found| found.stall_cycles.values()).sum()
+    sum(spills.map(|found| cycles_of(&found.stall_cycles)))
 }
 
 fn costly(view: &View, line: &Line) -> Markup {
@@ -61,10 +71,10 @@ fn costly(view: &View, line: &Line) -> Markup {
     let in_spills = percent(spill_cycles(line.instructions.iter().copied()), line.cycles());
     html! {
         li {
-            (bar(percent(line.cycles(), view.launch.profile.warp_cycles)))
+            (bar(percent(line.cycles(), view.profile.warp_cycles)))
             div {
                 button.link data-find=(key(&line.place)) { (clip(&line.place.to_string())) }
-                " " code { (clip(&view.sources.text(&line.place).unwrap_or_default())) }
+                " " code { (clip(&view.module.text(&line.place).unwrap_or_default())) }
                 p.aside {
                     (reasons(&line.stall_cycles()))
                     @if in_spills >= NOTABLE_PERCENT { "; " span.bad { (format!("{in_spills:.0}% in spill code")) } }
@@ -78,12 +88,12 @@ fn costly(view: &View, line: &Line) -> Markup {
 }
 
 /// The same for all elements that stand for one line. Files of one name in two folders are kept apart.
-pub(super) fn key(place: &Place) -> String {
+pub(super) fn key(place: &CodeLine) -> String {
     match place {
-        Place::Source(source) => {
+        CodeLine::Source(source) => {
             format!("{:x}:{}", xxhash_rust::xxh3::xxh3_64(source.file.as_bytes()) as u32, source.line)
         }
-        Place::Ptx(line) | Place::Part(line, _) => line.to_string(),
+        CodeLine::Ptx(line) | CodeLine::Part(line, _) => line.to_string(),
     }
 }
 

@@ -1,69 +1,127 @@
 //! A profile's instructions, summed by the line that they came from.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
+use std::fmt;
 
-use crate::report::{AccessProfile, CodeOrigin, InstructionProfile, Profile, StallCycles};
+use super::sources::printable;
+use crate::render::sum;
+use crate::report::{AccessProfile, CodeOrigin, InstructionProfile, Profile, SourcePlace, StallCycles};
+use crate::source_code::file_name;
 
-use super::sources::Place;
+/// A line of the source where the PTX says which, and otherwise of the PTX. It displays as `k.cu:12` or `PTX 40`.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum CodeLine {
+    /// A line of a source file.
+    Source(SourcePlace),
+    /// A line of the PTX, counted from 1.
+    Ptx(u32),
+    /// A line of a linked module, and where it is in its part.
+    Part(u32, SourcePlace),
+}
 
+impl CodeLine {
+    /// The line that an instruction came from.
+    pub fn of(instruction: &InstructionProfile) -> Self {
+        match (&instruction.source, &instruction.ptx_place) {
+            (Some(source), _) => CodeLine::Source(source.clone()),
+            (None, Some(in_part)) => CodeLine::Part(instruction.ptx_line, in_part.clone()),
+            (None, None) => CodeLine::Ptx(instruction.ptx_line),
+        }
+    }
+}
+
+impl fmt::Display for CodeLine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            CodeLine::Source(source) | CodeLine::Part(_, source) => write!(f, "{}:{}", printable(file_name(&source.file)), source.line),
+            CodeLine::Ptx(line) => write!(f, "PTX {line}"),
+        }
+    }
+}
+
+/// A line, with what its instructions cost.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Line<'a> {
-    pub place: Place,
+    /// Which line it is.
+    pub place: CodeLine,
+    /// The instructions that came from it, in the program's order.
     pub instructions: Vec<&'a InstructionProfile>,
 }
 
-/// The lines that ran, in the order of their places.
+/// The lines that ran, the costliest first.
 pub fn lines(profile: &Profile) -> Vec<Line<'_>> {
-    let mut lines = BTreeMap::<_, Vec<_>>::new();
+    let mut by_place = BTreeMap::<_, Vec<_>>::new();
     for instruction in profile.instructions.iter().filter(|instruction| instruction.executions > 0) {
-        lines.entry(Place::of(instruction)).or_default().push(instruction);
+        by_place.entry(CodeLine::of(instruction)).or_default().push(instruction);
     }
-    lines.into_iter().map(|(place, instructions)| Line { place, instructions }).collect()
+    let mut lines = Vec::from_iter(by_place.into_iter().map(|(place, instructions)| Line { place, instructions }));
+    lines.sort_by_cached_key(|line| Reverse(line.cycles()));
+    lines
+}
+
+/// The cycles of all reasons.
+pub(crate) fn cycles_of(stalls: &StallCycles) -> u64 {
+    sum(stalls.values().copied())
+}
+
+/// The cycles of each reason, over all the parts.
+pub(crate) fn add_stalls<'a>(parts: impl IntoIterator<Item = &'a StallCycles>) -> StallCycles {
+    let mut sums = StallCycles::new();
+    for (&reason, &cycles) in parts.into_iter().flatten() {
+        let so_far = sums.entry(reason).or_default();
+        *so_far = so_far.saturating_add(cycles);
+    }
+    sums
 }
 
 impl<'a> Line<'a> {
     fn sum(&self, count: impl Fn(&InstructionProfile) -> u64) -> u64 {
-        self.instructions.iter().map(|instruction| count(instruction)).sum()
+        sum(self.instructions.iter().map(|instruction| count(instruction)))
     }
 
-    /// The warps' cycles that are charged to it.
+    /// The warps' cycles that are charged to the line.
     pub fn cycles(&self) -> u64 {
-        self.sum(|instruction| instruction.stall_cycles.values().sum())
+        self.sum(|instruction| cycles_of(&instruction.stall_cycles))
     }
 
+    /// Those cycles by reason.
     pub fn stall_cycles(&self) -> StallCycles {
-        let mut sums = StallCycles::new();
-        for (&reason, cycles) in self.instructions.iter().flat_map(|instruction| &instruction.stall_cycles) {
-            *sums.entry(reason).or_default() += cycles;
-        }
-        sums
+        add_stalls(self.instructions.iter().map(|instruction| &instruction.stall_cycles))
     }
 
+    /// The warp instructions that the line issued.
     pub fn warp_instructions(&self) -> u64 {
         self.sum(|instruction| instruction.warp_instructions)
     }
 
+    /// The lanes that did the line's work, on average.
     pub fn mean_active_lanes(&self) -> f64 {
         self.sum(|instruction| instruction.active_lanes) as f64 / self.sum(|instruction| instruction.executions) as f64
     }
 
-    /// Each with what made its instruction.
+    /// The line's accesses, each with the reason that its instruction is in the program.
     pub fn accesses(&self) -> impl Iterator<Item = (CodeOrigin, &'a AccessProfile)> {
         self.instructions.iter().flat_map(|&found| found.accesses.iter().map(|access| (found.origin, access)))
     }
 
-    pub fn sum_of_accesses(&self, count: impl Fn(&AccessProfile) -> u64) -> u64 {
-        self.accesses().map(|(_, access)| count(access)).sum()
+    pub(crate) fn sum_of_accesses(&self, count: impl Fn(&AccessProfile) -> u64) -> u64 {
+        sum(self.accesses().map(|(_, access)| count(access)))
     }
 
+    /// The bytes that the line's spill code moved.
     pub fn spill_bytes(&self) -> u64 {
         let spills = self.accesses().filter(|(origin, _)| *origin == CodeOrigin::Spill);
-        spills.map(|(_, access)| access.cost.traffic.bytes_moved).sum()
+        sum(spills.map(|(_, access)| access.cost.traffic.bytes_moved))
     }
 
-    /// In the SM's own caches, if it looked anything up.
+    /// The hit rate in the SM's own caches, if the line looked anything up.
     pub fn hit_percent(&self) -> Option<f64> {
-        let lookups = self.accesses().filter_map(|(_, access)| access.cost.cache.as_ref());
-        let (hits, all) = lookups.fold((0, 0), |(hits, all), more| (hits + more.hits, all + more.hits + more.misses));
+        let lookups = || self.accesses().filter_map(|(_, access)| access.cost.cache.as_ref());
+        let hits = sum(lookups().map(|cache| cache.hits));
+        let all = hits.saturating_add(sum(lookups().map(|cache| cache.misses)));
         (all > 0).then(|| 100.0 * hits as f64 / all as f64)
     }
 }

@@ -1,4 +1,21 @@
-//! Views of a launch's profile.
+//! Where a profiled launch's time went: its lines as data and as text, and its timeline.
+//!
+//! ```
+//! use gpusim::profile::{self, Sources};
+//! use gpusim::{Config, RunOptions, Workload};
+//!
+//! # fn main() -> Result<(), gpusim::Error> {
+//! let config = Config::load("sm_90")?;
+//! let workload = Workload::read("examples/saxpy.ptx", &config)?;
+//! let mut options = RunOptions::default();
+//! options.profile = true;
+//! let report = &gpusim::run(&workload, &config, &options)?.reports[0];
+//!
+//! let text = profile::costliest(report, Some(&Sources::of_workload(&workload)), 3);
+//! assert!(text.is_some_and(|text| text.contains("The costliest 3 of")));
+//! # Ok(())
+//! # }
+//! ```
 
 mod lines;
 mod sources;
@@ -6,28 +23,17 @@ mod text;
 mod timeline;
 mod words;
 
-use crate::report::{Profile, Report, Timing};
+pub use self::lines::{CodeLine, Line, lines};
+pub(crate) use self::lines::{add_stalls, cycles_of};
+pub(crate) use self::sources::ModuleText;
+pub use self::sources::Sources;
+pub use self::text::costliest;
+pub(crate) use self::text::reasons;
+pub use self::timeline::{ChromeTrace, timeline};
+pub(crate) use self::words::{access_name, stall_name};
+use crate::report::{Profile, Report};
 
-pub use self::lines::{Line, lines};
-pub use self::sources::{Place, Sources};
-pub use self::text::{costliest, reasons};
-pub use self::timeline::text as timeline;
-pub use self::words::{access_name, stall_name};
-
-/// A launch's report, which has a profile, and its kernel's name in the source.
-#[derive(Clone, Copy)]
-pub struct Profiled<'a> {
-    pub kernel: &'a str,
-    pub report: &'a Report,
-    pub profile: &'a Profile,
-}
-
-impl<'a> Profiled<'a> {
-    pub fn new(kernel: &'a str, report: &'a Report) -> Option<Self> {
-        Some(Profiled { kernel, report, profile: report.timing.as_ref()?.profile.as_ref()? })
-    }
-
-    pub fn timing(&self) -> &'a Timing {
-        self.report.timing.as_ref().expect("a profile is part of a timing")
-    }
+/// A report's profile, if it has one.
+pub(crate) fn of(report: &Report) -> Option<&Profile> {
+    report.timing.as_ref()?.profile.as_ref()
 }

@@ -5,19 +5,33 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
-use crate::Ptx;
-use crate::report::{InstructionProfile, SourcePlace};
-use crate::source_code::{Definition, Role, SourceFile, file_name, lines_in, places};
 use gpusim_ir::Function;
 
-use crate::shell::output;
+use super::CodeLine;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::report::{Report, SourcePlace};
+use crate::source_code::{Definition, Role, SourceFile, lines_in, places};
+use crate::{Ptx, Workload, demangle};
 
+/// The text that views show beside a profile's figures: of some modules' PTX, and of their device functions' source.
+///
+/// A source file is looked for where the PTX says, and then beside the PTX's own file.
 pub struct Sources {
+    modules: Vec<ModuleText>,
+    files: Vec<PathBuf>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// The text of one module. The default has none.
+#[derive(Default)]
+pub(crate) struct ModuleText {
+    hash: String,
+    kernels: BTreeSet<String>,
     ptx: Vec<String>,
     /// By the names that the PTX has for them. Those that could not be read are absent.
     files: HashMap<String, Excerpt>,
-    paths: Vec<PathBuf>,
 }
 
 #[derive(Default)]
@@ -32,39 +46,65 @@ struct SourceLine {
     function: u32,
 }
 
-/// A line of the source where the PTX says which, and otherwise of the PTX.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Place {
-    Source(SourcePlace),
-    Ptx(u32),
-    /// A line of a linked module, and where it is in its part.
-    Part(u32, SourcePlace),
-}
-
-impl Place {
-    pub fn of(instruction: &InstructionProfile) -> Self {
-        match (&instruction.source, &instruction.ptx_place) {
-            (Some(source), _) => Place::Source(source.clone()),
-            (None, Some(in_part)) => Place::Part(instruction.ptx_line, in_part.clone()),
-            (None, None) => Place::Ptx(instruction.ptx_line),
-        }
-    }
-}
-
-impl std::fmt::Display for Place {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        match self {
-            Place::Source(source) | Place::Part(_, source) => {
-                write!(f, "{}:{}", printable(file_name(&source.file)), source.line)
-            }
-            Place::Ptx(line) => write!(f, "PTX {line}"),
-        }
-    }
-}
-
 impl Sources {
-    /// A source file is looked for where the PTX says, and then beside `module`.
-    pub fn new(ptx: &Ptx, module: &Path) -> Self {
+    /// Reads the source files of a module.
+    pub fn of_module(ptx: &Ptx) -> Self {
+        Sources::of_modules(std::slice::from_ref(ptx))
+    }
+
+    /// Reads the source files of all of a workload's modules.
+    pub fn of_workload(workload: &Workload) -> Self {
+        Sources::of_modules(workload.modules())
+    }
+
+    /// Reads the source files of several modules, such as those of a comparison's sides.
+    pub fn of_modules<'a>(modules: impl IntoIterator<Item = &'a Ptx>) -> Self {
+        let mut sources = Sources { modules: Vec::new(), files: Vec::new(), warnings: Vec::new() };
+        for ptx in modules {
+            let hash = ptx.outline.hash();
+            if sources.modules.iter().all(|module| module.hash != hash) {
+                sources.add(ptx, hash);
+            }
+        }
+        sources
+    }
+
+    /// Every source file that was read.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
+    }
+
+    /// A warning for each source file that has changed since its PTX was made. Its text is not shown.
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// A warning for each profiled kernel whose PTX is not among these modules. Views then show none of its text.
+    pub fn missing_for(&self, reports: &[Report]) -> Vec<Diagnostic> {
+        let lacking = reports.iter().filter(|report| super::of(report).is_some() && self.find(report).is_none());
+        let warn = |kernel| {
+            let kernel = printable(&demangle(kernel));
+            Code::NotComparable
+                .warning(format!("the report of `{kernel:.200}` was made from other PTX, so no text is shown for it"))
+        };
+        BTreeSet::from_iter(lacking.map(|report| report.kernel.as_str())).into_iter().map(warn).collect()
+    }
+
+    /// The text that goes with a report, which is empty if there is none.
+    pub(crate) fn text_of<'a>(sources: Option<&'a Sources>, report: &Report) -> &'a ModuleText {
+        static NONE: LazyLock<ModuleText> = LazyLock::new(ModuleText::default);
+        sources.and_then(|sources| sources.find(report)).unwrap_or(&NONE)
+    }
+
+    /// A profile that has no hash is matched by its kernel's name alone.
+    fn find(&self, report: &Report) -> Option<&ModuleText> {
+        let hash = super::of(report).and_then(|profile| profile.views.ptx_hash.as_ref());
+        let mut with_kernel = self.modules.iter().filter(|module| module.kernels.contains(&report.kernel));
+        with_kernel.find(|module| hash.is_none_or(|hash| *hash == module.hash))
+    }
+
+    fn add(&mut self, ptx: &Ptx, hash: String) {
+        let module = ptx.files().first().map_or(Path::new(""), PathBuf::as_path);
         let (functions, is_fresh) = (&ptx.ir().functions, ptx.compiler().is_some());
         let numbers: BTreeSet<u32> = functions.iter().flat_map(places).map(|place| place.file).collect();
         let found: Vec<_> =
@@ -81,7 +121,8 @@ impl Sources {
                 if ptx.was_compiled_from(&file.path) { Excerpt::new(file, &code, true) } else { Excerpt::default() }
             } else if (is_known && file.is_newer) || has_moved(file, &code) {
                 let (path, name) = (file.path.display(), ptx.name());
-                output::warnings(&[format!("{path} has changed since {name} was made, so its text is not shown")]);
+                let problem = format!("{path} has changed since {name} was made, so its text is not shown");
+                self.warnings.push(Code::CudaSource.warning(problem));
                 Excerpt { has_changed: true, ..Excerpt::default() }
             } else if is_known {
                 Excerpt::new(file, &code, false)
@@ -90,24 +131,28 @@ impl Sources {
             };
             files.insert(ptx.ir().source_files[number].clone(), excerpt);
         }
-        let paths = found.into_iter().map(|(_, file)| file.path).collect();
-        Sources { ptx: ptx.text().lines().map(String::from).collect(), files, paths }
+        self.files.extend(found.into_iter().map(|(_, file)| file.path));
+        let kernels = ptx.kernels().iter().map(|kernel| kernel.name().into()).collect();
+        self.modules.push(ModuleText { hash, kernels, ptx: ptx.text().lines().map(String::from).collect(), files });
     }
+}
 
-    /// Every source file that was read.
-    pub fn files(&self) -> &[PathBuf] {
-        &self.paths
+impl std::fmt::Debug for Sources {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Sources").field("files", &self.files).finish_non_exhaustive()
     }
+}
 
+impl ModuleText {
     /// The line's text on one line, if it is known.
-    pub fn text(&self, place: &Place) -> Option<String> {
+    pub fn text(&self, place: &CodeLine) -> Option<String> {
         self.as_written(place).map(printable)
     }
 
-    pub fn as_written(&self, place: &Place) -> Option<&str> {
+    pub fn as_written(&self, place: &CodeLine) -> Option<&str> {
         match place {
-            Place::Source(source) => Some(&self.line(source)?.text),
-            Place::Ptx(line) | Place::Part(line, _) => Some(self.ptx.get((*line as usize).checked_sub(1)?)?),
+            CodeLine::Source(source) => Some(&self.line(source)?.text),
+            CodeLine::Ptx(line) | CodeLine::Part(line, _) => Some(self.ptx.get((*line as usize).checked_sub(1)?)?),
         }
     }
 
@@ -126,11 +171,11 @@ impl Sources {
 }
 
 /// Each function of the PTX, with the lines that its instructions have in one file.
-type Code<'a> = [(&'a Function, Vec<u32>)];
+type FunctionLines<'a> = [(&'a Function, Vec<u32>)];
 
 impl Excerpt {
     /// Line info that `is_fresh` from the compiler also shows device code in a macro, or in a host function's lambda.
-    fn new(file: &SourceFile, code: &Code, is_fresh: bool) -> Self {
+    fn new(file: &SourceFile, code: &FunctionLines, is_fresh: bool) -> Self {
         let used: BTreeSet<u32> = code.iter().flat_map(|(_, lines)| lines).copied().collect();
         let defined: BTreeSet<_> = code
             .iter()
@@ -161,7 +206,7 @@ impl Excerpt {
 }
 
 /// Whether the file defines one of the kernels, but not where the PTX says that its code is.
-fn has_moved(file: &SourceFile, code: &Code) -> bool {
+fn has_moved(file: &SourceFile, code: &FunctionLines) -> bool {
     let text: Vec<&str> = file.text.lines().map(str::trim).collect();
     let has_code = |line: &u32| text.get(*line as usize - 1).is_some_and(|t| !t.is_empty() && !t.starts_with("//"));
     let mut kernels = code.iter().filter(|(function, lines)| function.is_kernel && !lines.is_empty());
@@ -180,7 +225,7 @@ fn has_moved(file: &SourceFile, code: &Code) -> bool {
 }
 
 /// With single spaces, and nothing that a terminal would act on.
-fn printable(text: &str) -> String {
+pub(super) fn printable(text: &str) -> String {
     let words = text.split(|c: char| c.is_whitespace() || c.is_control()).filter(|word| !word.is_empty());
     words.collect::<Vec<_>>().join(" ")
 }

@@ -1,19 +1,21 @@
-//! `--lines`, for a terminal.
+//! The costliest lines, for a terminal.
 
 use std::cmp::Reverse;
 
-use crate::report::{Profile, StallCycles, VariableTraffic};
+use crate::report::{Profile, Report, StallCycles, VariableTraffic};
 
-use super::{Line, Sources, access_name, lines, stall_name};
+use super::{Line, ModuleText, Sources, access_name, cycles_of, lines, stall_name};
 use crate::render::{count, size, table};
 
 const MAX_TEXT_CHARS: usize = 110;
 /// A reason with less of the cycles is not worth a mention.
 const NOTABLE_PERCENT: f64 = 3.0;
 
-pub fn costliest(profile: &Profile, sources: &Sources, most: usize) -> String {
-    let mut lines = lines(profile);
-    lines.sort_by_cached_key(|line| Reverse(line.cycles()));
+/// A table of the `most` costliest lines with their stalls and access patterns, and one of each variable's traffic.
+/// It is `None` for a report with no profile.
+pub fn costliest(report: &Report, sources: Option<&Sources>, most: usize) -> Option<String> {
+    let (profile, module) = (super::of(report)?, Sources::text_of(sources, report));
+    let lines = lines(profile);
     let (all, shown) = (lines.len(), &lines[..most.min(lines.len())]);
 
     let (cycles, reasons) = (count(profile.warp_cycles), reasons(&profile.stall_cycles));
@@ -24,12 +26,12 @@ pub fn costliest(profile: &Profile, sources: &Sources, most: usize) -> String {
     let rows = table(&rows.collect::<Vec<_>>(), "<>>>>>>>>>");
     for (row, line) in rows.lines().zip(std::iter::once(None).chain(shown.iter().map(Some))) {
         text += &format!("{row}\n");
-        text.extend(line.into_iter().flat_map(|line| details(line, sources)).map(|detail| format!("    {detail}\n")));
+        text.extend(line.into_iter().flat_map(|line| details(line, module)).map(|detail| format!("    {detail}\n")));
     }
     if profile.instructions.iter().all(|instruction| instruction.source.is_none()) {
         text += "\nFor lines of CUDA source, give gpusim the .cu file, or compile with `nvcc -lineinfo`.\n";
     }
-    text + &variables(&profile.variables)
+    Some(text + &variables(&profile.variables))
 }
 
 fn row(line: &Line, profile: &Profile) -> Vec<String> {
@@ -37,7 +39,7 @@ fn row(line: &Line, profile: &Profile) -> Vec<String> {
     vec![
         line.place.to_string(),
         count(line.cycles()),
-        format!("{:.0}%", 100.0 * line.cycles() as f64 / profile.warp_cycles as f64),
+        format!("{:.0}%", 100.0 * line.cycles() as f64 / profile.warp_cycles.max(1) as f64),
         count(line.warp_instructions()),
         format!("{:.1}", line.mean_active_lanes()),
         unless_zero(line.sum_of_accesses(|access| access.cost.traffic.transactions), count),
@@ -48,8 +50,8 @@ fn row(line: &Line, profile: &Profile) -> Vec<String> {
     ]
 }
 
-fn details(line: &Line, sources: &Sources) -> Vec<String> {
-    let mut details = Vec::from_iter(sources.text(&line.place).map(|text| format!("| {text:.MAX_TEXT_CHARS$}")));
+fn details(line: &Line, module: &ModuleText) -> Vec<String> {
+    let mut details = Vec::from_iter(module.text(&line.place).map(|text| format!("| {text:.MAX_TEXT_CHARS$}")));
     details.extend((line.cycles() > 0).then(|| format!("cycles: {}", reasons(&line.stall_cycles()))));
     for (_, access) in line.accesses() {
         let (name, variables) = (access_name(access.space, access.kind), access.variables.join(", "));
@@ -63,7 +65,7 @@ fn details(line: &Line, sources: &Sources) -> Vec<String> {
 }
 
 pub fn reasons(cycles: &StallCycles) -> String {
-    let all = cycles.values().sum::<u64>() as f64;
+    let all = cycles_of(cycles) as f64;
     let mut shares: Vec<_> = cycles.iter().map(|(&reason, &cycles)| (reason, 100.0 * cycles as f64 / all)).collect();
     shares.sort_by(|a, b| b.1.total_cmp(&a.1));
     let notable = shares.iter().filter(|(_, percent)| *percent >= NOTABLE_PERCENT);

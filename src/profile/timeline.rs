@@ -1,71 +1,95 @@
-//! `--timeline`: the Chrome trace format, with a process for each SM and a thread for each block slot and warp slot.
+//! Timelines in the Chrome trace format, with a process for each SM and a thread for each block slot and warp slot.
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::report::views::{Span, Subject};
 use serde_json::json;
 
-use super::sources::Place;
-use super::{Profiled, Sources, access_name, stall_name};
-use crate::shell::output;
+use super::{CodeLine, ModuleText, Sources, access_name, stall_name};
+use crate::demangle;
+use crate::diagnostic::{Code, Diagnostic};
+use crate::render::counted;
+use crate::report::views::{Span, Subject};
+use crate::report::{Profile, Report};
 
-/// With the texts cut as below, this keeps a file under 50 MB.
-const MAX_SPANS: usize = 100_000;
+/// With the default number of spans, this keeps a file under 50 MB.
 const MAX_TEXT_CHARS: usize = 60;
 /// Block slots come before warp slots.
 const FIRST_WARP_TRACK: u32 = 1000;
 
-pub fn text(launches: &[Profiled], sources: &Sources) -> String {
-    let mut trace = Trace { sources, events: Vec::new(), sms: BTreeSet::new(), tracks: BTreeMap::new(), start: 0.0 };
-    for launch in launches {
-        trace.launch(launch);
+/// A timeline that Perfetto opens.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct ChromeTrace {
+    /// The text of the file.
+    pub json: String,
+    /// They say where a timeline was cut short, or that it is empty.
+    pub warnings: Vec<Diagnostic>,
+}
+
+/// The timelines of the SMs in [`RunOptions::timeline_sms`](crate::RunOptions::timeline_sms), with the launches one
+/// after another. The spans are not saved with a report, so the reports must come straight from their run.
+pub fn timeline(reports: &[Report], sources: Option<&Sources>) -> ChromeTrace {
+    let mut trace = Trace::default();
+    for report in reports {
+        trace.launch(report, Sources::text_of(sources, report));
     }
     if trace.sms.is_empty() {
-        output::message("warning: the timeline is empty, as no block ran on its SMs\n");
+        trace.warnings.push(Code::OutputLost.warning("the timeline is empty, as no block ran on its SMs"));
     }
     let name = |kind, sm: u32, track: u32, name| json!({"ph": "M", "name": kind, "pid": sm + 1, "tid": track, "args": {"name": name}});
     let processes = trace.sms.iter().map(|&sm| name("process_name", sm, 0, format!("SM {sm}")));
     let threads = trace.tracks.into_iter().map(|((sm, track), text)| name("thread_name", sm, track, text));
     let events: Vec<_> = processes.chain(threads).map(|event| event.to_string()).chain(trace.events).collect();
-    format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", events.join(",\n"))
+    let json = format!("{{\"displayTimeUnit\":\"ns\",\"traceEvents\":[\n{}\n]}}\n", events.join(",\n"));
+    ChromeTrace { json, warnings: trace.warnings }
 }
 
-struct Trace<'a> {
-    sources: &'a Sources,
+#[derive(Default)]
+struct Trace {
     /// As JSON text, which takes far less memory.
     events: Vec<String>,
     sms: BTreeSet<u32>,
     tracks: BTreeMap<(u32, u32), String>,
     /// Of the current launch, in microseconds.
     start: f64,
+    warnings: Vec<Diagnostic>,
 }
 
-impl Trace<'_> {
-    fn launch(&mut self, launch: &Profiled) {
-        let timing = launch.timing();
-        for timeline in &launch.profile.views.timelines {
+struct Launch<'a> {
+    kernel: String,
+    profile: &'a Profile,
+    module: &'a ModuleText,
+    cycle_microseconds: f64,
+}
+
+impl Trace {
+    fn launch(&mut self, report: &Report, module: &ModuleText) {
+        let Some((timing, profile)) = report.timing.as_ref().zip(super::of(report)) else { return };
+        let cycle_microseconds = timing.microseconds / timing.cycles as f64;
+        let launch = Launch { kernel: demangle(&report.kernel), profile, module, cycle_microseconds };
+        for timeline in &profile.views.timelines {
             self.sms.insert(timeline.sm);
             for span in &timeline.spans {
-                self.span(launch, timeline.sm, span, timing.microseconds / timing.cycles as f64);
+                self.span(&launch, timeline.sm, span);
             }
             if let Some(cycle) = timeline.cut_at {
-                let (sm, kernel) = (timeline.sm, launch.kernel);
-                output::message(&format!(
-                    "warning: the timeline holds {MAX_SPANS} spans, so that of SM {sm} in {kernel} stops near cycle {cycle}\n"
-                ));
+                let (sm, kernel, spans) = (timeline.sm, &launch.kernel, counted(timeline.spans.len() as u64, "span"));
+                self.warnings.push(Code::OutputLost.warning(format!(
+                    "the timeline is full after {spans}, so that of SM {sm} in {kernel} stops near cycle {cycle}"
+                )));
             }
         }
         self.start += timing.microseconds;
     }
 
-    fn span(&mut self, launch: &Profiled, sm: u32, Span { cycles, subject }: &Span, cycle_microseconds: f64) {
+    fn span(&mut self, launch: &Launch, sm: u32, Span { cycles, subject, .. }: &Span) {
         // Viewers round to nanoseconds, which must not make a span stick out of the one that holds it.
-        let nanoseconds = |cycle: u64| (1000.0 * (self.start + cycle as f64 * cycle_microseconds)).round();
+        let nanoseconds = |cycle: u64| (1000.0 * (self.start + cycle as f64 * launch.cycle_microseconds)).round();
         let (from, to) = (nanoseconds(cycles.start), nanoseconds(cycles.end));
         let instruction = |place: u32| &launch.profile.instructions[place as usize];
         let line = |place: u32| {
-            let place = Place::of(instruction(place));
-            format!("{:.MAX_TEXT_CHARS$}", format!("{place} {}", self.sources.text(&place).unwrap_or_default()))
+            let place = CodeLine::of(instruction(place));
+            format!("{:.MAX_TEXT_CHARS$}", format!("{place} {}", launch.module.text(&place).unwrap_or_default()))
         };
         let warp_track = |warp| (FIRST_WARP_TRACK + warp, format!("warp slot {warp}"));
         let (category, (track, track_name), name, mut details) = match *subject {

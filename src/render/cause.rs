@@ -45,7 +45,7 @@ fn wasted_bytes(Timing { global, local, block, texture, l2, .. }: &Timing) -> Op
 }
 
 fn sum(kinds: &[&Traffic], count: impl Fn(&Traffic) -> u64) -> u64 {
-    kinds.iter().map(|traffic| count(traffic)).sum()
+    super::sum(kinds.iter().map(|traffic| count(traffic)))
 }
 
 /// The part's percentage, if it is most of the whole.

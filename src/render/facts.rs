@@ -4,7 +4,7 @@ use crate::report::{BlockMemory, Bottleneck, Occupancy, Provenance, Registers, R
 use crate::workload::Dimensions;
 
 use super::cause::cause;
-use super::{counted, limiter, size};
+use super::{count, counted, limiter, size};
 
 /// A label and its text.
 pub type Fact = (&'static str, String);
@@ -13,6 +13,14 @@ pub type Fact = (&'static str, String);
 pub fn setting(report: &Report) -> String {
     let (grid, block) = (Dimensions(report.grid_size), Dimensions(report.block_size));
     format!("on {} ({}), grid {grid}, block {block}", report.config, report.board)
+}
+
+/// How far the time of a sampled launch can be trusted.
+pub fn sampling(report: &Report) -> Option<Fact> {
+    let sampled = report.timing.as_ref()?.sampled.as_ref()?;
+    let (timed, blocks) = (count(sampled.timed_blocks), count(Dimensions(report.grid_size).count()));
+    let doubt = sampled.uncertainty_percent;
+    Some(("Sampled", format!("{timed} of {blocks} blocks timed; the time is an estimate, ±{doubt:.1}%")))
 }
 
 /// Why a launch took as long as it did; nothing for a functional run.
@@ -127,7 +135,7 @@ fn registers(registers: &Registers, occupancy: &Occupancy) -> Vec<Fact> {
     let per_thread = format!("{per_thread} per thread{}", arrays.unwrap_or_default());
     let in_shared = registers.shared_spill_bytes.filter(|&bytes| bytes > 0);
     let stack = stack + &in_shared.map(|bytes| format!(", {bytes} B of it in shared memory")).unwrap_or_default();
-    if spill_store_bytes + spill_load_bytes == 0 {
+    if *spill_store_bytes == 0 && *spill_load_bytes == 0 {
         return vec![("Registers", format!("{per_thread}, no spills, {stack}"))];
     }
     let gain = match occupancy.blocks_per_sm_without_spills {

@@ -1,4 +1,15 @@
 //! Results as text for a terminal.
+//!
+//! ```
+//! use gpusim::{Config, RunOptions, Workload, render};
+//!
+//! # fn main() -> Result<(), gpusim::Error> {
+//! let config = Config::load("sm_90")?;
+//! let run = gpusim::run(&Workload::read("examples/saxpy.ptx", &config)?, &config, &RunOptions::default())?;
+//! assert!(render::report(&run.reports[0]).starts_with("saxpy on sm_90"));
+//! # Ok(())
+//! # }
+//! ```
 
 mod buffer;
 mod cause;
@@ -9,12 +20,13 @@ mod report;
 
 use crate::report::{CheckedAgainst, Limiter};
 pub use buffer::buffer;
-pub use facts::{Fact, diagnosis, resources, setting, unit_name};
+pub(crate) use facts::{Fact, diagnosis, resources, sampling, setting, unit_name};
 pub use inspection::inspection;
 pub use listing::listing;
-pub use report::{report, total, traffic_rows};
+pub(crate) use report::traffic_rows;
+pub use report::{report, total};
 
-/// Columns two spaces apart. `alignment` has `<` or `>` for each column.
+/// The rows in columns that are two spaces apart. For each column, `alignment` has `<` for the left or `>` for the right.
 pub fn table(rows: &[Vec<String>], alignment: &str) -> String {
     let width_of =
         |column| rows.iter().filter_map(|row| row.get(column)).map(|cell: &String| cell.chars().count()).max();
@@ -29,7 +41,12 @@ pub fn table(rows: &[Vec<String>], alignment: &str) -> String {
     rows.iter().map(line).collect()
 }
 
-/// With commas between the thousands.
+/// A saved report may hold any numbers, so sums of its counts stop at the largest that there is.
+pub(crate) fn sum(counts: impl IntoIterator<Item = u64>) -> u64 {
+    counts.into_iter().fold(0, u64::saturating_add)
+}
+
+/// A number with commas between the thousands.
 pub fn count(number: u64) -> String {
     match number {
         ..1000 => number.to_string(),
@@ -42,7 +59,7 @@ pub fn counted(number: u64, noun: &str) -> String {
     format!("{} {noun}{}", count(number), if number == 1 { "" } else { "s" })
 }
 
-/// In powers of 1024, with a decimal unless that is exactly 0.
+/// A number of bytes in powers of 1024, with a decimal unless that is exactly 0.
 pub fn size(bytes: u64) -> String {
     let Some((unit, name)) =
         [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")].into_iter().find(|&(unit, _)| bytes >= unit)
@@ -52,6 +69,7 @@ pub fn size(bytes: u64) -> String {
     format!("{:.*} {name}", usize::from(!bytes.is_multiple_of(unit)), bytes as f64 / unit as f64)
 }
 
+/// A time in microseconds, or in milliseconds if it is long.
 pub fn duration(microseconds: f64) -> String {
     if microseconds < 1e4 { format!("{microseconds:.2} µs") } else { format!("{:.2} ms", microseconds / 1e3) }
 }
@@ -61,6 +79,7 @@ pub fn whole_lines(text: &str) -> String {
     if text.is_empty() || text.ends_with('\n') { text.into() } else { format!("{text}\n") }
 }
 
+/// What a config has been compared with, in words that follow "the config is".
 pub fn checked_against(evidence: CheckedAgainst) -> &'static str {
     match evidence {
         CheckedAgainst::Card => "checked against a card",

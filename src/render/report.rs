@@ -1,24 +1,22 @@
 //! A launch's report, on one screen.
 
+use crate::demangle;
 use crate::report::{Hits, Report, Timing, Traffic};
 
-use super::{checked_against, count, counted, diagnosis, duration, resources, setting, size, table, whole_lines};
+use super::{checked_against, count, counted, diagnosis, duration, resources, sampling, setting, size, sum, table, whole_lines};
 
-pub fn report(report: &Report, kernel: &str) -> String {
+/// What the kernel printed, and then the launch's time, resources, traffic and notes. The report's warnings are left
+/// to the caller, which may want them on another stream.
+pub fn report(report: &Report) -> String {
     let mut text = whole_lines(&report.printed) + if report.printed.is_empty() { "" } else { "\n" };
-    text += &format!("{kernel} {}\n\n", setting(report));
+    text += &format!("{} {}\n\n", demangle(&report.kernel), setting(report));
 
     if let Some(timing) = &report.timing {
         let time = time(timing.cycles, timing.microseconds);
         text += &line("Time", &format!("{time} (config {})", checked_against(report.checked_against)));
-        if let Some(sampled) = &timing.sampled {
-            let blocks = report.grid_size.iter().map(|&size| u64::from(size)).product();
-            let timed = format!("{} of {} blocks timed", count(sampled.timed_blocks), count(blocks));
-            text +=
-                &line("Sampled", &format!("{timed}; the time is an estimate, ±{:.1}%", sampled.uncertainty_percent));
-        }
     }
-    text.extend(diagnosis(report).iter().chain(&resources(report)).map(|(label, fact)| line(label, fact)));
+    let facts = sampling(report).into_iter().chain(diagnosis(report)).chain(resources(report));
+    text.extend(facts.map(|(label, fact)| line(label, &fact)));
     if let Some(timing) = &report.timing {
         text += &format!("\n{}{}", traffic_table(timing), hierarchy(timing));
     }
@@ -29,15 +27,15 @@ pub fn report(report: &Report, kernel: &str) -> String {
     text
 }
 
-/// The time of a sequence of launches; nothing for functional runs.
+/// The whole time of a sequence of launches, after an empty line. It is empty if any of them has no timing.
 pub fn total(reports: &[Report]) -> String {
     let Some(timings) = reports.iter().map(|report| report.timing.as_ref()).collect::<Option<Vec<_>>>() else {
         return String::new();
     };
     let (cycles, microseconds): (u64, f64) =
-        (timings.iter().map(|t| t.cycles).sum(), timings.iter().map(|t| t.microseconds).sum());
+        (sum(timings.iter().map(|t| t.cycles)), timings.iter().map(|t| t.microseconds).sum());
     let doubt = |timing: &&Timing| Some(timing.sampled.as_ref()?.uncertainty_percent * timing.cycles as f64);
-    let doubt = timings.iter().filter_map(doubt).reduce(|sum, more| sum + more);
+    let doubt = timings.iter().filter_map(doubt).reduce(|doubt, more| doubt + more);
     let estimate = doubt.map_or(String::new(), |doubt| format!(", an estimate, ±{:.1}%", doubt / cycles as f64));
     format!("\nAll {} launches: {}{estimate}\n", reports.len(), time(cycles, microseconds))
 }

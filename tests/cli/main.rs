@@ -18,6 +18,7 @@ mod pointer_tables;
 mod profile;
 mod replay;
 mod reports;
+mod show;
 mod support;
 mod tables;
 mod tutorial;

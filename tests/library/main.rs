@@ -2,4 +2,5 @@
 
 mod running;
 mod support;
+mod views;
 mod workloads;

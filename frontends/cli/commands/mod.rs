@@ -4,3 +4,4 @@ pub mod completions;
 pub mod config;
 pub mod header;
 pub mod run;
+pub mod show;

@@ -21,7 +21,7 @@ impl Job<'_> {
             failures.extend(outcome.err().map(|failure| (name, failure)));
         }
         if !reports.is_empty() {
-            self.sources.iter().try_for_each(|sources| views.write(&outputs, &reports, sources, &self.config))?;
+            views.write(&outputs, &reports, self.sources.as_ref())?;
             outputs.publish()?;
         }
         if self.flags.json {

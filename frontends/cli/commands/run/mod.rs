@@ -13,14 +13,14 @@ use gpusim::guess::GuessSize;
 use gpusim::profile::{self, Sources};
 use gpusim::trace::TraceWriter;
 use gpusim::workload::Selection;
-use gpusim::{Config, Dump, Error, Input, Run, RunOptions, Simulation, Workload, render};
+use gpusim::{Config, Dump, Error, Input, Report, Run, RunOptions, Simulation, Workload, render};
 
 use self::gates::GateFlags;
 use self::views::ViewFlags;
 use crate::failure::Failure;
 use crate::flags::{ARGUMENTS, InputFlags, SimulationFlags, preface};
 use crate::output;
-use crate::spelling::as_flag;
+use crate::spelling::{as_flag, spelled};
 
 #[derive(clap::Args)]
 #[command(after_help = ARGUMENTS)]
@@ -75,7 +75,8 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
     (options.functional, options.sample) = (flags.functional, flags.sample);
     flags.views.prepare(&mut options);
     let ((config, input), gates) = (flags.input.read()?, flags.gates.read()?);
-    let sources = options.is_profiled().then(|| Sources::new(&input.ptx, &input.path));
+    let sources = options.is_profiled().then(|| Sources::of_module(&input.ptx));
+    output::warnings(sources.iter().flat_map(Sources::warnings));
     let job = Job { flags, config, input, options, gates, sources };
     if flags.all { job.run_all() } else { job.run_one() }
 }
@@ -103,7 +104,7 @@ impl Job<'_> {
 
         trace.map_or(Ok(()), |trace| trace.finish(&outputs))?;
         dump.map_or(Ok(()), |dump| dump.write(&outputs, &run, options.threads))?;
-        self.sources.iter().try_for_each(|sources| views.write(&outputs, &run.reports, sources, config))?;
+        views.write(&outputs, &run.reports, self.sources.as_ref())?;
         outputs.publish()?;
         match &run.reports[..] {
             _ if !flags.json => {}
@@ -133,22 +134,16 @@ impl Job<'_> {
     /// Prints each report as its launch ends.
     fn launch_all(&self, mut simulation: Simulation, workload: &Workload) -> Result<Run, Failure> {
         output::warnings(workload.warnings());
-        for (index, launch) in workload.launches().iter().enumerate() {
+        let in_preface = workload.guess().map(|guess| spelled(&guess.note()));
+        for index in 0..workload.launches().len() {
             let report = match simulation.step() {
                 Ok(report) => report.expect("each launch has a report"),
                 Err(error) => return Err(self.explain(error, &simulation, workload)),
             };
             report.spell(as_flag);
             if !self.flags.json {
-                // The preface has given the guess.
-                let mut shown = report.clone();
-                shown.notes.truncate(shown.notes.len() - usize::from(workload.guess().is_some()));
-                let gap = if index == 0 { "" } else { "\n" };
-                output::result(&format!("{gap}{}", render::report(&shown, &launch.kernel().demangled_name())))?;
-                let profile = report.timing.as_ref().and_then(|timing| timing.profile.as_ref());
-                if let (Some(profile), Some(sources), Some(most)) = (profile, &self.sources, self.flags.views.lines) {
-                    output::result(&profile::costliest(profile, sources, most))?;
-                }
+                output::result(if index == 0 { "" } else { "\n" })?;
+                output::result(&self.text(report, in_preface.as_ref()))?;
             }
             output::warnings(report.diagnostics.iter().filter(|&own| !workload.warnings().contains(own)));
         }
@@ -157,6 +152,14 @@ impl Job<'_> {
             output::result(&render::total(&run.reports))?;
         }
         Ok(run)
+    }
+
+    /// A report with any lines that were asked for, and without a note that the preface has given.
+    fn text(&self, report: &Report, in_preface: Option<&String>) -> String {
+        let mut shown = report.clone();
+        shown.notes.retain(|note| Some(note) != in_preface);
+        let lines = self.flags.views.lines.and_then(|most| profile::costliest(report, self.sources.as_ref(), most));
+        render::report(&shown) + &lines.unwrap_or_default()
     }
 
     /// Says what the report of a launch that failed would have said.

@@ -4,10 +4,11 @@ use std::path::PathBuf;
 
 use gpusim::diagnostic::Setting;
 use gpusim::files::{Output, Outputs};
-use gpusim::profile::{self, Profiled, Sources};
-use gpusim::{Config, Report, RunOptions, html};
+use gpusim::profile::{self, Sources};
+use gpusim::{Report, RunOptions, html};
 
 use crate::failure::Failure;
+use crate::output;
 
 #[derive(clap::Args)]
 #[group(id = "profile", conflicts_with_all = ["functional", "sample"])]
@@ -54,20 +55,15 @@ impl ViewFlags {
 }
 
 impl ViewFiles {
-    pub fn write(
-        &self,
-        outputs: &Outputs,
-        reports: &[Report],
-        sources: &Sources,
-        config: &Config,
-    ) -> Result<(), Failure> {
-        let names: Vec<_> = reports.iter().map(|report| gpusim::demangle(&report.kernel)).collect();
-        let launches: Vec<_> =
-            names.iter().zip(reports).filter_map(|(name, report)| Profiled::new(name, report)).collect();
-        self.html.iter().try_for_each(|page| outputs.write_text(page, &html::run_page(&launches, sources, config)))?;
-        Ok(self
-            .timeline
-            .iter()
-            .try_for_each(|file| outputs.write_text(file, &profile::timeline(&launches, sources)))?)
+    pub fn write(&self, outputs: &Outputs, reports: &[Report], sources: Option<&Sources>) -> Result<(), Failure> {
+        if let Some(file) = &self.html {
+            outputs.write_text(file, &html::page(reports, sources))?;
+        }
+        if let Some(file) = &self.timeline {
+            let timeline = profile::timeline(reports, sources);
+            output::warnings(&timeline.warnings);
+            outputs.write_text(file, &timeline.json)?;
+        }
+        Ok(())
     }
 }
