@@ -155,7 +155,7 @@ impl Ptx {
         } else if cuda::is_source(path) {
             return cuda::compile(path, cuda, config, progress);
         } else if cuda.are_given() {
-            format!("a compiler's flags, -I and -D are for a .cu file, which {name} is not")
+            format!("a compiler's flags, header folders and macros are for a .cu file, which {name} is not")
         } else {
             return ptx_file(path).map_or_else(|| Ptx::from_reader("<stdin>", std::io::stdin()), Ptx::read);
         };

@@ -125,6 +125,15 @@ impl Progress {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
+    /// Waits, unless the work is cancelled first.
+    pub(crate) fn sleep(&self, time: std::time::Duration) -> Result<(), Error> {
+        let naps = time.as_millis().div_ceil(100).max(1) as u32;
+        (0..naps).try_for_each(|_| {
+            std::thread::sleep(time / naps);
+            self.check()
+        })
+    }
+
     /// Passes a note or a warning to the listener, if there is one.
     pub(crate) fn say(&self, diagnostic: &Diagnostic) {
         self.listener.iter().for_each(|listener| listener(diagnostic));

@@ -13,8 +13,9 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use commands::{completions, config, header, run, show};
-use gpusim::{advise, compare, example, inspect, lower, replay, sweep, validate};
+use commands::{
+    advise, compare, completions, config, example, header, inspect, lower, replay, run, show, sweep, validate,
+};
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
 
@@ -67,25 +68,23 @@ fn main() -> ExitCode {
     let matches = command.get_matches_from(words);
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     if matches!(&command, Command::Sweep(flags) if flags.needs_supervisor()) {
-        return sweep::supervise().unwrap_or_else(fail_in_shell);
+        return sweep::supervise().unwrap_or_else(fail);
     }
     interrupt::watch();
     progress::show_on_terminal();
     let outcome = match command {
         Command::Run(flags) => run::run(&flags),
         Command::Show(flags) => show::run(&flags),
-        Command::Advise(flags) => return advise::advise(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
-        Command::Compare(flags) => return compare::compare(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
-        Command::Sweep(flags) => return sweep::sweep(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
-        Command::Replay(flags) => return replay::replay(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
-        Command::Inspect(flags) => return inspect::inspect(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
-        Command::Validate(flags) => {
-            return validate::validate(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS);
-        }
-        Command::Lower(flags) => return lower::lower(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
+        Command::Advise(flags) => advise::run(&flags),
+        Command::Compare(flags) => compare::run(&flags),
+        Command::Sweep(flags) => sweep::run(&flags),
+        Command::Replay(flags) => replay::run(&flags),
+        Command::Inspect(flags) => inspect::run(&flags),
+        Command::Validate(flags) => validate::run(&flags),
+        Command::Lower(flags) => lower::run(&flags),
+        Command::Example(flags) => example::run(&flags),
         Command::Header => header::print(),
         Command::Config(command) => config::run(&command),
-        Command::Example(flags) => return example::example(&flags).map_or_else(fail_in_shell, |()| ExitCode::SUCCESS),
         Command::Completions { shell } => completions::print(shell),
     };
     progress::without_bar(|| ());
@@ -93,11 +92,6 @@ fn main() -> ExitCode {
 }
 
 fn fail(failure: failure::Failure) -> ExitCode {
-    output::message(&format!("error: {failure}\n"));
-    failure.exit_code()
-}
-
-fn fail_in_shell(failure: gpusim::shell::failure::Failure) -> ExitCode {
     output::message(&format!("error: {failure}\n"));
     failure.exit_code()
 }

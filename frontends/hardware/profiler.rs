@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
-use gpusim::recording::{LaunchSource, Profile, Recording, Spread};
+use gpusim::recording::{LaunchSource, ProfilerCounts, Recording, Spread};
 
 use crate::error::{Error, Result};
 use crate::gpu::Gpu;
@@ -106,7 +106,7 @@ fn profile_group(recordings: Vec<&mut Recording>, mode: [&str; 2]) -> Result<()>
                 Spread::of(samples).ok_or_else(|| failed(format!("it gave no {metric}")))
             };
             let (cycles, nanoseconds) = (spread(CYCLES)?, spread(NANOSECONDS)?);
-            launch.profile = Some(Profile { cycles, nanoseconds, counters: counters(row) });
+            launch.profile = Some(ProfilerCounts { cycles, nanoseconds, counters: counters(row) });
         }
     }
     Ok(())

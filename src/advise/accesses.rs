@@ -9,8 +9,9 @@ use crate::report::{AccessKind, AccessProfile};
 use gpusim_arch::config::AddressMapping;
 use gpusim_engine::options::WhatIf;
 
+use super::ProblemKind;
 use super::banks;
-use super::finding::{Case, Change, Finding, Kind, Remedy};
+use super::finding::{Case, Change, Finding, Remedy};
 use super::shared_array::{SHORTEST_ROW, SharedArray};
 use crate::profile::access_name;
 
@@ -50,16 +51,20 @@ fn layout(case: &Case, accesses: &[(usize, &AccessProfile)]) -> Finding {
     let worst = accesses[0].1;
     let (name, what) = (&worst.variables[0], access_name(worst.space, worst.kind));
     let (kind, problem, text) = match worst.example.shape {
-        _ if has_banks(worst) => (Kind::BankConflicts, "has bank conflicts", for_banks(case, worst)),
+        _ if has_banks(worst) => (ProblemKind::BankConflicts, "has bank conflicts", for_banks(case, worst)),
         Shape::Consecutive if worst.example.width >= 4 && !has_gaps(worst) => {
-            (Kind::Misaligned, "is misaligned", for_alignment(name))
+            (ProblemKind::Misaligned, "is misaligned", for_alignment(name))
         }
-        _ => (Kind::Uncoalesced, "does not coalesce", for_coalescing(case, worst)),
+        _ => (ProblemKind::Uncoalesced, "does not coalesce", for_coalescing(case, worst)),
     };
     let instructions: Vec<_> = accesses.iter().map(|&(place, _)| place).collect();
     let change = Change::Suppose(WhatIf::IdealAccesses(instructions.iter().map(|&place| place as u32).collect()));
     let problem = format!("A {what} of `{name}` {problem}: {}", worst.pattern);
-    Finding { variable: Some(name.clone()), instructions, ..Finding::new(kind, problem, vec![Remedy { text, change }]) }
+    Finding {
+        variable: Some(name.clone()),
+        instructions,
+        ..Finding::new(kind, problem, vec![Remedy::new(text, change)])
+    }
 }
 
 /// In elements, from one lane to the next.
@@ -169,8 +174,8 @@ fn camping(case: &Case) -> Option<Finding> {
         or_diagonal.unwrap_or_default()
     );
     Some(Finding::new(
-        Kind::PartitionCamping,
+        ProblemKind::PartitionCamping,
         format!("Blocks camp on a few of DRAM's {} partitions, which take turns every {piece} B", dram.partitions),
-        vec![Remedy { text, change: Change::Set("dram.mapping=Hashed".into()) }],
+        vec![Remedy::new(text, Change::Config("dram.mapping=Hashed".into()))],
     ))
 }

@@ -18,7 +18,7 @@ const WORTH_DOING_IF_SCATTERED: f64 = 0.9;
 const SLIGHT_LOSS: f64 = 0.1;
 
 #[derive(Clone, Copy)]
-enum Layout {
+enum RowLayout {
     Padded {
         bytes: u64,
     },
@@ -44,7 +44,7 @@ pub fn remedy(case: &Case, array: &SharedArray, worst: &AccessProfile) -> Option
         _ => None,
     };
     let rows = Rows { case, array, bytes: array.row_bytes(lane_stride)? };
-    let before = rows.conflicts(Layout::Padded { bytes: 0 });
+    let before = rows.conflicts(RowLayout::Padded { bytes: 0 });
     let scored = |layout| (rows.conflicts(layout), layout);
     let padded = rows.paddings().map(scored).min_by_key(|&(conflicts, _)| conflicts);
     let swizzled = rows.swizzles().map(scored).min_by_key(|&(conflicts, _)| conflicts);
@@ -58,12 +58,12 @@ pub fn remedy(case: &Case, array: &SharedArray, worst: &AccessProfile) -> Option
     if left > 0 {
         text += &format!(" That ends {:.0}% of its conflicts, and the saving is for all of them.", 100.0 * ended(left));
     }
-    if let Some((more, Layout::Padded { bytes })) =
-        padded.filter(|&(more, _)| matches!(layout, Layout::Swizzled { .. }) && ended(more) >= least)
+    if let Some((more, RowLayout::Padded { bytes })) =
+        padded.filter(|&(more, _)| matches!(layout, RowLayout::Swizzled { .. }) && ended(more) >= least)
     {
         let (from, to) = (rows.size(rows.bytes), rows.size(rows.bytes + bytes));
         let percent = 100.0 * ended(more);
-        let cost = if rows.costs_blocks(Layout::Padded { bytes }) { ", but fewer blocks would fit" } else { "" };
+        let cost = if rows.costs_blocks(RowLayout::Padded { bytes }) { ", but fewer blocks would fit" } else { "" };
         text +=
             &format!(" Padding the rows from {from} to {to} instead would end {percent:.0}% of the conflicts{cost}.");
     }
@@ -72,7 +72,7 @@ pub fn remedy(case: &Case, array: &SharedArray, worst: &AccessProfile) -> Option
 
 impl Rows<'_> {
     /// Those that keep every access and element aligned, and with which the kernel still compiles and launches.
-    fn paddings(&self) -> impl Iterator<Item = Layout> {
+    fn paddings(&self) -> impl Iterator<Item = RowLayout> {
         let element = self.array.element_bytes().unwrap_or(1);
         let sizes = (1..=LARGEST_SHIFT_BYTES).map(move |elements| elements * element);
         let sizes = sizes.filter(|bytes| bytes.is_multiple_of(self.array.usage.widest_bytes));
@@ -86,18 +86,18 @@ impl Rows<'_> {
         sizes
             .take_while(move |&bytes| bytes <= LARGEST_SHIFT_BYTES.max(element))
             .filter(fits)
-            .map(|bytes| Layout::Padded { bytes })
+            .map(|bytes| RowLayout::Padded { bytes })
     }
 
     /// Those that move whole accesses, and keep each within its row. The simplest come first.
-    fn swizzles(&self) -> impl Iterator<Item = Layout> {
+    fn swizzles(&self) -> impl Iterator<Item = RowLayout> {
         let least = self.array.usage.widest_bytes.max(self.unit().unwrap_or(1));
         let is_possible = least.is_power_of_two() && !self.array.usage.needs_plain_rows;
         let span = if is_possible { (1 << self.bytes.trailing_zeros()).min(LARGEST_SHIFT_BYTES) } else { 0 };
         let doubling = |first: u64| std::iter::successors(Some(first), |size| Some(2 * size));
         doubling(2).take_while(move |period| period * least <= span).flat_map(move |period| {
             doubling(least).take_while(move |bytes| period * bytes <= span).flat_map(move |bytes| {
-                (0..=MOST_ROW_BITS).map(move |bits| Layout::Swizzled { every: 1 << bits, period, bytes })
+                (0..=MOST_ROW_BITS).map(move |bits| RowLayout::Swizzled { every: 1 << bits, period, bytes })
             })
         })
     }
@@ -106,15 +106,15 @@ impl Rows<'_> {
         self.array.bytes.unwrap_or(self.case.launch.shape.dynamic_shared_bytes).div_ceil(self.bytes) * padding
     }
 
-    fn costs_blocks(&self, layout: Layout) -> bool {
-        let Layout::Padded { bytes } = layout else { return false };
+    fn costs_blocks(&self, layout: RowLayout) -> bool {
+        let RowLayout::Padded { bytes } = layout else { return false };
         let shared_bytes = self.case.profile.views.shared_bytes + self.added_bytes(bytes);
         let (before, after) = (self.case.report.occupancy.blocks_per_sm, self.case.blocks_per_sm_with(shared_bytes));
         f64::from(after) < (1.0 - SLIGHT_LOSS) * f64::from(before)
     }
 
     /// The passes beyond the ideal ones, if every request were like its instruction's example.
-    fn conflicts(&self, layout: Layout) -> u64 {
+    fn conflicts(&self, layout: RowLayout) -> u64 {
         let shared = &self.case.chip.shared;
         let of_access = |access: &&AccessProfile| {
             let example = &access.example;
@@ -133,12 +133,14 @@ impl Rows<'_> {
         self.array.accesses.iter().map(of_access).sum()
     }
 
-    fn moved(&self, address: u64, layout: Layout) -> u64 {
+    fn moved(&self, address: u64, layout: RowLayout) -> u64 {
         let Some(offset) = address.checked_sub(self.array.start) else { return address };
         let (row, column) = (offset / self.bytes, offset % self.bytes);
         match layout {
-            Layout::Padded { bytes } => address + row * bytes,
-            Layout::Swizzled { every, period, bytes } => address - column + (column ^ (row / every % period * bytes)),
+            RowLayout::Padded { bytes } => address + row * bytes,
+            RowLayout::Swizzled { every, period, bytes } => {
+                address - column + (column ^ (row / every % period * bytes))
+            }
         }
     }
 
@@ -152,13 +154,13 @@ impl Rows<'_> {
         self.unit().map_or_else(|| format!("{bytes} B"), |unit| (bytes / unit).to_string())
     }
 
-    fn describe(&self, layout: Layout) -> String {
+    fn describe(&self, layout: RowLayout) -> String {
         let SharedArray { name, dimensions, usage, .. } = self.array;
         let (unit, row) = (self.unit().unwrap_or(1), self.size(self.bytes));
         let (columns, rank) = (self.bytes / unit, dimensions.as_ref().map(Vec::len));
         let item = if self.unit().is_some() { "element" } else { "byte" };
         let mut text = match layout {
-            Layout::Padded { bytes } => {
+            RowLayout::Padded { bytes } => {
                 let padding = match (self.unit(), bytes / unit) {
                     (None, _) => self.size(bytes),
                     (_, 1) => "one element".into(),
@@ -180,7 +182,7 @@ impl Rows<'_> {
                 }
                 text
             }
-            Layout::Swizzled { every, period, bytes } => {
+            RowLayout::Swizzled { every, period, bytes } => {
                 let every = if every > 1 { format!(" / {every}") } else { String::new() };
                 let times = if bytes > unit { format!(" * {}", bytes / unit) } else { String::new() };
                 let row_is = match dimensions.as_deref() {

@@ -7,16 +7,16 @@ const MOST_TOKENS: usize = 64;
 const MOST_DIMENSIONS: usize = 4;
 
 /// Source text, in which a name may have any of the values that it is given anywhere: which `#if` holds is not known.
-pub struct Source<'a> {
+pub struct SourceText<'a> {
     /// The tokens of each file, with its line ends.
     files: Vec<Vec<&'a str>>,
     /// For names that nothing defines.
     template_arguments: Vec<u64>,
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceText<'a> {
     pub fn new(texts: &'a [String], template_arguments: Vec<u64>) -> Self {
-        Source { files: texts.iter().map(|text| tokens(text)).collect(), template_arguments }
+        SourceText { files: texts.iter().map(|text| tokens(text)).collect(), template_arguments }
     }
 
     /// For each shared array of this name, the dimensions that it may have. The one that is declared last before `line`
@@ -148,7 +148,7 @@ mod tests {
             __global__ void a() { __shared__ float t[2][2]; }
             __global__ void b() { __shared__ /* t[1] */ float s[LOOP], t[H][2 * (W + 1u)]; t[0][0] = 1; }";
         let texts = [text.to_owned()];
-        let source = Source::new(&texts, Vec::new());
+        let source = SourceText::new(&texts, Vec::new());
         assert_eq!(source.dimensions("t", 4), [[[12, 66]], [[2, 2]]]);
         assert_eq!(source.dimensions("t", 3)[0], [[2, 2]]);
         assert_eq!(source.dimensions("s", 4)[0].len(), 0);

@@ -2,24 +2,27 @@
 
 use std::cmp::Reverse;
 
-use crate::report::{InstructionProfile, Profile, Report, Timing};
-use crate::workload::{Dimensions, Placement, PlannedLaunch};
-use gpusim_arch::config::Config;
+use gpusim_arch::config::Config as Chip;
 use gpusim_arch::rules::{Demand, occupancy};
 use gpusim_compiler::{Placeable, Program};
 use gpusim_engine::options::WhatIf;
-use gpusim_ir::LaunchBounds;
-use gpusim_ir::Region;
-use serde::Serialize;
+use gpusim_ir::{LaunchBounds, Region};
 
-use crate::shell::input::Input;
+use super::ProblemKind;
+use super::longest::ProfiledLaunch;
+use crate::diagnostic::{Code, Hint, Setting, SettingValue};
+use crate::report::{InstructionProfile, Profile, Report, Timing};
+use crate::run::checkpoint::Checkpoint;
+use crate::workload::{Dimensions, Placement, PlannedLaunch};
+use crate::{Config, Ptx, Workload};
 
 /// A launch as it ran.
 pub struct Case<'a> {
-    pub input: &'a Input,
-    pub chip: &'a Config,
-    /// Its place in the plan.
-    pub number: usize,
+    pub config: &'a Config,
+    pub chip: &'a Chip,
+    /// The module of its kernel.
+    pub ptx: &'a Ptx,
+    pub checkpoint: &'a Checkpoint<'a>,
     pub launch: &'a PlannedLaunch,
     pub bounds: LaunchBounds,
     pub report: &'a Report,
@@ -48,11 +51,12 @@ impl Variables {
 }
 
 impl<'a> Case<'a> {
-    pub fn new(input: &'a Input, number: usize, report: &'a Report, variables: &'a Variables) -> Self {
-        let (launch, timing) = (&input.plan.launches[number], report.timing.as_ref().expect("it was timed"));
-        let (profile, bounds) =
-            (timing.profile.as_ref().expect("it was profiled"), input.ptx.ir().function(launch.kernel.id()).bounds);
-        Case { input, chip: input.config.machine(), number, launch, bounds, report, timing, profile, variables }
+    pub fn new(workload: &'a Workload, config: &'a Config, profiled: &'a ProfiledLaunch<'a>) -> Self {
+        let ProfiledLaunch { checkpoint, report, variables } = profiled;
+        let (launch, timing) = (checkpoint.launch(), report.timing.as_ref().expect("the launch was timed"));
+        let (ptx, profile) = (workload.module_of(launch), timing.profile.as_ref().expect("the launch was profiled"));
+        let bounds = ptx.ir().function(launch.kernel.id()).bounds;
+        Case { config, chip: config.machine(), ptx, checkpoint, launch, bounds, report, timing, profile, variables }
     }
 
     pub fn blocks(&self) -> u64 {
@@ -96,30 +100,8 @@ impl<'a> Case<'a> {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Kind {
-    Uncoalesced,
-    Misaligned,
-    BankConflicts,
-    PartitionCamping,
-    Spills,
-    LocalArray,
-    Occupancy,
-    Carveout,
-    Divergence,
-    LastWave,
-}
-
-impl Kind {
-    /// Only a remedy that works shows that there was a problem.
-    pub fn is_only_a_suspicion(self) -> bool {
-        matches!(self, Kind::PartitionCamping | Kind::Carveout)
-    }
-}
-
 pub struct Finding {
-    pub kind: Kind,
+    pub kind: ProblemKind,
     pub problem: String,
     pub variable: Option<String>,
     /// Places in the profile's list, the worst first.
@@ -131,22 +113,46 @@ pub struct Finding {
 }
 
 impl Finding {
-    pub fn new(kind: Kind, problem: String, remedies: Vec<Remedy>) -> Self {
+    pub fn new(kind: ProblemKind, problem: String, remedies: Vec<Remedy>) -> Self {
         Finding { kind, problem, variable: None, instructions: Vec::new(), remedies, untested_remedy: None }
     }
 }
 
 pub struct Remedy {
-    pub text: String,
+    /// The words, with `{}` where they name the setting.
+    template: String,
+    setting: Option<SettingValue>,
     pub change: Change,
+}
+
+impl Remedy {
+    pub fn new(words: String, change: Change) -> Self {
+        let setting = if let Change::Config(change) = &change { Some(Setting::Set.with(change)) } else { None };
+        Remedy { template: words, setting, change }
+    }
+
+    /// A remedy whose words have `{}` where they name the setting.
+    pub fn naming(setting: SettingValue, template: String, change: Change) -> Self {
+        Remedy { template, setting: Some(setting), change }
+    }
+
+    /// The words with the setting as data, if there is one.
+    pub fn hint(&self) -> Option<Hint> {
+        Code::Approximation.note("").hint_all([self.setting.clone()?], &self.template).hint.map(|hint| *hint)
+    }
+
+    /// The words, with the library's name for the setting.
+    pub fn words(&self) -> String {
+        self.hint().map_or_else(|| self.template.clone(), |hint| hint.spelled(Setting::spell))
+    }
 }
 
 pub enum Change {
     Suppose(WhatIf),
-    /// In the place of the flag's cap and the kernel's own.
+    /// In the place of the launch's cap and the kernel's own.
     MaxRegisters(u32),
     Carveout(u32),
     Place(Placement),
-    /// As `--set` takes it.
-    Set(String),
+    /// As [`Config::changed`] takes it.
+    Config(String),
 }

@@ -3,7 +3,8 @@
 use crate::report::{Bottleneck, InstructionProfile};
 use gpusim_engine::options::WhatIf;
 
-use super::finding::{Case, Change, Finding, Kind, Remedy};
+use super::ProblemKind;
+use super::finding::{Case, Change, Finding, Remedy};
 use crate::render::count;
 
 const LANES: f64 = 32.0;
@@ -43,7 +44,7 @@ fn divergence(case: &Case) -> Option<Finding> {
     let problem = format!("{:.0}% of lanes are idle, as {cause}", 100.0 * idle);
     Some(Finding {
         instructions: case.heaviest(|instruction| idle_issues(instruction) as u64),
-        ..Finding::new(Kind::Divergence, problem, vec![Remedy { text, change }])
+        ..Finding::new(ProblemKind::Divergence, problem, vec![Remedy::new(text, change)])
     })
 }
 
@@ -59,9 +60,9 @@ fn last_wave(case: &Case) -> Option<Finding> {
     Some(Finding {
         untested_remedy: Some(uneven.into()),
         ..Finding::new(
-            Kind::LastWave,
+            ProblemKind::LastWave,
             format!("The last wave has {} blocks, where the chip holds {}", count(rest), count(wave)),
-            vec![Remedy { text, change: Change::Suppose(WhatIf::FirstBlocks(whole * wave)) }],
+            vec![Remedy::new(text, Change::Suppose(WhatIf::FirstBlocks(whole * wave)))],
         )
     })
 }

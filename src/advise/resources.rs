@@ -1,14 +1,16 @@
 //! What a thread or a block takes of an SM: spills, arrays in local memory, occupancy cliffs and the carve-out.
 
+use crate::diagnostic::Setting;
 use crate::report::{CodeOrigin, Limiter, Occupancy, Registers};
-use crate::workload::Dimensions;
+use crate::workload::{Dimensions, Placement};
 use crate::{Home, Space};
 use gpusim_arch::rules::register_cap_for;
 use gpusim_compiler::{Cause, Placeable};
 use gpusim_engine::options::WhatIf;
 use gpusim_ir::LaunchBounds;
 
-use super::finding::{Case, Change, Finding, Kind, Remedy};
+use super::ProblemKind;
+use super::finding::{Case, Change, Finding, Remedy};
 use crate::render::size;
 
 /// Each is simulated.
@@ -32,24 +34,28 @@ fn register_steps<'a>(case: &'a Case) -> impl DoubleEndedIterator<Item = u32> + 
 /// nvcc heeds `__maxnreg__` before launch bounds, and `-maxrregcount` only where the kernel has neither.
 fn capped(case: &Case, verb: &str, cap: u32) -> Remedy {
     let LaunchBounds { max_registers, max_block, required_block, .. } = case.bounds;
-    let in_source = |attribute: String, directives: String| {
-        let in_ptx = case.input.ptx.compiler().is_none().then(|| format!(" (in PTX, {directives})"));
-        let flag =
-            case.launch.compile.max_registers.filter(|&given| given < cap).map(|_| ", and drop --max-registers here");
-        format!("replace the kernel's bounds with `{attribute}`{}{}", in_ptx.unwrap_or_default(), flag.unwrap_or(""))
-    };
-    let how = match (max_registers, required_block.or(max_block)) {
-        (None, None) => format!("`nvcc -maxrregcount={cap}`, or `--max-registers {cap}` here"),
+    let (start, change) = (format!("{verb} {cap} registers a thread"), Change::MaxRegisters(cap));
+    let (attribute, directives) = match (max_registers, required_block.or(max_block)) {
+        (None, None) => {
+            let template = format!("{start}: `nvcc -maxrregcount={cap}`, or `{{}}` here.");
+            return Remedy::naming(Setting::MaxRegisters.with(cap), template, change);
+        }
         (_, bound) => match bound.filter(|_| max_registers.is_none()).and_then(|bound| launch_bounds(case, bound, cap))
         {
             Some((threads, blocks)) => {
                 let size = if required_block.is_some() { String::new() } else { format!("`.maxntid {threads}` and ") };
-                in_source(format!("__launch_bounds__({threads}, {blocks})"), format!("{size}`.minnctapersm {blocks}`"))
+                (format!("__launch_bounds__({threads}, {blocks})"), format!("{size}`.minnctapersm {blocks}`"))
             }
-            None => in_source(format!("__maxnreg__({cap})"), format!("`.maxnreg {cap}`")),
+            None => (format!("__maxnreg__({cap})"), format!("`.maxnreg {cap}`")),
         },
     };
-    Remedy { text: format!("{verb} {cap} registers a thread: {how}."), change: Change::MaxRegisters(cap) }
+    let in_ptx = if case.ptx.compiler().is_none() { format!(" (in PTX, {directives})") } else { String::new() };
+    let words = format!("{start}: replace the kernel's bounds with `{attribute}`{in_ptx}");
+    if case.launch.compile.max_registers.is_some_and(|given| given < cap) {
+        Remedy::naming(Setting::MaxRegisters.into(), words + ", and drop {} here.", change)
+    } else {
+        Remedy::new(words + ".", change)
+    }
 }
 
 /// The threads and blocks that give this cap. Other launches may need the present bound, so it stays if it can.
@@ -81,7 +87,7 @@ fn spills(case: &Case) -> Option<Finding> {
     Some(Finding {
         instructions,
         untested_remedy: Some("No higher cap fits. Keep fewer values live at once, or use smaller blocks.".into()),
-        ..Finding::new(Kind::Spills, problem, caps.map(|&cap| capped(case, "Allow", cap)).collect())
+        ..Finding::new(ProblemKind::Spills, problem, caps.map(|&cap| capped(case, "Allow", cap)).collect())
     })
 }
 
@@ -97,9 +103,12 @@ fn local_array(case: &Case, placeable: &Placeable) -> Option<Finding> {
     });
     instructions.first()?;
     let moved = |home: Home, text: &str| {
-        let place = format!("{name}={home}");
-        let change = Change::Place(place.parse().ok()?);
-        Some(Remedy { text: format!("{text} `--place {place}` tries that here."), change })
+        let placement = Placement(name.clone(), home);
+        Remedy::naming(
+            Setting::Place.with(&placement),
+            format!("{text} `{{}}` tries that here."),
+            Change::Place(placement),
+        )
     };
     let mut in_shared = "Keep it in shared memory, with element i of thread t at [i * threads + t].".to_owned();
     let needed = placeable.bytes.unwrap_or(0) * case.block_threads();
@@ -110,7 +119,7 @@ fn local_array(case: &Case, placeable: &Placeable) -> Option<Finding> {
             size(needed)
         );
     }
-    let remedies = [
+    let remedies = vec![
         moved(Home::Register, "Keep it in registers."),
         moved(Home::Shared, &in_shared),
         moved(Home::Block, "Keep it in block memory."),
@@ -122,7 +131,7 @@ fn local_array(case: &Case, placeable: &Placeable) -> Option<Finding> {
         untested_remedy: Some(
             "It fits in no other space as it is. Index it only with constants, by unrolling, so that it can stay in registers.".into(),
         ),
-        ..Finding::new(Kind::LocalArray, problem, remedies.into_iter().flatten().collect())
+        ..Finding::new(ProblemKind::LocalArray, problem, remedies)
     })
 }
 
@@ -147,20 +156,20 @@ fn cliff(case: &Case) -> Option<Finding> {
                 32 * warps,
                 case.to_enlarge_block((32 * warps).into())
             );
-            let remedy = Remedy { text, change: Change::Set(format!("limits.blocks_per_sm={blocks}")) };
+            let remedy = Remedy::new(text, Change::Config(format!("limits.blocks_per_sm={blocks}")));
             (format!("small blocks, of which an SM holds {blocks_per_sm}"), vec![remedy])
         }
         _ => return None,
     };
-    Some(Finding::new(Kind::Occupancy, format!("Occupancy is held to {percent:.0}% by {cause}"), remedies))
+    Some(Finding::new(ProblemKind::Occupancy, format!("Occupancy is held to {percent:.0}% by {cause}"), remedies))
 }
 
 fn more_blocks_in_shared(case: &Case) -> Vec<Remedy> {
     let (views, resident) = (&case.profile.views, &case.report.occupancy);
     let fits_more = |&less: &u64| case.blocks_per_sm_with(views.shared_bytes - less) > resident.blocks_per_sm;
-    let smaller = (1..=views.shared_bytes / NEAR_CLIFF).find(fits_more).map(|less| Remedy {
-        text: format!("Use {less} B less of it, {} B in all, and another block fits.", views.shared_bytes - less),
-        change: Change::Suppose(WhatIf::LessShared(less)),
+    let smaller = (1..=views.shared_bytes / NEAR_CLIFF).find(fits_more).map(|less| {
+        let text = format!("Use {less} B less of it, {} B in all, and another block fits.", views.shared_bytes - less);
+        Remedy::new(text, Change::Suppose(WhatIf::LessShared(less)))
     });
     let largest = case.chip.shared.carveouts_bytes.last().filter(|&&largest| largest > resident.carveout_bytes);
     largest.map(|&bytes| with_carveout(case, bytes)).into_iter().chain(smaller).collect()
@@ -172,10 +181,10 @@ fn with_carveout(case: &Case, bytes: u32) -> Remedy {
         100 * u64::from(bytes) / case.chip.shared.carveouts_bytes.last().map_or(1, |&most| most.max(1).into());
     let text = format!(
         "Ask for {} of shared memory per SM: set cudaFuncAttributePreferredSharedMemoryCarveout to {percent}, or \
-         `--carveout {bytes}` here.",
+         `{{}}` here.",
         size(bytes.into())
     );
-    Remedy { text, change: Change::Carveout(bytes) }
+    Remedy::naming(Setting::Carveout.with(bytes), text, Change::Carveout(bytes))
 }
 
 /// L1 gets what shared memory leaves.
@@ -187,5 +196,5 @@ fn carveout(case: &Case) -> Option<Finding> {
     let remedies =
         smaller.next_back().into_iter().chain(smaller.next()).map(|bytes| with_carveout(case, bytes)).collect();
     let problem = format!("Shared memory sets aside {} that L1 could use", size(carveout_bytes.into()));
-    Some(Finding::new(Kind::Carveout, problem, remedies))
+    Some(Finding::new(ProblemKind::Carveout, problem, remedies))
 }

@@ -8,7 +8,7 @@ use crate::report::{AccessProfile, InstructionProfile};
 use crate::source_code;
 use gpusim_ir::Variable;
 
-use super::declaration::Source;
+use super::declaration::SourceText;
 use super::finding::Case;
 use crate::guess::ArrayUse;
 
@@ -43,7 +43,7 @@ impl<'a> SharedArray<'a> {
             case.profile.instructions.iter().filter(|one| one.accesses.iter().any(|access| reaches(&access))).collect();
         let lines = instructions.iter().map(|instruction| instruction.ptx_line).collect();
         let is_own = |variable: &Variable| region.map_or(variable.is_extern, |region| region.name == variable.name);
-        let (variable, usage) = ArrayUse::of(case.input.ptx.ir(), case.launch.kernel.id(), is_own, &lines)?;
+        let (variable, usage) = ArrayUse::of(case.ptx.ir(), case.launch.kernel.id(), is_own, &lines)?;
         let after_static = case.variables.static_shared_bytes.next_multiple_of(variable.align.into());
         let mut array = SharedArray {
             name,
@@ -79,9 +79,11 @@ impl<'a> SharedArray<'a> {
 
     /// Of the readings of the source that match its size, the one that best matches its accesses.
     fn declared(&self, case: &Case, variable: &Variable, first: &InstructionProfile) -> Option<Vec<u64>> {
-        let (bytes, place, ptx) = (self.bytes?, first.source.as_ref()?, &case.input.ptx);
+        let (bytes, place, ptx) = (self.bytes?, first.source.as_ref()?, case.ptx);
         let (&own, _) = ptx.ir().source_files.iter().find(|(_, name)| **name == place.file)?;
-        let own = ptx.source_file(own, &case.input.module).filter(|file| !file.is_newer)?;
+        let own = ptx
+            .source_file(own, ptx.files().first().map_or("".as_ref(), |module| module))
+            .filter(|file| !file.is_newer)?;
         let others = ptx.files().iter().filter(|path| **path != own.path && path.extension() != Some("ptx".as_ref()));
         let flags = ptx.compiler().into_iter().flat_map(|compiler| &compiler.flags);
         let macros = flags.map(|flag| format!("{};", flag.strip_prefix("-D").unwrap_or(flag))).collect();
@@ -95,7 +97,7 @@ impl<'a> SharedArray<'a> {
             Some((Reverse((element == self.usage.narrowest_bytes, is_indexed)), dimensions))
         };
         // Only the nearest is this array: another kernel may have one of the same name and size.
-        let arrays = Source::new(&texts, template_arguments(&variable.name)).dimensions(self.name, place.line);
+        let arrays = SourceText::new(&texts, template_arguments(&variable.name)).dimensions(self.name, place.line);
         let readings = arrays.into_iter().next()?.into_iter();
         readings.filter_map(scored).min_by_key(|(score, _)| *score).map(|(_, dimensions)| dimensions)
     }

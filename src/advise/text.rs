@@ -1,59 +1,91 @@
 //! Advice, for a terminal.
 
-use crate::workload::{Dimensions, Workload};
-
-use super::{Advice, Advised};
-use crate::profile::{ModuleText, Sources};
+use super::{Advice, KernelAdvice, Problem};
+use crate::demangle;
+use crate::diagnostic::{Setting, Spelling};
+use crate::profile::CodeLine;
 use crate::render::count;
+use crate::workload::Dimensions;
 
-const WIDTH: usize = 110;
-const MAX_PLACES: usize = 3;
+pub(super) const WIDTH: usize = 110;
+const MAX_LINES: usize = 3;
 
-pub fn advised(advised: &Advised, plan: &Workload, sources: &Sources) -> String {
-    let Advised { report, launch, cycles, .. } = advised;
-    let (kernel, launches) = (plan.launches[*launch].kernel.demangled_name(), plan.launches.len());
-    let sources = Sources::text_of(Some(sources), report);
-    let which = if launches > 1 { format!(" (launch {} of {launches})", launch + 1) } else { String::new() };
-    let (grid, block) = (Dimensions(report.grid_size), Dimensions(report.block_size));
-    let mut text =
-        format!("{kernel} on {}, grid {grid}, block {block}{which}: {} cycles\n", report.config, count(*cycles));
-    for (advice, number) in advised.advice.iter().zip(1..) {
-        text += &format!("\n{number}. {}\n{}", gain(advice, *cycles), details(advice, sources));
+impl Advice {
+    /// The advice for a terminal, with settings as a front end writes them.
+    pub fn text(&self, spelling: Spelling) -> String {
+        if let Some(unfit) = self.unfit {
+            return format!("There is no advice, as {unfit}.\n");
+        }
+        if !self.differences.is_empty() {
+            let differences = self.differences.iter().map(|difference| format!("  {}\n", difference.spelled(spelling)));
+            return format!("There is no advice for a wrong result:\n{}", differences.collect::<String>());
+        }
+        let mut spelled = self.clone();
+        spelled.spell(spelling);
+        spelled
+            .kernels
+            .iter()
+            .map(|kernel| self.heading(kernel) + &body(kernel, spelling))
+            .collect::<Vec<_>>()
+            .join("\n")
     }
-    if advised.advice.is_empty() {
-        text += "\nNo remedy that gpusim can try makes it faster. `gpusim run --lines` shows where its time goes.\n";
+
+    fn heading(&self, kernel: &KernelAdvice) -> String {
+        let mut text = demangle(&kernel.kernel);
+        text.extend(self.config.as_ref().map(|config| format!(" on {config}")));
+        text.extend(kernel.grid_size.map(|grid| format!(", grid {}", Dimensions(grid))));
+        text.extend(kernel.block_size.map(|block| format!(", block {}", Dimensions(block))));
+        if let Some(launches @ 2..) = self.launches {
+            text += &format!(" (launch {} of {launches})", kernel.launch.saturating_add(1));
+        }
+        format!("{text}: {} cycles\n", count(kernel.cycles))
     }
-    for advice in &advised.others {
-        text += &match advice.outcome {
-            Some(_) => format!("\n{}", wrapped(&format!("{}. {}.", advice.problem, gain(advice, *cycles)), "-  ")),
-            None => format!("\n-  {}\n{}", gain(advice, *cycles), details(advice, sources)),
+}
+
+fn body(kernel: &KernelAdvice, spelling: Spelling) -> String {
+    let mut text = String::new();
+    for (problem, number) in kernel.advice.iter().zip(1..) {
+        text += &format!("\n{number}. {}\n{}", gain(problem, kernel.cycles), details(problem));
+    }
+    if kernel.advice.is_empty() {
+        let lines = spelling(Setting::Lines, None);
+        text += &format!(
+            "\nNo remedy that gpusim can try makes it faster. `gpusim run {lines}` shows where its time goes.\n"
+        );
+    }
+    for problem in &kernel.others {
+        let gain = gain(problem, kernel.cycles);
+        text += &match problem.saving {
+            Some(_) => format!("\n{}", wrapped(&format!("{}. {gain}.", problem.problem), "-  ")),
+            None => format!("\n-  {gain}\n{}", details(problem)),
         };
     }
-    text + &advised.notes.iter().map(|note| format!("\nNote: {note}\n")).collect::<String>()
+    text + &kernel.notes.iter().map(|note| format!("\nNote: {note}\n")).collect::<String>()
 }
 
-fn gain(advice: &Advice, before: u64) -> String {
-    let Some(outcome) = advice.outcome else { return "Could not be simulated".into() };
-    let (saved, percent) = (outcome.cycles_saved.unsigned_abs(), 100.0 * outcome.cycles_saved as f64 / before as f64);
-    match outcome.cycles_saved {
-        _ if super::is_gain(advice.outcome, before) => {
-            format!("Saves {} cycles ({percent:.0}%): {:.2} times as fast", count(saved), outcome.speedup)
-        }
-        _ if percent <= -1.0 => format!("Its remedy would cost {:.0}% more", -percent),
-        _ => "Its remedy would save next to nothing".into(),
+fn gain(problem: &Problem, before: u64) -> String {
+    let Some(saving) = problem.saving else { return "Could not be simulated".into() };
+    let (saved, percent) = (saving.cycles_saved.unsigned_abs(), 100.0 * saving.cycles_saved as f64 / before as f64);
+    if saving.is_gain(before) {
+        format!("Saves {} cycles ({percent:.0}%): {:.2} times as fast", count(saved), saving.speedup)
+    } else if percent <= -1.0 {
+        format!("Its remedy would cost {:.0}% more", -percent)
+    } else {
+        "Its remedy would save next to nothing".into()
     }
 }
 
-fn details(advice: &Advice, sources: &ModuleText) -> String {
-    let mut text = wrapped(&format!("{}.", advice.problem), "   ");
-    for place in advice.places.iter().take(MAX_PLACES) {
-        let line = sources.text(place).map_or(String::new(), |line| format!(" | {line:.WIDTH$}"));
-        text += &format!("     {place}{line}\n");
+fn details(problem: &Problem) -> String {
+    let mut text = wrapped(&format!("{}.", problem.problem), "   ");
+    for line in problem.lines.iter().take(MAX_LINES) {
+        let place = line.source.clone().map_or(CodeLine::Ptx(line.ptx_line), CodeLine::Source);
+        let code = line.text.as_ref().map_or(String::new(), |code| format!(" | {code}"));
+        text += &format!("     {place}{code}\n");
     }
-    if advice.places.len() > MAX_PLACES {
-        text += &format!("     and {} more\n", advice.places.len() - MAX_PLACES);
+    if problem.lines.len() > MAX_LINES {
+        text += &format!("     and {} more\n", problem.lines.len() - MAX_LINES);
     }
-    text + &wrapped(&advice.remedy, "   ")
+    text + &wrapped(&problem.remedy, "   ")
 }
 
 fn wrapped(text: &str, start: &str) -> String {

@@ -5,10 +5,12 @@
 use std::collections::BTreeMap;
 
 use crate::report::Report;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-#[derive(Serialize)]
+/// A field of the reports that differs between the sides.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Counter {
     /// Its path in the report's JSON.
     pub name: String,

@@ -3,51 +3,65 @@
 use crate::report::StallCycles;
 use maud::{Markup, html};
 
-use super::outcome::{Finished, Outcome, Workload};
-use super::side::Side;
-use super::suite::Suite;
-use super::text;
+use super::{Comparison, Finished, SideBySide, SideDescription, SideResult, SuiteComparison, suite, text};
 use crate::html::page::{card, clip, remarks, table};
 use crate::html::{self, Room, bars, summary, tabs};
+use crate::profile::{self, Sources};
 use crate::render::diagnosis;
 
-pub fn single(sides: &[Side], workload: &Workload) -> String {
-    let body = html! {
-        header { h1 { (title(sides)) } }
-        (comparison("c", sides, workload, Room::for_each_of(sides.len())))
-    };
-    html::report_page(&title(sides), body)
+impl Comparison {
+    /// One page that needs no network. With `sources`, each side's lines have their text.
+    pub fn page(&self, sources: Option<&Sources>) -> String {
+        let (title, room) = (title(&self.sides), Room::for_each_of(self.sides.len()));
+        let body = html! {
+            header { h1 { (title) } }
+            (comparison("c", &self.sides, &self.workload, sources, room))
+        };
+        html::report_page(&title, body)
+    }
 }
 
-pub fn suite(sides: &[Side], suite: &Suite) -> String {
-    let room = Room::for_each_of(sides.len() * suite.workloads.len());
-    let workloads =
-        suite.workloads.iter().map(|named| (named.name, comparison(named.name, sides, &named.workload, room)));
-    let body = html! {
-        header { h1 { (title(sides)) } }
-        (card("The suite", html! { (table(&text::suite_rows(sides, suite), 2)) (remarks("note", text::suite_note(suite))) }))
-        h2 { "Each workload" }
-        (tabs("workload", workloads.collect()))
-    };
-    html::report_page(&title(sides), body)
+impl SuiteComparison {
+    /// One page that needs no network, with a tab for each workload.
+    pub fn page(&self) -> String {
+        let (sides, sources) = (&self.sides, Sources::of_module(&suite::module()));
+        let (title, room) = (title(sides), Room::for_each_of(sides.len() * self.workloads.len()));
+        let workloads = self
+            .workloads
+            .iter()
+            .map(|named| (&named.name[..], comparison(&named.name, sides, &named.workload, Some(&sources), room)));
+        let body = html! {
+            header { h1 { (title) } }
+            (card("The suite", html! { (table(&text::suite_rows(sides, self), 2)) (remarks("note", text::suite_note(self))) }))
+            h2 { "Each workload" }
+            (tabs("workload", workloads.collect()))
+        };
+        html::report_page(&title, body)
+    }
 }
 
-fn title(sides: &[Side]) -> String {
-    let others: Vec<&str> = sides[1..].iter().map(|side| side.label.as_str()).collect();
-    clip(&format!("{} against {}", sides[0].label, others.join(", ")))
+fn title(sides: &[SideDescription]) -> String {
+    let mut labels = sides.iter().map(|side| &side.label[..]);
+    clip(&format!("{} against {}", labels.next().unwrap_or_default(), Vec::from_iter(labels).join(", ")))
 }
 
-fn comparison(id: &str, sides: &[Side], workload: &Workload, room: Room) -> Markup {
-    let finished: Vec<_> = (0..sides.len()).filter(|&side| workload.results[side].finished().is_some()).collect();
-    let stalls: Vec<_> = finished.iter().map(|&side| (&sides[side].label[..], stall_cycles(workload, side))).collect();
+fn comparison(
+    id: &str,
+    sides: &[SideDescription],
+    workload: &SideBySide,
+    sources: Option<&Sources>,
+    room: Room,
+) -> Markup {
+    let results = sides.iter().map(|side| &side.label[..]).zip(&workload.results).enumerate();
+    let finished = Vec::from_iter(results.filter(|(_, (_, result))| result.finished().is_some()));
+    let stalls = Vec::from_iter(finished.iter().map(|&(_, (label, result))| (label, stall_cycles(result))));
     let heading = std::iter::once(String::new()).chain(sides.iter().map(|side| side.label.clone())).collect();
     let counters: Vec<_> = std::iter::once(heading).chain(workload.counters.iter().map(text::counter_row)).collect();
-    let views = finished.iter().map(|&side| {
-        let (Side { label, .. }, sources) = (&sides[side], &workload.code[side].sources);
-        (&label[..], html::launches(&format!("{id}-{side}"), workload.reports(side), Some(sources), room))
+    let views = finished.iter().map(|&(side, (label, result))| {
+        (label, html::launches(&format!("{id}-{side}"), result.reports(), sources, room))
     });
     html! {
-        .columns { @for (side, outcome) in sides.iter().zip(&workload.results) { (column(side, outcome)) } }
+        .columns { @for (side, result) in sides.iter().zip(&workload.results) { (column(side, result)) } }
         (remarks("note", text::notes(sides, workload)))
         @if !finished.is_empty() {
             .columns.wide {
@@ -60,17 +74,19 @@ fn comparison(id: &str, sides: &[Side], workload: &Workload, room: Room) -> Mark
     }
 }
 
-fn stall_cycles(workload: &Workload, side: usize) -> StallCycles {
-    crate::profile::add_stalls(workload.reports(side).iter().filter_map(crate::profile::of).map(|profile| &profile.stall_cycles))
+fn stall_cycles(result: &SideResult) -> StallCycles {
+    profile::add_stalls(result.reports().iter().filter_map(profile::of).map(|profile| &profile.stall_cycles))
 }
 
-fn column(side: &Side, outcome: &Outcome) -> Markup {
+fn column(side: &SideDescription, outcome: &SideResult) -> Markup {
     let result = match outcome {
-        Outcome::Finished(finished) => result(finished, text::status(outcome)),
-        Outcome::CannotLaunch { error } | Outcome::Faulted { error } | Outcome::Idle { error } => html! {
-            p.figure.bad { (text::status(outcome)) }
-            (remarks("warning", [error.clone()]))
-        },
+        SideResult::Finished(finished) => result(finished, text::status(outcome)),
+        SideResult::CannotLaunch { error, .. } | SideResult::Faulted { error, .. } | SideResult::Idle { error, .. } => {
+            html! {
+                p.figure.bad { (text::status(outcome)) }
+                (remarks("warning", [error.clone()]))
+            }
+        }
     };
     card(&side.label, html! { (result) p.aside { (clip(&text::description(side).join("; "))) } })
 }

@@ -1,47 +1,36 @@
 //! Holding one side's outputs to another's.
 
-use crate::report::Report;
-use crate::workload::{BufferId, Workload};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::Side;
 use crate::run::agreement::{Agreement, Rule};
-use crate::run::extent::Extent;
-use crate::shell::failure::Failure;
-use crate::shell::simulation::Simulation;
+use crate::{Error, Run, RunOptions, Simulation};
 
-/// From the best to the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// How a side's outputs agree with the baseline's, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
+#[non_exhaustive]
 pub enum Verdict {
+    /// It is the baseline.
     Baseline,
     /// It has no output in common with the baseline.
     NotCompared,
+    /// They have the same values.
     Equal,
-    /// Within the tolerances.
+    /// They are within the tolerances.
     Close,
     /// The buffers that both have agree, but there are others.
     PartlyCompared,
+    /// They differ from the baseline's, or from what the workload expects.
     Different,
-}
-
-/// What the baseline left behind.
-pub struct Baseline<'a> {
-    label: &'a str,
-    plan: &'a Workload,
-    /// In the plan's order.
-    contents: Vec<Vec<u8>>,
-    printed: Vec<String>,
-    changed: Vec<bool>,
-    extent: Extent,
 }
 
 /// A side's run.
 pub struct Ran<'a> {
-    pub plan: &'a Workload,
-    pub simulation: Simulation<'a>,
-    pub reports: Vec<Report>,
-    /// Whether the run changed each of the plan's buffers.
-    pub changed: Vec<bool>,
+    side: &'a Side,
+    pub run: Run,
+    /// Whether the run changed each of the workload's buffers.
+    changed: Vec<bool>,
 }
 
 pub struct Checked {
@@ -62,32 +51,36 @@ impl Checked {
     }
 }
 
-impl<'a> Baseline<'a> {
-    pub fn new(label: &'a str, Ran { plan, simulation, reports, changed }: &Ran<'a>) -> Result<Self, Failure> {
-        let contents = (0..plan.buffers.len()).map(|index| Ok(simulation.contents(BufferId(index))?.to_vec()));
-        let (contents, extent) = (contents.collect::<Result<_, Failure>>()?, simulation.extent(reports));
-        Ok(Baseline { label, plan, contents, printed: printed(reports), changed: changed.clone(), extent })
+impl<'a> Ran<'a> {
+    pub fn on(side: &'a Side, options: &RunOptions) -> Result<Self, Error> {
+        let simulation = Simulation::new(&side.workload, &side.config, options)?;
+        let before = simulation.memory().hashes();
+        let run = simulation.finish()?;
+        let changed = run.memory.hashes().iter().zip(before).map(|(after, before)| *after != before).collect();
+        Ok(Ran { side, run, changed })
     }
 
-    pub fn check(&self, Ran { plan, simulation, reports, changed }: &Ran) -> Result<Checked, Failure> {
+    pub fn check(&self, baseline: &Ran) -> Checked {
+        let (own, theirs, label) = (&self.side.workload, &baseline.side.workload, &baseline.side.label);
+        let printed = baseline.run.printed_lines();
         let mut checked = Checked::new(Verdict::NotCompared);
         // Inputs that agree show nothing, so an output must have been compared, or have been waived by its launch file.
-        let mut has_common_output = !self.printed.is_empty();
-        for (index, buffer) in plan.buffers.iter().enumerate() {
-            let (id, name) = (BufferId(index), &buffer.name);
-            let Some(twin) = self.plan.named(name) else {
+        let mut has_common_output = !printed.is_empty();
+        for (id, buffer) in own.buffers() {
+            let name = &buffer.name;
+            let Some(twin) = theirs.named(name) else {
                 checked.unmatched.push(name.clone());
                 continue;
             };
-            let (found, baseline) = (simulation.contents(id)?, &self.contents[twin.0]);
+            let (found, wanted) = (self.run.contents(id), baseline.run.contents(twin));
             // Either side's launch file may allow a difference.
-            let rules = [Rule::of(self.plan, twin), Rule::of(plan, id)];
-            if found.len() != baseline.len() {
+            let rules = [Rule::of(theirs, twin), Rule::of(own, id)];
+            if found.len() != wanted.len() {
                 checked.unmatched.push(name.clone());
                 continue;
             }
-            has_common_output |= changed[index] || self.changed[twin.0];
-            let [first, second] = rules.map(|rule| rule.apply(found, baseline, self.label));
+            has_common_output |= self.changed[id.0] || baseline.changed[twin.0];
+            let [first, second] = rules.map(|rule| rule.apply(found, wanted, label));
             let verdict = match first.min(second) {
                 Agreement::Ignored => Verdict::NotCompared,
                 Agreement::Equal => Verdict::Equal,
@@ -102,31 +95,27 @@ impl<'a> Baseline<'a> {
             };
             checked.verdict = checked.verdict.max(verdict);
         }
-        let lacking = self.plan.buffers.iter().filter(|buffer| plan.named(&buffer.name).is_none());
+        let lacking = theirs.buffers.iter().filter(|buffer| own.named(&buffer.name).is_none());
         checked.unmatched.extend(lacking.map(|buffer| buffer.name.clone()));
-        if printed(reports) != self.printed {
+        if self.run.printed_lines() != printed {
             checked.verdict = Verdict::Different;
-            checked.differences.push(format!("the kernel printed other lines than on {}", self.label));
-        } else if !self.printed.is_empty() {
+            checked.differences.push(format!("the kernel printed other lines than on {label}"));
+        } else if !printed.is_empty() {
             checked.verdict = checked.verdict.max(Verdict::Equal);
         }
         if !checked.unmatched.is_empty() && checked.verdict != Verdict::NotCompared {
             checked.verdict = checked.verdict.max(Verdict::PartlyCompared);
         }
         if !has_common_output {
-            let (label, extent) = (self.label, simulation.extent(reports));
-            checked.incomparable = match changed.iter().chain(&self.changed).any(|&is_changed| is_changed) {
+            checked.incomparable = match self.changed.iter().chain(&baseline.changed).any(|&is_changed| is_changed) {
                 true => Some(format!("it and {label} changed no buffer of the same name and size")),
-                false => extent.difference(&self.extent, label).map(|how| format!("no buffer changed, and {how}")),
+                false => self
+                    .run
+                    .extent()
+                    .difference(&baseline.run.extent(), label)
+                    .map(|how| format!("no buffer changed, and {how}")),
             };
         }
-        Ok(checked)
+        checked
     }
-}
-
-/// Sorted, since warps print in any order.
-fn printed(reports: &[Report]) -> Vec<String> {
-    let mut lines: Vec<String> = reports.iter().flat_map(|report| report.printed.lines()).map(String::from).collect();
-    lines.sort();
-    lines
 }

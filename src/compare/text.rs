@@ -1,18 +1,31 @@
 //! A comparison as text for a terminal.
 
-use crate::Config;
 use serde_json::Value;
 
-use super::counters::Counter;
-use super::outcome::{Finished, Outcome, Speedup, Workload};
-use super::outputs::Verdict;
-use super::side::Side;
-use super::suite::{Named, Suite};
-use crate::render::{checked_against, count, duration, size, table};
+use super::remarks::by_side;
+use super::{
+    Comparison, Counter, Finished, SideBySide, SideDescription, SideResult, Speedup, SuiteComparison, SuiteWorkload,
+    Verdict,
+};
+use crate::render::{checked_against, count, duration, size, sum, table};
 
-pub fn single(sides: &[Side], workload: &Workload) -> String {
+impl Comparison {
+    /// The sides, a table of their times and counters, and the notes.
+    pub fn text(&self) -> String {
+        single(&self.sides, &self.workload)
+    }
+}
+
+impl SuiteComparison {
+    /// The sides, and a table of each workload's cycles and speed-ups.
+    pub fn text(&self) -> String {
+        paragraphs([legend(&self.sides), figures(&suite_rows(&self.sides, self)), noted(suite_note(self))])
+    }
+}
+
+fn single(sides: &[SideDescription], workload: &SideBySide) -> String {
     let each = |name: &str, cell: fn(&Finished) -> String| {
-        row(name, workload.results.iter().map(|outcome| outcome.finished().map_or(ABSENT.into(), cell)))
+        row(name, workload.results.iter().map(|result| result.finished().map_or(ABSENT.into(), cell)))
     };
     let mut rows = vec![
         row("", sides.iter().map(|side| side.label.clone())),
@@ -20,7 +33,7 @@ pub fn single(sides: &[Side], workload: &Workload) -> String {
         each("Time", |finished| duration(finished.microseconds)),
         each("Speed-up in cycles", |finished| finished.speedup.map_or(ABSENT.into(), |speedup| ratio(speedup.cycles))),
         each("Speed-up in time", |finished| finished.speedup.map_or(ABSENT.into(), |speedup| ratio(speedup.time))),
-        row("Outputs", workload.results.iter().map(|outcome| status(outcome).into())),
+        row("Outputs", workload.results.iter().map(|result| status(result).into())),
     ];
     if !workload.counters.is_empty() {
         rows.push(Vec::new());
@@ -29,28 +42,24 @@ pub fn single(sides: &[Side], workload: &Workload) -> String {
     paragraphs([legend(sides), figures(&rows), noted(notes(sides, workload))])
 }
 
-pub fn notes(sides: &[Side], workload: &Workload) -> Vec<String> {
-    let reports_notes = workload.results.iter().map(|outcome| {
-        outcome
-            .finished()
-            .iter()
-            .flat_map(|finished| &finished.reports)
-            .flat_map(|report| report.notes.clone())
-            .collect()
-    });
-    workload.notes.iter().cloned().chain(super::by_side(sides, reports_notes)).collect()
+/// The workload's own notes, and then those of its reports that these do not repeat.
+pub fn notes(sides: &[SideDescription], workload: &SideBySide) -> Vec<String> {
+    let is_new = |note: &&String| !workload.notes.iter().any(|own| own.ends_with(*note));
+    let of_reports = workload
+        .results
+        .iter()
+        .map(|result| result.reports().iter().flat_map(|report| &report.notes).filter(is_new).cloned().collect());
+    let labels = Vec::from_iter(sides.iter().map(|side| &side.label[..]));
+    let of_reports = by_side(&labels, of_reports, |note, labels| format!("{labels}: {note}"));
+    workload.notes.iter().cloned().chain(of_reports).collect()
 }
 
 fn noted(notes: impl IntoIterator<Item = String>) -> String {
     notes.into_iter().map(|note| format!("Note: {note}\n")).collect()
 }
 
-pub fn suite(sides: &[Side], suite: &Suite) -> String {
-    paragraphs([legend(sides), figures(&suite_rows(sides, suite)), noted(suite_note(suite))])
-}
-
 /// The first two are headings.
-pub fn suite_rows(sides: &[Side], suite: &Suite) -> Vec<Vec<String>> {
+pub fn suite_rows(sides: &[SideDescription], suite: &SuiteComparison) -> Vec<Vec<String>> {
     let mut heading = vec![String::new()];
     let mut columns = vec![String::new()];
     for (index, side) in sides.iter().enumerate() {
@@ -61,28 +70,28 @@ pub fn suite_rows(sides: &[Side], suite: &Suite) -> Vec<Vec<String>> {
     let mut rows = vec![heading, columns];
     rows.extend(suite.workloads.iter().map(suite_row));
     if let Some(mean) = &suite.geometric_mean {
-        let cells = mean.speedups[1..].iter().flat_map(|speedup| beside(String::new(), Some(*speedup)));
+        let cells = mean.speedups.iter().skip(1).flat_map(|speedup| beside(String::new(), Some(*speedup)));
         rows.extend([Vec::new(), row("Geometric mean", std::iter::once(String::new()).chain(cells))]);
     }
     rows
 }
 
-pub fn suite_note(suite: &Suite) -> Option<String> {
+pub fn suite_note(suite: &SuiteComparison) -> Option<String> {
     let mean = suite.geometric_mean.as_ref().filter(|mean| mean.workloads < suite.workloads.len())?;
     Some(format!("the mean is over the {} workloads that every side got right", mean.workloads))
 }
 
-fn suite_row(Named { name, workload }: &Named) -> Vec<String> {
-    let cycles = |outcome: &Outcome| right(outcome).map_or(status(outcome).into(), |finished| count(finished.cycles));
-    let first = &workload.results[0];
-    let others = workload.results[1..].iter().flat_map(|outcome| {
-        beside(cycles(outcome), right(first).and(right(outcome)).and_then(|finished| finished.speedup))
+fn suite_row(SuiteWorkload { name, workload }: &SuiteWorkload) -> Vec<String> {
+    let cycles = |result: &SideResult| right(result).map_or(status(result).into(), |finished| count(finished.cycles));
+    let Some((first, others)) = workload.results.split_first() else { return vec![name.clone()] };
+    let others = others.iter().flat_map(|result| {
+        beside(cycles(result), right(first).and(right(result)).and_then(|finished| finished.speedup))
     });
     row(name, std::iter::once(cycles(first)).chain(others))
 }
 
-fn right(outcome: &Outcome) -> Option<&Finished> {
-    outcome.finished().filter(|finished| finished.outputs != Verdict::Different)
+fn right(result: &SideResult) -> Option<&Finished> {
+    result.finished().filter(|finished| finished.outputs != Verdict::Different)
 }
 
 fn beside(cycles: String, speedup: Option<Speedup>) -> [String; 3] {
@@ -91,45 +100,44 @@ fn beside(cycles: String, speedup: Option<Speedup>) -> [String; 3] {
 }
 
 /// What each side is.
-fn legend(sides: &[Side]) -> String {
-    let describe = |side: &Side| {
+fn legend(sides: &[SideDescription]) -> String {
+    let describe = |side: &SideDescription| {
         let labels = std::iter::once(side.label.clone()).chain(std::iter::repeat(String::new()));
         labels.zip(description(side)).map(|(label, line)| vec![label, line]).collect::<Vec<_>>()
     };
     table(&sides.iter().flat_map(describe).collect::<Vec<_>>(), "<<")
 }
 
-pub fn description(side: &Side) -> Vec<String> {
-    let config = &side.config;
-    let name = if side.label == config.name() { String::new() } else { format!("{}: ", config.name()) };
-    let mut lines = vec![format!("{name}{}, {}", config.board(), checked_against(config.checked_against()))];
-    lines.extend((!side.own_flags.is_empty()).then(|| format!("with {}", side.own_flags)));
-    lines.extend(storage(config));
+pub fn description(side: &SideDescription) -> Vec<String> {
+    let name = if side.label == side.config { String::new() } else { format!("{}: ", side.config) };
+    let mut lines = vec![format!("{name}{}, {}", side.board, checked_against(side.checked_against))];
+    lines.extend((!side.variation.is_empty()).then(|| format!("with {}", side.variation)));
+    lines.extend(storage(side));
     lines
 }
 
-fn storage(config: &Config) -> Option<String> {
-    let added = config.added_storage();
+fn storage(side: &SideDescription) -> Option<String> {
+    let added = &side.added_storage;
     let parts = match &added[..] {
         [] => return None,
-        [only] => only.what.into(),
+        [only] => only.what.clone(),
         _ => added
             .iter()
             .map(|part| format!("{} ({})", part.what, size(part.bytes_per_sm)))
             .collect::<Vec<_>>()
             .join(", "),
     };
-    Some(format!("adds {} per SM: {parts}", size(added.iter().map(|part| part.bytes_per_sm).sum())))
+    Some(format!("adds {} per SM: {parts}", size(sum(added.iter().map(|part| part.bytes_per_sm)))))
 }
 
 const ABSENT: &str = "-";
 
-pub fn status(outcome: &Outcome) -> &'static str {
-    match outcome {
-        Outcome::CannotLaunch { .. } => "CANNOT LAUNCH",
-        Outcome::Faulted { .. } => "FAULTED",
-        Outcome::Idle { .. } => "DID NO WORK",
-        Outcome::Finished(finished) => match finished.outputs {
+pub fn status(result: &SideResult) -> &'static str {
+    match result {
+        SideResult::CannotLaunch { .. } => "CANNOT LAUNCH",
+        SideResult::Faulted { .. } => "FAULTED",
+        SideResult::Idle { .. } => "DID NO WORK",
+        SideResult::Finished(finished) => match finished.outputs {
             Verdict::Baseline => "baseline",
             Verdict::NotCompared => "not compared",
             Verdict::Equal => "equal",

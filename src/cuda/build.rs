@@ -1,9 +1,10 @@
-//! How a source is to be built, from its project's database, the environment and the command line, in rising rank.
+//! How a source is to be built, from its project's database, the environment and the options, in rising rank.
 
 use std::path::{Component, Path, PathBuf};
 use std::{env, io};
 
-use crate::Config;
+use crate::diagnostic::{Code, Setting};
+use crate::{Config, Progress};
 
 use super::CudaOptions;
 use super::compiler::{Compiler, Kind, NVCC_VARIABLES};
@@ -12,7 +13,6 @@ use super::nvcc_options::spell;
 use super::ptxas::Effects;
 use super::settings::{Choice, Context, Settings, split};
 use super::target::Architecture;
-use crate::shell::output;
 
 pub struct Build {
     pub compiler: Compiler,
@@ -30,10 +30,10 @@ pub struct Build {
 }
 
 impl Build {
-    pub fn new(source: &Path, flags: &CudaOptions, config: &Config) -> io::Result<Self> {
+    pub fn new(source: &Path, flags: &CudaOptions, config: &Config, progress: &Progress) -> io::Result<Self> {
         let (source, here) = (source.canonicalize()?, env::current_dir()?);
         let database = Database::find(&source, flags.compile_commands.as_deref());
-        let command = database.as_ref().map(|database| database.command(&source)).transpose()?.flatten();
+        let command = database.as_ref().map(|database| database.command(&source, progress)).transpose()?.flatten();
         let compiler = match &command {
             Some(command) => Compiler::find(command.kind, command.program.clone())?,
             None => Compiler::find(Kind::Nvcc, None)?,
@@ -46,10 +46,17 @@ impl Build {
             let recorded = Context { folder: &command.folder, dialect: command.kind, is_recorded: true };
             let blame = |error| io::Error::other(format!("{}: {error}", database.path.display()));
             settings.add(&command.words, recorded).map_err(blame)?;
+            for flag in &settings.left_out {
+                let warning = Code::Toolchain.warning(format!("the project's flag `{flag}` is left out"));
+                progress.say(&warning.hint(Setting::CompilerFlag, "pass it with {}"));
+            }
             let unused = settings.host_compiler.take_if(|program| !database.may_run(program));
             if let Some(program) = unused.filter(|_| compiler.kind == Kind::Nvcc) {
                 let name = program.display();
-                output::warnings(&[format!("the project's host compiler {name} is not used; name it with -ccbin")]);
+                progress.say(
+                    &Code::Toolchain
+                        .warning(format!("the project's host compiler {name} is not used; name it with -ccbin")),
+                );
             }
         }
         let of_project = std::mem::take(&mut settings.targets);
@@ -65,7 +72,7 @@ impl Build {
         let insists = !settings.targets.is_empty();
         let wanted = Architecture::choose(if insists { &settings.targets } else { &of_project }, config, insists);
         let architecture = compiler.nearest_architecture(wanted)?;
-        let mut effects = settings.ptxas.effects()?;
+        let mut effects = settings.ptxas.effects(progress)?;
         effects.forbids_fusion |= settings.value("--fmad") == Some("false");
         effects.is_unoptimised |= settings.is_debug_build();
         let read = database.map(|database| database.path);

@@ -7,7 +7,7 @@ use super::job::Job;
 use super::nvcc_options::Role;
 use super::settings::{Choice, Settings};
 
-pub const ADVICE: &str = ". With clang, only CUDA's common built-ins are there; the rest need nvcc";
+pub const ADVICE: &str = "\nWith clang, only CUDA's common built-ins are there; the rest need nvcc";
 
 macro_rules! headers {
     ($($name:literal),*) => {

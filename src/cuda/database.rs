@@ -7,7 +7,8 @@ use serde::Deserialize;
 
 use super::compiler::Kind;
 use super::settings::split;
-use crate::shell::output;
+use crate::Progress;
+use crate::diagnostic::{Code, Place, Setting};
 
 /// In the place of a database's path, it asks for none.
 pub const NONE: &str = "none";
@@ -54,11 +55,12 @@ impl Database {
     }
 
     /// A header has no command, and takes that of the CUDA source with its name, or else of the nearest.
-    pub fn command(&self, source: &Path) -> io::Result<Option<Command>> {
+    pub fn command(&self, source: &Path, progress: &Progress) -> io::Result<Option<Command>> {
         let name = self.path.display();
         let text = crate::text::decode_text(&crate::text::read_file(&self.path, MAX_BYTES).map_err(io::Error::other)?);
         let entries: Vec<Entry> = serde_json::from_str(&text).map_err(|error| {
-            io::Error::other(format!("{name}: {error}. To do without it, give --compile-commands {NONE}"))
+            let problem = Code::Toolchain.error(error).at(Place::file(&self.path));
+            io::Error::other(problem.hint_with(Setting::CompileCommands, NONE, "to do without it, give {}"))
         })?;
         let beside = std::path::absolute(&self.path)?.with_file_name("");
         let file = |entry: &Entry| beside.join(&entry.directory).join(&entry.file).canonicalize().ok();
@@ -77,7 +79,7 @@ impl Database {
             if self.found_in.is_none() {
                 return Err(io::Error::other(problem));
             }
-            output::warnings(&[format!("{problem}, which is compiled without the project's flags")]);
+            progress.say(&Code::Toolchain.warning(format!("{problem}, which is compiled without the project's flags")));
             return Ok(None);
         };
         let words = match (&entry.arguments, &entry.command) {

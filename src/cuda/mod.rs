@@ -16,7 +16,7 @@ mod templates;
 use std::io;
 use std::path::Path;
 
-use crate::{Config, Ptx, report};
+use crate::{Config, Error, Progress, Ptx, report};
 use gpusim_ptx::limits::FILE_BYTES;
 
 use self::build::Build;
@@ -24,13 +24,13 @@ use self::compiler::Kind;
 use self::job::{Job, Product, Refusal};
 pub use self::nvcc_options::nvcc_option_length;
 pub use self::options::CudaOptions;
-pub use self::target::architecture;
-use crate::shell::failure::Failure;
-use crate::shell::output;
+pub(crate) use self::target::architecture;
+use crate::diagnostic::{Code, Diagnostic, Setting};
 
 /// `gpusim.cuh`, which reaches the proposed hardware from nvcc and clang.
 pub const HEADER: &str = include_str!("../../include/gpusim.cuh");
 
+/// Whether a file is CUDA C++, by its name: `.cu` or `.cuh`.
 pub fn is_source(path: &Path) -> bool {
     is_header(path) || path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cu"))
 }
@@ -39,34 +39,26 @@ fn is_header(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("cuh"))
 }
 
-pub fn compile(
-    source: &Path,
-    flags: &CudaOptions,
-    config: &Config,
-    progress: &crate::Progress,
-) -> Result<Ptx, crate::Error> {
-    Ok(compile_now(source, flags, config, progress)?)
-}
-
-fn compile_now(
-    source: &Path,
-    flags: &CudaOptions,
-    config: &Config,
-    progress: &crate::Progress,
-) -> Result<Ptx, Failure> {
+/// The compiler's warnings, and which compiler it was, go to the progress handle's listener.
+pub(crate) fn compile(source: &Path, flags: &CudaOptions, config: &Config, progress: &Progress) -> Result<Ptx, Error> {
     // A file that cannot be read is reported as such, whether or not there is a compiler.
     crate::text::read_file(source, FILE_BYTES)?;
     let name = source.display();
-    let cannot = |error: io::Error| Failure::BadInput(format!("cannot compile {name}: {error}"));
-    let build = Build::new(source, flags, config).map_err(cannot)?;
+    let cannot = |error: io::Error| {
+        let problem = error.downcast::<Diagnostic>().unwrap_or_else(|other| Code::Toolchain.error(other));
+        problem.within(format!("cannot compile {name}"))
+    };
+    let build = Build::new(source, flags, config, progress).map_err(cannot)?;
     let Build { compiler, settings, architecture, .. } = &build;
     settings.check_macros().map_err(cannot)?;
     let folder = progress.temporary_folder().map_err(cannot)?;
     let absolute = std::path::absolute(source).map_err(cannot)?;
     let job = Job { compiler, source: &absolute, settings, architecture: *architecture, folder: folder.path() };
     let refused = |refusal: Refusal, what: String, advice: &str| {
-        output::message(&refusal.errors);
-        Failure::BadInput(format!("{compiler} could not {what} ({}){advice}", refusal.status))
+        let Refusal { status, errors } = refusal;
+        Error::from(
+            Code::CudaSource.error(format!("{compiler} could not {what} ({status}):\n{}{advice}", errors.trim_end())),
+        )
     };
     let parse = |text: &str| Ptx::parse(&format!("the PTX of {name}"), text);
 
@@ -91,20 +83,15 @@ fn compile_now(
     }
 
     let Product { ptx: text, files, warnings } = product;
-    output::message(&warnings);
+    if !warnings.trim().is_empty() {
+        progress.say(&Code::CudaSource.note(warnings.trim_end()));
+    }
     let origin = build.database.as_ref().map_or(String::new(), |path| format!(", as {} says", path.display()));
-    output::message(&format!("Compiled {name} with {compiler} for sm_{architecture}{origin}\n"));
-    check_templates(source, &ptx, &flags.kernels)?;
+    progress.say(&Code::Toolchain.note(format!("Compiled {name} with {compiler} for sm_{architecture}{origin}")));
+    check_templates(source, &ptx, &flags.kernels, progress)?;
     build.effects.apply(ptx.ir_mut());
     let made_by = report::Compiler::new(compiler.kind.name(), compiler.version(&text), build.shown_flags());
     Ok(ptx.compiled_by(made_by, [files, build.files].concat()))
-}
-
-/// For a check of a whole file. A header's templates are there to be instantiated elsewhere, so they count.
-pub fn check_has_every_kernel(module: &Path, ptx: &Ptx) -> Result<(), Failure> {
-    let absent = if is_header(module) { absent_templates(module, ptx) } else { Vec::new() };
-    let advice: Vec<_> = absent.iter().map(|name| how_to_instantiate(name, module)).collect();
-    if advice.is_empty() { Ok(()) } else { Err(Failure::BadInput(advice.join("\n  "))) }
 }
 
 fn absent_templates(source: &Path, ptx: &Ptx) -> Vec<String> {
@@ -114,23 +101,35 @@ fn absent_templates(source: &Path, ptx: &Ptx) -> Vec<String> {
     absent
 }
 
-fn how_to_instantiate(name: &str, source: &Path) -> String {
-    format!(
-        "`{name}` is a template that {} does not instantiate; name it as in -k '{name}<ARGUMENTS>'",
-        source.display()
-    )
+/// Refuses a header whose module lacks some of its template kernels, before a check that is meant for the whole file.
+/// A header's templates are there to be instantiated elsewhere, so they count.
+pub fn check_has_every_kernel(source: &Path, ptx: &Ptx) -> Result<(), Error> {
+    let absent = if is_header(source) { absent_templates(source, ptx) } else { Vec::new() };
+    refuse_any(&absent, source)
 }
 
 /// A template that nothing instantiates is in no PTX, where its absence would puzzle or go unnoticed.
-fn check_templates(source: &Path, ptx: &Ptx, wanted: &[String]) -> Result<(), Failure> {
-    let (absent, advice) = (absent_templates(source, ptx), |name: &str| how_to_instantiate(name, source));
+fn check_templates(source: &Path, ptx: &Ptx, wanted: &[String], progress: &Progress) -> Result<(), Error> {
     let is_needed =
-        |name: &&String| ptx.kernels().is_empty() || wanted.iter().any(|w| templates::template_name(w) == *name);
-    let needed: Vec<_> = absent.iter().filter(is_needed).map(|name| advice(name)).collect();
-    if !needed.is_empty() {
-        return Err(Failure::BadInput(needed.join("\n  ")));
-    } else if wanted.is_empty() {
-        output::warnings(&Vec::from_iter(absent.iter().map(|name| advice(name))));
+        |name: &String| ptx.kernels().is_empty() || wanted.iter().any(|w| templates::template_name(w) == name);
+    let (needed, others): (Vec<_>, Vec<_>) = absent_templates(source, ptx).into_iter().partition(is_needed);
+    refuse_any(&needed, source)?;
+    for name in others.iter().filter(|_| wanted.is_empty()) {
+        progress.say(&how_to_instantiate(Code::NoSuchKernel.warning(not_instantiated(name, source)), name));
     }
     Ok(())
+}
+
+fn refuse_any(templates: &[String], source: &Path) -> Result<(), Error> {
+    let Some(first) = templates.first() else { return Ok(()) };
+    let lines = Vec::from_iter(templates.iter().map(|name| not_instantiated(name, source)));
+    Err(how_to_instantiate(Code::NoSuchKernel.error(lines.join("\n  ")), first).into())
+}
+
+fn not_instantiated(name: &str, source: &Path) -> String {
+    format!("`{name}` is a template that {} does not instantiate", source.display())
+}
+
+fn how_to_instantiate(problem: Diagnostic, name: &str) -> Diagnostic {
+    problem.hint_with(Setting::Kernel, format!("{name}<ARGUMENTS>"), "name it as in {}")
 }

@@ -36,7 +36,7 @@ impl CudaOptions {
     }
 
     /// With the flags and the database that a file in `folder` lists. The options' own rank higher.
-    pub fn after(&self, folder: &Path, flags: Vec<String>, database: Option<String>) -> Self {
+    pub(crate) fn after(&self, folder: &Path, flags: Vec<String>, database: Option<String>) -> Self {
         let database = database.map(|path| if path == super::database::NONE { path.into() } else { folder.join(path) });
         CudaOptions {
             earlier_flags: (!flags.is_empty()).then(|| (folder.into(), flags)),

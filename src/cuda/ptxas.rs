@@ -7,7 +7,8 @@ use std::num::NonZeroU32;
 use gpusim_ir::{CacheHint, Instruction, LaunchBounds, Module, Op, Opcode, Order, Rounding, Space};
 
 use super::nvcc_options::{Role, find_for_ptxas, spell};
-use crate::shell::output;
+use crate::Progress;
+use crate::diagnostic::Code;
 
 #[derive(Default)]
 pub struct Ptxas {
@@ -67,7 +68,7 @@ impl Ptxas {
         })
     }
 
-    pub fn effects(&self) -> io::Result<Effects> {
+    pub fn effects(&self, progress: &Progress) -> io::Result<Effects> {
         let ((options, mut unmodelled), mut effects) = (self.sorted(), Effects::default());
         for (name, value) in &options {
             let wrong = |wanted: &str| io::Error::other(format!("{name} takes {wanted}, not `{value}`"));
@@ -103,7 +104,8 @@ impl Ptxas {
             }
         }
         if !unmodelled.is_empty() {
-            output::warnings(&[format!("gpusim's compiler has nothing like ptxas's `{}`", unmodelled.join(" "))]);
+            let flags = unmodelled.join(" ");
+            progress.say(&Code::Approximation.warning(format!("gpusim's compiler has nothing like ptxas's `{flags}`")));
         }
         Ok(effects)
     }
@@ -167,7 +169,10 @@ mod tests {
 
     fn applied(flags: &str, text: &str) -> Module {
         let mut module = gpusim_ptx::parse(format!(".version 8.0\n.target sm_90\n{text}").as_bytes()).unwrap();
-        Ptxas { words: flags.split(' ').map(String::from).collect() }.effects().unwrap().apply(&mut module);
+        Ptxas { words: flags.split(' ').map(String::from).collect() }
+            .effects(&Progress::default())
+            .unwrap()
+            .apply(&mut module);
         module
     }
 

@@ -7,7 +7,6 @@ use super::compiler::Kind;
 use super::nvcc_options::{self, NvccOption, Role, spell};
 use super::ptxas::Ptxas;
 use super::target::Target;
-use crate::shell::output;
 
 const MAX_RESPONSE_BYTES: usize = 16 << 20;
 const MAX_RESPONSE_FILES: usize = 256;
@@ -39,6 +38,8 @@ pub struct Settings {
     pub host_compiler: Option<PathBuf>,
     pub ptxas: Ptxas,
     pub response_files: Vec<PathBuf>,
+    /// A database's flags that could run programs or write files.
+    pub left_out: Vec<String>,
 }
 
 /// An option of nvcc's own. A switch has an empty value.
@@ -119,7 +120,7 @@ impl Settings {
             } else {
                 let value = words.pop_if(|_| word.starts_with("-X") || word == "-mllvm");
                 let flag = value.map_or(word.clone(), |value| format!("{word} {value}"));
-                leave_out(&flag);
+                self.left_out.push(flag);
             }
         }
         Ok(())
@@ -162,7 +163,7 @@ impl Settings {
                         && name.starts_with("-X")
                         && !["--diag", "--display", "-O"].iter().any(|start| value.starts_with(start))
                 };
-                values.extract_if(.., may_write).for_each(|value| leave_out(&spell(name, &value)));
+                self.left_out.extend(values.extract_if(.., may_write).map(|value| spell(name, &value)));
                 self.options.extend(values.into_iter().map(|value| Choice { name, value, role: option.role }));
             }
             Role::Host => self.read(tool_words(&value)?, context, true)?,
@@ -191,10 +192,6 @@ fn only_sets_the_language(flag: &str) -> bool {
         ["plugin", "mllvm", "module", "dump", "time-", "profile", "record", "deps", "crash", "opt-info", "report"];
     let is_plain = ["-f", "-m", "-O", "-pthread", "-std"].iter().any(|start| flag.starts_with(start));
     is_plain && !reaches_out.iter().any(|part| flag.contains(part))
-}
-
-fn leave_out(flag: &str) {
-    output::warnings(&[format!("the project's flag `{flag}` is left out; pass it with --compiler-flags")]);
 }
 
 /// As a shell would.

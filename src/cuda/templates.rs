@@ -45,7 +45,7 @@ pub fn instantiations(spellings: &[&str], files: &[PathBuf]) -> String {
         };
         format!(
             "namespace gpusim_scope_{number} {{ {directives}extern \"C\" {{ __device__ void* {VARIABLE}{number} = (void*)\n\
-             #line 1 \"--kernel\"\n{address}\n; }} }}\n"
+             #line 1 \"the kernel's name\"\n{address}\n; }} }}\n"
         )
     };
     spellings.iter().enumerate().map(instantiation).collect()

@@ -67,7 +67,10 @@ impl Device {
         arguments: &[Vec<u8>],
         options: &RunOptions,
     ) -> Result<Report, Error> {
-        let outcome = self.machine.launch(&kernel.program, &launch.shape, arguments, options);
+        let mut outcome = self.machine.launch(&kernel.program, &launch.shape, arguments, options);
+        if let Some(profile) = outcome.as_mut().ok().and_then(|report| report.timing.as_mut()?.profile.as_mut()) {
+            profile.views.ptx_hash = Some(kernel.module.outline().hash());
+        }
         outcome.map_err(|error| match error {
             LaunchError::Fault { fault, printed } => {
                 let line_text = kernel.module.outline().line(fault.ptx_line);

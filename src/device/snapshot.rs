@@ -27,9 +27,10 @@ impl Device {
     /// Makes the device hold what the snapshot does, at the same addresses. The buffers and modules that were valid then
     /// are valid again, and any that were made since must not be used.
     ///
-    /// Where the configs are equal, the caches are restored too, so a launch gives the report that it would have given
-    /// straight after the snapshot. Otherwise the caches are cold, kernels must be compiled again, and the call fails and
-    /// changes nothing if the contents do not fit this chip.
+    /// Where the configs are equal, a launch gives the report that it would have given straight after the snapshot.
+    /// Otherwise kernels must be compiled again, and the call fails and changes nothing if the contents do not fit this
+    /// chip. The caches are restored where the configs have the same `sms`, `interconnect`, `l2` and `dram`, and are
+    /// otherwise cold.
     ///
     /// A mapping that the snapshot also had stays, and the host's memory gets back its old contents. Every other
     /// mapping of the device ends, and every other mapping of the snapshot becomes a copy.
@@ -43,6 +44,13 @@ impl Device {
     pub fn from_snapshot(config: &Config, snapshot: &Snapshot) -> Result<Self, Error> {
         let mut device = Device::new(config);
         device.restore(snapshot).map(|()| device)
+    }
+}
+
+impl Snapshot {
+    /// Whether it has lines in L2 that a device of this config would not be given.
+    pub(crate) fn loses_l2_on(&self, config: &Config) -> bool {
+        self.machine.loses_l2_on(config.machine())
     }
 }
 

@@ -1,16 +1,26 @@
-//! The files of `examples/`, built into the binary.
+//! The files of `examples/`, built into the library.
 
+/// Some files that show one thing.
+#[derive(Debug)]
+#[non_exhaustive]
 pub struct Example {
+    /// What [`named`] finds it by.
     pub name: &'static str,
+    /// What it shows, in one line.
     pub summary: &'static str,
     /// The arguments of a `gpusim` command to try on it.
     pub first_command: &'static str,
-    pub files: &'static [File],
+    /// Its sources, modules and launch files.
+    pub files: &'static [ExampleFile],
 }
 
-pub struct File {
-    /// Under `examples/`.
+/// One file of an example.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct ExampleFile {
+    /// Its path under `examples/`.
     pub path: &'static str,
+    /// Its contents.
     pub text: &'static str,
 }
 
@@ -28,10 +38,11 @@ macro_rules! examples {
 
 macro_rules! files {
     ($folder:literal [$($file:literal)*]) => {
-        &[$(File { path: concat!($folder, $file), text: include_str!(concat!("../../examples/", $folder, $file)) }),*]
+        &[$(ExampleFile { path: concat!($folder, $file), text: include_str!(concat!("../../examples/", $folder, $file)) }),*]
     };
 }
 
+/// Every example.
 pub static EXAMPLES: &[Example] = examples! {
     saxpy: "y = 2x + y over a million floats", "run saxpy.ptx", "" ["saxpy.cu" "saxpy.ptx" "saxpy.ron"];
     transpose: "A matrix transposed naively, and through a tile in shared memory", "run transpose.ptx",
@@ -64,6 +75,7 @@ pub static EXAMPLES: &[Example] = examples! {
         "pointer_stack/" ["pointer_stack.cu" "pointer_stack.ptx" "pointer_stack.ron"];
 };
 
+/// The example of this name.
 pub fn named(name: &str) -> Option<&'static Example> {
     EXAMPLES.iter().find(|example| example.name == name)
 }

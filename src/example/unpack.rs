@@ -3,17 +3,23 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use super::catalog::File;
-use crate::shell::failure::Failure;
-use crate::shell::interrupt;
+use super::{Example, ExampleFile};
+use crate::diagnostic::{Code, Setting};
+use crate::{Error, Progress};
 
-/// Returns the paths that it wrote; the rest held the same text already.
-pub fn unpack(files: &[File], folder: &Path, may_replace: bool) -> Result<Vec<PathBuf>, Failure> {
-    let cannot = |path: &Path, cause: io::Error| Failure::cannot("write", path, cause);
+impl Example {
+    /// Writes all of its files into a folder, or none. It returns the paths that it wrote; the rest held the same text
+    /// already. A file with other contents is replaced only if `force` is set.
+    pub fn write(&self, folder: &Path, force: bool, progress: &Progress) -> Result<Vec<PathBuf>, Error> {
+        unpack(self.files, folder, force, progress)
+    }
+}
+
+fn unpack(files: &[ExampleFile], folder: &Path, may_replace: bool, progress: &Progress) -> Result<Vec<PathBuf>, Error> {
     let mut wanted = Vec::new();
     for file in files {
         let path = folder.join(file.path);
-        match look_at(&path, file.text).map_err(|cause| cannot(&path, cause))? {
+        match look_at(&path, file.text).map_err(|cause| Error::write(&path, cause))? {
             Found::Same => {}
             found => wanted.push((path, file.text, found)),
         }
@@ -21,20 +27,17 @@ pub fn unpack(files: &[File], folder: &Path, may_replace: bool) -> Result<Vec<Pa
     let different = wanted.iter().filter(|(.., found)| *found == Found::Different);
     let in_the_way: String = different.map(|(path, ..)| format!("\n  {}", path.display())).collect();
     if !may_replace && !in_the_way.is_empty() {
-        return Err(Failure::BadInput(format!(
-            "nothing was written, as these exist with other contents; give another folder, or --force to replace \
-             them:{in_the_way}"
-        )));
+        let problem = format!("nothing was written, as these exist with other contents:{in_the_way}");
+        return Err(Code::WouldOverwrite
+            .error(problem)
+            .hint(Setting::Force, "give another folder, or {} to replace them")
+            .into());
     }
 
-    let mut outputs = interrupt::outputs(None::<&Path>);
+    let mut outputs = progress.outputs(None::<&Path>);
     for (path, text, _) in &wanted {
         outputs.allow_folder(&path.with_file_name("."))?;
-        let output = outputs.reserve(
-            crate::diagnostic::Setting::Output,
-            path,
-            &path.extension().unwrap_or_default().to_string_lossy(),
-        )?;
+        let output = outputs.reserve(Setting::Output, path, &path.extension().unwrap_or_default().to_string_lossy())?;
         outputs.write_text(&output, text)?;
     }
     outputs.publish()?;
@@ -67,9 +70,9 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("edited"), "mine").unwrap();
         // The last needs a folder where the one before it has put a file.
-        let files = ["edited", "a/b/new", "a/b/new/last"].map(|path| File { path, text: "theirs" });
+        let files = ["edited", "a/b/new", "a/b/new/last"].map(|path| ExampleFile { path, text: "theirs" });
 
-        let message = unpack(&files, folder.path(), true).unwrap_err().to_string();
+        let message = unpack(&files, folder.path(), true, &Progress::default()).unwrap_err().to_string();
 
         assert!(message.starts_with("cannot write") && message.contains("new"), "{message}");
         let left: Vec<_> = fs::read_dir(&folder).unwrap().map(|entry| entry.unwrap().file_name()).collect();

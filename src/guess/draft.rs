@@ -1,4 +1,4 @@
-//! One candidate launch, and the flags that spell it.
+//! One candidate launch, and the settings that spell it.
 
 use crate::workload::{Dimensions, Element, LaunchSettings};
 
@@ -149,17 +149,18 @@ impl Draft<'_> {
         })
     }
 
-    pub fn flags(&self) -> LaunchSettings {
-        let mut flags = self.given.clone();
-        (flags.grid, flags.block, flags.shared) = (Some(self.grid), Some(self.block), self.shared.or(flags.shared));
+    pub fn settings(&self) -> LaunchSettings {
+        let mut settings = self.given.clone();
+        (settings.grid, settings.block, settings.shared) =
+            (Some(self.grid), Some(self.block), self.shared.or(settings.shared));
         let outermost: Vec<usize> =
             (0..self.fields.len()).filter(|&field| self.fields[field].parent.is_none()).collect();
         let parameters = outermost.chunk_by(|&a, &b| self.fields[a].parameter == self.fields[b].parameter);
-        flags.args.extend(parameters.map(|fields| match fields {
+        settings.args.extend(parameters.map(|fields| match fields {
             &[only] => self.value(only),
             _ => format!("struct:{}", self.items(fields)),
         }));
-        flags
+        settings
     }
 
     fn table(&self, field: usize) -> Option<&Table> {

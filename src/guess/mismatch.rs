@@ -12,14 +12,15 @@ use super::meaning::Meaning;
 use super::usage::{self, Field, Pointee, Role};
 
 /// A warning for each, once however many launches repeat it.
-pub fn mismatches(plan: &Workload) -> Vec<Diagnostic> {
+pub fn mismatches(workload: &Workload) -> Vec<Diagnostic> {
     let (mut kernels, mut warnings) = (HashMap::new(), Vec::new());
     let suspect = |problem: String| Code::SuspectArgument.warning(problem);
-    for launch in &plan.launches {
-        let (ptx, id) = (plan.module_of(launch), launch.kernel.id());
+    for launch in &workload.launches {
+        let (ptx, id) = (workload.module_of(launch), launch.kernel.id());
         let (fields, sized_at_launch) = kernels.entry((launch.module, id)).or_insert_with(|| {
             let flow = Flow::of(ptx.ir(), id);
-            warnings.extend(flow.variables.iter().filter_map(|&id| unset(ptx.ir().variable(id), plan)).map(suspect));
+            warnings
+                .extend(flow.variables.iter().filter_map(|&id| unset(ptx.ir().variable(id), workload)).map(suspect));
             let spaces = [Space::Block, Space::Local].into_iter();
             let sized_at_launch: Vec<_> = spaces.filter(|&space| flow.is_sized_at_launch(ptx.ir(), space)).collect();
             (usage::fields(ptx.ir(), id, &flow), sized_at_launch)
@@ -35,21 +36,21 @@ pub fn mismatches(plan: &Workload) -> Vec<Diagnostic> {
                 .hint(setting, "no {} was given")
         }));
         let parameters = fields.iter().filter(|field| field.parent.is_none());
-        warnings.extend(parameters.filter_map(|field| mismatch(field, launch, plan)).map(suspect));
+        warnings.extend(parameters.filter_map(|field| mismatch(field, launch, workload)).map(suspect));
     }
     let mut seen = HashSet::new();
     warnings.retain(|warning| seen.insert(warning.clone()));
     warnings
 }
 
-fn unset(variable: &Variable, plan: &Workload) -> Option<String> {
+fn unset(variable: &Variable, workload: &Workload) -> Option<String> {
     let Variable { name, space, initial, relocations, .. } = variable;
-    let is_named = || plan.buffers.iter().any(|buffer| buffer.is_variable() && buffer.name == *name);
+    let is_named = || workload.buffers.iter().any(|buffer| buffer.is_variable() && buffer.name == *name);
     (*space == Space::Const && initial.is_empty() && relocations.is_empty() && !is_named())
         .then(|| format!("nothing sets the constant `{name}`, so it is zero; a launch file's `variables` can"))
 }
 
-fn mismatch(field: &Field, launch: &PlannedLaunch, plan: &Workload) -> Option<String> {
+fn mismatch(field: &Field, launch: &PlannedLaunch, workload: &Workload) -> Option<String> {
     let &Field { parameter, offset, ty, ref role, computed_as, .. } = field;
     let value = &launch.arguments[parameter];
     let (given, parameter) = (value.given_bytes(), launch.kernel.describe_parameter(parameter));
@@ -59,13 +60,13 @@ fn mismatch(field: &Field, launch: &PlannedLaunch, plan: &Workload) -> Option<St
             "the kernel reads a field at byte {offset} of {parameter}, but the given fields end at byte {given}"
         )),
         Role::Pointer(pointee) => {
-            let PlannedBuffer { name, array, .. } = plan.buffer(value.buffer_at(offset)?);
+            let PlannedBuffer { name, array, .. } = workload.buffer(value.buffer_at(offset)?);
             let used = contradiction(pointee, computed_as, array)?;
             Some(format!("`{name}` holds {}, but the kernel uses it as {used}", array.number_type()))
         }
         Role::Float(_) => {
             let (used, given) = (computed_as?, value.scalar_type()?);
-            // The plan has warned of that.
+            // The workload has warned of that.
             let is_declared = ty.is_float() && !given.is_float();
             (used.is_float() && is_other_float(used, given) && !is_declared)
                 .then(|| format!("{parameter} is used as an {used}, but was given an {given}"))

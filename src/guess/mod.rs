@@ -1,8 +1,20 @@
-//! Guessing the parts of a launch that the flags leave out.
+//! Guessing the parts of a launch that the settings leave out.
 //!
 //! `usage` reads from the `flow` of values what the parameters are for, and `shape` proposes blocks and grids. `search`
 //! puts a `draft` on `trial`, and makes another `choice` for its parts until it does the kernel's work. A guess is
-//! nothing but flags, so the same flags give the same run. `mismatch` holds the same reading against given arguments.
+//! nothing but settings, so the same settings give the same run. `mismatch` holds the same reading against given
+//! arguments.
+//!
+//! ```
+//! use gpusim::guess::{GuessSize, complete};
+//! use gpusim::{Config, LaunchSettings, Ptx, RunOptions};
+//!
+//! let (ptx, config) = (Ptx::read("examples/saxpy.ptx")?, Config::load("sm_90")?);
+//! let guess = complete(&LaunchSettings::default(), &config, &ptx, &RunOptions::default(), GuessSize::Quick)?;
+//! let workload = guess.expect("nothing was given").workload(&ptx)?;
+//! assert_eq!(workload.buffers().len(), 2);
+//! # Ok::<(), gpusim::Error>(())
+//! ```
 
 mod arrays;
 mod choice;
@@ -19,14 +31,11 @@ mod trial;
 mod usage;
 mod versions;
 
-use std::fmt;
-
 use crate::diagnostic::{Code, Diagnostic, Setting, SettingValue};
 use crate::workload::{Dimensions, LaunchSettings};
 use crate::{Config, Ptx, Space};
 use crate::{Error, RunOptions, Workload};
 
-use crate::shell::failure::Failure;
 pub(crate) use arrays::ArrayUse;
 use choice::Choice;
 use draft::{Draft, SCALES};
@@ -88,6 +97,9 @@ impl Guess {
 }
 
 /// Guesses what the settings leave out, or returns `None` if they leave out nothing.
+///
+/// Candidate launches are tried with no timing. Of the options, they take the threads, the limit on instructions and the
+/// progress handle, which shows each candidate while it runs and can cancel the search.
 pub fn complete(
     given: &LaunchSettings,
     config: &Config,
@@ -95,8 +107,6 @@ pub fn complete(
     options: &RunOptions,
     size: GuessSize,
 ) -> Result<Option<Guess>, Error> {
-    let options = &options.for_engine(1);
-    let options = &gpusim_engine::options::RunOptions { profile: false, timeline: None, ..options.clone() };
     let signature = ptx.kernel(given.kernel.as_deref())?;
     let kernel = ptx.ir().function(signature.id());
     let block = given.block.or(kernel.bounds.required_block.map(Dimensions));
@@ -143,38 +153,16 @@ pub fn complete(
     let trials = Trials { config, ptx, flow: &flow, options, ceiling, effort: 0 };
     let Found { draft, keeps_going, warning } =
         Search { trials, blocks, other_blocks, coverage, scales }.run(&start)?;
-    Ok(Some(Guess {
-        settings: draft.flags(),
-        parts,
-        keeps_going,
-        warning: warning.map(|text| Code::Guess.warning(text)),
-    }))
-}
-
-/// What a report says of the guessed flags that it rests on.
-pub fn note(flags: &str) -> String {
-    format!("the figures rest on a guessed launch: {flags}")
+    Ok(Some(Guess { settings: draft.settings(), parts, keeps_going, warning }))
 }
 
 /// For given buffers: one position for each element of the longest, then of each shorter one, then ever fewer.
-fn coverage(start: &Draft, ptx: &Ptx) -> Result<Option<Vec<u64>>, Failure> {
-    let plan = start.flags().workload(ptx)?;
-    let mut lengths: Vec<u64> = plan.buffers.iter().map(|buffer| buffer.array.elements().max(1)).collect();
+fn coverage(start: &Draft, ptx: &Ptx) -> Result<Option<Vec<u64>>, Error> {
+    let workload = start.settings().workload(ptx)?;
+    let mut lengths: Vec<u64> = workload.buffers.iter().map(|buffer| buffer.array.elements().max(1)).collect();
     let Some(&longest) = lengths.iter().max() else { return Ok(None) };
     lengths.extend((0..=longest.ilog2()).map(|bits| 1 << bits));
     lengths.sort_by(|a, b| b.cmp(a));
     lengths.dedup();
     Ok(Some(lengths))
-}
-
-/// As a shell reads it.
-impl fmt::Display for Guess {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&SettingValue::spell_all(&self.given(), crate::shell::spelling::as_flag))
-    }
-}
-
-pub fn quoted(word: &str) -> String {
-    let is_plain = word.chars().all(|c| c.is_ascii_alphanumeric() || "_-+.,:/@=".contains(c));
-    if is_plain { word.into() } else { format!("'{}'", word.replace('\'', r"'\''")) }
 }

@@ -1,15 +1,19 @@
 //! Changing a candidate launch, one thing at a time, until it runs with no fault and does the kernel's work.
+//!
+//! The search is a hill climb. Trials' endings are ordered from a launch that does not fit to one that stores through
+//! every pointer within the budget. The best trial's ending says which changes are likely to help: another block, a
+//! smaller scale, or another value for a field. They are tried in that order, and the best becomes the new base. Effort
+//! is counted and not timed, so the search stops at the same point on every host.
 
 use std::collections::{HashMap, HashSet};
-
-use crate::workload::Dimensions;
-use crate::{Fault, FaultKind};
 
 use super::choice::{Choice, Options};
 use super::draft::{Draft, Scale};
 use super::shape::USUAL_THREADS;
-use super::trial::{Cause, Manner, Outcome, Trial, Trials};
-use crate::shell::failure::Failure;
+use super::trial::{Cause, Ending, Manner, Trial, Trials};
+use crate::diagnostic::{Code, Diagnostic, Setting};
+use crate::workload::Dimensions;
+use crate::{Error, Fault, FaultKind};
 
 /// What trials may take before the search gives up, and what they may take to better a launch that works.
 const MOST_EFFORT: u64 = 50_000_000;
@@ -21,13 +25,12 @@ const PAIRED_CHOICES: usize = 4;
 const FAIR_BLOCKS: u64 = 64;
 
 const BLAME: &str = "no guessed launch ran without a fault, so the guess is the likely cause of those below, and \
-                     the figures mean little; edit its flags or write a launch file";
+                     the figures mean little; edit the guess or write a launch file";
 const IDLE: &str = "under no guessed launch did the kernel touch its buffers, so the figures mean little; edit the \
-                    guess's flags or write a launch file";
+                    guess or write a launch file";
 const NO_STORES: &str = "under no guessed launch did the kernel store to its buffers, so it may have skipped its work; \
-                         edit the guess's flags or write a launch file";
-const ENDLESS: &str = "not even the smallest guessed launch finished its trial, so the kernel may never end; \
-                       --max-instructions stops it sooner";
+                         edit the guess or write a launch file";
+const ENDLESS: &str = "not even the smallest guessed launch finished its trial, so the kernel may never end";
 
 pub struct Search<'a> {
     pub trials: Trials<'a>,
@@ -44,7 +47,7 @@ pub struct Found<'a> {
     pub draft: Draft<'a>,
     /// It ends in a faulting access.
     pub keeps_going: bool,
-    pub warning: Option<String>,
+    pub warning: Option<Diagnostic>,
 }
 
 /// How a candidate differs from the best so far.
@@ -58,28 +61,32 @@ struct Change {
 
 impl Search<'_> {
     /// The first candidate that does all the work within the budget, or else the most promising one.
-    pub fn run<'d>(&mut self, start: &Draft<'d>) -> Result<Found<'d>, Failure> {
+    pub fn run<'d>(&mut self, start: &Draft<'d>) -> Result<Found<'d>, Error> {
         let (best, hidden_fault) = match start.fields {
             [] => self.fit_to_arguments(start)?,
             _ => (self.climb(start)?, None),
         };
         let best = self.fill_shared_arrays(best)?;
         let skips_its_stores = best.skips_its_stores();
-        let Trial { draft, outcome, .. } = best;
-        let (keeps_going, warning) = match outcome {
-            Outcome::DoesNotFit(message) => return Err(Failure::DoesNotFit(message)),
-            Outcome::Faulted { cause: Cause::Access | Cause::SharedOverrun, .. } => (true, Some(BLAME.into())),
-            Outcome::Faulted { .. } => (false, None),
-            Outcome::Idle => (false, Some(IDLE.into())),
-            Outcome::TooLong => (false, Some(ENDLESS.into())),
-            Outcome::Worked(_) if skips_its_stores => (false, Some(NO_STORES.into())),
-            Outcome::Worked(_) => (false, hidden_fault),
+        let Trial { draft, ending, refusal, .. } = best;
+        let (keeps_going, warning) = match ending {
+            Ending::DoesNotFit => return Err(refusal.expect("a trial that does not fit says why")),
+            Ending::Faulted { cause: Cause::Access | Cause::SharedOverrun, .. } => {
+                (true, Some(Code::Guess.warning(BLAME)))
+            }
+            Ending::Faulted { .. } => (false, None),
+            Ending::Idle => (false, Some(Code::Guess.warning(IDLE))),
+            Ending::TooLong => {
+                (false, Some(Code::Guess.warning(ENDLESS).hint(Setting::MaxInstructions, "{} stops it sooner")))
+            }
+            Ending::Worked(_) if skips_its_stores => (false, Some(Code::Guess.warning(NO_STORES))),
+            Ending::Worked(_) => (false, hidden_fault),
         };
         Ok(Found { draft, keeps_going, warning })
     }
 
     /// The largest grid that runs, where no argument is guessed, with a warning if a larger one faulted.
-    fn fit_to_arguments<'d>(&mut self, start: &Draft<'d>) -> Result<(Trial<'d>, Option<String>), Failure> {
+    fn fit_to_arguments<'d>(&mut self, start: &Draft<'d>) -> Result<(Trial<'d>, Option<Diagnostic>), Error> {
         let (mut best, mut hidden_fault, mut tried) = (None::<Trial>, None, HashMap::new());
         for step in 0..self.steps() {
             for block in self.blocks.clone() {
@@ -91,9 +98,9 @@ impl Search<'_> {
                     None => {}
                 }
                 let trial = self.trials.run(draft, Manner::Plain)?;
-                let blames_grid = match (&trial.outcome, &trial.fault) {
-                    (Outcome::Worked(_), _) => return Ok((trial, hidden_fault)),
-                    (Outcome::Faulted { cause: Cause::SharedOverrun | Cause::Deadlock, .. }, _) | (_, None) => false,
+                let blames_grid = match (&trial.ending, &trial.fault) {
+                    (Ending::Worked(_), _) => return Ok((trial, hidden_fault)),
+                    (Ending::Faulted { cause: Cause::SharedOverrun | Cause::Deadlock, .. }, _) | (_, None) => false,
                     // With the user's own arguments the fault may be real, and a smaller grid only avoids it.
                     (_, Some(fault)) => {
                         hidden_fault = Some(shrunk(&trial.draft, fault));
@@ -101,7 +108,7 @@ impl Search<'_> {
                     }
                 };
                 let cause =
-                    |trial: &Trial| if let Outcome::Faulted { cause, .. } = trial.outcome { Some(cause) } else { None };
+                    |trial: &Trial| if let Ending::Faulted { cause, .. } = trial.ending { Some(cause) } else { None };
                 if best.as_ref().is_none_or(|best| cause(&trial) > cause(best)) {
                     best = Some(trial);
                 }
@@ -115,7 +122,7 @@ impl Search<'_> {
     }
 
     /// Takes the change that helps most, again and again.
-    fn climb<'d>(&mut self, start: &Draft<'d>) -> Result<Trial<'d>, Failure> {
+    fn climb<'d>(&mut self, start: &Draft<'d>) -> Result<Trial<'d>, Error> {
         let first = self.reshaped(start, self.blocks[0], 0);
         let mut tried = HashSet::from([identity(&first)]);
         let mut best = self.trials.run(first, Manner::Plain)?;
@@ -126,39 +133,39 @@ impl Search<'_> {
         let mut limit = MOST_EFFORT;
         loop {
             let base = best.draft.clone();
-            let (before, mut has_changed) = (best.outcome.clone(), false);
+            let (before, mut has_changed) = (best.ending.clone(), false);
             for change in self.changes(&best, &options) {
-                if matches!(best.outcome, Outcome::Worked(work) if work.is_within_budget) {
+                if matches!(best.ending, Ending::Worked(work) if work.is_within_budget) {
                     limit = limit.min(self.trials.effort + EFFORT_TO_BETTER);
                 }
                 // Changes of several things wait until no change of one helps.
                 if best.is_whole() || self.trials.effort > limit || has_changed && change.is_compound() {
                     break;
                 }
-                let draft = self.changed(&base, &change, matches!(before, Outcome::Worked(_)));
+                let draft = self.changed(&base, &change, matches!(before, Ending::Worked(_)));
                 if !tried.insert(identity(&draft)) {
                     continue;
                 }
-                let is_endless = before == Outcome::TooLong && base.step + 1 == self.steps();
+                let is_endless = before == Ending::TooLong && base.step + 1 == self.steps();
                 let mut trial = self.trials.run(draft, if is_endless { Manner::Brief } else { Manner::Plain })?;
                 // It got past a fault, and may finish at a smaller size.
-                let was_fault = matches!(before, Outcome::Faulted { .. }) && change.step.is_none();
+                let was_fault = matches!(before, Ending::Faulted { .. }) && change.step.is_none();
                 for step in [self.steps() - 3, self.steps() - 1] {
-                    if was_fault && trial.outcome == Outcome::TooLong && step > trial.draft.step {
+                    if was_fault && trial.ending == Ending::TooLong && step > trial.draft.step {
                         trial = self.trials.run(self.reshaped(&trial.draft, trial.draft.block, step), Manner::Plain)?;
                     }
                 }
                 // Of candidates that run too long, the smallest is the best.
-                let is_long = matches!(trial.outcome, Outcome::TooLong)
-                    || matches!(trial.outcome, Outcome::Worked(work) if !work.is_within_budget);
-                let is_shorter = is_long && trial.outcome == best.outcome && trial.draft.step > best.draft.step;
+                let is_long = matches!(trial.ending, Ending::TooLong)
+                    || matches!(trial.ending, Ending::Worked(work) if !work.is_within_budget);
+                let is_shorter = is_long && trial.ending == best.ending && trial.draft.step > best.draft.step;
                 // To skip the work is no way to finish it.
-                let is_no_gain = matches!(trial.outcome, Outcome::DoesNotFit(_))
-                    || before == Outcome::TooLong && change.step.is_none() && trial.skips_its_stores();
-                if is_shorter || !is_no_gain && trial.outcome > best.outcome {
+                let is_no_gain = matches!(trial.ending, Ending::DoesNotFit)
+                    || before == Ending::TooLong && change.step.is_none() && trial.skips_its_stores();
+                if is_shorter || !is_no_gain && trial.ending > best.ending {
                     (best, has_changed) = (trial, true);
                     // What a smaller launch leaves undone is mended at its own size.
-                    if is_short_at_last(&before, &best.outcome) {
+                    if is_short_at_last(&before, &best.ending) {
                         break;
                     }
                 }
@@ -186,14 +193,14 @@ impl Search<'_> {
         let (of_suspects, of_others) = (singly(&suspects, options), singly(&others, options));
         let all = [&suspects[..], &others].concat();
         let together = [together(&suspects, options), together(&all, options), in_pairs(&all, options)].concat();
-        match trial.outcome {
-            Outcome::Faulted { cause: Cause::Unavoidable, .. } => Vec::new(),
-            Outcome::DoesNotFit(_) => [likely_blocks, smaller, other_blocks, of_others].concat(),
-            Outcome::Idle => [of_others, likely_blocks, together].concat(),
-            Outcome::TooLong => [smaller, of_others, likely_blocks, together].concat(),
-            Outcome::Worked(work) if !work.is_within_budget => smaller,
-            Outcome::Worked(_) => [of_others, together].concat(),
-            Outcome::Faulted { cause, .. } => {
+        match trial.ending {
+            Ending::Faulted { cause: Cause::Unavoidable, .. } => Vec::new(),
+            Ending::DoesNotFit => [likely_blocks, smaller, other_blocks, of_others].concat(),
+            Ending::Idle => [of_others, likely_blocks, together].concat(),
+            Ending::TooLong => [smaller, of_others, likely_blocks, together].concat(),
+            Ending::Worked(work) if !work.is_within_budget => smaller,
+            Ending::Worked(_) => [of_others, together].concat(),
+            Ending::Faulted { cause, .. } => {
                 let both = likely_blocks
                     .iter()
                     .chain(&other_blocks)
@@ -211,12 +218,12 @@ impl Search<'_> {
     }
 
     /// A launch that was made smaller before its values were found may now run at a larger size.
-    fn enlarged<'d>(&mut self, mut best: Trial<'d>) -> Result<Trial<'d>, Failure> {
+    fn enlarged<'d>(&mut self, mut best: Trial<'d>) -> Result<Trial<'d>, Error> {
         let has_new_values = best.draft.choices.iter().any(|&choice| choice != Choice::Usual);
-        while has_new_values && best.draft.step > 0 && matches!(best.outcome, Outcome::Worked(_)) {
+        while has_new_values && best.draft.step > 0 && matches!(best.ending, Ending::Worked(_)) {
             let draft = self.reshaped(&best.draft, best.draft.block, best.draft.step - 1);
             match self.trials.run(draft, Manner::Plain)? {
-                larger if larger.outcome >= best.outcome => best = larger,
+                larger if larger.ending >= best.ending => best = larger,
                 _ => break,
             }
         }
@@ -224,9 +231,9 @@ impl Search<'_> {
     }
 
     /// A block that is too small for a shared array does not fault, but reads what no thread wrote.
-    fn fill_shared_arrays<'d>(&mut self, best: Trial<'d>) -> Result<Trial<'d>, Failure> {
+    fn fill_shared_arrays<'d>(&mut self, best: Trial<'d>) -> Result<Trial<'d>, Error> {
         let is_open = best.draft.geometry.has_shared_arrays() && self.blocks.len() > 1;
-        if !is_open || !matches!(best.outcome, Outcome::Worked(_)) || !self.reads_unwritten(&best.draft)? {
+        if !is_open || !matches!(best.ending, Ending::Worked(_)) || !self.reads_unwritten(&best.draft)? {
             return Ok(best);
         }
         let limit = self.trials.effort + EFFORT_TO_BETTER;
@@ -237,7 +244,7 @@ impl Search<'_> {
                 && !self.reads_unwritten(&draft)?
             {
                 let trial = self.trials.run(draft, Manner::Plain)?;
-                if trial.outcome >= best.outcome {
+                if trial.ending >= best.ending {
                     return Ok(trial);
                 }
             }
@@ -246,7 +253,7 @@ impl Search<'_> {
     }
 
     /// As one block shows, which is quick to check.
-    fn reads_unwritten(&mut self, draft: &Draft) -> Result<bool, Failure> {
+    fn reads_unwritten(&mut self, draft: &Draft) -> Result<bool, Error> {
         let trial = self.trials.run(Draft { grid: Dimensions([1; 3]), ..draft.clone() }, Manner::Checked)?;
         Ok(trial.fault.is_some_and(|fault| fault.kind == FaultKind::UninitializedRead))
     }
@@ -315,23 +322,21 @@ fn in_pairs(fields: &[usize], options: &[Options]) -> Vec<Change> {
     pairs.map(|(a, b)| Change::of(vec![a, b])).collect()
 }
 
-fn is_short_at_last(before: &Outcome, now: &Outcome) -> bool {
+fn is_short_at_last(before: &Ending, now: &Ending) -> bool {
     let was_long =
-        matches!(before, Outcome::TooLong) || matches!(before, Outcome::Worked(work) if !work.is_within_budget);
-    was_long && matches!(now, Outcome::Worked(work) if work.is_within_budget)
+        matches!(before, Ending::TooLong) || matches!(before, Ending::Worked(work) if !work.is_within_budget);
+    was_long && matches!(now, Ending::Worked(work) if work.is_within_budget)
 }
 
 /// What tells one candidate from another.
 fn identity(draft: &Draft) -> ([u32; 3], [u32; 3], Vec<String>) {
     let mut fresh = draft.clone();
     fresh.size_buffers();
-    (draft.grid.0, draft.block.0, fresh.flags().args)
+    (draft.grid.0, draft.block.0, fresh.settings().args)
 }
 
-fn shrunk(faulting: &Draft, fault: &Fault) -> String {
-    let Draft { grid, block, .. } = faulting;
-    format!(
-        "the guessed grid was made smaller to avoid a fault, and may leave elements out. \
-         With --grid {grid} --block {block}:\n  {fault}"
-    )
+fn shrunk(faulting: &Draft, fault: &Fault) -> Diagnostic {
+    let problem = format!("the guessed grid was made smaller to avoid a fault, and may leave elements out:\n  {fault}");
+    let shape = [Setting::Grid.with(faulting.grid), Setting::Block.with(faulting.block)];
+    Code::Guess.warning(problem).hint_all(shape, "with {}")
 }

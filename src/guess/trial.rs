@@ -2,16 +2,14 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::report::Report;
-use crate::workload::{Array, BufferId, Contents, Workload};
-use crate::{Config, Fault, FaultKind, Ptx, Space};
-use gpusim_engine::options::RunOptions;
+use gpusim_engine::options as engine;
 
 use super::draft::Draft;
 use super::flow::Flow;
+use crate::diagnostic::{Code, Setting};
 use crate::render::count;
-use crate::shell::failure::Failure;
-use crate::shell::simulation::Simulation;
+use crate::workload::{Array, Contents};
+use crate::{Config, Error, Fault, FaultKind, Ptx, Report, RunOptions, Simulation, Space, Workload};
 
 /// Warp instructions that guessed arguments may lead to: about a second of timed simulation.
 const BUDGET: u64 = 1_000_000;
@@ -60,8 +58,9 @@ pub enum Manner {
 
 /// How a candidate ended, once nothing more could be grown. The nearer to success, the later it is here.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
-    DoesNotFit(String),
+pub enum Ending {
+    /// The chip cannot launch it.
+    DoesNotFit,
     /// It touched no memory.
     Idle,
     TooLong,
@@ -75,7 +74,7 @@ pub enum Outcome {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {
-    /// No flag could avoid it.
+    /// No setting could avoid it.
     Unavoidable,
     Other,
     Deadlock,
@@ -96,8 +95,10 @@ pub struct Work {
 pub struct Trial<'d> {
     /// With its memory grown.
     pub draft: Draft<'d>,
-    pub outcome: Outcome,
+    pub ending: Ending,
     pub fault: Option<Fault>,
+    /// Why it does not fit, if it does not.
+    pub refusal: Option<Error>,
 }
 
 impl Work {
@@ -108,53 +109,64 @@ impl Work {
     }
 }
 
-impl Trial<'_> {
+impl<'d> Trial<'d> {
+    fn ended(draft: Draft<'d>, ending: Ending) -> Self {
+        Trial { draft, ending, fault: None, refusal: None }
+    }
+
+    fn refused(draft: Draft<'d>, refusal: Error) -> Self {
+        Trial { refusal: Some(refusal), ..Trial::ended(draft, Ending::DoesNotFit) }
+    }
+
     /// It ran, but made none of the kernel's stores.
     pub fn skips_its_stores(&self) -> bool {
-        matches!(self.outcome, Outcome::Worked(Work { written: 0, .. })) && Work::whole(&self.draft).written > 0
+        matches!(self.ending, Ending::Worked(Work { written: 0, .. })) && Work::whole(&self.draft).written > 0
     }
 
     pub fn is_whole(&self) -> bool {
-        self.outcome == Outcome::Worked(Work::whole(&self.draft))
+        self.ending == Ending::Worked(Work::whole(&self.draft))
     }
 }
 
 impl Trials<'_> {
     /// Runs the draft again and again, each time growing the memory that it ran out of.
-    pub fn run<'d>(&mut self, mut draft: Draft<'d>, manner: Manner) -> Result<Trial<'d>, Failure> {
+    pub fn run<'d>(&mut self, mut draft: Draft<'d>, manner: Manner) -> Result<Trial<'d>, Error> {
         if draft.fields.iter().any(|field| field.pointee().is_some()) && draft.threads() > MOST_THREADS {
             let most = count(MOST_THREADS);
-            let problem = format!("buffers are guessed for at most {most} threads; give them with --arg");
-            return Ok(Trial { draft, outcome: Outcome::DoesNotFit(problem), fault: None });
+            let problem = Code::SimulatorLimit.error(format!("buffers are guessed for at most {most} threads"));
+            return Ok(Trial::refused(draft, problem.hint(Setting::Arg, "give them with {}").into()));
         }
         let budget = self.budget(&draft);
         let limit = if manner == Manner::Brief { budget / BRIEF_SHARE } else { budget };
         let options = RunOptions {
             functional: true,
-            survey: true,
-            instruction_limit: self.options.instruction_limit.min(limit),
-            keep_going: false,
             check: manner == Manner::Checked,
+            sample: false,
+            warm: false,
+            profile: false,
+            timeline_sms: Vec::new(),
+            keep_going: false,
             ..self.options.clone()
         };
+        let mut survey = engine::RunOptions { survey: true, ..options.for_engine(1) };
+        survey.instruction_limit = survey.instruction_limit.min(limit);
         let (mut shared_steps, mut is_hollow) = (0, false);
         loop {
-            let plan = if is_hollow { draft.hollow().flags() } else { draft.flags() }.workload(self.ptx)?;
-            let mut simulation = Simulation::new(self.config, self.ptx.clone(), &plan)?;
-            self.effort += self.effort_to_start(&plan);
-            let ended = |draft, outcome| Ok(Trial { draft, outcome, fault: None });
-            let fault = match simulation.launch(&plan.launches[0], &options) {
+            let workload = if is_hollow { draft.hollow().settings() } else { draft.settings() }.workload(self.ptx)?;
+            let mut simulation = Simulation::new(&workload, self.config, &options)?;
+            self.effort += self.effort_to_start(&workload);
+            let fault = match simulation.probe(0, survey.clone()) {
                 Ok(report) => {
                     self.effort += report.warp_instructions * self.weight();
-                    if std::mem::take(&mut is_hollow) && draft.hollow().flags().args != draft.flags().args {
+                    if std::mem::take(&mut is_hollow) && draft.hollow().settings().args != draft.settings().args {
                         continue;
                     }
-                    let outcome = self.judge(&draft, &report, budget);
-                    return ended(draft, outcome);
+                    let ending = self.judge(&draft, &report, budget);
+                    return Ok(Trial::ended(draft, ending));
                 }
-                Err(Failure::DoesNotFit(message)) => return ended(draft, Outcome::DoesNotFit(message)),
+                Err(refusal @ Error::Limit { .. }) => return Ok(Trial::refused(draft, refusal)),
                 // With the user's own arguments, a smaller grid would only meet the limit again.
-                Err(Failure::Fault(stop))
+                Err(Error::Fault(stop))
                     if stop.fault.kind != FaultKind::InstructionLimit || !draft.fields.is_empty() =>
                 {
                     stop.fault
@@ -165,7 +177,7 @@ impl Trials<'_> {
             let cause = match (&fault.kind, draft.shared) {
                 (&FaultKind::OutOfBounds { space: Space::Shared, address, bytes, .. }, Some(shared)) => {
                     let needed = address.saturating_add(bytes.into());
-                    let needed = needed.saturating_sub(simulation.program(&plan.launches[0]).static_shared_bytes);
+                    let needed = needed.saturating_sub(simulation.program(&workload.launches[0]).static_shared_bytes);
                     if needed > shared && needed <= self.config.machine().shared.max_per_block_bytes.into() {
                         shared_steps += 1;
                         let least = if shared_steps > SMALL_SHARED_STEPS { needed.max(2 * shared) } else { needed };
@@ -182,7 +194,7 @@ impl Trials<'_> {
                 }
                 (FaultKind::InstructionLimit, _) => {
                     self.effort += limit * self.weight();
-                    return ended(draft, Outcome::TooLong);
+                    return Ok(Trial::ended(draft, Ending::TooLong));
                 }
                 (FaultKind::WrongSpace, _) if !self.config.machine().capabilities.generic_addressing => {
                     Cause::Unavoidable
@@ -190,7 +202,7 @@ impl Trials<'_> {
                 (FaultKind::Unsupported, _) => Cause::Unavoidable,
                 _ if self.flow.fetches.iter().any(|fetch| fetch.line == fault.ptx_line) => Cause::Unavoidable,
                 (FaultKind::OutOfBounds { .. } | FaultKind::Misaligned | FaultKind::WrongSpace, _) => {
-                    let overrun = overrun(&fault, &draft, &plan, &simulation);
+                    let overrun = overrun(&fault, &draft, &simulation);
                     if overrun.is_some_and(|(field, start, end)| draft.grow(field, start, end)) {
                         is_hollow = draft.largest_buffer_bytes() > QUICKLY_FILLED_BYTES;
                         continue;
@@ -199,7 +211,8 @@ impl Trials<'_> {
                 }
                 _ => Cause::Other,
             };
-            return Ok(Trial { draft, outcome: Outcome::Faulted { line: fault.ptx_line, cause }, fault: Some(fault) });
+            let ending = Ending::Faulted { line: fault.ptx_line, cause };
+            return Ok(Trial { draft, ending, fault: Some(fault), refusal: None });
         }
     }
 
@@ -212,24 +225,24 @@ impl Trials<'_> {
         if self.flow.uses_tensor_cores { TENSOR_WEIGHT } else { 1 }
     }
 
-    fn effort_to_start(&self, plan: &Workload) -> u64 {
+    fn effort_to_start(&self, workload: &Workload) -> u64 {
         let filled = |array: &Array| if array.contents == Contents::Untouched { 0 } else { array.bytes() };
         let buffers =
-            plan.buffers.iter().map(|buffer| EFFORT_PER_BUFFER + filled(&buffer.array) / FILLED_BYTES_PER_EFFORT);
+            workload.buffers.iter().map(|buffer| EFFORT_PER_BUFFER + filled(&buffer.array) / FILLED_BYTES_PER_EFFORT);
         EFFORT_PER_RUN + EFFORT_PER_COMPILED_INSTRUCTION * self.flow.instructions + buffers.sum::<u64>()
     }
 
-    fn judge(&self, draft: &Draft, report: &Report, budget: u64) -> Outcome {
+    fn judge(&self, draft: &Draft, report: &Report, budget: u64) -> Ending {
         let whole = Work::whole(draft);
         if whole.touched == 0 {
-            return Outcome::Worked(Work { is_within_budget: report.warp_instructions <= budget, ..whole });
+            return Ending::Worked(Work { is_within_budget: report.warp_instructions <= budget, ..whole });
         }
         let lanes: &BTreeMap<u32, u64> = &report.lanes_by_line;
         let (written, touched) = pointers_used(draft, |lines| lines.iter().any(|line| lanes.contains_key(line)));
         let lines = draft.fields.iter().filter_map(|field| field.pointee()).flat_map(|pointee| &pointee.lines);
-        let Some(busiest) = lines.filter_map(|line| lanes.get(line)).max() else { return Outcome::Idle };
+        let Some(busiest) = lines.filter_map(|line| lanes.get(line)).max() else { return Ending::Idle };
         let is_busy = busiest * BUSY_SHARE >= draft.threads();
-        Outcome::Worked(Work { written, touched, is_busy, is_within_budget: report.warp_instructions <= budget })
+        Ending::Worked(Work { written, touched, is_busy, is_within_budget: report.warp_instructions <= budget })
     }
 }
 
@@ -243,17 +256,17 @@ fn pointers_used(draft: &Draft, counts: impl Fn(&BTreeSet<u32>) -> bool) -> (usi
 }
 
 /// The field whose buffer a fault ran out of, and the start and end of the access, counted from its pointer.
-fn overrun(fault: &Fault, draft: &Draft, plan: &Workload, simulation: &Simulation) -> Option<(usize, i64, i64)> {
+fn overrun(fault: &Fault, draft: &Draft, simulation: &Simulation) -> Option<(usize, i64, i64)> {
     let &FaultKind::OutOfBounds { space: Space::Global | Space::Generic, address, bytes, ref nearest, .. } =
         &fault.kind
     else {
         return None;
     };
     nearest.as_ref()?;
-    let candidates = plan.buffers.iter().enumerate().filter_map(|(index, buffer)| {
+    let candidates = simulation.workload().buffers().filter_map(|(id, buffer)| {
         let field = draft.field_of(&buffer.name)?;
         let (room, pointee) = (draft.rooms[field], draft.fields[field].pointee()?);
-        let start = address.wrapping_sub(simulation.address(BufferId(index)) + room.margin) as i64;
+        let start = address.wrapping_sub(simulation.memory().bindings.address(id) + room.margin) as i64;
         // Looking far back is rarer than looking far ahead.
         let distance = if start < 0 {
             start.unsigned_abs().saturating_mul(16)

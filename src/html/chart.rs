@@ -48,6 +48,8 @@ pub enum Mark {
     Specks,
     /// The same, but hollow.
     Rings,
+    /// Small dots, each with a tip.
+    Points,
     /// A line through dots.
     Knots,
 }
@@ -57,7 +59,7 @@ pub struct Series {
     mark: Mark,
     colour: usize,
     points: Vec<(f64, f64)>,
-    /// What the pointer shows on each knot.
+    /// What the pointer shows on each point or knot.
     tips: Vec<String>,
 }
 
@@ -71,9 +73,14 @@ impl Series {
         Series { name: name.into(), mark, colour, points: points.into_iter().collect(), tips: Vec::new() }
     }
 
-    pub fn knots(name: String, colour: usize, knots: impl IntoIterator<Item = ((f64, f64), String)>) -> Self {
-        let (points, tips) = knots.into_iter().unzip();
-        Series { name, mark: Mark::Knots, colour, points, tips }
+    pub fn with_tips(
+        name: String,
+        mark: Mark,
+        colour: usize,
+        points: impl IntoIterator<Item = ((f64, f64), String)>,
+    ) -> Self {
+        let (points, tips) = points.into_iter().unzip();
+        Series { name, mark, colour, points, tips }
     }
 
     pub fn highest(all: &[Series]) -> f64 {
@@ -88,6 +95,7 @@ impl Series {
             Mark::Ticks => "ticks",
             Mark::Specks => "specks",
             Mark::Rings => "rings",
+            Mark::Points => "points",
             Mark::Knots => "knots",
         };
         format!("{mark} colour{}", self.colour)
@@ -104,6 +112,9 @@ impl Series {
                 Mark::Dots => { @for (x, y) in places { circle cx=(x) cy=(y) r="4.5" {} } },
                 Mark::Ticks => path d={ @for (x, y) in places { "M" (x) "," (y) "v-7" } } {},
                 Mark::Specks | Mark::Rings => { @for [x, y] in apart() { circle cx=(x) cy=(y) r="2.5" {} } },
+                Mark::Points => {
+                    @for ((x, y), tip) in places.iter().zip(&self.tips) { circle cx=(x) cy=(y) r="1.5" { title { (clip(tip)) } } }
+                },
                 Mark::Knots => {
                     (line())
                     @for ((x, y), tip) in places.iter().zip(&self.tips) { circle cx=(x) cy=(y) r=(knot) { title { (tip) } } }
@@ -114,7 +125,38 @@ impl Series {
 }
 
 /// A series with no points is left out, from the legend too.
+fn drawn(series: &[Series]) -> impl Iterator<Item = &Series> {
+    series.iter().filter(|series| !series.points.is_empty())
+}
+
+/// The chart and its legend, for a page.
 pub fn chart(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
+    html! {
+        figure.chart {
+            (drawing(x, y, series))
+            figcaption { @for series in drawn(series) { span { i class=(series.class()) {} (clip(&series.name)) } " " } }
+        }
+    }
+}
+
+/// The same as an SVG file, under two lines of heading. The legend is in the top left corner of the plotted area.
+pub fn file([title, subtitle]: [&str; 2], x: &Axis, y: &Axis, series: &[Series]) -> String {
+    let file = html! {
+        svg.chart xmlns="http://www.w3.org/2000/svg" viewBox="0 0 380 280" width="720" font-family="sans-serif" font-size="9" {
+            style { (include_str!("page.css")) }
+            rect width="380" height="280" style="fill: var(--card)" {}
+            text x="10" y="16" font-size="11" font-weight="bold" style="fill: var(--text)" { (clip(title)) }
+            text x="10" y="30" style="fill: var(--quiet)" { (clip(subtitle)) }
+            svg x="10" y="40" width=(WIDTH) height="235" style="fill: var(--quiet)" { (drawing(x, y, series)) }
+            @for (row, series) in drawn(series).enumerate() {
+                text class=(series.class()) x="62" y=(78 + 11 * row) fill="currentColor" { "● " (clip(&series.name)) }
+            }
+        }
+    };
+    file.into_string() + "\n"
+}
+
+fn drawing(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
     let left = LEFT.max(y.widest_label() + 6.0);
     let is_slanted = (x.widest_label() + 4.0) * x.scale.ticks.len() as f64 > RIGHT - left;
     // How far slanted labels reach down, and to the left.
@@ -123,32 +165,28 @@ pub fn chart(x: &Axis, y: &Axis, series: &[Series]) -> Markup {
     let tenths = |place: f64| (10.0 * place).round() / 10.0;
     let across = |value| tenths(left + (RIGHT - left) * x.scale.share(value));
     let up = |value| tenths(BOTTOM - (BOTTOM - TOP) * y.scale.share(value));
-    let series = || series.iter().filter(|series| !series.points.is_empty());
     let [x_title, y_title] = [x, y].map(|axis| clip(&axis.title));
     html! {
-        figure.chart {
-            svg viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label={ (y_title) " against " (x_title) } {
-                text x="0" y="12" { (y_title) }
-                text x=((left + RIGHT) / 2.0) y=(height - 4.0) text-anchor="middle" { (x_title) }
-                @for (tick, label) in &y.scale.ticks {
-                    line x1=(left) x2=(RIGHT) y1=(up(*tick)) y2=(up(*tick)) {}
-                    text x=(left - 6.0) y=(up(*tick)) dy="4" text-anchor="end" { (label) }
-                }
-                @for (tick, label) in &x.scale.ticks {
-                    @let at = across(*tick);
-                    line x1=(at) x2=(at) y1=(BOTTOM) y2=(BOTTOM + 4.0) {}
-                    @if is_slanted {
-                        text transform={ "translate(" (at + 3.0) " " (BOTTOM + 13.0) ") rotate(-45)" } text-anchor="end" { (label) }
-                    } @else {
-                        text x=(at) y=(BOTTOM + 17.0) text-anchor="middle" { (label) }
-                    }
-                }
-                @for series in series() {
-                    @let places = Vec::from_iter(series.points.iter().map(|&(x, y)| (across(x), up(y))));
-                    g class=(series.class()) { (series.draw(&places)) }
+        svg viewBox={ "0 0 " (WIDTH) " " (height) } role="img" aria-label={ (y_title) " against " (x_title) } {
+            text x="0" y="12" { (y_title) }
+            text x=((left + RIGHT) / 2.0) y=(height - 4.0) text-anchor="middle" { (x_title) }
+            @for (tick, label) in &y.scale.ticks {
+                line x1=(left) x2=(RIGHT) y1=(up(*tick)) y2=(up(*tick)) {}
+                text x=(left - 6.0) y=(up(*tick)) dy="4" text-anchor="end" { (label) }
+            }
+            @for (tick, label) in &x.scale.ticks {
+                @let at = across(*tick);
+                line x1=(at) x2=(at) y1=(BOTTOM) y2=(BOTTOM + 4.0) {}
+                @if is_slanted {
+                    text transform={ "translate(" (at + 3.0) " " (BOTTOM + 13.0) ") rotate(-45)" } text-anchor="end" { (label) }
+                } @else {
+                    text x=(at) y=(BOTTOM + 17.0) text-anchor="middle" { (label) }
                 }
             }
-            figcaption { @for series in series() { span { i class=(series.class()) {} (clip(&series.name)) } " " } }
+            @for series in drawn(series) {
+                @let places = Vec::from_iter(series.points.iter().map(|&(x, y)| (across(x), up(y))));
+                g class=(series.class()) { (series.draw(&places)) }
+            }
         }
     }
 }

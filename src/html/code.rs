@@ -11,7 +11,7 @@ use super::lanes::Pictures;
 use super::page::clip;
 use super::summary::{excess, key, overhead};
 use super::{View, left_out, percent};
-use crate::profile::{Line, CodeLine, access_name, lines, reasons};
+use crate::profile::{CodeLine, Line, access_name, lines, reasons};
 use crate::render::{count, counted};
 
 /// Lines of source to either side of one that ran.

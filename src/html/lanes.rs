@@ -120,7 +120,9 @@ struct Grid {
 fn words(example: &Example) -> impl Iterator<Item = (usize, u64)> {
     let active = example.addresses.iter().enumerate().filter_map(|(lane, address)| Some((lane, (*address)?)));
     active.flat_map(|(lane, address)| {
-        (0..u64::from(example.width.min(MOST_LANE_BYTES))).step_by(4).map(move |offset| (lane, address.saturating_add(offset)))
+        (0..u64::from(example.width.min(MOST_LANE_BYTES)))
+            .step_by(4)
+            .map(move |offset| (lane, address.saturating_add(offset)))
     })
 }
 
@@ -146,7 +148,8 @@ impl Grid {
 
     fn of_banks(example: &Example, shared: &SharedBanks) -> Self {
         let banks = u64::from(shared.banks.clamp(1, MOST_BANKS));
-        let (row_bytes, word_bytes) = (banks * u64::from(shared.bank_bytes.max(1)), u64::from(shared.word_bytes.max(1)));
+        let (row_bytes, word_bytes) =
+            (banks * u64::from(shared.bank_bytes.max(1)), u64::from(shared.word_bytes.max(1)));
         // Only lanes that are served together can conflict.
         let together = match example.width {
             _ if shared.serves_half_warps => 16,

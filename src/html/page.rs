@@ -56,13 +56,15 @@ pub fn remarks(kind: &str, texts: impl IntoIterator<Item = String>) -> Markup {
     }
 }
 
-/// A user's text at a bounded length, with no control characters but tabs.
+/// A user's text at a bounded length, with no control characters but tabs, and none that XML forbids.
 pub fn clip(text: &str) -> String {
     clip_to(text, MOST_CHARACTERS)
 }
 
 fn clip_to(text: &str, most: usize) -> String {
-    let mut characters = text.chars().map(|c| if c.is_control() && c != '\t' { ' ' } else { c });
+    let mut characters = text
+        .chars()
+        .map(|c| if (c.is_control() && c != '\t') || matches!(c, '\u{fffe}' | '\u{ffff}') { ' ' } else { c });
     let kept: String = characters.by_ref().take(most).collect();
     if characters.next().is_some() { kept + "…" } else { kept }
 }

@@ -81,7 +81,9 @@ pub(super) fn bandwidth(view: &View, chip: &Chip) -> Markup {
         bytes as f64 / (cycles.end - cycles.start) as f64 * chip.clock_mhz / 1000.0
     };
     let mut series = vec![over_time(view, "DRAM", 0, |interval| rate(interval.dram_bytes, interval))];
-    series.extend(view.timing.l2.as_ref().map(|_| over_time(view, "L2", 1, |interval| rate(interval.l2_bytes, interval))));
+    series.extend(
+        view.timing.l2.as_ref().map(|_| over_time(view, "L2", 1, |interval| rate(interval.l2_bytes, interval))),
+    );
     let (x, peak) = (time_axis(view), chip.dram_gb_per_s);
     series.push(Series::new("DRAM's peak", Mark::Dashes, 0, [(0.0, peak), (x.scale.most, peak)]));
     html! {
@@ -97,8 +99,7 @@ fn time_axis(view: &View) -> Axis {
 
 /// Each step is the mean of some intervals, by their lengths.
 fn over_time(view: &View, name: &str, colour: usize, value: impl Fn(&Interval) -> f64) -> Series {
-    let all: Vec<_> =
-        view.profile.views.activity.iter().filter(|interval| !interval.cycles.is_empty()).collect();
+    let all: Vec<_> = view.profile.views.activity.iter().filter(|interval| !interval.cycles.is_empty()).collect();
     let step = |group: &[&Interval]| {
         let (start, end) = (group[0].cycles.start as f64, group[group.len() - 1].cycles.end as f64);
         let sum: f64 = group.iter().map(|part| value(part) * (part.cycles.end - part.cycles.start) as f64).sum();

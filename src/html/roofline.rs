@@ -38,9 +38,11 @@ fn work(view: &View, chip: &Chip) -> Work {
 pub(super) fn chart(view: &View, chip: &Chip) -> Markup {
     let (timing, Work { noun, amount, peak }) = (view.timing, work(view, chip));
     let mut levels = vec![("DRAM", sum([timing.dram.read_bytes, timing.dram.write_bytes]), chip.dram_gb_per_s)];
-    levels.extend(timing.l2.as_ref().zip(chip.l2_gb_per_s).map(|(moved, bandwidth)| {
-        ("L2", sum([moved.read_bytes, moved.write_bytes, moved.atomic_bytes]), bandwidth)
-    }));
+    levels.extend(
+        timing.l2.as_ref().zip(chip.l2_gb_per_s).map(|(moved, bandwidth)| {
+            ("L2", sum([moved.read_bytes, moved.write_bytes, moved.atomic_bytes]), bandwidth)
+        }),
+    );
     levels.retain(|&(_, bytes, _)| bytes > 0);
     let rate = amount / timing.microseconds / 1000.0;
     let figure = |rate: f64| if rate < 100.0 { short(rate) } else { count(rate.round() as u64) };

@@ -6,7 +6,7 @@ use maud::{Markup, html};
 use super::bars::bar;
 use super::page::{clip, remarks};
 use super::{View, percent};
-use crate::profile::{Line, CodeLine, access_name, cycles_of, lines, reasons};
+use crate::profile::{CodeLine, Line, access_name, cycles_of, lines, reasons};
 use crate::render::{Fact, checked_against, count, diagnosis, duration, sampling, sum};
 
 const MOST_LINES: usize = 4;

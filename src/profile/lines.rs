@@ -35,7 +35,9 @@ impl CodeLine {
 impl fmt::Display for CodeLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            CodeLine::Source(source) | CodeLine::Part(_, source) => write!(f, "{}:{}", printable(file_name(&source.file)), source.line),
+            CodeLine::Source(source) | CodeLine::Part(_, source) => {
+                write!(f, "{}:{}", printable(file_name(&source.file)), source.line)
+            }
             CodeLine::Ptx(line) => write!(f, "PTX {line}"),
         }
     }

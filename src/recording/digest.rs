@@ -7,17 +7,18 @@ use crate::workload::{Element, MatchRule, Number};
 
 const PARTS: usize = 4;
 
+/// A few lines that stand for a buffer of any size.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Digest {
     /// XXH3 of the bytes.
     hash: String,
     /// Absent for a buffer that the launches left as it was.
     #[serde(flatten)]
-    written: Option<Written>,
+    written: Option<Changed>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Written {
+struct Changed {
     /// A sum of hashes of the elements and their indices, with all NaNs alike.
     ordered_hash: String,
     /// The same without the indices.
@@ -39,8 +40,10 @@ struct Sketch {
     non_finite_hash: String,
 }
 
+/// How a buffer agrees with the one that was digested.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Agreement {
+pub enum DigestMatch {
+    /// It has the same values.
     Equal,
     /// Within the buffer's tolerance.
     Close,
@@ -51,39 +54,39 @@ pub enum Agreement {
 impl Digest {
     /// Keeps at most `keep` elements, evenly spread, of a buffer that the launches changed.
     pub fn new(element: Element, memory: &[u8], is_written: bool, keep: usize) -> Self {
-        Digest { hash: hex(xxh3_64(memory)), written: is_written.then(|| Written::new(element, memory, keep)) }
+        Digest { hash: hex(xxh3_64(memory)), written: is_written.then(|| Changed::new(element, memory, keep)) }
     }
 
     /// How `memory`, the buffer called `name`, agrees with the one that was digested.
-    pub fn compare(&self, name: &str, element: Element, memory: &[u8], comparison: MatchRule) -> Agreement {
+    pub fn compare(&self, name: &str, element: Element, memory: &[u8], comparison: MatchRule) -> DigestMatch {
         if comparison == MatchRule::Ignored || self.hash == hex(xxh3_64(memory)) {
-            return Agreement::Equal;
+            return DigestMatch::Equal;
         }
         let Some(recorded) = &self.written else {
-            return Agreement::Different(format!("{name} changed, but the GPU left it as it was"));
+            return DigestMatch::Different(format!("{name} changed, but the GPU left it as it was"));
         };
-        let found = Written::new(element, memory, 0);
+        let found = Changed::new(element, memory, 0);
         let share = match comparison {
-            _ if found.ordered_hash == recorded.ordered_hash => return Agreement::Equal,
-            MatchRule::Unordered if found.unordered_hash == recorded.unordered_hash => return Agreement::Equal,
-            MatchRule::Unordered => return Agreement::Different(format!("{name} holds other values than the GPU's")),
+            _ if found.ordered_hash == recorded.ordered_hash => return DigestMatch::Equal,
+            MatchRule::Unordered if found.unordered_hash == recorded.unordered_hash => return DigestMatch::Equal,
+            MatchRule::Unordered => return DigestMatch::Different(format!("{name} holds other values than the GPU's")),
             MatchRule::Within(share) => share,
             MatchRule::Exact | MatchRule::Ignored => 0.0,
         };
         let error = recorded.floats.as_ref().zip(found.floats.as_ref()).and_then(|(a, b)| a.relative_error_of(b));
         let size = match error {
-            Some(error) if share > 0.0 && error <= share => return Agreement::Close,
+            Some(error) if share > 0.0 && error <= share => return DigestMatch::Close,
             Some(error) => format!(" by about {error:.1e} of its norm"),
             None => String::new(),
         };
-        Agreement::Different(match recorded.first_difference(element, memory, share) {
+        DigestMatch::Different(match recorded.first_difference(element, memory, share) {
             Some(difference) => format!("{name}{difference}"),
             None => format!("{name} differs from the GPU's{size}, in elements that were not kept"),
         })
     }
 }
 
-impl Written {
+impl Changed {
     fn new(element: Element, memory: &[u8], keep: usize) -> Self {
         let elements = || memory.chunks_exact(element.bytes());
         let part_length = elements().len().div_ceil(PARTS);
@@ -112,7 +115,7 @@ impl Written {
         // An odd step comes to every lane.
         let kept_every = elements().len().div_ceil(keep.max(1)) | 1;
         let kept: Vec<String> = elements().step_by(kept_every).take(keep).map(|bytes| element.show(bytes)).collect();
-        Written {
+        Changed {
             ordered_hash: hex(ordered),
             unordered_hash: hex(unordered),
             floats: has_sketch.then(|| Sketch {
@@ -164,45 +167,45 @@ fn hex(hash: u64) -> String {
 mod tests {
     use super::*;
 
-    fn compare(recorded: &[f32], found: &[f32], comparison: MatchRule) -> Agreement {
+    fn compare(recorded: &[f32], found: &[f32], comparison: MatchRule) -> DigestMatch {
         let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
         let text = serde_json::to_string(&Digest::new(Element::F32, &bytes(recorded), true, 8)).unwrap();
         serde_json::from_str::<Digest>(&text).unwrap().compare("y", Element::F32, &bytes(found), comparison)
     }
 
-    fn differs(text: &str) -> Agreement {
-        Agreement::Different(text.into())
+    fn differs(text: &str) -> DigestMatch {
+        DigestMatch::Different(text.into())
     }
 
     #[test]
     fn exact_comparison_names_the_first_difference_and_takes_nans_as_alike() {
-        assert_eq!(compare(&[1.0, f32::NAN], &[1.0, -f32::NAN], MatchRule::Exact), Agreement::Equal);
+        assert_eq!(compare(&[1.0, f32::NAN], &[1.0, -f32::NAN], MatchRule::Exact), DigestMatch::Equal);
         let swapped = compare(&[1.0, 2.0, 3.0], &[1.0, 3.0, 2.0], MatchRule::Exact);
         assert_eq!(swapped, differs("y[1] is 3.0, but the GPU gave 2.0"));
     }
 
     #[test]
     fn unordered_comparison_counts_each_value() {
-        assert_eq!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 2.0], MatchRule::Unordered), Agreement::Equal);
-        assert_ne!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 1.0], MatchRule::Unordered), Agreement::Equal);
+        assert_eq!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 2.0], MatchRule::Unordered), DigestMatch::Equal);
+        assert_ne!(compare(&[1.0, 2.0, 2.0], &[2.0, 1.0, 1.0], MatchRule::Unordered), DigestMatch::Equal);
     }
 
     #[test]
     fn a_tolerance_covers_rounding_but_not_one_wrong_element_in_many() {
         let recorded: Vec<f32> = (0..100_000).map(|index| (index as f32).sin()).collect();
         let mut found: Vec<f32> = recorded.iter().map(|value| value.next_up()).collect();
-        assert_eq!(compare(&recorded, &found, MatchRule::FOR_FLOATS), Agreement::Close);
-        assert_ne!(compare(&recorded, &found, MatchRule::Exact), Agreement::Close);
+        assert_eq!(compare(&recorded, &found, MatchRule::FOR_FLOATS), DigestMatch::Close);
+        assert_ne!(compare(&recorded, &found, MatchRule::Exact), DigestMatch::Close);
         for wrong in [recorded[777] + 0.01, f32::NAN, f32::INFINITY] {
             found[777] = wrong;
-            assert!(matches!(compare(&recorded, &found, MatchRule::FOR_FLOATS), Agreement::Different(_)));
+            assert!(matches!(compare(&recorded, &found, MatchRule::FOR_FLOATS), DigestMatch::Different(_)));
         }
     }
 
     #[test]
     fn an_input_must_stay_as_it_was() {
         let input = Digest::new(Element::U8, &[1, 2], false, 8);
-        assert_eq!(input.compare("x", Element::U8, &[1, 2], MatchRule::Exact), Agreement::Equal);
+        assert_eq!(input.compare("x", Element::U8, &[1, 2], MatchRule::Exact), DigestMatch::Equal);
         let changed = input.compare("x", Element::U8, &[2, 1], MatchRule::Unordered);
         assert_eq!(changed, differs("x changed, but the GPU left it as it was"));
     }

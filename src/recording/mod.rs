@@ -7,7 +7,7 @@ mod source;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use digest::{Agreement, Digest};
+pub use digest::{Digest, DigestMatch};
 pub use files::{RECORDING_SUFFIX, files_under};
 use serde::{Deserialize, Serialize};
 pub use source::{Fingerprint, LaunchSource};
@@ -16,52 +16,70 @@ use crate::Config;
 use crate::Error;
 use crate::diagnostic::Code;
 
+/// The version of the JSON format.
 pub const RECORDING_VERSION: u32 = 1;
 const MAX_RECORDING_BYTES: usize = 256 << 20;
 
+/// What a real GPU did with a workload.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Recording {
+    /// The version of the JSON format.
     pub version: u32,
+    /// The GPU.
     pub card: Card,
     /// Its paths are relative to the recording's folder.
     pub source: LaunchSource,
+    /// What the GPU was given, to tell when the recording is stale.
     pub fingerprint: Fingerprint,
     /// What was taken off each time that events measured.
     pub event_overhead_nanoseconds: u64,
+    /// One for each launch.
     pub launches: Vec<RecordedLaunch>,
     /// Each buffer after the last launch, by name.
     pub outputs: BTreeMap<String, Digest>,
 }
 
+/// A real GPU.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Card {
+    /// As its driver calls it.
     pub name: String,
     /// 90 for 9.0.
     pub compute_capability: u32,
+    /// The number of its SMs.
     pub sms: u32,
     /// The newest CUDA that the driver supports, such as `13.0`.
     pub driver: String,
     /// Measured while the card was busy.
     pub sm_clock_mhz: f64,
+    /// As its driver reports it.
     pub memory_clock_mhz: f64,
 }
 
+/// One launch on a real GPU.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RecordedLaunch {
+    /// The kernel's name in the PTX.
     pub kernel: String,
+    /// A thread's registers.
     pub registers: u32,
+    /// A thread's local memory.
     pub local_bytes: u32,
+    /// The resident blocks that the driver allows.
     pub blocks_per_sm: u32,
     /// From events.
     pub nanoseconds: Spread,
+    /// Absent if the card's profiler was not used.
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub profile: Option<Profile>,
+    pub profile: Option<ProfilerCounts>,
 }
 
 /// What Nsight Compute measured.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Profile {
+pub struct ProfilerCounts {
+    /// The launch's length in SM clock cycles.
     pub cycles: Spread,
+    /// The same as time.
     pub nanoseconds: Spread,
     /// By the path of the report's field that means the same, such as `global.load.transactions`.
     pub counters: BTreeMap<String, u64>,
@@ -70,8 +88,11 @@ pub struct Profile {
 /// Repeated measurements of one thing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Spread {
+    /// The middle one.
     pub median: u64,
+    /// The least.
     pub min: u64,
+    /// The greatest.
     pub max: u64,
 }
 
@@ -86,6 +107,7 @@ impl Spread {
 }
 
 impl Recording {
+    /// Reads a recording of a version that this gpusim knows.
     pub fn read(path: &Path) -> Result<Self, Error> {
         read_versioned(path, "recording", RECORDING_VERSION)
     }

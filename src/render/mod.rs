@@ -14,15 +14,11 @@
 mod buffer;
 mod cause;
 mod facts;
-mod inspection;
-mod listing;
 mod report;
 
 use crate::report::{CheckedAgainst, Limiter};
 pub use buffer::buffer;
 pub(crate) use facts::{Fact, diagnosis, resources, sampling, setting, unit_name};
-pub use inspection::inspection;
-pub use listing::listing;
 pub(crate) use report::traffic_rows;
 pub use report::{report, total};
 
@@ -88,7 +84,7 @@ pub fn checked_against(evidence: CheckedAgainst) -> &'static str {
     }
 }
 
-fn limiter(limiter: Limiter) -> &'static str {
+pub(crate) fn limiter(limiter: Limiter) -> &'static str {
     match limiter {
         Limiter::Warps => "warp slots",
         Limiter::Blocks => "block slots",

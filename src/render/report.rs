@@ -3,7 +3,9 @@
 use crate::demangle;
 use crate::report::{Hits, Report, Timing, Traffic};
 
-use super::{checked_against, count, counted, diagnosis, duration, resources, sampling, setting, size, sum, table, whole_lines};
+use super::{
+    checked_against, count, counted, diagnosis, duration, resources, sampling, setting, size, sum, table, whole_lines,
+};
 
 /// What the kernel printed, and then the launch's time, resources, traffic and notes. The report's warnings are left
 /// to the caller, which may want them on another stream.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::render::count;
 
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Extent {
     /// Of each launch, along x, y and z.
     threads: Vec<[u64; 3]>,

@@ -1,6 +1,7 @@
 //! Running a workload on the simulator.
 
 pub(crate) mod agreement;
+pub(crate) mod checkpoint;
 mod dump;
 pub(crate) mod extent;
 mod memory;
@@ -48,6 +49,19 @@ impl Run {
     /// One of the workload's buffers, as the last launch left it.
     pub fn contents(&self, id: BufferId) -> &[u8] {
         self.memory.contents(id)
+    }
+
+    /// How much work it did.
+    pub(crate) fn extent(&self) -> extent::Extent {
+        let made_from = self.reports.iter().flat_map(|report| &report.made_from);
+        extent::Extent::of(&self.reports, made_from.flat_map(|made_from| &made_from.arguments))
+    }
+
+    /// The lines that the kernels printed, sorted, since warps print in any order.
+    pub(crate) fn printed_lines(&self) -> Vec<&str> {
+        let mut lines = Vec::from_iter(self.reports.iter().flat_map(|report| report.printed.lines()));
+        lines.sort_unstable();
+        lines
     }
 }
 

@@ -21,7 +21,7 @@ pub struct Simulation<'a> {
     workload: &'a Workload,
     config: &'a Config,
     options: RunOptions,
-    memory: Memory,
+    pub(super) memory: Memory,
     kernels: HashMap<KernelKey<'a>, Kernel>,
     /// What all of the reports are made from.
     made_from: Provenance,

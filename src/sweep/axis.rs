@@ -1,5 +1,6 @@
-//! One `--vary`: the values of a field, or of several that vary together.
+//! One axis of a sweep: the values of a field, or of several that vary together.
 
+use crate::diagnostic::{Code, Diagnostic};
 use crate::workload::{Dimensions, LaunchSettings, parse_bytes, parse_carveout};
 use serde_json::Value;
 
@@ -14,11 +15,11 @@ pub struct Axis {
 
 pub struct Field {
     pub name: String,
-    pub settings: Vec<Setting>,
+    pub settings: Vec<Step>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub enum Setting {
+pub enum Step {
     /// The value of a config's field, which only the whole config can judge.
     Config(String),
     Grid(Dimensions),
@@ -31,20 +32,20 @@ pub enum Setting {
 }
 
 impl Axis {
-    pub fn parse(text: &str) -> Result<Self, String> {
+    pub fn parse(text: &str) -> Result<Self, Diagnostic> {
         let parts = split_outside_brackets(text, '+');
         if parts.len() > MAX_FIELDS {
-            return Err(format!("at most {MAX_FIELDS} fields can vary together"));
+            return Err(Code::InvalidValue.error(format!("at most {MAX_FIELDS} fields can vary together")));
         }
         let axis = Axis { fields: parts.into_iter().map(Field::parse).collect::<Result<_, _>>()? };
         match axis.fields.iter().find(|field| field.settings.len() != axis.steps()) {
             None => Ok(axis),
-            Some(Field { name, settings }) => Err(format!(
+            Some(Field { name, settings }) => Err(Code::InvalidValue.error(format!(
                 "fields that vary together need as many values each, but {} has {} and {name} has {}",
                 axis.fields[0].name,
                 axis.steps(),
                 settings.len()
-            )),
+            ))),
         }
     }
 
@@ -54,73 +55,76 @@ impl Axis {
 }
 
 impl Field {
-    fn parse(text: &str) -> Result<Self, String> {
+    fn parse(text: &str) -> Result<Self, Diagnostic> {
         let is_path =
             |name: &str| !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.".contains(c));
         let parts = text.split_once('=').map(|(name, list)| (name.trim().replace('-', "_"), list));
-        let (name, list) = parts.filter(|(name, _)| is_path(name)).ok_or("write FIELD=A,B,C or FIELD=FROM..TO")?;
+        let (name, list) = parts
+            .filter(|(name, _)| is_path(name))
+            .ok_or_else(|| Code::InvalidValue.error("write FIELD=A,B,C or FIELD=FROM..TO"))?;
         let mut settings = Vec::new();
         for item in split_outside_brackets(list, ',').into_iter().map(str::trim) {
             let values: Vec<String> = match item.split_once("..").filter(|_| !item.contains('"')) {
-                Some((from, rest)) => range::values(from, rest)?.take(MAX_POINTS + 1).collect(),
-                None if item.is_empty() => return Err(format!("a value of {name} is missing")),
+                Some((from, rest)) => range::values(from, rest)
+                    .map_err(|problem| Code::InvalidValue.error(problem))?
+                    .take(MAX_POINTS + 1)
+                    .collect(),
+                None if item.is_empty() => {
+                    return Err(Code::InvalidValue.error(format!("a value of {name} is missing")));
+                }
                 None => vec![item.into()],
             };
             if settings.len() + values.len() > MAX_POINTS {
                 return Err(too_many_points());
             }
             for value in values {
-                settings.push(Setting::parse(&name, &value)?);
+                settings.push(Step::parse(&name, &value)?);
             }
         }
         Ok(Field { name, settings })
     }
 }
 
-impl Setting {
-    fn parse(field: &str, text: &str) -> Result<Self, String> {
+impl Step {
+    fn parse(field: &str, text: &str) -> Result<Self, Diagnostic> {
         Ok(match field {
-            "grid" => Setting::Grid(text.parse().map_err(|error: crate::diagnostic::Diagnostic| error.message)?),
-            "block" => Setting::Block(text.parse().map_err(|error: crate::diagnostic::Diagnostic| error.message)?),
-            "shared" => {
-                Setting::Shared(parse_bytes(text).map_err(|error: crate::diagnostic::Diagnostic| error.message)?)
-            }
+            "grid" => Step::Grid(text.parse()?),
+            "block" => Step::Block(text.parse()?),
+            "shared" => Step::Shared(parse_bytes(text)?),
             "max_registers" => {
                 let cap = text.parse().ok().filter(|&cap| cap > 0);
-                Setting::MaxRegisters(cap.ok_or_else(|| format!("`{text}` is not a number of registers"))?)
+                Step::MaxRegisters(
+                    cap.ok_or_else(|| Code::InvalidValue.error(format!("`{text}` is not a number of registers")))?,
+                )
             }
-            "carveout" => {
-                Setting::Carveout(parse_carveout(text).map_err(|error: crate::diagnostic::Diagnostic| error.message)?)
-            }
-            "block_memory" => {
-                Setting::BlockMemory(parse_bytes(text).map_err(|error: crate::diagnostic::Diagnostic| error.message)?)
-            }
-            "local" => Setting::Local(parse_bytes(text).map_err(|error: crate::diagnostic::Diagnostic| error.message)?),
-            _ => Setting::Config(parse_bytes(text).map_or_else(|_| text.into(), |count| count.to_string())),
+            "carveout" => Step::Carveout(parse_carveout(text)?),
+            "block_memory" => Step::BlockMemory(parse_bytes(text)?),
+            "local" => Step::Local(parse_bytes(text)?),
+            _ => Step::Config(parse_bytes(text).map_or_else(|_| text.into(), |count| count.to_string())),
         })
     }
 
-    pub fn apply(&self, flags: &mut LaunchSettings) {
+    pub fn apply(&self, settings: &mut LaunchSettings) {
         match *self {
-            Setting::Config(_) => {}
-            Setting::Grid(size) => flags.grid = Some(size),
-            Setting::Block(size) => flags.block = Some(size),
-            Setting::Shared(bytes) => flags.shared = Some(bytes),
-            Setting::MaxRegisters(cap) => flags.max_registers = Some(cap),
-            Setting::Carveout(bytes) => flags.carveout = Some(bytes),
-            Setting::BlockMemory(bytes) => flags.block_memory = Some(bytes),
-            Setting::Local(bytes) => flags.local = Some(bytes),
+            Step::Config(_) => {}
+            Step::Grid(size) => settings.grid = Some(size),
+            Step::Block(size) => settings.block = Some(size),
+            Step::Shared(bytes) => settings.shared = Some(bytes),
+            Step::MaxRegisters(cap) => settings.max_registers = Some(cap),
+            Step::Carveout(bytes) => settings.carveout = Some(bytes),
+            Step::BlockMemory(bytes) => settings.block_memory = Some(bytes),
+            Step::Local(bytes) => settings.local = Some(bytes),
         }
     }
 
     /// A number wherever it is one.
     pub fn cell(&self) -> Value {
         match *self {
-            Setting::Config(ref text) => text.parse().map_or_else(|_| text.as_str().into(), Value::Number),
-            Setting::Grid(Dimensions([x, 1, 1])) | Setting::Block(Dimensions([x, 1, 1])) => x.into(),
-            Setting::Grid(size) | Setting::Block(size) => size.to_string().replace(',', "x").into(),
-            Setting::Shared(bytes) | Setting::BlockMemory(bytes) | Setting::Local(bytes) => bytes.into(),
-            Setting::MaxRegisters(count) | Setting::Carveout(count) => count.into(),
+            Step::Config(ref text) => text.parse().map_or_else(|_| text.as_str().into(), Value::Number),
+            Step::Grid(Dimensions([x, 1, 1])) | Step::Block(Dimensions([x, 1, 1])) => x.into(),
+            Step::Grid(size) | Step::Block(size) => size.to_string().replace(',', "x").into(),
+            Step::Shared(bytes) | Step::BlockMemory(bytes) | Step::Local(bytes) => bytes.into(),
+            Step::MaxRegisters(count) | Step::Carveout(count) => count.into(),
         }
     }
 }
@@ -144,7 +148,7 @@ fn split_outside_brackets(text: &str, separator: char) -> Vec<&str> {
 fn values_are_numbers_sizes_or_whole_ron_values() {
     let cells = |text| {
         let fields = Axis::parse(text).unwrap().fields;
-        Value::from_iter(fields.iter().map(|field| Value::from_iter(field.settings.iter().map(Setting::cell))))
+        Value::from_iter(fields.iter().map(|field| Value::from_iter(field.settings.iter().map(Step::cell))))
     };
     use serde_json::json;
     assert_eq!(cells("l2.bytes=1K, 3..4,0.5"), json!([[1024, 3, 4, 0.5]]));

@@ -3,19 +3,22 @@
 use std::collections::HashMap;
 
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
-use super::point::Point;
+use super::job::Point;
 use super::store::Store;
 use super::table::{Row, Table};
 use super::written::Written;
-use crate::shell::failure::Failure;
+use crate::Error;
 
 /// Outputs that match none bit for bit are held to those of so many groups, since each takes a pass over the buffers.
 const MOST_COMPARED_GROUPS: usize = 8;
 
-#[derive(Clone)]
+/// Which of its launch's points a finished point did the same work as.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Membership {
-    /// From 1 for each launch, in the table's order.
+    /// The number that those points share: from 1 for each launch, in the table's order.
     pub group: usize,
     /// For a group's first point: how its outputs differ from the first group's.
     pub difference: Option<String>,
@@ -23,18 +26,25 @@ pub struct Membership {
 
 /// One for each of a launch's rows; `None` for a point that did not finish. A point joins the first group whose first
 /// point's outputs are equal or close to its own.
-pub fn sort(table: &Table, rows: &[Row], points: &[Point], store: &Store) -> Result<Vec<Option<Membership>>, Failure> {
+pub fn sort(
+    table: &Table,
+    rows: &[Row],
+    written: &[Option<Written>],
+    points: &[Point],
+    store: &Store,
+) -> Result<Vec<Option<Membership>>, Error> {
     let (mut known, mut founders) = (HashMap::<&Written, usize>::new(), Vec::<(&Written, String)>::new());
     let mut memberships = Vec::new();
-    for (row, point) in rows.iter().zip(points) {
-        let Some((written, job)) = row.written.as_ref().zip(point.job()) else {
+    for ((row, written), point) in rows.iter().zip(written).zip(points) {
+        let Some((written, job)) = written.as_ref().zip(point.job()) else {
             memberships.push(None);
             continue;
         };
         let mut difference = None;
         if !known.contains_key(written) {
             let compared = founders.par_iter().take(MOST_COMPARED_GROUPS);
-            let differences = compared.map(|(other, label)| written.difference(other, label, job.plan(), store));
+            let differences =
+                compared.map(|(other, label)| written.difference(other, label, &job.launch.workload, store));
             let differences = differences.collect::<Result<Vec<_>, _>>()?;
             let group = differences.iter().position(Option::is_none).unwrap_or_else(|| {
                 difference = differences.first().cloned().flatten();

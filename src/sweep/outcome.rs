@@ -2,21 +2,24 @@
 
 use std::collections::HashSet;
 
-use crate::report::Report;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::written::Written;
-use crate::Unfit;
+use crate::diagnostic::{Diagnostic, Setting, Severity, Spelling};
+use crate::{Run, Unfit};
 
 /// Parts of the report whose whole numbers do not add up over launches.
 const STATIC: [&str; 4] = ["version", "registers", "occupancy", "block_memory"];
 
 pub const UNCERTAINTY: &str = "sampled.uncertainty_percent";
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+/// What came of a point.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Status {
+#[non_exhaustive]
+pub enum PointStatus {
+    /// It ran to its end, and met any expectations.
     Finished,
     /// It ran to its end, but not to what its launch file expects.
     WrongOutput,
@@ -24,7 +27,9 @@ pub enum Status {
     NoWork,
     /// It stopped at a fault, or went past some.
     Faulted,
+    /// It does not compile or does not fit its chip.
     CannotLaunch,
+    /// Its config is impossible.
     InvalidConfig,
     /// The host lacked the memory, or could not read an input.
     HostError,
@@ -32,70 +37,76 @@ pub enum Status {
     Crashed,
 }
 
-impl Status {
+impl PointStatus {
     /// Whether another try, or another host, might do better.
     pub fn is_setback(self) -> bool {
-        matches!(self, Status::HostError | Status::Crashed)
+        matches!(self, PointStatus::HostError | PointStatus::Crashed)
     }
 
-    pub fn cell(self) -> Value {
+    pub(super) fn cell(self) -> Value {
         serde_json::json!(self)
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Outcome {
-    pub status: Status,
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct PointOutcome {
+    pub status: PointStatus,
     pub reason: Option<String>,
     pub warnings: Vec<String>,
     #[serde(default)]
     pub notes: Vec<String>,
+    /// The reason of a point that failed, the warnings and the notes, as data.
+    #[serde(default)]
+    diagnostics: Vec<Diagnostic>,
     /// Only of a point that finished.
     pub written: Option<Written>,
     /// Whole, so that other columns need no new simulation. The longest launch's is first.
     reports: Vec<Value>,
 }
 
-impl Outcome {
-    /// Of a run that got to its end. `differences` are from what its launch file expects.
-    pub fn ended(
-        mut reports: Vec<Report>,
-        mut warnings: Vec<String>,
-        unfit: Option<Unfit>,
-        differences: &[String],
-    ) -> Self {
-        let mut notes = Vec::new();
+impl PointOutcome {
+    /// Of a run that got to its end.
+    pub fn ended(Run { mut reports, unfit, differences, .. }: Run, written: Option<Written>) -> Self {
+        let (mut diagnostics, mut seen) = (Vec::new(), HashSet::new());
         for report in &mut reports {
-            warnings.append(&mut report.warnings);
-            notes.append(&mut report.notes);
-            report.printed.clear();
-        }
-        for remarks in [&mut warnings, &mut notes] {
-            let mut seen = HashSet::new();
-            remarks.retain(|remark| seen.insert(remark.clone()));
+            diagnostics.extend(report.diagnostics.drain(..).filter(|remark| seen.insert(remark.clone())));
+            (report.warnings, report.notes, report.printed) = Default::default();
         }
         reports.sort_by_key(|report| std::cmp::Reverse(report.timing.as_ref().map(|timing| timing.cycles)));
         let (status, reason) = match unfit {
-            Some(unfit @ Unfit::Faulted) => (Status::Faulted, Some(unfit.to_string())),
-            _ if !differences.is_empty() => (Status::WrongOutput, Some(differences.join("; "))),
-            Some(unfit) => (Status::NoWork, Some(unfit.to_string())),
-            None => (Status::Finished, None),
+            Some(unfit @ Unfit::Faulted) => (PointStatus::Faulted, Some(unfit.to_string())),
+            _ if !differences.is_empty() => {
+                (PointStatus::WrongOutput, Some(Vec::from_iter(differences.iter().map(ToString::to_string)).join("; ")))
+            }
+            Some(unfit) => (PointStatus::NoWork, Some(unfit.to_string())),
+            None => (PointStatus::Finished, None),
         };
         let reports = reports.iter().map(|report| serde_json::json!(report)).collect();
-        Outcome { status, reason, warnings, notes, written: None, reports }
+        let (warnings, notes) = Default::default();
+        PointOutcome { status, reason, warnings, notes, diagnostics, written, reports }.spelled(Setting::spell)
+    }
+
+    pub fn failed(status: PointStatus, cause: Diagnostic) -> Self {
+        let (reason, warnings, notes, written, reports) = Default::default();
+        PointOutcome { status, reason, warnings, notes, diagnostics: vec![cause], written, reports }
+            .spelled(Setting::spell)
+    }
+
+    /// With the words of its diagnostics as a front end writes them. Words that have no diagnostic stay as they are.
+    pub fn spelled(mut self, spelling: Spelling) -> Self {
+        let words = |severity| {
+            let chosen = self.diagnostics.iter().filter(|diagnostic| diagnostic.severity == severity);
+            Some(Vec::from_iter(chosen.map(|diagnostic| diagnostic.spelled(spelling))))
+                .filter(|words| !words.is_empty())
+        };
+        self.reason = words(Severity::Error).map(|errors| one_line(&errors.join("\n"))).or(self.reason);
+        self.warnings = words(Severity::Warning).unwrap_or(self.warnings);
+        self.notes = words(Severity::Note).unwrap_or(self.notes);
+        self
     }
 
     pub fn has_figures(&self) -> bool {
         !self.reports.is_empty()
-    }
-
-    /// The reason is the message on one line, without any excerpt of a file.
-    pub fn failed(status: Status, message: &str) -> Self {
-        let is_excerpt =
-            |line: &&str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
-        let lines: Vec<&str> = message.lines().filter(|line| !is_excerpt(line)).map(str::trim).collect();
-        let (warnings, notes, written, reports) = Default::default();
-        Outcome { status, reason: Some(lines.join("; ")), warnings, notes, written, reports }
     }
 
     /// A field of the report by its path, or null. Times and counts are sums; the rest is the longest launch's.
@@ -121,4 +132,10 @@ impl Outcome {
             values.take(1).find(|value| !value.is_object()).cloned().unwrap_or_default()
         }
     }
+}
+
+/// A message on one line, without any excerpt of a file.
+fn one_line(message: &str) -> String {
+    let is_excerpt = |line: &&str| line.trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit()).starts_with('|');
+    Vec::from_iter(message.lines().filter(|line| !is_excerpt(line)).map(str::trim)).join("; ")
 }

@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use maud::{Markup, html};
 
-use super::outcome::Status;
-use super::ranking::{self, Objective, Ranking, rounded, varied};
+use super::outcome::PointStatus;
+use super::ranking::{self, Ranking, rounded, varied};
 use super::space::Dimension;
 use super::table::{Row, Table};
+use crate::diagnostic::Spelling;
 use crate::html::chart::{self, Axis, COLOURS, GREY, Mark, Series};
 use crate::html::page::{self, card, clip, remarks};
 use crate::html::scale::Scale;
@@ -15,25 +16,32 @@ use crate::html::scale::Scale;
 /// On one line: about one for each pixel.
 const MOST_KNOTS: usize = 300;
 
-pub fn page(table: &Table, objective: Objective) -> String {
-    let title = format!("Sweep for the {}", objective.heading());
+impl Table {
+    /// Each launch's best points, and a chart against everything that varies, as one page that needs no network.
+    pub fn page(&self, spelling: Spelling) -> String {
+        page(self, spelling)
+    }
+}
+
+fn page(table: &Table, spelling: Spelling) -> String {
+    let title = format!("Sweep for the {}", table.objective.heading());
     let mut tally = ranking::tally(table).into_iter();
     let body = html! {
         header { h1 { (clip(&title)) } p.aside { (tally.next().unwrap_or_default()) } }
         (remarks("note", tally))
-        @for ranking in ranking::rankings(table, objective) { (section(table, &ranking, objective)) }
+        @for ranking in ranking::rankings(table) { (section(table, &ranking, spelling)) }
     };
     page::document(&title, "", "", body)
 }
 
-fn section(table: &Table, ranking: &Ranking, objective: Objective) -> Markup {
+fn section(table: &Table, ranking: &Ranking, spelling: Spelling) -> Markup {
     html! {
         h2 { (clip(&ranking.launch)) }
-        (remarks("note", ranking.division(table)))
+        (remarks("note", ranking.division(table, spelling)))
         @for group in ranking.ranked() {
             @let title = if ranking.is_divided() { format!("Best points of {}", group.name()) } else { "Best points".into() };
-            (card(&title, page::table(&group.best(table, objective), 1)))
-            (remarks("note", group.doubt(table, objective).map(String::from)))
+            (card(&title, page::table(&group.best(table), 1)))
+            (remarks("note", group.doubt(table, spelling)))
         }
         @if ranking.ranked().next().is_none() && !ranking.is_divided() {
             (card("Best points", html! { p { "No point finished with this figure and the expected outputs." } }))
@@ -41,7 +49,7 @@ fn section(table: &Table, ranking: &Ranking, objective: Objective) -> Markup {
         @if !ranking.scored.is_empty() && varied(table).next().is_some() {
             .columns {
                 @for (along, dimension) in varied(table) {
-                    (card(&format!("By {}", dimension.title()), chart(table, ranking, objective.field, along)))
+                    (card(&format!("By {}", dimension.title()), chart(table, ranking, &table.objective.field, along)))
                 }
             }
             p.aside { "Lines join the best points at each value. Rest the pointer on one for its settings." }
@@ -52,7 +60,8 @@ fn section(table: &Table, ranking: &Ranking, objective: Objective) -> Markup {
 /// Steps are evenly spaced, whatever their values. The ranking is not empty.
 fn chart(table: &Table, ranking: &Ranking, field: &str, along: usize) -> Markup {
     let points = |are_finished: bool| {
-        let scored = ranking.scored.iter().filter(move |(row, _)| (row.status == Status::Finished) == are_finished);
+        let scored =
+            ranking.scored.iter().filter(move |(row, _)| (row.status == PointStatus::Finished) == are_finished);
         scored.map(|&(row, value)| (row.at[along] as f64, value))
     };
     let mut series = vec![
@@ -89,7 +98,10 @@ fn best_lines(table: &Table, ranking: &Ranking, field: &str, along: usize) -> Ve
         None => "the best".into(),
     };
     let knot = |(row, value): (&Row, f64)| ((row.at[along] as f64, value), describe(table, row, field));
-    lines.into_iter().map(|(step, line)| Series::knots(name(step), step, line.into_values().map(knot))).collect()
+    lines
+        .into_iter()
+        .map(|(step, line)| Series::with_tips(name(step), Mark::Knots, step, line.into_values().map(knot)))
+        .collect()
 }
 
 fn describe(table: &Table, row: &Row, field: &str) -> String {

@@ -2,25 +2,41 @@
 
 use std::collections::BTreeMap;
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::outcome::{Status, UNCERTAINTY};
+use super::outcome::{PointStatus, UNCERTAINTY};
 use super::space::{Dimension, LAUNCH};
-use super::table::{Row, Table, plain};
+use super::table::{Row, Table};
+use super::table_files::plain;
+use crate::diagnostic::{Setting, Spelling};
 use crate::render::{self, count, counted};
 
 /// Of a group's best points, of a launch's groups, and of the points that had setbacks.
 const SHOWN: usize = 5;
 
 /// What makes one point better than another.
-#[derive(Clone, Copy)]
-pub struct Objective<'a> {
-    pub field: &'a str,
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Objective {
+    /// A field of the report's JSON.
+    pub field: String,
+    /// Otherwise the lowest is.
     pub is_highest_best: bool,
 }
 
-impl Objective<'_> {
-    pub fn heading(self) -> String {
+impl Objective {
+    /// The best points are those at which this field is lowest.
+    pub fn lowest(field: &str) -> Self {
+        Objective { field: field.into(), is_highest_best: false }
+    }
+
+    /// The best points are those at which this field is highest.
+    pub fn highest(field: &str) -> Self {
+        Objective { field: field.into(), is_highest_best: true }
+    }
+
+    pub(super) fn heading(&self) -> String {
         format!("{} {}", if self.is_highest_best { "highest" } else { "lowest" }, self.field)
     }
 }
@@ -43,9 +59,10 @@ pub struct Group<'a> {
     pub scored: Vec<(&'a Row, f64)>,
 }
 
-pub fn rankings<'a>(table: &'a Table, objective: Objective) -> Vec<Ranking<'a>> {
+pub fn rankings<'a>(table: &'a Table) -> Vec<Ranking<'a>> {
+    let objective = &table.objective;
     let rank = |rows: &'a [Row]| {
-        let score = |row| Some((row, table.figure(row, objective.field).as_f64()?));
+        let score = |row| Some((row, table.figure(row, &objective.field).as_f64()?));
         let mut scored: Vec<(&Row, f64)> = rows.iter().filter_map(score).collect();
         scored.sort_by(|(_, a), (_, b)| if objective.is_highest_best { b.total_cmp(a) } else { a.total_cmp(b) });
         let mut members = BTreeMap::<usize, Vec<_>>::new();
@@ -72,7 +89,7 @@ impl Ranking<'_> {
     }
 
     /// Why its points are not all ranked together, if they are not.
-    pub fn division(&self, table: &Table) -> Vec<String> {
+    pub fn division(&self, table: &Table, spelling: Spelling) -> Vec<String> {
         if !self.is_divided() {
             return Vec::new();
         }
@@ -82,8 +99,11 @@ impl Ranking<'_> {
             "the points left {} different outputs, so they may not have done the same work. They are ranked only against those with the same number under `outputs` in the table",
             count(self.groups.len() as u64)
         );
-        let remedy = "To keep the work the same, vary grid with block, as in --vary grid=64,32+block=128,256. For outputs that may differ, give the launch file an `expect` or a `compare`";
-        [finding].into_iter().chain(differences).chain([remedy.into()]).collect()
+        let remedy = format!(
+            "To keep the work the same, vary grid with block, as in {}. For outputs that may differ, give the launch file an `expect` or a `compare`",
+            spelling(Setting::Vary, Some("grid=64,32+block=128,256"))
+        );
+        [finding].into_iter().chain(differences).chain([remedy]).collect()
     }
 }
 
@@ -93,13 +113,13 @@ impl Group<'_> {
     }
 
     /// The cells of a header and of the best points.
-    pub fn best(&self, table: &Table, objective: Objective) -> Vec<Vec<String>> {
+    pub fn best(&self, table: &Table) -> Vec<Vec<String>> {
+        let objective = &table.objective.field[..];
         let best = &self.scored[..self.scored.len().min(SHOWN)];
         let is_sampled = best.iter().any(|(row, _)| table.figure(row, UNCERTAINTY).is_number());
         let others =
             ["microseconds", "cycles"].into_iter().chain(is_sampled.then_some(UNCERTAINTY)).chain(["bottleneck"]);
-        let fields =
-            Vec::from_iter([objective.field].into_iter().chain(others.filter(|field| *field != objective.field)));
+        let fields = Vec::from_iter([objective].into_iter().chain(others.filter(|field| *field != objective)));
         let columns = varied(table).flat_map(|(_, dimension)| dimension.columns.clone());
         let heading = |&field: &&str| if field == UNCERTAINTY { "uncertainty" } else { field }.into();
         let mut lines = vec![columns.chain(fields.iter().map(heading)).collect()];
@@ -115,26 +135,30 @@ impl Group<'_> {
     }
 
     /// Where sampling may have put the first two points in the wrong order.
-    pub fn doubt(&self, table: &Table, objective: Objective) -> Option<&'static str> {
+    pub fn doubt(&self, table: &Table, spelling: Spelling) -> Option<String> {
         let [first, second] = *self.scored.first_chunk()?;
         let margin = |(row, value): (&Row, f64)| value * table.figure(row, UNCERTAINTY).as_f64().unwrap_or(0.0) / 100.0;
-        let is_time = ["microseconds", "cycles"].contains(&objective.field);
-        (is_time && (first.1 - second.1).abs() < margin(first) + margin(second))
-            .then_some("The first two are within the uncertainty of --sample, so either may be the better")
+        let is_time = ["microseconds", "cycles"].contains(&&table.objective.field[..]);
+        (is_time && (first.1 - second.1).abs() < margin(first) + margin(second)).then(|| {
+            format!(
+                "The first two are within the uncertainty of {}, so either may be the better",
+                spelling(Setting::Sample, None)
+            )
+        })
     }
 }
 
 /// The dimensions along which one launch's points differ, with their numbers.
-pub fn varied<'a>(table: &Table<'a>) -> impl Iterator<Item = (usize, &'a Dimension)> + use<'a> {
+pub fn varied(table: &Table) -> impl Iterator<Item = (usize, &Dimension)> {
     table.dimensions.iter().enumerate().filter(|(number, dimension)| *number != LAUNCH && dimension.steps.len() > 1)
 }
 
 impl Dimension {
-    pub fn title(&self) -> String {
+    pub(super) fn title(&self) -> String {
         self.columns.join(" / ")
     }
 
-    pub fn label(&self, step: usize) -> String {
+    pub(super) fn label(&self, step: usize) -> String {
         self.steps[step].iter().map(plain).collect::<Vec<_>>().join(" / ")
     }
 }
@@ -149,7 +173,7 @@ pub fn rounded(figure: &Value) -> String {
 
 /// How many points have each status, and then the first reason for each, the setbacks, and the first warning and note.
 pub fn tally(table: &Table) -> Vec<String> {
-    let mut statuses = BTreeMap::<Status, (u64, &Row)>::new();
+    let mut statuses = BTreeMap::<PointStatus, (u64, &Row)>::new();
     table.rows.iter().for_each(|row| statuses.entry(row.status).or_insert((0, row)).0 += 1);
     let counts = statuses.iter().map(|(status, (rows, _))| format!("{} {}", count(*rows), plain(&status.cell())));
     let mut lines =
@@ -170,19 +194,26 @@ pub fn tally(table: &Table) -> Vec<String> {
     lines
 }
 
-pub fn text(table: &Table, objective: Objective) -> String {
+impl Table {
+    /// Each launch's best points, and how many points went wrong, for a terminal.
+    pub fn text(&self, spelling: Spelling) -> String {
+        text(self, spelling)
+    }
+}
+
+fn text(table: &Table, spelling: Spelling) -> String {
     let mut text = String::new();
-    for ranking in rankings(table, objective) {
+    for ranking in rankings(table) {
         if ranking.is_divided() {
-            text += &format!("{}: {}\n\n", ranking.launch, ranking.division(table).join("\n  "));
+            text += &format!("{}: {}\n\n", ranking.launch, ranking.division(table, spelling).join("\n  "));
         }
         for group in ranking.ranked() {
-            let best = group.best(table, objective);
+            let best = group.best(table);
             let best = render::table(&best, &(">".repeat(best[0].len() - 1) + "<"));
             let name = if ranking.is_divided() { format!(", {}", group.name()) } else { String::new() };
-            let doubt = group.doubt(table, objective).map_or(String::new(), |doubt| format!("{doubt}\n"));
-            text += &format!("{}{name}, {}:\n{best}{doubt}\n", ranking.launch, objective.heading());
+            let doubt = group.doubt(table, spelling).map_or(String::new(), |doubt| format!("{doubt}\n"));
+            text += &format!("{}{name}, {}:\n{best}{doubt}\n", ranking.launch, table.objective.heading());
         }
     }
-    text + &tally(table).join("\n")
+    text + &tally(table).join("\n") + "\n"
 }

@@ -2,7 +2,10 @@
 
 use std::str::FromStr;
 
-#[derive(Clone, Copy)]
+use crate::diagnostic::{Code, Diagnostic};
+
+/// One of several equal shares of a sweep's points. It is parsed from `I/N`, with I from 1 to N.
+#[derive(Clone, Copy, Debug)]
 pub struct Shard {
     /// From 0.
     number: usize,
@@ -12,24 +15,24 @@ pub struct Shard {
 impl Shard {
     /// The shard of a point, from 0. Points are dealt like cards, and each round starts one shard further on, or else
     /// a shard could get the slowest value of the last axis every time.
-    pub fn of(point: usize, shards: usize) -> usize {
+    pub(super) fn of(point: usize, shards: usize) -> usize {
         (point + point / shards) % shards
     }
 
-    pub fn holds(self, point: usize) -> bool {
+    pub(super) fn holds(self, point: usize) -> bool {
         Shard::of(point, self.shards) == self.number
     }
 }
 
 impl FromStr for Shard {
-    type Err = &'static str;
+    type Err = Diagnostic;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         match text.split_once('/').map(|(number, shards)| (number.parse::<usize>(), shards.parse())) {
             Some((Ok(number), Ok(shards))) if (1..=shards).contains(&number) => {
                 Ok(Shard { number: number - 1, shards })
             }
-            _ => Err("write I/N, such as 3/8, with I from 1 to N"),
+            _ => Err(Code::InvalidValue.error("write I/N, such as 3/8, with I from 1 to N")),
         }
     }
 }

@@ -2,17 +2,16 @@
 
 use std::collections::HashSet;
 
-use crate::workload::LaunchSettings;
-use crate::{Config, ConfigError};
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::axis::{Axis, Setting};
-use super::description::{Description, NO_OVERLAY, Named};
-use super::table::without_place;
-use super::workload::Source;
-use super::{MAX_POINTS, too_many_points};
-use crate::shell::failure::Failure;
+use super::axis::{Axis, Step};
+use super::description::{NO_OVERLAY, Named};
+use super::launch::LaunchOrigin;
+use super::{MAX_POINTS, Sweep, too_many_points};
+use crate::diagnostic::{Code, Diagnostic, Origin, Place, Setting};
+use crate::{Config, ConfigError, Error, LaunchSettings};
 
 const MAX_AXES: usize = 32;
 
@@ -26,15 +25,18 @@ pub struct Space {
     /// The last changes fastest from one point to the next.
     pub dimensions: Vec<Dimension>,
     /// One for each launch.
-    pub sources: Vec<Source>,
+    pub sources: Vec<LaunchOrigin>,
     axes: Vec<Axis>,
-    description: Description,
+    pub sweep: Sweep,
 }
 
-/// As the table shows it.
+/// Something that a sweep's points may differ in.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Dimension {
+    /// Its columns in the table: one, several for fields that vary together, or none for a sweep with no overlays.
     pub columns: Vec<String>,
-    /// Each has a cell for each column.
+    /// Its values, each with a cell for each column.
     pub steps: Vec<Vec<Value>>,
 }
 
@@ -42,19 +44,18 @@ pub struct Dimension {
 pub type Coordinates = Vec<usize>;
 
 impl Space {
-    pub fn new(description: Description) -> Result<Self, Failure> {
-        let axes = read_axes(&description)?;
+    pub fn new(sweep: &Sweep) -> Result<Self, Error> {
+        let sweep = sweep.clone().completed()?;
+        let axes = read_axes(&sweep)?;
         let mut dimensions = vec![
-            Dimension::of_names("launch", &description.launches),
-            Dimension::of_names("config", &description.configs),
-            Dimension::of_names("overlay", &description.overlays),
+            Dimension::of_names("launch", sweep.launches.iter().map(|(named, _)| named)),
+            Dimension::of_names("config", sweep.configs.iter()),
+            Dimension::of_names("overlay", sweep.overlays.iter()),
         ];
         dimensions.extend(axes.iter().map(Dimension::of_axis));
-        let mut space = Space { dimensions, sources: Vec::new(), axes, description };
+        let mut space = Space { dimensions, sources: Vec::new(), axes, sweep };
         space.check_configs()?;
-        let flags = space.launch_flags(&space.coordinates(0));
-        let inputs = space.description.launches.iter().map(|launch| launch.source.as_ref());
-        space.sources = Source::find_all(inputs, &flags, &space.description.cuda_flags)?;
+        space.sources = LaunchOrigin::find_all(&space.sweep, &space.launch_settings(&space.coordinates(0)))?;
         Ok(space)
     }
 
@@ -70,36 +71,36 @@ impl Space {
         steps
     }
 
-    fn settings(&self, at: &[usize]) -> impl Iterator<Item = (&str, &Setting)> {
+    fn settings(&self, at: &[usize]) -> impl Iterator<Item = (&str, &Step)> {
         let steps = self.axes.iter().zip(&at[AXES..]);
         steps.flat_map(|(axis, &step)| axis.fields.iter().map(move |field| (&field.name[..], &field.settings[step])))
     }
 
-    pub fn launch_flags(&self, at: &[usize]) -> LaunchSettings {
-        let mut flags = self.description.launch_flags.clone();
-        self.settings(at).for_each(|(_, setting)| setting.apply(&mut flags));
-        flags
+    pub fn launch_settings(&self, at: &[usize]) -> LaunchSettings {
+        let mut settings = self.sweep.settings.clone();
+        self.settings(at).for_each(|(_, setting)| setting.apply(&mut settings));
+        settings
     }
 
     pub fn recipe(&self, at: &[usize]) -> Recipe {
         let varied = self.settings(at).filter_map(|(name, setting)| match setting {
-            Setting::Config(value) => Some(format!("{name}={value}")),
+            Step::Config(value) => Some(format!("{name}={value}")),
             _ => None,
         });
-        Recipe { spec: self.spec(at), changes: self.description.sets.iter().cloned().chain(varied).collect() }
+        Recipe { spec: self.spec(at), changes: self.sweep.changes.iter().cloned().chain(varied).collect() }
     }
 
     fn spec(&self, at: &[usize]) -> String {
-        let base = &self.description.configs[at[CONFIG]].source;
-        match self.description.overlays.get(at[OVERLAY]).filter(|overlay| overlay.label != NO_OVERLAY) {
+        let base = &self.sweep.configs[at[CONFIG]].source;
+        match self.sweep.overlays.get(at[OVERLAY]).filter(|overlay| overlay.label != NO_OVERLAY) {
             Some(overlay) => format!("{base}+{}", overlay.source),
             None => base.clone(),
         }
     }
 
     /// An impossible config is a row like any other. But a name or a change that works nowhere is a slip.
-    fn check_configs(&self) -> Result<(), Failure> {
-        let of_one_launch = || (0..self.count() / self.description.launches.len()).into_par_iter();
+    fn check_configs(&self) -> Result<(), Error> {
+        let of_one_launch = || (0..self.count() / self.sweep.launches.len()).into_par_iter();
         let works_somewhere = |is_meant: &(dyn Fn(&[usize]) -> bool + Sync), alone: bool| {
             let recipe = |at: Coordinates| match alone {
                 true => Recipe { spec: self.spec(&at), changes: Vec::new() },
@@ -120,20 +121,27 @@ impl Space {
                 works_somewhere(&is_meant, true).or_else(|_| works_somewhere(&is_meant, false))?;
             }
         }
-        works_somewhere(&|_| true, false)
-            .map_err(|error| Failure::BadInput(format!("the first point's config is invalid: {}", self.blame(&error))))
+        Ok(works_somewhere(&|_| true, false).map_err(|error| self.blame(&error))?)
     }
 
-    /// The loader calls every change a `--set`, and quotes the one at fault.
-    fn blame(&self, error: &ConfigError) -> String {
-        let message = error.to_string();
-        let is_given = |set: &String| message.lines().any(|line| line.ends_with(&format!("| {set}")));
-        if self.description.sets.iter().any(is_given) {
-            return message;
-        }
-        let hint = if is_misspelt(error) { "" } else { "\n--vary takes a list, as in 1,2,4, or a range, as in 1..4" };
-        format!("{}{hint}", without_place(&message))
+    /// The loader quotes the change that is at fault, which the user either gave or had varied.
+    fn blame(&self, error: &ConfigError) -> Diagnostic {
+        let is_given =
+            |place: &Place| matches!(place, Place::Text { excerpt, .. } if self.sweep.changes.contains(excerpt));
+        let problem = match error.diagnostic() {
+            problem if problem.place.as_deref().is_some_and(is_given) => problem.clone(),
+            _ if is_misspelt(error) => without_change(error),
+            _ => without_change(error).hint(Setting::Vary, "{} takes a list, as in 1,2,4, or a range, as in 1..4"),
+        };
+        problem.within("the first point's config is invalid")
     }
+}
+
+/// The error with no place, if that is in a change that a varied field was turned into.
+pub fn without_change(error: &ConfigError) -> Diagnostic {
+    let mut problem = error.diagnostic().clone();
+    problem.place.take_if(|place| matches!(**place, Place::Text { origin: Origin::Setting(_), .. }));
+    problem
 }
 
 /// No other value would help, and trying them all could take minutes.
@@ -155,23 +163,26 @@ impl Recipe {
 }
 
 /// Stops at the axis that passes a limit.
-fn read_axes(description: &Description) -> Result<Vec<Axis>, Failure> {
-    let lists = [&description.launches, &description.configs, &description.overlays];
-    let mut points = lists.iter().fold(1usize, |product, list| product.saturating_mul(list.len().max(1)));
+fn read_axes(sweep: &Sweep) -> Result<Vec<Axis>, Error> {
+    let lists = [sweep.launches.len(), sweep.configs.len(), sweep.overlays.len()];
+    let mut points = lists.iter().fold(1usize, |product, &list| product.saturating_mul(list.max(1)));
     if points > MAX_POINTS {
-        return Err(Failure::BadInput(too_many_points()));
+        return Err(too_many_points().into());
     }
     let (mut axes, mut names) = (Vec::new(), HashSet::new());
-    for (place, text) in &description.vary {
-        let here = |problem: String| Failure::BadInput(format!("{place} {text:.100}: {problem}"));
+    for (place, text) in &sweep.vary {
+        let here = |problem: Diagnostic| match place {
+            Place::File { path, .. } => Error::from(problem.within(format!("{path}: vary {text:.100}"))),
+            _ => problem.at(place.clone()).into(),
+        };
         let axis = Axis::parse(text).map_err(here)?;
         points = points.saturating_mul(axis.steps());
         if points > MAX_POINTS {
             return Err(here(too_many_points()));
         } else if axes.len() == MAX_AXES {
-            return Err(here(format!("a sweep has at most {MAX_AXES} of these")));
+            return Err(here(Code::SimulatorLimit.error(format!("a sweep has at most {MAX_AXES} of these"))));
         } else if let Some(field) = axis.fields.iter().find(|field| !names.insert(field.name.clone())) {
-            return Err(here(format!("{} is varied twice", field.name)));
+            return Err(here(Code::ConflictingSettings.error(format!("{} is varied twice", field.name))));
         }
         axes.push(axis);
     }
@@ -180,11 +191,11 @@ fn read_axes(description: &Description) -> Result<Vec<Axis>, Failure> {
 
 impl Dimension {
     /// With no names, it has one step and takes no column.
-    fn of_names(column: &str, names: &[Named]) -> Self {
-        if names.is_empty() {
+    fn of_names<'a>(column: &str, names: impl ExactSizeIterator<Item = &'a Named>) -> Self {
+        if names.len() == 0 {
             return Dimension { columns: Vec::new(), steps: vec![Vec::new()] };
         }
-        let steps = names.iter().map(|name| vec![name.label.as_str().into()]).collect();
+        let steps = names.map(|name| vec![name.label.as_str().into()]).collect();
         Dimension { columns: vec![column.into()], steps }
     }
 

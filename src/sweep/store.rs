@@ -6,15 +6,15 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use crate::files::Outputs;
-use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::outcome::Outcome;
-use super::point::Point;
+use super::job::Point;
+use super::outcome::PointOutcome;
 use super::written::Written;
-use crate::shell::failure::Failure;
+use crate::Error;
+use crate::diagnostic::{Code, Setting};
+use crate::files::Outputs;
 
 const VERSION: u32 = 1;
 
@@ -37,9 +37,11 @@ impl TryFrom<String> for Key {
     }
 }
 
+/// A folder of finished points. Any number of sweeps, processes and hosts can share one.
+#[derive(Debug)]
 pub struct Store {
     /// Absolute.
-    pub folder: PathBuf,
+    pub(super) folder: PathBuf,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,13 +51,18 @@ struct Entry<T> {
 }
 
 impl Store {
-    pub fn open(folder: &Path) -> Result<Self, Failure> {
+    /// Makes the folder if it is missing.
+    pub fn open(folder: &Path) -> Result<Self, Error> {
         let made = fs::create_dir_all(folder).and_then(|()| folder.canonicalize());
-        Ok(Store { folder: made.map_err(|error| Failure::cannot("make the store", folder, error))? })
+        Ok(Store {
+            folder: made.map_err(|error| {
+                Code::Unwritable.error(format!("cannot make the store {}: {error}", folder.display()))
+            })?,
+        })
     }
 
     /// Subfolders keep each folder short, which shared file systems need.
-    pub fn path(&self, key: Key) -> PathBuf {
+    pub(super) fn path(&self, key: Key) -> PathBuf {
         let name = String::from(key) + ".json";
         self.folder.join(&name[..2]).join(&name[2..])
     }
@@ -65,46 +72,43 @@ impl Store {
     }
 
     /// A file that was damaged, as by a loss of power, counts as none, and so does one whose outputs have gone.
-    pub fn load(&self, key: Key) -> Option<Outcome> {
-        let Entry::<Outcome> { version, outcome } = serde_json::from_slice(&fs::read(self.path(key)).ok()?).ok()?;
+    pub(super) fn load(&self, key: Key) -> Option<PointOutcome> {
+        let Entry::<PointOutcome> { version, outcome } =
+            serde_json::from_slice(&fs::read(self.path(key)).ok()?).ok()?;
         let is_whole = outcome.written.iter().flat_map(Written::kept).all(|hash| self.contents_path(hash).exists());
         (version == VERSION && is_whole).then_some(outcome)
     }
 
-    pub fn save(&self, key: Key, outcome: &Outcome) -> Result<(), Failure> {
+    pub(super) fn save(&self, key: Key, outcome: &PointOutcome) -> Result<(), Error> {
         write(&self.path(key), format!("{}\n", serde_json::json!(Entry { version: VERSION, outcome })).as_bytes())
     }
 
-    pub fn save_contents(&self, hash: Key, bytes: &[u8]) -> Result<(), Failure> {
+    pub(super) fn save_contents(&self, hash: Key, bytes: &[u8]) -> Result<(), Error> {
         let path = self.contents_path(hash);
         if path.exists() { Ok(()) } else { write(&path, bytes) }
     }
 
     /// A damaged file is removed, so that the next run makes it again.
-    pub fn load_contents(&self, hash: Key) -> Result<Vec<u8>, Failure> {
+    pub(super) fn load_contents(&self, hash: Key) -> Result<Vec<u8>, Error> {
         let path = self.contents_path(hash);
-        let bytes = fs::read(&path).map_err(|error| Failure::cannot("read", &path, error))?;
+        let bytes = fs::read(&path).map_err(|error| Error::read(&path, error))?;
         if xxh3_128(&bytes) != hash.0 {
             let _ = fs::remove_file(&path);
-            return Err(Failure::BadInput(format!("{} was damaged; run the sweep again", path.display())));
+            return Err(Code::Sweep.error(format!("{} was damaged; run the sweep again", path.display())).into());
         }
         Ok(bytes)
     }
 
-    pub fn lacks(&self, point: &Point) -> bool {
+    pub(super) fn lacks(&self, point: &Point) -> bool {
         point.job().is_some_and(|job| self.load(job.key).is_none())
-    }
-
-    pub fn missing<'p, 'a>(&self, points: &'p [Point<'a>]) -> Vec<&'p Point<'a>> {
-        points.par_iter().filter(|point| self.lacks(point)).collect()
     }
 }
 
 /// A file within the store, and its folder if that is new.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
-    fs::create_dir_all(path.with_file_name("")).map_err(|error| Failure::cannot("write", path, error))?;
+pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
+    fs::create_dir_all(path.with_file_name("")).map_err(|error| Error::write(path, error))?;
     let mut outputs = Outputs::default();
-    let file = outputs.reserve(crate::diagnostic::Setting::Store, path, "")?;
+    let file = outputs.reserve(Setting::Store, path, "")?;
     outputs.write(&file, |writer| writer.write_all(bytes))?;
-    Ok(outputs.publish()?)
+    outputs.publish()
 }

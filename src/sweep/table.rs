@@ -1,21 +1,17 @@
 //! A sweep's results: a row for each point.
 
-use std::path::Path;
-
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::groups::{self, Membership};
-use super::has_extension;
-use super::outcome::{Outcome, Status, UNCERTAINTY};
-use super::point::Point;
-use super::space::{Coordinates, Dimension, LAUNCH, Space};
-use super::store::Store;
-use super::worker::Setbacks;
+use super::job::Point;
+use super::outcome::{PointOutcome, UNCERTAINTY};
+use super::space::LAUNCH;
+use super::table_files::plain;
 use super::written::Written;
-use crate::shell::failure::Failure;
-
-const VERSION: u32 = 1;
+use super::{Dimension, Membership, Objective, PointStatus, Points, Setbacks, Store, groups};
+use crate::Error;
+use crate::diagnostic::{Code, Setting, Spelling};
 
 /// The fields of the report that every table has.
 const FIGURES: [&str; 16] = [
@@ -37,86 +33,118 @@ const FIGURES: [&str; 16] = [
     UNCERTAINTY,
 ];
 
-#[derive(Clone, Copy)]
-pub enum Format {
-    Csv,
-    JsonLines,
+/// What a table holds, and which of its points are the best.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct TableOptions {
+    /// More fields of the report's JSON, such as `global.load.transactions`.
+    pub columns: Vec<String>,
+    /// The default is the lowest `microseconds`.
+    pub objective: Objective,
+    /// How the reasons, the warnings and the notes write settings.
+    pub spelling: Spelling,
 }
 
-impl Format {
-    pub fn of(path: &Path) -> Result<Self, Failure> {
-        let mut formats = [("csv", Format::Csv), ("jsonl", Format::JsonLines)].into_iter();
-        let (_, format) = formats.find(|(extension, _)| has_extension(path, extension)).ok_or_else(|| {
-            Failure::BadInput(format!("--output takes a .csv or .jsonl file, not {}", path.display()))
-        })?;
-        Ok(format)
+impl Default for TableOptions {
+    fn default() -> Self {
+        TableOptions { columns: Vec::new(), objective: Objective::lowest("microseconds"), spelling: Setting::spell }
     }
 }
 
-pub struct Table<'a> {
-    pub dimensions: &'a [Dimension],
-    figures: Vec<&'a str>,
+/// A sweep's results. Its stored forms are [`Table::csv`] and [`Table::json_lines`].
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Table {
+    /// The launch, the config, the overlay, and then what was varied. The last changes fastest from row to row.
+    pub dimensions: Vec<Dimension>,
+    /// The fields of the report that each row has.
+    pub figures: Vec<String>,
+    /// One for each point.
     pub rows: Vec<Row>,
+    /// What makes one point better than another.
+    pub objective: Objective,
 }
 
+/// One point's results.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Row {
-    pub at: Coordinates,
-    pub status: Status,
+    /// Its step along each dimension.
+    pub at: Vec<usize>,
+    /// What came of it.
+    pub status: PointStatus,
+    /// Why it did not finish.
     pub reason: Option<String>,
+    /// What may make its figures wrong.
     pub warnings: Option<String>,
+    /// Its reports' notes.
     pub notes: Option<String>,
-    /// These two only if it finished.
-    pub written: Option<Written>,
+    /// Only if it finished.
     pub membership: Option<Membership>,
-    pub has_figures: bool,
-    figures: Vec<Value>,
+    /// One for each of the table's figures, or none if it did not run to its end. Over a workload's launches, times and
+    /// counts are sums, and the rest is the longest launch's.
+    pub figures: Vec<Value>,
 }
 
-impl<'a> Table<'a> {
-    pub fn collect(
-        space: &'a Space,
-        points: &[Point],
-        store: &Store,
-        setbacks: &Setbacks,
-        columns: &'a [String],
-        objective: &'a str,
-    ) -> Result<Self, Failure> {
-        let mut table = Table { dimensions: &space.dimensions, figures: FIGURES.into(), rows: Vec::new() };
-        for field in columns.iter().map(String::as_str).chain([objective]) {
-            if !table.header().contains(&field) {
-                table.figures.push(field);
+impl Points {
+    /// Reads every point back from the store, or from the setbacks.
+    pub fn table(&self, store: &Store, setbacks: &Setbacks, options: &TableOptions) -> Result<Table, Error> {
+        let (dimensions, objective) = (self.space.dimensions.clone(), options.objective.clone());
+        let mut table = Table { dimensions, figures: FIGURES.map(String::from).into(), rows: Vec::new(), objective };
+        for field in options.columns.iter().chain([&options.objective.field]) {
+            if !table.header().contains(&field.as_str()) {
+                table.figures.push(field.clone());
             }
         }
         let row = |point: &Point| {
-            let outcome = match &point.job {
-                // The place is that of a `--set` which the user did not write.
-                Err(problem) => Outcome::failed(Status::InvalidConfig, without_place(problem)),
-                Ok(job) => store.load(job.key).or_else(|| setbacks.get(&job.key).cloned()).ok_or_else(|| {
-                    Failure::BadInput(format!("{} has gone; run the sweep again", store.path(job.key).display()))
-                })?,
-            };
-            let figures = table.figures.iter().map(|field| outcome.figure(field)).collect();
-            let (at, has_figures) = (space.coordinates(point.index), outcome.has_figures());
-            let Outcome { status, reason, warnings, notes, written, .. } = outcome;
+            let outcome = outcome_of(point, store, setbacks)?.spelled(options.spelling);
+            let figures =
+                table.figures.iter().filter(|_| outcome.has_figures()).map(|field| outcome.figure(field)).collect();
+            let PointOutcome { status, reason, warnings, notes, written, .. } = outcome;
             let [warnings, notes] =
                 [warnings, notes].map(|all| (!all.is_empty()).then(|| all.join("; ").replace('\n', " ")));
-            Ok(Row { at, status, reason, warnings, notes, written, membership: None, has_figures, figures })
+            let at = self.space.coordinates(point.index);
+            Ok((Row { at, status, reason, warnings, notes, membership: None, figures }, written))
         };
-        table.rows = points.par_iter().map(row).collect::<Result<_, Failure>>()?;
+        let written: Vec<Option<Written>>;
+        (table.rows, written) = self.pool.install(|| self.points.par_iter().map(row).collect::<Result<_, Error>>())?;
         for field in &table.figures[FIGURES.len()..] {
             table.check_has("a field", field, |value| !value.is_null())?;
         }
-        table.check_has("a number", objective, Value::is_number)?;
+        table.check_has("a number", &table.objective.field, Value::is_number)?;
         let mut memberships = Vec::new();
         for rows in table.launches() {
-            memberships.extend(groups::sort(&table, rows, &points[memberships.len()..], store)?);
+            let (written, points) = (&written[memberships.len()..], &self.points[memberships.len()..]);
+            memberships.extend(self.pool.install(|| groups::sort(&table, rows, written, points, store))?);
         }
         table.rows.iter_mut().zip(memberships).for_each(|(row, membership)| row.membership = membership);
         Ok(table)
     }
+}
+
+fn outcome_of(point: &Point, store: &Store, setbacks: &Setbacks) -> Result<PointOutcome, Error> {
+    match &point.job {
+        Err(problem) => Ok(PointOutcome::failed(PointStatus::InvalidConfig, problem.clone())),
+        Ok(job) => store.load(job.key).or_else(|| setbacks.0.get(&job.key).cloned()).ok_or_else(|| {
+            Code::Sweep.error(format!("{} has gone; run the sweep again", store.path(job.key).display())).into()
+        }),
+    }
+}
+
+impl Table {
+    /// One of a row's figures by its field, or null.
+    pub fn figure<'r>(&self, row: &'r Row, field: &str) -> &'r Value {
+        let column = self.figures.iter().position(|name| name == field);
+        column.and_then(|column| row.figures.get(column)).unwrap_or(&Value::Null)
+    }
+
+    /// Whether any point ran to its end and did work.
+    pub fn has_results(&self) -> bool {
+        self.rows.iter().any(|row| matches!(row.status, PointStatus::Finished | PointStatus::WrongOutput))
+    }
 
     /// The rows of each launch.
-    pub fn launches(&self) -> impl Iterator<Item = &[Row]> {
+    pub(super) fn launches(&self) -> impl Iterator<Item = &[Row]> {
         self.rows.chunk_by(|a, b| a.at[LAUNCH] == b.at[LAUNCH])
     }
 
@@ -128,82 +156,15 @@ impl<'a> Table<'a> {
         if settings.is_empty() { "the only point".into() } else { settings.join(" ") }
     }
 
-    fn check_has(&self, kind: &str, field: &str, is_kind: fn(&Value) -> bool) -> Result<(), Failure> {
-        let mut reported = self.rows.iter().filter(|row| row.has_figures).peekable();
+    fn check_has(&self, kind: &str, field: &str, is_kind: fn(&Value) -> bool) -> Result<(), Error> {
+        let mut reported = self.rows.iter().filter(|row| !row.figures.is_empty()).peekable();
         if reported.peek().is_none() || reported.any(|row| is_kind(self.figure(row, field))) {
             return Ok(());
         }
-        Err(Failure::BadInput(format!(
-            "no point's report has {kind} called `{field}`; `gpusim run --json` shows the fields. The points are \
-             stored, and will not be simulated again"
-        )))
-    }
-
-    pub fn figure<'r>(&self, row: &'r Row, field: &str) -> &'r Value {
-        self.figures.iter().position(|name| *name == field).map_or(&Value::Null, |column| &row.figures[column])
-    }
-
-    fn header(&self) -> Vec<&str> {
-        let varied = self.dimensions.iter().flat_map(|dimension| &dimension.columns).map(String::as_str);
-        let last = ["outputs", "reason", "warnings", "notes", "version"];
-        varied.chain(["status"]).chain(self.figures.iter().copied()).chain(last).collect()
-    }
-
-    fn cells(&self, row: &Row) -> impl Iterator<Item = Value> {
-        let varied = self.dimensions.iter().zip(&row.at).flat_map(|(dimension, &step)| dimension.steps[step].clone());
-        let [reason, warnings, notes] = [&row.reason, &row.warnings, &row.notes].map(|text| text.clone().into());
-        let last = [
-            row.membership.as_ref().map(|membership| membership.group).into(),
-            reason,
-            warnings,
-            notes,
-            VERSION.into(),
-        ];
-        varied.chain([row.status.cell()]).chain(row.figures.clone()).chain(last)
-    }
-
-    pub fn text(&self, format: Format) -> String {
-        let header: Vec<Value> = self.header().into_iter().map(Value::from).collect();
-        match format {
-            Format::Csv => {
-                let mut writer = csv::Writer::from_writer(Vec::new());
-                for cells in [header].into_iter().chain(self.rows.iter().map(|row| self.cells(row).collect())) {
-                    writer.write_record(cells.iter().map(csv_cell)).expect("rows are as long as the header");
-                }
-                String::from_utf8_lossy(&writer.into_inner().expect("memory takes every write")).into()
-            }
-            Format::JsonLines => {
-                let line = |row| {
-                    let members = header.iter().zip(self.cells(row)).map(|(name, cell)| format!("{name}:{cell}"));
-                    format!("{{{}}}\n", members.collect::<Vec<_>>().join(","))
-                };
-                self.rows.iter().map(line).collect()
-            }
-        }
-    }
-}
-
-pub fn without_place(problem: &str) -> &str {
-    problem.strip_prefix("--set:").and_then(|rest| rest.split_once(' ')).map_or(problem, |(_, message)| message)
-}
-
-/// A cell's text, with no quotes.
-pub fn plain(cell: &Value) -> String {
-    match cell {
-        Value::Null => String::new(),
-        Value::String(text) => text.clone(),
-        other => other.to_string(),
-    }
-}
-
-/// An apostrophe keeps a spreadsheet from taking text for a formula.
-fn csv_cell(cell: &Value) -> String {
-    match cell {
-        Value::String(text)
-            if text.trim_start().starts_with(['=', '+', '-', '@']) || text.starts_with(['\t', '\r']) =>
-        {
-            format!("'{text}")
-        }
-        other => plain(other),
+        let problem = format!(
+            "no point's report has {kind} called `{field}`; a report's JSON shows the fields. The points are stored, and \
+             will not be simulated again"
+        );
+        Err(Code::NoSuchName.error(problem).into())
     }
 }

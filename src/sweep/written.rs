@@ -2,26 +2,24 @@
 
 use std::collections::BTreeMap;
 
-use crate::report::Report;
-use crate::workload::{BufferId, Workload as Plan};
 use serde::{Deserialize, Serialize};
 
+use super::launch::digest;
 use super::store::{Key, Store};
-use super::workload::digest;
 use crate::run::agreement::{Agreement, Rule};
 use crate::run::extent::Extent;
-use crate::shell::failure::Failure;
-use crate::shell::simulation::Simulation;
+use crate::workload::BufferId;
+use crate::{Error, Run, Workload};
 
 /// The store keeps each distinct version of an output up to this size. A larger one is known only by its hash.
 const MOST_KEPT_BYTES: usize = 16 << 20;
 
-#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Written {
     Outputs {
         /// Those that the launches changed, but for any that `expect` vouches for or `compare` ignores.
-        buffers: BTreeMap<String, Contents>,
+        buffers: BTreeMap<String, StoredBuffer>,
         /// Of the lines, in any order.
         printed: Key,
     },
@@ -29,40 +27,32 @@ pub enum Written {
     Nothing(Extent),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Contents {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct StoredBuffer {
     hash: Key,
     is_kept: bool,
 }
 
 impl Written {
-    /// For a run that met its plan's `expect`. `before` has the hashes from its start, and `keep` is given what to store.
-    pub fn new(
-        plan: &Plan,
-        simulation: &Simulation,
-        reports: &[Report],
-        before: &[u128],
-        mut keep: impl FnMut(Key, &[u8]),
-    ) -> Result<Self, Failure> {
-        let after = simulation.hashes()?;
-        let mut printed: Vec<&str> = reports.iter().flat_map(|report| report.printed.lines()).collect();
-        printed.sort_unstable();
+    /// For a run that met its workload's `expect`. `before` has the hashes from its start, and `keep` is given what to store.
+    pub fn new(workload: &Workload, run: &Run, before: &[u128], mut keep: impl FnMut(Key, &[u8])) -> Self {
+        let (after, printed) = (run.memory.hashes(), run.printed_lines());
         if after == before && printed.is_empty() {
-            return Ok(Written::Nothing(simulation.extent(reports)));
+            return Written::Nothing(run.extent());
         }
         let mut buffers = BTreeMap::new();
         for (index, &hash) in after.iter().enumerate().filter(|&(index, hash)| before[index] != *hash) {
             let (id, hash) = (BufferId(index), Key(hash));
-            if !is_wholly_expected(plan, id) && !Rule::of(plan, id).is_ignored() {
-                let bytes = simulation.contents(id)?;
+            if !is_wholly_expected(workload, id) && !Rule::of(workload, id).is_ignored() {
+                let bytes = run.contents(id);
                 let is_kept = bytes.len() <= MOST_KEPT_BYTES;
                 if is_kept {
                     keep(hash, bytes);
                 }
-                buffers.insert(plan.buffer(id).name.clone(), Contents { hash, is_kept });
+                buffers.insert(workload.buffer(id).name.clone(), StoredBuffer { hash, is_kept });
             }
         }
-        Ok(Written::Outputs { buffers, printed: Key(digest(&printed)) })
+        Written::Outputs { buffers, printed: Key(digest(&printed)) }
     }
 
     /// The hashes of what the store must hold for it.
@@ -72,7 +62,13 @@ impl Written {
     }
 
     /// How it differs from what the point called `label` wrote; `None` if the two did the same work.
-    pub fn difference(&self, other: &Self, label: &str, plan: &Plan, store: &Store) -> Result<Option<String>, Failure> {
+    pub fn difference(
+        &self,
+        other: &Self,
+        label: &str,
+        workload: &Workload,
+        store: &Store,
+    ) -> Result<Option<String>, Error> {
         use Written::{Nothing, Outputs};
         let (own, others) = match (self, other) {
             (Outputs { printed, .. }, Outputs { printed: theirs, .. }) if printed != theirs => {
@@ -89,7 +85,7 @@ impl Written {
             return Ok(Some(format!("of it and {label}, only one changed {name}")));
         }
         for ((name, own), other) in own.iter().zip(others.values()).filter(|((_, own), other)| own != other) {
-            let Some(id) = plan.named(name).filter(|_| own.is_kept && other.is_kept) else {
+            let Some(id) = workload.named(name).filter(|_| own.is_kept && other.is_kept) else {
                 let limit = MOST_KEPT_BYTES >> 20;
                 return Ok(Some(format!(
                     "{name} has other bits than on {label}; above {limit} MB, only `expect` can allow for rounding"
@@ -98,7 +94,7 @@ impl Written {
             let (own, other) = (store.load_contents(own.hash)?, store.load_contents(other.hash)?);
             if own.len() != other.len() {
                 return Ok(Some(format!("{name} has another size than on {label}")));
-            } else if let Agreement::Different(how) = Rule::of(plan, id).apply(&own, &other, label) {
+            } else if let Agreement::Different(how) = Rule::of(workload, id).apply(&own, &other, label) {
                 return Ok(Some(format!("{name}{how}")));
             }
         }
@@ -106,13 +102,13 @@ impl Written {
     }
 }
 
-fn is_wholly_expected(plan: &Plan, id: BufferId) -> bool {
-    let expectations = plan.expectations.iter().filter(|expected| expected.buffer == id);
+fn is_wholly_expected(workload: &Workload, id: BufferId) -> bool {
+    let expectations = workload.expectations.iter().filter(|expected| expected.buffer == id);
     let mut spans = Vec::from_iter(
         expectations.map(|expected| (expected.from * expected.element.bytes() as u64, expected.values.bytes())),
     );
     spans.sort_unstable();
     let covered =
         spans.into_iter().fold(0, |end, (start, bytes)| if start <= end { end.max(start + bytes) } else { end });
-    covered >= plan.buffer(id).array.bytes()
+    covered >= workload.buffer(id).array.bytes()
 }

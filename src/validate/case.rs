@@ -1,59 +1,71 @@
 //! One recording, simulated again.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use crate::recording::{Agreement, Fingerprint, Recording};
-use crate::workload::{BufferId, Workload};
-use crate::{Config, Ptx, Report};
-use gpusim_engine::options::RunOptions;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Flags;
-use super::counters::{self, Counter};
-use crate::shell::failure::Failure;
-use crate::shell::simulation::Simulation;
+use super::{MeasuredCounter, ValidateOptions, counters};
+use crate::diagnostic::Code;
+use crate::recording::{DigestMatch, Fingerprint, Recording};
+use crate::{Config, Error, Ptx, Run, RunOptions, Workload};
 
 pub struct Case {
     name: String,
     recording: Recording,
     config: Config,
-    ptx: Ptx,
-    plan: Workload,
+    workload: Workload,
 }
 
-#[derive(Serialize)]
-pub struct Outcome {
+/// One recording beside its simulation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CaseResult {
+    /// Its path, without the ending.
     pub name: String,
+    /// The card that it was recorded on.
     pub card: String,
+    /// The config that it was simulated on.
     pub config: String,
-    pub outputs: Outputs,
+    /// How the outputs agree.
+    pub outputs: OutputsMatch,
     /// How the outputs differ, or why the simulation failed.
     pub problems: Vec<String>,
-    #[serde(skip_serializing_if = "Option::is_none")]
+    /// Absent if it was not timed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cycles: Option<Cycles>,
-    pub counters: Vec<Counter>,
+    /// The counters that both have.
+    pub counters: Vec<MeasuredCounter>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+/// How simulated outputs agree with a card's, from the best to the worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outputs {
+#[non_exhaustive]
+pub enum OutputsMatch {
+    /// They have the same values.
     Equal,
-    /// Within the tolerance of their floats.
+    /// They are within the tolerance of their floats.
     Close,
+    /// They are not.
     Different,
     /// The simulation did not finish.
     Failed,
 }
 
-#[derive(Clone, Copy, Serialize)]
+/// The cycles of all of a case's launches.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Cycles {
+    /// In the simulator.
     pub simulated: u64,
+    /// On the card.
     pub measured: u64,
+    /// It is positive where the simulation is the slower.
     pub error_percent: f64,
 }
 
 impl Cycles {
-    pub fn new(simulated: u64, measured: u64) -> Self {
+    pub(super) fn new(simulated: u64, measured: u64) -> Self {
         // A kernel may be quicker than events can tell.
         let measured = measured.max(1);
         Cycles { simulated, measured, error_percent: 100.0 * (simulated as f64 / measured as f64 - 1.0) }
@@ -63,74 +75,74 @@ impl Cycles {
 impl Case {
     /// Those that it reads besides its recording.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
-        crate::shell::input::files(&self.config, &self.ptx, self.ptx.name().as_ref()).chain(self.plan.files())
+        self.config.files().iter().map(PathBuf::as_path).chain(self.workload.files())
     }
 
     /// Refuses a recording whose PTX, inputs or launches have changed.
-    pub fn load(name: &str, path: &Path, flags: &Flags) -> Result<Self, Failure> {
+    pub fn load(name: &str, path: &Path, options: &ValidateOptions) -> Result<Self, Error> {
         let recording = Recording::read(path)?;
-        let config = flags.config.as_deref().unwrap_or(recording.card.nearest_builtin());
-        let config = Config::load_with(config, &flags.sets)?;
+        let config = options.config.as_deref().unwrap_or(recording.card.nearest_builtin());
+        let config = Config::load_with(config, &options.changes)?;
         let source = recording.source.clone().seen_from(path.parent().unwrap_or(Path::new("")));
-        let refuse = |problem: &dyn std::fmt::Display| Failure::BadInput(format!("{}: {problem}", path.display()));
+        let refuse =
+            |problem: &dyn std::fmt::Display| Error::from(Code::Recording.error(problem).within(path.display()));
         let stale = |what: &str| refuse(&format!("it is stale, because {what} changed; record it again"));
 
         let ptx = Ptx::read(&source.ptx).map_err(|error| refuse(&error))?;
         if Fingerprint::of_ptx(&ptx) != recording.fingerprint.ptx {
             return Err(stale(&format!("{} has", recording.source.ptx.display())));
         }
-        let plan = source.workload(&ptx).map_err(|error| refuse(&error))?;
-        if Fingerprint::of_launch(&plan).map_err(|error| refuse(&error))? != recording.fingerprint.launch {
+        let workload = source.workload(&ptx).map_err(|error| refuse(&error))?;
+        if Fingerprint::of_launch(&workload).map_err(|error| refuse(&error))? != recording.fingerprint.launch {
             return Err(stale("its launches or their inputs have"));
         }
-        if recording.launches.len() != plan.launches.len() {
-            return Err(refuse(&format!("it has {} of {} launches", recording.launches.len(), plan.launches.len())));
+        if recording.launches.len() != workload.launches.len() {
+            return Err(refuse(&format!(
+                "it has {} of {} launches",
+                recording.launches.len(),
+                workload.launches.len()
+            )));
         }
-        if let Some(buffer) = plan.buffers.iter().find(|buffer| !recording.outputs.contains_key(&buffer.name)) {
+        if let Some(buffer) = workload.buffers.iter().find(|buffer| !recording.outputs.contains_key(&buffer.name)) {
             return Err(refuse(&format!("it has no output called `{}`", buffer.name)));
         }
-        Ok(Case { name: name.into(), recording, config, ptx, plan })
+        Ok(Case { name: name.into(), recording, config, workload })
     }
 
-    pub fn simulate(&self, functional: bool) -> Outcome {
-        let mut outcome = Outcome {
+    pub fn simulate(&self, options: &RunOptions) -> Result<CaseResult, Error> {
+        let mut result = CaseResult {
             name: self.name.clone(),
             card: self.recording.card.name.clone(),
             config: self.config.name().into(),
-            outputs: Outputs::Equal,
+            outputs: OutputsMatch::Equal,
             problems: Vec::new(),
             cycles: None,
             counters: Vec::new(),
         };
-        if let Err(failure) = self.compare(functional, &mut outcome) {
-            outcome.outputs = Outputs::Failed;
-            outcome.problems.push(failure.to_string());
+        match crate::run(&self.workload, &self.config, options) {
+            Ok(run) => self.compare(&run, &mut result),
+            Err(Error::Cancelled) => return Err(Error::Cancelled),
+            Err(error) => (result.outputs, result.problems) = (OutputsMatch::Failed, vec![error.to_string()]),
         }
-        outcome
+        Ok(result)
     }
 
-    fn compare(&self, functional: bool, outcome: &mut Outcome) -> Result<(), Failure> {
-        let mut simulation = Simulation::new(&self.config, self.ptx.clone(), &self.plan)?;
-        let options = RunOptions { functional, ..RunOptions::default() };
-        let reports = self.plan.launches.iter().map(|launch| simulation.launch_unwatched(launch, options.clone()));
-        let reports = reports.collect::<Result<Vec<Report>, _>>()?;
-        for (index, buffer) in self.plan.buffers.iter().enumerate() {
-            let (id, name) = (BufferId(index), &buffer.name);
-            let (memory, comparison) = (simulation.contents(id)?, self.plan.match_rule(id));
+    fn compare(&self, run: &Run, result: &mut CaseResult) {
+        for (id, buffer) in self.workload.buffers() {
+            let (name, memory, comparison) = (&buffer.name, run.contents(id), self.workload.match_rule(id));
             let outputs = match self.recording.outputs[name].compare(name, buffer.array.element, memory, comparison) {
-                Agreement::Equal => Outputs::Equal,
-                Agreement::Close => Outputs::Close,
-                Agreement::Different(how) => {
-                    outcome.problems.push(how);
-                    Outputs::Different
+                DigestMatch::Equal => OutputsMatch::Equal,
+                DigestMatch::Close => OutputsMatch::Close,
+                DigestMatch::Different(how) => {
+                    result.problems.push(how);
+                    OutputsMatch::Different
                 }
             };
-            outcome.outputs = outcome.outputs.max(outputs);
+            result.outputs = result.outputs.max(outputs);
         }
-        if let Some(cycles) = reports.iter().map(|report| Some(report.timing.as_ref()?.cycles)).sum() {
-            outcome.cycles = Some(Cycles::new(cycles, self.recording.cycles()));
-            outcome.counters = counters::compare(&reports, &self.recording.launches);
+        if let Some(cycles) = run.reports.iter().map(|report| Some(report.timing.as_ref()?.cycles)).sum() {
+            result.cycles = Some(Cycles::new(cycles, self.recording.cycles()));
+            result.counters = counters::compare(&run.reports, &self.recording.launches);
         }
-        Ok(())
     }
 }

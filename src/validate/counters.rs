@@ -2,13 +2,19 @@
 
 use crate::Report;
 use crate::recording::RecordedLaunch;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-#[derive(Serialize)]
-pub struct Counter {
-    pub name: &'static str,
+/// A simulated counter beside the card's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct MeasuredCounter {
+    /// What is counted, such as `global_transactions`.
+    pub name: String,
+    /// The simulator's count.
     pub simulated: u64,
+    /// The card's count.
     pub measured: u64,
+    /// Whether they agree as closely as that counter must.
     pub within_tolerance: bool,
 }
 
@@ -44,7 +50,7 @@ pub const KINDS: [Kind; 9] = [
 
 /// Those that both sides have, and that either finds above 0. A sequence has the sum of its launches' counts, and the
 /// largest of their resources.
-pub fn compare(reports: &[Report], launches: &[RecordedLaunch]) -> Vec<Counter> {
+pub fn compare(reports: &[Report], launches: &[RecordedLaunch]) -> Vec<MeasuredCounter> {
     let reports: Vec<_> = reports.iter().filter_map(|report| serde_json::to_value(report).ok()).collect();
     let counter = |kind: &Kind| {
         let simulated =
@@ -52,7 +58,12 @@ pub fn compare(reports: &[Report], launches: &[RecordedLaunch]) -> Vec<Counter> 
         let measured = kind.total(launches, measured)?;
         let tolerance = (measured.saturating_mul(kind.percent) / 100).max(kind.absolute);
         let within_tolerance = simulated.abs_diff(measured) <= tolerance;
-        (simulated > 0 || measured > 0).then_some(Counter { name: kind.name, simulated, measured, within_tolerance })
+        (simulated > 0 || measured > 0).then_some(MeasuredCounter {
+            name: kind.name.into(),
+            simulated,
+            measured,
+            within_tolerance,
+        })
     };
     KINDS.iter().filter_map(counter).collect()
 }

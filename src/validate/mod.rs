@@ -1,108 +1,181 @@
-//! `gpusim validate`
+//! Holding the simulator to recordings of a real GPU, or to published bandwidths.
+//!
+//! ```no_run
+//! use gpusim::RunOptions;
+//! use gpusim::validate::{ValidateOptions, validate};
+//!
+//! let validation = validate(&["traces/h100"], &ValidateOptions::default(), &RunOptions::default())?;
+//! print!("{}", validation.text(false));
+//! assert!(validation.problems().is_empty());
+//! # Ok::<(), gpusim::Error>(())
+//! ```
 
 mod case;
 mod counters;
 mod plot;
 mod published;
+mod recorded;
 mod summary;
+mod table;
 mod text;
+mod thresholds;
 
-use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::published::TABLE_SUFFIX;
+use serde::{Deserialize, Serialize};
+
+use self::case::Case;
+pub use self::case::{CaseResult, Cycles, OutputsMatch};
+pub use self::counters::MeasuredCounter;
+use self::published::TableCase;
+pub use self::published::{Bandwidth, TableResult, TablesValidation};
+pub use self::recorded::RecordingsValidation;
+pub use self::summary::{CounterMatches, CycleErrors, Summary};
+use self::table::TABLE_SUFFIX;
+pub use self::thresholds::Thresholds;
+use crate::diagnostic::{Code, Diagnostic, Place, Setting, Spelling};
 use crate::recording::{RECORDING_SUFFIX, files_under};
-use serde::Serialize;
+use crate::{Error, RunOptions, parallel};
 
-use crate::shell::failure::Failure;
-use crate::shell::interrupt;
-use crate::shell::output;
-use case::{Case, Outcome};
-use summary::{Summary, Thresholds};
+const VERSION: u32 = 1;
 
-const VALIDATION_VERSION: u32 = 1;
+/// Which cases to take, on what, and how close they must come.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct ValidateOptions {
+    /// Only the cases whose names contain one of these. With none, every case is taken.
+    pub only: Vec<String>,
+    /// A built-in name or a RON file. The default is a table's own, or the newest built-in that is no newer than the
+    /// recorded card.
+    pub config: Option<String>,
+    /// Changes to the config, each as `path.to.field=value`.
+    pub changes: Vec<String>,
+    /// Bounds over all cases.
+    pub thresholds: Thresholds,
+}
 
-#[derive(clap::Args)]
-pub struct Flags {
-    /// Recordings from gpusim-hardware (NAME.recording.json), published tables (NAME.table.ron), or folders of either
-    #[arg(required = true, value_name = "PATH")]
+/// Simulated figures beside real ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Validation {
+    /// Of recordings.
+    Recordings(RecordingsValidation),
+    /// Of published tables.
+    Tables(TablesValidation),
+}
+
+/// Reads the cases and simulates them. See [`Cases`].
+pub fn validate(
+    paths: &[impl AsRef<Path>],
+    options: &ValidateOptions,
+    simulation: &RunOptions,
+) -> Result<Validation, Error> {
+    Cases::read(paths, options, simulation)?.validate(simulation)
+}
+
+/// Recordings or tables that have been read, and found to be up to date.
+pub struct Cases {
+    /// One of these two is empty.
+    recordings: Vec<Case>,
+    tables: Vec<TableCase>,
     paths: Vec<PathBuf>,
-    /// Only the cases whose names contain this; may be repeated
-    #[arg(long, value_name = "TEXT")]
-    only: Vec<String>,
-    /// Compare outputs only, with no timing
-    #[arg(long, conflicts_with_all = ["plot", "Thresholds"])]
-    functional: bool,
-    /// Cases to simulate at once [default: all cores]
-    #[arg(long, value_name = "N")]
-    threads: Option<NonZeroUsize>,
-
-    /// A built-in name or a RON file [default: the newest built-in that is no newer than the recorded card]
-    #[arg(long, short, value_name = "NAME", help_heading = "GPU")]
-    config: Option<String>,
-    /// Change one field of the config
-    #[arg(long = "set", value_name = "PATH.TO.FIELD=VALUE", help_heading = "GPU")]
-    sets: Vec<String>,
-
-    #[command(flatten)]
     thresholds: Thresholds,
-
-    /// Show every counter of every case, and not only those out of tolerance
-    #[arg(long, help_heading = "Output")]
-    counters: bool,
-    /// Print the results as JSON, and nothing else, on standard output
-    #[arg(long, help_heading = "Output")]
-    json: bool,
-    /// Plot simulated against measured cycles
-    #[arg(long, value_name = "FILE.svg", help_heading = "Output")]
-    plot: Option<PathBuf>,
 }
 
-#[derive(Serialize)]
-struct Validation {
-    version: u32,
-    cases: Vec<Outcome>,
-    /// One for each folder that holds only some of the cases.
-    groups: Vec<Summary>,
-    all: Summary,
-    /// Why the exit status is 1.
-    failures: Vec<String>,
-}
-
-pub fn validate(flags: &Flags) -> Result<(), Failure> {
-    let threads = flags.threads.or_else(|| std::thread::available_parallelism().ok()).map_or(1, usize::from);
-    let files = find(flags)?;
-    match files.iter().filter(|(_, path)| ends_with(path, TABLE_SUFFIX)).count() {
-        0 => {}
-        tables if tables == files.len() => return published::validate(&files, flags, threads),
-        _ => return Err(Failure::BadInput("there are both recordings and published tables; give one kind".into())),
+impl Cases {
+    /// Each path is a recording (`NAME.recording.json`), a published table (`NAME.table.ron`), or a folder of either.
+    pub fn read(paths: &[impl AsRef<Path>], options: &ValidateOptions, simulation: &RunOptions) -> Result<Self, Error> {
+        let found = find(paths, &options.only)?;
+        let (tables, recordings): (Vec<_>, Vec<_>) = found.iter().partition(|(_, path)| ends_with(path, TABLE_SUFFIX));
+        if !tables.is_empty() && !recordings.is_empty() {
+            return Err(Code::WrongKindOfFile
+                .error("there are both recordings and published tables; give one kind")
+                .into());
+        }
+        let load =
+            |(name, path): &(String, PathBuf)| simulation.progress.check().map(|()| Case::load(name, path, options));
+        Ok(Cases {
+            recordings: all_or_every_refusal(parallel::map(simulation.threads, recordings, load)?)?,
+            tables: tables.iter().map(|(name, path)| TableCase::load(name, path, options)).collect::<Result<_, _>>()?,
+            paths: found.into_iter().map(|(_, path)| path).collect(),
+            thresholds: options.thresholds.clone(),
+        })
     }
-    let loaded = in_parallel(&files, threads, |(name, path)| Case::load(name, path, flags));
-    let mut refusals: Vec<String> = loaded.iter().filter_map(|case| Some(case.as_ref().err()?.to_string())).collect();
+
+    /// Whether they are published tables.
+    pub fn are_tables(&self) -> bool {
+        !self.tables.is_empty()
+    }
+
+    /// The cases' own files, and all that the recordings read.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        self.paths.iter().map(PathBuf::as_path).chain(self.recordings.iter().flat_map(Case::files))
+    }
+
+    /// Simulates as many cases at once as the options have threads. Of the other options, only `functional` and the
+    /// progress handle count, and tables are always timed.
+    pub fn validate(&self, simulation: &RunOptions) -> Result<Validation, Error> {
+        let mut validation = match self.are_tables() {
+            true => Validation::Tables(published::validate(&self.tables, &self.thresholds, simulation)?),
+            false => Validation::Recordings(recorded::validate(&self.recordings, &self.thresholds, simulation)?),
+        };
+        validation.spell(Setting::spell);
+        Ok(validation)
+    }
+}
+
+impl Validation {
+    /// The wrong outputs, the figures in the wrong order, and the thresholds that are missed.
+    pub fn problems(&self) -> &[Diagnostic] {
+        match self {
+            Validation::Recordings(RecordingsValidation { diagnostics, .. })
+            | Validation::Tables(TablesValidation { diagnostics, .. }) => diagnostics,
+        }
+    }
+
+    /// Rewrites the failures with settings as a front end writes them.
+    pub fn spell(&mut self, spelling: Spelling) {
+        let (Validation::Recordings(RecordingsValidation { failures, diagnostics, .. })
+        | Validation::Tables(TablesValidation { failures, diagnostics, .. })) = self;
+        *failures = diagnostics.iter().map(|problem| problem.spelled(spelling)).collect();
+    }
+
+    /// Tables for a terminal. Of several recordings, they show only the counters that are out of tolerance, unless
+    /// `every_counter` is set.
+    pub fn text(&self, every_counter: bool) -> String {
+        match self {
+            Validation::Recordings(recordings) => {
+                text::render(recordings, every_counter || recordings.cases.len() == 1)
+            }
+            Validation::Tables(tables) => tables.text(),
+        }
+    }
+}
+
+/// Simulates each item on a thread of its own, as one step of the progress.
+fn simulate_each<I: Send, T: Send>(
+    items: Vec<I>,
+    noun: &'static str,
+    simulation: &RunOptions,
+    simulate: impl Fn(I, RunOptions) -> Result<T, Error> + Sync,
+) -> Result<Vec<T>, Error> {
+    let RunOptions { functional, threads, progress, .. } = simulation;
+    let options =
+        RunOptions { functional: *functional, threads: 1, progress: progress.clone(), ..RunOptions::default() };
+    let step = |item| simulate(item, options.clone()).inspect(|_| progress.finish_steps(1));
+    progress.watch_steps(noun, items.len() as u64, || parallel::map(*threads, items, step))
+}
+
+/// A user who must record several cases again wants to hear of them all.
+fn all_or_every_refusal(loaded: Vec<Result<Case, Error>>) -> Result<Vec<Case>, Error> {
+    let mut refusals = Vec::from_iter(loaded.iter().filter_map(|case| Some(case.as_ref().err()?.to_string())));
     refusals.dedup();
-    if !refusals.is_empty() {
-        return Err(Failure::BadInput(refusals.join("\n")));
-    }
-    let cases: Vec<Case> = loaded.into_iter().flatten().collect();
-    let read = files.iter().map(|(_, path)| path.as_path()).chain(cases.iter().flat_map(Case::files));
-    let mut outputs = interrupt::outputs(read);
-    let plot =
-        flags.plot.as_ref().map(|path| outputs.reserve(crate::diagnostic::Setting::Plot, path, "svg")).transpose()?;
-    let cases = in_parallel(&cases, threads, |case| case.simulate(flags.functional));
-
-    let all = Summary::of("all", &cases.iter().collect::<Vec<_>>());
-    let wrong = cases.iter().flat_map(|case| case.problems.iter().map(|problem| format!("{}: {problem}", case.name)));
-    let failures = wrong.chain(flags.thresholds.missed_by(&all)).collect();
-    let validation = Validation { version: VALIDATION_VERSION, groups: summary::groups(&cases), cases, all, failures };
-    if flags.json {
-        output::json(&validation)?;
+    if refusals.len() > 1 {
+        Err(Code::Recording.error(refusals.join("\n")).into())
     } else {
-        output::result(&text::render(&validation, flags.counters || validation.cases.len() == 1))?;
+        loaded.into_iter().collect()
     }
-    plot.iter().try_for_each(|file| outputs.write_text(file, &plot::svg(&validation)))?;
-    outputs.publish()?;
-    if validation.failures.is_empty() { Ok(()) } else { Err(Failure::Inaccurate(validation.failures)) }
 }
 
 fn ends_with(path: &Path, suffix: &str) -> bool {
@@ -110,45 +183,30 @@ fn ends_with(path: &Path, suffix: &str) -> bool {
 }
 
 /// Each file's name and path. The name is its path from the folder that was given, where that is the only one.
-fn find(flags: &Flags) -> Result<Vec<(String, PathBuf)>, Failure> {
+fn find(paths: &[impl AsRef<Path>], only: &[String]) -> Result<Vec<(String, PathBuf)>, Error> {
     let mut found = Vec::new();
-    for given in &flags.paths {
+    for given in paths.iter().map(AsRef::as_ref) {
         let is_wanted = |path: &Path| ends_with(path, RECORDING_SUFFIX) || ends_with(path, TABLE_SUFFIX);
-        let files = if given.is_dir() { files_under(given, is_wanted)? } else { vec![given.clone()] };
+        let files = if given.is_dir() { files_under(given, is_wanted)? } else { vec![given.into()] };
         if files.is_empty() {
-            return Err(Failure::BadInput(format!(
-                "{} holds no NAME{RECORDING_SUFFIX} or NAME{TABLE_SUFFIX}",
-                given.display()
-            )));
+            return Err(Code::Recording
+                .error(format!("{} holds no NAME{RECORDING_SUFFIX} or NAME{TABLE_SUFFIX}", given.display()))
+                .into());
         }
         for path in files {
-            let within = path.strip_prefix(given).ok().filter(|_| given.is_dir() && flags.paths.len() == 1);
+            let within = path.strip_prefix(given).ok().filter(|_| given.is_dir() && paths.len() == 1);
             let name = within.unwrap_or(&path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
             found.push((name.trim_end_matches(RECORDING_SUFFIX).trim_end_matches(TABLE_SUFFIX).to_string(), path));
         }
     }
-    if let Some(text) = flags.only.iter().find(|text| !found.iter().any(|(name, _)| name.contains(*text))) {
-        return Err(Failure::BadInput(format!("--only {text}: no case has that in its name")));
+    if found.is_empty() {
+        return Err(Code::MissingSetting.error("no recording or table was given").into());
+    } else if let Some(text) = only.iter().find(|text| !found.iter().any(|(name, _)| name.contains(*text))) {
+        return Err(Code::NoSuchName
+            .error("no case has that in its name")
+            .at(Place::setting(Setting::Only, text))
+            .into());
     }
-    found.retain(|(name, _)| flags.only.is_empty() || flags.only.iter().any(|text| name.contains(text)));
+    found.retain(|(name, _)| only.is_empty() || only.iter().any(|text| name.contains(text)));
     Ok(found)
-}
-
-/// The results in the items' order.
-fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    let next = AtomicUsize::new(0);
-    let take = || {
-        let index = next.fetch_add(1, Ordering::Relaxed);
-        Some((index, work(items.get(index)?)))
-    };
-    let mut results: Vec<(usize, R)> = std::thread::scope(|scope| {
-        let spawn = |_| scope.spawn(|| std::iter::from_fn(&take).collect::<Vec<_>>());
-        let workers: Vec<_> = (0..threads.min(items.len())).map(spawn).collect();
-        workers
-            .into_iter()
-            .flat_map(|worker| worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-            .collect()
-    });
-    results.sort_by_key(|&(index, _)| index);
-    results.into_iter().map(|(_, result)| result).collect()
 }

@@ -1,97 +1,120 @@
 //! Simulated bandwidths beside published ones.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use crate::Config;
-use crate::published::{Figure, Table};
-use gpusim_engine::options::RunOptions;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::summary::{CycleErrors, Thresholds};
-use super::{Flags, VALIDATION_VERSION, in_parallel};
-use crate::render;
-use crate::shell::failure::Failure;
-use crate::shell::output;
-use crate::shell::simulation::Simulation;
+use super::table::{Figure, PublishedTable};
+use super::{CycleErrors, Thresholds, VERSION, ValidateOptions, simulate_each};
+use crate::diagnostic::{Code, Diagnostic};
+use crate::{Config, Error, RunOptions, render};
 
 /// Two published figures must keep their order where one is over this many times the other.
 const CLEAR_RATIO: f64 = 1.25;
 
-#[derive(Serialize)]
-struct MatchRule {
-    version: u32,
-    tables: Vec<Compared>,
-    mean_error_percent: f64,
-    median_error_percent: f64,
-    worst_error_percent: f64,
-    /// Why the exit status is 1.
-    failures: Vec<String>,
+/// Simulated bandwidths beside published ones.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TablesValidation {
+    /// The version of this format.
+    pub version: u32,
+    /// One for each table.
+    pub tables: Vec<TableResult>,
+    /// The mean size of the figures' errors.
+    pub mean_error_percent: f64,
+    /// Their median size.
+    pub median_error_percent: f64,
+    /// The largest.
+    pub worst_error_percent: f64,
+    /// The pairs in the wrong order and the missed thresholds, in words.
+    pub failures: Vec<String>,
+    /// The same as data.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub diagnostics: Vec<Diagnostic>,
 }
 
-#[derive(Serialize)]
-struct Compared {
-    name: String,
-    source: String,
-    config: String,
-    figures: Vec<Bandwidth>,
+/// One published table beside its simulation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct TableResult {
+    /// Its path, without the ending.
+    pub name: String,
+    /// Where it was published.
+    pub source: String,
+    /// The config that it was simulated on.
+    pub config: String,
+    /// Its figures.
+    pub figures: Vec<Bandwidth>,
     /// The pairs of figures that clearly differ.
-    ranked_pairs: usize,
+    pub ranked_pairs: usize,
     /// Those that the simulation does not put in the same order, each with the published winner first.
-    misranked: Vec<[String; 2]>,
+    pub misranked: Vec<[String; 2]>,
 }
 
-#[derive(Serialize)]
-struct Bandwidth {
-    label: String,
-    simulated_gb_per_s: f64,
-    published_gb_per_s: f64,
-    error_percent: f64,
+/// One figure of a table.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Bandwidth {
+    /// What the table calls it.
+    pub label: String,
+    /// In the simulator.
+    pub simulated_gb_per_s: f64,
+    /// As it was published.
+    pub published_gb_per_s: f64,
+    /// It is positive where the simulation is the faster.
+    pub error_percent: f64,
 }
 
-pub fn validate(files: &[(String, PathBuf)], flags: &Flags, threads: usize) -> Result<(), Failure> {
-    if flags.functional || flags.counters || flags.plot.is_some() {
-        return Err(Failure::BadInput("--functional, --counters and --plot are for recordings, not tables".into()));
-    }
-    let load = |(_, path): &(String, PathBuf)| {
-        let table = Table::read(path)?;
+pub struct TableCase {
+    name: String,
+    path: PathBuf,
+    table: PublishedTable,
+    config: Config,
+}
+
+impl TableCase {
+    pub fn load(name: &str, path: &Path, options: &ValidateOptions) -> Result<Self, Error> {
+        let table = PublishedTable::read(path)?;
         // The sources time runs so long that the cost of a launch does not show.
-        let changes = [&["launch.fixed_cycles=0".into()], &table.changes[..], &flags.sets].concat();
-        let config = Config::load_with(flags.config.as_ref().unwrap_or(&table.config), &changes);
-        Ok((config.map_err(|error| Failure::BadInput(format!("{}: {error}", path.display())))?, table))
-    };
-    let loaded = files.iter().map(load).collect::<Result<Vec<_>, Failure>>()?;
-    let jobs = files
-        .iter()
-        .zip(&loaded)
-        .flat_map(|((_, path), (config, table))| table.figures.iter().map(move |figure| (path, config, table, figure)));
-    let results = in_parallel(&Vec::from_iter(jobs), threads, |&(path, config, table, figure)| {
-        simulate(config, table, figure)
-            .map_err(|failure| Failure::BadInput(format!("{}: {}: {failure}", path.display(), figure.label)))
-    });
-
-    let (mut results, mut tables) = (results.into_iter(), Vec::new());
-    for ((name, _), (config, table)) in files.iter().zip(loaded) {
-        let figures = results.by_ref().take(table.figures.len()).collect::<Result<Vec<_>, _>>()?;
-        let (ranked_pairs, misranked) = rank(&figures);
-        let (name, config) = (name.clone(), config.name().into());
-        tables.push(Compared { name, source: table.source, config, figures, ranked_pairs, misranked });
+        let changes = [&["launch.fixed_cycles=0".into()], &table.changes[..], &options.changes].concat();
+        let config = Config::load_with(options.config.as_ref().unwrap_or(&table.config), &changes);
+        let config = config.map_err(|error| error.diagnostic().clone().within(path.display()))?;
+        Ok(TableCase { name: name.into(), path: path.into(), table, config })
     }
-    let comparison = MatchRule::of(tables, &flags.thresholds);
-    if flags.json { output::json(&comparison) } else { output::result(&comparison.text()) }?;
-    if comparison.failures.is_empty() { Ok(()) } else { Err(Failure::Inaccurate(comparison.failures)) }
+
+    fn simulate(&self, figure: &Figure, options: &RunOptions) -> Result<Bandwidth, Error> {
+        let run = crate::run(&self.table.workload(figure)?, &self.config, options)?;
+        let microseconds = run.reports[0].timing.as_ref().expect("the launch is timed").microseconds;
+        let simulated_gb_per_s = figure.bytes as f64 / microseconds / 1e3;
+        Ok(Bandwidth {
+            label: figure.label.clone(),
+            simulated_gb_per_s,
+            published_gb_per_s: figure.gb_per_s,
+            error_percent: 100.0 * (simulated_gb_per_s / figure.gb_per_s - 1.0),
+        })
+    }
 }
 
-fn simulate(config: &Config, table: &Table, figure: &Figure) -> Result<Bandwidth, Failure> {
-    let plan = table.workload(figure)?;
-    let ptx = plan.modules[0].clone();
-    let report = Simulation::new(config, ptx, &plan)?.launch_unwatched(&plan.launches[0], RunOptions::default())?;
-    let simulated_gb_per_s = figure.bytes as f64 / report.timing.expect("the launch is timed").microseconds / 1e3;
-    Ok(Bandwidth {
-        label: figure.label.clone(),
-        simulated_gb_per_s,
-        published_gb_per_s: figure.gb_per_s,
-        error_percent: 100.0 * (simulated_gb_per_s / figure.gb_per_s - 1.0),
-    })
+pub fn validate(
+    cases: &[TableCase],
+    thresholds: &Thresholds,
+    simulation: &RunOptions,
+) -> Result<TablesValidation, Error> {
+    let figures = cases.iter().flat_map(|case| case.table.figures.iter().map(move |figure| (case, figure)));
+    let simulate = |(case, figure): (&TableCase, &Figure), options| {
+        case.simulate(figure, &RunOptions { functional: false, ..options }).map_err(|error| match error {
+            Error::Cancelled => error,
+            _ => Code::Recording.error(error).within(&figure.label).within(case.path.display()).into(),
+        })
+    };
+    let mut figures = simulate_each(figures.collect(), "figures", simulation, simulate)?.into_iter();
+    let result = |TableCase { name, table, config, .. }: &TableCase| {
+        let figures = Vec::from_iter(figures.by_ref().take(table.figures.len()));
+        let (ranked_pairs, misranked) = rank(&figures);
+        let (name, source, config) = (name.clone(), table.source.clone(), config.name().into());
+        TableResult { name, source, config, figures, ranked_pairs, misranked }
+    };
+    Ok(TablesValidation::of(cases.iter().map(result).collect(), thresholds))
 }
 
 fn rank(figures: &[Bandwidth]) -> (usize, Vec<[String; 2]>) {
@@ -101,25 +124,28 @@ fn rank(figures: &[Bandwidth]) -> (usize, Vec<[String; 2]>) {
     (clear.count(), wrong.map(|pair| pair.map(|figure| figure.label.clone())).collect())
 }
 
-impl MatchRule {
-    fn of(tables: Vec<Compared>, thresholds: &Thresholds) -> Self {
+impl TablesValidation {
+    fn of(tables: Vec<TableResult>, thresholds: &Thresholds) -> Self {
         let figures = tables.iter().flat_map(|table| &table.figures);
         let pairs: Vec<_> = figures.map(|figure| (figure.simulated_gb_per_s, figure.published_gb_per_s)).collect();
         let errors = CycleErrors::of_pairs(&pairs).expect("every table has a figure");
         let misranked = tables.iter().flat_map(|table| {
-            table.misranked.iter().map(|[faster, slower]| format!("{}: {faster} should beat {slower}", table.name))
+            table.misranked.iter().map(|[faster, slower]| {
+                Code::ConditionUnmet.error(format!("{faster} should beat {slower}")).within(&table.name)
+            })
         });
-        MatchRule {
-            version: VALIDATION_VERSION,
+        TablesValidation {
+            version: VERSION,
             mean_error_percent: errors.mean_error_percent,
             median_error_percent: errors.median_error_percent,
             worst_error_percent: errors.worst_error_percent,
-            failures: misranked.chain(thresholds.missed_by_errors(Some(&errors), None)).collect(),
+            failures: Vec::new(),
+            diagnostics: misranked.chain(thresholds.missed_by_errors(Some(&errors), None)).collect(),
             tables,
         }
     }
 
-    fn text(&self) -> String {
+    pub(super) fn text(&self) -> String {
         let mut rows = vec![["GB/s", "Simulated", "Published", "Error"].map(String::from).to_vec()];
         for table in &self.tables {
             rows.push(vec![format!("{} on {}", table.name, table.config).replace(char::is_control, " ")]);
@@ -132,7 +158,7 @@ impl MatchRule {
                 ]
             }));
         }
-        let total = |part: fn(&Compared) -> usize| self.tables.iter().map(part).sum::<usize>();
+        let total = |part: fn(&TableResult) -> usize| self.tables.iter().map(part).sum::<usize>();
         let pairs = total(|table| table.ranked_pairs);
         format!(
             "{}\nFigures: {}; mean error {:.1}%, median {:.1}%, worst {:.1}%\n\
@@ -143,7 +169,7 @@ impl MatchRule {
             self.median_error_percent,
             self.worst_error_percent,
             100.0 * (CLEAR_RATIO - 1.0),
-            pairs - total(|table| table.misranked.len()),
+            pairs.saturating_sub(total(|table| table.misranked.len())),
         )
     }
 }

@@ -1,53 +1,67 @@
-//! Statistics over cases, and the thresholds that they must meet.
+//! Statistics over cases.
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::case::{Cycles, Outcome, Outputs};
 use super::counters::KINDS;
-use crate::gates::{Relation, parse_bound};
+use super::{CaseResult, Cycles, OutputsMatch};
 
-#[derive(Serialize)]
+/// Statistics over some cases.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct Summary {
+    /// Their folder, or `all`.
     pub name: String,
+    /// How many there are.
     pub cases: usize,
+    /// How many of them left the card's outputs.
     pub right_outputs: usize,
     /// Absent where no case was timed.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cycles: Option<CycleErrors>,
-    pub counters: Vec<Matches>,
+    /// One for each counter that any of them has.
+    pub counters: Vec<CounterMatches>,
 }
 
-/// Of the errors' sizes.
-#[derive(Debug, PartialEq, Serialize)]
+/// Statistics of the errors' sizes.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub struct CycleErrors {
+    /// The mean.
     pub mean_error_percent: f64,
+    /// The median.
     pub median_error_percent: f64,
+    /// The largest.
     pub worst_error_percent: f64,
     /// Pearson's, of the logarithms, so that the longest kernels do not decide it. Absent for fewer than 3 cases.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub correlation: Option<f64>,
 }
 
-#[derive(Serialize)]
-pub struct Matches {
-    pub name: &'static str,
+/// How often a counter agrees with the card's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct CounterMatches {
+    /// The counter.
+    pub name: String,
+    /// The cases that have it.
     pub cases: usize,
+    /// Those in which it is within its tolerance.
     pub within_tolerance: usize,
 }
 
 impl Summary {
-    pub fn of(name: &str, cases: &[&Outcome]) -> Self {
+    pub(super) fn of(name: &str, cases: &[&CaseResult]) -> Self {
         let matches = |name: &'static str| {
             let found = || cases.iter().flat_map(|case| &case.counters).filter(|counter| counter.name == name);
             let within_tolerance = found().filter(|counter| counter.within_tolerance).count();
-            Matches { name, cases: found().count(), within_tolerance }
+            CounterMatches { name: name.into(), cases: found().count(), within_tolerance }
         };
         Summary {
             name: name.into(),
             cases: cases.len(),
-            right_outputs: cases.iter().filter(|case| case.outputs <= Outputs::Close).count(),
+            right_outputs: cases.iter().filter(|case| case.outputs <= OutputsMatch::Close).count(),
             cycles: CycleErrors::of(&cases.iter().filter_map(|case| case.cycles).collect::<Vec<_>>()),
             counters: KINDS.iter().map(|kind| matches(kind.name)).filter(|matches| matches.cases > 0).collect(),
         }
@@ -55,8 +69,8 @@ impl Summary {
 }
 
 /// A summary for each folder that holds some of the cases but not all.
-pub fn groups(cases: &[Outcome]) -> Vec<Summary> {
-    let mut folders = BTreeMap::<&str, Vec<&Outcome>>::new();
+pub fn groups(cases: &[CaseResult]) -> Vec<Summary> {
+    let mut folders = BTreeMap::<&str, Vec<&CaseResult>>::new();
     for case in cases {
         case.name.match_indices('/').for_each(|(end, _)| folders.entry(&case.name[..end]).or_default().push(case));
     }
@@ -69,7 +83,7 @@ impl CycleErrors {
     }
 
     /// Each pair is a simulated figure and a measured one.
-    pub fn of_pairs(pairs: &[(f64, f64)]) -> Option<Self> {
+    pub(super) fn of_pairs(pairs: &[(f64, f64)]) -> Option<Self> {
         let mut errors: Vec<f64> = pairs.iter().map(|(ours, theirs)| 100.0 * (ours / theirs - 1.0).abs()).collect();
         errors.sort_by(f64::total_cmp);
         Some(CycleErrors {
@@ -95,52 +109,6 @@ fn correlation(pairs: &[(f64, f64)]) -> Option<f64> {
     let (x, y) = (deviations(|pair| pair.1), deviations(|pair| pair.0));
     let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
     Some(dot(&x, &y) / (dot(&x, &x) * dot(&y, &y)).sqrt()).filter(|r| r.is_finite() && pairs.len() >= 3)
-}
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Thresholds over all cases; one that is missed gives exit code 1, as wrong outputs do")]
-pub struct Thresholds {
-    /// The largest mean error in cycles
-    #[arg(long, value_name = "PERCENT", value_parser = parse_bound)]
-    max_mean_error: Option<f64>,
-    /// The largest median error in cycles
-    #[arg(long, value_name = "PERCENT", value_parser = parse_bound)]
-    max_median_error: Option<f64>,
-    /// The largest error in cycles of any one case
-    #[arg(long, value_name = "PERCENT", value_parser = parse_bound)]
-    max_worst_error: Option<f64>,
-    /// The least correlation of simulated with measured cycles
-    #[arg(long, value_name = "R", value_parser = parse_bound)]
-    min_correlation: Option<f64>,
-    /// The least share of all counters that are within their tolerance
-    #[arg(long, value_name = "PERCENT", value_parser = parse_bound)]
-    min_counter_matches: Option<f64>,
-}
-
-impl Thresholds {
-    pub fn missed_by(&self, all: &Summary) -> Vec<String> {
-        let cycles = all.cycles.as_ref();
-        let total = |part: fn(&Matches) -> usize| all.counters.iter().map(part).sum::<usize>() as f64;
-        let matches = cycles.map(|_| 100.0 * total(|kind| kind.within_tolerance) / total(|kind| kind.cases));
-        self.missed_by_errors(cycles, matches)
-    }
-
-    pub fn missed_by_errors(&self, cycles: Option<&CycleErrors>, matches: Option<f64>) -> Vec<String> {
-        let checks = [
-            ("max-mean-error", self.max_mean_error, cycles.map(|errors| errors.mean_error_percent)),
-            ("max-median-error", self.max_median_error, cycles.map(|errors| errors.median_error_percent)),
-            ("max-worst-error", self.max_worst_error, cycles.map(|errors| errors.worst_error_percent)),
-            ("min-correlation", self.min_correlation, cycles.and_then(|errors| errors.correlation)),
-            ("min-counter-matches", self.min_counter_matches, matches),
-        ];
-        let relation = |flag: &str| if flag.starts_with("max") { Relation::AtMost } else { Relation::AtLeast };
-        let missed = |(flag, bound, found): (&str, Option<f64>, Option<f64>)| match (bound?, found) {
-            (bound, Some(found)) if relation(flag).holds(found, bound) => None,
-            (bound, Some(found)) => Some(format!("--{flag} {bound} is missed: it is {found:.3}")),
-            (bound, None) => Some(format!("--{flag} {bound} is missed: there are too few timed cases to tell")),
-        };
-        checks.into_iter().filter_map(missed).collect()
-    }
 }
 
 #[test]

@@ -1,12 +1,10 @@
 //! A validation as text for a terminal.
 
-use super::Validation;
-use super::case::{Outcome, Outputs};
 use super::counters::KINDS;
-use super::summary::Summary;
+use super::{CaseResult, OutputsMatch, RecordingsValidation, Summary};
 use crate::render::{count, table};
 
-pub fn render(validation: &Validation, every_counter: bool) -> String {
+pub fn render(validation: &RecordingsValidation, every_counter: bool) -> String {
     let mut sections = vec![format!("{}\n", validation.title()), cases(&validation.cases, every_counter)];
     if validation.cases.len() > 1 {
         sections.push(summaries(validation));
@@ -15,9 +13,9 @@ pub fn render(validation: &Validation, every_counter: bool) -> String {
     sections.join("\n")
 }
 
-impl Validation {
+impl RecordingsValidation {
     /// Such as `sm_90 against NVIDIA H100 80GB HBM3`.
-    pub fn title(&self) -> String {
+    pub(super) fn title(&self) -> String {
         let mut pairs: Vec<_> =
             self.cases.iter().map(|case| format!("{} against {}", case.config, case.card)).collect();
         pairs.sort();
@@ -30,7 +28,7 @@ fn heading(cells: &[&str]) -> Vec<String> {
     cells.iter().map(|cell| cell.to_string()).collect()
 }
 
-fn cases(cases: &[Outcome], every_counter: bool) -> String {
+fn cases(cases: &[CaseResult], every_counter: bool) -> String {
     let mut rows =
         vec![heading(&["Case", "Outputs", "Cycles", "Measured", "Error", "Out of tolerance (simulated/measured)"])];
     if cases.iter().all(|case| case.cycles.is_none()) {
@@ -40,10 +38,10 @@ fn cases(cases: &[Outcome], every_counter: bool) -> String {
     }
     for case in cases {
         let outputs = match case.outputs {
-            Outputs::Equal => "equal",
-            Outputs::Close => "close",
-            Outputs::Different => "DIFFERENT",
-            Outputs::Failed => "FAILED",
+            OutputsMatch::Equal => "equal",
+            OutputsMatch::Close => "close",
+            OutputsMatch::Different => "DIFFERENT",
+            OutputsMatch::Failed => "FAILED",
         };
         let mut row = heading(&[&case.name, outputs]);
         let cycles = case.cycles.iter().flat_map(|cycles| beside(cycles.simulated, cycles.measured));
@@ -69,7 +67,7 @@ fn beside(simulated: u64, measured: u64) -> [String; 3] {
     [count(simulated), count(measured), error.unwrap_or_default()]
 }
 
-fn summaries(validation: &Validation) -> String {
+fn summaries(validation: &RecordingsValidation) -> String {
     let mut rows = vec![heading(&["Group", "Cases", "Right outputs", "Mean error", "Median", "Worst", "Correlation"])];
     if validation.all.cycles.is_none() {
         rows[0].truncate(3);

@@ -12,7 +12,8 @@ use crate::ron_file::{MAX_RON_BYTES, parse_ron};
 use crate::text::{decode_text, read_file};
 use crate::{CompileOptions, Error, LaunchShape, Ptx, Signature};
 
-pub(crate) fn is_launch_file(path: &Path) -> bool {
+/// Whether a file is a launch file, by its name: `.ron`.
+pub fn is_launch_file(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("ron"))
 }
 

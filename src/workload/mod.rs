@@ -54,7 +54,7 @@ pub use self::element::Element;
 pub(crate) use self::element::Number;
 pub(crate) use self::expectation::Expectation;
 pub use self::expectation::MatchRule;
-pub(crate) use self::file::is_launch_file;
+pub use self::file::is_launch_file;
 pub use self::placement::{AssumedSpace, Placement};
 pub use self::selection::Selection;
 pub use self::settings::LaunchSettings;

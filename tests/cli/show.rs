@@ -73,7 +73,8 @@ fn the_text_of_other_ptx_is_not_shown() {
 #[test]
 fn a_timelines_spans_are_not_saved() {
     let folder = Folder::new();
-    let [lines, timeline] = ["--lines", "--timeline t.json"].map(|flag| folder.json(&format!("run {TRANSPOSE} {flag}")));
+    let [lines, timeline] =
+        ["--lines", "--timeline t.json"].map(|flag| folder.json(&format!("run {TRANSPOSE} {flag}")));
     assert_eq!(lines, timeline);
 }
 

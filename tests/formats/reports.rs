@@ -1,6 +1,8 @@
 //! The JSON of reports and of advice.
 
 use gpusim::Report;
+use gpusim::advise::Advice;
+use gpusim::diagnostic::Setting;
 use serde_json::json;
 
 use crate::launch_files::{CONFIG, FILE};
@@ -61,6 +63,15 @@ fn a_baseline_is_still_refused_for_a_changed_config_a_guess_or_a_fault() {
     check("baseline.json --set sms=2").exits(2).says(&["changed config"]);
     check("baseline_guessed.json").exits(2).says(&["rests on a guess"]);
     check("baseline_faulted.json").exits(2).says(&["past faults"]);
+}
+
+#[test]
+fn advice_is_read_and_written_with_nothing_lost() {
+    let old = Samples::new().json("advice/advice.json");
+    let advice: Advice = serde_json::from_value(old.clone()).unwrap();
+    assert_eq!(json!(advice), old);
+    let text = advice.text(Setting::spell);
+    assert!(text.contains(": 6,677 cycles\n\n1. Saves 843 cycles (13%)"), "{text}");
 }
 
 #[test]

@@ -35,8 +35,12 @@ fn a_timeline_that_is_cut_returns_a_warning() {
 /// The JSON pointer of every number and text.
 fn leaves(value: &Value, pointer: String) -> Vec<String> {
     match value {
-        Value::Array(items) => items.iter().zip(0..).flat_map(|(item, i)| leaves(item, format!("{pointer}/{i}"))).collect(),
-        Value::Object(fields) => fields.iter().flat_map(|(name, field)| leaves(field, format!("{pointer}/{name}"))).collect(),
+        Value::Array(items) => {
+            items.iter().zip(0..).flat_map(|(item, i)| leaves(item, format!("{pointer}/{i}"))).collect()
+        }
+        Value::Object(fields) => {
+            fields.iter().flat_map(|(name, field)| leaves(field, format!("{pointer}/{name}"))).collect()
+        }
         _ => vec![pointer],
     }
 }
@@ -51,7 +55,8 @@ fn nonsense_in_a_report_is_drawn_as_text_and_at_a_bounded_size() {
         let field = pointer.split('/').filter(|step| step.parse::<usize>().is_err()).collect::<Vec<_>>().join("/");
         fields.entry(field).or_default().push(pointer);
     }
-    let values = [json!(0), json!(u32::MAX), json!(u64::MAX), json!(-1e308), json!(1.7e308), json!(1e-320), json!("<blink>")];
+    let values =
+        [json!(0), json!(u32::MAX), json!(u64::MAX), json!(-1e308), json!(1.7e308), json!(1e-320), json!("<blink>")];
     for value in values {
         let (mut edited, mut changed) = (sound.clone(), 0);
         // Each field is changed alone, and also on top of all before it.

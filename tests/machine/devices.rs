@@ -104,7 +104,7 @@ fn a_launch_after_a_restore_finds_the_memory_and_the_caches_of_the_snapshot() {
 }
 
 #[test]
-fn a_device_of_another_config_has_the_same_memory_and_cold_caches() {
+fn a_device_of_another_config_has_the_same_memory_and_cold_caches_if_its_memory_system_differs() {
     let mut first = device("sm_90");
     let (module, kernel) = load(&mut first, INCREMENT);
     let data = first.allocate("data", 4096).unwrap();
@@ -117,6 +117,12 @@ fn a_device_of_another_config_has_the_same_memory_and_cold_caches() {
     let kernel = second.compile(&module, "k", None).unwrap();
     assert_eq!(dram_reads(&second.launch(&kernel, &launch).unwrap()), 4096);
     assert_eq!([&first, &second].map(|device| device.read(data).unwrap()), [[1; 4096], [2; 4096]]);
+
+    // L2 keeps its lines where only the SMs' limits differ.
+    let config = Config::load_with("sm_90", &["limits.blocks_per_sm=16"]).unwrap();
+    let mut third = Device::from_snapshot(&config, &snapshot).unwrap();
+    let kernel = third.compile(&module, "k", None).unwrap();
+    assert_eq!(dram_reads(&third.launch(&kernel, &launch).unwrap()), 0);
 
     // Untouched memory costs the host nothing, and a G80 has less than 2 GB.
     first.allocate("large", 2 << 30).unwrap();

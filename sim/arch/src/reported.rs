@@ -3,6 +3,7 @@
 // The gpusim crate exports these types, and its lint does not reach here.
 #![warn(missing_docs)]
 
+pub use gpusim_ir::Registers;
 use serde::{Deserialize, Serialize};
 
 /// What the config's predictions have been compared with.
@@ -16,30 +17,6 @@ pub enum CheckedAgainst {
     PublishedFigures,
     /// No measurement.
     Nothing,
-}
-
-/// Static sizes per thread, as `ptxas -v` prints them.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct Registers {
-    /// The registers used.
-    pub per_thread: u32,
-    /// The most that the compiler was allowed.
-    pub cap: u32,
-    /// What the kernel would take with no cap.
-    pub without_spills: u32,
-    /// The kernel's frame in local memory: its arrays and spill slots.
-    pub stack_bytes: u32,
-    /// The static size of the spill code's stores.
-    pub spill_store_bytes: u32,
-    /// The static size of the spill code's loads.
-    pub spill_load_bytes: u32,
-    /// With addressable registers: those of `per_thread` that hold arrays.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub array_registers: Option<u32>,
-    /// With spills to shared memory: the part of `stack_bytes` that is there.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub shared_spill_bytes: Option<u32>,
 }
 
 /// What an SM's limits allow, however small the grid.

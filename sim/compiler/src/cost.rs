@@ -1,13 +1,13 @@
 //! What each instruction costs on a chip.
 
-use super::CostClass;
 use super::instr::{Class, Instr, Operation, Value};
 use super::passes::aggregate_atomics::counts_lanes;
+use crate::{cost_class, cost_of};
 use gpusim_arch::config::{Config, Cost};
 use gpusim_ir::{Space, Type};
 
 pub fn cost(instr: &Instr, config: &Config) -> Cost {
-    let mut cost = CostClass::of(instr, &config.operations).cost(&config.operations);
+    let mut cost = cost_of(cost_class(instr, &config.operations), &config.operations);
     let is_long_immediate = |pair: &[Value]| Value::join(pair).is_some_and(|bits| bits as u32 != 0);
     cost.instructions += match instr.op {
         _ if instr.is_folded => 0,

@@ -1,141 +1,86 @@
 //! Which row of a config's table of operations an instruction costs.
 
-use serde::{Deserialize, Serialize};
-
 use super::instr::{Class, Instr, Operation, Value};
 use gpusim_arch::config::{Cost, Operations, Pipe};
+use gpusim_ir::trace::CostClass;
 use gpusim_ir::{Arithmetic, MatrixElement, MatrixMultiply, Opcode, Product, Rounding, Type, WarpOp};
 
-/// Traces store these by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum CostClass {
-    /// Part of a neighbour.
-    Free,
-    Control,
-    Memory,
-    Copy,
-    IntAdd,
-    Logic,
-    Compare,
-    Int64,
-    IntMultiply24,
-    IntMultiply,
-    IntMultiplyWide,
-    Int64Multiply,
-    IntDivide,
-    Int64Divide,
-    BitCount,
-    Half,
-    Float,
-    FloatDivide,
-    Special,
-    Double,
-    DoubleDivide,
-    Convert,
-    SpecialRegister,
-    Shuffle,
-    Vote,
-    SpecialSubnormal,
-    Trigonometry,
-    IntToFloat,
-    MatrixMultiply {
-        passes: u32,
-    },
-    Shift,
-    /// A multiplier can do it too.
-    ShiftLeftByConstant,
-    MinMax,
-    BitField,
-    BitReverse,
-    Widen,
-    HalfToFloat,
-    FloatToHalf,
-    DoubleConvert,
-    WarpReduce,
+pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
+    use Operation::*;
+    match instr.op {
+        _ if instr.is_folded => CostClass::Free,
+        Copy if instr.registers().any(|reg| reg.class() == Class::Slot) => CostClass::Memory,
+        Copy if instr.results[0].class() == Class::Predicate => CostClass::Compare,
+        Copy | ToGeneric(_) | FrameAddress | Anchor(_) | Mark(_) | SetArgument(_) | GetArgument(_) => CostClass::Copy,
+        Compute(op) | SignedFma { fma: op, .. } => arithmetic_class(op, &instr.operands, table),
+        ReadSpecial(_) => CostClass::SpecialRegister,
+        Warp(WarpOp::Reduce(..)) => CostClass::WarpReduce,
+        Warp(WarpOp::Shuffle(_) | WarpOp::MatchAny(_) | WarpOp::MatchAll(_)) | MatrixTranspose => CostClass::Shuffle,
+        Warp(_) => CostClass::Vote,
+        MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: tensor_passes(multiply) },
+        Load(_) | Store(_) | Atomic(..) | Prefetch(_) | AsyncCopy(_) | Mbarrier(..) | Texture(_) | MatrixLoad(_)
+        | MatrixStore(_) => CostClass::Memory,
+        Fence(_) | AsyncCommit | AsyncWait(_) | Barrier(_) | Sleep | Print | AssertFail => CostClass::Control,
+        Call(_) | Jump | Switch | Return | Exit | Trap => CostClass::Control,
+    }
 }
 
-impl CostClass {
-    pub fn of(instr: &Instr, table: &Operations) -> Self {
-        use Operation::*;
-        match instr.op {
-            _ if instr.is_folded => CostClass::Free,
-            Copy if instr.registers().any(|reg| reg.class() == Class::Slot) => CostClass::Memory,
-            Copy if instr.results[0].class() == Class::Predicate => CostClass::Compare,
-            Copy | ToGeneric(_) | FrameAddress | Anchor(_) | Mark(_) | SetArgument(_) | GetArgument(_) => {
-                CostClass::Copy
-            }
-            Compute(op) | SignedFma { fma: op, .. } => arithmetic_class(op, &instr.operands, table),
-            ReadSpecial(_) => CostClass::SpecialRegister,
-            Warp(WarpOp::Reduce(..)) => CostClass::WarpReduce,
-            Warp(WarpOp::Shuffle(_) | WarpOp::MatchAny(_) | WarpOp::MatchAll(_)) | MatrixTranspose => {
-                CostClass::Shuffle
-            }
-            Warp(_) => CostClass::Vote,
-            MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: tensor_passes(multiply) },
-            Load(_) | Store(_) | Atomic(..) | Prefetch(_) | AsyncCopy(_) | Mbarrier(..) | Texture(_)
-            | MatrixLoad(_) | MatrixStore(_) => CostClass::Memory,
-            Fence(_) | AsyncCommit | AsyncWait(_) | Barrier(_) | Sleep | Print | AssertFail => CostClass::Control,
-            Call(_) | Jump | Switch | Return | Exit | Trap => CostClass::Control,
-        }
-    }
-
-    /// For a memory instruction, the latency is the least: the memory hierarchy decides the real one.
-    pub fn cost(self, table: &Operations) -> Cost {
-        let single = |pipe, latency_cycles| Cost {
-            pipe,
-            latency_cycles,
-            instructions: 1,
-            passes: 1,
-            branches: false,
-            temporaries: 0,
-            alternative_pipe: None,
-        };
-        match self {
-            CostClass::Free => Cost { instructions: 0, ..single(Pipe::Control, 0) },
-            CostClass::Control => single(Pipe::Control, 1),
-            CostClass::Memory => single(Pipe::LoadStore, 1),
-            CostClass::Copy => table.copy,
-            CostClass::IntAdd => table.int_add,
-            CostClass::Logic => table.logic,
-            CostClass::Compare => table.compare,
-            CostClass::Int64 => table.int64,
-            CostClass::IntMultiply24 => table.int_multiply_24,
-            CostClass::IntMultiply => table.int_multiply,
-            CostClass::IntMultiplyWide => table.int_multiply_wide,
-            CostClass::Int64Multiply => table.int64_multiply,
-            CostClass::IntDivide => table.int_divide,
-            CostClass::Int64Divide => table.int64_divide,
-            CostClass::BitCount => table.bit_count,
-            CostClass::Half => table.half,
-            CostClass::Float => table.float,
-            CostClass::FloatDivide => table.float_divide,
-            CostClass::Special => table.special,
-            CostClass::Double => table.double,
-            CostClass::DoubleDivide => table.double_divide,
-            CostClass::Convert => table.convert,
-            CostClass::SpecialRegister => table.special_register,
-            CostClass::Shuffle => table.shuffle,
-            CostClass::Vote => table.vote,
-            CostClass::SpecialSubnormal => table.special_subnormal.unwrap_or(table.special),
-            // A multiplication first turns radians into turns.
-            CostClass::Trigonometry => Cost {
-                latency_cycles: table.special.latency_cycles + table.float.latency_cycles,
-                instructions: table.special.instructions + table.float.instructions,
-                ..table.special
-            },
-            CostClass::IntToFloat => table.int_to_float.unwrap_or(table.convert),
-            CostClass::MatrixMultiply { passes } => Cost { passes, ..table.matrix_multiply },
-            CostClass::Shift => table.shift.unwrap_or(table.logic),
-            CostClass::ShiftLeftByConstant => table.shift.unwrap_or(table.int_add),
-            CostClass::MinMax => table.min_max.unwrap_or(table.logic),
-            CostClass::BitField => table.bit_field.unwrap_or(table.logic),
-            CostClass::BitReverse => table.bit_reverse.unwrap_or(table.bit_count),
-            CostClass::Widen => table.widen.unwrap_or(table.logic),
-            CostClass::HalfToFloat => table.half_to_float.unwrap_or(table.half),
-            CostClass::FloatToHalf => table.float_to_half.unwrap_or(table.convert),
-            CostClass::DoubleConvert => table.double_convert.unwrap_or(table.convert),
-            CostClass::WarpReduce => table.warp_reduce.unwrap_or(table.shuffle),
-        }
+/// For a memory instruction, the latency is the least: the memory hierarchy decides the real one.
+pub fn cost_of(class: CostClass, table: &Operations) -> Cost {
+    let single = |pipe, latency_cycles| Cost {
+        pipe,
+        latency_cycles,
+        instructions: 1,
+        passes: 1,
+        branches: false,
+        temporaries: 0,
+        alternative_pipe: None,
+    };
+    match class {
+        CostClass::Free => Cost { instructions: 0, ..single(Pipe::Control, 0) },
+        CostClass::Control => single(Pipe::Control, 1),
+        CostClass::Memory => single(Pipe::LoadStore, 1),
+        CostClass::Copy => table.copy,
+        CostClass::IntAdd => table.int_add,
+        CostClass::Logic => table.logic,
+        CostClass::Compare => table.compare,
+        CostClass::Int64 => table.int64,
+        CostClass::IntMultiply24 => table.int_multiply_24,
+        CostClass::IntMultiply => table.int_multiply,
+        CostClass::IntMultiplyWide => table.int_multiply_wide,
+        CostClass::Int64Multiply => table.int64_multiply,
+        CostClass::IntDivide => table.int_divide,
+        CostClass::Int64Divide => table.int64_divide,
+        CostClass::BitCount => table.bit_count,
+        CostClass::Half => table.half,
+        CostClass::Float => table.float,
+        CostClass::FloatDivide => table.float_divide,
+        CostClass::Special => table.special,
+        CostClass::Double => table.double,
+        CostClass::DoubleDivide => table.double_divide,
+        CostClass::Convert => table.convert,
+        CostClass::SpecialRegister => table.special_register,
+        CostClass::Shuffle => table.shuffle,
+        CostClass::Vote => table.vote,
+        CostClass::SpecialSubnormal => table.special_subnormal.unwrap_or(table.special),
+        // A multiplication first turns radians into turns.
+        CostClass::Trigonometry => Cost {
+            latency_cycles: table.special.latency_cycles + table.float.latency_cycles,
+            instructions: table.special.instructions + table.float.instructions,
+            ..table.special
+        },
+        CostClass::IntToFloat => table.int_to_float.unwrap_or(table.convert),
+        CostClass::MatrixMultiply { passes } => Cost { passes, ..table.matrix_multiply },
+        CostClass::Shift => table.shift.unwrap_or(table.logic),
+        CostClass::ShiftLeftByConstant => table.shift.unwrap_or(table.int_add),
+        CostClass::MinMax => table.min_max.unwrap_or(table.logic),
+        CostClass::BitField => table.bit_field.unwrap_or(table.logic),
+        CostClass::BitReverse => table.bit_reverse.unwrap_or(table.bit_count),
+        CostClass::Widen => table.widen.unwrap_or(table.logic),
+        CostClass::HalfToFloat => table.half_to_float.unwrap_or(table.half),
+        CostClass::FloatToHalf => table.float_to_half.unwrap_or(table.convert),
+        CostClass::DoubleConvert => table.double_convert.unwrap_or(table.convert),
+        CostClass::WarpReduce => table.warp_reduce.unwrap_or(table.shuffle),
     }
 }
 
@@ -194,8 +139,9 @@ fn integer_class(op: Arithmetic, operands: &[Value], table: &Operations) -> Cost
     use Opcode::*;
     let is_long = op.ty.bits() == 64;
     let is_scaling = !is_long && operands.get(1).and_then(|factor| factor.constant()).is_some_and(u32::is_power_of_two);
-    let cheaper =
-        |a: CostClass, b: CostClass| if a.cost(table).instructions <= b.cost(table).instructions { a } else { b };
+    let cheaper = |a: CostClass, b: CostClass| {
+        if cost_of(a, table).instructions <= cost_of(b, table).instructions { a } else { b }
+    };
     match op.opcode {
         Div | Rem if is_long => CostClass::Int64Divide,
         Div | Rem => CostClass::IntDivide,

@@ -4,10 +4,10 @@ pub mod provenance;
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use self::provenance::Provenance;
+pub use gpusim_ir::trace::Origin;
 use gpusim_ir::{
     Access, Arithmetic, AsyncCopy, AtomicOp, Barrier, FunctionId, Home, MatrixMultiply, MatrixRows, MbarrierOp, Opcode,
     Order, Position, Scope, Space, Special, TextureFetch, Type, WarpOp,
@@ -177,15 +177,6 @@ pub struct Guard {
     pub negated: bool,
     /// Whether anything reads the results in the lanes that the guard turns off.
     pub preserves: bool,
-}
-
-/// Which part of the back end made an instruction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Origin {
-    Source,
-    Spill,
-    /// Saving and restoring the registers that a caller keeps.
-    Stack,
 }
 
 pub type Results = SmallVec<[Reg; 4]>;

@@ -26,7 +26,7 @@ mod static_shared;
 use rustc_hash::FxHashSet;
 
 use self::allocate::fewest_registers;
-pub use self::cost_class::CostClass;
+pub use self::cost_class::{cost_class, cost_of};
 pub use self::emit::is_observing;
 pub use self::features::note_of_lacks;
 use self::fit::{Role, fit, pinned_demand};

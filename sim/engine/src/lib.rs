@@ -10,7 +10,7 @@ pub mod options;
 pub mod report;
 pub mod residence;
 mod timing;
-pub mod trace;
+mod trace;
 
 /// Asks the host to start fetching a value that will be needed soon. Timed runs of the corpus are 13% faster for it.
 #[inline(always)]

@@ -1,5 +1,6 @@
 //! PTX as the front ends hand it over: names resolved, vectors split into scalars, immediates turned into bits.
-//! [`semantics`] says what each instruction computes, and [`address_map`] where each state space lies.
+//! [`semantics`] says what each instruction computes, and [`address_map`] where each state space lies. [`trace`] is
+//! what a reader of recorded launches hands over instead.
 //!
 //! This crate is internal to gpusim and makes no promise of stability.
 
@@ -14,8 +15,10 @@ mod loaded;
 mod location;
 mod matrix;
 mod module;
+mod registers;
 pub mod semantics;
 mod texture;
+pub mod trace;
 mod types;
 
 pub use access::*;
@@ -27,6 +30,7 @@ pub use loaded::{LoadedModule, ModuleAddresses};
 pub use location::{Region, SourcePlace};
 pub use matrix::*;
 pub use module::*;
+pub use registers::Registers;
 pub use texture::*;
 pub use types::*;
 

@@ -109,7 +109,7 @@ pub enum Space {
 }
 
 /// Where a variable's bytes are kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Home {
     /// Each thread's registers.

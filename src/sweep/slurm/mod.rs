@@ -1,4 +1,4 @@
-//! Filling the store with Slurm job arrays, whose tasks run the same command with `--shard`.
+//! Filling the store with Slurm job arrays, whose tasks each run `gpusim sweep` on one shard.
 //!
 //! Nothing is remembered between commands. The store says what is missing, and a job's name whose sweep it is.
 //! A task leaves word of each setback beside its logs, so that the point is not submitted again until a table has told of it.
@@ -9,19 +9,17 @@ use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
+use std::str::FromStr;
 use std::time::Duration;
 
-use super::point::Point;
-use super::shard::Shard;
-use super::store::{self, Key, Store};
-use super::worker::Setbacks;
-use super::workload::digest;
+use self::commands::Commands;
+use super::job::Point;
+use super::launch::digest;
+use super::store::{self, Key};
+use super::{Points, Setbacks, Shard, Store};
+use crate::diagnostic::{Code, Diagnostic};
 use crate::render::{count, counted};
-use crate::shell::failure::Failure;
-use crate::shell::output;
-use crate::shell::progress;
+use crate::{Error, Progress};
 
 /// Jobs in a row that may end without one new point. A job that only ran out of time leaves some.
 const FRUITLESS_JOBS: u32 = 2;
@@ -32,34 +30,49 @@ const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 const RESERVED: [&str; 10] =
     ["--array", "-a", "--job-name", "-J", "--chdir", "-D", "--clusters", "--cluster=", "-M", "--wrap"];
 
-#[derive(clap::Args)]
-#[command(next_help_heading = "Cluster")]
-pub struct SlurmFlags {
-    /// Simulate in a Slurm job array, and submit again whatever it leaves undone
-    #[arg(long)]
-    pub slurm: bool,
-    /// The partition to submit to
-    #[arg(long, value_name = "NAME", requires = "slurm")]
-    partition: Option<String>,
-    /// The time limit of each task, as sbatch takes it
-    #[arg(long, value_name = "TIME", requires = "slurm")]
-    time: Option<String>,
-    /// Any other option for sbatch, as in --sbatch=--mem=4G
-    #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true, value_parser = parse_option)]
-    sbatch: Vec<String>,
-    /// The most tasks to divide the points among; the cluster's limit also holds
-    #[arg(long, value_name = "N", default_value = "100", requires = "slurm")]
-    tasks: NonZeroUsize,
-    /// Submit and return; the same command later collects the results
-    #[arg(long, requires = "slurm")]
-    detach: bool,
+/// How to submit a sweep.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct SlurmOptions {
+    /// The `gpusim` command, built from the same sources as this library, at a path that the nodes see.
+    pub gpusim: PathBuf,
+    /// The arguments of `gpusim sweep` that describe the same sweep and store.
+    pub arguments: Vec<OsString>,
+    /// The partition to submit to.
+    pub partition: Option<String>,
+    /// The time limit of each task, as `sbatch` takes it.
+    pub time: Option<String>,
+    /// Other options for `sbatch`.
+    pub sbatch: Vec<SbatchOption>,
+    /// The most tasks to divide the points among. The cluster's limit also holds.
+    pub tasks: NonZeroUsize,
+    /// Submits and returns. The same call later collects the results.
+    pub detach: bool,
 }
 
-fn parse_option(text: &str) -> Result<String, String> {
-    match RESERVED.iter().find(|reserved| text.starts_with(*reserved)) {
-        Some(reserved) => Err(format!("a sweep cannot pass on {reserved}")),
-        None if !text.starts_with('-') => Err("give an option and its value as one word, as in --mem=4G".into()),
-        None => Ok(text.into()),
+impl SlurmOptions {
+    /// Up to 100 tasks, which the call waits for.
+    pub fn new(gpusim: PathBuf, arguments: Vec<OsString>) -> Self {
+        let tasks = NonZeroUsize::new(100).expect("it is not 0");
+        SlurmOptions { gpusim, arguments, partition: None, time: None, sbatch: Vec::new(), tasks, detach: false }
+    }
+}
+
+/// An option of `sbatch` and its value, parsed from one word such as `--mem=4G`.
+#[derive(Clone, Debug)]
+pub struct SbatchOption(String);
+
+impl FromStr for SbatchOption {
+    type Err = Diagnostic;
+
+    fn from_str(text: &str) -> Result<Self, Diagnostic> {
+        match RESERVED.iter().find(|reserved| text.starts_with(*reserved)) {
+            Some(reserved) => Err(Code::InvalidValue.error(format!("a sweep cannot pass on {reserved}"))),
+            None if !text.starts_with('-') => {
+                Err(Code::InvalidValue.error("give an option and its value as one word, as in --mem=4G"))
+            }
+            None => Ok(SbatchOption(text.into())),
+        }
     }
 }
 
@@ -71,8 +84,9 @@ fn setback_path(key: Key, store: &Store) -> PathBuf {
     folder(store).join(String::from(key) + ".setback")
 }
 
-pub fn leave_setbacks(setbacks: &Setbacks, store: &Store) -> Result<(), Failure> {
-    setbacks.iter().try_for_each(|(&key, outcome)| {
+/// Leaves word of a task's setbacks in the store, for the call that waits for the task.
+pub fn leave_setbacks(setbacks: &Setbacks, store: &Store) -> Result<(), Error> {
+    setbacks.0.iter().try_for_each(|(&key, outcome)| {
         store::write(&setback_path(key, store), serde_json::json!(outcome).to_string().as_bytes())
     })
 }
@@ -84,28 +98,25 @@ fn take_setbacks(keys: &[Key], store: &Store) -> Setbacks {
         let _ = std::fs::remove_file(path);
         Some((key, serde_json::from_slice(&text).ok()?))
     };
-    keys.iter().filter_map(take).collect()
+    Setbacks(keys.iter().filter_map(take).collect())
 }
 
 fn is_undone(point: &Point, store: &Store) -> bool {
     store.lacks(point) && point.job().is_some_and(|job| !setback_path(job.key, store).exists())
 }
 
-/// `None` if a job has been left running.
-pub fn complete(
-    flags: &SlurmFlags,
-    points: &[Point],
-    mut missing: Vec<&Point>,
-    store: &Store,
-) -> Result<Option<Setbacks>, Failure> {
-    let keys: Vec<_> = points.iter().filter_map(Point::job).map(|job| job.key).collect();
+/// Submits the points that the store lacks, again and again until it lacks none. It returns `None` if a job has been
+/// left running. What is submitted goes to the progress handle's listener, and cancelling only stops the waiting.
+pub fn complete(points: &Points, store: &Store, options: &SlurmOptions) -> Result<Option<Setbacks>, Error> {
+    let (keys, progress) = (Vec::from_iter(points.jobs().map(|job| job.key)), &points.options.progress);
     let name = format!("gpusim-{:012x}", digest(&(&store.folder, &keys)) >> 80);
-    let array = Array { flags, folder: folder(store), name, points: points.len() };
+    let array = JobArray { options, progress, folder: folder(store), name, points: points.count() };
+    let mut missing = points.missing(store);
     let mut fruitless = 0;
     while !missing.is_empty() {
         let before = missing.len();
-        if let Some(job) = commands::queued(&array.name)? {
-            output::message(&format!("Job {job} is already at work on this sweep\n"));
+        if let Some(job) = Commands(progress).queued(&array.name)? {
+            progress.say(&Code::Cluster.note(format!("Job {job} is already at work on this sweep")));
         } else {
             // A job may have ended since the last look at the store.
             missing.retain(|point| is_undone(point, store));
@@ -114,71 +125,68 @@ pub fn complete(
             }
             array.submit(&missing)?;
         }
-        if flags.detach {
-            output::message("Run the same command again to collect the results\n");
+        if options.detach {
             return Ok(None);
         }
         array.wait(&mut missing, store)?;
         fruitless = if missing.len() < before { 0 } else { fruitless + 1 };
         if fruitless == FRUITLESS_JOBS {
-            return Err(Failure::BadInput(format!(
+            return Err(Code::Cluster.error(format!(
                 "{FRUITLESS_JOBS} jobs in a row finished no point, and the store still lacks {}, from point {} on. A \
                  task may need more time or memory, or may not see the same gpusim, compiler, inputs and store. \
                  The logs are in {}",
                 count(missing.len() as u64),
                 count(missing[0].index as u64 + 1),
                 array.folder.display()
-            )));
+            )).into());
         }
     }
     Ok(Some(take_setbacks(&keys, store)))
 }
 
-struct Array<'a> {
-    flags: &'a SlurmFlags,
+struct JobArray<'a> {
+    options: &'a SlurmOptions,
+    progress: &'a Progress,
     /// Holds the script and the logs.
     folder: PathBuf,
     name: String,
     points: usize,
 }
 
-impl Array<'_> {
+impl JobArray<'_> {
     /// Submits the tasks whose shards lack points.
-    fn submit(&self, missing: &[&Point]) -> Result<(), Failure> {
-        let shards = self.flags.tasks.get().min(self.points).min(commands::array_limit()?);
+    fn submit(&self, missing: &[&Point]) -> Result<(), Error> {
+        let shards = self.options.tasks.get().min(self.points).min(Commands(self.progress).array_limit()?);
         let tasks = BTreeSet::from_iter(missing.iter().map(|point| Shard::of(point.index, shards)));
         let script = self.folder.join("task.sh");
         store::write(&script, include_bytes!("task.sh"))?;
-        let gpusim = std::env::current_exe().map_err(|error| Failure::cannot("find", "gpusim".as_ref(), error))?;
 
         let mut options = vec![commands::log_option(&self.folder)];
-        options.extend(self.flags.partition.iter().map(|name| format!("--partition={name}")));
-        options.extend(self.flags.time.iter().map(|time| format!("--time={time}")));
-        options.extend(self.flags.sbatch.iter().cloned());
+        options.extend(self.options.partition.iter().map(|name| format!("--partition={name}")));
+        options.extend(self.options.time.iter().map(|time| format!("--time={time}")));
+        options.extend(self.options.sbatch.iter().map(|option| option.0.clone()));
         options.extend([commands::array_option(&tasks), format!("--job-name={}", self.name)]);
         // The user's words travel as the script's arguments, so no shell ever reads them.
-        let mut words: Vec<OsString> = vec![script.into(), gpusim.into(), shards.to_string().into()];
-        words.extend(super::arguments());
-        let job = commands::submit(&self.name, tasks.len(), &options, &words)?;
+        let mut words: Vec<OsString> =
+            vec![script.into(), self.options.gpusim.clone().into(), shards.to_string().into()];
+        words.extend(self.options.arguments.iter().cloned());
+        let job = Commands(self.progress).submit(&self.name, tasks.len(), &options, &words)?;
         let (tasks, points) = (counted(tasks.len() as u64, "task"), counted(missing.len() as u64, "point"));
-        output::message(&format!(
-            "Submitted job {job}: {tasks} for {points}, with logs in {}\n",
-            self.folder.display()
-        ));
+        let logs = self.folder.display();
+        self.progress
+            .say(&Code::Cluster.note(format!("Submitted job {job}: {tasks} for {points}, with logs in {logs}")));
         Ok(())
     }
 
     /// Until the sweep has no job in the queue, or lacks no point.
-    fn wait(&self, missing: &mut Vec<&Point>, store: &Store) -> Result<(), Failure> {
-        let (finished, wanted) = (AtomicU64::new(0), missing.len() as u64);
-        progress::watch_points(&finished, wanted, || {
+    fn wait(&self, missing: &mut Vec<&Point>, store: &Store) -> Result<(), Error> {
+        self.progress.watch_steps("points", missing.len() as u64, || {
             let (mut pause, mut is_queued) = (FIRST_PAUSE, true);
             while is_queued && !missing.is_empty() {
-                std::thread::sleep(pause);
+                self.progress.sleep(pause)?;
                 pause = pause.mul_f64(1.1).min(LONGEST_PAUSE);
-                is_queued = commands::queued(&self.name)?.is_some();
-                missing.retain(|point| is_undone(point, store));
-                finished.store(wanted - missing.len() as u64, Relaxed);
+                is_queued = Commands(self.progress).queued(&self.name)?.is_some();
+                self.progress.finish_steps(missing.extract_if(.., |point| !is_undone(point, store)).count() as u64);
             }
             Ok(())
         })

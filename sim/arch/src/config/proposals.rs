@@ -79,10 +79,12 @@ pub struct SharedSpills {
 }
 
 /// Storage that a proposal adds to every SM.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AddedStorage {
-    pub what: &'static str,
+    /// What it holds.
+    pub what: String,
+    /// Its size in each SM.
     pub bytes_per_sm: u64,
 }
 
@@ -137,7 +139,7 @@ impl Config {
         ];
         all.into_iter()
             .filter(|added| added.0)
-            .map(|(_, what, bytes_per_sm)| AddedStorage { what, bytes_per_sm })
+            .map(|(_, what, bytes_per_sm)| AddedStorage { what: what.into(), bytes_per_sm })
             .collect()
     }
 

@@ -68,7 +68,7 @@ impl Warp {
 /// a kernel that relies on zeros goes wrong, and no NaN, which would slow the arithmetic of lanes whose results are unused.
 pub const UNINITIALIZED: u32 = 0xcdcd_cdcd;
 
-pub const BARRIERS: usize = 16;
+pub use gpusim_ir::trace::BARRIERS;
 #[derive(Clone, Default)]
 pub struct Block {
     pub number: u64,

@@ -33,7 +33,7 @@ use crate::memory::MemorySide;
 use crate::options::{RunOptions, WhatIf};
 use crate::report::Report;
 use crate::residence::Residence;
-use crate::trace::TracedLaunch;
+use crate::trace::traced_launch;
 
 /// Unmapped bytes after each buffer.
 const BUFFER_GAP: u64 = 1 << 20;
@@ -213,7 +213,7 @@ impl Machine {
             if residence.stack.is_some() {
                 return Err(LaunchError::Untraceable);
             }
-            sink.start_launch(TracedLaunch::of(&kernel));
+            sink.start_launch(traced_launch(&kernel));
         }
         self.run(&kernel)
     }

@@ -4,7 +4,7 @@ use super::{LaunchError, Machine};
 use crate::exec::{Kernel, Replayed};
 use crate::options::RunOptions;
 use crate::report::Report;
-use crate::trace::{Source, TracedLaunch};
+use crate::trace::{self, Source, TracedLaunch};
 
 impl Machine {
     /// The launch has passed its check. Of the options, only the threads and the progress count.
@@ -14,9 +14,9 @@ impl Machine {
         source: &dyn Source,
         options: &RunOptions,
     ) -> Result<Report, LaunchError> {
-        let (program, launch) = (traced.program(&self.config), traced.shape());
+        let (program, launch) = (trace::program(traced, &self.config), trace::shape(traced));
         let mut residence = self.residence(&program, &launch)?;
-        traced.settle(&mut residence, &self.config)?;
+        trace::settle(traced, &mut residence, &self.config)?;
         let (threads, progress) = (options.threads, options.progress.clone());
         let options = RunOptions { threads, progress, warp_limit: None, ..RunOptions::default() };
         let config = self.config.clone();

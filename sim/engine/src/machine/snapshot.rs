@@ -23,6 +23,19 @@ pub struct Snapshot {
     grid_workspace: u64,
 }
 
+impl Snapshot {
+    /// Whether it has lines in L2 that a machine of this config would not be given.
+    pub fn loses_l2_on(&self, config: &Config) -> bool {
+        self.memory_side.is_some() && self.config.l2.is_some() && !self.has_memory_side_of(config)
+    }
+
+    /// Compares every part of the configs that a [`MemorySide`] keeps from one launch to the next.
+    fn has_memory_side_of(&self, other: &Config) -> bool {
+        let own = &self.config;
+        (own.sms, &own.interconnect, &own.l2, &own.dram) == (other.sms, &other.interconnect, &other.l2, &other.dram)
+    }
+}
+
 impl Machine {
     /// Mapped memory is copied at once, as the host may change it unseen.
     pub fn snapshot(&mut self) -> Result<Snapshot, MemoryError> {
@@ -37,8 +50,8 @@ impl Machine {
         })
     }
 
-    /// Takes the snapshot's memory, modules and textures, and its caches too if the configs are equal. If they do not
-    /// fit, nothing changes.
+    /// Takes the snapshot's memory, modules and textures, and its caches too if the memory systems are equal. If they
+    /// do not fit, nothing changes.
     ///
     /// A mapping that the snapshot also had stays, and the host's memory gets its old contents. Any other ends.
     pub fn restore(&mut self, snapshot: &Snapshot) -> Result<(), MemoryError> {
@@ -46,7 +59,7 @@ impl Machine {
         let old = std::mem::replace(&mut self.storage, snapshot.storage.duplicate(&self.config)?);
         self.storage.keep_mappings_of(old);
         self.modules.clone_from(&snapshot.modules);
-        self.memory_side = snapshot.memory_side.clone().filter(|_| self.config == snapshot.config);
+        self.memory_side = snapshot.memory_side.clone().filter(|_| snapshot.has_memory_side_of(&self.config));
         (self.launches, self.grid_workspace) = (snapshot.launches, snapshot.grid_workspace);
         Ok(())
     }

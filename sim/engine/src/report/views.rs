@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use gpusim_arch::config::{BankRule, Config};
 use serde::{Deserialize, Serialize};
 
 use super::Stall;
@@ -29,6 +30,70 @@ pub struct Views {
     /// One for each SM whose timeline was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub timelines: Vec<Timeline>,
+    /// What pictures need of the config. Reports of release 0.1.0 lack it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chip: Option<Chip>,
+    /// A hash of the module's text, which tells whether a PTX file is the one that the lines are of.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ptx_hash: Option<String>,
+}
+
+/// The whole chip's peak rates, and the layout of its shared memory.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Chip {
+    /// The SMs' clock.
+    pub clock_mhz: f64,
+    /// The most that the schedulers can issue.
+    pub warp_instructions_per_cycle: f64,
+    /// In single precision. A fused multiply-add is two.
+    pub single_operations_per_cycle: f64,
+    /// The same in double precision.
+    pub double_operations_per_cycle: f64,
+    /// Absent on a chip with no L2.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub l2_gb_per_s: Option<f64>,
+    /// DRAM's peak.
+    pub dram_gb_per_s: f64,
+    /// The banks of shared memory.
+    pub shared_banks: SharedBanks,
+}
+
+/// How shared memory is divided into banks.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct SharedBanks {
+    /// How many there are.
+    pub banks: u32,
+    /// What one bank gives in a pass.
+    pub bank_bytes: u32,
+    /// Consecutive words of this size are in consecutive banks.
+    pub word_bytes: u32,
+    /// Whether each half of a warp is served on its own.
+    pub serves_half_warps: bool,
+}
+
+impl Chip {
+    pub(crate) fn of(config: &Config) -> Self {
+        const SECTOR_BYTES: f64 = 32.0;
+        let (sms, shared) = (f64::from(config.sms), &config.shared);
+        let l2_bytes_per_cycle = config.l2.as_ref().map(|l2| f64::from(l2.slices) * SECTOR_BYTES / l2.sector_cycles);
+        Chip {
+            clock_mhz: config.clock_mhz,
+            warp_instructions_per_cycle: sms * f64::from(config.issue.schedulers)
+                / f64::from(config.issue.interval_cycles),
+            single_operations_per_cycle: sms * 2.0 * f64::from(config.pipes.float_lanes),
+            double_operations_per_cycle: sms * 2.0 * f64::from(config.pipes.double_lanes),
+            l2_gb_per_s: l2_bytes_per_cycle.map(|bytes| bytes * config.clock_mhz / 1000.0),
+            dram_gb_per_s: config.dram.peak_gb_per_s,
+            shared_banks: SharedBanks {
+                banks: shared.banks,
+                bank_bytes: shared.bank_rule.bank_bytes(),
+                word_bytes: if shared.bank_rule == BankRule::WideBanksOfEightBytes { 8 } else { 4 },
+                serves_half_warps: shared.bank_rule == BankRule::SingleBroadcast,
+            },
+        }
+    }
 }
 
 /// The whole chip's work in some of a launch's cycles.

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 pub(crate) use self::stack::Stack;
 use crate::report::{BlockMemory, Occupancy, Registers};
-use crate::trace::Work;
+use crate::trace::{Work, work_of};
 use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::{Demand, LimitError, Size, check_launch, check_static_shared, occupancy};
@@ -230,7 +230,7 @@ impl Residence {
 
 /// A block takes every barrier up to the highest that its code names.
 fn barriers(program: &Program) -> u32 {
-    let taken = program.code.iter().map(|emitted| match Work::of(&emitted.instr) {
+    let taken = program.code.iter().map(|emitted| match work_of(&emitted.instr) {
         Work::Barrier { highest } => u32::from(highest) + 1,
         _ => 0,
     });

@@ -6,7 +6,7 @@ use super::log::Shortcuts;
 use crate::exec::{Kernel, WARP_SIZE};
 use crate::memory::{LINE_BYTES, Ticks};
 use crate::options::WhatIf;
-use crate::trace::{Acquires, Work};
+use crate::trace::{Acquires, Work, work_of};
 use gpusim_arch::config::{Config, Pipe};
 use gpusim_compiler::Emitted;
 use gpusim_compiler::instr::{Class, Instr, Operation, Reg};
@@ -281,7 +281,7 @@ fn bank_conflict_cycles(instr: &Instr, previous: Option<&Instr>, config: &Config
 
 /// It goes by the instruction's `Work`, so that a trace holds all that it needs.
 fn memory_use(instr: &Instr) -> Option<(Direction, Space, CacheHint, Acquires)> {
-    Some(match Work::of(instr) {
+    Some(match work_of(instr) {
         Work::Load { space, cache, acquires } => (Direction::Load, space, cache, acquires),
         Work::Store { space, cache } => (Direction::Store, space, cache, Acquires::No),
         Work::Atomic { space, cache, acquires, .. } => (Direction::Atomic, space, cache, acquires),

@@ -1,32 +1,11 @@
-//! A launch as the timing model sees it: its code, and what each warp did. A trace stands in for `compile` and `exec`.
-//!
-//! These types are stored in users' files, in JSON and postcard: names, and the order of fields and variants, must stay.
+//! Between a running launch and the traces of [`gpusim_ir::trace`].
 
+mod access;
 mod code;
 mod launch;
-mod step;
 
-use std::fmt::Debug;
+pub(crate) use gpusim_ir::trace::*;
 
-pub use self::code::{Acquires, Instruction, Register, Work};
-pub use self::launch::{MAX_INSTRUCTIONS, TracedLaunch};
-pub use self::step::{Access, Addresses, Arrival, Effect, Part, Step, Window};
-pub use gpusim_compiler::CostClass;
-pub use gpusim_compiler::instr::Origin;
-
-/// A warp's steps in their order. There is at least one, the first is at instruction 0, and each has been checked.
-pub type Steps = Box<dyn Iterator<Item = Step> + Send>;
-
-/// Hears of a warp's steps, and is dropped after the last.
-pub type StepSink = Box<dyn FnMut(Step) + Send>;
-
-/// A warp's number is its block's, x first, times the warps in a block, plus its place there.
-pub trait Source: Sync {
-    fn warp(&self, number: u64) -> Steps;
-}
-
-/// Warps come in any order, and from several threads.
-pub trait Sink: Debug + Send + Sync {
-    fn start_launch(&self, launch: TracedLaunch);
-    fn warp(&self, number: u64) -> StepSink;
-}
+pub(crate) use self::access::{replay_access, traced_access};
+pub(crate) use self::code::work_of;
+pub(crate) use self::launch::{program, settle, shape, traced_launch};

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use crate::exec::{Lanes, Observer, Outcome, Reach, Touch};
-use crate::trace::{Access, Arrival, Effect, Part, Step, StepSink, Window};
+use crate::trace::{Access, Arrival, Effect, Part, Step, StepSink, Window, traced_access};
 use gpusim_compiler::Pc;
 use gpusim_ir::Space;
 
@@ -67,7 +67,7 @@ impl Observer for Capture {
         self.step(instruction).effect = match outcome {
             Outcome::Done => Effect::None,
             Outcome::Jumped => Effect::Jumped,
-            Outcome::Accessed => Effect::Accessed(Access::of(touch)),
+            Outcome::Accessed => Effect::Accessed(traced_access(touch)),
             Outcome::Fenced => Effect::Fenced,
             Outcome::Arrived => Effect::Arrived(Arrival::default()),
             Outcome::Slept { nanoseconds } => Effect::Slept { nanoseconds },

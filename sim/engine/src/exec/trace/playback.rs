@@ -3,7 +3,7 @@
 use std::iter::Peekable;
 
 use crate::exec::{Core, Executions, Kernel, Observer, Outcome, Status};
-use crate::trace::{Arrival, Effect, Source, Step, Steps};
+use crate::trace::{Arrival, Effect, Source, Step, Steps, replay_access};
 
 /// What a launch is replayed from.
 #[derive(Clone, Copy)]
@@ -89,7 +89,7 @@ impl Core {
             Effect::Fenced => Outcome::Fenced,
             Effect::Slept { nanoseconds } => Outcome::Slept { nanoseconds },
             Effect::Accessed(ref access) => {
-                access.write_to(&mut self.touch, replayed.local_start);
+                replay_access(&access, &mut self.touch, replayed.local_start);
                 Outcome::Accessed
             }
             Effect::Arrived(arrival) => {

@@ -7,7 +7,7 @@ use super::Details;
 use super::accesses::{Reached, Server, VariableCounts};
 use super::pattern::describe;
 use crate::exec::Kernel;
-use crate::report::views::{Interval, Views};
+use crate::report::views::{Chip, Interval, Views};
 use crate::report::{
     AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, VariableTraffic,
 };
@@ -104,6 +104,9 @@ impl Finished<'_> {
             shared_bytes: demand.shared_bytes,
             parameter_bytes: demand.parameter_bytes,
             barriers: demand.barriers,
+            chip: Some(Chip::of(config)),
+            // Only the caller has the text.
+            ptx_hash: None,
             timelines: timelines.map(|recorder| recorder.timeline.clone()).collect(),
         }
     }

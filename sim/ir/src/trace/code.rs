@@ -1,0 +1,151 @@
+//! What timing needs to know of an instruction, in terms that hold on any chip.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CacheHint, Space};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Instruction {
+    pub work: Work,
+    pub cost: CostClass,
+    /// How many of the chip's instructions it stands for.
+    pub instructions: u16,
+    /// It takes the second of two pipes, where there is a choice.
+    pub takes_other_pipe: bool,
+    pub origin: Origin,
+    pub results: Vec<Register>,
+    pub operands: Vec<Register>,
+    /// A predicate's number.
+    pub guard: Option<u8>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Register {
+    General(u16),
+    Uniform(u16),
+    Predicate(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Work {
+    /// Its operands can conflict in the register file's banks.
+    Arithmetic,
+    Other,
+    Branch,
+    /// Or a return.
+    Call,
+    Load {
+        space: Space,
+        cache: CacheHint,
+        acquires: Acquires,
+    },
+    Store {
+        space: Space,
+        cache: CacheHint,
+    },
+    Atomic {
+        space: Space,
+        cache: CacheHint,
+        acquires: Acquires,
+        is_aggregated: bool,
+    },
+    Prefetch(CacheHint),
+    Texture,
+    AsyncCopy(CacheHint),
+    AsyncCommit,
+    /// For all but this many groups of copies.
+    AsyncWait(u32),
+    Mbarrier {
+        is_test: bool,
+    },
+    Fence {
+        is_beyond_block: bool,
+    },
+    Print,
+    Barrier {
+        /// Its number, or the last of all if a register gives that.
+        highest: u8,
+    },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Acquires {
+    No,
+    InBlock,
+    BeyondBlock,
+}
+
+impl Work {
+    pub fn reaches_memory(self) -> bool {
+        use Work::*;
+        matches!(
+            self,
+            Load { .. } | Store { .. } | Atomic { .. } | Prefetch(_) | Texture | AsyncCopy(_) | Mbarrier { .. }
+        )
+    }
+}
+
+impl Instruction {
+    /// One of the chip's instructions, with no guard.
+    pub fn single(work: Work, cost: CostClass, results: Vec<Register>, operands: Vec<Register>) -> Self {
+        let origin = Origin::Source;
+        Instruction { work, cost, instructions: 1, takes_other_pipe: false, origin, results, operands, guard: None }
+    }
+}
+
+/// Which part of the back end made an instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Origin {
+    Source,
+    Spill,
+    /// Saving and restoring the registers that a caller keeps.
+    Stack,
+}
+
+/// The row of a config's table of operations that an instruction costs. Traces store these by name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CostClass {
+    /// Part of a neighbour.
+    Free,
+    Control,
+    Memory,
+    Copy,
+    IntAdd,
+    Logic,
+    Compare,
+    Int64,
+    IntMultiply24,
+    IntMultiply,
+    IntMultiplyWide,
+    Int64Multiply,
+    IntDivide,
+    Int64Divide,
+    BitCount,
+    Half,
+    Float,
+    FloatDivide,
+    Special,
+    Double,
+    DoubleDivide,
+    Convert,
+    SpecialRegister,
+    Shuffle,
+    Vote,
+    SpecialSubnormal,
+    Trigonometry,
+    IntToFloat,
+    MatrixMultiply {
+        passes: u32,
+    },
+    Shift,
+    /// A multiplier can do it too.
+    ShiftLeftByConstant,
+    MinMax,
+    BitField,
+    BitReverse,
+    Widen,
+    HalfToFloat,
+    FloatToHalf,
+    DoubleConvert,
+    WarpReduce,
+}

@@ -1,0 +1,105 @@
+//! Running one launch of a workload again, with something changed.
+//!
+//! A checkpoint is a snapshot of the device just before a launch. A rerun restores the snapshot on a new device, compiles
+//! the one kernel again and launches it, so the earlier launches' data and what they left in L2 cost nothing to get back.
+//!
+//! The snapshot's L2 must be the one that the changed launch would have found, or the two times could not be compared.
+//! In two cases it is not, and the rerun starts from the workload's beginning. A change to the memory system puts the
+//! lines in other slices. And a warm-up includes the launch itself, so a launch with other code or another occupancy
+//! would have warmed other lines.
+
+use gpusim_engine::options::{self as engine, WhatIf};
+
+use super::{RunOptions, Simulation};
+use crate::workload::PlannedLaunch;
+use crate::{Config, Device, Error, Launch, Module, Ptx, Report, Snapshot, Workload};
+
+/// A simulation as it was just before one of its launches.
+///
+/// It costs the host only the allocations that have been written to since.
+pub(crate) struct Checkpoint<'a> {
+    workload: &'a Workload,
+    config: &'a Config,
+    options: RunOptions,
+    index: usize,
+    snapshot: Snapshot,
+    module: Module,
+    arguments: Vec<Vec<u8>>,
+}
+
+/// What a rerun changes. `None` leaves a part as it was.
+#[derive(Default)]
+pub(crate) struct Edit {
+    pub config: Option<Config>,
+    /// The launch's module, as [`Module::with_code`] takes it.
+    pub ptx: Option<Ptx>,
+    /// The same kernel and arguments, with another shape or other options for the compiler.
+    pub launch: Option<PlannedLaunch>,
+    pub what_if: Option<WhatIf>,
+}
+
+impl<'a> Simulation<'a> {
+    /// Keeps the state from which the next launch starts, after any warm-up. It returns `None` once all have run.
+    pub(crate) fn checkpoint(&mut self) -> Result<Option<Checkpoint<'a>>, Error> {
+        self.warm_up()?;
+        let Some((index, launch)) = self.next_launch() else { return Ok(None) };
+        Ok(Some(Checkpoint {
+            workload: self.workload(),
+            config: self.config(),
+            options: self.options().clone(),
+            index,
+            snapshot: self.memory.device.snapshot()?,
+            module: self.memory.modules[launch.module].clone(),
+            arguments: self.memory.bindings.arguments(launch)?,
+        }))
+    }
+}
+
+impl<'a> Checkpoint<'a> {
+    /// The launch's place in the workload.
+    pub fn index(&self) -> usize {
+        self.index
+    }
+
+    /// The launch that comes next.
+    pub fn launch(&self) -> &'a PlannedLaunch {
+        &self.workload.launches[self.index]
+    }
+
+    /// Times the changed launch on so many host threads, with no profile and no checks for races.
+    pub fn rerun(&self, edit: Edit, threads: usize) -> Result<Report, Error> {
+        let options =
+            RunOptions { profile: false, timeline_sms: Vec::new(), check: false, threads, ..self.options.clone() };
+        options.progress.check()?;
+        let changes_warm_up = options.warm && (edit.config.is_some() || edit.ptx.is_some() || edit.launch.is_some());
+        let changes_warm_up = changes_warm_up && std::env::var_os("TEMP_NO_REWARM").is_none();
+        let loses_l2 = edit.config.as_ref().is_some_and(|config| self.snapshot.loses_l2_on(config));
+        if changes_warm_up || loses_l2 { self.run_from_start(edit, &options) } else { self.run_alone(edit, &options) }
+    }
+
+    fn run_alone(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {
+        let planned = edit.launch.as_ref().unwrap_or(self.launch());
+        let mut device = Device::from_snapshot(edit.config.as_ref().unwrap_or(self.config), &self.snapshot)?;
+        let module = edit.ptx.map_or_else(|| Ok(self.module.clone()), |ptx| self.module.with_code(ptx))?;
+        let kernel = device.compile_among_others(&module, planned.kernel.name(), &planned.compile)?;
+        let launch = Launch::with_shape(planned.shape).progress(&options.progress);
+        let launch = self.arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
+        device.launch(&kernel, &launch.options(engine::RunOptions { what_if: edit.what_if, ..options.for_engine(1) }))
+    }
+
+    fn run_from_start(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {
+        let mut workload = self.workload.clone();
+        if let Some(ptx) = edit.ptx {
+            workload.modules[self.launch().module] = ptx;
+        }
+        if let Some(launch) = edit.launch {
+            workload.launches[self.index] = launch;
+        }
+        let mut simulation = Simulation::new(&workload, edit.config.as_ref().unwrap_or(self.config), options)?;
+        simulation.warm_up()?;
+        for earlier in 0..self.index {
+            simulation.probe(earlier, simulation.engine_options())?;
+        }
+        simulation.probe(self.index, engine::RunOptions { what_if: edit.what_if, ..simulation.engine_options() })
+    }
+}

@@ -1,0 +1,93 @@
+//! A sweep whose configs and modules have been loaded, and whose points have their keys.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::job::{Job, Point};
+use super::launch::{SweptLaunch, digest};
+use super::space::{LAUNCH, Recipe, Space, without_change};
+use super::store::Key;
+use super::{Shard, Store, Sweep};
+use crate::{Config, Error, Progress, RunOptions, parallel};
+
+/// The points of a sweep, or of one shard of it.
+pub struct Points {
+    pub(super) space: Space,
+    pub(super) points: Vec<Point>,
+    pub(super) options: RunOptions,
+    /// Every parallel step runs on it, and none on the process's global pool.
+    pub(super) pool: rayon::ThreadPool,
+}
+
+impl Points {
+    /// Loads every config and module now, so that editing a file later cannot come between a key and its result.
+    ///
+    /// A key hashes the module, the launch, its input files, the config, the options and gpusim's own sources.
+    pub fn new(sweep: &Sweep, shard: Option<Shard>, options: &RunOptions) -> Result<Self, Error> {
+        let pool = parallel::pool(options.threads.clamp(1, parallel::cores()))?;
+        let space = pool.install(|| Space::new(sweep))?;
+        let indices = (0..space.count()).filter(|&index| shard.is_none_or(|shard| shard.holds(index)));
+        let points = pool.install(|| resolve(&space, indices.collect(), options))?;
+        Ok(Points { space, points, options: options.clone(), pool })
+    }
+
+    /// How many there are.
+    pub fn count(&self) -> usize {
+        self.points.len()
+    }
+
+    /// How many of them the store holds, and how many it lacks. A point whose config is impossible is neither.
+    pub fn stored_and_missing(&self, store: &Store) -> (usize, usize) {
+        let missing = self.missing(store).len();
+        (self.jobs().count() - missing, missing)
+    }
+
+    /// Every file that they were read from, or will read.
+    pub fn files(&self) -> HashSet<&Path> {
+        let configs = self.jobs().flat_map(|job| job.config.files()).map(PathBuf::as_path);
+        configs.chain(self.jobs().flat_map(|job| job.launch.workload.files())).chain(self.space.sweep.file()).collect()
+    }
+
+    pub(super) fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.points.iter().filter_map(Point::job)
+    }
+
+    pub(super) fn missing(&self, store: &Store) -> Vec<&Point> {
+        self.pool.install(|| self.points.par_iter().filter(|point| store.lacks(point)).collect())
+    }
+}
+
+fn resolve(space: &Space, indices: Vec<usize>, options: &RunOptions) -> Result<Vec<Point>, Error> {
+    let method = RunOptions { threads: 1, progress: Progress::default(), ..options.clone() };
+    let method = digest(&(env!("GPUSIM_SOURCE_HASH"), method));
+    let recipes: HashSet<Recipe> = indices.iter().map(|&index| space.recipe(&space.coordinates(index))).collect();
+    let load = |recipe: Recipe| {
+        let loaded = recipe.load().map(|config| (digest(config.machine()), Arc::new(config)));
+        (recipe, loaded.map_err(|error| without_change(&error)))
+    };
+    let configs: HashMap<_, _> = recipes.into_par_iter().map(load).collect();
+    let variant = |at: &[usize], config: &Config| (at[LAUNCH], space.sources[at[LAUNCH]].architecture(config));
+    let mut launches = HashMap::new();
+    for at in indices.iter().map(|&index| space.coordinates(index)) {
+        if let Ok((_, config)) = &configs[&space.recipe(&at)]
+            && let Entry::Vacant(entry) = launches.entry(variant(&at, config))
+        {
+            options.progress.check()?;
+            entry.insert(Arc::new(SweptLaunch::load(&space.sources[at[LAUNCH]], config, &options.progress)?));
+        }
+    }
+    let point = |index| {
+        let at = space.coordinates(index);
+        let job = configs[&space.recipe(&at)].clone().map(|(config_digest, config)| {
+            let (launch, settings) = (launches[&variant(&at, &config)].clone(), space.launch_settings(&at));
+            let key = Key(digest(&(method, config_digest, launch.digest, launch.launches(&settings))));
+            Job { key, config, launch, settings }
+        });
+        Point { index, job }
+    };
+    Ok(indices.into_par_iter().map(point).collect())
+}
