@@ -26,7 +26,7 @@ pub struct Module {
 #[derive(Default)]
 pub struct Modules(HashMap<(String, Option<u32>), Rc<Module>>);
 
-pub struct Kernel {
+pub struct GpuKernel {
     handle: sys::CUfunction,
     _module: Rc<Module>,
 }
@@ -116,12 +116,12 @@ impl Module {
         self.variables.values().try_for_each(|(region, first)| region.write(first))
     }
 
-    pub fn kernel(self: &Rc<Self>, name: &str) -> Result<Kernel> {
+    pub fn kernel(self: &Rc<Self>, name: &str) -> Result<GpuKernel> {
         let (mut handle, text) = (ptr::null_mut(), c_string(name)?);
         // SAFETY: the module is loaded, and the name and the result outlive the call.
         unsafe { (driver().cuModuleGetFunction)(&mut handle, self.handle, text.as_ptr()) }
             .or_cannot(format_args!("find the kernel `{name}`"))?;
-        Ok(Kernel { handle, _module: self.clone() })
+        Ok(GpuKernel { handle, _module: self.clone() })
     }
 }
 
@@ -147,7 +147,7 @@ impl Shape {
     }
 }
 
-impl Kernel {
+impl GpuKernel {
     pub fn attribute(&self, attribute: CUfunction_attribute) -> Result<u32> {
         let mut value = 0;
         // SAFETY: the kernel's module is loaded, and `value` outlives the call.

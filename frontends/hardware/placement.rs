@@ -10,7 +10,7 @@ use gpusim::{Ptx, Workload};
 
 use crate::error::{Error, Result};
 use crate::gpu::{Allocation, Gpu, Region};
-use crate::module::{Kernel, Module, Modules, Shape};
+use crate::module::{GpuKernel, Module, Modules, Shape};
 use crate::texture::TextureObject;
 
 pub struct Placement {
@@ -40,7 +40,7 @@ struct Loader<'a> {
 }
 
 pub struct ReadyLaunch {
-    pub kernel: Kernel,
+    pub kernel: GpuKernel,
     pub shape: Shape,
     carveout_percent: Option<u32>,
     arguments: Vec<Vec<u8>>,

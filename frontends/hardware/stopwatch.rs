@@ -10,7 +10,7 @@ use gpusim::recording::Spread;
 use crate::driver::driver;
 use crate::error::Result;
 use crate::gpu::{Allocation, Gpu};
-use crate::module::{Kernel, Module, Shape};
+use crate::module::{GpuKernel, Module, Shape};
 use crate::placement::Placement;
 
 /// What the name of each of the stopwatch's own kernels starts with.
@@ -29,9 +29,9 @@ const OVERHEAD_SAMPLES: usize = 101;
 
 pub struct Stopwatch<'a> {
     gpu: &'a Gpu,
-    wait: Kernel,
-    evict: Kernel,
-    evict_code: Kernel,
+    wait: GpuKernel,
+    evict: GpuKernel,
+    evict_code: GpuKernel,
     filler: Allocation,
     /// The time between two events with nothing between them.
     pub overhead_nanoseconds: u64,

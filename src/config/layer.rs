@@ -18,7 +18,7 @@ use crate::ron_file::{explain_ron, ron_options};
 const MAX_FIELDS: usize = 256;
 const MAX_PATH_FIELDS: usize = 16;
 
-struct Source {
+struct LayerText {
     origin: Origin,
     text: String,
 }
@@ -26,13 +26,13 @@ struct Source {
 /// A stretch of some source's text.
 #[derive(Clone)]
 pub(super) struct Span {
-    source: Rc<Source>,
+    source: Rc<LayerText>,
     range: Range<usize>,
 }
 
 impl Span {
     pub(super) fn whole(origin: Origin, text: String) -> Span {
-        Span { range: 0..text.len(), source: Rc::new(Source { origin, text }) }
+        Span { range: 0..text.len(), source: Rc::new(LayerText { origin, text }) }
     }
 
     pub(super) fn text(&self) -> &str {

@@ -44,8 +44,8 @@ impl Device {
     /// launch needs no arguments yet.
     pub fn block_slots(&self, kernel: &Kernel, launch: &Launch) -> Result<u32, Error> {
         self.check_can_run(kernel)?;
-        let residence = self.machine.residence(&kernel.program, &launch.shape);
-        Ok(residence.map_err(|limit| limit.diagnostic())?.occupancy.blocks_per_sm * self.machine.config().sms)
+        let resources = self.machine.resources(&kernel.program, &launch.shape);
+        Ok(resources.map_err(|limit| limit.diagnostic())?.occupancy.blocks_per_sm * self.machine.config().sms)
     }
 
     /// Runs the kernel to its end.

@@ -14,7 +14,7 @@ mod listing;
 mod text;
 mod variables;
 
-use gpusim_engine::residence::Residence;
+use gpusim_engine::resources::LaunchResources;
 
 pub use self::inspection::{Compilation, Inspection, KernelInspection, Resources};
 use self::variables::SourceLines;
@@ -94,11 +94,11 @@ fn resources(
         carveout_bytes: settings.carveout,
         ..LaunchShape::new([1; 3], block)
     };
-    let residence = Residence::new(chip, program, &launch);
-    let refusal = residence.check(chip, program, &launch, chip.dram.capacity_bytes).err();
+    let settled = LaunchResources::new(chip, program, &launch);
+    let refusal = settled.check(chip, program, &launch, chip.dram.capacity_bytes).err();
     let refusal: Option<Diagnostic> = refusal.map(|limit| limit.diagnostic().within("the launch does not fit"));
-    let static_shared_bytes = residence.own_shared_bytes(program);
-    let Residence { registers, mut occupancy, block_memory, local_bytes, placeables, .. } = residence;
+    let static_shared_bytes = settled.own_shared_bytes(program);
+    let LaunchResources { registers, mut occupancy, block_memory, local_bytes, placeables, .. } = settled;
     // There is no grid.
     occupancy.waves = 0.0;
     Resources {

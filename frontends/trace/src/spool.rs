@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Read, Seek, SeekFrom, Write};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use gpusim_ir::trace::{Source, Step, Steps};
+use gpusim_ir::trace::{Step, StepSource, Steps};
 
 use super::packing::Packing;
 use gpusim_ir::diagnostic::{Code, Diagnostic};
@@ -81,7 +81,7 @@ impl Spooled {
     }
 }
 
-impl Source for Spooled {
+impl StepSource for Spooled {
     fn warp(&self, number: u64) -> Steps {
         let (mut chunks, mut packing) = (self.chunks(number), Packing::default());
         let (mut chunk, mut taken) = (Vec::new(), 0);

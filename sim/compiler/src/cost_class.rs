@@ -11,7 +11,9 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
         _ if instr.is_folded => CostClass::Free,
         Copy if instr.registers().any(|reg| reg.class() == Class::Slot) => CostClass::Memory,
         Copy if instr.results[0].class() == Class::Predicate => CostClass::Compare,
-        Copy | ToGeneric(_) | FrameAddress | Anchor(_) | Mark(_) | SetArgument(_) | GetArgument(_) => CostClass::Copy,
+        Copy | ToGeneric(_) | FrameAddress | BaseAddress(_) | Mark(_) | SetArgument(_) | GetArgument(_) => {
+            CostClass::Copy
+        }
         Compute(op) | SignedFma { fma: op, .. } => arithmetic_class(op, &instr.operands, table),
         ReadSpecial(_) => CostClass::SpecialRegister,
         Warp(WarpOp::Reduce(..)) => CostClass::WarpReduce,

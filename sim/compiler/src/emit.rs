@@ -3,7 +3,7 @@
 use rustc_hash::FxHashSet;
 
 use super::analysis::graph::Graph;
-use super::analysis::reconvergence::meeting_points;
+use super::analysis::reconvergence::reconvergence_points;
 use super::cost::cost;
 use super::function::{Block, BlockId, Function};
 use super::instr::{Instr, Operation, Value};
@@ -36,7 +36,7 @@ pub fn emit(
     code: &mut Vec<Emitted>,
 ) {
     let graph = Graph::of(function);
-    let meetings = meeting_points(function, &graph);
+    let reconvergence_points = reconvergence_points(function, &graph);
     let makes_calls = |block: &Block| block.instrs.iter().any(|instr| matches!(instr.op, Operation::Call(_)));
     let may_wait = |block: &Block| observes_others(block) || (callees_observe_others && makes_calls(block));
     // A loop that is too deep to be listed may poll if anything does.
@@ -57,7 +57,7 @@ pub fn emit(
             cost: cost(&instr, config),
             routine,
             targets: targets.iter().map(|&target| target as Pc).collect(),
-            meeting: meetings[id].filter(|_| !targets.is_empty()).map(|block| block as Pc),
+            reconvergence_point: reconvergence_points[id].filter(|_| !targets.is_empty()).map(|block| block as Pc),
             closes_loop: targets.iter().any(|&target| graph.is_back_edge(id, target)),
             polls: targets
                 .iter()
@@ -85,9 +85,12 @@ pub fn emit(
             balance_pipes(&mut code[start..]);
         }
     }
-    let meeting_blocks: FxHashSet<BlockId> =
-        meetings.iter().zip(splits).filter_map(|(meeting, &splits)| meeting.filter(|_| splits)).collect();
-    for block in meeting_blocks {
+    let reconvergence_blocks: FxHashSet<BlockId> = reconvergence_points
+        .iter()
+        .zip(splits)
+        .filter_map(|(reconvergence_point, &splits)| reconvergence_point.filter(|_| splits))
+        .collect();
+    for block in reconvergence_blocks {
         code[starts[block] as usize].cost.instructions += config.instruction_set.reconvergence_instructions;
     }
     if routine == 0 {
@@ -97,7 +100,11 @@ pub fn emit(
         charge_parameter_loads(code, &starts, &graph.weights());
     }
     for emitted in &mut code[first..] {
-        emitted.targets.iter_mut().chain(&mut emitted.meeting).for_each(|block| *block = starts[*block as usize]);
+        emitted
+            .targets
+            .iter_mut()
+            .chain(&mut emitted.reconvergence_point)
+            .for_each(|block| *block = starts[*block as usize]);
     }
 }
 

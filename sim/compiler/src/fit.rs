@@ -1,4 +1,4 @@
-//! Fits an optimised function under its register cap: relief, scheduling and allocation.
+//! Fits an optimised function under its register cap: pressure reduction, scheduling and allocation.
 
 use rustc_hash::FxHashMap;
 
@@ -8,7 +8,7 @@ use super::analysis::graph::Graph;
 use super::analysis::liveness::Liveness;
 use super::analysis::range_maximum::RangeMaximum;
 use super::analysis::spans::{is_in, peak, pressure, visit_spans};
-use super::function::{Function, Source, Tag};
+use super::function::{Function, RegisterOrigin, Tag};
 use super::instr::Class;
 use super::link::Compiled;
 use super::lower::layout::Segment;
@@ -27,7 +27,7 @@ pub enum Role {
 
 pub fn fit(mut function: Function, frame: Segment, role: Role, cap: u32, config: &Config) -> Compiled {
     let demand = demand(&function, config);
-    let must_spill = relieve(&mut function, config, demand, cap, role != Role::Alone) > cap;
+    let must_spill = reduce_pressure(&mut function, config, demand, cap, role != Role::Alone) > cap;
     let splits = Divergence::of(&function, role == Role::Callee).splits;
     let free = budget::at_same_occupancy(config, demand).min(cap);
     let allocated = schedule_and_allocate(&function, config, free, cap, must_spill, role);
@@ -36,7 +36,7 @@ pub fn fit(mut function: Function, frame: Segment, role: Role, cap: u32, config:
 
 /// A value of the source that is spilled.
 pub struct Spill {
-    pub source: Source,
+    pub source: RegisterOrigin,
     pub is_pinned: bool,
     /// Where the most values are live while it is, and how many.
     pub line: u32,
@@ -44,7 +44,7 @@ pub struct Spill {
 }
 
 fn explain_spills(function: &Function, spilled: &[(Tag, u32)]) -> Vec<Spill> {
-    let mut spills: FxHashMap<Source, Spill> = FxHashMap::default();
+    let mut spills: FxHashMap<RegisterOrigin, Spill> = FxHashMap::default();
     for (tag, line, source) in spilled.iter().filter_map(|&(tag, line)| Some((tag, line, tag.source?))) {
         spills.entry(source).or_insert(Spill { source, is_pinned: false, line, pressure: 0 }).is_pinned |=
             tag.is_pinned();
@@ -75,12 +75,18 @@ fn explain_spills(function: &Function, spilled: &[(Tag, u32)]) -> Vec<Spill> {
 /// The most pinned values that are live at once.
 pub fn pinned_demand(function: &Function) -> u32 {
     let is_pinned = |reg| is_in(Class::General)(reg) && function.registers[reg].is_pinned();
-    if function.registers.has_wish(Home::Register) { peak(function, is_pinned) as u32 } else { 0 }
+    if function.registers.has_hint(Home::Register) { peak(function, is_pinned) as u32 } else { 0 }
 }
 
 /// Frees registers by means cheaper than spilling, until the demand is within `cap` or they run out. Returns what is
 /// left of it.
-fn relieve(function: &mut Function, config: &Config, mut needed: u32, cap: u32, makes_or_takes_calls: bool) -> u32 {
+fn reduce_pressure(
+    function: &mut Function,
+    config: &Config,
+    mut needed: u32,
+    cap: u32,
+    makes_or_takes_calls: bool,
+) -> u32 {
     if function.is_debug_build {
         return needed;
     }

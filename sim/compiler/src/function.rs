@@ -63,26 +63,26 @@ impl Function {
 
 /// What a virtual register stands for in the source.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Source {
+pub enum RegisterOrigin {
     Register(FunctionId, RegisterId),
     Variable(ObjectId),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Tag {
-    pub source: Option<Source>,
+    pub source: Option<RegisterOrigin>,
     /// Where the user wants it.
-    pub wish: Option<Home>,
+    pub hint: Option<Home>,
 }
 
 impl Tag {
     pub fn is_pinned(self) -> bool {
-        self.wish == Some(Home::Register)
+        self.hint == Some(Home::Register)
     }
 
     /// For two registers that become one.
     pub fn merged(self, other: Tag) -> Tag {
-        std::cmp::max_by_key(other, self, |tag| (tag.wish.is_some(), tag.source.is_some()))
+        std::cmp::max_by_key(other, self, |tag| (tag.hint.is_some(), tag.source.is_some()))
     }
 }
 
@@ -107,8 +107,8 @@ impl RegisterSupply {
         &mut self.0
     }
 
-    pub fn has_wish(&self, home: Home) -> bool {
-        self.0.iter().any(|tag| tag.wish == Some(home))
+    pub fn has_hint(&self, home: Home) -> bool {
+        self.0.iter().any(|tag| tag.hint == Some(home))
     }
 }
 

@@ -129,7 +129,7 @@ pub enum Operation {
     FrameAddress,
     /// A copy of the low word of a variable's address, gone once variables are placed. The second operand is how far that
     /// address is from the variable's start in its own space.
-    Anchor(ObjectId),
+    BaseAddress(ObjectId),
     /// Asks for a home for the variable that its operand points to.
     Mark(Home),
     Load(Access),
@@ -321,7 +321,7 @@ impl Operation {
             | ReadSpecial(_)
             | ToGeneric(_)
             | FrameAddress
-            | Anchor(_)
+            | BaseAddress(_)
             | Mark(_) => Effect::None,
             Load(access) if access.order == Order::Weak => Effect::Reads(access.space),
             // Textures cannot change during a launch.

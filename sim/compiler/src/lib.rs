@@ -1,6 +1,11 @@
 //! The back end, in the place of ptxas: from the IR to a program in physical registers.
 //!
 //! This crate is internal to gpusim and makes no promise of stability.
+//!
+//! A kernel is lowered to basic blocks of 32-bit operations, its variables are placed in their spaces, and the passes
+//! of `optimize` run. `fit` then schedules each function and allocates its registers under the cap, `emit` lays out the
+//! code, and `link` joins the functions into one program. The simulator executes that program, so a spill is a real
+//! store and load, and a wrong allocation gives a wrong result.
 
 mod allocate;
 mod analysis;
@@ -36,7 +41,7 @@ pub use self::link::MIN_FRAME_BYTES;
 use self::link::{Compiled, link};
 pub use self::listing::ListedInstruction;
 use self::lower::call_graph::{CallGraph, instructions};
-use self::lower::layout::{Layout, Segment};
+use self::lower::layout::{Segment, VariableLayout};
 use self::lower::objects::Objects;
 use self::optimize::{Optimizer, prepare, variables_by_function};
 use self::passes::unroll::branches_not_to_unroll;
@@ -113,7 +118,7 @@ pub fn compile(
     let calls = CallGraph::new(module, kernel, config);
     proposals::check_recursion(module, &calls, config)?;
 
-    let layout = Layout::new(module, kernel, &calls);
+    let layout = VariableLayout::new(module, kernel, &calls);
     let mut objects = Objects::default();
     let (mut functions, mut frames) = lower_all(loaded, &calls, &layout, &mut objects, config)?;
 
@@ -125,7 +130,7 @@ pub fn compile(
         placement: &placement,
         names,
         variables: variables_by_function(&placement, kernel),
-        moves_arrays_to_registers: placement.wishes.contains(&Some(Home::Register)),
+        moves_arrays_to_registers: placement.hints.contains(&Some(Home::Register)),
         parameter_bytes: layout.parameters.bytes,
         not_unrolled: branches_not_to_unroll(module, &calls.reachable),
         unresolved_lines: Vec::new(),
@@ -216,7 +221,7 @@ fn requests(names: Names, config: &Config) -> Result<Vec<Request>, CompileError>
 fn lower_all(
     loaded: &LoadedModule,
     calls: &CallGraph,
-    layout: &Layout,
+    layout: &VariableLayout,
     objects: &mut Objects,
     config: &Config,
 ) -> Result<(Vec<Function>, Vec<Segment>), CompileError> {

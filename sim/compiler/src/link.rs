@@ -12,7 +12,7 @@ use super::fit::Spill;
 use super::function::Function;
 use super::instr::{Class, Instr, Operation, Origin};
 use super::lower::call_graph::CallGraph;
-use super::lower::layout::{Layout, Segment};
+use super::lower::layout::{Segment, VariableLayout};
 use super::place::Arrangement;
 use super::program::{Emitted, Pc, Program, Routine};
 use gpusim_arch::Registers;
@@ -38,7 +38,7 @@ pub fn link(
     loaded: &LoadedModule,
     functions: Vec<Compiled>,
     calls: &CallGraph,
-    layout: Layout,
+    layout: VariableLayout,
     arrangement: &Arrangement,
     config: &Config,
     cap: u32,

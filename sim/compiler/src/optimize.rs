@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::demand;
-use super::function::{Function, Source};
+use super::function::{Function, RegisterOrigin};
 use super::instr::ObjectId;
 use super::place::summary::{Cause, Reason};
 use super::place::{Names, Placement};
@@ -23,7 +23,7 @@ pub struct Optimizer<'a> {
     pub not_unrolled: FxHashSet<u32>,
     /// The lines of accesses whose space had to be guessed.
     pub unresolved_lines: Vec<u32>,
-    pub in_local: Vec<(Source, Reason)>,
+    pub in_local: Vec<(RegisterOrigin, Reason)>,
 }
 
 /// Those in each function's frame. The kernel also has those that are in none.
@@ -52,8 +52,10 @@ impl Optimizer<'_> {
         use passes::*;
         let is_kernel = function.id == self.names.functions[0];
         let took_requested = promote_arrays::requested(function, self.placement).map_err(|(object, reason)| {
-            let message =
-                format!("`{}` cannot move to registers: it has {reason}", self.names.of(Source::Variable(object)));
+            let message = format!(
+                "`{}` cannot move to registers: it has {reason}",
+                self.names.of(RegisterOrigin::Variable(object))
+            );
             let has_addressable = self.config.proposals.addressable_registers.is_some();
             let error = if reason.cause == Cause::DynamicIndex && is_kernel && !has_addressable {
                 self.config.lacks(format!("{message}. That needs addressable registers"), "addressable_registers")
@@ -77,10 +79,10 @@ impl Optimizer<'_> {
         ));
         if took_requested || took_frame == Ok(true) {
             split_live_ranges::run(function);
-            spread_wishes::run(function);
+            spread_hints::run(function);
             self.clean_up(function);
         }
-        if function.registers.has_wish(Home::Local) {
+        if function.registers.has_hint(Home::Local) {
             coalesce_copies::run(function);
             self.in_local.extend(demote_registers::run(function, is_kernel));
             split_live_ranges::run(function);
@@ -130,7 +132,7 @@ impl Optimizer<'_> {
         eliminate_dead_code::run(function);
         narrow_loads::run(function);
         let demand = demand(function, config);
-        hoist_invariants::run(function, (budget::at_same_occupancy(config, demand) - demand) as usize / 2);
+        licm::run(function, (budget::at_same_occupancy(config, demand) - demand) as usize / 2);
 
         coalesce_copies::run(function);
         simplify_flow::run(function);
@@ -138,12 +140,12 @@ impl Optimizer<'_> {
         split_live_ranges::run(function);
         self.clean_up(function);
         fold_addresses::run(function);
-        reuse_values::run(function);
+        cse::run(function);
         self.clean_up(function);
         merge_accesses::run(function);
         if config.emulates_block_memory() {
             emulate_block_base::run(function, instruction_set.narrow_addresses);
-            reuse_values::run(function);
+            cse::run(function);
             self.clean_up(function);
         }
 

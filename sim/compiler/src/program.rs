@@ -142,7 +142,7 @@ pub struct Emitted {
     /// Where a jump, a switch or a direct call goes.
     pub targets: SmallVec<[Pc; 1]>,
     /// Where lanes that part here meet again.
-    pub meeting: Option<Pc>,
+    pub reconvergence_point: Option<Pc>,
     /// One of its targets is the header of a loop that it is in.
     pub closes_loop: bool,
     /// It closes a loop that may be waiting for another thread.

@@ -8,7 +8,7 @@ pub mod machine;
 mod memory;
 pub mod options;
 pub mod report;
-pub mod residence;
+pub mod resources;
 mod timing;
 mod trace;
 

@@ -14,16 +14,16 @@ use super::code::{Code, Definition, instructions};
 /// What the extern area promises.
 const SLOT_ALIGN: u32 = 256;
 
-pub struct Layout {
+pub struct SlotLayout {
     /// By the kernel, or `None` where every function agrees.
     offsets: FxHashMap<(Option<FunctionId>, VariableId), u64>,
     pub slot_bytes: u64,
     pub align: u32,
 }
 
-impl Layout {
+impl SlotLayout {
     pub fn new(code: &Code, sizes: Sizes) -> Self {
-        let mut layout = Layout { offsets: FxHashMap::default(), slot_bytes: 0, align: SLOT_ALIGN };
+        let mut layout = SlotLayout { offsets: FxHashMap::default(), slot_bytes: 0, align: SLOT_ALIGN };
         let (kernels, others): (Vec<_>, Vec<_>) = code.functions.iter().partition(|f| code.function(f).is_kernel);
         let common_end = layout.place(code, None, &others, sizes.dynamic_block_bytes.unwrap_or(0).into());
         let ends = kernels.iter().map(|kernel| layout.place(code, Some(kernel.id), &[kernel], common_end));

@@ -17,7 +17,7 @@ use crate::ParseError;
 use crate::error::{Result, fail};
 use code::Code;
 use edits::Edits;
-use layout::Layout;
+use layout::SlotLayout;
 use outline::Outline;
 use pool::Pool;
 use rewrite::Rewriter;
@@ -54,7 +54,7 @@ fn lower_valid(text: &str, sizes: Sizes) -> Result<Lowered> {
     let outline = Outline::read(text)?;
     let code = Code::new(text, &outline)?;
     let usage = Usage::new(&code)?;
-    let layout = Layout::new(&code, sizes);
+    let layout = SlotLayout::new(&code, sizes);
     let pool = usage.first_use.map(|at| Pool::new(&code.module, &layout, sizes, at)).transpose()?;
     if let Some(name) = outline.reserved_name.filter(|_| pool.is_some() || usage.has_scratch) {
         fail!(name.at, "`{}` may clash with the names that lowering adds; rename it", name.text);

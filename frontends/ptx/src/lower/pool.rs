@@ -7,7 +7,7 @@ use gpusim_ir::diagnostic::{Code, Setting};
 use gpusim_ir::{Module, Space};
 
 use super::Sizes;
-use super::layout::Layout;
+use super::layout::SlotLayout;
 use crate::error::{Error, Result, fail};
 
 /// The words lie a sector apart, so that the SMs' atomics do not wait for one another.
@@ -36,7 +36,7 @@ impl Sizes {
 
 impl Pool {
     /// Errors point `at` the first use.
-    pub fn new(module: &Module, layout: &Layout, sizes: Sizes, at: usize) -> Result<Self> {
+    pub fn new(module: &Module, layout: &SlotLayout, sizes: Sizes, at: usize) -> Result<Self> {
         let target = module.target.as_deref().unwrap_or_default().trim_matches(|c: char| !c.is_ascii_digit());
         let (target, version) = (target.parse().unwrap_or(0), module.version.unwrap_or_default());
         if target < 20 {

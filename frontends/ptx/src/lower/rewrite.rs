@@ -6,7 +6,7 @@ use gpusim_ir::{Access, Instruction, Op, Operand, Space, Special, Type};
 use super::Sizes;
 use super::code::{Code, Definition, ends_thread, instructions};
 use super::edits::Edits;
-use super::layout::Layout;
+use super::layout::SlotLayout;
 use super::outline::{Outline, Statement, span};
 use super::pool::Pool;
 use super::usage::Usage;
@@ -20,7 +20,7 @@ pub struct Rewriter<'r> {
     pub text: &'r str,
     pub code: &'r Code<'r>,
     pub usage: &'r Usage,
-    pub layout: &'r Layout,
+    pub layout: &'r SlotLayout,
     pub pool: Option<&'r Pool>,
     pub sizes: Sizes,
     pub edits: Edits,

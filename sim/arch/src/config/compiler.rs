@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 pub struct InstructionSet {
     /// Instructions that every kernel starts with, such as setting the stack pointer.
     pub prologue_instructions: u32,
-    /// Instructions that set up and complete each meeting of lanes that may have parted.
+    /// Instructions that set up and complete each reconvergence of lanes that may have parted.
     pub reconvergence_instructions: u32,
     /// Words that a function which makes calls saves for its return.
     pub link_words: u32,

@@ -180,15 +180,15 @@ pub struct Interconnect {
     /// A store joins a waiting one to the same sectors among this many latest requests.
     #[serde(default)]
     pub combined_stores: u32,
-    pub clusters: Option<Clusters>,
+    pub clusters: Option<SmGroups>,
     /// Stores stall once the request link is this far behind.
     pub queue_cycles: u32,
 }
 
 /// Groups of SMs that share one port of the interconnect. SM n is in cluster n mod `count`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct Clusters {
+#[serde(deny_unknown_fields, rename = "Clusters")]
+pub struct SmGroups {
     pub count: u32,
     /// Up to this many reads of the same sectors, in flight at once, are one read of L2.
     pub merged_reads: u32,

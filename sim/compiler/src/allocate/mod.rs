@@ -1,4 +1,9 @@
 //! Register allocation: spill until the pressure fits, then colour.
+//!
+//! Predicates are allocated first, because a spilled predicate takes a general register. For each class, `spill` keeps
+//! values elsewhere until no more are live at once than the cap allows, and `color` gives each a physical register.
+//! Where the colours do not suffice although the pressure fits, `shuffle` adds moves. In debug builds, `check` then
+//! proves the result.
 
 #[cfg(debug_assertions)]
 mod check;

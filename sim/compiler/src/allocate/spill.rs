@@ -45,7 +45,7 @@ pub fn spill(
         is_dirty: function.per_register(false),
         is_resident: function.per_register(false),
         resident: Vec::new(),
-        has_pinned: function.registers.has_wish(Home::Register),
+        has_pinned: function.registers.has_hint(Home::Register),
         supply: std::mem::take(&mut function.registers),
         out: Vec::new(),
         place: 0,

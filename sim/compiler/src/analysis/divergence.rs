@@ -1,7 +1,7 @@
 //! Which values may differ between the lanes of a warp, and which code may run with only some of them.
 
 use super::graph::Graph;
-use super::reconvergence::meeting_points;
+use super::reconvergence::reconvergence_points;
 use super::sweeps::Sweeps;
 use crate::function::{Function, RegMap};
 use crate::instr::{Instr, Operation};
@@ -19,7 +19,7 @@ impl Divergence {
     /// A function that is called may be called by any of the lanes.
     pub fn of(function: &Function, is_called: bool) -> Self {
         let graph = Graph::of(function);
-        let meetings = meeting_points(function, &graph);
+        let reconvergence_points = reconvergence_points(function, &graph);
         let mut found = Divergence {
             varies: function.per_register(false),
             splits: vec![false; function.blocks.len()],
@@ -40,7 +40,7 @@ impl Divergence {
                 // What lies past a block that is already marked gets marked by the branch that marked it.
                 let mut pending = graph.successors[id].to_vec();
                 while let Some(next) = pending.pop() {
-                    if Some(next) != meetings[id] && !std::mem::replace(&mut found.is_partial[next], true) {
+                    if Some(next) != reconvergence_points[id] && !std::mem::replace(&mut found.is_partial[next], true) {
                         sweeps.revisit_block(next);
                         pending.extend(&graph.successors[next]);
                     }

@@ -9,8 +9,8 @@ const WHOLE_WARP_IMPORTANCE: u64 = 1 << 24;
 
 /// Each block's immediate post-dominator, disregarding lanes that leave for good.
 ///
-/// With those counted, one early `return` or failed `assert` would put off every meeting around it to the kernel's end.
-pub fn meeting_points(function: &Function, graph: &Graph) -> Vec<Option<BlockId>> {
+/// With those counted, one early `return` or failed `assert` would put off every reconvergence around it to the kernel's end.
+pub fn reconvergence_points(function: &Function, graph: &Graph) -> Vec<Option<BlockId>> {
     let count = function.blocks.len();
     let dead_ends = dead_ends(function, graph);
     let mut is_cut = vec![false; count];
@@ -40,7 +40,10 @@ pub fn meeting_points(function: &Function, graph: &Graph) -> Vec<Option<BlockId>
 
     let kept = |block: BlockId| if is_cut[block] { Edges::new() } else { graph.predecessors[block].clone() };
     let reversed = Graph::new((0..count).map(kept).chain([ends]).collect(), count);
-    reversed.dominators()[..count].iter().map(|meeting| meeting.filter(|&block| block != count)).collect()
+    reversed.dominators()[..count]
+        .iter()
+        .map(|reconvergence_point| reconvergence_point.filter(|&block| block != count))
+        .collect()
 }
 
 fn mark_backwards(graph: &Graph, from: BlockId, is_cut: &[bool], marked: &mut [bool]) {

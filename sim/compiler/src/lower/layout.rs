@@ -33,7 +33,7 @@ impl Segment {
     }
 }
 
-pub struct Layout {
+pub struct VariableLayout {
     pub addresses: FxHashMap<VariableId, u64>,
     pub parameters: Segment,
     /// By parameter: the space that its `.ptr` names.
@@ -42,7 +42,7 @@ pub struct Layout {
     pub module_locals: Segment,
 }
 
-impl Layout {
+impl VariableLayout {
     pub fn new(module: &Module, kernel: FunctionId, calls: &CallGraph) -> Self {
         let (mut addresses, mut pointee_spaces) = (FxHashMap::default(), Vec::new());
         let [mut parameters, mut module_locals] = <[Segment; 2]>::default();
@@ -59,6 +59,6 @@ impl Layout {
                 addresses.insert(id, module_locals.place_variable(variable));
             }
         }
-        Layout { addresses, parameters, pointee_spaces, module_locals }
+        VariableLayout { addresses, parameters, pointee_spaces, module_locals }
     }
 }

@@ -51,7 +51,7 @@ impl Lowering<'_> {
         op: impl Fn(Access) -> Operation,
     ) -> Lowered {
         let mut words = self.address(scope, instruction.operands[0], &mut access.space)?;
-        words[0] = self.anchor_in_depot(scope, instruction, words[0], false).unwrap_or(words[0]);
+        words[0] = self.base_address_in_depot(scope, instruction, words[0], false).unwrap_or(words[0]);
         words.extend(self.operands(scope, &instruction.operands[1..], operands)?);
         let results = self.results(scope, instruction, results);
         if matches!(access.order, Order::Release | Order::AcquireRelease) {

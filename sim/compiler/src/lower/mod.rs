@@ -16,7 +16,7 @@ mod wmma;
 use rustc_hash::FxHashMap;
 
 use self::call_graph::CallGraph;
-use self::layout::{Layout, Segment};
+use self::layout::{Segment, VariableLayout};
 use self::objects::{Depot, Objects};
 use self::scope::Scope;
 use super::CompileError;
@@ -37,7 +37,7 @@ pub fn lower(
     loaded: &LoadedModule,
     id: FunctionId,
     calls: &CallGraph,
-    layout: &Layout,
+    layout: &VariableLayout,
     objects: &mut Objects,
     config: &Config,
 ) -> Result<(Function, Segment), CompileError> {
@@ -80,7 +80,7 @@ struct Lowering<'a> {
     loaded: &'a LoadedModule,
     module: &'a ir::Module,
     calls: &'a CallGraph,
-    layout: &'a Layout,
+    layout: &'a VariableLayout,
     objects: &'a mut Objects,
     id: FunctionId,
     has_tagged_pointers: bool,

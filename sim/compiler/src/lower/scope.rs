@@ -6,7 +6,7 @@ use smallvec::smallvec;
 use super::Lowering;
 use super::objects::Depot;
 use crate::CompileError;
-use crate::function::{Source, Tag};
+use crate::function::{RegisterOrigin, Tag};
 use crate::instr::{Class, Operands, Operation, Reg, Results, Value};
 use gpusim_ir::{self as ir, FunctionId, Opcode, Operand, RegisterId, Special, Type, VariableId};
 
@@ -46,7 +46,7 @@ impl Lowering<'_> {
     pub(super) fn register(&mut self, scope: &mut Scope, register: RegisterId) -> Results {
         if scope.registers[register.index()].is_empty() {
             let words = self.fresh_words(self.register_type(scope, register));
-            let tag = Tag { source: Some(Source::Register(scope.function, register)), wish: None };
+            let tag = Tag { source: Some(RegisterOrigin::Register(scope.function, register)), hint: None };
             words.iter().for_each(|&word| self.registers[word] = tag);
             scope.registers[register.index()] = words;
         }

@@ -35,8 +35,8 @@ impl Lowering<'_> {
             _ if has_double && self.module.maps_f64_to_f32 => self.demoted(op, &results, &operands),
             _ => self.emit(Operation::Compute(op), &results, &operands),
         }
-        if let Some(anchored) = self.anchor_in_depot(scope, instruction, results[0].into(), true) {
-            self.copy_words(&results, &[anchored]);
+        if let Some(has_base_address) = self.base_address_in_depot(scope, instruction, results[0].into(), true) {
+            self.copy_words(&results, &[has_base_address]);
         }
         Ok(())
     }

@@ -1,4 +1,4 @@
-//! The addresses of variables. Those that can be placed pass through an anchor, which placement later binds.
+//! The addresses of variables. Those that can be placed pass through a base address instruction, which placement later binds.
 
 use super::Lowering;
 use super::objects::is_sized_at_launch;
@@ -41,7 +41,7 @@ impl Lowering<'_> {
             return Ok([low, Value::ZERO]);
         }
         let object = self.objects.whole(self.module, id, frame);
-        Ok([self.anchor(object, low, offset as u64), Value::ZERO])
+        Ok([self.base_address(object, low, offset as u64), Value::ZERO])
     }
 
     /// That of a variable which cannot be placed. It passes through a copy, so that the checks can follow it.
@@ -68,15 +68,19 @@ impl Lowering<'_> {
         self.compute(Opcode::Add, Type::U32, &[base.into(), offset])
     }
 
-    fn anchor(&mut self, object: ObjectId, low: Value, from_start: u64) -> Value {
-        let anchored = self.fresh(Class::General);
-        self.emit_unguarded(Operation::Anchor(object), &[anchored], &[low, Value::Constant(from_start as u32)]);
-        anchored.into()
+    fn base_address(&mut self, object: ObjectId, low: Value, from_start: u64) -> Value {
+        let has_base_address = self.fresh(Class::General);
+        self.emit_unguarded(
+            Operation::BaseAddress(object),
+            &[has_base_address],
+            &[low, Value::Constant(from_start as u32)],
+        );
+        has_base_address.into()
     }
 
     /// If the instruction uses a base register of the depot, ties `low` to the part that it reaches. `low` is the
     /// result of an addition, or else the base of an access.
-    pub(super) fn anchor_in_depot(
+    pub(super) fn base_address_in_depot(
         &mut self,
         scope: &Scope,
         instruction: &Instruction,
@@ -88,7 +92,7 @@ impl Lowering<'_> {
         let frame = (self.id, self.frame_offset(depot.variable));
         let (object, start) = self.objects.part(self.module, depot, frame, used.offset);
         let address = if is_sum { used.offset } else { 0 } + if used.is_generic { LOCAL_WINDOW } else { 0 };
-        Some(self.anchor(object, low, address.wrapping_sub(start)))
+        Some(self.base_address(object, low, address.wrapping_sub(start)))
     }
 
     pub(super) fn mark(&mut self, scope: &mut Scope, operand: Operand, home: Home, is_pointer: bool) {
@@ -97,7 +101,7 @@ impl Lowering<'_> {
         if is_pointer {
             self.emit(Operation::Mark(home), &[], &[words[0].into()]);
         } else {
-            words.into_iter().for_each(|word| self.registers[word].wish = Some(home));
+            words.into_iter().for_each(|word| self.registers[word].hint = Some(home));
         }
     }
 }

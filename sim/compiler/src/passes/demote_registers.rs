@@ -3,19 +3,19 @@
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use crate::function::{Function, Source};
+use crate::function::{Function, RegisterOrigin};
 use crate::instr::{Class, Instr, Operation, Reg, Value};
 use crate::place::summary::{Cause, Reason};
 use gpusim_ir::{Access, Home, Space, Type};
 
 /// Returns what it moved.
-pub fn run(function: &mut Function, is_kernel: bool) -> Vec<(Source, Reason)> {
+pub fn run(function: &mut Function, is_kernel: bool) -> Vec<(RegisterOrigin, Reason)> {
     let Function { blocks, registers, array_bytes, .. } = function;
     let mut offsets: FxHashMap<Reg, u32> = FxHashMap::default();
     let mut demoted = Vec::new();
     for block in blocks {
         for instr in std::mem::take(&mut block.instrs) {
-            let is_wanted = |&reg: &Reg| reg.class() == Class::General && registers[reg].wish == Some(Home::Local);
+            let is_wanted = |&reg: &Reg| reg.class() == Class::General && registers[reg].hint == Some(Home::Local);
             let mut loaded: SmallVec<[Reg; 4]> = instr.uses().filter(is_wanted).collect();
             loaded.dedup();
             let stored: SmallVec<[Reg; 4]> = instr.results.iter().copied().filter(is_wanted).collect();

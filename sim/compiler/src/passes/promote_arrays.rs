@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
-use crate::function::{Function, Source, Tag};
+use crate::function::{Function, RegisterOrigin, Tag};
 use crate::instr::{Class, Instr, ObjectId, Operation, Reg, Value};
 use crate::place::summary::{Cause, Reason};
 use crate::place::{Binding, Hindrance, Placement};
@@ -71,7 +71,7 @@ pub fn reasons(
     variables: &[ObjectId],
     is_kernel: bool,
     kept: Option<Reason>,
-) -> Vec<(Source, Reason)> {
+) -> Vec<(RegisterOrigin, Reason)> {
     let mut own: FxHashMap<ObjectId, Reason> = FxHashMap::default();
     for instr in function.instrs().filter(|_| is_kernel) {
         if let (Some(object), Err(reason)) = (instr.object, first_word(instr, 0..function.array_bytes)) {
@@ -89,11 +89,11 @@ pub fn reasons(
         let unoptimised = kept.filter(|reason| reason.cause == Cause::DebugBuild);
         must_stay.or(unoptimised).or(of_frame.and(escape.or(own.get(&id).copied())).or(of_frame))
     };
-    in_frame.filter_map(|&id| Some((Source::Variable(id), explain(id, placement.objects[id].line)?))).collect()
+    in_frame.filter_map(|&id| Some((RegisterOrigin::Variable(id), explain(id, placement.objects[id].line)?))).collect()
 }
 
 fn must_stay(object: ObjectId, placement: &Placement) -> Option<Cause> {
-    if placement.wishes[object.0] == Some(Home::Local) {
+    if placement.hints[object.0] == Some(Home::Local) {
         return Some(Cause::Requested);
     }
     placement.objects[object].bytes.is_none().then_some(Cause::SizedAtLaunch)
@@ -108,8 +108,8 @@ fn promote(function: &mut Function, placement: &Placement, word_of: impl Fn(&Ins
                 continue;
             };
             let tag = Tag {
-                source: instr.object.map(Source::Variable),
-                wish: instr.object.and_then(|object| placement.wishes[object.0]),
+                source: instr.object.map(RegisterOrigin::Variable),
+                hint: instr.object.and_then(|object| placement.hints[object.0]),
             };
             let words = (first..)
                 .map(|word| *registers.entry(word).or_insert_with(|| function.registers.tagged(Class::General, tag)));

@@ -1,4 +1,4 @@
-//! Rewrites anchors to the addresses that variables were given, and the accesses of those that moved.
+//! Rewrites base address instructions to the addresses that variables were given, and the accesses of those that moved.
 
 use rustc_hash::FxHashMap;
 
@@ -75,7 +75,7 @@ pub fn bind(function: &mut Function, placement: &Placement, has_tagged_pointers:
         for instr in std::mem::replace(&mut block.instrs, std::mem::take(&mut prologue)) {
             let mut code = Code { registers, instrs: &mut block.instrs, position: instr.position };
             match (instr.op, instr.object) {
-                (Operation::Anchor(object), _) => binder.anchor(&instr, object, &mut code),
+                (Operation::BaseAddress(object), _) => binder.base_address(&instr, object, &mut code),
                 (Operation::Mark(_), _) => {}
                 (_, Some(object)) => binder.access(instr, object, &mut code),
                 _ => block.instrs.push(instr),
@@ -92,18 +92,18 @@ struct Binder<'a> {
 }
 
 impl Binder<'_> {
-    fn anchor(&self, anchor: &Instr, object: ObjectId, code: &mut Code) {
+    fn base_address(&self, base_address: &Instr, object: ObjectId, code: &mut Code) {
         let mut address = match self.placement.arrangement.bindings[object.0] {
-            Binding::Shifted(shift) => code.sum(anchor.operands[0], shift),
-            Binding::Moved { pointer, .. } => code.sum(anchor.operands[1], Value::Constant(pointer)),
+            Binding::Shifted(shift) => code.sum(base_address.operands[0], shift),
+            Binding::Moved { pointer, .. } => code.sum(base_address.operands[1], Value::Constant(pointer)),
         };
         if self.has_tagged_pointers {
             let tag = tag_of(self.placement.objects[object].space) as u32;
             // An address that comes from the depot's generic base has it already.
-            let is_generic = anchor.operands[1].constant().is_some_and(|offset| offset as i32 >= tag as i32 / 2);
+            let is_generic = base_address.operands[1].constant().is_some_and(|offset| offset as i32 >= tag as i32 / 2);
             address = code.sum(address, Value::Constant(if is_generic { 0 } else { tag }));
         }
-        code.instrs.push(anchor.replaced(Operation::Copy, &anchor.results, &[address]));
+        code.instrs.push(base_address.replaced(Operation::Copy, &base_address.results, &[address]));
     }
 
     fn access(&self, mut instr: Instr, object: ObjectId, code: &mut Code) {

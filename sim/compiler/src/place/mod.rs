@@ -1,4 +1,8 @@
 //! Placement: which storage backs each variable. A variable keeps its scope, so a move changes costs and not results.
+//!
+//! Lowering takes each variable's address through a base address instruction. `trace` follows that address to the
+//! accesses that it reaches, and notes anything that would stop a move, such as an address that escapes. `arrange` lays
+//! the variables out in their spaces, and `bind` rewrites the addresses, and the accesses of the variables that moved.
 
 mod arrange;
 mod bind;
@@ -16,11 +20,11 @@ pub use self::trace::Hindrance;
 use self::trace::{Findings, Obstacle};
 use super::CompileError;
 use super::CompileOptions;
-use super::function::{Function, Source};
+use super::function::{Function, RegisterOrigin};
 use super::instr::ObjectId;
 use super::lower::call_graph::CallGraph;
 use super::lower::objects::Objects;
-use super::passes::spread_wishes;
+use super::passes::spread_hints;
 use gpusim_arch::config::Config;
 use gpusim_ir::diagnostic::Code;
 use gpusim_ir::{Home, Module, Space};
@@ -28,7 +32,7 @@ use gpusim_ir::{Home, Module, Space};
 /// Each list is by object.
 pub struct Placement {
     pub objects: Objects,
-    pub wishes: Vec<Option<Home>>,
+    pub hints: Vec<Option<Home>>,
     /// What lives in addressable registers has its address in local memory, so that is its home here.
     pub homes: Vec<Home>,
     pub obstacles: Vec<Option<Obstacle>>,
@@ -47,16 +51,16 @@ pub fn place(
     let names = Names { module, functions: &calls.reachable, objects: &objects, options };
     let mut findings = Findings { obstacles: objects.iter().map(|_| None).collect(), marks: Vec::new() };
     functions.iter_mut().for_each(|function| trace::trace(function, &objects, &mut findings));
-    let wishes = wishes(functions, &findings, names)?;
+    let hints = hints(functions, &findings, names)?;
     let mut obstacles = findings.obstacles;
     // Each function has registers of its own.
     for instr in functions[1..].iter().flat_map(Function::instrs) {
         let is_kernels = |id: &ObjectId| objects[*id].frame.is_some_and(|(owner, _)| owner == calls.reachable[0]);
-        if let Some(id) = instr.object.filter(is_kernels).filter(|id| wishes[id.0] == Some(Home::Register)) {
+        if let Some(id) = instr.object.filter(is_kernels).filter(|id| hints[id.0] == Some(Home::Register)) {
             obstacles[id.0].get_or_insert(Obstacle { hindrance: Hindrance::OtherFunction, line: instr.position.line });
         }
     }
-    let home = |(id, _): (ObjectId, _)| home(id, wishes[id.0], obstacles[id.0], names, calls, config);
+    let home = |(id, _): (ObjectId, _)| home(id, hints[id.0], obstacles[id.0], names, calls, config);
     let homes = objects.iter().map(home).collect::<Result<Vec<_>, _>>()?;
 
     let arrangement = arrange::arrange(
@@ -64,7 +68,7 @@ pub fn place(
         &homes,
         &phases::phases(functions, &obstacles, homes.iter().filter(|&&home| home == Home::Block).count() > 1),
     );
-    let placement = Placement { objects, wishes, homes, obstacles, arrangement };
+    let placement = Placement { objects, hints, homes, obstacles, arrangement };
     let referents = provenance::referents(&placement, calls.reachable[0]);
     for function in functions {
         provenance::note(function, &referents);
@@ -76,15 +80,15 @@ pub fn place(
     Ok(placement)
 }
 
-/// Notes the wishes for registers in their tags, and returns those for variables. The options override markers.
-fn wishes(functions: &mut [Function], findings: &Findings, names: Names) -> Result<Vec<Option<Home>>, CompileError> {
-    let mut wishes = vec![None; findings.obstacles.len()];
+/// Notes the placement hints for registers in their tags, and returns those for variables. The options override markers.
+fn hints(functions: &mut [Function], findings: &Findings, names: Names) -> Result<Vec<Option<Home>>, CompileError> {
+    let mut hints = vec![None; findings.obstacles.len()];
     for &(object, home, line) in &findings.marks {
         let unknown = || {
             let message = "cannot tell which variable this marker is about; unoptimised code, as from -G, hides that";
             CompileError::new(Code::Placement.error(message), line)
         };
-        wishes[object.ok_or_else(unknown)?.0] = Some(home);
+        hints[object.ok_or_else(unknown)?.0] = Some(home);
     }
     let mut for_registers = FxHashMap::default();
     for &(ref name, home) in &names.options.placements {
@@ -95,21 +99,21 @@ fn wishes(functions: &mut [Function], findings: &Findings, names: Names) -> Resu
         if !registers.is_empty() && !matches!(home, Home::Register | Home::Local) {
             return error(format!("`{name}` is a register, which can be placed only in `register` or `local`"));
         }
-        variables.into_iter().for_each(|id| wishes[id.0] = Some(home));
+        variables.into_iter().for_each(|id| hints[id.0] = Some(home));
         for_registers.extend(registers.into_iter().map(|source| (source, home)));
     }
     for function in functions {
         for tag in function.registers.tags_mut() {
-            tag.wish = tag.source.and_then(|source| for_registers.get(&source)).copied().or(tag.wish);
+            tag.hint = tag.source.and_then(|source| for_registers.get(&source)).copied().or(tag.hint);
         }
-        spread_wishes::run(function);
+        spread_hints::run(function);
     }
-    Ok(wishes)
+    Ok(hints)
 }
 
 fn home(
     id: ObjectId,
-    wish: Option<Home>,
+    hint: Option<Home>,
     obstacle: Option<Obstacle>,
     names: Names,
     calls: &CallGraph,
@@ -119,11 +123,11 @@ fn home(
     let (declared, function) = (object.declared_home(), object.frame.map(|(function, _)| function));
     let is_addressable =
         config.proposals.addressable_registers.is_some() && function.is_none_or(|id| id == calls.reachable[0]);
-    let home = match wish {
+    let home = match hint {
         Some(Home::Register) if is_addressable && declared == Home::Local => Home::Local,
-        _ => wish.unwrap_or(declared),
+        _ => hint.unwrap_or(declared),
     };
-    let name = || names.of(Source::Variable(id));
+    let name = || names.of(RegisterOrigin::Variable(id));
     let cannot_move = |why: &str| format!("`{}` cannot move to {}: {why}", name(), home.describe());
     let refuse = |why: &str, line| Err(CompileError::new(Code::Placement.error(cannot_move(why)), line));
     let lacks = |need: String, overlay| Err(CompileError::new(config.lacks(need, overlay), object.line));

@@ -1,7 +1,7 @@
 //! What users call the things that they can place.
 
 use crate::CompileOptions;
-use crate::function::Source;
+use crate::function::RegisterOrigin;
 use crate::instr::ObjectId;
 use crate::lower::objects::Objects;
 use gpusim_ir::{FunctionId, Module, RegisterId, Type};
@@ -16,11 +16,11 @@ pub struct Names<'a> {
 }
 
 impl Names<'_> {
-    pub fn of(&self, source: Source) -> String {
+    pub fn of(&self, source: RegisterOrigin) -> String {
         let short = self.options.demangler.short;
         match source {
-            Source::Variable(object) => short(&self.objects[object].name),
-            Source::Register(id, register) => {
+            RegisterOrigin::Variable(object) => short(&self.objects[object].name),
+            RegisterOrigin::Register(id, register) => {
                 let function = self.module.function(id);
                 let name = &function.registers[register.index()].name;
                 if id == self.functions[0] { name.clone() } else { format!("{}:{name}", short(&function.name)) }
@@ -40,19 +40,20 @@ impl Names<'_> {
     }
 
     /// Predicates are left out.
-    pub fn registers_called(&self, wanted: &str) -> Vec<Source> {
+    pub fn registers_called(&self, wanted: &str) -> Vec<RegisterOrigin> {
         let of_function = |&id: &FunctionId| {
             let registers = (0..).map(RegisterId).zip(&self.module.function(id).registers);
             registers
                 .filter(|(_, register)| register.ty != Type::Pred && wanted.ends_with(&register.name))
-                .map(move |(register, _)| Source::Register(id, register))
+                .map(move |(register, _)| RegisterOrigin::Register(id, register))
         };
         self.functions.iter().flat_map(of_function).filter(|&source| self.of(source) == wanted).collect()
     }
 
     pub fn nothing_called(&self, wanted: &str) -> String {
         const LISTED: usize = 12;
-        let mut known: Vec<_> = self.objects.iter().take(LISTED).map(|(id, _)| self.of(Source::Variable(id))).collect();
+        let mut known: Vec<_> =
+            self.objects.iter().take(LISTED).map(|(id, _)| self.of(RegisterOrigin::Variable(id))).collect();
         known.dedup();
         let known = if known.is_empty() {
             "it has no variables".into()

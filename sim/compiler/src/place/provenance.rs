@@ -94,10 +94,10 @@ impl Analysis<'_> {
 
     fn result(&self, instr: &Instr) -> Held {
         let operand = |place| self.operand(instr, place);
-        if let Operation::Anchor(object) = instr.op {
+        if let Operation::BaseAddress(object) = instr.op {
             return self.referents[object.0].clone().map_or(Held::Lost, Held::Pointer);
         }
-        // Lowering marks the addresses of the variables that have no anchor.
+        // Lowering marks the addresses of the variables that have no base address instruction.
         if let Some(Provenance { pointees: [Pointee::Variable(referent), _], .. }) = instr.provenance.as_deref() {
             return Held::Pointer(referent.clone());
         }
@@ -129,7 +129,7 @@ impl Analysis<'_> {
 }
 
 pub fn note(function: &mut Function, referents: &[Option<Arc<Referent>>]) {
-    if !function.instrs().any(|instr| matches!(instr.op, Operation::Anchor(_)) || instr.provenance.is_some()) {
+    if !function.instrs().any(|instr| matches!(instr.op, Operation::BaseAddress(_)) || instr.provenance.is_some()) {
         return;
     }
     let mut analysis = Analysis { referents, held: function.per_register(Held::Nothing) };

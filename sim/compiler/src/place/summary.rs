@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::trace::Obstacle;
 use super::{Binding, Names, Placement};
-use crate::function::Source;
+use crate::function::RegisterOrigin;
 use gpusim_ir::{Home, Space};
 
 /// A variable, or a register that is in local memory for some of its life.
@@ -89,12 +89,12 @@ impl fmt::Display for Reason {
 }
 
 /// `in_local` has everything that is in local memory, the first reason for each being the one that counts.
-pub fn placeables(placement: &Placement, in_local: &[(Source, Reason)], names: Names) -> Vec<Placeable> {
+pub fn placeables(placement: &Placement, in_local: &[(RegisterOrigin, Reason)], names: Names) -> Vec<Placeable> {
     let reasons: FxHashMap<_, _> = in_local.iter().rev().copied().collect();
     let mut variables: Vec<_> = placement.objects.iter().collect();
     variables.sort_by_key(|(_, object)| (object.variables[0], object.frame));
     let variables = variables.into_iter().map(|(id, object)| {
-        let why_local = reasons.get(&Source::Variable(id)).copied();
+        let why_local = reasons.get(&RegisterOrigin::Variable(id)).copied();
         let offset = match (object.frame, placement.arrangement.bindings[id.0]) {
             (None, _) => Some(None),
             (Some((function, lowered)), Binding::Shifted(shift)) if function == names.functions[0] => {
@@ -103,9 +103,9 @@ pub fn placeables(placement: &Placement, in_local: &[(Source, Reason)], names: N
             _ => None,
         };
         let is_in_memory = why_local.is_some_and(|reason| !matches!(reason.cause, Cause::Requested | Cause::Pressure));
-        let is_required = placement.wishes[id.0] == Some(Home::Register);
+        let is_required = placement.hints[id.0] == Some(Home::Register);
         Placeable {
-            name: names.of(Source::Variable(id)),
+            name: names.of(RegisterOrigin::Variable(id)),
             scope: if object.space == Space::Local { Owner::Thread } else { Owner::Block },
             bytes: object.bytes,
             home: match placement.homes[id.0] {
@@ -120,7 +120,7 @@ pub fn placeables(placement: &Placement, in_local: &[(Source, Reason)], names: N
     let mut registers: Vec<_> = reasons.iter().collect();
     registers.sort_by_key(|&(&source, _)| source);
     let registers = registers.into_iter().filter_map(|(&source, &reason)| {
-        let Source::Register(function, register) = source else { return None };
+        let RegisterOrigin::Register(function, register) = source else { return None };
         Some(Placeable {
             name: names.of(source),
             scope: Owner::Thread,

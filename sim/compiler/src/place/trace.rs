@@ -1,4 +1,4 @@
-//! Follows each variable's address from its anchors to the accesses that it reaches.
+//! Follows each variable's address from its base address instructions to the accesses that it reaches.
 
 use serde::Serialize;
 use smallvec::{SmallVec, smallvec};
@@ -51,7 +51,7 @@ impl Hindrance {
 pub struct Findings {
     /// By object.
     pub obstacles: Vec<Option<Obstacle>>,
-    /// Each marker's variable, if it has just one, its wish and its line.
+    /// Each marker's variable, if it has just one, its placement hint and its line.
     pub marks: Vec<(Option<ObjectId>, Home, u32)>,
 }
 
@@ -66,7 +66,7 @@ impl Findings {
 
 /// What an instruction does with pointers, whose low words are all that is followed.
 enum Use {
-    Anchor(ObjectId),
+    BaseAddress(ObjectId),
     /// Its first result is one of these operands.
     Choice(SmallVec<[usize; 2]>),
     /// Its first result is the one of these operands that is a pointer, plus a number.
@@ -82,7 +82,7 @@ enum Use {
 fn use_in(instr: &Instr) -> Use {
     use Opcode::*;
     match (instr.op, instr.as_integer()) {
-        (Operation::Anchor(object), _) => Use::Anchor(object),
+        (Operation::BaseAddress(object), _) => Use::BaseAddress(object),
         (Operation::Copy | Operation::ToGeneric(_) | Operation::Warp(WarpOp::Shuffle(_)), _) => {
             Use::Choice(smallvec![0])
         }
@@ -127,7 +127,7 @@ impl Pointers {
 
     fn result(&self, instr: &Instr, used: &Use) -> Option<ObjectId> {
         match *used {
-            Use::Anchor(object) => Some(object),
+            Use::BaseAddress(object) => Some(object),
             _ => self.carried(instr, used).into_iter().find_map(|place| self.object(instr.operands[place])),
         }
     }
@@ -203,7 +203,7 @@ pub fn trace(function: &mut Function, objects: &Objects, findings: &mut Findings
 
 fn follow(function: &Function) -> Pointers {
     let mut pointers = Pointers { objects: function.per_register(None), is_mixed: function.per_register(false) };
-    if !function.instrs().any(|instr| matches!(instr.op, Operation::Anchor(_))) {
+    if !function.instrs().any(|instr| matches!(instr.op, Operation::BaseAddress(_))) {
         return pointers;
     }
     let graph = Graph::of(function);

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::kernel::Kernel;
+use super::kernel::DecodedKernel;
 use super::storage::{MemoryError, Storage};
 use gpusim_arch::LaunchShape;
 use gpusim_compiler::{AreaSize, Program};
@@ -53,12 +53,12 @@ pub fn bind_pointer_arguments(
 }
 
 /// The room that a parameter was given, up to the next one's, if it points to shared memory.
-pub(super) fn shared_argument(kernel: &Kernel, parameter: usize) -> Option<Range<u64>> {
-    let Kernel { program, arguments, residence, .. } = kernel;
+pub(super) fn shared_argument(kernel: &DecodedKernel, parameter: usize) -> Option<Range<u64>> {
+    let DecodedKernel { program, arguments, resources, .. } = kernel;
     let start_of =
         |index: usize| (program.pointee_spaces[index] == Some(Space::Shared)).then(|| number_in(&arguments[index]));
     let start = start_of(parameter)?;
     let area = program.areas.iter().position(|area| area.size == AreaSize::Shared)?;
     let later = (0..arguments.len()).filter_map(start_of).filter(|&other| other > start);
-    Some(start..later.min().unwrap_or(residence.areas[area].end.max(start)))
+    Some(start..later.min().unwrap_or(resources.areas[area].end.max(start)))
 }

@@ -3,9 +3,9 @@
 //! A barrier counts warps. With independent lanes a warp arrives once all its live lanes have; in lockstep, any do.
 
 use super::flow::Path;
-use super::kernel::Kernel;
+use super::kernel::DecodedKernel;
 use super::lanes::{Lanes, WARP_SIZE};
-use super::state::{BARRIERS, Context, Core, Outcome, Status, Warp};
+use super::state::{BARRIERS, Context, Core, Status, StepOutcome, Warp};
 use super::step::{Issued, Stepped};
 use crate::fault::{Fault, FaultKind};
 use crate::trace::Arrival;
@@ -24,14 +24,14 @@ pub struct BarrierState {
 
 impl Warp {
     /// The barrier that a path is at, if it is at one.
-    pub(super) fn barrier_number(&self, path: &Path, kernel: &Kernel) -> Option<u32> {
+    pub(super) fn barrier_number(&self, path: &Path, kernel: &DecodedKernel) -> Option<u32> {
         let decoded = kernel.at(path.pc);
         matches!(decoded.op, Operation::Barrier(_))
             .then(|| self.registers.row(&kernel.constants, decoded.operands[0])[path.lanes.first()])
     }
 
     #[inline(always)]
-    fn leave_barrier(&mut self, state: BarrierState, kernel: &Kernel) {
+    fn leave_barrier(&mut self, state: BarrierState, kernel: &DecodedKernel) {
         for path in self.flow.parked.iter().chain([&self.flow.current]) {
             let decoded = kernel.at(path.pc);
             let result = match decoded.op {
@@ -71,7 +71,7 @@ impl Core {
         }
         if present != warp.flow.live && kernel.config.capabilities.independent_lanes {
             warp.flow.park();
-            return Ok(Outcome::Done);
+            return Ok(StepOutcome::Done);
         }
 
         let slot = warp.block;
@@ -84,11 +84,11 @@ impl Core {
         }
         self.arrive(issued.warp, Arrival { barrier: number as u8, expected_warps, waits }, kernel);
         self.refuse_deadlock(slot, kernel)?;
-        Ok(Outcome::Arrived)
+        Ok(StepOutcome::Arrived)
     }
 
     #[inline(always)]
-    pub(super) fn arrive(&mut self, warp: usize, arrival: Arrival, kernel: &Kernel) {
+    pub(super) fn arrive(&mut self, warp: usize, arrival: Arrival, kernel: &DecodedKernel) {
         let (slot, number) = (self.warps[warp].block, usize::from(arrival.barrier));
         let block = &mut self.blocks[slot];
         block.used_barriers = block.used_barriers.max(number + 1);
@@ -103,7 +103,7 @@ impl Core {
         self.release_if_complete(slot, number, kernel);
     }
 
-    fn release_if_complete(&mut self, slot: usize, number: usize, kernel: &Kernel) {
+    fn release_if_complete(&mut self, slot: usize, number: usize, kernel: &DecodedKernel) {
         let block = &self.blocks[slot];
         let state = block.barriers[number];
         if state.arrived_warps == 0 || state.arrived_warps < state.expected_warps.unwrap_or(block.live_warps) {
@@ -139,7 +139,7 @@ impl Core {
     }
 
     #[inline(always)]
-    pub(super) fn finish(&mut self, index: usize, kernel: &Kernel) {
+    pub(super) fn finish(&mut self, index: usize, kernel: &DecodedKernel) {
         let warp = &mut self.warps[index];
         warp.status = Status::Finished;
         warp.drop_data();
@@ -151,7 +151,7 @@ impl Core {
         (0..block.used_barriers).for_each(|number| self.release_if_complete(slot, number, kernel));
     }
 
-    fn refuse_deadlock(&self, slot: usize, kernel: &Kernel) -> Result<(), Box<Fault>> {
+    fn refuse_deadlock(&self, slot: usize, kernel: &DecodedKernel) -> Result<(), Box<Fault>> {
         let block = &self.blocks[slot];
         if block.runnable_warps == 0 && block.live_warps > 0 { Err(self.deadlock(slot, kernel)) } else { Ok(()) }
     }

@@ -2,7 +2,7 @@
 
 use super::kernel::Decoded;
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
-use super::state::{Core, Outcome};
+use super::state::{Core, StepOutcome};
 use super::step::{Issued, Stepped};
 use gpusim_compiler::instr::Operation;
 use gpusim_ir::WarpOp;
@@ -12,7 +12,7 @@ impl Core {
     #[inline(always)]
     pub(super) fn collective(&mut self, issued: Issued) -> Stepped {
         let decoded = issued.decoded;
-        let Some((issued, joined)) = self.converge(issued) else { return Ok(Outcome::Done) };
+        let Some((issued, joined)) = self.converge(issued) else { return Ok(StepOutcome::Done) };
         let outcome = match decoded.op {
             Operation::MatrixLoad(rows) => {
                 self.load_matrices(Issued { lanes: issued.lanes | joined, ..issued }, rows)?
@@ -97,13 +97,13 @@ impl Core {
         };
         while !rest.is_empty() {
             let group = rest & Lanes::matching(|lane| masks[lane] == masks[rest.first()]);
-            self.note_meeting(issued.warp, group, time);
+            self.note_reconvergence(issued.warp, group, time);
             rest -= group;
         }
     }
 
     #[inline(always)]
-    fn exchange(&mut self, issued: Issued, joined: Lanes) -> Outcome {
+    fn exchange(&mut self, issued: Issued, joined: Lanes) -> StepOutcome {
         /// A result that was dropped as unused still needs a row.
         const MIN_OUTPUTS: usize = 2;
         let Issued { decoded, context, .. } = issued;
@@ -133,7 +133,7 @@ impl Core {
                 warp.registers.write(place, active, row);
             }
         }
-        Outcome::Done
+        StepOutcome::Done
     }
 }
 

@@ -1,7 +1,7 @@
 //! Branches, calls and exits.
 
 use super::lanes::{Lanes, WARP_SIZE};
-use super::state::{Core, Outcome};
+use super::state::{Core, StepOutcome};
 use super::step::{Issued, Stepped};
 use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::{Emitted, Pc};
@@ -12,20 +12,20 @@ impl Core {
     }
 
     #[inline(always)]
-    pub(super) fn jump(&mut self, issued: Issued) -> Outcome {
+    pub(super) fn jump(&mut self, issued: Issued) -> StepOutcome {
         let emitted = self.emitted(issued);
         let (warp, target) = (&mut self.warps[issued.warp], emitted.targets[0]);
         if emitted.closes_loop {
             warp.observe_turn(issued.lanes, target, issued.context.kernel);
         }
         if issued.lanes != warp.flow.current.lanes {
-            warp.flow.split(issued.lanes, target, emitted.meeting);
+            warp.flow.split(issued.lanes, target, emitted.reconvergence_point);
             warp.flow.advance();
-            return Outcome::Jumped;
+            return StepOutcome::Jumped;
         }
         warp.flow.go_to(target);
         self.give_way_if_polling(issued, emitted);
-        Outcome::Jumped
+        StepOutcome::Jumped
     }
 
     #[inline]
@@ -52,9 +52,9 @@ impl Core {
         if emitted.closes_loop {
             self.warps[issued.warp].forget_turns(issued.lanes);
         }
-        self.scatter(issued, &targets, emitted.meeting);
+        self.scatter(issued, &targets, emitted.reconvergence_point);
         self.give_way_if_polling(issued, emitted);
-        Ok(Outcome::Jumped)
+        Ok(StepOutcome::Jumped)
     }
 
     pub(super) fn call(&mut self, issued: Issued) -> Stepped {
@@ -79,11 +79,11 @@ impl Core {
         self.note_call(issued, frame);
         self.warps[issued.warp].flow.call(frame);
         self.scatter(issued, &targets, None);
-        Ok(Outcome::Jumped)
+        Ok(StepOutcome::Jumped)
     }
 
     /// Sends each lane to its own target.
-    fn scatter(&mut self, issued: Issued, targets: &[Pc; WARP_SIZE], meeting: Option<Pc>) {
+    fn scatter(&mut self, issued: Issued, targets: &[Pc; WARP_SIZE], reconvergence_point: Option<Pc>) {
         let flow = &mut self.warps[issued.warp].flow;
         loop {
             let target = targets[flow.current.lanes.first()];
@@ -91,16 +91,16 @@ impl Core {
             if lanes == flow.current.lanes {
                 return flow.go_to(target);
             }
-            flow.split(lanes, target, meeting);
+            flow.split(lanes, target, reconvergence_point);
         }
     }
 
-    pub(super) fn return_from_call(&mut self, issued: Issued) -> Outcome {
+    pub(super) fn return_from_call(&mut self, issued: Issued) -> StepOutcome {
         let flow = &mut self.warps[issued.warp].flow;
         let returning = flow.current.lanes;
         flow.return_from_call();
         flow.has_switched = flow.current.lanes != returning;
-        Outcome::Jumped
+        StepOutcome::Jumped
     }
 
     pub(super) fn trap(&self, issued: Issued) -> Box<Fault> {
@@ -112,9 +112,9 @@ impl Core {
         self.fault(issued, issued.lanes.first(), kind, message)
     }
 
-    pub(super) fn exit(&mut self, issued: Issued) -> Outcome {
+    pub(super) fn exit(&mut self, issued: Issued) -> StepOutcome {
         self.warps[issued.warp].flow.exit(issued.lanes);
         self.has_progressed = true;
-        Outcome::Done
+        StepOutcome::Done
     }
 }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::access::locate::{Target, decode};
 use super::arguments::shared_argument;
 use super::flow::Path;
-use super::kernel::Kernel;
+use super::kernel::DecodedKernel;
 use super::lanes::{Lanes, WARP_SIZE};
 use super::state::{Core, Status, Warp};
 use super::step::Issued;
@@ -21,13 +21,13 @@ use gpusim_ir::diagnostic::{Hint, Setting};
 /// Of the faults that a run goes past, an SM remembers this many.
 const MAX_PASSED_FAULTS: usize = 16;
 
-fn line_of(kernel: &Kernel, pc: Pc) -> String {
+fn line_of(kernel: &DecodedKernel, pc: Pc) -> String {
     kernel.program.parts.describe(kernel.program.code[pc as usize].instr.position.line)
 }
 
 /// `thread` counts from the block's first.
 pub fn describe(
-    kernel: &Kernel,
+    kernel: &DecodedKernel,
     pc: Pc,
     block: [u32; 3],
     thread: usize,
@@ -67,7 +67,7 @@ impl Core {
 
     pub(super) fn fault_at(
         &self,
-        kernel: &Kernel,
+        kernel: &DecodedKernel,
         warp: &Warp,
         pc: Pc,
         lane: usize,
@@ -81,7 +81,7 @@ impl Core {
     pub(super) fn raise(
         &mut self,
         pc: Pc,
-        kernel: &Kernel,
+        kernel: &DecodedKernel,
         fault: impl FnOnce(&Core) -> Box<Fault>,
     ) -> Result<(), Box<Fault>> {
         if !kernel.options.keep_going {
@@ -165,8 +165,8 @@ impl Core {
     }
 
     pub(super) fn nearest(&self, issued: Issued, space: Space, address: u64) -> Option<Region> {
-        let Kernel { program, residence, .. } = issued.context.kernel;
-        let areas = program.areas.iter().zip(&residence.areas).filter(|(area, _)| area.space == space).filter_map(
+        let DecodedKernel { program, resources, .. } = issued.context.kernel;
+        let areas = program.areas.iter().zip(&resources.areas).filter(|(area, _)| area.space == space).filter_map(
             |(area, range)| {
                 let kind = match area.size {
                     AreaSize::Shared => "dynamic shared memory",
@@ -202,7 +202,7 @@ impl Core {
         regions.into_iter().chain(areas).rev().min_by_key(|region| distance(region, address))
     }
 
-    pub(super) fn deadlock(&self, slot: usize, kernel: &Kernel) -> Box<Fault> {
+    pub(super) fn deadlock(&self, slot: usize, kernel: &DecodedKernel) -> Box<Fault> {
         let warps = &self.warps[self.warps_of(slot, kernel)];
         let stuck = warps.iter().find(|warp| warp.status == Status::Stuck);
         let mut message = match stuck {
@@ -222,7 +222,7 @@ impl Core {
         self.fault_at(kernel, warp, path.pc, path.lanes.first(), FaultKind::Deadlock, message)
     }
 
-    fn whereabouts(&self, warp: &Warp, kernel: &Kernel) -> String {
+    fn whereabouts(&self, warp: &Warp, kernel: &DecodedKernel) -> String {
         let line = line_of(kernel, warp.flow.current.pc);
         match warp.status {
             Status::Finished => "exited".to_owned(),
@@ -254,7 +254,7 @@ impl Core {
 }
 
 /// A fault at the warp that best shows why a kernel does not end: one with lanes held up, or else any that runs.
-pub fn endless(cores: &[Core], kernel: &Kernel, kind: FaultKind, mut message: String) -> Option<Box<Fault>> {
+pub fn endless(cores: &[Core], kernel: &DecodedKernel, kind: FaultKind, mut message: String) -> Option<Box<Fault>> {
     let warps = cores.iter().flat_map(|core| core.warps.iter().map(move |warp| (core, warp)));
     let running = warps.filter(|(_, warp)| warp.status == Status::Runnable);
     let (core, warp) = running.min_by_key(|(_, warp)| warp.flow.current.lanes == warp.flow.live)?;
@@ -287,7 +287,7 @@ fn distance(region: &Region, address: u64) -> i128 {
     }
 }
 
-pub fn relative_to(kernel: &Kernel, region: &Region, address: u64, width: u32) -> String {
+pub fn relative_to(kernel: &DecodedKernel, region: &Region, address: u64, width: u32) -> String {
     let (name, bytes) = ((kernel.program.demangler.full)(&region.name), region.bytes);
     let (offset, size) = (offset_in(region, address), i128::from(bytes));
     let place = match offset {

@@ -1,6 +1,10 @@
-//! Where each lane of a warp is: the paths that it has split into, and the joins at which they meet again.
+//! Where each lane of a warp is: the paths that it has split into, and the reconvergence points at which they meet again.
 //!
-//! A call is a join too, at which the lanes meet once all have returned. So the joins above a path are its call stack.
+//! A call is a reconvergence point too, at which the lanes meet once all have returned. So the reconvergence points above a path are its call stack.
+//!
+//! A divergent branch opens a reconvergence point at its post-dominator, and splits the current path in two. One runs,
+//! and the other waits among the ready paths. A path that comes to its point gives its lanes to it, and once all the
+//! awaited lanes have come, the point goes on as one path.
 
 use super::lanes::Lanes;
 use gpusim_compiler::Pc;
@@ -14,13 +18,13 @@ pub struct Path {
     pub lanes: Lanes,
     /// The local address of the running function's frame.
     pub frame: u32,
-    join: Option<u32>,
-    /// The join's place, or nowhere for a call's.
-    pub meets_at: Pc,
+    point: Option<u32>,
+    /// The reconvergence point's place, or nowhere for a call's.
+    pub reconverges_at: Pc,
 }
 
 #[derive(Clone, Copy, Debug)]
-struct Join {
+struct ReconvergencePoint {
     /// How its lanes go on, with those that have arrived as `lanes`.
     onward: Path,
     awaited: Lanes,
@@ -35,8 +39,8 @@ pub struct Flow {
     ready: Vec<Path>,
     /// Paths that wait, at a barrier or a collective instruction, for other lanes of the warp.
     pub parked: Vec<Path>,
-    joins: Vec<Join>,
-    unused_joins: Vec<u32>,
+    points: Vec<ReconvergencePoint>,
+    unused_points: Vec<u32>,
     /// The lanes that have not exited.
     pub live: Lanes,
     /// Set whenever another path takes over; the caller clears it.
@@ -46,11 +50,11 @@ pub struct Flow {
 impl Flow {
     pub fn new(lanes: Lanes) -> Self {
         Flow {
-            current: Path { pc: 0, lanes, frame: 0, join: None, meets_at: NOWHERE },
+            current: Path { pc: 0, lanes, frame: 0, point: None, reconverges_at: NOWHERE },
             ready: Vec::new(),
             parked: Vec::new(),
-            joins: Vec::new(),
-            unused_joins: Vec::new(),
+            points: Vec::new(),
+            unused_points: Vec::new(),
             live: lanes,
             has_switched: false,
         }
@@ -58,11 +62,11 @@ impl Flow {
 
     /// As a new one, but keeps the lists' room.
     pub fn restart(&mut self, lanes: Lanes) {
-        self.current = Path { pc: 0, lanes, frame: 0, join: None, meets_at: NOWHERE };
+        self.current = Path { pc: 0, lanes, frame: 0, point: None, reconverges_at: NOWHERE };
         self.ready.clear();
         self.parked.clear();
-        self.joins.clear();
-        self.unused_joins.clear();
+        self.points.clear();
+        self.unused_points.clear();
         (self.live, self.has_switched) = (lanes, false);
     }
 
@@ -74,22 +78,24 @@ impl Flow {
     #[inline(always)]
     pub fn go_to(&mut self, pc: Pc) {
         self.current.pc = pc;
-        if pc == self.current.meets_at {
+        if pc == self.current.reconverges_at {
             self.arrive();
             self.switch();
         }
     }
 
     /// Sends some of the current path's lanes elsewhere. They run after those that stay.
-    pub fn split(&mut self, lanes: Lanes, pc: Pc, meeting: Option<Pc>) {
-        if let Some(meeting) = meeting.filter(|&meeting| meeting != self.current.meets_at) {
-            self.open_join(meeting, false);
-            self.current.meets_at = meeting;
+    pub fn split(&mut self, lanes: Lanes, pc: Pc, reconvergence_point: Option<Pc>) {
+        if let Some(reconvergence_point) =
+            reconvergence_point.filter(|&reconvergence_point| reconvergence_point != self.current.reconverges_at)
+        {
+            self.open_point(reconvergence_point, false);
+            self.current.reconverges_at = reconvergence_point;
         }
         let staying = Path { lanes: self.current.lanes - lanes, ..self.current };
         self.current = Path { pc, lanes, ..staying };
         // Arriving at once keeps a loop's leavers off the list of ready paths.
-        if pc == staying.meets_at {
+        if pc == staying.reconverges_at {
             self.arrive()
         } else {
             self.ready.push(self.current)
@@ -100,19 +106,19 @@ impl Flow {
 
     /// Starts a call, whose callee the caller then goes to or splits among.
     pub fn call(&mut self, callee_frame: u32) {
-        self.open_join(self.current.pc + 1, true);
-        self.current.meets_at = NOWHERE;
+        self.open_point(self.current.pc + 1, true);
+        self.current.reconverges_at = NOWHERE;
         self.current.frame = callee_frame;
     }
 
     pub fn return_from_call(&mut self) {
-        self.current.join = self.leave_joins(self.current.lanes, |join| join.is_call);
+        self.current.point = self.leave_points(self.current.lanes, |point| point.is_call);
         self.arrive();
         self.switch();
     }
 
     pub fn exit(&mut self, lanes: Lanes) {
-        self.leave_joins(lanes, |_| false);
+        self.leave_points(lanes, |_| false);
         self.live -= lanes;
         self.current.lanes -= lanes;
         // They may have been waiting for these lanes, so they try again.
@@ -120,7 +126,7 @@ impl Flow {
         if self.current.lanes.is_empty() { self.switch() } else { self.advance() }
     }
 
-    /// The current path waits for other lanes. If none can run, some that wait at a join leave it.
+    /// The current path waits for other lanes. If none can run, some that wait at a reconvergence point leave it.
     pub fn park(&mut self) {
         self.parked.push(self.current);
         self.switch();
@@ -137,7 +143,7 @@ impl Flow {
     pub fn advance_together(&mut self, lanes: Lanes) {
         self.parked.retain_mut(|partner| {
             let woken = partner.lanes & lanes;
-            if (partner.pc, partner.join) == (self.current.pc, self.current.join) {
+            if (partner.pc, partner.point) == (self.current.pc, self.current.point) {
                 self.current.lanes |= woken;
             } else if !woken.is_empty() {
                 self.ready.push(Path { pc: partner.pc + 1, lanes: woken, ..*partner });
@@ -151,15 +157,16 @@ impl Flow {
     /// The current path may be spinning on what another has yet to do, so the others get a turn.
     pub fn give_way(&mut self) {
         if self.current.lanes != self.live {
-            let mut above = std::iter::successors(self.current.join, |&join| self.joins[join as usize].onward.join);
-            let holds_lanes = |&join: &u32| !self.joins[join as usize].onward.lanes.is_empty();
-            // Parked lanes never spin, so they would not let go of those that wait for them at a join elsewhere.
-            let awaits_parked = |&join: &u32| {
-                self.parked.iter().any(|path| !(path.lanes & self.joins[join as usize].awaited).is_empty())
+            let mut above =
+                std::iter::successors(self.current.point, |&point| self.points[point as usize].onward.point);
+            let holds_lanes = |&point: &u32| !self.points[point as usize].onward.lanes.is_empty();
+            // Parked lanes never spin, so they would not let go of those that wait for them at a reconvergence point elsewhere.
+            let awaits_parked = |&point: &u32| {
+                self.parked.iter().any(|path| !(path.lanes & self.points[point as usize].awaited).is_empty())
             };
-            let elsewhere = || (0..self.joins.len() as u32).filter(holds_lanes).rfind(awaits_parked);
-            if let Some(join) = above.find(holds_lanes).or_else(elsewhere) {
-                self.release(join);
+            let elsewhere = || (0..self.points.len() as u32).filter(holds_lanes).rfind(awaits_parked);
+            if let Some(point) = above.find(holds_lanes).or_else(elsewhere) {
+                self.release(point);
             }
             if !self.ready.is_empty() {
                 self.ready.insert(0, self.current);
@@ -168,9 +175,9 @@ impl Flow {
         }
     }
 
-    /// The paths that are not running: those that could, and those that wait at joins.
+    /// The paths that are not running: those that could, and those that wait at reconvergence points.
     pub fn idle_paths(&self) -> impl Iterator<Item = &Path> {
-        self.ready.iter().chain(self.joins.iter().map(|join| &join.onward)).filter(|path| !path.lanes.is_empty())
+        self.ready.iter().chain(self.points.iter().map(|point| &point.onward)).filter(|path| !path.lanes.is_empty())
     }
 
     /// Where each of the current path's calls returns to, outermost first.
@@ -187,51 +194,54 @@ impl Flow {
 
     /// How each caller goes on, innermost first.
     fn calls(&self) -> impl Iterator<Item = &Path> {
-        let join = |index: Option<u32>| index.map(|index| &self.joins[index as usize]);
-        let above = std::iter::successors(join(self.current.join), move |inner| join(inner.onward.join));
-        above.filter(|join| join.is_call).map(|join| &join.onward)
+        let point = |index: Option<u32>| index.map(|index| &self.points[index as usize]);
+        let above = std::iter::successors(point(self.current.point), move |inner| point(inner.onward.point));
+        above.filter(|point| point.is_call).map(|point| &point.onward)
     }
 
-    fn open_join(&mut self, pc: Pc, is_call: bool) {
-        let join =
-            Join { onward: Path { pc, lanes: Lanes::NONE, ..self.current }, awaited: self.current.lanes, is_call };
-        let index = self.unused_joins.pop().unwrap_or(self.joins.len() as u32);
-        match self.joins.get_mut(index as usize) {
-            Some(unused) => *unused = join,
-            None => self.joins.push(join),
+    fn open_point(&mut self, pc: Pc, is_call: bool) {
+        let point = ReconvergencePoint {
+            onward: Path { pc, lanes: Lanes::NONE, ..self.current },
+            awaited: self.current.lanes,
+            is_call,
+        };
+        let index = self.unused_points.pop().unwrap_or(self.points.len() as u32);
+        match self.points.get_mut(index as usize) {
+            Some(unused) => *unused = point,
+            None => self.points.push(point),
         }
-        self.current.join = Some(index);
+        self.current.point = Some(index);
     }
 
     fn arrive(&mut self) {
-        if let Some(index) = self.current.join {
-            self.joins[index as usize].onward.lanes |= self.current.lanes;
+        if let Some(index) = self.current.point {
+            self.points[index as usize].onward.lanes |= self.current.lanes;
             self.stop_awaiting(index, self.current.lanes);
         }
     }
 
     fn stop_awaiting(&mut self, index: u32, lanes: Lanes) {
-        let join = &mut self.joins[index as usize];
-        join.awaited -= lanes;
-        if join.awaited.is_empty() {
+        let point = &mut self.points[index as usize];
+        point.awaited -= lanes;
+        if point.awaited.is_empty() {
             self.release(index);
-            self.unused_joins.push(index);
+            self.unused_points.push(index);
         }
     }
 
     fn release(&mut self, index: u32) {
-        let onward = &mut self.joins[index as usize].onward;
+        let onward = &mut self.points[index as usize].onward;
         if !onward.lanes.is_empty() {
             self.ready.push(*onward);
             onward.lanes = Lanes::NONE;
         }
     }
 
-    /// Takes lanes out of the joins above the current path, up to the one that it returns.
-    fn leave_joins(&mut self, lanes: Lanes, stops_at: impl Fn(&Join) -> bool) -> Option<u32> {
-        let mut next = self.current.join;
-        while let Some(index) = next.filter(|&index| !stops_at(&self.joins[index as usize])) {
-            next = self.joins[index as usize].onward.join;
+    /// Takes lanes out of the reconvergence points above the current path, up to the one that it returns.
+    fn leave_points(&mut self, lanes: Lanes, stops_at: impl Fn(&ReconvergencePoint) -> bool) -> Option<u32> {
+        let mut next = self.current.point;
+        while let Some(index) = next.filter(|&index| !stops_at(&self.points[index as usize])) {
+            next = self.points[index as usize].onward.point;
             self.stop_awaiting(index, lanes);
         }
         next
@@ -241,7 +251,7 @@ impl Flow {
         self.has_switched = true;
         loop {
             if self.ready.is_empty()
-                && let Some(waiting) = self.joins.iter().rposition(|join| !join.onward.lanes.is_empty())
+                && let Some(waiting) = self.points.iter().rposition(|point| !point.onward.lanes.is_empty())
             {
                 self.release(waiting as u32);
             }
@@ -250,7 +260,7 @@ impl Flow {
                 return;
             };
             self.current = next;
-            if next.pc != next.meets_at {
+            if next.pc != next.reconverges_at {
                 return;
             }
             self.arrive();

@@ -5,11 +5,11 @@ use rustc_hash::FxHashMap;
 use super::access::plain::PlainAccess;
 use super::arithmetic::{self, VectorOp, kernel_for};
 use super::lanes::{Lanes, WARP_SIZE};
-use super::registers::{AlignedRow, Place};
+use super::registers::{AlignedRow, DecodedOperand};
 use super::spin::Loops;
 use super::trace::Replayed;
 use crate::options::RunOptions;
-use crate::residence::{Residence, record_bytes};
+use crate::resources::{LaunchResources, record_bytes};
 use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_compiler::instr::{Class, Effect, Extent, Instr, Operation, Reg, Value};
@@ -41,12 +41,12 @@ impl Grid {
     }
 }
 
-pub struct Kernel<'a> {
+pub struct DecodedKernel<'a> {
     pub program: &'a Program,
     pub launch: &'a LaunchShape,
     /// The bytes of each parameter.
     pub arguments: &'a [Vec<u8>],
-    pub residence: &'a Residence,
+    pub resources: &'a LaunchResources,
     pub config: &'a Config,
     pub options: &'a RunOptions,
     pub code: Vec<Decoded>,
@@ -65,13 +65,13 @@ pub struct Kernel<'a> {
 
 #[repr(C)]
 pub struct Decoded {
-    pub guard: Place,
+    pub guard: DecodedOperand,
     /// All lanes where the guard is negated.
     pub guard_flip: Lanes,
     pub action: Action,
     pub op: Operation,
-    pub results: Box<[Place]>,
-    pub operands: Box<[Place]>,
+    pub results: Box<[DecodedOperand]>,
+    pub operands: Box<[DecodedOperand]>,
     pub slot: Option<SlotCopy>,
     /// What it does depends on when it does it, or another warp may be waiting for it.
     pub depends_on_time: bool,
@@ -87,8 +87,8 @@ pub enum Action {
     /// The same in a checked run. It goes by `op`, but is logged as plain, so that the warp's runs end where they would.
     CheckedAccess(PlainAccess),
     Jump(Pc),
-    ThreadIndex(Place, Axis),
-    BlockIndex(Place, Axis),
+    ThreadIndex(DecodedOperand, Axis),
+    BlockIndex(DecodedOperand, Axis),
     Other,
 }
 
@@ -99,18 +99,19 @@ pub enum SlotCopy {
     Reload(u32),
 }
 
-impl<'a> Kernel<'a> {
+impl<'a> DecodedKernel<'a> {
     /// The arguments have the parameters' sizes, and the launch is within the chip's limits.
     pub fn new(
         program: &'a Program,
         launch: &'a LaunchShape,
         arguments: &'a [Vec<u8>],
-        residence: &'a Residence,
+        resources: &'a LaunchResources,
         config: &'a Config,
         options: &'a RunOptions,
         grid: Grid,
     ) -> Self {
-        let mut kernel = Kernel { arguments, ..Kernel::undecoded(program, launch, residence, config, options) };
+        let mut kernel =
+            DecodedKernel { arguments, ..DecodedKernel::undecoded(program, launch, resources, config, options) };
         kernel.parameters = vec![0; program.parameter_bytes.next_multiple_of(4) as usize];
         for (region, argument) in program.parameters.iter().zip(arguments) {
             kernel.parameters[region.address as usize..][..argument.len()].copy_from_slice(argument);
@@ -124,7 +125,7 @@ impl<'a> Kernel<'a> {
     pub fn undecoded(
         program: &'a Program,
         launch: &'a LaunchShape,
-        residence: &'a Residence,
+        resources: &'a LaunchResources,
         config: &'a Config,
         options: &'a RunOptions,
     ) -> Self {
@@ -140,11 +141,11 @@ impl<'a> Kernel<'a> {
                 row(&|thread| thread / width / height),
             ]
         };
-        Kernel {
+        DecodedKernel {
             program,
             launch,
             arguments: &[],
-            residence,
+            resources,
             config,
             options,
             code: Vec::new(),
@@ -164,7 +165,7 @@ impl<'a> Kernel<'a> {
 
     /// The space and address of an offset in a block's data.
     pub fn place_in_block(&self, offset: u64) -> (Space, u64) {
-        offset.checked_sub(self.residence.block_start).map_or((Space::Shared, offset), |within| (Space::Block, within))
+        offset.checked_sub(self.resources.block_start).map_or((Space::Shared, offset), |within| (Space::Block, within))
     }
 
     /// Blocks are numbered x first.
@@ -186,17 +187,17 @@ pub fn arithmetic_of(op: &Operation) -> Option<(&Arithmetic, [bool; 4])> {
 }
 
 struct Decoder<'k, 'a> {
-    kernel: &'k mut Kernel<'a>,
-    pooled: FxHashMap<u32, Place>,
+    kernel: &'k mut DecodedKernel<'a>,
+    pooled: FxHashMap<u32, DecodedOperand>,
     grid: Grid,
 }
 
 impl Decoder<'_, '_> {
     fn decode(&mut self, emitted: &Emitted) -> Decoded {
         let (instr, array_bytes) = (&emitted.instr, self.kernel.program.routines[emitted.routine].array_bytes);
-        let mut results: Box<[Place]> = instr.results.iter().map(|&reg| place_of(reg)).collect();
+        let mut results: Box<[DecodedOperand]> = instr.results.iter().map(|&reg| place_of(reg)).collect();
         let operands = instr.operands.iter().enumerate();
-        let mut operands: Box<[Place]> =
+        let mut operands: Box<[DecodedOperand]> =
             operands.map(|(word, &value)| self.operand(value, is_mask(instr, word))).collect();
         match instr.op {
             Operation::SetArgument(word) => results = [self.argument(word)].into(),
@@ -208,7 +209,7 @@ impl Decoder<'_, '_> {
         };
         let spill = slot(instr.results.first().copied()).map(SlotCopy::Spill);
         let mut decoded = Decoded {
-            guard: instr.guard.map_or(Place::TRUE, |guard| place_of(guard.predicate)),
+            guard: instr.guard.map_or(DecodedOperand::TRUE, |guard| place_of(guard.predicate)),
             guard_flip: if instr.guard.is_some_and(|guard| guard.negated) { Lanes::ALL } else { Lanes::NONE },
             action: Action::Other,
             op: instr.op,
@@ -241,11 +242,11 @@ impl Decoder<'_, '_> {
         if decoded.depends_on_time || results.iter().chain(operands).any(|place| place.is_predicate()) {
             return None;
         }
-        let is_watched = self.kernel.residence.stack.is_some();
+        let is_watched = self.kernel.resources.stack.is_some();
         Some(match *op {
             _ if is_access => Action::Access(PlainAccess::new(decoded, array_bytes).filter(|_| !is_watched)?),
             Operation::Copy | Operation::SetArgument(_) | Operation::GetArgument(_) => {
-                Action::Vector(VectorOp::new(arithmetic::Kernel::Copy, None, [false; 4], results, operands))
+                Action::Vector(VectorOp::new(arithmetic::VectorLoop::Copy, None, [false; 4], results, operands))
             }
             Operation::Jump => Action::Jump(emitted.targets[0]),
             Operation::ReadSpecial(Special::ThreadIndex(axis)) => Action::ThreadIndex(*results.first()?, axis),
@@ -254,13 +255,13 @@ impl Decoder<'_, '_> {
         })
     }
 
-    fn argument(&mut self, word: u32) -> Place {
+    fn argument(&mut self, word: u32) -> DecodedOperand {
         let row = self.kernel.program.general_registers + word as usize;
         self.kernel.rows_per_warp = self.kernel.rows_per_warp.max(row + 1);
-        Place::register(row)
+        DecodedOperand::register(row)
     }
 
-    fn operand(&mut self, value: Value, is_predicate: bool) -> Place {
+    fn operand(&mut self, value: Value, is_predicate: bool) -> DecodedOperand {
         let bits = match value {
             Value::Reg(reg) => return place_of(reg),
             Value::Constant(bits) => bits,
@@ -272,25 +273,25 @@ impl Decoder<'_, '_> {
             Value::Extent(extent) => self.extent(extent) as u32,
         };
         if is_predicate {
-            return if bits & 1 != 0 { Place::TRUE } else { Place::FALSE };
+            return if bits & 1 != 0 { DecodedOperand::TRUE } else { DecodedOperand::FALSE };
         }
         *self.pooled.entry(bits).or_insert_with(|| {
             self.kernel.constants.push(AlignedRow([bits; WARP_SIZE]));
-            Place::constant(self.kernel.constants.len() - 1)
+            DecodedOperand::constant(self.kernel.constants.len() - 1)
         })
     }
 
     fn extent(&self, extent: Extent) -> u64 {
-        let Kernel { launch, residence, program, .. } = *self.kernel;
+        let DecodedKernel { launch, resources, program, .. } = *self.kernel;
         match extent {
-            Extent::AreaStart(area) => residence.areas[usize::from(area)].start,
+            Extent::AreaStart(area) => resources.areas[usize::from(area)].start,
             Extent::RecordBytes(area) => record_bytes(program.areas[usize::from(area)].size, launch),
-            Extent::SlotBytes => residence.slot_bytes,
+            Extent::SlotBytes => resources.slot_bytes,
         }
     }
 
     fn launch_constant(&self, special: Special) -> u32 {
-        let Kernel { launch, config, residence, .. } = *self.kernel;
+        let DecodedKernel { launch, config, resources, .. } = *self.kernel;
         let shared_tag =
             window_of(Space::Shared) as u32 - conversion(Space::Shared, config.proposals.tagged_pointers.is_some());
         match special {
@@ -306,13 +307,13 @@ impl Decoder<'_, '_> {
             Special::Environment(9) => (0..3)
                 .rposition(|axis| launch.grid[axis] > 1 || launch.block[axis] > 1)
                 .map_or(1, |axis| axis as u32 + 1),
-            Special::ReservedShared => shared_tag + residence.reserved_shared_start() as u32,
+            Special::ReservedShared => shared_tag + resources.reserved_shared_start() as u32,
             Special::DynamicSharedBytes => launch.dynamic_shared_bytes as u32,
             Special::DynamicBlockBytes => launch.dynamic_block_bytes as u32,
             Special::DynamicLocalBytes => launch.dynamic_local_bytes as u32,
-            Special::BlockSlots => residence.occupancy.blocks_per_sm * config.sms,
+            Special::BlockSlots => resources.occupancy.blocks_per_sm * config.sms,
             Special::TotalSharedBytes => {
-                (residence.source_shared_bytes as u32).next_multiple_of(config.shared.allocation_unit_bytes)
+                (resources.source_shared_bytes as u32).next_multiple_of(config.shared.allocation_unit_bytes)
             }
             _ => 0,
         }
@@ -332,8 +333,12 @@ fn depends_on_time(instr: &Instr) -> bool {
     }
 }
 
-pub fn place_of(reg: Reg) -> Place {
-    if reg.class() == Class::Predicate { Place::predicate(reg.number()) } else { Place::register(reg.number()) }
+pub fn place_of(reg: Reg) -> DecodedOperand {
+    if reg.class() == Class::Predicate {
+        DecodedOperand::predicate(reg.number())
+    } else {
+        DecodedOperand::register(reg.number())
+    }
 }
 
 /// Vector loops read predicates as masks, so a constant in such a place must become one.

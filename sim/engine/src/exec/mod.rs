@@ -26,15 +26,15 @@ mod storage;
 mod survey;
 mod trace;
 
-pub use self::access::plain::Reach;
+pub use self::access::plain::AccessAddresses;
 pub use self::arguments::bind_pointer_arguments;
 pub use self::check::GlobalStores;
 pub use self::executions::Executions;
 pub use self::explain::endless;
-pub use self::kernel::{Grid, Kernel};
+pub use self::kernel::{DecodedKernel, Grid};
 pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
-pub use self::state::{BARRIERS, Context, Core, Outcome, Status, Touch, Warp};
+pub use self::state::{BARRIERS, Context, Core, LaneAccess, Status, StepOutcome, Warp};
 pub use self::storage::{BUFFER_ALIGN, HostMemory, MemoryError, Owner, Request, Storage, WIDE_END};
 pub use self::survey::Survey;
 pub use self::trace::{Capture, Replayed};
@@ -44,7 +44,7 @@ pub const MAX_PRINTED_BYTES: usize = 16 << 20;
 
 /// Ends a window. Ordered accesses go by their times; `turn` rotates the SMs among equal ones, so that none always
 /// loses a race for a lock.
-pub fn commit(cores: &mut [Core], kernel: &Kernel, storage: &mut Storage, turn: u64) {
+pub fn commit(cores: &mut [Core], kernel: &DecodedKernel, storage: &mut Storage, turn: u64) {
     let mut ordered = Vec::new();
     let count = cores.len();
     for (sm, core) in cores.iter_mut().enumerate() {

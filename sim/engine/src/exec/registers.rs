@@ -9,27 +9,27 @@ pub struct AlignedRow(pub Row);
 
 /// A decoded operand or result: a register, a row of the launch's constants, or a predicate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Place(u32);
+pub struct DecodedOperand(u32);
 
 const CONSTANT: u32 = 1 << 31;
 const PREDICATE: u32 = 1 << 30;
 /// A power of two, with room for the most predicates that a config may have and for the two constant ones.
 const PREDICATE_PLACES: usize = 64;
 
-impl Place {
-    pub const FALSE: Place = Place(PREDICATE);
-    pub const TRUE: Place = Place(PREDICATE | 1);
+impl DecodedOperand {
+    pub const FALSE: DecodedOperand = DecodedOperand(PREDICATE);
+    pub const TRUE: DecodedOperand = DecodedOperand(PREDICATE | 1);
 
     pub const fn register(number: usize) -> Self {
-        Place(number as u32)
+        DecodedOperand(number as u32)
     }
 
     pub const fn constant(number: usize) -> Self {
-        Place(CONSTANT | number as u32)
+        DecodedOperand(CONSTANT | number as u32)
     }
 
     pub const fn predicate(number: usize) -> Self {
-        Place(PREDICATE | (number as u32 + 2))
+        DecodedOperand(PREDICATE | (number as u32 + 2))
     }
 
     pub const fn is_predicate(self) -> bool {
@@ -55,7 +55,7 @@ pub struct Registers {
 impl Registers {
     pub fn new(rows: usize) -> Self {
         let mut predicates = [Lanes::NONE; PREDICATE_PLACES];
-        predicates[Place::TRUE.0 as usize % PREDICATE_PLACES] = Lanes::ALL;
+        predicates[DecodedOperand::TRUE.0 as usize % PREDICATE_PLACES] = Lanes::ALL;
         Registers { rows: vec![AlignedRow::default(); rows], predicates }
     }
 
@@ -66,30 +66,30 @@ impl Registers {
     }
 
     #[inline(always)]
-    pub fn row<'a>(&'a self, constants: &'a [AlignedRow], place: Place) -> &'a Row {
+    pub fn row<'a>(&'a self, constants: &'a [AlignedRow], place: DecodedOperand) -> &'a Row {
         let rows = if place.0 & CONSTANT != 0 { constants } else { &self.rows };
         &rows[(place.0 & !CONSTANT) as usize].0
     }
 
     #[inline(always)]
-    pub fn set_row(&mut self, place: Place, lanes: Lanes, values: &Row) {
+    pub fn set_row(&mut self, place: DecodedOperand, lanes: Lanes, values: &Row) {
         lanes.copy(&mut self.rows[place.0 as usize].0, values);
     }
 
     #[inline(always)]
-    pub fn predicate(&self, place: Place) -> Lanes {
+    pub fn predicate(&self, place: DecodedOperand) -> Lanes {
         self.predicates[place.0 as usize % PREDICATE_PLACES]
     }
 
     #[inline(always)]
-    pub fn set_predicate(&mut self, place: Place, lanes: Lanes, values: Lanes) {
+    pub fn set_predicate(&mut self, place: DecodedOperand, lanes: Lanes, values: Lanes) {
         let predicate = &mut self.predicates[place.0 as usize % PREDICATE_PLACES];
         *predicate = (*predicate - lanes) | (values & lanes);
     }
 
     /// Any operand as a row; a predicate gives 0 or 1.
     #[inline(always)]
-    pub fn read(&self, constants: &[AlignedRow], place: Place) -> Row {
+    pub fn read(&self, constants: &[AlignedRow], place: DecodedOperand) -> Row {
         if place.is_predicate() {
             let values = self.predicate(place);
             each_lane(|lane| values.has(lane).into())
@@ -100,7 +100,7 @@ impl Registers {
 
     /// Any result from a row; a predicate takes the lowest bit.
     #[inline(always)]
-    pub fn write(&mut self, place: Place, lanes: Lanes, values: &Row) {
+    pub fn write(&mut self, place: DecodedOperand, lanes: Lanes, values: &Row) {
         if place.is_predicate() {
             self.set_predicate(place, lanes, Lanes::matching(|lane| values[lane] & 1 != 0));
         } else {

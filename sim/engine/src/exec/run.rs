@@ -1,12 +1,16 @@
 //! Runs one warp for as long as it can go on, so that its registers stay in the host's cache.
+//!
+//! The warp executes ahead of its time, and tells an observer what each instruction did. The timing model's observer
+//! writes that to a log, and issues the instructions later. A run therefore ends before any instruction whose effect
+//! depends on when it happens, such as a barrier, a clock or an ordered access.
 
 use std::ops::Range;
 
-use super::access::plain::{Memories, Reach};
+use super::access::plain::{AccessAddresses, Memories};
 use super::executions::Executions;
 use super::kernel::Action;
 use super::lanes::{Lanes, WARP_SIZE};
-use super::state::{Context, Core, Outcome, Status, Touch};
+use super::state::{Context, Core, LaneAccess, Status, StepOutcome};
 use super::step::Issued;
 use crate::fault::Fault;
 use gpusim_compiler::Pc;
@@ -31,11 +35,11 @@ pub trait Observer {
     /// The instruction whose access it hears of next.
     fn accesses_at(&mut self, _place: Pc) {}
     /// A plain load or store.
-    fn reached(&mut self, _instruction: u32, _reach: &Reach) {}
+    fn reached(&mut self, _instruction: u32, _reach: &AccessAddresses) {}
     /// All of the path's lanes took a branch.
     fn jumped(&mut self, _instruction: u32, _target: Pc) {}
     /// Any outcome but `Done`.
-    fn did(&mut self, _instruction: u32, _outcome: Outcome, _touch: &Touch) {}
+    fn did(&mut self, _instruction: u32, _outcome: StepOutcome, _touch: &LaneAccess) {}
     /// The warp goes on somewhere else than the above imply or, with `None`, has stopped.
     fn went(&mut self, _instruction: u32, _next: Option<Pc>, _has_switched_path: bool) {}
 }
@@ -82,9 +86,9 @@ vectorized! {
         let budget = if core.warps[index].awaits_commit { 1 } else { budget };
         let counts_accesses = executions.survey.is_some() || !executions.guarded_lanes.is_empty();
         let mut run = Run { index, budget, done: 0, must_wait: false, counts_accesses, context, executions, observer };
-        let (executed_before, mut reach) = (core.executed, Reach::default());
+        let (executed_before, mut accessed) = (core.executed, AccessAddresses::default());
         while run.done < run.budget {
-            let (mut expected, rest) = run.common_instructions(core, &mut reach);
+            let (mut expected, rest) = run.common_instructions(core, &mut accessed);
             core.executed = executed_before + u64::from(run.done);
             if let Some(lanes) = rest {
                 if !run.other_instruction(core, lanes)? {
@@ -100,12 +104,12 @@ vectorized! {
 }
 
 #[inline(never)]
-fn count_access(executions: &mut Executions, pc: Pc, reach: &Reach) {
+fn count_access(executions: &mut Executions, pc: Pc, accessed: &AccessAddresses) {
     if let Some(survey) = &mut executions.survey {
-        survey.reached(pc, reach.lanes);
+        survey.reached(pc, accessed.lanes);
     }
     if let Some(passed) = executions.guarded_lanes.get_mut(pc as usize) {
-        *passed += u64::from(reach.lanes.count());
+        *passed += u64::from(accessed.lanes.count());
     }
 }
 
@@ -126,7 +130,7 @@ impl<O: Observer> Run<'_, O> {
     /// Executes what needs neither other paths nor other warps. Returns the place that it came to, and the lanes of the
     /// instruction there if that is why it stopped.
     #[inline(always)]
-    fn common_instructions(&mut self, core: &mut Core, reach: &mut Reach) -> (Pc, Option<Lanes>) {
+    fn common_instructions(&mut self, core: &mut Core, accessed: &mut AccessAddresses) -> (Pc, Option<Lanes>) {
         let Context { kernel, storage } = self.context;
         let warp = &mut core.warps[self.index];
         let block = &mut core.blocks[warp.block];
@@ -134,7 +138,7 @@ impl<O: Observer> Run<'_, O> {
             storage,
             constants: &kernel.constants,
             shared: &mut block.shared,
-            shared_bytes: kernel.residence.shared_bytes,
+            shared_bytes: kernel.resources.shared_bytes,
             pending: &mut core.pending,
             has_progressed: &mut core.has_progressed,
         };
@@ -143,8 +147,8 @@ impl<O: Observer> Run<'_, O> {
         let mut pc = path.pc;
         let rest = loop {
             let (start, mut jump, mut rest) = (pc, None, None);
-            let meets_at = if path.meets_at > start { path.meets_at } else { Pc::MAX };
-            let end = (start + self.budget - self.done).min(meets_at).min(code.len() as Pc);
+            let reconverges_at = if path.reconverges_at > start { path.reconverges_at } else { Pc::MAX };
+            let end = (start + self.budget - self.done).min(reconverges_at).min(code.len() as Pc);
             let number = |pc: Pc| self.done + pc - start + 1;
             for decoded in &code[start as usize..end as usize] {
                 let lanes = path.lanes & Lanes(warp.registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
@@ -155,13 +159,13 @@ impl<O: Observer> Run<'_, O> {
                     continue;
                 }
                 match &decoded.action {
-                    Action::Access(op) if op.run(warp, &mut memories, lanes, reach) => {
+                    Action::Access(op) if op.run(warp, &mut memories, lanes, accessed) => {
                         self.observer.accesses_at(pc);
-                        self.observer.reached(number(pc), reach);
+                        self.observer.reached(number(pc), accessed);
                         if self.counts_accesses {
-                            count_access(self.executions, pc, reach);
+                            count_access(self.executions, pc, accessed);
                         }
-                        self.must_wait = reach.is_global() && memories.pending.len() >= MAX_UNCOMMITTED;
+                        self.must_wait = accessed.is_global() && memories.pending.len() >= MAX_UNCOMMITTED;
                         if self.must_wait || self.observer.is_full() {
                             (self.budget, pc) = (0, pc + 1);
                             break;
@@ -189,7 +193,7 @@ impl<O: Observer> Run<'_, O> {
             self.observer.executed(start..pc, path.lanes);
             self.done += pc - start;
             pc = jump.unwrap_or(pc);
-            if jump.is_none() || pc == path.meets_at || self.done >= self.budget {
+            if jump.is_none() || pc == path.reconverges_at || self.done >= self.budget {
                 break rest;
             }
         };
@@ -218,25 +222,25 @@ impl<O: Observer> Run<'_, O> {
         (self.done, core.executed) = (self.done + 1, core.executed + 1);
         let issued = Issued { context: self.context, decoded, warp: self.index, lanes, now };
         if let Action::CheckedAccess(op) = &decoded.action
-            && let Some(reach) = core.preview(issued, op)
+            && let Some(accessed) = core.preview(issued, op)
         {
-            return self.checked_access(core, issued, &reach).map(|()| true);
+            return self.checked_access(core, issued, &accessed).map(|()| true);
         }
         let outcome = core.step(issued)?;
-        if outcome != Outcome::Done {
+        if outcome != StepOutcome::Done {
             self.observer.accesses_at(path.pc);
-            self.observer.did(self.done, outcome, &core.touch);
-            if let (Some(survey), Outcome::Accessed) = (&mut self.executions.survey, outcome) {
-                survey.touched(path.pc, &core.touch);
+            self.observer.did(self.done, outcome, &core.lane_access);
+            if let (Some(survey), StepOutcome::Accessed) = (&mut self.executions.survey, outcome) {
+                survey.touched(path.pc, &core.lane_access);
             }
             self.must_wait = match outcome {
-                Outcome::Accessed => {
+                StepOutcome::Accessed => {
                     core.warps[self.index].awaits_commit
-                        || !core.touch.global.is_empty() && core.uncommitted() >= MAX_UNCOMMITTED
+                        || !core.lane_access.global.is_empty() && core.uncommitted() >= MAX_UNCOMMITTED
                 }
-                outcome => outcome == Outcome::Fenced,
+                outcome => outcome == StepOutcome::Fenced,
             };
-            if self.must_wait || outcome == Outcome::Arrived || self.observer.is_full() {
+            if self.must_wait || outcome == StepOutcome::Arrived || self.observer.is_full() {
                 self.budget = 0;
             }
         }
@@ -245,15 +249,20 @@ impl<O: Observer> Run<'_, O> {
 
     /// A plain access takes the general way for the checks' sake, and is heard of as if it had not.
     #[cold]
-    fn checked_access(&mut self, core: &mut Core, issued: Issued, reach: &Reach) -> Result<(), Box<Fault>> {
+    fn checked_access(
+        &mut self,
+        core: &mut Core,
+        issued: Issued,
+        accessed: &AccessAddresses,
+    ) -> Result<(), Box<Fault>> {
         let pc = core.warps[self.index].flow.current.pc;
         core.step(issued)?;
         self.observer.accesses_at(pc);
-        self.observer.reached(self.done, reach);
+        self.observer.reached(self.done, accessed);
         if let Some(survey) = &mut self.executions.survey {
-            survey.reached(pc, reach.lanes);
+            survey.reached(pc, accessed.lanes);
         }
-        self.must_wait = reach.is_global() && core.pending.len() >= MAX_UNCOMMITTED;
+        self.must_wait = accessed.is_global() && core.pending.len() >= MAX_UNCOMMITTED;
         if self.must_wait || self.observer.is_full() {
             self.budget = 0;
         }

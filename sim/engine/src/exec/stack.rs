@@ -3,7 +3,7 @@
 use super::state::Core;
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
-use crate::residence::Stack;
+use crate::resources::Stack;
 use gpusim_compiler::Routine;
 use gpusim_ir::diagnostic::{Hint, Setting};
 
@@ -18,7 +18,7 @@ impl Core {
     ) -> Result<(), Box<Fault>> {
         let (kernel, end) = (issued.context.kernel, u64::from(frame + callee.frame_bytes));
         let (name, warp) = (|| (kernel.program.demangler.full)(&callee.name), &self.warps[issued.warp]);
-        let (message, hint) = match &kernel.residence.stack {
+        let (message, hint) = match &kernel.resources.stack {
             None if end <= kernel.program.local_bytes => return Ok(()),
             None => {
                 let (name, needed, limit) = (name(), callee.frame_bytes, kernel.program.local_bytes);
@@ -42,19 +42,19 @@ impl Core {
         Err(self.fault(issued, lane, FaultKind::StackOverflow, message).with_hint(hint))
     }
 
-    /// The instruction has just filled in `self.touch`.
+    /// The instruction has just filled in `self.lane_access`.
     pub(super) fn keep_clear_of_stack(&mut self, issued: Issued, stack: &Stack) -> Result<(), Box<Fault>> {
-        let start = issued.context.kernel.residence.block_start + stack.range.start;
-        let in_area = |lane: usize| Some((u64::from(self.touch.offsets[lane]).checked_sub(start)?, lane));
+        let start = issued.context.kernel.resources.block_start + stack.range.start;
+        let in_area = |lane: usize| Some((u64::from(self.lane_access.offsets[lane]).checked_sub(start)?, lane));
         let lanes = self
-            .touch
+            .lane_access
             .shared
             .iter()
             .filter_map(in_area)
             .filter(|&(offset, _)| stack.is_extern && offset < stack.bytes());
         let Some((highest, lane)) = lanes.max() else { return Ok(()) };
         let block = &mut self.blocks[self.warps[issued.warp].block];
-        block.extern_bytes = block.extern_bytes.max(highest + u64::from(self.touch.width));
+        block.extern_bytes = block.extern_bytes.max(highest + u64::from(self.lane_access.width));
         if block.stack_bytes + block.extern_bytes <= stack.bytes() {
             return Ok(());
         }

@@ -5,7 +5,7 @@ use super::access::pending::PendingStores;
 use super::barrier::BarrierState;
 use super::check::Checks;
 use super::flow::Flow;
-use super::kernel::Kernel;
+use super::kernel::DecodedKernel;
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::local::LocalMemory;
 use super::registers::Registers;
@@ -19,7 +19,7 @@ use gpusim_compiler::Pc;
 /// The state that every SM sees, and none changes within a window.
 #[derive(Clone, Copy)]
 pub struct Context<'a> {
-    pub kernel: &'a Kernel<'a>,
+    pub kernel: &'a DecodedKernel<'a>,
     pub storage: &'a Storage,
 }
 
@@ -87,7 +87,7 @@ pub struct Block {
 
 /// What the last memory instruction touched.
 #[derive(Default)]
-pub struct Touch {
+pub struct LaneAccess {
     /// Where the lanes in `global` and `constant` went.
     pub addresses: [u64; WARP_SIZE],
     /// Where the lanes in `shared` went in their block's data, and those in `local` in that space.
@@ -105,11 +105,11 @@ pub struct Touch {
 
 /// What an instruction did that its decoded form does not tell.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum StepOutcome {
     Done,
     /// Control left the straight line.
     Jumped,
-    /// It filled in [`Core::touch`].
+    /// It filled in [`Core::lane_access`].
     Accessed,
     /// The warp must not go on until the window's stores are visible everywhere.
     Fenced,
@@ -127,7 +127,7 @@ pub struct Core {
     /// Block slot b holds the warps from b times the warps per block on.
     pub warps: Vec<Warp>,
     pub blocks: Vec<Block>,
-    pub touch: Touch,
+    pub lane_access: LaneAccess,
     /// The latest, at any barrier.
     pub arrival: Arrival,
     /// Warps that barriers have released, for the caller to take.
@@ -152,7 +152,7 @@ impl Core {
             id,
             warps: Vec::new(),
             blocks: Vec::new(),
-            touch: Touch::default(),
+            lane_access: LaneAccess::default(),
             arrival: Arrival::default(),
             released: Vec::new(),
             pending: PendingStores::default(),
@@ -172,7 +172,7 @@ impl Core {
             id: _,
             warps,
             blocks,
-            touch,
+            lane_access,
             arrival,
             released,
             pending,
@@ -192,11 +192,11 @@ impl Core {
         printed.clear();
         passed_faults.clear();
         rows.clear();
-        (*touch, *arrival, *executed, *has_progressed, *checks) = Default::default();
+        (*lane_access, *arrival, *executed, *has_progressed, *checks) = Default::default();
     }
 
     /// The slot is free, or the first that has never been used.
-    pub fn start_block(&mut self, slot: usize, number: u64, kernel: &Kernel) {
+    pub fn start_block(&mut self, slot: usize, number: u64, kernel: &DecodedKernel) {
         let count = kernel.warps_per_block;
         if slot == self.blocks.len() {
             self.blocks.push(Block::default());
@@ -233,29 +233,29 @@ impl Core {
 
     /// Gives a warp its registers, and the first of a block that block's memory.
     #[inline(always)]
-    pub(super) fn start_warp(&mut self, index: usize, kernel: &Kernel) {
+    pub(super) fn start_warp(&mut self, index: usize, kernel: &DecodedKernel) {
         let warp = &mut self.warps[index];
         (warp.has_started, warp.executed) = (true, 0);
         warp.registers.reset_rows(kernel.rows_per_warp);
         warp.local.clear();
         let shared = &mut self.blocks[warp.block].shared;
         if shared.is_empty() {
-            *shared = vec![UNINITIALIZED; kernel.residence.shared_bytes.div_ceil(4) as usize];
+            *shared = vec![UNINITIALIZED; kernel.resources.shared_bytes.div_ceil(4) as usize];
         }
     }
 
     /// The number that the warp's block has among all that the chip holds at once.
-    pub fn block_slot(&self, warp: usize, kernel: &Kernel) -> u32 {
+    pub fn block_slot(&self, warp: usize, kernel: &DecodedKernel) -> u32 {
         self.warps[warp].block as u32 * kernel.config.sms + self.id
     }
 
     /// Its place among all of the grid's warps.
-    pub fn warp_number(&self, warp: usize, kernel: &Kernel) -> u64 {
+    pub fn warp_number(&self, warp: usize, kernel: &DecodedKernel) -> u64 {
         let Warp { block, rank, .. } = self.warps[warp];
         self.blocks[block].number * kernel.warps_per_block as u64 + rank as u64
     }
 
-    pub fn warps_of(&self, block: usize, kernel: &Kernel) -> std::ops::Range<usize> {
+    pub fn warps_of(&self, block: usize, kernel: &DecodedKernel) -> std::ops::Range<usize> {
         block * kernel.warps_per_block..(block + 1) * kernel.warps_per_block
     }
 }

@@ -3,12 +3,12 @@
 use super::arithmetic::run_by_lane;
 use super::kernel::{Action, Decoded, arithmetic_of};
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
-use super::state::{Context, Core, Outcome};
+use super::state::{Context, Core, StepOutcome};
 use crate::fault::Fault;
 use gpusim_compiler::instr::Operation;
 use gpusim_ir::{Scope, Special};
 
-pub type Stepped = Result<Outcome, Box<Fault>>;
+pub type Stepped = Result<StepOutcome, Box<Fault>>;
 
 /// An instruction as one warp issues it.
 #[derive(Clone, Copy)]
@@ -54,7 +54,9 @@ impl Core {
             | Operation::MatrixLoad(_)
             | Operation::MatrixStore(_) => return self.collective(issued),
 
-            Operation::AsyncCopy(_) | Operation::Print if self.must_await_commit(issued) => return Ok(Outcome::Fenced),
+            Operation::AsyncCopy(_) | Operation::Print if self.must_await_commit(issued) => {
+                return Ok(StepOutcome::Fenced);
+            }
 
             Operation::Load(access) => self.load(issued, access)?,
             Operation::Store(access) => self.store(issued, access)?,
@@ -67,15 +69,15 @@ impl Core {
             Operation::AssertFail => return Err(self.failed_assertion(issued)),
             Operation::Trap => return Err(self.trap(issued)),
             // One SM's accesses are already seen in order by its own threads, and its copies are already made.
-            Operation::Fence(Scope::Block) | Operation::AsyncCommit | Operation::AsyncWait(_) => Outcome::Done,
-            Operation::Fence(_) => Outcome::Fenced,
-            Operation::Sleep => Outcome::Slept { nanoseconds: self.operand(issued, 0)[issued.lanes.first()] },
+            Operation::Fence(Scope::Block) | Operation::AsyncCommit | Operation::AsyncWait(_) => StepOutcome::Done,
+            Operation::Fence(_) => StepOutcome::Fenced,
+            Operation::Sleep => StepOutcome::Slept { nanoseconds: self.operand(issued, 0)[issued.lanes.first()] },
             _ => self.compute(issued),
         };
         if self.checks.is_some() {
             self.check(issued, outcome)?;
         }
-        if let (Some(stack), Outcome::Accessed) = (&issued.context.kernel.residence.stack, outcome) {
+        if let (Some(stack), StepOutcome::Accessed) = (&issued.context.kernel.resources.stack, outcome) {
             self.keep_clear_of_stack(issued, stack)?;
         }
         self.warps[issued.warp].flow.advance();
@@ -104,12 +106,12 @@ impl Core {
         issued.decoded.results.iter().zip(rows).for_each(|(&place, row)| registers.write(place, issued.lanes, row));
     }
 
-    fn compute(&mut self, issued: Issued) -> Outcome {
+    fn compute(&mut self, issued: Issued) -> StepOutcome {
         let Issued { decoded, lanes, context, .. } = issued;
         let warp = &mut self.warps[issued.warp];
         if matches!(&decoded.action, Action::Followed(op) if op.run(&mut warp.registers, &context.kernel.constants, lanes))
         {
-            return Outcome::Done;
+            return StepOutcome::Done;
         }
         let frame = warp.flow.current.frame;
         match (decoded.slot, decoded.op) {
@@ -125,7 +127,7 @@ impl Core {
                 None => self.set_results(issued, &[self.operand(issued, 0)]),
             },
         }
-        Outcome::Done
+        StepOutcome::Done
     }
 
     fn special(&self, issued: Issued, special: Special) -> [Row; 2] {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::lanes::Lanes;
-use super::state::Touch;
+use super::state::LaneAccess;
 use gpusim_compiler::{Pc, Program};
 
 pub struct Survey {
@@ -20,8 +20,8 @@ impl Survey {
         self.lanes[pc as usize] += u64::from(lanes.count());
     }
 
-    pub fn touched(&mut self, pc: Pc, touch: &Touch) {
-        self.reached(pc, touch.global | touch.constant | touch.shared | touch.local);
+    pub fn touched(&mut self, pc: Pc, lane_access: &LaneAccess) {
+        self.reached(pc, lane_access.global | lane_access.constant | lane_access.shared | lane_access.local);
     }
 
     /// Summed over surveys of one program, for each PTX line at which a lane made an access.

@@ -10,7 +10,7 @@ use super::runaway::Runaway;
 use super::spares::Spares;
 use super::watchdog::Watchdog;
 use super::workers::Workers;
-use crate::exec::{Core, Executions, GlobalStores, Kernel, MAX_PRINTED_BYTES, Storage, Survey, commit, endless};
+use crate::exec::{Core, DecodedKernel, Executions, GlobalStores, MAX_PRINTED_BYTES, Storage, Survey, commit, endless};
 use crate::fault::{Fault, FaultKind};
 use crate::report::{REPORT_VERSION, Report, Timing};
 
@@ -27,7 +27,7 @@ impl From<Box<Fault>> for Halt {
 }
 
 pub struct Run<'a> {
-    pub kernel: &'a Kernel<'a>,
+    pub kernel: &'a DecodedKernel<'a>,
     pub storage: &'a mut Storage,
     /// Only the SMs that get a block.
     pub cores: Vec<Core>,
@@ -51,7 +51,7 @@ pub struct Run<'a> {
 }
 
 impl<'a> Run<'a> {
-    pub fn new(kernel: &'a Kernel<'a>, storage: &'a mut Storage, spares: &mut Spares) -> Self {
+    pub fn new(kernel: &'a DecodedKernel<'a>, storage: &'a mut Storage, spares: &mut Spares) -> Self {
         let sms = kernel.launch.blocks().min(kernel.config.sms.into()) as u32;
         let mut cores = std::mem::take(&mut spares.cores);
         cores.truncate(sms as usize);
@@ -64,7 +64,7 @@ impl<'a> Run<'a> {
         }
     }
 
-    fn on(kernel: &'a Kernel<'a>, storage: &'a mut Storage, cores: Vec<Core>, workers: Workers) -> Self {
+    fn on(kernel: &'a DecodedKernel<'a>, storage: &'a mut Storage, cores: Vec<Core>, workers: Workers) -> Self {
         Run {
             kernel,
             storage,
@@ -114,7 +114,7 @@ impl<'a> Run<'a> {
 
     /// The first wave's (SM, slot) pairs: one block to each SM in turn.
     pub fn first_wave(&self) -> Vec<(usize, usize)> {
-        let slots = (0..self.kernel.residence.occupancy.blocks_per_sm as usize)
+        let slots = (0..self.kernel.resources.occupancy.blocks_per_sm as usize)
             .flat_map(|slot| (0..self.cores.len()).map(move |sm| (sm, slot)));
         slots.collect()
     }
@@ -202,8 +202,8 @@ impl<'a> Run<'a> {
     }
 
     pub fn finish(&mut self, outcome: Result<Option<Timing>, Halt>) -> Result<Report, LaunchError> {
-        let Kernel { program, launch, config, residence, .. } = *self.kernel;
-        let (occupancy, registers) = (residence.occupancy.clone(), residence.registers.clone());
+        let DecodedKernel { program, launch, config, resources, .. } = *self.kernel;
+        let (occupancy, registers) = (resources.occupancy.clone(), resources.registers.clone());
         let mut diagnostics = std::mem::take(&mut self.diagnostics);
         if self.printed.len() > MAX_PRINTED_BYTES {
             self.printed.truncate(MAX_PRINTED_BYTES);
@@ -263,7 +263,7 @@ impl<'a> Run<'a> {
             mean_active_lanes: lanes as f64 / warp_instructions as f64,
             registers,
             occupancy,
-            block_memory: residence.block_memory.clone(),
+            block_memory: resources.block_memory.clone(),
             timing,
             faults: passed.len() as u32,
             touched_memory,

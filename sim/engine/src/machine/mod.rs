@@ -26,13 +26,13 @@ use gpusim_ir::{LoadedModule, Region, Space};
 use self::launch_loop::Run;
 pub use self::snapshot::Snapshot;
 use self::spares::Spares;
-use crate::exec::{BUFFER_ALIGN, Grid, Kernel, Owner, Request, Storage, bind_pointer_arguments};
+use crate::exec::{BUFFER_ALIGN, DecodedKernel, Grid, Owner, Request, Storage, bind_pointer_arguments};
 pub use crate::exec::{HostMemory, MemoryError};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
 use crate::options::{RunOptions, WhatIf};
 use crate::report::Report;
-use crate::residence::Residence;
+use crate::resources::LaunchResources;
 use crate::trace::traced_launch;
 
 /// Unmapped bytes after each buffer.
@@ -201,16 +201,16 @@ impl Machine {
             return Err(LaunchError::Arguments { expected, given });
         }
         let (launch, arguments) = &bind_pointer_arguments(program, launch, arguments, &mut self.storage)?;
-        let mut residence = self.residence(program, launch)?;
+        let mut resources = self.resources(program, launch)?;
         if let Some(WhatIf::LessShared(bytes)) = options.what_if {
-            residence.discount_shared(&self.config, bytes);
+            resources.discount_shared(&self.config, bytes);
         }
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program)? };
         let config = self.config.clone();
-        let kernel = Kernel::new(program, launch, arguments, &residence, &config, options, grid);
+        let kernel = DecodedKernel::new(program, launch, arguments, &resources, &config, options, grid);
         if let Some(sink) = &options.trace {
-            if residence.stack.is_some() {
+            if resources.stack.is_some() {
                 return Err(LaunchError::Untraceable);
             }
             sink.start_launch(traced_launch(&kernel));
@@ -218,7 +218,7 @@ impl Machine {
         self.run(&kernel)
     }
 
-    fn run(&mut self, kernel: &Kernel) -> Result<Report, LaunchError> {
+    fn run(&mut self, kernel: &DecodedKernel) -> Result<Report, LaunchError> {
         if kernel.options.is_cancelled() {
             return Err(LaunchError::Cancelled);
         }
@@ -249,8 +249,8 @@ impl Machine {
     }
 
     /// What the launch would take, if it fits.
-    pub fn residence(&self, program: &Program, launch: &LaunchShape) -> Result<Residence, LimitError> {
-        let residence = Residence::new(&self.config, program, launch);
-        residence.check(&self.config, program, launch, self.storage.free_bytes()).map(|()| residence)
+    pub fn resources(&self, program: &Program, launch: &LaunchShape) -> Result<LaunchResources, LimitError> {
+        let resources = LaunchResources::new(&self.config, program, launch);
+        resources.check(&self.config, program, launch, self.storage.free_bytes()).map(|()| resources)
     }
 }

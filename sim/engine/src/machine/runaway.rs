@@ -4,7 +4,7 @@
 //! block has ended for a while, a copy of the oldest runs on alone with no timing, and what it did is then taken back.
 
 use super::journal::Journal;
-use crate::exec::{Context, Core, Executions, Kernel, Status, Storage, Warp, commit, endless};
+use crate::exec::{Context, Core, DecodedKernel, Executions, Status, Storage, Warp, commit, endless};
 use crate::fault::{Fault, FaultKind};
 use gpusim_ir::diagnostic::{Hint, Setting};
 
@@ -30,7 +30,7 @@ impl Runaway {
     /// To be called after each window's commit, with what the launch has done so far.
     pub fn check(
         &mut self,
-        (cores, kernel, storage): (&[Core], &Kernel, &mut Storage),
+        (cores, kernel, storage): (&[Core], &DecodedKernel, &mut Storage),
         finished_blocks: u64,
         executed: u64,
     ) -> Result<(), Box<Fault>> {
@@ -68,12 +68,12 @@ impl Runaway {
 }
 
 /// A fault at a warp that is still running, if one is.
-fn stop(cores: &[Core], kernel: &Kernel, message: String) -> Result<(), Box<Fault>> {
+fn stop(cores: &[Core], kernel: &DecodedKernel, message: String) -> Result<(), Box<Fault>> {
     let hint = Hint::new(Setting::MaxInstructions.with("N"), "`{}` allows the whole launch N in its place");
     endless(cores, kernel, FaultKind::InstructionLimit, message).map_or(Ok(()), |fault| Err(fault.with_hint(hint)))
 }
 
-fn check_warps(core: &Core, kernel: &Kernel, limit: u64) -> Result<(), Box<Fault>> {
+fn check_warps(core: &Core, kernel: &DecodedKernel, limit: u64) -> Result<(), Box<Fault>> {
     let is_over = |warp: &&Warp| warp.has_started && warp.status == Status::Runnable && warp.executed > limit;
     let Some(warp) = core.warps.iter().find(is_over) else { return Ok(()) };
     let message = format!("a warp does not end within {limit} instructions of its own, the default limit");
@@ -84,7 +84,7 @@ fn check_warps(core: &Core, kernel: &Kernel, limit: u64) -> Result<(), Box<Fault
 fn run_alone(
     core: Core,
     slot: usize,
-    (kernel, storage): (&Kernel, &mut Storage),
+    (kernel, storage): (&DecodedKernel, &mut Storage),
     journal: &mut Journal,
     limit: u64,
 ) -> Result<u64, Box<Fault>> {

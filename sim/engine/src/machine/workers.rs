@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::exec::{Core, Kernel};
+use crate::exec::{Core, DecodedKernel};
 use crate::fault::Fault;
 use crate::timing::Tally;
 
@@ -51,7 +51,7 @@ impl Helpers {
 
 impl Workers {
     /// Uses the machine's threads, or replaces them if the launch wants another number.
-    pub fn new(kernel: &Kernel, sms: usize, kept: &mut Option<Arc<Threads>>) -> Self {
+    pub fn new(kernel: &DecodedKernel, sms: usize, kept: &mut Option<Arc<Threads>>) -> Self {
         let affordable = MAX_TALLY_BYTES / (Tally::INSTRUCTION_BYTES * kernel.program.code.len().max(1));
         let count = kernel.options.threads.min(affordable).min(kernel.config.sms as usize);
         let threads = (count > 1 && sms > 1).then(|| {
@@ -62,11 +62,11 @@ impl Workers {
     }
 
     /// Other workers for the same launch, with counters of their own.
-    pub fn on_same_threads(&self, kernel: &Kernel) -> Self {
+    pub fn on_same_threads(&self, kernel: &DecodedKernel) -> Self {
         Workers::on(self.threads.clone(), kernel, self.sms)
     }
 
-    fn on(threads: Option<Arc<Threads>>, kernel: &Kernel, sms: usize) -> Self {
+    fn on(threads: Option<Arc<Threads>>, kernel: &DecodedKernel, sms: usize) -> Self {
         let (instructions, count) = (kernel.program.code.len(), threads.as_ref().map_or(1, |threads| threads.count));
         let per_warp = WARP_START + INSTRUCTION * instructions.min(FIRST_INSTRUCTIONS) as u32;
         Workers {

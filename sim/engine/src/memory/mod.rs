@@ -1,12 +1,12 @@
 //! The memory hierarchy as time and traffic. It holds no data: only which lines are where, and when.
 
 mod cache;
-mod cluster;
 mod dram;
 mod l2;
 mod mapping;
 mod moved;
 mod side;
+mod sm_group;
 mod time;
 
 pub use self::cache::{Cache, Evicted};

@@ -1,10 +1,15 @@
 //! Everything beyond the SMs' links: the interconnect's latency, L2 if there is one, and DRAM.
+//!
+//! Requests are served one at a time, in the order in which they left the SMs. Each port on a request's way is asked at
+//! the request's time of arrival, and the request takes the longest of their waits. Asking a later port at the later
+//! time would be wrong: a port keeps only the time at which it is next free, so one delayed request would seem to block
+//! it for all the requests that really got there first.
 
 use super::SECTOR_BYTES;
-use super::cluster::Cluster;
 use super::dram::{Dram, Transfer};
 use super::l2::{L2, Route, whole_fetches};
 use super::moved::Moved;
+use super::sm_group::SmGroup;
 use super::time::Cycle;
 use crate::report::Bottleneck;
 use gpusim_arch::config::Config;
@@ -34,7 +39,7 @@ pub struct Request {
     pub bytes: u16,
     pub kind: RequestKind,
     /// What the SM will know the reply by, if it waits for one.
-    pub ticket: Option<u32>,
+    pub mshr_id: Option<u32>,
     /// Filled in as it leaves.
     pub sm: u16,
 }
@@ -49,9 +54,9 @@ pub struct Reply {
 
 #[derive(Clone)]
 pub struct MemorySide {
-    clusters: Vec<Cluster>,
+    sm_groups: Vec<SmGroup>,
     /// Empty if there are none.
-    cluster_of_sm: Vec<usize>,
+    group_of_sm: Vec<usize>,
     l2: Option<L2>,
     dram: Dram,
     link_latency: u32,
@@ -63,10 +68,10 @@ pub struct MemorySide {
 
 impl MemorySide {
     pub fn new(config: &Config) -> Self {
-        let clusters = clusters(config);
+        let sm_groups = sm_groups(config);
         MemorySide {
-            cluster_of_sm: (0..clusters.len()).cycle().take(config.sms as usize).collect(),
-            clusters,
+            group_of_sm: (0..sm_groups.len()).cycle().take(config.sms as usize).collect(),
+            sm_groups,
             l2: config.l2.as_ref().map(|l2| L2::new(config, l2)),
             dram: Dram::new(config),
             link_latency: config.interconnect.latency_cycles,
@@ -99,7 +104,7 @@ impl MemorySide {
     /// Prepares for another launch. L2 keeps its lines.
     pub fn restart(&mut self, config: &Config) {
         self.l2.iter_mut().for_each(|l2| l2.restart(self.finished));
-        self.clusters.iter_mut().for_each(|cluster| cluster.restart(self.finished));
+        self.sm_groups.iter_mut().for_each(|sm_group| sm_group.restart(self.finished));
         self.dram = Dram::new(config);
         self.finished = Cycle(0);
     }
@@ -113,13 +118,14 @@ impl MemorySide {
     #[inline(always)]
     fn serve(&mut self, request: &Request, route: &Route) -> Reply {
         let at = request.departure + self.link_latency;
-        let cluster =
-            self.cluster_of_sm.get(usize::from(request.sm)).copied().filter(|_| request.kind == RequestKind::Read);
-        let Transfer { accepted, done } = match cluster.and_then(|index| self.clusters[index].join_read(request, at)) {
+        let sm_group =
+            self.group_of_sm.get(usize::from(request.sm)).copied().filter(|_| request.kind == RequestKind::Read);
+        let Transfer { accepted, done } = match sm_group.and_then(|index| self.sm_groups[index].join_read(request, at))
+        {
             Some(done) => Transfer { accepted: at, done },
             None => {
                 let transfer = self.beyond_interconnect(at, request, route);
-                cluster.into_iter().for_each(|index| self.clusters[index].note_read(request, transfer.done));
+                sm_group.into_iter().for_each(|index| self.sm_groups[index].note_read(request, transfer.done));
                 transfer
             }
         };
@@ -173,11 +179,11 @@ gpusim_ir::vectorized! {
     }
 }
 
-fn clusters(config: &Config) -> Vec<Cluster> {
+fn sm_groups(config: &Config) -> Vec<SmGroup> {
     config
         .interconnect
         .clusters
         .iter()
-        .flat_map(|clusters| (0..clusters.count).map(|_| Cluster::new(clusters)))
+        .flat_map(|sm_groups| (0..sm_groups.count).map(|_| SmGroup::new(sm_groups)))
         .collect()
 }

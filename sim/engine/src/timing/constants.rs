@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::tally::Counts;
-use crate::exec::{Lanes, Touch};
+use crate::exec::{LaneAccess, Lanes};
 use crate::memory::{Cache, Cycle, Port, Ticks};
 use gpusim_arch::config::{ConstantCache, Replacement};
 
@@ -31,14 +31,15 @@ impl Constants {
     }
 
     /// Returns when the last lane's value can be used.
-    pub fn read(&mut self, now: Cycle, touch: &Touch, config: &ConstantCache, counts: &mut Counts) -> Cycle {
-        let (mut pending, mut ready) = (touch.constant, now);
+    pub fn read(&mut self, now: Cycle, lane_access: &LaneAccess, config: &ConstantCache, counts: &mut Counts) -> Cycle {
+        let (mut pending, mut ready) = (lane_access.constant, now);
         counts.requests += 1;
         while !pending.is_empty() {
-            let address = touch.addresses[pending.first()];
-            pending -= Lanes::matching(|lane| touch.addresses[lane] == address);
-            let start =
-                self.port.reserve(now, Ticks::of_cycles(config.address_cycles) * touch.width.div_ceil(PORT_BYTES));
+            let address = lane_access.addresses[pending.first()];
+            pending -= Lanes::matching(|lane| lane_access.addresses[lane] == address);
+            let start = self
+                .port
+                .reserve(now, Ticks::of_cycles(config.address_cycles) * lane_access.width.div_ceil(PORT_BYTES));
             let line = address / u64::from(config.line_bytes);
             let (way, _) = self.tags.claim(self.tags.set_of(line), line);
             if self.tags.absent(way) != 0 {
@@ -53,8 +54,8 @@ impl Constants {
             }
             ready = ready.max(start + config.latency_cycles).max(Cycle(*self.tags.arrival(way)));
             counts.passes += 1;
-            counts.bytes_moved += u64::from(touch.width);
-            counts.bytes_used += u64::from(touch.width);
+            counts.bytes_moved += u64::from(lane_access.width);
+            counts.bytes_used += u64::from(lane_access.width);
         }
         ready
     }

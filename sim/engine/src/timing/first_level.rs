@@ -18,7 +18,7 @@ pub struct Reader {
 }
 
 pub struct FirstLevel {
-    /// A line's `arrival` holds, for each sector that has been asked for, the reply's ticket plus one.
+    /// A line's `arrival` holds, for each sector that has been asked for, the reply's MSHR plus one.
     tags: Cache,
     bytes: u32,
     ways: u32,
@@ -27,7 +27,7 @@ pub struct FirstLevel {
     has_global_lines: bool,
 }
 
-const TICKET_BITS: u32 = 16;
+const MSHR_ID_BITS: u32 = 16;
 
 impl FirstLevel {
     pub fn new(bytes: u32, ways: u32, replacement: Replacement, kind: CacheKind) -> Self {
@@ -70,37 +70,37 @@ impl FirstLevel {
         counts.hits += u64::from((piece.sectors & !missing).count_ones());
         let cache = self.kind;
         let fill = |sectors| Fill { cache, way: way as u32, sectors };
-        let (tickets, mut replies) = (self.tags.arrival(way), 0);
-        let mut wait_for = |link: &mut Link, ticket| {
+        let (mshr_ids, mut replies) = (self.tags.arrival(way), 0);
+        let mut wait_for = |link: &mut Link, mshr_id| {
             if let Some(waiter) = reader.waiter {
-                link.wait_for(ticket, waiter);
+                link.wait_for(mshr_id, waiter);
                 replies += 1;
             }
         };
-        let mut unseen = *tickets & fields_of(piece.sectors & !missing);
+        let mut unseen = *mshr_ids & fields_of(piece.sectors & !missing);
         while unseen != 0 {
-            let sector = unseen.trailing_zeros() / TICKET_BITS;
-            let ticket = u32::from((unseen >> (sector * TICKET_BITS)) as u16) - 1;
-            // A reply does not come back to clear its ticket, which may since have gone to another request.
-            let coming = link.fill_of(ticket).filter(|coming| *coming == fill(coming.sectors | 1 << sector));
+            let sector = unseen.trailing_zeros() / MSHR_ID_BITS;
+            let mshr_id = u32::from((unseen >> (sector * MSHR_ID_BITS)) as u16) - 1;
+            // A reply does not come back to clear its MSHR, which may since have gone to another request.
+            let coming = link.fill_of(mshr_id).filter(|coming| *coming == fill(coming.sectors | 1 << sector));
             match coming {
-                Some(_) => wait_for(link, ticket),
-                None => *tickets &= !fields_of(1 << sector),
+                Some(_) => wait_for(link, mshr_id),
+                None => *mshr_ids &= !fields_of(1 << sector),
             }
             unseen &= !fields_of(coming.map_or(1 << sector, |coming| coming.sectors));
         }
         if missing != 0 {
-            let ticket = link.ask(
+            let mshr_id = link.ask(
                 at,
                 Piece { sectors: missing, ..piece },
                 RequestKind::Read,
                 Some(fill(missing)),
                 reader.latency,
             );
-            wait_for(link, ticket);
-            // Past the tickets that fit, later readers do not wait.
-            let noted = u64::from(u16::try_from(ticket + 1).unwrap_or(0)) * (u64::MAX / 0xffff);
-            *tickets = *tickets & !fields_of(missing) | noted & fields_of(missing);
+            wait_for(link, mshr_id);
+            // Past the MSHRs that fit, later readers do not wait.
+            let noted = u64::from(u16::try_from(mshr_id + 1).unwrap_or(0)) * (u64::MAX / 0xffff);
+            *mshr_ids = *mshr_ids & !fields_of(missing) | noted & fields_of(missing);
             self.tags.add_sectors(way, missing);
         }
         replies
@@ -145,7 +145,7 @@ impl FirstLevel {
     }
 }
 
-/// The bits of these sectors' tickets.
+/// The bits of these sectors' MSHRs.
 #[inline(always)]
 fn fields_of(sectors: u8) -> u64 {
     ((u64::from(sectors) * 0x2000_4000_8001) & (u64::MAX / 0xffff)) * 0xffff

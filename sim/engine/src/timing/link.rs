@@ -1,4 +1,9 @@
 //! An SM's links to the memory side, and the requests that it has in flight.
+//!
+//! A request takes an MSHR, which lists the warps that wait for it and the cache line that it fills. It then waits in
+//! the outbox until the window ends, since the memory side runs only between windows. The reply comes back with its
+//! cycle of arrival, and is delivered when the SM gets to that cycle. A link that has no free MSHR, or too long a
+//! queue, pushes back on the schedulers.
 
 use std::collections::VecDeque;
 
@@ -37,8 +42,9 @@ pub enum CacheKind {
     Block,
 }
 
+/// A miss status holding register: what to do when the reply to one request arrives.
 #[derive(Default)]
-pub struct InFlight {
+pub struct Mshr {
     pub waiters: SmallVec<[Waiter; 2]>,
     pub fill: Option<Fill>,
     /// From the reply's arrival to the use of its data.
@@ -46,23 +52,23 @@ pub struct InFlight {
     sectors: u32,
 }
 
-/// A reply's cycle, above its ticket.
+/// A reply's cycle in the high bits, and the number of its MSHR in the low ones.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Arrival(u64);
 
 impl Arrival {
-    const TICKET_BITS: u32 = 20;
+    const MSHR_ID_BITS: u32 = 20;
 
-    fn new(at: Cycle, ticket: u32) -> Self {
-        Arrival(at.min(Cycle::NEVER).0 << Self::TICKET_BITS | u64::from(ticket))
+    fn new(at: Cycle, mshr_id: u32) -> Self {
+        Arrival(at.min(Cycle::NEVER).0 << Self::MSHR_ID_BITS | u64::from(mshr_id))
     }
 
     fn at(self) -> Cycle {
-        Cycle(self.0 >> Self::TICKET_BITS)
+        Cycle(self.0 >> Self::MSHR_ID_BITS)
     }
 
-    fn ticket(self) -> u32 {
-        self.0 as u32 % (1 << Self::TICKET_BITS)
+    fn mshr_id(self) -> u32 {
+        self.0 as u32 % (1 << Self::MSHR_ID_BITS)
     }
 }
 
@@ -82,8 +88,8 @@ pub struct Link {
     due: Vec<Arrival>,
     later: Vec<Arrival>,
     earliest_later: Cycle,
-    in_flight: Vec<InFlight>,
-    unused_tickets: Vec<u32>,
+    mshrs: Vec<Mshr>,
+    free_mshrs: Vec<u32>,
     /// When the requests in flight last fell below the limit.
     had_room: Cycle,
 }
@@ -105,8 +111,8 @@ impl Link {
             due: Vec::new(),
             later: Vec::new(),
             earliest_later: Cycle::NEVER,
-            in_flight: Vec::new(),
-            unused_tickets: Vec::new(),
+            mshrs: Vec::new(),
+            free_mshrs: Vec::new(),
             had_room: Cycle(0),
         }
     }
@@ -118,13 +124,13 @@ impl Link {
         self.outbox.clear();
         self.due.clear();
         self.later.clear();
-        self.in_flight.clear();
-        self.unused_tickets.clear();
+        self.mshrs.clear();
+        self.free_mshrs.clear();
     }
 
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.in_flight.len() - self.unused_tickets.len() >= self.limit
+        self.mshrs.len() - self.free_mshrs.len() >= self.limit
     }
 
     /// When it can take another instruction's requests. One that it takes may overshoot the limits.
@@ -160,28 +166,28 @@ impl Link {
         );
     }
 
-    /// Sends a request, and returns the ticket of its reply.
+    /// Sends a request, and returns the MSHR of its reply.
     #[inline(always)]
     pub fn ask(&mut self, at: Cycle, piece: Piece, kind: RequestKind, fill: Option<Fill>, latency: u32) -> u32 {
-        let ticket = self.unused_tickets.pop().unwrap_or_else(|| {
-            self.in_flight.push(InFlight::default());
-            self.in_flight.len() as u32 - 1
+        let mshr_id = self.free_mshrs.pop().unwrap_or_else(|| {
+            self.mshrs.push(Mshr::default());
+            self.mshrs.len() as u32 - 1
         });
-        self.in_flight[ticket as usize] =
-            InFlight { waiters: SmallVec::new(), fill, latency, sectors: piece.sectors.count_ones() };
-        self.send(at, piece, kind, self.header_bytes, Some(ticket));
-        ticket
+        self.mshrs[mshr_id as usize] =
+            Mshr { waiters: SmallVec::new(), fill, latency, sectors: piece.sectors.count_ones() };
+        self.send(at, piece, kind, self.header_bytes, Some(mshr_id));
+        mshr_id
     }
 
     /// What a reply that has yet to arrive will fill.
     #[inline(always)]
-    pub fn fill_of(&self, ticket: u32) -> Option<Fill> {
-        self.in_flight[ticket as usize].fill
+    pub fn fill_of(&self, mshr_id: u32) -> Option<Fill> {
+        self.mshrs[mshr_id as usize].fill
     }
 
     #[inline(always)]
-    pub fn wait_for(&mut self, ticket: u32, waiter: Waiter) {
-        self.in_flight[ticket as usize].waiters.push(waiter);
+    pub fn wait_for(&mut self, mshr_id: u32, waiter: Waiter) {
+        self.mshrs[mshr_id as usize].waiters.push(waiter);
     }
 
     #[inline(always)]
@@ -191,7 +197,7 @@ impl Link {
         Piece { line, sectors, touched }: Piece,
         kind: RequestKind,
         header_bytes: u32,
-        ticket: Option<u32>,
+        mshr_id: Option<u32>,
     ) {
         let bytes = header_bytes
             + match kind {
@@ -201,7 +207,7 @@ impl Link {
                 RequestKind::Atomic { .. } => touched.count_ones().next_multiple_of(SECTOR_BYTES / 2),
             };
         let departure = self.requests.reserve(at, self.byte_out * bytes);
-        self.outbox.push_back(Request { touched, line, departure, sectors, bytes: bytes as u16, kind, ticket, sm: 0 });
+        self.outbox.push_back(Request { touched, line, departure, sectors, bytes: bytes as u16, kind, mshr_id, sm: 0 });
     }
 
     /// Between windows: when it next sends or receives anything.
@@ -224,9 +230,9 @@ impl Link {
     #[inline(always)]
     pub fn take_reply(&mut self, request: &Request, reply: Reply, not_before: Cycle) {
         self.requests.stall_until(reply.held_until);
-        if let Some(ticket) = request.ticket {
+        if let Some(mshr_id) = request.mshr_id {
             let arrival = reply.arrival.max(not_before);
-            self.later.push(Arrival::new(arrival, ticket));
+            self.later.push(Arrival::new(arrival, mshr_id));
             self.earliest_later = self.earliest_later.min(arrival);
         }
     }
@@ -248,7 +254,7 @@ impl Link {
         }
         self.due.truncate(due);
         self.later.truncate(later);
-        self.due.iter().for_each(|arrival| crate::prefetch(&self.in_flight[arrival.ticket() as usize]));
+        self.due.iter().for_each(|arrival| crate::prefetch(&self.mshrs[arrival.mshr_id() as usize]));
         self.due.sort_unstable_by(|a, b| b.cmp(a));
         self.earliest_later = self.later.iter().copied().min().map_or(Cycle::NEVER, Arrival::at);
     }
@@ -261,15 +267,15 @@ impl Link {
 
     /// Takes the first reply: what waited for it, and when its last sector starts across the link.
     #[inline(always)]
-    pub fn receive(&mut self) -> Option<(InFlight, Cycle)> {
-        let (arrival, ticket) = self.due.pop().map(|arrival| (arrival.at(), arrival.ticket()))?;
-        let in_flight = std::mem::take(&mut self.in_flight[ticket as usize]);
-        self.replies.reserve(arrival, self.sector_in * in_flight.sectors.saturating_sub(1));
+    pub fn receive(&mut self) -> Option<(Mshr, Cycle)> {
+        let (arrival, mshr_id) = self.due.pop().map(|arrival| (arrival.at(), arrival.mshr_id()))?;
+        let mshrs = std::mem::take(&mut self.mshrs[mshr_id as usize]);
+        self.replies.reserve(arrival, self.sector_in * mshrs.sectors.saturating_sub(1));
         let received = self.replies.reserve(arrival, self.sector_in);
         if self.is_full() {
             self.had_room = arrival;
         }
-        self.unused_tickets.push(ticket);
-        Some((in_flight, received))
+        self.free_mshrs.push(mshr_id);
+        Some((mshrs, received))
     }
 }

@@ -6,7 +6,9 @@
 use std::ops::Range;
 
 use super::bank_use::{BankUse, BankUses};
-use crate::exec::{Capture, Kernel, Lanes, Observer, Outcome, Reach, Row, Touch, WARP_SIZE, each_lane};
+use crate::exec::{
+    AccessAddresses, Capture, DecodedKernel, LaneAccess, Lanes, Observer, Row, StepOutcome, WARP_SIZE, each_lane,
+};
 use gpusim_arch::config::Coalescing;
 use gpusim_arch::rules::Passes;
 use gpusim_compiler::Pc;
@@ -36,7 +38,7 @@ mod tag {
 
 /// What an access reached, in the shortest form that holds all that its timing needs.
 #[derive(Clone, Copy)]
-pub enum Footprint {
+pub enum LoggedAccess {
     Shared(BankUse),
     /// Consecutive bytes of global memory.
     Range {
@@ -48,14 +50,14 @@ pub enum Footprint {
         first: u32,
         count: u32,
     },
-    /// It is in the [`Touch`] that was passed along.
+    /// It is in the [`LaneAccess`] that was passed along.
     EachLane,
 }
 
 pub enum Event {
     Jumped(Pc),
-    Accessed(Footprint),
-    Did(Outcome),
+    Accessed(LoggedAccess),
+    Did(StepOutcome),
     Went { next: Option<Pc>, has_switched: bool },
 }
 
@@ -126,7 +128,7 @@ impl Log {
 
     /// The next event of the instruction that has just issued.
     #[inline(always)]
-    pub fn next_event(&mut self, touch: &mut Touch) -> Option<Event> {
+    pub fn next_event(&mut self, lane_access: &mut LaneAccess) -> Option<Event> {
         if self.gap != 0 {
             return None;
         }
@@ -137,35 +139,35 @@ impl Log {
                 next: Some(self.take::<1>()[0]).filter(|&next| next != NOWHERE),
                 has_switched: kind == tag::SWITCHED,
             },
-            tag::BRANCHED => Event::Did(Outcome::Jumped),
-            tag::FENCED => Event::Did(Outcome::Fenced),
-            tag::ARRIVED => Event::Did(Outcome::Arrived),
-            tag::SLEPT => Event::Did(Outcome::Slept { nanoseconds: self.take::<1>()[0] }),
-            kind => Event::Accessed(self.footprint(kind, touch)),
+            tag::BRANCHED => Event::Did(StepOutcome::Jumped),
+            tag::FENCED => Event::Did(StepOutcome::Fenced),
+            tag::ARRIVED => Event::Did(StepOutcome::Arrived),
+            tag::SLEPT => Event::Did(StepOutcome::Slept { nanoseconds: self.take::<1>()[0] }),
+            kind => Event::Accessed(self.logged_access(kind, lane_access)),
         };
         self.gap = (self.words[self.cursor as usize] >> TAG_BITS) - (header >> TAG_BITS);
         Some(event)
     }
 
     #[inline(always)]
-    fn footprint(&mut self, kind: u32, touch: &mut Touch) -> Footprint {
+    fn logged_access(&mut self, kind: u32, lane_access: &mut LaneAccess) -> LoggedAccess {
         let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
-        touch.clear(4);
+        lane_access.clear(4);
         match kind {
             tag::BANKED => {
                 let [passes, bytes_used] = self.take();
-                return Footprint::Shared(BankUse {
+                return LoggedAccess::Shared(BankUse {
                     passes: Passes { taken: passes >> 16, ideal: passes & 0xffff },
                     bytes_used,
                 });
             }
             tag::RANGE => {
                 let [low, high, bytes] = self.take();
-                return Footprint::Range { start: join(low, high), bytes };
+                return LoggedAccess::Range { start: join(low, high), bytes };
             }
             tag::LOCAL_ROWS => {
                 let [first, count] = self.take();
-                return Footprint::LocalRows { first, count };
+                return LoggedAccess::LocalRows { first, count };
             }
             tag::STRIDED | tag::SCATTERED => {
                 let [low, high, lanes, form] = self.take();
@@ -176,28 +178,29 @@ impl Log {
                 } else {
                     self.take()
                 };
-                touch.width = form >> 1;
+                lane_access.width = form >> 1;
                 if base != 0 {
-                    (touch.global, touch.addresses) = (lanes, each_lane(|lane| base + u64::from(offsets[lane])));
+                    (lane_access.global, lane_access.addresses) =
+                        (lanes, each_lane(|lane| base + u64::from(offsets[lane])));
                 } else {
-                    *if form & 1 != 0 { &mut touch.local } else { &mut touch.shared } = lanes;
-                    touch.offsets = offsets;
+                    *if form & 1 != 0 { &mut lane_access.local } else { &mut lane_access.shared } = lanes;
+                    lane_access.offsets = offsets;
                 }
             }
             _ => {
                 let [global, constant, shared, local, form] = self.take();
-                [touch.global, touch.constant, touch.shared, touch.local] =
+                [lane_access.global, lane_access.constant, lane_access.shared, lane_access.local] =
                     [global, constant, shared, local].map(Lanes);
-                (touch.width, touch.is_ordered) = (form >> 1, form & 1 != 0);
+                (lane_access.width, lane_access.is_ordered) = (form >> 1, form & 1 != 0);
                 if global | constant != 0 {
-                    touch.addresses = bytemuck::cast(self.take::<{ 2 * WARP_SIZE }>());
+                    lane_access.addresses = bytemuck::cast(self.take::<{ 2 * WARP_SIZE }>());
                 }
                 if shared | local != 0 {
-                    touch.offsets = self.take();
+                    lane_access.offsets = self.take();
                 }
             }
         }
-        Footprint::EachLane
+        LoggedAccess::EachLane
     }
 }
 
@@ -219,19 +222,22 @@ pub enum Shortcut {
 }
 
 impl Shortcuts {
-    pub fn new(kernel: &Kernel) -> Self {
+    pub fn new(kernel: &DecodedKernel) -> Self {
         let range =
             kernel.config.load_store.coalescing == Coalescing::Sectors && kernel.config.relaxed_coalescing().is_none();
         Shortcuts {
-            shared: kernel.residence.slot_bytes == 0,
+            shared: kernel.resources.slot_bytes == 0,
             range,
-            local_rows: range && !kernel.residence.moves_local(),
+            local_rows: range && !kernel.resources.moves_local(),
             keeps_lanes: kernel.options.is_watched(),
         }
     }
 
     #[inline(always)]
-    pub fn for_access(&self, &Reach { space, lanes, width, stride, .. }: &Reach) -> Option<Shortcut> {
+    pub fn for_access(
+        &self,
+        &AccessAddresses { space, lanes, width, stride, .. }: &AccessAddresses,
+    ) -> Option<Shortcut> {
         let are_adjacent = || (lanes.0 >> lanes.first()).trailing_ones() == lanes.count();
         match (space, stride) {
             (Space::Shared, _) if self.shared => Some(Shortcut::Banked),
@@ -250,10 +256,10 @@ impl Shortcuts {
 pub struct Recorder<'a> {
     pub log: &'a mut Log,
     pub now: u64,
-    pub kernel: &'a Kernel<'a>,
+    pub kernel: &'a DecodedKernel<'a>,
     pub shortcuts: Shortcuts,
     pub bank_uses: &'a mut BankUses,
-    /// Hears the same, while a trace is written.
+    /// Gets the same events as the log, while a trace is being written.
     pub capture: Option<&'a mut Capture>,
     /// The words that the log holds only for a watcher. Where a run ends decides races, so it must not depend on them.
     pub watched_words: usize,
@@ -280,12 +286,12 @@ impl Recorder<'_> {
     }
 
     #[inline(always)]
-    fn write_short(&mut self, instruction: u32, reach: &Reach, shortcut: Shortcut) {
-        let &Reach { base, lanes, width, .. } = reach;
-        let first = reach.offsets[lanes.first()];
+    fn write_short(&mut self, instruction: u32, accessed: &AccessAddresses, shortcut: Shortcut) {
+        let &AccessAddresses { base, lanes, width, .. } = accessed;
+        let first = accessed.offsets[lanes.first()];
         match shortcut {
             Shortcut::Banked => {
-                let BankUse { passes, bytes_used } = self.bank_uses.of(self.kernel.config, reach);
+                let BankUse { passes, bytes_used } = self.bank_uses.of(self.kernel.config, accessed);
                 self.write(instruction, tag::BANKED, [passes.taken << 16 | passes.ideal, bytes_used]);
             }
             Shortcut::Range { stride } => {
@@ -297,26 +303,26 @@ impl Recorder<'_> {
     }
 
     #[inline(always)]
-    fn write_lanes(&mut self, instruction: u32, reach: &Reach) {
-        let &Reach { base, space, lanes, width, stride, .. } = reach;
+    fn write_lanes(&mut self, instruction: u32, accessed: &AccessAddresses) {
+        let &AccessAddresses { base, space, lanes, width, stride, .. } = accessed;
         let words = [base as u32, (base >> 32) as u32, lanes.0, width << 1 | u32::from(space == Space::Local)];
         if let Some(stride) = stride.filter(|&stride| lanes == Lanes::ALL || stride == 0) {
             self.write(instruction, tag::STRIDED, words);
-            self.log.words.extend_from_slice(&[reach.offsets[lanes.first()], stride]);
+            self.log.words.extend_from_slice(&[accessed.offsets[lanes.first()], stride]);
         } else {
             self.write(instruction, tag::SCATTERED, words);
-            self.log.words.extend_from_slice(&reach.offsets);
+            self.log.words.extend_from_slice(&accessed.offsets);
         }
     }
 
     /// Writes each lane, and notes how much longer that is than the shortcut.
     #[cold]
-    fn write_for_watcher(&mut self, instruction: u32, reach: &Reach, shortcut: Shortcut) {
+    fn write_for_watcher(&mut self, instruction: u32, accessed: &AccessAddresses, shortcut: Shortcut) {
         let start = self.log.words.len();
-        self.write_short(instruction, reach, shortcut);
+        self.write_short(instruction, accessed, shortcut);
         let short_end = self.log.words.len();
         self.log.words.truncate(start);
-        self.write_lanes(instruction, reach);
+        self.write_lanes(instruction, accessed);
         self.watched_words += self.log.words.len() - short_end;
     }
 }
@@ -340,12 +346,12 @@ impl Observer for Recorder<'_> {
     }
 
     #[inline(always)]
-    fn reached(&mut self, instruction: u32, reach: &Reach) {
-        self.capture.iter_mut().for_each(|capture| capture.reached(instruction, reach));
-        match self.shortcuts.for_access(reach) {
-            Some(shortcut) if self.shortcuts.keeps_lanes => self.write_for_watcher(instruction, reach, shortcut),
-            Some(shortcut) => self.write_short(instruction, reach, shortcut),
-            None => self.write_lanes(instruction, reach),
+    fn reached(&mut self, instruction: u32, accessed: &AccessAddresses) {
+        self.capture.iter_mut().for_each(|capture| capture.reached(instruction, accessed));
+        match self.shortcuts.for_access(accessed) {
+            Some(shortcut) if self.shortcuts.keeps_lanes => self.write_for_watcher(instruction, accessed, shortcut),
+            Some(shortcut) => self.write_short(instruction, accessed, shortcut),
+            None => self.write_lanes(instruction, accessed),
         }
     }
 
@@ -355,26 +361,26 @@ impl Observer for Recorder<'_> {
         self.write(instruction, tag::JUMPED, [target]);
     }
 
-    fn did(&mut self, instruction: u32, outcome: Outcome, touch: &Touch) {
-        self.capture.iter_mut().for_each(|capture| capture.did(instruction, outcome, touch));
+    fn did(&mut self, instruction: u32, outcome: StepOutcome, lane_access: &LaneAccess) {
+        self.capture.iter_mut().for_each(|capture| capture.did(instruction, outcome, lane_access));
         match outcome {
-            Outcome::Done => {}
-            Outcome::Jumped => self.write(instruction, tag::BRANCHED, []),
-            Outcome::Fenced => self.write(instruction, tag::FENCED, []),
-            Outcome::Arrived => self.write(instruction, tag::ARRIVED, []),
-            Outcome::Slept { nanoseconds } => self.write(instruction, tag::SLEPT, [nanoseconds]),
-            Outcome::Accessed => {
-                let form = touch.width << 1 | u32::from(touch.is_ordered);
+            StepOutcome::Done => {}
+            StepOutcome::Jumped => self.write(instruction, tag::BRANCHED, []),
+            StepOutcome::Fenced => self.write(instruction, tag::FENCED, []),
+            StepOutcome::Arrived => self.write(instruction, tag::ARRIVED, []),
+            StepOutcome::Slept { nanoseconds } => self.write(instruction, tag::SLEPT, [nanoseconds]),
+            StepOutcome::Accessed => {
+                let form = lane_access.width << 1 | u32::from(lane_access.is_ordered);
                 self.write(
                     instruction,
                     tag::TOUCHED,
-                    [touch.global.0, touch.constant.0, touch.shared.0, touch.local.0, form],
+                    [lane_access.global.0, lane_access.constant.0, lane_access.shared.0, lane_access.local.0, form],
                 );
-                if !(touch.global | touch.constant).is_empty() {
-                    self.log.words.extend_from_slice(bytemuck::cast_slice(&touch.addresses));
+                if !(lane_access.global | lane_access.constant).is_empty() {
+                    self.log.words.extend_from_slice(bytemuck::cast_slice(&lane_access.addresses));
                 }
-                if !(touch.shared | touch.local).is_empty() {
-                    self.log.words.extend_from_slice(&touch.offsets);
+                if !(lane_access.shared | lane_access.local).is_empty() {
+                    self.log.words.extend_from_slice(&lane_access.offsets);
                 }
             }
         }

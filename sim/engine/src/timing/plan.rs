@@ -3,7 +3,7 @@
 use smallvec::SmallVec;
 
 use super::log::Shortcuts;
-use crate::exec::{Kernel, WARP_SIZE};
+use crate::exec::{DecodedKernel, WARP_SIZE};
 use crate::memory::{LINE_BYTES, Ticks};
 use crate::options::WhatIf;
 use crate::trace::{Acquires, Work, work_of};
@@ -98,8 +98,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(kernel: &Kernel) -> Self {
-        let Kernel { program, config, residence, options, .. } = *kernel;
+    pub fn new(kernel: &DecodedKernel) -> Self {
+        let DecodedKernel { program, config, resources, options, .. } = *kernel;
         let share_of_limit = options.instruction_limit / u64::from(config.sms * config.limits.warps_per_sm);
         let named = program.code.iter().flat_map(|emitted| emitted.instr.registers());
         let predicates = named.filter(|reg| reg.class() == Class::Predicate).map(|reg| reg.number() + 1).max();
@@ -117,7 +117,7 @@ impl Plan {
             local_stride: u64::from(config.limits.warps_per_sm | 1) * LINE_BYTES,
             reply_cycles: reply_cycles(kernel),
             // Where a frame lies in block memory depends on the calls in progress, which a log does not hold.
-            run_ahead: if residence.stack.is_some() { 1 } else { share_of_limit.clamp(1, MAX_RUN_AHEAD) as u32 },
+            run_ahead: if resources.stack.is_some() { 1 } else { share_of_limit.clamp(1, MAX_RUN_AHEAD) as u32 },
         };
         let (mut previous, mut place) = (None, 0);
         for emitted in &program.code {
@@ -241,7 +241,7 @@ impl Plan {
     }
 }
 
-fn reply_cycles(Kernel { program, config, .. }: &Kernel) -> u32 {
+fn reply_cycles(DecodedKernel { program, config, .. }: &DecodedKernel) -> u32 {
     use Operation::{AsyncCopy, Fence, Print};
     let may_fence = program.code.iter().any(|emitted| matches!(emitted.instr.op, Fence(_) | AsyncCopy(_) | Print));
     let l1 = config.l1.as_ref().filter(|_| !may_fence).map_or(0, |l1| l1.latency_cycles);

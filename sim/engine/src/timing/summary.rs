@@ -4,7 +4,7 @@ use super::plan::{Direction, Plan};
 use super::sm::SmClock;
 use super::tally::{Counts, InstructionTraffic, Tally};
 use super::usage::Usage;
-use crate::exec::Kernel;
+use crate::exec::DecodedKernel;
 use crate::report::{Bottleneck, Hits, LocalPart, LocalTraffic, SpaceTraffic, Timing, Traffic};
 use gpusim_compiler::instr::Origin;
 
@@ -12,7 +12,7 @@ use gpusim_compiler::instr::Origin;
 const SATURATED: f64 = 0.6;
 
 pub struct Finished<'a> {
-    pub kernel: &'a Kernel<'a>,
+    pub kernel: &'a DecodedKernel<'a>,
     pub plan: &'a Plan,
     pub clocks: &'a [SmClock],
     pub tally: Tally,

@@ -45,9 +45,14 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
             let last = BARRIERS as u32 - 1;
             Work::Barrier { highest: instr.operands[0].constant().map_or(last, |number| number.min(last)) as u8 }
         }
-        Copy | Compute(_) | SignedFma { .. } | ReadSpecial(_) | ToGeneric(_) | FrameAddress | Anchor(_) | Mark(_) => {
-            Work::Other
-        }
+        Copy
+        | Compute(_)
+        | SignedFma { .. }
+        | ReadSpecial(_)
+        | ToGeneric(_)
+        | FrameAddress
+        | BaseAddress(_)
+        | Mark(_) => Work::Other,
         Warp(_) | MatrixMultiply { .. } | MatrixTranspose | Sleep | AssertFail => Work::Other,
         SetArgument(_) | GetArgument(_) | Switch | Trap => Work::Other,
     }
@@ -162,7 +167,7 @@ pub(super) fn emitted(traced: &Instruction, config: &Config) -> Emitted {
         cost: Cost { pipe, instructions: traced.instructions.into(), ..cost },
         routine: 0,
         targets: Default::default(),
-        meeting: None,
+        reconvergence_point: None,
         closes_loop: false,
         polls: false,
     }

@@ -9,15 +9,15 @@ use gpusim_ir::diagnostic::Code;
 
 use super::TracedLaunch;
 use super::code::{emitted, needs, traced_instruction};
-use crate::exec::Kernel;
-use crate::residence::Residence;
+use crate::exec::DecodedKernel;
+use crate::resources::LaunchResources;
 
 pub(crate) fn shape(traced: &TracedLaunch) -> LaunchShape {
     LaunchShape { carveout_bytes: traced.carveout_bytes, ..LaunchShape::new(traced.grid, traced.block) }
 }
 
-pub(crate) fn traced_launch(&Kernel { program, launch, residence, config, .. }: &Kernel) -> TracedLaunch {
-    let mut registers = residence.registers.clone();
+pub(crate) fn traced_launch(&DecodedKernel { program, launch, resources, config, .. }: &DecodedKernel) -> TracedLaunch {
+    let mut registers = resources.registers.clone();
     registers.shared_spill_bytes = None;
     TracedLaunch {
         kernel: program.name.clone(),
@@ -26,11 +26,11 @@ pub(crate) fn traced_launch(&Kernel { program, launch, residence, config, .. }: 
         carveout_bytes: launch.carveout_bytes,
         parameter_bytes: program.parameter_bytes,
         registers,
-        shared_bytes: residence.source_shared_bytes as u32,
+        shared_bytes: resources.source_shared_bytes as u32,
         reaches_reserved_shared: program.reaches_reserved_shared,
-        block_bytes: residence.block_bytes as u32,
-        local: 0..residence.scratch.end as u32,
-        in_registers: residence.in_registers.clone(),
+        block_bytes: resources.block_bytes as u32,
+        local: 0..resources.scratch.end as u32,
+        in_registers: resources.in_registers.clone(),
         spill_words: program.spill_words.clone(),
         is_debug_build: program.is_debug_build,
         code: program.code.iter().map(|emitted| traced_instruction(emitted, config)).collect(),
@@ -72,7 +72,11 @@ pub(crate) fn program(traced: &TracedLaunch, config: &Config) -> Program {
 }
 
 /// Gives a launch the arrays in registers that it was traced with, and refuses a chip that lacks what it used.
-pub(crate) fn settle(traced: &TracedLaunch, residence: &mut Residence, config: &Config) -> Result<(), LimitError> {
+pub(crate) fn settle(
+    traced: &TracedLaunch,
+    resources: &mut LaunchResources,
+    config: &Config,
+) -> Result<(), LimitError> {
     if traced.block_bytes > 0 && config.proposals.block_memory.is_none() {
         return Err(LimitError::lacks(config, "block memory", "block_memory"));
     }
@@ -80,8 +84,8 @@ pub(crate) fn settle(traced: &TracedLaunch, residence: &mut Residence, config: &
         if config.proposals.addressable_registers.is_none() {
             return Err(LimitError::lacks(config, "arrays in registers", "addressable_registers"));
         }
-        residence.in_registers.clone_from(&traced.in_registers);
-        residence.registers.array_registers = traced.registers.array_registers;
+        resources.in_registers.clone_from(&traced.in_registers);
+        resources.registers.array_registers = traced.registers.array_registers;
     }
     Ok(())
 }

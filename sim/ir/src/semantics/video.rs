@@ -28,14 +28,14 @@ pub(super) fn evaluate(op: &Arithmetic, video: Video, a: u32, b: u32, c: u32) ->
             let pair = u64::from(b) << 32 | u64::from(a);
             let (lanes, width) = if lanes == 2 { (2, 16) } else { (4, 8) };
             (0..lanes).filter(|lane| mask >> lane & 1 != 0).fold(c, |result, lane: u8| {
-                let x = read(pair, Place { index: a_fields[usize::from(lane)], width }, video.a_signed);
-                let y = read(pair, Place { index: b_fields[usize::from(lane)], width }, video.b_signed);
+                let x = read(pair, Subword { index: a_fields[usize::from(lane)], width }, video.a_signed);
+                let y = read(pair, Subword { index: b_fields[usize::from(lane)], width }, video.b_signed);
                 let value = primary(video.op, x, y);
                 let value = if saturates { saturate(value, width, signed) } else { value };
                 if accumulates {
                     result.wrapping_add(value as u32)
                 } else {
-                    merge(result, Place { index: lane, width }, value)
+                    merge(result, Subword { index: lane, width }, value)
                 }
             })
         }
@@ -44,24 +44,24 @@ pub(super) fn evaluate(op: &Arithmetic, video: Video, a: u32, b: u32, c: u32) ->
 
 /// One of the fields of `width` bits, counted from the low end.
 #[derive(Clone, Copy)]
-struct Place {
+struct Subword {
     index: u8,
     width: u32,
 }
 
-fn place(field: VideoField) -> Place {
+fn place(field: VideoField) -> Subword {
     match field {
-        VideoField::Word => Place { index: 0, width: 32 },
-        VideoField::Half(index) => Place { index, width: 16 },
-        VideoField::Byte(index) => Place { index, width: 8 },
+        VideoField::Word => Subword { index: 0, width: 32 },
+        VideoField::Half(index) => Subword { index, width: 16 },
+        VideoField::Byte(index) => Subword { index, width: 8 },
     }
 }
 
-fn read(source: u64, Place { index, width }: Place, signed: bool) -> i128 {
+fn read(source: u64, Subword { index, width }: Subword, signed: bool) -> i128 {
     field(source.unbounded_shr(u32::from(index) * width), width, signed).into()
 }
 
-fn merge(base: u32, Place { index, width }: Place, value: i128) -> u32 {
+fn merge(base: u32, Subword { index, width }: Subword, value: i128) -> u32 {
     let placed = |bits: u64| truncate(bits, width).unbounded_shl(u32::from(index) * width) as u32;
     base & !placed(u64::MAX) | placed(value as u64)
 }

@@ -22,7 +22,7 @@ pub type Steps = Box<dyn Iterator<Item = Step> + Send>;
 pub type StepSink = Box<dyn FnMut(Step) + Send>;
 
 /// A warp's number is its block's, x first, times the warps in a block, plus its place there.
-pub trait Source: Sync {
+pub trait StepSource: Sync {
     fn warp(&self, number: u64) -> Steps;
 }
 

@@ -4,7 +4,7 @@ use super::deliver;
 use super::locate::Target;
 use super::payload::{MAX_WIDTH, rows_for, set_lane_bytes};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
-use crate::exec::state::{Core, Outcome};
+use crate::exec::state::{Core, StepOutcome};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::FaultKind;
 use gpusim_ir::semantics::atomic;
@@ -61,25 +61,25 @@ impl Core {
     #[inline(always)]
     pub(in crate::exec) fn atomic(&mut self, issued: Issued, access: Access, op: AtomicOp) -> Stepped {
         self.locate(issued, Target::of(access, true))?;
-        if !self.touch.local.is_empty() {
+        if !self.lane_access.local.is_empty() {
             let message = "atomic on local memory; atomics work only on global and shared memory".to_owned();
-            return Err(self.fault(issued, self.touch.local.first(), FaultKind::WrongSpace, message));
+            return Err(self.fault(issued, self.lane_access.local.first(), FaultKind::WrongSpace, message));
         }
         let operand_count = issued.decoded.operands.len() - 2;
         self.with_rows(operand_count + rows_for(access.bytes()), |core, rows| {
             let (operands, old) = rows.split_at_mut(operand_count);
             operands.iter_mut().zip(2..).for_each(|(row, word)| *row = core.operand(issued, word));
-            if !core.touch.global.is_empty() {
+            if !core.lane_access.global.is_empty() {
                 core.defer(issued, operands);
             }
             old.fill([0; 32]);
             let (warp, width) = (&mut core.warps[issued.warp], access.bytes() as usize);
             let words = &mut core.blocks[warp.block].shared;
-            let mut lanes = core.touch.shared;
+            let mut lanes = core.lane_access.shared;
             // Counting is by far the commonest use.
             if op == AtomicOp::Add && matches!(access.ty, Type::U32 | Type::S32) && access.elements == 1 {
                 for lane in std::mem::take(&mut lanes).iter() {
-                    let word = &mut words[core.touch.offsets[lane] as usize / 4];
+                    let word = &mut words[core.lane_access.offsets[lane] as usize / 4];
                     old[0][lane] = std::mem::replace(word, word.wrapping_add(operands[0][lane]));
                     core.has_progressed |= operands[0][lane] != 0;
                 }
@@ -87,16 +87,17 @@ impl Core {
             let shared: &mut [u8] = bytemuck::cast_slice_mut(words);
             if let AtomicOp::TryStore { .. } = op {
                 let banks = issued.context.kernel.config.shared.banks;
-                core.touch.shared = first_in_each_bank(std::mem::take(&mut lanes), &core.touch.offsets, width, banks);
-                for lane in core.touch.shared.iter() {
-                    let memory = &mut shared[core.touch.offsets[lane] as usize..][..width];
+                core.lane_access.shared =
+                    first_in_each_bank(std::mem::take(&mut lanes), &core.lane_access.offsets, width, banks);
+                for lane in core.lane_access.shared.iter() {
+                    let memory = &mut shared[core.lane_access.offsets[lane] as usize..][..width];
                     let expected = operands.iter().flat_map(|row| row[lane].to_le_bytes());
                     old[0][lane] = memory.iter().copied().eq(expected.take(width)).into();
                     core.has_progressed |= update(memory, op, access, Space::Shared, operands, lane);
                 }
             }
             for lane in lanes.iter() {
-                let memory = &mut shared[core.touch.offsets[lane] as usize..][..width];
+                let memory = &mut shared[core.lane_access.offsets[lane] as usize..][..width];
                 if !issued.decoded.results.is_empty() {
                     let mut bytes = [0; MAX_WIDTH];
                     bytes[..width].copy_from_slice(memory);
@@ -104,8 +105,8 @@ impl Core {
                 }
                 core.has_progressed |= update(memory, op, access, Space::Shared, operands, lane);
             }
-            deliver(&mut warp.registers, &issued.decoded.results, issued.lanes - core.touch.global, access, old);
+            deliver(&mut warp.registers, &issued.decoded.results, issued.lanes - core.lane_access.global, access, old);
         });
-        Ok(Outcome::Accessed)
+        Ok(StepOutcome::Accessed)
     }
 }

@@ -37,12 +37,12 @@ pub struct Compact {
 }
 
 impl Core {
-    /// Fills in `self.touch`. Lanes that fault are left out of it, if the run is to keep going. Idle lanes' offsets
+    /// Fills in `self.lane_access`. Lanes that fault are left out of it, if the run is to keep going. Idle lanes' offsets
     /// are made those of an active one, so that loops need not skip them.
     #[inline(always)]
     pub(in crate::exec) fn locate(&mut self, issued: Issued, target: Target) -> Result<Option<Compact>, Box<Fault>> {
         let lanes = issued.lanes;
-        self.touch.clear(target.width);
+        self.lane_access.clear(target.width);
         if matches!(target.space, Space::Shared | Space::Local | Space::Block) {
             let base = self.warps[issued.warp]
                 .registers
@@ -51,20 +51,24 @@ impl Core {
             let (pool_offset, start) = if target.space == Space::Block { self.block_bases(issued) } else { (0, 0) };
             let offset = (target.offset as u32).wrapping_sub(pool_offset);
             let offsets = each_lane(|lane| lanes.pick(lane, base[lane], first).wrapping_add(offset));
-            self.touch.offsets = each_lane(|lane| offsets[lane].wrapping_add(start));
+            self.lane_access.offsets = each_lane(|lane| offsets[lane].wrapping_add(start));
             if self.fits(issued, target.space, &offsets, target.width) {
                 if target.space == Space::Block {
-                    self.back_block_memory(issued, self.touch.offsets.into_iter().max().unwrap_or(0));
+                    self.back_block_memory(issued, self.lane_access.offsets.into_iter().max().unwrap_or(0));
                 }
-                *if target.space == Space::Local { &mut self.touch.local } else { &mut self.touch.shared } = lanes;
+                *if target.space == Space::Local {
+                    &mut self.lane_access.local
+                } else {
+                    &mut self.lane_access.shared
+                } = lanes;
                 return Ok(None);
             }
-            self.touch.addresses = offsets.map(u64::from);
+            self.lane_access.addresses = offsets.map(u64::from);
         } else {
             let base = self.wide_operand(issued, target.word);
             let mask = if is_wide(target.space) { u64::MAX } else { u32::MAX.into() };
-            self.touch.addresses = each_lane(|lane| base[lane].wrapping_add_signed(target.offset) & mask);
-            let (low, high, bits) = span(&self.touch.addresses, lanes);
+            self.lane_access.addresses = each_lane(|lane| base[lane].wrapping_add_signed(target.offset) & mask);
+            let (low, high, bits) = span(&self.lane_access.addresses, lanes);
             let is_in_own_space =
                 if target.space == Space::Const { high < GLOBAL_START && !target.writes } else { low >= GLOBAL_START };
             if let Some((allocation, found)) = issued.context.storage.find(low, target.width.into())
@@ -75,7 +79,11 @@ impl Core {
                 && bits % u64::from(target.width) == 0
                 && high - low < 1 << 31
             {
-                *if target.space == Space::Const { &mut self.touch.constant } else { &mut self.touch.global } = lanes;
+                *if target.space == Space::Const {
+                    &mut self.lane_access.constant
+                } else {
+                    &mut self.lane_access.global
+                } = lanes;
                 return Ok(Some(Compact { allocation, base: low & !3 }));
             }
         }
@@ -95,7 +103,7 @@ impl Core {
     /// Block memory can be large, so the host holds it only as far as accesses have reached.
     fn back_block_memory(&mut self, issued: Issued, offset: u32) {
         let data = &mut self.blocks[self.warps[issued.warp].block].shared;
-        let words = (offset as usize + self.touch.width as usize).div_ceil(4);
+        let words = (offset as usize + self.lane_access.width as usize).div_ceil(4);
         data.resize(data.len().max(words), UNINITIALIZED);
     }
 
@@ -103,7 +111,7 @@ impl Core {
     fn block_bases(&self, issued: Issued) -> (u32, u32) {
         let kernel = issued.context.kernel;
         let slot = if kernel.config.emulates_block_memory() { self.block_slot(issued.warp, kernel) } else { 0 };
-        (slot.wrapping_mul(kernel.residence.slot_bytes as u32), kernel.residence.block_start as u32)
+        (slot.wrapping_mul(kernel.resources.slot_bytes as u32), kernel.resources.block_start as u32)
     }
 
     /// The bytes that the source may reach in a space that starts at 0. Spill slots are not among them.
@@ -111,8 +119,8 @@ impl Core {
     pub(in crate::exec) fn size_of(&self, issued: Issued, space: Space) -> u64 {
         let kernel = issued.context.kernel;
         match space {
-            Space::Shared => kernel.residence.shared_bytes,
-            Space::Block => kernel.residence.block_bytes,
+            Space::Shared => kernel.resources.shared_bytes,
+            Space::Block => kernel.resources.block_bytes,
             Space::Param => kernel.parameters.len() as u64,
             _ => u64::from(
                 self.warps[issued.warp].flow.current.frame
@@ -137,23 +145,23 @@ impl Core {
 
     fn locate_each_lane(&mut self, issued: Issued, target: Target) -> Result<(), Box<Fault>> {
         for lane in issued.lanes.iter() {
-            let named = self.touch.addresses[lane];
+            let named = self.lane_access.addresses[lane];
             let Some((space, address)) = self.resolve(issued, target, named) else {
                 self.access_fault(issued, target, lane, named)?;
                 continue;
             };
-            let start = if space == Space::Block { issued.context.kernel.residence.block_start } else { 0 };
-            self.touch.offsets[lane] = (start + address % WINDOW_BYTES) as u32;
+            let start = if space == Space::Block { issued.context.kernel.resources.block_start } else { 0 };
+            self.lane_access.offsets[lane] = (start + address % WINDOW_BYTES) as u32;
             if space == Space::Block {
-                self.back_block_memory(issued, self.touch.offsets[lane]);
+                self.back_block_memory(issued, self.lane_access.offsets[lane]);
             }
             // Parameters are in constant memory.
-            self.touch.addresses[lane] = if space == Space::Param { PARAM_WINDOW + address } else { address };
+            self.lane_access.addresses[lane] = if space == Space::Param { PARAM_WINDOW + address } else { address };
             *match space {
-                Space::Shared | Space::Block => &mut self.touch.shared,
-                Space::Local => &mut self.touch.local,
-                Space::Const | Space::Param => &mut self.touch.constant,
-                Space::Global | Space::Generic => &mut self.touch.global,
+                Space::Shared | Space::Block => &mut self.lane_access.shared,
+                Space::Local => &mut self.lane_access.local,
+                Space::Const | Space::Param => &mut self.lane_access.constant,
+                Space::Global | Space::Generic => &mut self.lane_access.global,
             } |= Lanes::only(lane);
         }
         Ok(())
@@ -172,6 +180,6 @@ pub fn decode(issued: Issued, space: Space, address: u64) -> (Space, u64) {
 }
 
 fn is_in_scratch(issued: Issued, address: u64, width: u32) -> bool {
-    let scratch = &issued.context.kernel.residence.scratch;
+    let scratch = &issued.context.kernel.resources.scratch;
     address >= scratch.start && address + u64::from(width) <= scratch.end
 }

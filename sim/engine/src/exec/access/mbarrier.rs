@@ -2,7 +2,7 @@
 
 use super::locate::Target;
 use crate::exec::lanes::{Lanes, WARP_SIZE};
-use crate::exec::state::{Core, Outcome, UNINITIALIZED};
+use crate::exec::state::{Core, StepOutcome, UNINITIALIZED};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::FaultKind;
 use gpusim_ir::{Access, MbarrierOp};
@@ -75,10 +75,10 @@ impl Core {
     pub(in crate::exec) fn mbarrier(&mut self, issued: Issued, access: Access, op: MbarrierOp) -> Stepped {
         if op == MbarrierOp::PendingCount {
             self.set_results(issued, &[self.operand(issued, 0).map(|low| low & MAX_COUNT)]);
-            return Ok(Outcome::Done);
+            return Ok(StepOutcome::Done);
         }
         self.locate(issued, Target::of(access, true))?;
-        let strays = self.touch.global | self.touch.local;
+        let strays = self.lane_access.global | self.lane_access.local;
         if strays != Lanes::NONE {
             return Err(self.fault(
                 issued,
@@ -90,8 +90,8 @@ impl Core {
         let argument = if issued.decoded.operands.len() > 2 { self.operand(issued, 2) } else { [0; WARP_SIZE] };
         let mut results = [[0; WARP_SIZE]; 2];
         let block = self.warps[issued.warp].block;
-        for lane in self.touch.shared.iter() {
-            let at = self.touch.offsets[lane] as usize / 4;
+        for lane in self.lane_access.shared.iter() {
+            let at = self.lane_access.offsets[lane] as usize / 4;
             let old = Mbarrier::from_words([0, 1].map(|word| self.blocks[block].shared[at + word]));
             [results[0][lane], results[1][lane]] = old.words();
             let new = match (op, argument[lane]) {
@@ -115,6 +115,6 @@ impl Core {
             self.has_progressed = true;
         }
         self.set_results(issued, &results);
-        Ok(Outcome::Accessed)
+        Ok(StepOutcome::Accessed)
     }
 }

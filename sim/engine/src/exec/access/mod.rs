@@ -14,14 +14,14 @@ use self::payload::{MAX_WIDTH, gather, is_uniform, lane_bytes, rows_for, scatter
 use self::pending::LINE_BYTES;
 use super::kernel::SlotCopy;
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
-use super::registers::{Place, Registers};
-use super::state::{Context, Core, Outcome, Touch};
+use super::registers::{DecodedOperand, Registers};
+use super::state::{Context, Core, LaneAccess, StepOutcome};
 use super::step::{Issued, Stepped};
 use gpusim_ir::address_map::{PARAM_WINDOW, space_of};
 use gpusim_ir::vectorized;
 use gpusim_ir::{Access, Order, Space};
 
-impl Touch {
+impl LaneAccess {
     #[inline]
     pub fn clear(&mut self, width: u32) {
         (self.global, self.constant, self.shared, self.local) = Default::default();
@@ -37,7 +37,7 @@ impl Target {
 
 /// Writes loaded bytes to a load's results.
 #[inline(always)]
-fn deliver(registers: &mut Registers, results: &[Place], lanes: Lanes, access: Access, rows: &[Row]) {
+fn deliver(registers: &mut Registers, results: &[DecodedOperand], lanes: Lanes, access: Access, rows: &[Row]) {
     for (element, &place) in results.iter().enumerate() {
         if access.ty.bytes() >= 4 {
             registers.set_row(place, lanes, &rows[element]);
@@ -51,15 +51,15 @@ vectorized! {
     fn load(core: &mut Core, issued: Issued, access: Access, rows: &mut [Row]) -> Stepped {
         let compact = core.locate(issued, Target::of(access, false))?;
         let mut lanes = issued.lanes;
-        if !core.touch.global.is_empty() && (access.order != Order::Weak || core.meets_ordered_access()) {
+        if !core.lane_access.global.is_empty() && (access.order != Order::Weak || core.meets_ordered_access()) {
             core.defer(issued, &[]);
-            lanes -= core.touch.global;
+            lanes -= core.lane_access.global;
         }
         if !lanes.is_empty() {
             core.read_located(issued, compact, rows);
             deliver(&mut core.warps[issued.warp].registers, &issued.decoded.results, lanes, access, rows);
         }
-        Ok(Outcome::Accessed)
+        Ok(StepOutcome::Accessed)
     }
 }
 
@@ -75,7 +75,7 @@ vectorized! {
             }
         }
         core.write_located(issued, compact, rows);
-        Ok(Outcome::Accessed)
+        Ok(StepOutcome::Accessed)
     }
 }
 
@@ -101,7 +101,7 @@ impl Core {
     }
 
     /// Spill code, which needs no checks.
-    pub(super) fn copy_slot(&mut self, issued: Issued, slot: SlotCopy) -> Outcome {
+    pub(super) fn copy_slot(&mut self, issued: Issued, slot: SlotCopy) -> StepOutcome {
         let (SlotCopy::Spill(word) | SlotCopy::Reload(word)) = slot;
         let word = self.warps[issued.warp].flow.current.frame / 4 + word;
         if let SlotCopy::Spill(_) = slot {
@@ -111,50 +111,54 @@ impl Core {
             let values = *self.warps[issued.warp].local.row(word);
             self.set_results(issued, &[values]);
         }
-        self.touch.clear(4);
-        (self.touch.local, self.touch.offsets) = (issued.lanes, [4 * word; WARP_SIZE]);
-        Outcome::Accessed
+        self.lane_access.clear(4);
+        (self.lane_access.local, self.lane_access.offsets) = (issued.lanes, [4 * word; WARP_SIZE]);
+        StepOutcome::Accessed
     }
 
-    /// Reads what `self.touch` names. A lane that is in no space reads zero.
+    /// Reads what `self.lane_access` names. A lane that is in no space reads zero.
     #[inline(always)]
     fn read_located(&mut self, issued: Issued, compact: Option<Compact>, rows: &mut [Row]) {
-        let (touch, warp) = (&self.touch, &mut self.warps[issued.warp]);
+        let (lane_access, warp) = (&self.lane_access, &mut self.warps[issued.warp]);
         if let Some(Compact { allocation, base }) = compact
             && let Some((_, found)) = issued.context.storage.find(base, 0)
         {
             let offsets = each_lane(|lane| {
-                if issued.lanes.has(lane) { touch.addresses[lane] } else { base }.wrapping_sub(base) as u32
+                if issued.lanes.has(lane) { lane_access.addresses[lane] } else { base }.wrapping_sub(base) as u32
             });
-            gather(found.words_from(base), &offsets, touch.width, rows);
+            gather(found.words_from(base), &offsets, lane_access.width, rows);
             if self.pending.may_touch(allocation) {
                 self.overlay_pending(rows);
             }
-        } else if touch.shared == issued.lanes {
-            let first = touch.offsets[issued.lanes.first()];
-            let offsets = each_lane(|lane| if issued.lanes.has(lane) { touch.offsets[lane] } else { first });
-            gather(&self.blocks[warp.block].shared, &offsets, touch.width, rows);
-        } else if touch.local == issued.lanes && touch.width >= 4 && is_uniform(&touch.offsets) {
-            rows.iter_mut().zip(touch.offsets[0] / 4..).for_each(|(row, word)| *row = *warp.local.row(word));
+        } else if lane_access.shared == issued.lanes {
+            let first = lane_access.offsets[issued.lanes.first()];
+            let offsets = each_lane(|lane| if issued.lanes.has(lane) { lane_access.offsets[lane] } else { first });
+            gather(&self.blocks[warp.block].shared, &offsets, lane_access.width, rows);
+        } else if lane_access.local == issued.lanes && lane_access.width >= 4 && is_uniform(&lane_access.offsets) {
+            rows.iter_mut().zip(lane_access.offsets[0] / 4..).for_each(|(row, word)| *row = *warp.local.row(word));
         } else {
             self.read_each_lane(issued, rows);
         }
     }
 
     fn read_each_lane(&mut self, issued: Issued, rows: &mut [Row]) {
-        let (touch, warp) = (&self.touch, &mut self.warps[issued.warp]);
+        let (lane_access, warp) = (&self.lane_access, &mut self.warps[issued.warp]);
         for (word, row) in (0..).zip(rows.iter_mut()) {
             *row = [0; WARP_SIZE];
-            let within = |lane: usize| (touch.offsets[lane] / 4 + word, touch.offsets[lane] % 4 * 8);
-            for lane in touch.local.iter() {
+            let within = |lane: usize| (lane_access.offsets[lane] / 4 + word, lane_access.offsets[lane] % 4 * 8);
+            for lane in lane_access.local.iter() {
                 row[lane] = warp.local.row(within(lane).0)[lane] >> within(lane).1;
             }
-            for lane in touch.shared.iter() {
+            for lane in lane_access.shared.iter() {
                 row[lane] = self.blocks[warp.block].shared[within(lane).0 as usize] >> within(lane).1;
             }
         }
-        for lane in (touch.global | touch.constant).iter() {
-            set_lane_bytes(rows, lane, &self.read_device(issued.context, self.touch.addresses[lane], self.touch.width));
+        for lane in (lane_access.global | lane_access.constant).iter() {
+            set_lane_bytes(
+                rows,
+                lane,
+                &self.read_device(issued.context, self.lane_access.addresses[lane], self.lane_access.width),
+            );
         }
     }
 
@@ -173,14 +177,14 @@ impl Core {
 
     fn overlay_pending(&self, rows: &mut [Row]) {
         let mut last = (u64::MAX, None);
-        for lane in self.touch.global.iter() {
-            let address = self.touch.addresses[lane];
+        for lane in self.lane_access.global.iter() {
+            let address = self.lane_access.addresses[lane];
             if last.0 != address / LINE_BYTES as u64 {
                 last = (address / LINE_BYTES as u64, self.pending.line(address));
             }
             if let Some(line) = last.1 {
                 let mut bytes = lane_bytes(rows, lane);
-                line.overlay(address, &mut bytes[..self.touch.width as usize]);
+                line.overlay(address, &mut bytes[..self.lane_access.width as usize]);
                 set_lane_bytes(rows, lane, &bytes);
             }
         }
@@ -188,31 +192,42 @@ impl Core {
 
     fn meets_ordered_access(&self) -> bool {
         let is_ordered =
-            |lane: usize| self.pending.line(self.touch.addresses[lane]).is_some_and(|line| line.is_ordered);
-        self.pending.has_ordered() && self.touch.global.iter().any(is_ordered)
+            |lane: usize| self.pending.line(self.lane_access.addresses[lane]).is_some_and(|line| line.is_ordered);
+        self.pending.has_ordered() && self.lane_access.global.iter().any(is_ordered)
     }
 
-    /// Writes what `self.touch` names.
+    /// Writes what `self.lane_access` names.
     #[inline(always)]
     fn write_located(&mut self, issued: Issued, compact: Option<Compact>, rows: &[Row]) {
-        let (touch, warp) = (&self.touch, &mut self.warps[issued.warp]);
-        if !touch.shared.is_empty() {
-            scatter(&mut self.blocks[warp.block].shared, &touch.offsets, touch.shared, touch.width, rows);
+        let (lane_access, warp) = (&self.lane_access, &mut self.warps[issued.warp]);
+        if !lane_access.shared.is_empty() {
+            scatter(
+                &mut self.blocks[warp.block].shared,
+                &lane_access.offsets,
+                lane_access.shared,
+                lane_access.width,
+                rows,
+            );
             self.has_progressed = true;
         }
-        if !touch.local.is_empty() {
-            let is_one_row = touch.width >= 4 && is_uniform(&touch.offsets);
+        if !lane_access.local.is_empty() {
+            let is_one_row = lane_access.width >= 4 && is_uniform(&lane_access.offsets);
             for (word, row) in (0..).zip(rows) {
                 if is_one_row {
-                    touch.local.blend(warp.local.row_mut(touch.offsets[0] / 4 + word), row);
+                    lane_access.local.blend(warp.local.row_mut(lane_access.offsets[0] / 4 + word), row);
                     continue;
                 }
-                for (lane, offset) in touch.local.iter().map(|lane| (lane, touch.offsets[lane])) {
-                    payload::insert(&mut warp.local.row_mut(offset / 4 + word)[lane], offset, touch.width, row[lane]);
+                for (lane, offset) in lane_access.local.iter().map(|lane| (lane, lane_access.offsets[lane])) {
+                    payload::insert(
+                        &mut warp.local.row_mut(offset / 4 + word)[lane],
+                        offset,
+                        lane_access.width,
+                        row[lane],
+                    );
                 }
             }
         }
-        if touch.global.is_empty() {
+        if lane_access.global.is_empty() {
             return;
         }
         self.has_progressed = true;
@@ -223,7 +238,7 @@ impl Core {
     }
 
     fn write_each_lane(&mut self, issued: Issued, compact: Option<Compact>, rows: &[Row]) {
-        let Touch { addresses, global, width, .. } = &self.touch;
+        let LaneAccess { addresses, global, width, .. } = &self.lane_access;
         let mut lanes = global.iter().peekable();
         while let Some(&first) = lanes.peek() {
             let found = || issued.context.storage.find(addresses[first], 0).map_or(0, |(allocation, _)| allocation);

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::atomic::update;
 use super::deliver;
 use super::payload::{MAX_WIDTH, lane_bytes, rows_for, set_lane_bytes};
-use crate::exec::kernel::Kernel;
+use crate::exec::kernel::DecodedKernel;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::state::Core;
 use crate::exec::step::Issued;
@@ -27,9 +27,9 @@ pub struct OrderedAccess {
 }
 
 impl Core {
-    /// Queues the global part of `self.touch`.
+    /// Queues the global part of `self.lane_access`.
     pub(super) fn defer(&mut self, issued: Issued, values: &[Row]) {
-        let (lanes, addresses) = (self.touch.global, self.touch.addresses);
+        let (lanes, addresses) = (self.lane_access.global, self.lane_access.addresses);
         let mut marked = u64::MAX;
         for address in lanes
             .iter()
@@ -48,12 +48,12 @@ impl Core {
             addresses,
             values: values.into(),
         });
-        self.touch.is_ordered = true;
+        self.lane_access.is_ordered = true;
         self.warps[issued.warp].awaits_commit |= !issued.decoded.results.is_empty();
     }
 
     /// Performs `self.ordered[index]`.
-    pub fn complete(&mut self, index: usize, kernel: &Kernel, storage: &mut Storage) {
+    pub fn complete(&mut self, index: usize, kernel: &DecodedKernel, storage: &mut Storage) {
         let OrderedAccess { warp, pc, lanes, ref addresses, ref values, .. } = self.ordered[index];
         let decoded = kernel.at(pc);
         let (Operation::Load(access) | Operation::Store(access) | Operation::Atomic(access, _)) = decoded.op else {

@@ -4,7 +4,7 @@ use super::locate::Target;
 use super::payload::{gather, rows_for, scatter, set_lane_bytes};
 use crate::exec::MAX_PRINTED_BYTES;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
-use crate::exec::state::{Core, Outcome, UNINITIALIZED};
+use crate::exec::state::{Core, StepOutcome, UNINITIALIZED};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::instr::Operation;
@@ -18,14 +18,14 @@ const BYTE: Target = Target { space: Space::Generic, word: 0, offset: 0, width: 
 
 impl Core {
     /// A bad address is ignored.
-    pub(in crate::exec) fn prefetch(&mut self, issued: Issued, access: Access) -> Outcome {
-        self.touch.clear(1);
-        self.touch.addresses = self.wide_operand(issued, 0).map(|base| base.wrapping_add_signed(access.offset));
+    pub(in crate::exec) fn prefetch(&mut self, issued: Issued, access: Access) -> StepOutcome {
+        self.lane_access.clear(1);
+        self.lane_access.addresses = self.wide_operand(issued, 0).map(|base| base.wrapping_add_signed(access.offset));
         let is_global =
             |address| space_of(address) == Space::Global && issued.context.storage.find(address, 1).is_some();
-        self.touch.global = issued.lanes
-            & Lanes::matching(|lane| access.space != Space::Local && is_global(self.touch.addresses[lane]));
-        Outcome::Accessed
+        self.lane_access.global = issued.lanes
+            & Lanes::matching(|lane| access.space != Space::Local && is_global(self.lane_access.addresses[lane]));
+        StepOutcome::Accessed
     }
 
     /// Copies and printing cannot queue behind the SM's ordered accesses, so they wait until those are done. Once is
@@ -59,7 +59,7 @@ impl Core {
         if !whole.lanes.is_empty() {
             let compact = self.locate(whole, source)?;
             self.read_located(whole, compact, rows);
-            read = self.touch.global;
+            read = self.lane_access.global;
         }
         // What lies past a shorter size is zeros, and need not exist.
         let addresses = self.wide_operand(issued, 2).map(|base| base.wrapping_add_signed(copy.global_offset));
@@ -83,8 +83,8 @@ impl Core {
 
         self.locate(issued, Target { space: Space::Shared, word: 0, offset: copy.shared_offset, width, writes: true })?;
         self.write_located(issued, None, rows);
-        (self.touch.global, self.touch.addresses) = (read, addresses);
-        Ok(Outcome::Accessed)
+        (self.lane_access.global, self.lane_access.addresses) = (read, addresses);
+        Ok(StepOutcome::Accessed)
     }
 
     /// Returns the lanes that give the address of a row.
@@ -92,7 +92,7 @@ impl Core {
         let lanes = issued.lanes & Lanes(u32::MAX >> (32 - 8 * rows.matrices));
         let target = Target { space: rows.space, word: 0, offset: rows.offset, width: MATRIX_ROW_BYTES, writes };
         self.locate(Issued { lanes, ..issued }, target)?;
-        let strays = self.touch.global | self.touch.local | self.touch.constant;
+        let strays = self.lane_access.global | self.lane_access.local | self.lane_access.constant;
         if !strays.is_empty() {
             return Err(self.fault(
                 issued,
@@ -101,7 +101,7 @@ impl Core {
                 "the rows of a matrix must be in shared memory".into(),
             ));
         }
-        Ok(self.touch.shared)
+        Ok(self.lane_access.shared)
     }
 
     /// Four neighbouring lanes hold a row: the lanes that have a word of this matrix, and where each word is.
@@ -110,7 +110,11 @@ impl Core {
         (
             lanes,
             each_lane(|lane| {
-                if lanes.has(lane) { self.touch.offsets[8 * matrix + lane / 4] + 4 * (lane as u32 % 4) } else { 0 }
+                if lanes.has(lane) {
+                    self.lane_access.offsets[8 * matrix + lane / 4] + 4 * (lane as u32 % 4)
+                } else {
+                    0
+                }
             }),
         )
     }
@@ -128,7 +132,7 @@ impl Core {
             }
         }
         self.set_results(issued, &matrices);
-        Ok(Outcome::Accessed)
+        Ok(StepOutcome::Accessed)
     }
 
     pub(in crate::exec) fn store_matrices(&mut self, issued: Issued, rows: MatrixRows) -> Stepped {
@@ -140,17 +144,17 @@ impl Core {
             scatter(&mut self.blocks[self.warps[issued.warp].block].shared, &offsets, lanes, 4, &[matrix]);
         }
         self.has_progressed = true;
-        Ok(Outcome::Accessed)
+        Ok(StepOutcome::Accessed)
     }
 
-    /// `self.touch` gets each lane's first texel.
+    /// `self.lane_access` gets each lane's first texel.
     pub(in crate::exec) fn texture(&mut self, issued: Issued, fetch: TextureFetch) -> Stepped {
         let storage = issued.context.storage;
         let reference = fetch.reference.map(|id| &storage.texture_references[id.index()]);
         let handles = self.operand(issued, 0);
         let [xs, ys] = [1, usize::from(fetch.dimensions)].map(|word| self.operand(issued, word));
         let mut results = [[0; WARP_SIZE]; 4];
-        self.touch.clear(1);
+        self.lane_access.clear(1);
         for lane in issued.lanes.iter() {
             let handle = reference.map_or(handles[lane].into(), |&(_, handle)| handle);
             let bound = handle.checked_sub(1).and_then(|place| storage.textures.get(place as usize));
@@ -177,13 +181,14 @@ impl Core {
             if let Some(address) = first {
                 // Lanes may read different textures; the widest texel that all are aligned to stands for them.
                 let width = texture.texel_bytes().min(1 << address.trailing_zeros().min(4));
-                self.touch.width = if self.touch.global.is_empty() { width } else { width.min(self.touch.width) };
-                self.touch.global |= Lanes::only(lane);
-                self.touch.addresses[lane] = address;
+                self.lane_access.width =
+                    if self.lane_access.global.is_empty() { width } else { width.min(self.lane_access.width) };
+                self.lane_access.global |= Lanes::only(lane);
+                self.lane_access.addresses[lane] = address;
             }
         }
         self.set_results(issued, &results);
-        Ok(Outcome::Accessed)
+        Ok(StepOutcome::Accessed)
     }
 
     /// The error is the address.
@@ -193,7 +198,7 @@ impl Core {
         let word = match space {
             Space::Shared => self.blocks[warp.block].shared[address as usize / 4],
             Space::Block => {
-                let word = (issued.context.kernel.residence.block_start + address) as usize / 4;
+                let word = (issued.context.kernel.resources.block_start + address) as usize / 4;
                 self.blocks[warp.block].shared.get(word).copied().unwrap_or(UNINITIALIZED)
             }
             Space::Local => warp.local.row(address as u32 / 4)[lane],
@@ -218,7 +223,7 @@ impl Core {
             }
         }
         self.set_results(issued, &[results]);
-        Ok(Outcome::Done)
+        Ok(StepOutcome::Done)
     }
 
     pub(in crate::exec) fn failed_assertion(&self, issued: Issued) -> Box<Fault> {

@@ -6,10 +6,10 @@ mod select;
 mod tests;
 mod vector;
 
-pub use self::select::{Kernel, kernel_for};
+pub use self::select::{VectorLoop, kernel_for};
 pub use self::vector::VectorOp;
 use super::lanes::{Lanes, Row, WARP_SIZE};
-use super::registers::{AlignedRow, Place, Registers};
+use super::registers::{AlignedRow, DecodedOperand, Registers};
 use gpusim_ir::Arithmetic;
 use gpusim_ir::semantics::evaluate;
 
@@ -20,7 +20,7 @@ const MAX_RESULT_WORDS: usize = 3;
 pub fn run_by_lane(
     op: &Arithmetic,
     negated: [bool; 4],
-    (results, operands): (&[Place], &[Place]),
+    (results, operands): (&[DecodedOperand], &[DecodedOperand]),
     registers: &mut Registers,
     constants: &[AlignedRow],
     lanes: Lanes,

@@ -9,7 +9,7 @@ pub const GREATER: u32 = 4;
 pub const UNORDERED: u32 = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kernel {
+pub enum VectorLoop {
     Copy,
     Add,
     Sub,
@@ -99,25 +99,25 @@ pub enum Kernel {
     F32FromF64,
 }
 
-pub fn kernel_for(op: &Arithmetic) -> Option<Kernel> {
+pub fn kernel_for(op: &Arithmetic) -> Option<VectorLoop> {
     let modifiers = Modifiers { ftz: false, ..op.modifiers };
     match op.opcode {
         Opcode::Cvt { from: Type::F32, to_integral: false } if op.ty == Type::F32 && modifiers.saturate => {
-            Some(Kernel::SaturateF32)
+            Some(VectorLoop::SaturateF32)
         }
         _ if modifiers != Modifiers::default() || op.modifiers.ftz && op.ty == Type::F16x2 => None,
         Opcode::Cvt { from, to_integral } => conversion(op, from, to_integral),
         Opcode::Setp { compare, combine: None, paired: false } => comparison(op.ty, compare),
-        Opcode::Selp if op.ty.bits() == 32 => Some(Kernel::Select),
+        Opcode::Selp if op.ty.bits() == 32 => Some(VectorLoop::Select),
         _ if op.ty.is_float() => float(op),
         _ => integer(op.opcode, op.ty),
     }
 }
 
-fn integer(opcode: Opcode, ty: Type) -> Option<Kernel> {
-    use Kernel as K;
+fn integer(opcode: Opcode, ty: Type) -> Option<VectorLoop> {
     use Opcode::*;
     use Product::{High, Low, Wide};
+    use VectorLoop as K;
     let by_sign = |unsigned, signed| if ty.is_signed() { signed } else { unsigned };
     Some(match ty {
         Type::B32 | Type::U32 | Type::S32 => match opcode {
@@ -169,10 +169,10 @@ fn integer(opcode: Opcode, ty: Type) -> Option<Kernel> {
     })
 }
 
-fn float(op: &Arithmetic) -> Option<Kernel> {
-    use Kernel as K;
+fn float(op: &Arithmetic) -> Option<VectorLoop> {
     use Opcode::*;
     use Rounding::{Approximate, Down, Nearest};
+    use VectorLoop as K;
     Some(match (op.ty, op.opcode, op.rounding.unwrap_or(Nearest)) {
         (Type::F32, Add, Nearest) => K::AddF32,
         (Type::F32, Sub, Nearest) => K::SubF32,
@@ -202,23 +202,23 @@ fn float(op: &Arithmetic) -> Option<Kernel> {
     })
 }
 
-fn conversion(op: &Arithmetic, from: Type, to_integral: bool) -> Option<Kernel> {
+fn conversion(op: &Arithmetic, from: Type, to_integral: bool) -> Option<VectorLoop> {
     use Rounding::{Nearest, Zero};
     Some(match (op.ty, from, op.rounding, to_integral) {
-        (Type::F32, Type::U16, Some(Nearest), false) => Kernel::F32FromU16,
-        (Type::F32, Type::U32, Some(Nearest), false) => Kernel::F32FromU,
-        (Type::F32, Type::S32, Some(Nearest), false) => Kernel::F32FromS,
-        (Type::F64, Type::S32, _, false) => Kernel::F64FromS,
-        (Type::U32, Type::F32, Some(Zero), _) => Kernel::UFromF32,
-        (Type::S32, Type::F32, Some(Zero), _) => Kernel::SFromF32,
-        (Type::F32, Type::F32, Some(Zero), true) => Kernel::TruncateF32,
-        (Type::F64, Type::F32, None, false) if !op.modifiers.ftz => Kernel::F64FromF32,
-        (Type::F32, Type::F64, Some(Nearest), false) if !op.modifiers.ftz => Kernel::F32FromF64,
+        (Type::F32, Type::U16, Some(Nearest), false) => VectorLoop::F32FromU16,
+        (Type::F32, Type::U32, Some(Nearest), false) => VectorLoop::F32FromU,
+        (Type::F32, Type::S32, Some(Nearest), false) => VectorLoop::F32FromS,
+        (Type::F64, Type::S32, _, false) => VectorLoop::F64FromS,
+        (Type::U32, Type::F32, Some(Zero), _) => VectorLoop::UFromF32,
+        (Type::S32, Type::F32, Some(Zero), _) => VectorLoop::SFromF32,
+        (Type::F32, Type::F32, Some(Zero), true) => VectorLoop::TruncateF32,
+        (Type::F64, Type::F32, None, false) if !op.modifiers.ftz => VectorLoop::F64FromF32,
+        (Type::F32, Type::F64, Some(Nearest), false) if !op.modifiers.ftz => VectorLoop::F32FromF64,
         _ => return None,
     })
 }
 
-fn comparison(ty: Type, compare: Compare) -> Option<Kernel> {
+fn comparison(ty: Type, compare: Compare) -> Option<VectorLoop> {
     use Compare::*;
     let ordered = match compare {
         Eq | Equ => EQUAL,
@@ -232,12 +232,12 @@ fn comparison(ty: Type, compare: Compare) -> Option<Kernel> {
     };
     let unordered = if matches!(compare, Equ | Neu | Ltu | Leu | Gtu | Geu | Nan) { UNORDERED } else { 0 };
     let kernel = match ty {
-        Type::B32 | Type::U32 => Kernel::CompareU,
-        Type::S32 => Kernel::CompareS,
-        Type::B64 | Type::U64 => Kernel::CompareU64,
-        Type::S64 => Kernel::CompareS64,
-        Type::F32 => Kernel::CompareF32,
-        Type::F64 => Kernel::CompareF64,
+        Type::B32 | Type::U32 => VectorLoop::CompareU,
+        Type::S32 => VectorLoop::CompareS,
+        Type::B64 | Type::U64 => VectorLoop::CompareU64,
+        Type::S64 => VectorLoop::CompareS64,
+        Type::F32 => VectorLoop::CompareF32,
+        Type::F64 => VectorLoop::CompareF64,
         _ => return None,
     };
     Some(kernel((ordered | unordered) as u8))

@@ -73,11 +73,15 @@ fn vector_loops_agree_with_the_reference() {
     let (mut seed, mut computed) = (0, 0);
     for op in forms() {
         let Some(kernel) = kernel_for(&op) else { continue };
-        let places = |types: gpusim_ir::Types, first: usize| -> Vec<Place> {
+        let places = |types: gpusim_ir::Types, first: usize| -> Vec<DecodedOperand> {
             let is_predicate = types.into_iter().flat_map(|ty| vec![ty == Type::Pred; ty.words()]);
             is_predicate
                 .zip(first..)
-                .map(|(is_predicate, at)| if is_predicate { Place::predicate(at) } else { Place::register(at) })
+                .map(
+                    |(is_predicate, at)| {
+                        if is_predicate { DecodedOperand::predicate(at) } else { DecodedOperand::register(at) }
+                    },
+                )
                 .collect()
         };
         let (operands, results) = (places(op.operand_types(), 0), places(op.result_types(), 6));

@@ -4,9 +4,9 @@
 //! and the instruction goes through the reference semantics.
 
 use super::formulas::{HALF_INFINITY, fma_down, from_half, or_decline, quotient, signed_quotient, to_half};
-use super::select::{EQUAL, GREATER, Kernel, LESS, UNORDERED};
+use super::select::{EQUAL, GREATER, LESS, UNORDERED, VectorLoop};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, any_lane, each_lane};
-use crate::exec::registers::{AlignedRow, Place, Registers};
+use crate::exec::registers::{AlignedRow, DecodedOperand, Registers};
 use gpusim_ir::vectorized;
 use gpusim_ir::{Arithmetic, Type, Types};
 
@@ -24,19 +24,19 @@ pub struct VectorOp {
     wanted: u8,
     negates_product: bool,
     negates_addend: bool,
-    results: [Place; 2],
-    operands: [Place; 6],
+    results: [DecodedOperand; 2],
+    operands: [DecodedOperand; 6],
 }
 
 impl VectorOp {
     pub fn new(
-        kernel: Kernel,
+        kernel: VectorLoop,
         op: Option<&Arithmetic>,
         negated: [bool; 4],
-        results: &[Place],
-        operands: &[Place],
+        results: &[DecodedOperand],
+        operands: &[DecodedOperand],
     ) -> Self {
-        use Kernel::*;
+        use VectorLoop::*;
         let flushing = op.filter(|op| op.modifiers.ftz);
         let flushed = |types: Types| types.iter().filter(|&&ty| ty == Type::F32).count() as u8;
         VectorOp {
@@ -308,7 +308,7 @@ impl Warp<'_> {
 macro_rules! loops {
     ($kernel:expr, |$warp:ident| { $($name:ident $(($ignored:pat))? => $body:expr,)* }) => {
         match $kernel {
-            $(Kernel::$name $(($ignored))? => {
+            $(VectorLoop::$name $(($ignored))? => {
                 // Profiles show the name.
                 #[allow(non_snake_case)]
                 #[multiversion::inherit_target]
@@ -333,7 +333,7 @@ vectorized! {
 }
 
 vectorized! {
-    fn loop_for(kernel: Kernel) -> Loop {
+    fn loop_for(kernel: VectorLoop) -> Loop {
         loops!(kernel, |warp| {
             Copy => warp.unary(|a: u32| a),
             Add => warp.binary(u32::wrapping_add),

@@ -65,18 +65,18 @@ impl Core {
         let (warp, op, now) = (&self.warps[issued.warp], issued.decoded.op, self.executed);
         let lanes = match (op, issued.decoded.results.first()) {
             (AsyncCommit | AsyncWait(_), _) => issued.lanes,
-            (AsyncCopy(_) | Mbarrier(_, AsyncArrive { .. }), _) => self.touch.shared,
-            (Mbarrier(_, Test { .. }), Some(&passed)) => self.touch.shared & warp.registers.predicate(passed),
+            (AsyncCopy(_) | Mbarrier(_, AsyncArrive { .. }), _) => self.lane_access.shared,
+            (Mbarrier(_, Test { .. }), Some(&passed)) => self.lane_access.shared & warp.registers.predicate(passed),
             _ => return,
         };
         let BlockHistory { shared, transfers, tracked, views, .. } = &mut checks.blocks[warp.block];
         transfers.resize(views.len() * WARP_SIZE, Transfers::default());
         for lane in lanes.iter() {
-            let (event, offset) = (self.event(issued, lane), self.touch.offsets[lane]);
+            let (event, offset) = (self.event(issued, lane), self.lane_access.offsets[lane]);
             let Transfers { committed_groups, unfinished } = &mut transfers[event.thread as usize];
             match op {
                 AsyncCopy(_) => {
-                    let (first_word, words, group) = (offset / 4, self.touch.width / 4, *committed_groups);
+                    let (first_word, words, group) = (offset / 4, self.lane_access.width / 4, *committed_groups);
                     push(unfinished, Transfer { event, first_word, words, group, is_tracked: false }, shared);
                 }
                 AsyncCommit => *committed_groups += 1,

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use super::order::{Event, Time, View};
 use super::{Piece, pieces, witness};
 use crate::exec::explain::{describe, relative_to};
-use crate::exec::kernel::Kernel;
+use crate::exec::kernel::DecodedKernel;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::state::Core;
 use crate::exec::storage::Storage;
@@ -49,7 +49,7 @@ pub struct GlobalStores {
 
 impl GlobalStores {
     /// To be called after each window's commit.
-    pub fn judge(&mut self, cores: &mut [Core], kernel: &Kernel, storage: &Storage) -> Result<(), Box<Fault>> {
+    pub fn judge(&mut self, cores: &mut [Core], kernel: &DecodedKernel, storage: &Storage) -> Result<(), Box<Fault>> {
         for checks in cores.iter_mut().filter_map(|core| core.checks.as_mut()) {
             self.signals.extend(checks.signals.drain(..));
         }
@@ -92,7 +92,13 @@ impl GlobalStores {
     }
 }
 
-fn overwritten(store: &LoggedStore, lane: usize, rival: LastStore, kernel: &Kernel, storage: &Storage) -> Box<Fault> {
+fn overwritten(
+    store: &LoggedStore,
+    lane: usize,
+    rival: LastStore,
+    kernel: &DecodedKernel,
+    storage: &Storage,
+) -> Box<Fault> {
     let (address, event) = (store.addresses[lane], Event { thread: store.event.thread + lane as u32, ..store.event });
     let [block, rival_block] = [store.block, rival.block].map(|number| kernel.block_index(number));
     let place = storage.find(address, 0).map(|(_, found)| relative_to(kernel, &found.region, address, store.width));

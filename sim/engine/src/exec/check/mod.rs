@@ -22,9 +22,9 @@ use self::order::{Clock, Event, Time, View};
 use self::pointers::{Tags, Targets};
 use self::shared::{Finding, Record, Use, Word};
 use super::explain::{describe, relative_to};
-use super::kernel::Kernel;
+use super::kernel::DecodedKernel;
 use super::lanes::{Lanes, WARP_SIZE};
-use super::state::{BARRIERS, Core, Outcome, Touch};
+use super::state::{BARRIERS, Core, LaneAccess, StepOutcome};
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::instr::Operation;
@@ -99,7 +99,7 @@ fn pieces(address: u64, width: u32, value: impl Fn(usize) -> u32) -> impl Iterat
 }
 
 /// Where an access was, and whose.
-fn witness(kernel: &Kernel, block: [u32; 3], event: Event) -> String {
+fn witness(kernel: &DecodedKernel, block: [u32; 3], event: Event) -> String {
     describe(kernel, event.pc, block, event.thread as usize, FaultKind::Race, String::new()).place()
 }
 
@@ -120,7 +120,7 @@ fn use_of(op: Operation) -> Option<(Use, bool)> {
 }
 
 impl Checks {
-    pub fn start_block(&mut self, slot: usize, number: u64, kernel: &Kernel) {
+    pub fn start_block(&mut self, slot: usize, number: u64, kernel: &DecodedKernel) {
         let (warps, is_lockstep) = (kernel.warps_per_block, !kernel.config.capabilities.independent_lanes);
         self.blocks.resize_with(self.blocks.len().max(slot + 1), Default::default);
         self.blocks[slot] = BlockHistory {
@@ -136,12 +136,12 @@ impl Checks {
 impl Core {
     /// The instruction has just run, and its warp has not moved on.
     #[cold]
-    pub(super) fn check(&mut self, issued: Issued, outcome: Outcome) -> Result<(), Box<Fault>> {
+    pub(super) fn check(&mut self, issued: Issued, outcome: StepOutcome) -> Result<(), Box<Fault>> {
         let Some(mut checks) = self.checks.take() else { return Ok(()) };
         let (mut found, mut overrun) = (None, None);
         match (issued.decoded.op, use_of(issued.decoded.op)) {
             (Operation::Fence(_), _) => self.signal(&mut checks, issued),
-            (op, Some((kind, is_strong))) if outcome == Outcome::Accessed => {
+            (op, Some((kind, is_strong))) if outcome == StepOutcome::Accessed => {
                 overrun = self.find_overrun(&checks, issued);
                 self.follow_through_local_memory(&mut checks, issued);
                 self.tag_loaded_pointers(&mut checks, issued);
@@ -150,7 +150,7 @@ impl Core {
                 found = in_shared.or(self.check_local(block, issued, kind));
                 if is_strong {
                     self.synchronize_through_memory(&mut checks, issued, kind);
-                } else if matches!(op, Operation::Store(_)) && !self.touch.global.is_empty() {
+                } else if matches!(op, Operation::Store(_)) && !self.lane_access.global.is_empty() {
                     self.log_store(&mut checks, issued);
                 }
             }
@@ -176,7 +176,7 @@ impl Core {
         let (memory, view) = (&self.blocks[warp.block].shared, &block.views[warp.rank]);
         let (mut found, is_async) = (None, matches!(issued.decoded.op, Operation::AsyncCopy(_)));
         // Of neighbouring lanes that load one word, the two at the ends stand for the rest.
-        let Touch { shared, offsets, .. } = &self.touch;
+        let LaneAccess { shared, offsets, .. } = &self.lane_access;
         let repeats = shared.0 & shared.0 << 1 & Lanes::matching(|lane| offsets[lane] == offsets[lane.max(1) - 1]).0;
         let skipped = if kind == Use::Load { Lanes(repeats & repeats >> 1) } else { Lanes::NONE };
         for lane in (*shared - skipped).iter() {
@@ -186,7 +186,7 @@ impl Core {
                 Operation::Store(_) => self.rows[part][lane],
                 _ => memory[offset as usize / 4 + part] >> (offset % 4 * 8),
             };
-            for (word, piece) in pieces(offset.into(), self.touch.width, value) {
+            for (word, piece) in pieces(offset.into(), self.lane_access.width, value) {
                 if word as usize >= block.shared.len() {
                     block.shared.resize(word as usize + 1, Word::default());
                 }
@@ -203,8 +203,10 @@ impl Core {
 
     fn check_local(&self, block: &mut BlockHistory, issued: Issued, kind: Use) -> Option<Found> {
         let written = &mut block.local[self.warps[issued.warp].rank];
-        for (lane, offset) in self.touch.local.iter().map(|lane| (lane, u64::from(self.touch.offsets[lane]))) {
-            for (word, piece) in pieces(offset, self.touch.width, |_| 0) {
+        for (lane, offset) in
+            self.lane_access.local.iter().map(|lane| (lane, u64::from(self.lane_access.offsets[lane])))
+        {
+            for (word, piece) in pieces(offset, self.lane_access.width, |_| 0) {
                 written.resize(written.len().max(word as usize + 1), [0; WARP_SIZE]);
                 let bytes = &mut written[word as usize][lane];
                 if kind == Use::Store {
@@ -239,7 +241,7 @@ impl Core {
             let warp = &self.warps[issued.warp];
             let frames = checks.blocks[warp.block].local[warp.rank]
                 .iter_mut()
-                .take(issued.context.kernel.residence.scratch.start.div_ceil(4) as usize);
+                .take(issued.context.kernel.resources.scratch.start.div_ceil(4) as usize);
             for written in frames.skip(frame as usize / 4) {
                 issued.lanes.iter().for_each(|lane| written[lane] = 0);
             }
@@ -247,17 +249,17 @@ impl Core {
     }
 
     fn log_store(&self, checks: &mut Checks, issued: Issued) {
-        let (warp, touch) = (&self.warps[issued.warp], &self.touch);
+        let (warp, lane_access) = (&self.warps[issued.warp], &self.lane_access);
         let block = &checks.blocks[warp.block];
         checks.stores.push(LoggedStore {
             block: block.number,
             event: self.event(issued, 0),
             view: block.views[warp.rank].clone(),
             looked: block.looked,
-            lanes: touch.global,
-            addresses: touch.addresses,
-            width: touch.width,
-            rows: self.rows[..touch.width.div_ceil(4) as usize].to_vec(),
+            lanes: lane_access.global,
+            addresses: lane_access.addresses,
+            width: lane_access.width,
+            rows: self.rows[..lane_access.width.div_ceil(4) as usize].to_vec(),
         });
     }
 
@@ -276,7 +278,7 @@ impl Core {
                 let message = format!("read of uninitialised {space} memory: nothing has been written {place}");
                 return self.fault(issued, lane, FaultKind::UninitializedRead, message);
             }
-            Finding::InFlight(copy) => {
+            Finding::Mshr(copy) => {
                 let message = format!(
                     "race with an asynchronous copy: a thread reads {place} before the copy there has been waited for\n  \
                      a copy {}, then a load",

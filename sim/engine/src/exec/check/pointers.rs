@@ -146,7 +146,7 @@ impl Core {
         let range = match &referent.bounds {
             Bounds::Fixed(range) => range.clone(),
             Bounds::InFrame(range) => frame + range.start..frame + range.end,
-            &Bounds::Area(area) => issued.context.kernel.residence.areas[area].clone(),
+            &Bounds::Area(area) => issued.context.kernel.resources.areas[area].clone(),
         };
         Some(targets.tag(referent.space, &referent.name, range))
     }
@@ -157,8 +157,9 @@ impl Core {
         let (warp, writes) = (&self.warps[issued.warp], matches!(issued.decoded.op, Operation::Store(_)));
         let Tags { registers, local, .. } = &mut checks.blocks[warp.block].tags[warp.rank];
         let values = if writes { &issued.decoded.operands[2..] } else { &issued.decoded.results[..] };
-        for lane in self.touch.local.iter() {
-            for (word, value) in (self.touch.offsets[lane] / 4..).zip(values).take(access.bytes().div_ceil(4) as usize)
+        for lane in self.lane_access.local.iter() {
+            for (word, value) in
+                (self.lane_access.offsets[lane] / 4..).zip(values).take(access.bytes().div_ceil(4) as usize)
             {
                 let held =
                     value.register_number().filter(|_| access.ty.bytes() >= 4).map(|row| &mut registers[row][lane]);
@@ -175,7 +176,7 @@ impl Core {
     /// A load has just run. Where nothing else is known, a 64-bit value that lies in a buffer points into it.
     pub(super) fn tag_loaded_pointers(&self, checks: &mut Checks, issued: Issued) {
         let Operation::Load(access) = issued.decoded.op else { return };
-        if access.ty.bits() != 64 || access.ty.is_float() || self.touch.is_ordered {
+        if access.ty.bits() != 64 || access.ty.is_float() || self.lane_access.is_ordered {
             return;
         }
         let warp = &self.warps[issued.warp];
@@ -203,36 +204,36 @@ impl Core {
 
     /// The first lane of the access that has just run to have left what its pointer came from.
     pub(super) fn find_overrun(&self, checks: &Checks, issued: Issued) -> Option<Overrun> {
-        let (warp, touch) = (&self.warps[issued.warp], &self.touch);
+        let (warp, lane_access) = (&self.warps[issued.warp], &self.lane_access);
         let [first, second] = &checks.blocks[warp.block].tags[warp.rank].addresses;
         // Of an access that others were merged into, only a part need lie inside.
         let provenance = self.emitted(issued).instr.provenance.as_ref();
-        let is_whole = provenance.is_some_and(|provenance| provenance.bytes >= touch.width);
+        let is_whole = provenance.is_some_and(|provenance| provenance.bytes >= lane_access.width);
         let stray = |lane: usize, tag: Tag, (space, address): (Space, u64)| {
             let meant = checks.targets.region(tag, space)?;
-            let (end, meant_end) = (address + u64::from(touch.width), meant.address + meant.bytes);
+            let (end, meant_end) = (address + u64::from(lane_access.width), meant.address + meant.bytes);
             let is_inside = match is_whole {
                 true => address >= meant.address && end <= meant_end,
                 false => end > meant.address && address < meant_end,
             };
             (!is_inside).then(|| Overrun { lane, space, address, meant: meant.clone() })
         };
-        let in_device = |lane: usize| match (space_of(touch.addresses[lane]), touch.addresses[lane]) {
+        let in_device = |lane: usize| match (space_of(lane_access.addresses[lane]), lane_access.addresses[lane]) {
             (Space::Param, address) => (Space::Param, address - PARAM_WINDOW),
             place => place,
         };
-        let in_block = |lane: usize| issued.context.kernel.place_in_block(touch.offsets[lane].into());
-        let in_frames = |lane: usize| (Space::Local, touch.offsets[lane].into());
+        let in_block = |lane: usize| issued.context.kernel.place_in_block(lane_access.offsets[lane].into());
+        let in_frames = |lane: usize| (Space::Local, lane_access.offsets[lane].into());
         let search = |lanes: Lanes, tags: &Row, place: &dyn Fn(usize) -> (Space, u64)| {
             lanes.iter().find_map(|lane| stray(lane, tags[lane], place(lane)))
         };
-        search(touch.global | touch.constant, second, &in_device)
-            .or_else(|| search(touch.shared, first, &in_block))
-            .or_else(|| search(touch.local, first, &in_frames))
+        search(lane_access.global | lane_access.constant, second, &in_device)
+            .or_else(|| search(lane_access.shared, first, &in_block))
+            .or_else(|| search(lane_access.local, first, &in_frames))
     }
 
     pub(super) fn explain_overrun(&self, issued: Issued, overrun: Overrun) -> Box<Fault> {
-        let (Overrun { lane, space, address, meant }, bytes) = (overrun, self.touch.width);
+        let (Overrun { lane, space, address, meant }, bytes) = (overrun, self.lane_access.width);
         let writes = match issued.decoded.op {
             Operation::AsyncCopy(_) => space == Space::Shared,
             op => !matches!(op, Operation::Load(_) | Operation::MatrixLoad(_)),

@@ -31,7 +31,7 @@ pub enum Finding {
     Uninitialized,
     RacesWith(Record),
     /// This asynchronous copy may not have arrived.
-    InFlight(Event),
+    Mshr(Event),
 }
 
 #[derive(Clone, Default)]
@@ -75,7 +75,7 @@ impl Word {
         let is_ordered = |earlier: &Record| view.orders(earlier.event, record.event);
         let rival = self.records.iter().find(|earlier| earlier.conflicts_with(&record) && !is_ordered(earlier));
         let is_uninitialized = record.kind != Use::Store && piece.bytes & self.initialized == 0;
-        let in_flight = self.copy_in_flight.filter(|_| record.kind != Use::Store).map(Finding::InFlight);
+        let in_flight = self.copy_in_flight.filter(|_| record.kind != Use::Store).map(Finding::Mshr);
         let finding = rival.copied().map(Finding::RacesWith).or(is_uninitialized.then_some(Finding::Uninitialized));
 
         if record.kind == Use::Store {

@@ -15,7 +15,7 @@ use gpusim_ir::Order;
 impl Core {
     /// The lanes' accesses before `time` are ordered.
     #[inline]
-    pub(in crate::exec) fn note_meeting(&mut self, warp: usize, lanes: Lanes, time: u64) {
+    pub(in crate::exec) fn note_reconvergence(&mut self, warp: usize, lanes: Lanes, time: u64) {
         if let Some(checks) = &mut self.checks {
             let warp = &self.warps[warp];
             Arc::make_mut(&mut checks.blocks[warp.block].views[warp.rank]).meet(lanes, warp.flow.live, time);
@@ -47,7 +47,7 @@ impl Core {
 
     /// An atomic, a volatile access or an mbarrier releases if it writes, and acquires if its result is used.
     pub(super) fn synchronize_through_memory(&self, checks: &mut Checks, issued: Issued, kind: Use) {
-        if kind != Use::Load && !self.touch.global.is_empty() {
+        if kind != Use::Load && !self.lane_access.global.is_empty() {
             self.signal(checks, issued);
         }
         let warp = &self.warps[issued.warp];
@@ -58,8 +58,8 @@ impl Core {
             (Operation::Mbarrier(..), _) | (_, None) => Lanes::NONE,
             _ => Lanes::ALL,
         };
-        for lane in self.touch.shared.iter() {
-            let flag = block.flags.entry(self.touch.offsets[lane]).or_default();
+        for lane in self.lane_access.shared.iter() {
+            let flag = block.flags.entry(self.lane_access.offsets[lane]).or_default();
             if acquiring.has(lane) {
                 Arc::make_mut(view).acquire(flag);
             }

@@ -8,7 +8,7 @@ use std::hash::BuildHasher;
 
 pub use self::steering::Loops;
 use self::steering::Steering;
-use super::kernel::{Kernel, place_of};
+use super::kernel::{DecodedKernel, place_of};
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::state::{Core, Status, Warp};
 use gpusim_compiler::Pc;
@@ -53,7 +53,7 @@ impl Visit {
     }
 
     /// Whether a thread at `pc`, under these calls, is still on this visit.
-    fn encloses(self, pc: Pc, callers: &[Pc], kernel: &Kernel) -> bool {
+    fn encloses(self, pc: Pc, callers: &[Pc], kernel: &DecodedKernel) -> bool {
         callers.get(..self.depth).is_some_and(|shared| Visit::new(self.header, shared) == self)
             && kernel.loops.at(self.header, kernel.program).contains(callers.get(self.depth).copied().unwrap_or(pc))
     }
@@ -76,7 +76,7 @@ impl Laps {
 impl Warp {
     /// These lanes of the current path go back to the head of a loop.
     #[inline]
-    pub(super) fn observe_turn(&mut self, lanes: Lanes, header: Pc, kernel: &Kernel) {
+    pub(super) fn observe_turn(&mut self, lanes: Lanes, header: Pc, kernel: &DecodedKernel) {
         let is_settled = |&(at, settled): &(Pc, Lanes)| at == header && (lanes - settled).is_empty();
         if let Some(mut watch) = self.watch.take_if(|watch| !watch.settled.iter().any(is_settled)) {
             self.count_turn(&mut watch, lanes, header, kernel);
@@ -85,7 +85,7 @@ impl Warp {
     }
 
     #[cold]
-    fn count_turn(&self, watch: &mut Watch, lanes: Lanes, header: Pc, kernel: &Kernel) {
+    fn count_turn(&self, watch: &mut Watch, lanes: Lanes, header: Pc, kernel: &DecodedKernel) {
         let callers = self.flow.callers();
         let visit = Visit::new(header, &callers);
         let (mut states, mut settled) = (None, Lanes::NONE);
@@ -119,7 +119,7 @@ impl Warp {
         }
     }
 
-    fn fingerprints(&self, steering: &Steering, header: Pc, kernel: &Kernel) -> [u64; WARP_SIZE] {
+    fn fingerprints(&self, steering: &Steering, header: Pc, kernel: &DecodedKernel) -> [u64; WARP_SIZE] {
         let routine = &kernel.program.routines[kernel.program.code[header as usize].routine];
         let first_slot = (self.flow.current.frame + routine.array_bytes) / 4;
         let mut hashes = [0u64; WARP_SIZE];

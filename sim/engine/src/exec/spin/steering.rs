@@ -52,7 +52,7 @@ impl Loops {
                 let emitted = &program.code[pc as usize];
                 emitted.closes_loop && emitted.targets.contains(&header)
             });
-            let mut body = reach(latches, |pc| pc != header, |pc| predecessors[pc as usize].iter().copied());
+            let mut body = accessed(latches, |pc| pc != header, |pc| predecessors[pc as usize].iter().copied());
             body.insert(header);
             let is_small = body.len() <= MAX_LOOP_INSTRUCTIONS;
             let steering = is_small.then(|| Slice::new(program, predecessors, &body).steering(header)).flatten();
@@ -91,7 +91,7 @@ fn predecessors(program: &Program) -> Vec<Vec<Pc>> {
 }
 
 /// All that `edges` lead to from `starts`, through instructions that `admits`.
-fn reach<I: Iterator<Item = Pc>>(
+fn accessed<I: Iterator<Item = Pc>>(
     starts: impl Iterator<Item = Pc>,
     admits: impl Fn(Pc) -> bool,
     edges: impl Fn(Pc) -> I,
@@ -126,8 +126,8 @@ impl<'a> Slice<'a> {
     fn new(program: &'a Program, predecessors: &'a [Vec<Pc>], body: &'a FxHashSet<Pc>) -> Self {
         let mut deciders: FxHashMap<Pc, Vec<Pc>> = FxHashMap::default();
         for &branch in body.iter().filter(|&&pc| program.successors(pc).count() > 1) {
-            let admits = |pc| body.contains(&pc) && Some(pc) != program.code[branch as usize].meeting;
-            for pc in reach(program.successors(branch), admits, |pc| program.successors(pc)) {
+            let admits = |pc| body.contains(&pc) && Some(pc) != program.code[branch as usize].reconvergence_point;
+            for pc in accessed(program.successors(branch), admits, |pc| program.successors(pc)) {
                 deciders.entry(pc).or_default().push(branch);
             }
         }

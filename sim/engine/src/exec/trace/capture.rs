@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::exec::{Lanes, Observer, Outcome, Reach, Touch};
+use crate::exec::{AccessAddresses, LaneAccess, Lanes, Observer, StepOutcome};
 use crate::trace::{Access, Arrival, Effect, Part, Step, StepSink, Window, traced_access};
 use gpusim_compiler::Pc;
 use gpusim_ir::Space;
@@ -47,14 +47,15 @@ impl Observer for Capture {
     }
 
     #[cold]
-    fn reached(&mut self, instruction: u32, reach: &Reach) {
-        let window = match reach.space {
+    fn reached(&mut self, instruction: u32, accessed: &AccessAddresses) {
+        let window = match accessed.space {
             Space::Shared => Window::Shared,
             Space::Local => Window::Local,
             _ => Window::Global,
         };
-        let parts = vec![Part::new(window, reach.lanes.0, |lane| reach.base + u64::from(reach.offsets[lane]))];
-        self.step(instruction).effect = Effect::Accessed(Access { width: reach.width as u8, is_ordered: false, parts });
+        let parts = vec![Part::new(window, accessed.lanes.0, |lane| accessed.base + u64::from(accessed.offsets[lane]))];
+        self.step(instruction).effect =
+            Effect::Accessed(Access { width: accessed.width as u8, is_ordered: false, parts });
     }
 
     #[cold]
@@ -63,14 +64,14 @@ impl Observer for Capture {
     }
 
     #[cold]
-    fn did(&mut self, instruction: u32, outcome: Outcome, touch: &Touch) {
+    fn did(&mut self, instruction: u32, outcome: StepOutcome, lane_access: &LaneAccess) {
         self.step(instruction).effect = match outcome {
-            Outcome::Done => Effect::None,
-            Outcome::Jumped => Effect::Jumped,
-            Outcome::Accessed => Effect::Accessed(traced_access(touch)),
-            Outcome::Fenced => Effect::Fenced,
-            Outcome::Arrived => Effect::Arrived(Arrival::default()),
-            Outcome::Slept { nanoseconds } => Effect::Slept { nanoseconds },
+            StepOutcome::Done => Effect::None,
+            StepOutcome::Jumped => Effect::Jumped,
+            StepOutcome::Accessed => Effect::Accessed(traced_access(lane_access)),
+            StepOutcome::Fenced => Effect::Fenced,
+            StepOutcome::Arrived => Effect::Arrived(Arrival::default()),
+            StepOutcome::Slept { nanoseconds } => Effect::Slept { nanoseconds },
         };
     }
 

@@ -2,13 +2,13 @@
 
 use std::iter::Peekable;
 
-use crate::exec::{Core, Executions, Kernel, Observer, Outcome, Status};
-use crate::trace::{Arrival, Effect, Source, Step, Steps, replay_access};
+use crate::exec::{Core, DecodedKernel, Executions, Observer, Status, StepOutcome};
+use crate::trace::{Arrival, Effect, Step, StepSource, Steps, replay_access};
 
 /// What a launch is replayed from.
 #[derive(Clone, Copy)]
 pub struct Replayed<'a> {
-    pub source: &'a dyn Source,
+    pub source: &'a dyn StepSource,
     /// The trace's lowest local address.
     pub local_start: u32,
 }
@@ -35,7 +35,7 @@ impl Core {
         &mut self,
         warp: usize,
         budget: u32,
-        (kernel, replayed): (&Kernel, Replayed),
+        (kernel, replayed): (&DecodedKernel, Replayed),
         executions: &mut Executions,
         observer: &mut impl Observer,
     ) -> u32 {
@@ -58,15 +58,15 @@ impl Core {
             let outcome = self.take_step(warp, &step, next, (kernel, replayed));
             let next = next.filter(|_| self.warps[warp].status == Status::Runnable);
             match (outcome, next) {
-                (Outcome::Jumped, Some(target)) if !step.switches_path => observer.jumped(done, target),
+                (StepOutcome::Jumped, Some(target)) if !step.switches_path => observer.jumped(done, target),
                 _ => {
-                    observer.did(done, outcome, &self.touch);
+                    observer.did(done, outcome, &self.lane_access);
                     if step.switches_path || next != Some(step.instruction + 1) {
                         observer.went(done, next, step.switches_path);
                     }
                 }
             }
-            if outcome == Outcome::Arrived {
+            if outcome == StepOutcome::Arrived {
                 break;
             }
         }
@@ -80,21 +80,21 @@ impl Core {
         warp: usize,
         step: &Step,
         next: Option<u32>,
-        (kernel, replayed): (&Kernel, Replayed),
-    ) -> Outcome {
+        (kernel, replayed): (&DecodedKernel, Replayed),
+    ) -> StepOutcome {
         self.warps[warp].flow.current.pc = next.unwrap_or(step.instruction);
         let outcome = match step.effect {
-            Effect::None => Outcome::Done,
-            Effect::Jumped => Outcome::Jumped,
-            Effect::Fenced => Outcome::Fenced,
-            Effect::Slept { nanoseconds } => Outcome::Slept { nanoseconds },
+            Effect::None => StepOutcome::Done,
+            Effect::Jumped => StepOutcome::Jumped,
+            Effect::Fenced => StepOutcome::Fenced,
+            Effect::Slept { nanoseconds } => StepOutcome::Slept { nanoseconds },
             Effect::Accessed(ref access) => {
-                replay_access(&access, &mut self.touch, replayed.local_start);
-                Outcome::Accessed
+                replay_access(&access, &mut self.lane_access, replayed.local_start);
+                StepOutcome::Accessed
             }
             Effect::Arrived(arrival) => {
                 self.arrive(warp, Arrival { waits: arrival.waits && next.is_some(), ..arrival }, kernel);
-                Outcome::Arrived
+                StepOutcome::Arrived
             }
         };
         if next.is_none() {

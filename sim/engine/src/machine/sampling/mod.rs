@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use self::phase::{Phase, Record};
 use self::rehearsal::{Rehearsal, Stage};
 use super::launch_loop::Run;
-use crate::exec::Kernel;
+use crate::exec::DecodedKernel;
 use crate::memory::{Cycle, MemorySide, Moved};
 use crate::report::Sampled;
 use crate::timing::{Plan, Tally, Usage};
@@ -70,7 +70,7 @@ impl Traffic {
 }
 
 /// Why every block must be timed, if so.
-fn obstacle(Kernel { program, options, loops, .. }: &Kernel, waves: u64) -> Option<&'static str> {
+fn obstacle(DecodedKernel { program, options, loops, .. }: &DecodedKernel, waves: u64) -> Option<&'static str> {
     use Special::{BlockSlot, Sm, WarpSlot};
     let reads_place = |op| matches!(op, Operation::ReadSpecial(Sm | WarpSlot | BlockSlot));
     if waves < FEWEST_WAVES {

@@ -1,7 +1,7 @@
 //! What a wave of blocks asks of each part of the chip. Its time grows no faster than the demand that grows the most, so
 //! waves with like demands take like times.
 
-use crate::exec::{Core, Kernel, Warp};
+use crate::exec::{Core, DecodedKernel, Warp};
 use crate::memory::{LINE_BYTES, MemorySide, SECTOR_BYTES};
 use crate::report::Bottleneck;
 use crate::timing::plan::{Direction, Plan};
@@ -30,10 +30,10 @@ pub struct Demands {
 
 impl Demands {
     /// The wave has run on these cores, and its requests are all that `memory` has served since it was restarted.
-    pub fn of(tally: &Tally, cores: &[Core], memory: &MemorySide, kernel: &Kernel, plan: &Plan) -> Self {
+    pub fn of(tally: &Tally, cores: &[Core], memory: &MemorySide, kernel: &DecodedKernel, plan: &Plan) -> Self {
         let config = kernel.config;
         let (sms, unit) = (cores.len() as f64, &config.load_store);
-        let blocks = sms * f64::from(kernel.residence.occupancy.blocks_per_sm);
+        let blocks = sms * f64::from(kernel.resources.occupancy.blocks_per_sm);
         let (schedulers, warps) = (sms * f64::from(config.issue.schedulers), blocks * kernel.warps_per_block as f64);
 
         let mut pipes = [0.0; Pipe::LoadStore as usize];

@@ -12,7 +12,9 @@ use super::plan::{Direction, MemoryUse};
 use super::sm::Shared;
 use super::steps::{atomic_steps, banked_steps, count, count_repeats};
 use super::tally::{Counts, InstructionTraffic, Tally};
-use crate::exec::{Executions, Kernel, Lanes, Observer, Outcome, Reach, Row, Touch, WARP_SIZE, each_lane};
+use crate::exec::{
+    AccessAddresses, DecodedKernel, Executions, LaneAccess, Lanes, Observer, Row, StepOutcome, WARP_SIZE, each_lane,
+};
 use crate::memory::{Cache, Cycle, LINE_BYTES, Request, RequestKind, SECTOR_BYTES};
 use gpusim_arch::config::{Coalescing, Config, Replacement};
 use gpusim_arch::rules::{Counting, Piece, SharedAccess, coalesce, distinct_addresses, split_range};
@@ -44,10 +46,10 @@ pub struct Gauging<'a> {
 }
 
 impl Gauge {
-    pub fn new(Kernel { config, residence, .. }: &Kernel) -> Self {
+    pub fn new(DecodedKernel { config, resources, .. }: &DecodedKernel) -> Self {
         let cache = |bytes: u32| Cache::new(u64::from(bytes) / LINE_BYTES, WAYS, Replacement::LeastRecentlyUsed);
         Gauge {
-            l1: config.l1.as_ref().map(|l1| cache(l1.bytes_with_shared - residence.occupancy.carveout_bytes)),
+            l1: config.l1.as_ref().map(|l1| cache(l1.bytes_with_shared - resources.occupancy.carveout_bytes)),
             texture_cache: config.texture.cache_bytes.map(cache),
             constants: Constants::new(&config.constant),
             pieces: Vec::new(),
@@ -148,8 +150,8 @@ impl<'a> Gauging<'a> {
             Direction::Atomic => SharedAccess::Atomic,
             _ => SharedAccess::Store,
         };
-        let residence = self.shared.context.kernel.residence;
-        if residence.slot_bytes > 0 && u64::from(offsets[lanes.first()]) >= residence.block_start {
+        let resources = self.shared.context.kernel.resources;
+        if resources.slot_bytes > 0 && u64::from(offsets[lanes.first()]) >= resources.block_start {
             let sectors = distinct_addresses(&each_lane(|lane| offsets[lane] / SECTOR_BYTES), lanes.0);
             add_sectors(&mut self.traffic[usage.index as usize].block, sectors, lanes.count() * width);
         } else {
@@ -183,35 +185,41 @@ impl Observer for Gauging<'_> {
     }
 
     #[inline(always)]
-    fn reached(&mut self, _: u32, reach: &Reach) {
-        gauge_plain(self, reach);
+    fn reached(&mut self, _: u32, accessed: &AccessAddresses) {
+        gauge_plain(self, accessed);
     }
 
-    fn did(&mut self, _: u32, outcome: Outcome, touch: &Touch) {
-        let Some(usage) = self.usage().filter(|_| outcome == Outcome::Accessed) else { return };
-        if !touch.global.is_empty() {
-            self.coalesced(usage, &touch.addresses, touch.global, touch.width, touch.is_ordered);
+    fn did(&mut self, _: u32, outcome: StepOutcome, lane_access: &LaneAccess) {
+        let Some(usage) = self.usage().filter(|_| outcome == StepOutcome::Accessed) else { return };
+        if !lane_access.global.is_empty() {
+            self.coalesced(
+                usage,
+                &lane_access.addresses,
+                lane_access.global,
+                lane_access.width,
+                lane_access.is_ordered,
+            );
         }
-        if !touch.local.is_empty() {
-            self.local(usage, &touch.offsets, touch.local, touch.width);
+        if !lane_access.local.is_empty() {
+            self.local(usage, &lane_access.offsets, lane_access.local, lane_access.width);
         }
-        if !touch.shared.is_empty() {
-            self.block_data(usage, &touch.offsets, touch.shared, touch.width);
+        if !lane_access.shared.is_empty() {
+            self.block_data(usage, &lane_access.offsets, lane_access.shared, lane_access.width);
         }
-        if !touch.constant.is_empty() {
+        if !lane_access.constant.is_empty() {
             let (cache, counts) = (&self.config().constant, &mut self.traffic[usage.index as usize].constant);
-            self.gauge.constants.read(Cycle(0), touch, cache, counts);
+            self.gauge.constants.read(Cycle(0), lane_access, cache, counts);
         }
     }
 }
 
 gpusim_ir::vectorized! {
-    fn gauge_plain(gauging: &mut Gauging, reach: &Reach) {
+    fn gauge_plain(gauging: &mut Gauging, accessed: &AccessAddresses) {
         let (Some(usage), config) = (gauging.usage(), gauging.config()) else { return };
-        let &Reach { base, space, lanes, width, ref offsets, .. } = reach;
-        match (gauging.shared.plan.shortcuts.for_access(reach), space) {
+        let &AccessAddresses { base, space, lanes, width, ref offsets, .. } = accessed;
+        match (gauging.shared.plan.shortcuts.for_access(accessed), space) {
             (Some(Shortcut::Banked), _) => {
-                let banks = gauging.bank_uses.of(config, reach);
+                let banks = gauging.bank_uses.of(config, accessed);
                 gauging.banked(usage, banks);
             }
             (Some(Shortcut::Range { stride }), _) => {

@@ -1,6 +1,6 @@
 //! Accesses to DRAM's addresses: coalescing, the SM's caches, and requests over its link.
 
-use super::{Addresses, Completion, LoadStoreUnit, Passage};
+use super::{Addresses, Completion, IssuedAccess, LoadStoreUnit};
 use crate::exec::{Lanes, WARP_SIZE};
 use crate::memory::{LINE_BYTES, RequestKind, Ticks};
 use crate::timing::first_level::Reader;
@@ -30,27 +30,33 @@ fn store_policy(config: &Config, is_local: bool) -> Option<StorePolicy> {
     config.l1.as_ref().map(|l1| if is_local { l1.local_stores } else { l1.global_stores })
 }
 
-impl Passage<'_> {
+impl IssuedAccess<'_> {
     #[inline(always)]
     pub(super) fn uses_cache(&self, is_local: bool) -> bool {
-        self.usage.uses_cache(self.config, is_local, self.touch.is_ordered)
+        self.usage.uses_cache(self.config, is_local, self.lane_access.is_ordered)
     }
 }
 
 impl LoadStoreUnit {
     /// Local memory is interleaved by words: one offset of all 32 lanes is one line, and the next warp has the next.
-    pub(super) fn local(&mut self, passage: &Passage, lanes: Lanes, counts: &mut Counts, completion: &mut Completion) {
-        let touch = passage.touch;
+    pub(super) fn local(
+        &mut self,
+        issued: &IssuedAccess,
+        lanes: Lanes,
+        counts: &mut Counts,
+        completion: &mut Completion,
+    ) {
+        let lane_access = issued.lane_access;
 
-        for word in 0..touch.width.div_ceil(4) {
+        for word in 0..lane_access.width.div_ceil(4) {
             let mut addresses = [0; WARP_SIZE];
-            for ((address, &offset), lane) in addresses.iter_mut().zip(&touch.offsets).zip(0..) {
-                *address = passage.local_base
-                    + u64::from(offset / 4 + word) * passage.local_stride
+            for ((address, &offset), lane) in addresses.iter_mut().zip(&lane_access.offsets).zip(0..) {
+                *address = issued.local_base
+                    + u64::from(offset / 4 + word) * issued.local_stride
                     + 4 * lane
                     + u64::from(offset % 4);
             }
-            self.cached(passage, Addresses::Each(&addresses, lanes, touch.width.min(4)), true, counts, completion);
+            self.cached(issued, Addresses::Each(&addresses, lanes, lane_access.width.min(4)), true, counts, completion);
         }
     }
 
@@ -58,7 +64,7 @@ impl LoadStoreUnit {
     #[inline(always)]
     pub(super) fn cached(
         &mut self,
-        passage: &Passage,
+        issued: &IssuedAccess,
         addresses: Addresses,
         is_local: bool,
         counts: &mut Counts,
@@ -66,25 +72,25 @@ impl LoadStoreUnit {
     ) {
         match addresses {
             Addresses::Range { start, bytes } if start % LINE_BYTES + u64::from(bytes) <= LINE_BYTES => {
-                within_one_line(self, passage, (start, bytes), is_local, counts, completion)
+                within_one_line(self, issued, (start, bytes), is_local, counts, completion)
             }
-            _ => across_lines(self, passage, addresses, is_local, counts, completion),
+            _ => across_lines(self, issued, addresses, is_local, counts, completion),
         }
     }
 
     #[inline(always)]
     fn through_caches(
         &mut self,
-        passage: &Passage,
+        issued: &IssuedAccess,
         (pieces, counting): (&[Piece], Counting),
         addresses: Addresses,
         is_local: bool,
         counts: &mut Counts,
         completion: &mut Completion,
     ) {
-        let Passage { config, usage, now, waiter, .. } = *passage;
+        let IssuedAccess { config, usage, now, waiter, .. } = *issued;
         let is_texture = usage.direction == Direction::Texture;
-        let (policy, uses_cache) = (store_policy(config, is_local), passage.uses_cache(is_local));
+        let (policy, uses_cache) = (store_policy(config, is_local), issued.uses_cache(is_local));
         if let (Some(l1), [_, _, ..]) = (&self.l1, pieces) {
             pieces.iter().for_each(|piece| l1.prefetch(piece.line));
         }
@@ -146,8 +152,8 @@ impl LoadStoreUnit {
             };
             match waiter {
                 Some(waiter) => {
-                    let ticket = self.link.ask(at, piece, kind, None, latency);
-                    self.link.wait_for(ticket, waiter);
+                    let mshr_id = self.link.ask(at, piece, kind, None, latency);
+                    self.link.wait_for(mshr_id, waiter);
                     completion.replies += 1;
                 }
                 None => self.link.post(at, piece, kind),
@@ -158,15 +164,15 @@ impl LoadStoreUnit {
 
 vectorized! {
     /// By far the commonest, and compiled with no loops.
-    fn within_one_line(unit: &mut LoadStoreUnit, passage: &Passage, range: (u64, u32), is_local: bool, counts: &mut Counts, completion: &mut Completion) {
+    fn within_one_line(unit: &mut LoadStoreUnit, issued: &IssuedAccess, range: (u64, u32), is_local: bool, counts: &mut Counts, completion: &mut Completion) {
         let (start, bytes) = range;
         let pieces = (&[Piece::covering(start, bytes)][..], Counting::PerSector);
-        unit.through_caches(passage, pieces, Addresses::Range { start, bytes }, is_local, counts, completion);
+        unit.through_caches(issued, pieces, Addresses::Range { start, bytes }, is_local, counts, completion);
     }
 }
 
 vectorized! {
-    fn across_lines(unit: &mut LoadStoreUnit, passage: &Passage, addresses: Addresses, is_local: bool, counts: &mut Counts, completion: &mut Completion) {
+    fn across_lines(unit: &mut LoadStoreUnit, issued: &IssuedAccess, addresses: Addresses, is_local: bool, counts: &mut Counts, completion: &mut Completion) {
         let mut pieces = std::mem::take(&mut unit.pieces);
         let counting = match addresses {
             Addresses::Range { start, bytes } => {
@@ -175,11 +181,11 @@ vectorized! {
                 Counting::PerSector
             }
             Addresses::Each(addresses, lanes, width) => {
-                let (rule, through_l1) = unit.rule_for(passage, is_local);
+                let (rule, through_l1) = unit.rule_for(issued, is_local);
                 coalesce(rule, addresses, lanes.0, width, through_l1, &mut pieces)
             }
         };
-        unit.through_caches(passage, (&pieces, counting), addresses, is_local, counts, completion);
+        unit.through_caches(issued, (&pieces, counting), addresses, is_local, counts, completion);
         unit.pieces = pieces;
     }
 }

@@ -1,6 +1,6 @@
 //! What an access to DRAM's addresses would take in the best layout.
 
-use super::{LoadStoreUnit, Passage};
+use super::{IssuedAccess, LoadStoreUnit};
 use crate::exec::{Lanes, WARP_SIZE};
 use crate::timing::access_layout::packed;
 use crate::timing::plan::Direction;
@@ -11,12 +11,12 @@ impl LoadStoreUnit {
     /// The addresses themselves, unless a packed layout takes fewer transactions; and those transactions.
     pub fn best_layout(
         &mut self,
-        passage: &Passage,
+        issued: &IssuedAccess,
         (addresses, lanes, width): (&[u64; WARP_SIZE], Lanes, u32),
         origin: u64,
         is_local: bool,
     ) -> ([u64; WARP_SIZE], u64) {
-        let (rule, through_l1) = self.rule_for(passage, is_local);
+        let (rule, through_l1) = self.rule_for(issued, is_local);
         let mut weigh = |layout: [u64; WARP_SIZE]| {
             let transactions = match coalesce(rule, &layout, lanes.0, width, through_l1, &mut self.pieces) {
                 Counting::PerPiece => self.pieces.len() as u64,
@@ -31,8 +31,8 @@ impl LoadStoreUnit {
 
     /// The coalescing rule, and whether the access goes through L1.
     #[inline(always)]
-    pub(super) fn rule_for(&self, passage: &Passage, is_local: bool) -> (Coalescing, bool) {
-        let rule = if passage.usage.direction == Direction::Texture { Coalescing::Sectors } else { self.coalescing };
-        (rule, passage.uses_cache(is_local) && self.l1.is_some())
+    pub(super) fn rule_for(&self, issued: &IssuedAccess, is_local: bool) -> (Coalescing, bool) {
+        let rule = if issued.usage.direction == Direction::Texture { Coalescing::Sectors } else { self.coalescing };
+        (rule, issued.uses_cache(is_local) && self.l1.is_some())
     }
 }

@@ -1,4 +1,9 @@
 //! An SM's load-store unit: from the addresses that an instruction touched to passes, transactions and requests.
+//!
+//! An access is split by space. Shared and constant memory are served in the SM, in as many passes as their banks or
+//! distinct addresses need. Global and local memory are coalesced into pieces of lines by the chip's rule, and each
+//! piece hits in L1 or becomes a request on the link. The result is ready after the last pass, or when the last reply
+//! is in. The unit's ports remember when they are next free, and that is the back-pressure on later instructions.
 
 mod cached;
 mod ideal;
@@ -8,12 +13,12 @@ use super::bank_use::BankUse;
 use super::constants::Constants;
 use super::first_level::FirstLevel;
 use super::link::{CacheKind, Fill, Link, Waiter};
-use super::log::Footprint;
+use super::log::LoggedAccess;
 use super::plan::{Direction, MemoryUse};
 use super::tally::{Counts, InstructionTraffic};
-use crate::exec::{Lanes, Touch, WARP_SIZE, Warp};
+use crate::exec::{LaneAccess, Lanes, WARP_SIZE, Warp};
 use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, Ticks};
-use crate::residence::Residence;
+use crate::resources::LaunchResources;
 use gpusim_arch::config::{Coalescing, Config, Replacement};
 use gpusim_arch::rules::{Piece, SharedAccess};
 
@@ -21,10 +26,10 @@ const TEXTURE_CACHE_WAYS: u32 = 8;
 
 /// One instruction of one warp, on its way through the unit.
 #[derive(Clone, Copy)]
-pub struct Passage<'a> {
+pub struct IssuedAccess<'a> {
     pub config: &'a Config,
     pub usage: MemoryUse,
-    pub touch: &'a Touch,
+    pub lane_access: &'a LaneAccess,
     pub now: Cycle,
     /// Who waits for its data, if anything does.
     pub waiter: Option<Waiter>,
@@ -32,7 +37,7 @@ pub struct Passage<'a> {
     pub local_base: u64,
     /// From one word of it to the next.
     pub local_stride: u64,
-    pub residence: &'a Residence,
+    pub resources: &'a LaunchResources,
     pub warp: &'a Warp,
     pub sm: u32,
 }
@@ -145,14 +150,14 @@ impl LoadStoreUnit {
     }
 
     pub fn fence(&mut self, now: Cycle, waiter: Waiter) {
-        let ticket = self.link.ask(
+        let mshr_id = self.link.ask(
             now.max(self.port.free()),
             Piece { line: 0, sectors: 0, touched: 0 },
             RequestKind::Fence,
             None,
             0,
         );
-        self.link.wait_for(ticket, waiter);
+        self.link.wait_for(mshr_id, waiter);
     }
 
     #[inline(always)]
@@ -176,25 +181,29 @@ impl LoadStoreUnit {
     }
 
     #[inline(always)]
-    pub fn access(&mut self, passage: &Passage, footprint: Footprint, traffic: &mut InstructionTraffic) -> Completion {
-        let mut completion = Completion { ready: passage.now + 1, ..Completion::default() };
-        match footprint {
-            Footprint::Shared(usage) => {
-                _ = self.use_banks(passage, usage, Ticks::default(), &mut traffic.shared, &mut completion)
+    pub fn access(
+        &mut self,
+        issued: &IssuedAccess,
+        logged_access: LoggedAccess,
+        traffic: &mut InstructionTraffic,
+    ) -> Completion {
+        let mut completion = Completion { ready: issued.now + 1, ..Completion::default() };
+        match logged_access {
+            LoggedAccess::Shared(usage) => {
+                _ = self.use_banks(issued, usage, Ticks::default(), &mut traffic.shared, &mut completion)
             }
-            Footprint::Range { start, bytes } => {
+            LoggedAccess::Range { start, bytes } => {
                 traffic.global.requests += 1;
-                self.cached(passage, Addresses::Range { start, bytes }, false, &mut traffic.global, &mut completion);
+                self.cached(issued, Addresses::Range { start, bytes }, false, &mut traffic.global, &mut completion);
             }
-            Footprint::LocalRows { first, count } => {
+            LoggedAccess::LocalRows { first, count } => {
                 traffic.local.requests += 1;
                 for word in first..first + count {
-                    let (start, bytes) =
-                        (passage.local_base + u64::from(word) * passage.local_stride, LINE_BYTES as u32);
-                    self.cached(passage, Addresses::Range { start, bytes }, true, &mut traffic.local, &mut completion);
+                    let (start, bytes) = (issued.local_base + u64::from(word) * issued.local_stride, LINE_BYTES as u32);
+                    self.cached(issued, Addresses::Range { start, bytes }, true, &mut traffic.local, &mut completion);
                 }
             }
-            Footprint::EachLane => return self.access_each_lane(passage, traffic, completion),
+            LoggedAccess::EachLane => return self.access_each_lane(issued, traffic, completion),
         }
         completion
     }
@@ -202,40 +211,40 @@ impl LoadStoreUnit {
     #[inline(never)]
     fn access_each_lane(
         &mut self,
-        passage: &Passage,
+        issued: &IssuedAccess,
         traffic: &mut InstructionTraffic,
         mut completion: Completion,
     ) -> Completion {
-        let touch = passage.touch;
-        if !touch.global.is_empty() {
+        let lane_access = issued.lane_access;
+        if !lane_access.global.is_empty() {
             traffic.global.requests += 1;
             self.cached(
-                passage,
-                Addresses::Each(&touch.addresses, touch.global, touch.width),
+                issued,
+                Addresses::Each(&lane_access.addresses, lane_access.global, lane_access.width),
                 false,
                 &mut traffic.global,
                 &mut completion,
             );
         }
-        let mut local = touch.local;
-        if !local.is_empty() && passage.residence.moves_local() {
-            local = self.moved_from_local(passage, traffic, &mut completion);
+        let mut local = lane_access.local;
+        if !local.is_empty() && issued.resources.moves_local() {
+            local = self.moved_from_local(issued, traffic, &mut completion);
         }
         if !local.is_empty() {
             traffic.local.requests += 1;
-            self.local(passage, local, &mut traffic.local, &mut completion);
+            self.local(issued, local, &mut traffic.local, &mut completion);
         }
-        if !touch.shared.is_empty() {
-            let access = (&touch.offsets, touch.shared, touch.width);
-            if passage.residence.slot_bytes == 0 {
-                self.banked(passage, access, Ticks::default(), &mut traffic.shared, &mut completion);
+        if !lane_access.shared.is_empty() {
+            let access = (&lane_access.offsets, lane_access.shared, lane_access.width);
+            if issued.resources.slot_bytes == 0 {
+                self.banked(issued, access, Ticks::default(), &mut traffic.shared, &mut completion);
             } else {
-                self.block_data(passage, access, traffic, &mut completion);
+                self.block_data(issued, access, traffic, &mut completion);
             }
         }
-        if !touch.constant.is_empty() {
-            let ready = self.constants.read(passage.now, touch, &passage.config.constant, &mut traffic.constant);
-            completion.ready = completion.ready.max(ready + passage.usage.decode_cycles);
+        if !lane_access.constant.is_empty() {
+            let ready = self.constants.read(issued.now, lane_access, &issued.config.constant, &mut traffic.constant);
+            completion.ready = completion.ready.max(ready + issued.usage.decode_cycles);
         }
         completion
     }
@@ -243,30 +252,30 @@ impl LoadStoreUnit {
     /// An access to the shared memory array, which takes at least `least`. Returns its last pass.
     fn banked(
         &mut self,
-        passage: &Passage,
+        issued: &IssuedAccess,
         (offsets, lanes, width): BlockAccess,
         least: Ticks,
         counts: &mut Counts,
         completion: &mut Completion,
     ) -> Cycle {
-        let kind = match passage.usage.direction {
+        let kind = match issued.usage.direction {
             Direction::Load => SharedAccess::Load,
             // The lanes on one word go together.
-            Direction::Atomic if passage.usage.is_aggregated => SharedAccess::Load,
+            Direction::Atomic if issued.usage.is_aggregated => SharedAccess::Load,
             Direction::Atomic => SharedAccess::Atomic,
             _ => SharedAccess::Store,
         };
-        let mut usage = BankUse::of(passage.config, offsets, lanes, width, kind);
-        if passage.usage.is_ideal {
+        let mut usage = BankUse::of(issued.config, offsets, lanes, width, kind);
+        if issued.usage.is_ideal {
             usage.passes.taken = usage.passes.ideal;
         }
-        self.use_banks(passage, usage, least, counts, completion)
+        self.use_banks(issued, usage, least, counts, completion)
     }
 
     #[inline(always)]
     fn use_banks(
         &mut self,
-        Passage { config, usage, now, .. }: &Passage,
+        IssuedAccess { config, usage, now, .. }: &IssuedAccess,
         BankUse { passes, bytes_used }: BankUse,
         least: Ticks,
         counts: &mut Counts,

@@ -11,7 +11,7 @@ use crate::exec::{Context, Lanes, WARP_SIZE, each_lane};
 use crate::memory::{Cycle, LINE_BYTES};
 use crate::report::views::Example;
 use crate::timing::access_layout::shape;
-use crate::timing::load_store::{LoadStoreUnit, Passage};
+use crate::timing::load_store::{IssuedAccess, LoadStoreUnit};
 use crate::timing::tally::{Counts, InstructionTraffic};
 use gpusim_compiler::Pc;
 use gpusim_ir::Space;
@@ -20,7 +20,7 @@ use gpusim_ir::Space;
 pub struct Watched<'a> {
     pub pc: Pc,
     pub warp: usize,
-    pub passage: &'a Passage<'a>,
+    pub issued: &'a IssuedAccess<'a>,
     pub context: Context<'a>,
 }
 
@@ -113,9 +113,9 @@ impl Accesses {
     }
 
     fn note_in(&mut self, server: Server, watched: &Watched, mut counts: Counts, unit: &mut LoadStoreUnit) {
-        let &Watched { pc, warp, passage, context } = watched;
-        let (space, lanes, named) = named_addresses(server, passage);
-        let (first, full_width) = (named[lanes.first()], passage.touch.width);
+        let &Watched { pc, warp, issued, context } = watched;
+        let (space, lanes, named) = named_addresses(server, issued);
+        let (first, full_width) = (named[lanes.first()], issued.lane_access.width);
         let (addresses, width) = match space {
             Space::Local => (each_lane(|lane| interleaved(named[lane], lane)), full_width.min(4)),
             _ => (named, full_width),
@@ -126,7 +126,7 @@ impl Accesses {
             Server::Constant | Server::RegisterFile => words,
             _ => {
                 let origin = if server == Server::Global { start_of_buffer(context.storage, first) } else { 0 };
-                words * unit.best_layout(passage, (&addresses, lanes, width), origin, server != Server::Global).1
+                words * unit.best_layout(issued, (&addresses, lanes, width), origin, server != Server::Global).1
             }
         };
         // No layout parts the lanes that share an address.
@@ -146,7 +146,7 @@ impl Accesses {
             transactions: counts.transactions(),
             ideal_transactions: counts.ideal_passes,
         };
-        reached.add_shape(&Alike { counts, example, rank: (Reverse(lanes.count()), passage.now, passage.sm, warp) });
+        reached.add_shape(&Alike { counts, example, rank: (Reverse(lanes.count()), issued.now, issued.sm, warp) });
     }
 
     pub fn add(&mut self, other: &Accesses) {
@@ -159,19 +159,19 @@ impl Accesses {
 }
 
 /// The space that the lanes named, which a proposed feature may serve from another, and their addresses there.
-fn named_addresses(server: Server, passage: &Passage) -> (Space, Lanes, [u64; WARP_SIZE]) {
-    let Passage { touch, residence, .. } = *passage;
-    let offsets = touch.offsets.map(u64::from);
+fn named_addresses(server: Server, issued: &IssuedAccess) -> (Space, Lanes, [u64; WARP_SIZE]) {
+    let IssuedAccess { lane_access, resources, .. } = *issued;
+    let offsets = lane_access.offsets.map(u64::from);
     let in_block =
-        touch.shared & Lanes::matching(|lane| residence.slot_bytes > 0 && offsets[lane] >= residence.block_start);
+        lane_access.shared & Lanes::matching(|lane| resources.slot_bytes > 0 && offsets[lane] >= resources.block_start);
     match server {
-        Server::Global => (Space::Global, touch.global, touch.addresses),
-        Server::Constant => (Space::Const, touch.constant, touch.addresses),
-        Server::Shared if touch.shared != in_block => (Space::Shared, touch.shared - in_block, offsets),
+        Server::Global => (Space::Global, lane_access.global, lane_access.addresses),
+        Server::Constant => (Space::Const, lane_access.constant, lane_access.addresses),
+        Server::Shared if lane_access.shared != in_block => (Space::Shared, lane_access.shared - in_block, offsets),
         Server::Block if !in_block.is_empty() => {
-            (Space::Block, in_block, offsets.map(|offset| offset.wrapping_sub(residence.block_start)))
+            (Space::Block, in_block, offsets.map(|offset| offset.wrapping_sub(resources.block_start)))
         }
-        _ => (Space::Local, touch.local, offsets),
+        _ => (Space::Local, lane_access.local, offsets),
     }
 }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::Details;
 use super::accesses::{Reached, Server, VariableCounts};
 use super::pattern::describe;
-use crate::exec::Kernel;
+use crate::exec::DecodedKernel;
 use crate::report::views::{Chip, Interval, Views};
 use crate::report::{
     AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, VariableTraffic,
@@ -83,7 +83,7 @@ impl Finished<'_> {
     }
 
     fn views(&self, activity: Vec<Interval>) -> Views {
-        let (config, demand) = (self.kernel.config, self.kernel.residence.demand);
+        let (config, demand) = (self.kernel.config, self.kernel.resources.demand);
         let percent = |demand: Demand| occupancy(config, &demand).percent;
         let operations = |is_double: bool| {
             let code = self.kernel.program.code.iter().zip(self.active_lanes());
@@ -133,11 +133,11 @@ fn kind_of(direction: Direction, server: Server) -> AccessKind {
     }
 }
 
-fn source_name(name: &str, is_named: bool, kernel: &Kernel) -> String {
+fn source_name(name: &str, is_named: bool, kernel: &DecodedKernel) -> String {
     if is_named { (kernel.program.demangler.short)(name) } else { name.into() }
 }
 
-fn access(reached: &Reached, server: Server, kind: AccessKind, kernel: &Kernel) -> AccessProfile {
+fn access(reached: &Reached, server: Server, kind: AccessKind, kernel: &DecodedKernel) -> AccessProfile {
     let mut total = Counts::default();
     reached.variables.values().for_each(|variable| total += &variable.counts);
     let mut variables: Vec<_> = reached.variables.iter().collect();

@@ -30,7 +30,7 @@ pub fn variable_at<'a>(
     let among = |regions: &'a [Region]| {
         let found = regions.iter().find(|region| address.wrapping_sub(region.address) < region.bytes);
         found.map(|region| region.name.as_str()).or_else(|| {
-            let mut areas = program.areas.iter().zip(&kernel.residence.areas);
+            let mut areas = program.areas.iter().zip(&kernel.resources.areas);
             areas.find(|(area, range)| area.space == space && range.contains(&address))?.0.name.as_deref()
         })
     };

@@ -1,9 +1,14 @@
 //! A warp scheduler: of its warps, which can issue first.
+//!
+//! A warp's next instruction is ready at the latest of three cycles: when its operands are, when its pipe is free, and
+//! when the load-store unit stops pushing back. Each warp slot holds that cycle in a 16-bit key, whose low bits break
+//! ties by the scheduling policy, so that choosing a warp is one minimum over a vector. Keys count from an epoch, which
+//! the SM moves forward with each window.
 
-mod bench;
+mod slot_group;
 
-pub use self::bench::HORIZON;
-use self::bench::{Bench, Key, SEATS};
+pub use self::slot_group::HORIZON;
+use self::slot_group::{Key, SLOTS, SlotGroup};
 use super::plan::{OFF_CHIP, Timed, UNITS};
 use crate::memory::Cycle;
 use gpusim_arch::config::{Pipe, WarpScheduling};
@@ -12,16 +17,16 @@ const NO_WARP: u16 = u16::MAX;
 
 /// When the load-store unit can take an instruction that stays in the SM, and one that may leave it.
 #[derive(Clone, Copy, Default)]
-pub struct Gates {
+pub struct BackPressure {
     pub open: [Cycle; 2],
     keys: [Key; 2],
 }
 
-impl Gates {
+impl BackPressure {
     /// For schedulers that count from this epoch.
     #[inline(always)]
     pub fn new(open: [Cycle; 2], epoch: Cycle) -> Self {
-        Gates { open, keys: [Key::of(open[0], epoch), Key::of(open[1], epoch)] }
+        BackPressure { open, keys: [Key::of(open[0], epoch), Key::of(open[1], epoch)] }
     }
 }
 
@@ -35,26 +40,27 @@ pub struct Scheduler {
     /// The cycle that keys count from. No warp issues before it.
     epoch: Cycle,
     /// As they were when it last chose.
-    pub gates: Gates,
+    pub back_pressure: BackPressure,
     /// How many of its warps wait at barriers.
     pub at_barriers: u32,
     /// The warp that wins ties.
     greedy: u16,
     policy: WarpScheduling,
-    has_more_benches: bool,
-    turns: u64,
+    has_more_groups: bool,
+    /// How many times a warp has gone to the back of the queue.
+    queued: u64,
     /// When each pipe can take another instruction from it.
     unit_free: [Cycle; UNITS.next_power_of_two()],
     /// Few chips need more than one, so the first has no loop round it.
-    bench: Bench,
-    more_benches: Vec<Bench>,
+    slot_group: SlotGroup,
+    more_groups: Vec<SlotGroup>,
 }
 
 gpusim_ir::vectorized! {
     #[inline(never)]
-    fn visit_all<F: FnMut(u16, &mut Bench)>(benches: &mut [Bench], mut visit: F) {
-        for (bench, first_warp) in benches.iter_mut().zip((SEATS as u16..).step_by(SEATS)) {
-            visit(first_warp, bench);
+    fn visit_all<F: FnMut(u16, &mut SlotGroup)>(groups: &mut [SlotGroup], mut visit: F) {
+        for (slot_group, first_warp) in groups.iter_mut().zip((SLOTS as u16..).step_by(SLOTS)) {
+            visit(first_warp, slot_group);
         }
     }
 }
@@ -65,44 +71,44 @@ impl Scheduler {
             next: (Cycle::NEVER, 0),
             free: Cycle(0),
             epoch: Cycle(0),
-            gates: Gates::default(),
+            back_pressure: BackPressure::default(),
             at_barriers: 0,
             greedy: if policy == WarpScheduling::GreedyThenOldest { 0 } else { NO_WARP },
             policy,
-            has_more_benches: false,
-            turns: 0,
+            has_more_groups: false,
+            queued: 0,
             unit_free: Default::default(),
-            bench: Bench::new(),
-            more_benches: Vec::new(),
+            slot_group: SlotGroup::new(),
+            more_groups: Vec::new(),
         }
     }
 
     /// A warp starts, as the youngest.
     #[inline(always)]
     pub fn admit(&mut self, warp: usize) {
-        while self.more_benches.len() < warp / SEATS {
-            self.more_benches.push(Bench::new());
-            self.has_more_benches = true;
+        while self.more_groups.len() < warp / SLOTS {
+            self.more_groups.push(SlotGroup::new());
+            self.has_more_groups = true;
         }
         self.send_to_back(warp);
     }
 
     #[inline(always)]
     fn send_to_back(&mut self, warp: usize) {
-        self.turns += 1;
-        let bench = if warp < SEATS { &mut self.bench } else { &mut self.more_benches[warp / SEATS - 1] };
-        bench.send_to_back(warp % SEATS, self.turns);
+        self.queued += 1;
+        let slot_group = if warp < SLOTS { &mut self.slot_group } else { &mut self.more_groups[warp / SLOTS - 1] };
+        slot_group.send_to_back(warp % SLOTS, self.queued);
     }
 
     #[inline(always)]
     pub fn set_next_instruction(&mut self, warp: u16, ready: Cycle, unit: u8) {
         let key = Key::of(ready.max(self.unit_free(unit.into())), self.epoch);
-        self.bench.set(warp, ready, key, unit);
-        if self.has_more_benches {
+        self.slot_group.set(warp, ready, key, unit);
+        if self.has_more_groups {
             visit_all(
-                &mut self.more_benches,
+                &mut self.more_groups,
                 #[inline(always)]
-                move |first_warp, bench| bench.set(warp.wrapping_sub(first_warp), ready, key, unit),
+                move |first_warp, slot_group| slot_group.set(warp.wrapping_sub(first_warp), ready, key, unit),
             );
         }
     }
@@ -126,12 +132,12 @@ impl Scheduler {
     fn occupy(&mut self, unit: u8, until: Cycle) {
         self.unit_free[usize::from(unit) % self.unit_free.len()] = until;
         let until = Key::of_later(until, self.epoch);
-        self.bench.occupy(unit, until);
-        if self.has_more_benches {
+        self.slot_group.occupy(unit, until);
+        if self.has_more_groups {
             visit_all(
-                &mut self.more_benches,
+                &mut self.more_groups,
                 #[inline(always)]
-                move |_, bench| bench.occupy(unit, until),
+                move |_, slot_group| slot_group.occupy(unit, until),
             );
         }
     }
@@ -147,18 +153,20 @@ impl Scheduler {
     #[inline(always)]
     pub fn choose(&mut self) {
         let (epoch, greedy) = (self.epoch, self.greedy);
-        let limits = [Key::of(self.free, epoch), self.gates.keys[0], self.gates.keys[1]];
-        let (mut key, mut warp) = self.bench.first(limits, greedy);
-        if self.has_more_benches {
-            let mut best = (key, self.bench.turns[usize::from(warp)], warp);
+        let limits = [Key::of(self.free, epoch), self.back_pressure.keys[0], self.back_pressure.keys[1]];
+        let (mut key, mut warp) = self.slot_group.first(limits, greedy);
+        if self.has_more_groups {
+            let mut best = (key, self.slot_group.queued_at[usize::from(warp)], warp);
             let best_so_far = &mut best;
             visit_all(
-                &mut self.more_benches,
+                &mut self.more_groups,
                 #[inline(always)]
-                move |first_warp, bench| {
-                    let (key, seat) = bench.first(limits, greedy.wrapping_sub(first_warp));
-                    if (key.urgency(), bench.turns[usize::from(seat)]) < (best_so_far.0.urgency(), best_so_far.1) {
-                        *best_so_far = (key, bench.turns[usize::from(seat)], first_warp + seat);
+                move |first_warp, slot_group| {
+                    let (key, slot) = slot_group.first(limits, greedy.wrapping_sub(first_warp));
+                    if (key.urgency(), slot_group.queued_at[usize::from(slot)])
+                        < (best_so_far.0.urgency(), best_so_far.1)
+                    {
+                        *best_so_far = (key, slot_group.queued_at[usize::from(slot)], first_warp + slot);
                     }
                 },
             );
@@ -171,18 +179,19 @@ impl Scheduler {
     #[inline(always)]
     pub fn count_from(&mut self, epoch: Cycle) {
         let unit_free = &self.unit_free;
-        for bench in std::iter::once(&mut self.bench).chain(&mut self.more_benches) {
-            bench.count_from(epoch, |unit| unit_free[unit]);
+        for slot_group in std::iter::once(&mut self.slot_group).chain(&mut self.more_groups) {
+            slot_group.count_from(epoch, |unit| unit_free[unit]);
         }
-        (self.epoch, self.gates) = (epoch, Gates::new(self.gates.open, epoch));
+        (self.epoch, self.back_pressure) = (epoch, BackPressure::new(self.back_pressure.open, epoch));
     }
 
     /// The cycle of its next issue, even beyond the horizon.
     pub fn next_issue(&self) -> Cycle {
         let mut free = self.unit_free;
-        [free[Pipe::LoadStore as usize], free[OFF_CHIP]] = self.gates.open;
-        let first = |bench: &Bench| bench.ready(|unit| free[unit % free.len()]).fold(Cycle::NEVER, Cycle::min);
-        self.more_benches.iter().map(first).fold(first(&self.bench), Cycle::min).max(self.free).min(Cycle::NEVER)
+        [free[Pipe::LoadStore as usize], free[OFF_CHIP]] = self.back_pressure.open;
+        let first =
+            |slot_group: &SlotGroup| slot_group.ready(|unit| free[unit % free.len()]).fold(Cycle::NEVER, Cycle::min);
+        self.more_groups.iter().map(first).fold(first(&self.slot_group), Cycle::min).max(self.free).min(Cycle::NEVER)
     }
 }
 
@@ -198,9 +207,9 @@ mod tests {
             scheduler.set_next_instruction(warp, Cycle(0), 0);
         }
         scheduler.note_issue(2);
-        let mut issue = |turn| {
+        let mut issue = |step| {
             // Warp 2 stalls for one cycle.
-            scheduler.set_next_instruction(2, Cycle(if turn == 2 { 3 } else { 0 }), 0);
+            scheduler.set_next_instruction(2, Cycle(if step == 2 { 3 } else { 0 }), 0);
             scheduler.choose();
             let (at, warp) = scheduler.next;
             scheduler.note_issue(warp);
@@ -221,9 +230,9 @@ mod tests {
     }
 
     #[test]
-    fn the_oldest_wins_a_tie_among_more_warps_than_one_bench_holds() {
+    fn the_oldest_wins_a_tie_among_more_warps_than_one_group_holds() {
         let mut scheduler = Scheduler::new(WarpScheduling::RoundRobin);
-        let admitted: Vec<u16> = (0..40).map(|turn| turn * 17 % 40).collect();
+        let admitted: Vec<u16> = (0..40).map(|step| step * 17 % 40).collect();
         for &warp in &admitted {
             scheduler.admit(usize::from(warp));
             scheduler.set_next_instruction(warp, Cycle(0), 0);
@@ -242,7 +251,7 @@ mod tests {
             scheduler.admit(usize::from(warp));
             scheduler.set_next_instruction(warp, Cycle(ready), unit as u8);
         }
-        scheduler.gates = Gates::new([Cycle(0), Cycle(60_000)], Cycle(0));
+        scheduler.back_pressure = BackPressure::new([Cycle(0), Cycle(60_000)], Cycle(0));
         scheduler.choose();
         assert_eq!((scheduler.next.0, scheduler.next_issue()), (Cycle(HORIZON.into()), Cycle(50_000)));
         scheduler.count_from(Cycle(49_000));

@@ -2,11 +2,11 @@
 
 use super::warp_clock::{Hold, for_entries};
 use super::{Shared, SmClock};
-use crate::exec::{Core, Outcome, Status, Touch};
+use crate::exec::{Core, LaneAccess, Status, StepOutcome};
 use crate::memory::Cycle;
 use crate::timing::link::{Awaited, Waiter};
-use crate::timing::load_store::{Completion, Passage};
-use crate::timing::log::{Event, Footprint};
+use crate::timing::load_store::{Completion, IssuedAccess};
+use crate::timing::log::{Event, LoggedAccess};
 use crate::timing::plan::{COPY_GROUPS, Direction, MemoryUse, Timed};
 use crate::timing::profile::Watched;
 use crate::timing::tally::Tally;
@@ -34,27 +34,29 @@ impl SmClock {
         core: &Core,
         shared: Shared,
         tally: &mut Tally,
-        touch: &mut Touch,
+        lane_access: &mut LaneAccess,
     ) {
         let Issue { warp, now, timed, .. } = issue;
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
-        let (mut outcome, mut footprint, mut has_switched) = (Outcome::Done, Footprint::EachLane, false);
-        while let Some(event) = clock.log.next_event(touch) {
+        let (mut outcome, mut logged_access, mut has_switched) = (StepOutcome::Done, LoggedAccess::EachLane, false);
+        while let Some(event) = clock.log.next_event(lane_access) {
             match event {
-                Event::Jumped(target) => (outcome, clock.pc) = (Outcome::Jumped, Some(target)),
-                Event::Accessed(reached) => (outcome, footprint) = (Outcome::Accessed, reached),
+                Event::Jumped(target) => (outcome, clock.pc) = (StepOutcome::Jumped, Some(target)),
+                Event::Accessed(reached) => (outcome, logged_access) = (StepOutcome::Accessed, reached),
                 Event::Did(done) => outcome = done,
                 Event::Went { next, has_switched: is_other_path } => (clock.pc, has_switched) = (next, is_other_path),
             }
         }
         match (outcome, timed.memory) {
-            (Outcome::Accessed, Some(usage)) => self.access(issue, usage, (footprint, touch), core, shared, tally),
+            (StepOutcome::Accessed, Some(usage)) => {
+                self.access(issue, usage, (logged_access, lane_access), core, shared, tally)
+            }
             _ => self.follow_up(issue, outcome, shared),
         }
-        if timed.has_after_effects && (outcome != Outcome::Done || timed.latency != 0) {
+        if timed.has_after_effects && (outcome != StepOutcome::Done || timed.latency != 0) {
             self.after_effects(issue, shared);
         }
-        self.update_gates(config);
+        self.update_back_pressure(config);
         let clock = &mut self.warps[warp];
         if has_switched {
             clock.not_before = clock.not_before + config.issue.path_switch_cycles;
@@ -71,23 +73,23 @@ impl SmClock {
 
     /// What an instruction that reaches no memory does in time.
     #[inline(always)]
-    fn follow_up(&mut self, Issue { warp, pc, now, timed }: Issue, outcome: Outcome, shared: Shared) {
+    fn follow_up(&mut self, Issue { warp, pc, now, timed }: Issue, outcome: StepOutcome, shared: Shared) {
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
         match outcome {
-            Outcome::Jumped => clock.not_before = clock.not_before.max(now + config.issue.taken_branch_cycles),
-            Outcome::Arrived => _ = self.barrier_unit.reserve(now, shared.plan.barrier_interval),
-            Outcome::Slept { nanoseconds } => {
+            StepOutcome::Jumped => clock.not_before = clock.not_before.max(now + config.issue.taken_branch_cycles),
+            StepOutcome::Arrived => _ = self.barrier_unit.reserve(now, shared.plan.barrier_interval),
+            StepOutcome::Slept { nanoseconds } => {
                 let cycles = f64::from(nanoseconds.min(MAX_SLEEP_NANOSECONDS)) * config.clock_mhz / 1000.0;
                 clock.not_before = clock.not_before + cycles as u32;
             }
-            Outcome::Fenced => {
+            StepOutcome::Fenced => {
                 let awaited = Awaited::Results(pc);
                 self.load_store.fence(now, Waiter { warp: warp as u16, awaited });
                 for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, now, 1));
                 clock.hold = Hold::AllReads;
             }
             _ if usize::from(timed.unit) >= Pipe::LoadStore as usize
-                && (outcome != Outcome::Done || timed.latency != 0) =>
+                && (outcome != StepOutcome::Done || timed.latency != 0) =>
             {
                 let start = self.load_store.pass_through(now, timed.pipe_cycles);
                 timed.results.iter().for_each(|&entry| clock.scoreboard.set(entry.into(), start + timed.latency));
@@ -122,7 +124,7 @@ impl SmClock {
         &mut self,
         Issue { warp, pc, now, timed }: Issue,
         usage: MemoryUse,
-        (footprint, touch): (Footprint, &Touch),
+        (logged_access, lane_access): (LoggedAccess, &LaneAccess),
         core: &Core,
         shared: Shared,
         tally: &mut Tally,
@@ -133,22 +135,22 @@ impl SmClock {
             Direction::Copy => Some(Awaited::CopyGroup(clock.open_copy_group)),
             _ => (!timed.results.is_empty()).then_some(Awaited::Results(pc)),
         };
-        let passage = Passage {
+        let issued = IssuedAccess {
             config: kernel.config,
             usage,
-            touch,
+            lane_access,
             now,
             waiter: awaited.map(|awaited| Waiter { warp: warp as u16, awaited }),
             local_base: clock.local_base,
             local_stride: shared.plan.local_stride,
-            residence: kernel.residence,
+            resources: kernel.resources,
             warp: &core.warps[warp],
             sm: core.id,
         };
         let Completion { ready, replies, replay_cycles } = match &mut self.watcher {
-            None => self.load_store.access(&passage, footprint, &mut tally.traffic[usage.index as usize]),
+            None => self.load_store.access(&issued, logged_access, &mut tally.traffic[usage.index as usize]),
             Some(watcher) => {
-                let watched = Watched { pc, warp, passage: &passage, context: shared.context };
+                let watched = Watched { pc, warp, issued: &issued, context: shared.context };
                 watcher.access(watched, &mut self.load_store, shared, tally)
             }
         };

@@ -1,4 +1,10 @@
 //! An SM in time: it jumps from one issue or reply to the next.
+//!
+//! Each scheduler keeps the cycle at which its best warp can issue. The SM takes the earliest of those and of the
+//! replies that are due, handles it, and has only the schedulers that it affected choose again. To issue, it reads the
+//! warp's next event from its log, running the warp ahead first if the log is empty. Arithmetic only occupies a pipe
+//! and sets the scoreboard. A memory instruction goes through the load-store unit, whose back-pressure may then hold
+//! other warps. The SM stops at the end of the window, with its requests waiting in the link.
 
 mod effects;
 mod warp_clock;
@@ -15,10 +21,10 @@ use super::link::Waiter;
 use super::load_store::LoadStoreUnit;
 use super::log::Log;
 use super::plan::{ALL_READS, OFF_CHIP, Plan};
-use super::scheduler::{Gates, HORIZON, Scheduler};
+use super::scheduler::{BackPressure, HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
-use crate::exec::{Context, Core, Kernel, Touch};
+use crate::exec::{Context, Core, DecodedKernel, LaneAccess};
 use crate::fault::Fault;
 use crate::memory::{Cycle, LINE_BYTES, Port};
 use gpusim_arch::config::{Config, Pipe};
@@ -29,8 +35,9 @@ pub const MAX_WINDOW_CYCLES: u32 = 1024;
 const _: () = assert!(MAX_WINDOW_CYCLES <= HORIZON);
 
 const MAX_SCHEDULERS: usize = 16;
-/// A turn is a cycle from the epoch, above how little the scheduler has waited, above its number.
-const TURN_SHIFT: u32 = u16::BITS + MAX_SCHEDULERS.ilog2();
+/// A scheduler's arbitration priority is one number, and the least issues first. From the top bit down, it holds the
+/// cycle of the next issue counted from the epoch, 16 bits that fall as the scheduler's wait grows, and its index.
+const PRIORITY_CYCLE_SHIFT: u32 = u16::BITS + MAX_SCHEDULERS.ilog2();
 
 #[derive(Clone, Copy)]
 pub struct Shared<'a> {
@@ -46,11 +53,11 @@ pub struct SmClock {
     resident_warps: Vec<usize>,
     /// Blocks that start in the next window: their slots, numbers and times.
     assigned: Vec<(usize, u64, Cycle)>,
-    gates: Gates,
+    back_pressure: BackPressure,
     /// The cycle that the schedulers count from.
     epoch: Cycle,
-    /// For each scheduler, a key that is least for the one that issues first.
-    turns: [u32; MAX_SCHEDULERS],
+    /// Each scheduler's arbitration priority.
+    priorities: [u32; MAX_SCHEDULERS],
     /// Between windows: when it next issues or starts a block.
     next_issue: Cycle,
     barrier_unit: Port,
@@ -64,21 +71,21 @@ pub struct SmClock {
 }
 
 impl SmClock {
-    pub fn new(kernel: &Kernel, sm: u32) -> Self {
+    pub fn new(kernel: &DecodedKernel, sm: u32) -> Self {
         let config = kernel.config;
         SmClock {
             schedulers: (0..config.issue.schedulers).map(|_| Scheduler::new(config.issue.policy)).collect(),
             warps: Vec::new(),
             resident_warps: Vec::new(),
             assigned: Vec::new(),
-            gates: Gates::default(),
+            back_pressure: BackPressure::default(),
             epoch: Cycle(0),
-            turns: [u32::MAX; MAX_SCHEDULERS],
+            priorities: [u32::MAX; MAX_SCHEDULERS],
             next_issue: Cycle::NEVER,
             barrier_unit: Port::default(),
             warp_starter: Port::default(),
             fetch: FetchStream::default(),
-            load_store: LoadStoreUnit::new(config, kernel.residence.occupancy.carveout_bytes),
+            load_store: LoadStoreUnit::new(config, kernel.resources.occupancy.carveout_bytes),
             freed: Vec::new(),
             activity: Activity::default(),
             watcher: Watcher::new(kernel, sm),
@@ -86,15 +93,15 @@ impl SmClock {
     }
 
     /// Makes it as new for another launch on the same machine, but for the host memory that it has taken.
-    pub fn restart(&mut self, kernel: &Kernel, sm: u32) {
+    pub fn restart(&mut self, kernel: &DecodedKernel, sm: u32) {
         let SmClock {
             schedulers,
             warps,
             resident_warps,
             assigned,
-            gates,
+            back_pressure,
             epoch,
-            turns,
+            priorities,
             next_issue,
             barrier_unit,
             warp_starter,
@@ -109,9 +116,9 @@ impl SmClock {
         resident_warps.clear();
         assigned.clear();
         freed.clear();
-        (*gates, *epoch, *barrier_unit, *warp_starter, *fetch, *activity) = Default::default();
-        (*turns, *next_issue, *watcher) = ([u32::MAX; MAX_SCHEDULERS], Cycle::NEVER, Watcher::new(kernel, sm));
-        load_store.restart(kernel.config, kernel.residence.occupancy.carveout_bytes);
+        (*back_pressure, *epoch, *barrier_unit, *warp_starter, *fetch, *activity) = Default::default();
+        (*priorities, *next_issue, *watcher) = ([u32::MAX; MAX_SCHEDULERS], Cycle::NEVER, Watcher::new(kernel, sm));
+        load_store.restart(kernel.config, kernel.resources.occupancy.carveout_bytes);
     }
 
     /// Lets go of what belongs to the launch that has ended, such as the ends of a trace that its warps were writing to.
@@ -161,7 +168,7 @@ impl SmClock {
         self.resident_warps[slot] = warps.len();
         let schedulers = self.schedulers.len();
         let local_base =
-            LOCAL_START + u64::from(core.id) * kernel.residence.scratch.end.div_ceil(4) * shared.plan.local_stride;
+            LOCAL_START + u64::from(core.id) * kernel.resources.scratch.end.div_ceil(4) * shared.plan.local_stride;
         self.warps.extend((self.warps.len()..core.warps.len()).map(|warp| WarpClock {
             scoreboard: Scoreboard::new(shared.plan.scoreboard_size()),
             log: Log::default(),
@@ -192,19 +199,19 @@ impl SmClock {
     }
 
     #[inline(always)]
-    fn update_gates(&mut self, config: &Config) {
+    fn update_back_pressure(&mut self, config: &Config) {
         let unit = &self.load_store;
         let on_chip = unit.port.free().max(unit.constants.port.free()).max(unit.texture_port.free())
             - config.load_store.queue_cycles;
-        self.gates = Gates::new([on_chip, on_chip.max(unit.link.opens())], self.epoch);
+        self.back_pressure = BackPressure::new([on_chip, on_chip.max(unit.link.opens())], self.epoch);
     }
 
     #[inline(always)]
     fn choose(&mut self, index: usize) {
         let scheduler = &mut self.schedulers[index];
-        scheduler.gates = self.gates;
+        scheduler.back_pressure = self.back_pressure;
         scheduler.choose();
-        self.note_turn(index);
+        self.note_priority(index);
     }
 
     #[inline(always)]
@@ -216,22 +223,22 @@ impl SmClock {
 
     /// Of the schedulers that are ready at once, the one that has waited longest gets the shared units.
     #[inline(always)]
-    fn note_turn(&mut self, index: usize) {
+    fn note_priority(&mut self, index: usize) {
         let Scheduler { next: (at, _), free, .. } = self.schedulers[index];
-        let patience = u64::from(u16::MAX).saturating_sub(at.0.wrapping_sub(free.0)) as u32;
-        self.turns[index % MAX_SCHEDULERS] =
-            ((at.0 - self.epoch.0) as u32) << TURN_SHIFT | (patience * MAX_SCHEDULERS as u32) | index as u32;
+        let recency = u64::from(u16::MAX).saturating_sub(at.0.wrapping_sub(free.0)) as u32;
+        self.priorities[index % MAX_SCHEDULERS] =
+            ((at.0 - self.epoch.0) as u32) << PRIORITY_CYCLE_SHIFT | (recency * MAX_SCHEDULERS as u32) | index as u32;
     }
 
     /// The scheduler that issues first, and when.
     #[inline(always)]
     fn first_scheduler(&self) -> (usize, Cycle) {
-        let [a, b, c, d, ref rest @ ..] = self.turns;
+        let [a, b, c, d, ref rest @ ..] = self.priorities;
         let mut best = a.min(b).min(c.min(d));
         if self.schedulers.len() > 4 {
             best = rest.iter().copied().fold(best, u32::min);
         }
-        (best as usize % MAX_SCHEDULERS, self.epoch + (best >> TURN_SHIFT))
+        (best as usize % MAX_SCHEDULERS, self.epoch + (best >> PRIORITY_CYCLE_SHIFT))
     }
 
     /// Until when nothing outside a scheduler can make one of its warps ready. No other issues before `now`.
@@ -246,10 +253,10 @@ impl SmClock {
     /// Issues one scheduler's instructions for as long as they concern no other. Returns whether there were any.
     #[inline(always)]
     fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan) -> bool {
-        let SmClock { schedulers, warps, activity, gates, fetch, .. } = self;
+        let SmClock { schedulers, warps, activity, back_pressure, fetch, .. } = self;
         let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
         let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
-        scheduler.gates = *gates;
+        scheduler.back_pressure = *back_pressure;
         while let (now, place) = scheduler.next
             && now < until
         {
@@ -288,7 +295,7 @@ impl SmClock {
         core: &mut Core,
         shared: Shared,
         tally: &mut Tally,
-        touch: &mut Touch,
+        lane_access: &mut LaneAccess,
     ) -> Result<(), Box<Fault>> {
         let (config, plan) = (shared.context.kernel.config, shared.plan);
         let (now, place) = self.schedulers[index].next;
@@ -297,7 +304,7 @@ impl SmClock {
         let mut timed = &plan.code[pc as usize];
         let unit = usize::from(timed.unit);
         // Another scheduler may have filled the queue since this one chose.
-        if unit >= Pipe::LoadStore as usize && self.gates.open[unit - Pipe::LoadStore as usize] > now {
+        if unit >= Pipe::LoadStore as usize && self.back_pressure.open[unit - Pipe::LoadStore as usize] > now {
             self.choose(index);
             return Ok(());
         }
@@ -316,7 +323,7 @@ impl SmClock {
         clock.start_issue(scheduler, &mut self.activity, timed, now);
         clock.pc = Some(pc + 1);
         clock.log.advance();
-        self.take_effect(Issue { warp, pc, now, timed }, core, shared, tally, touch);
+        self.take_effect(Issue { warp, pc, now, timed }, core, shared, tally, lane_access);
         let has_released = !core.released.is_empty();
         self.prefetch_access(warp, plan);
         let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
@@ -365,7 +372,7 @@ impl SmClock {
         if let Some(fill) = in_flight.fill {
             self.load_store.fill(arrival, fill);
         }
-        self.update_gates(shared.context.kernel.config);
+        self.update_back_pressure(shared.context.kernel.config);
         let has_opened = was_full && !self.load_store.link.is_full();
         let mut has_chosen = has_opened;
         for &Waiter { warp, awaited } in &in_flight.waiters {
@@ -416,12 +423,12 @@ vectorized! {
             for index in 0..sm.schedulers.len() {
                 sm.schedulers[index].count_from(sm.epoch);
                 sm.schedulers[index].choose();
-                sm.note_turn(index);
+                sm.note_priority(index);
             }
         }
         sm.load_store.link.open_window(until);
         // The memory side may have held the link.
-        sm.update_gates(shared.context.kernel.config);
+        sm.update_back_pressure(shared.context.kernel.config);
         if !sm.assigned.is_empty() {
             for index in 0..sm.assigned.len() {
                 sm.start_block(sm.assigned[index], core, shared);
@@ -429,7 +436,7 @@ vectorized! {
             sm.assigned.clear();
             sm.choose_all();
         }
-        let mut touch = Touch::default();
+        let mut lane_access = LaneAccess::default();
         'events: loop {
             let (scheduler, issue) = sm.first_scheduler();
             while sm.load_store.link.next_arrival() <= issue.min(until - 1) {
@@ -444,9 +451,9 @@ vectorized! {
             }
             let alone_until = sm.undisturbed_until(scheduler, issue, shared).clamp(issue + 1, until);
             if sm.issue_alone(scheduler, alone_until, shared.plan) {
-                sm.note_turn(scheduler);
+                sm.note_priority(scheduler);
             } else {
-                sm.issue(scheduler, core, shared, tally, &mut touch)?;
+                sm.issue(scheduler, core, shared, tally, &mut lane_access)?;
             }
         }
     }

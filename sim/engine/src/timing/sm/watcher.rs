@@ -2,11 +2,11 @@
 
 use super::warp_clock::{Hold, WarpClock};
 use super::{Shared, SmClock};
-use crate::exec::{Kernel, Touch};
+use crate::exec::{DecodedKernel, LaneAccess};
 use crate::memory::{Cycle, SECTOR_BYTES};
 use crate::report::Stall;
-use crate::timing::load_store::{Completion, LoadStoreUnit, Passage};
-use crate::timing::log::Footprint;
+use crate::timing::load_store::{Completion, IssuedAccess, LoadStoreUnit};
+use crate::timing::log::LoggedAccess;
 use crate::timing::plan::{OFF_CHIP, Timed};
 use crate::timing::profile::{Stalls, TimelineRecorder, Watched, start_of_buffer};
 use crate::timing::tally::{Counts, InstructionTraffic, Tally};
@@ -37,7 +37,7 @@ struct WatchedWarp {
 }
 
 impl Watcher {
-    pub fn new(kernel: &Kernel, sm: u32) -> Option<Box<Self>> {
+    pub fn new(kernel: &DecodedKernel, sm: u32) -> Option<Box<Self>> {
         let timeline = kernel.options.timeline.as_ref().filter(|wanted| wanted.sms.contains(&sm));
         let timeline = timeline.map(|wanted| TimelineRecorder::new(sm, wanted.max_spans / wanted.sms.len()));
         kernel
@@ -96,22 +96,26 @@ impl Watcher {
         shared: Shared,
         tally: &mut Tally,
     ) -> Completion {
-        let Watched { pc, warp, passage, context } = watched;
-        let (touch, mut traffic) = (passage.touch, InstructionTraffic::default());
+        let Watched { pc, warp, issued, context } = watched;
+        let (lane_access, mut traffic) = (issued.lane_access, InstructionTraffic::default());
         let busy_before = unit.busy();
-        let completion = if passage.usage.is_ideal && !touch.global.is_empty() {
-            let origin = start_of_buffer(context.storage, touch.addresses[touch.global.first()]);
-            let (addresses, _) =
-                unit.best_layout(passage, (&touch.addresses, touch.global, touch.width), origin, false);
+        let completion = if issued.usage.is_ideal && !lane_access.global.is_empty() {
+            let origin = start_of_buffer(context.storage, lane_access.addresses[lane_access.global.first()]);
+            let (addresses, _) = unit.best_layout(
+                issued,
+                (&lane_access.addresses, lane_access.global, lane_access.width),
+                origin,
+                false,
+            );
             unit.access(
-                &Passage { touch: &Touch { addresses, ..*touch }, ..*passage },
-                Footprint::EachLane,
+                &IssuedAccess { lane_access: &LaneAccess { addresses, ..*lane_access }, ..*issued },
+                LoggedAccess::EachLane,
                 &mut traffic,
             )
         } else {
-            unit.access(passage, Footprint::EachLane, &mut traffic)
+            unit.access(issued, LoggedAccess::EachLane, &mut traffic)
         };
-        tally.traffic[passage.usage.index as usize].add(traffic);
+        tally.traffic[issued.usage.index as usize].add(traffic);
         let Some(details) = &mut tally.details else { return completion };
         details.accesses.note(&watched, &traffic, unit);
         details.stalls.note_queued(pc, Stall::LoadStoreQueue, unit.busy().count() - busy_before.count());
@@ -123,7 +127,7 @@ impl Watcher {
                 self.warps[warp].writers[usize::from(entry)].1 = Stall::Memory;
             }
             if let Some(timeline) = &mut self.timeline {
-                let (cycles, awaited) = (passage.now..completion.ready, passage.waiter.map(|waiter| waiter.awaited));
+                let (cycles, awaited) = (issued.now..completion.ready, issued.waiter.map(|waiter| waiter.awaited));
                 timeline.request(warp, pc, traffic.transactions(), cycles, awaited);
             }
         }
@@ -176,8 +180,8 @@ impl SmClock {
             (clock.held_until(plan), last, held),
             (ready, writer, result),
             (only_if(is_narrow, pipe_free), pc, Stall::PipeBusy),
-            (only_if(unit >= Pipe::LoadStore as usize, self.gates.open[0]), pc, Stall::LoadStoreQueue),
-            (only_if(unit == OFF_CHIP, self.gates.open[1]), pc, Stall::LinkQueue),
+            (only_if(unit >= Pipe::LoadStore as usize, self.back_pressure.open[0]), pc, Stall::LoadStoreQueue),
+            (only_if(unit == OFF_CHIP, self.back_pressure.open[1]), pc, Stall::LinkQueue),
             (now, pc, Stall::NotSelected),
         ];
         (watched.last, watched.issued_until) = (pc, now + timed.issue_cycles);

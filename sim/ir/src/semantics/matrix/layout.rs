@@ -7,7 +7,7 @@ use super::{Elements, Row, dimensions};
 use crate::{MatrixElement, MatrixLayout, MatrixRole, MatrixShape, WmmaFragment};
 
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Layout {
+pub(super) struct FragmentLayout {
     lines: usize,
     line_length: usize,
     lines_are_rows: bool,
@@ -19,8 +19,8 @@ pub(super) struct Layout {
     copies: usize,
 }
 
-impl Layout {
-    pub fn mma(role: MatrixRole, shape: MatrixShape, element: MatrixElement) -> Layout {
+impl FragmentLayout {
+    pub fn mma(role: MatrixRole, shape: MatrixShape, element: MatrixElement) -> FragmentLayout {
         let [m, n, k] = dimensions(shape);
         let element_bits = match element {
             MatrixElement::U8 | MatrixElement::S8 => 8,
@@ -37,14 +37,14 @@ impl Layout {
             MatrixRole::Accumulator => (m, n, true, 2),
         };
         let band = if lines == 8 || (role == MatrixRole::B && n <= m) { 1 } else { 2 };
-        Layout { lines, line_length, lines_are_rows, run, band, element_bits, copies: 1 }
+        FragmentLayout { lines, line_length, lines_are_rows, run, band, element_bits, copies: 1 }
     }
 
     /// PTX gives every f16 fragment of A or B eight registers, as Volta needed.
-    pub fn wmma(role: MatrixRole, shape: MatrixShape, element: MatrixElement) -> Layout {
-        let layout = Layout::mma(role, shape, element);
+    pub fn wmma(role: MatrixRole, shape: MatrixShape, element: MatrixElement) -> FragmentLayout {
+        let layout = FragmentLayout::mma(role, shape, element);
         let repeats = element == MatrixElement::F16 && role != MatrixRole::Accumulator;
-        Layout { copies: if repeats { 8 / layout.words() } else { 1 }, ..layout }
+        FragmentLayout { copies: if repeats { 8 / layout.words() } else { 1 }, ..layout }
     }
 
     fn elements_per_lane(self) -> usize {
@@ -114,7 +114,7 @@ pub struct WmmaAddressing {
 /// # Panics
 /// May panic if PTX has no such fragment.
 pub fn wmma_addressing(fragment: &WmmaFragment) -> WmmaAddressing {
-    let layout = Layout::wmma(fragment.role, fragment.shape, fragment.element);
+    let layout = FragmentLayout::wmma(fragment.role, fragment.shape, fragment.element);
     let lines_are_contiguous = layout.lines_are_rows == (fragment.layout == MatrixLayout::Row);
     let distance = |(line, along): (usize, usize)| {
         let (strides, elements) = if lines_are_contiguous { (line, along) } else { (along, line) };

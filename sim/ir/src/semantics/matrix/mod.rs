@@ -4,7 +4,7 @@ mod fused;
 mod layout;
 mod quad_pair;
 
-use self::layout::Layout;
+use self::layout::FragmentLayout;
 use super::format::Format;
 use super::{Row, evaluate, field, saturate};
 use crate::{Arithmetic, MatrixElement, MatrixMultiply, MatrixRole, MatrixShape, Opcode, Rounding, Type};
@@ -21,7 +21,7 @@ pub fn matrix_multiply(op: &MatrixMultiply, inputs: &[Row], outputs: &mut [Row])
     if op.a == MatrixElement::F16 && op.shape.k == 4 {
         quad_pair::multiply(op, inputs, outputs);
     } else {
-        multiply(op, Layout::mma, op.shape.k.into(), inputs, outputs);
+        multiply(op, FragmentLayout::mma, op.shape.k.into(), inputs, outputs);
     }
 }
 
@@ -32,7 +32,7 @@ pub fn matrix_multiply(op: &MatrixMultiply, inputs: &[Row], outputs: &mut [Row])
 pub fn wmma_multiply(op: &MatrixMultiply, inputs: &[Row], outputs: &mut [Row]) {
     // ptxas makes two steps of a tf32 product, each with its own rounding.
     let step = if op.a == MatrixElement::Tf32 { 4 } else { op.shape.k.into() };
-    multiply(op, Layout::wmma, step, inputs, outputs);
+    multiply(op, FragmentLayout::wmma, step, inputs, outputs);
 }
 
 /// `movmatrix` and `.trans`: transposes 8×8 elements of 16 bits, of which four neighbouring lanes hold a row.
@@ -44,7 +44,7 @@ pub fn transpose_8x8(row: &Row) -> Row {
 /// `step` is the number of products that are added up before each rounding.
 fn multiply(
     op: &MatrixMultiply,
-    layout: fn(MatrixRole, MatrixShape, MatrixElement) -> Layout,
+    layout: fn(MatrixRole, MatrixShape, MatrixElement) -> FragmentLayout,
     step: usize,
     inputs: &[Row],
     outputs: &mut [Row],

@@ -11,7 +11,7 @@ use super::payload::insert_element;
 use super::pending::{LINE_BYTES, PendingStores};
 use crate::exec::kernel::{Decoded, SlotCopy};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
-use crate::exec::registers::{AlignedRow, Place};
+use crate::exec::registers::{AlignedRow, DecodedOperand};
 use crate::exec::state::{Context, Core, Warp};
 use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
@@ -35,7 +35,7 @@ pub struct Memories<'a> {
 
 /// Where a plain access went.
 #[repr(C, align(64))]
-pub struct Reach {
+pub struct AccessAddresses {
     /// From `base`. Idle lanes repeat the first active one.
     pub offsets: Row,
     /// A line's address in global memory, and otherwise 0.
@@ -50,9 +50,9 @@ pub struct Reach {
     pub stride: Option<u32>,
 }
 
-impl Default for Reach {
+impl Default for AccessAddresses {
     fn default() -> Self {
-        Reach {
+        AccessAddresses {
             offsets: [0; WARP_SIZE],
             base: 0,
             space: Space::Global,
@@ -64,7 +64,7 @@ impl Default for Reach {
     }
 }
 
-impl Reach {
+impl AccessAddresses {
     #[inline(always)]
     pub fn is_global(&self) -> bool {
         self.space == Space::Global
@@ -98,14 +98,14 @@ impl Reach {
     }
 }
 
-type Body = fn(&PlainAccess, &mut Warp, &mut Memories, Lanes, &mut Reach) -> bool;
+type Body = fn(&PlainAccess, &mut Warp, &mut Memories, Lanes, &mut AccessAddresses) -> bool;
 
 pub struct PlainAccess {
     body: Body,
     /// `None` for spill code.
     access: Option<Access>,
-    address: [Place; 2],
-    values: [Place; MAX_VALUES],
+    address: [DecodedOperand; 2],
+    values: [DecodedOperand; MAX_VALUES],
     value_count: u8,
     /// Each of its words has a register of its own.
     is_whole_words: bool,
@@ -156,23 +156,23 @@ impl PlainAccess {
         })
     }
 
-    /// Fills in `reach`, or returns false having changed nothing else.
+    /// Fills in `accessed`, or returns false having changed nothing else.
     #[inline(always)]
-    pub fn run(&self, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, reach: &mut Reach) -> bool {
-        (self.body)(self, warp, memories, lanes, reach)
+    pub fn run(&self, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, accessed: &mut AccessAddresses) -> bool {
+        (self.body)(self, warp, memories, lanes, accessed)
     }
 
     /// What `run` would fill in, if it would take the access. Nothing is moved.
-    fn preview(&self, warp: &Warp, memories: &Memories, lanes: Lanes, writes: bool) -> Option<Reach> {
+    fn preview(&self, warp: &Warp, memories: &Memories, lanes: Lanes, writes: bool) -> Option<AccessAddresses> {
         let Some(access) = self.access else { return Some(self.reach_of_slot(warp, lanes, writes)) };
-        let mut reach = Reach { lanes, width: self.width, writes, ..Reach::default() };
-        self.locate(access, warp, memories, &mut reach).map(|_| reach)
+        let mut accessed = AccessAddresses { lanes, width: self.width, writes, ..AccessAddresses::default() };
+        self.locate(access, warp, memories, &mut accessed).map(|_| accessed)
     }
 
     #[inline(always)]
-    fn reach_of_slot(&self, warp: &Warp, lanes: Lanes, writes: bool) -> Reach {
+    fn reach_of_slot(&self, warp: &Warp, lanes: Lanes, writes: bool) -> AccessAddresses {
         let offsets = [warp.flow.current.frame + self.frame_offset; WARP_SIZE];
-        Reach { offsets, base: 0, space: Space::Local, lanes, width: 4, writes, stride: Some(0) }
+        AccessAddresses { offsets, base: 0, space: Space::Local, lanes, width: 4, writes, stride: Some(0) }
     }
 
     #[inline(always)]
@@ -181,7 +181,7 @@ impl PlainAccess {
         warp: &mut Warp,
         memories: &Memories,
         lanes: Lanes,
-        reach: &mut Reach,
+        accessed: &mut AccessAddresses,
         writes: bool,
     ) -> Option<()> {
         let offset = warp.flow.current.frame + self.frame_offset;
@@ -190,14 +190,20 @@ impl PlainAccess {
         } else {
             warp.registers.set_row(self.values[0], lanes, warp.local.row(offset / 4));
         }
-        *reach = self.reach_of_slot(warp, lanes, writes);
+        *accessed = self.reach_of_slot(warp, lanes, writes);
         Some(())
     }
 
-    /// Fills in `reach`, and gives the global memory that its offsets are in.
+    /// Fills in `accessed`, and gives the global memory that its offsets are in.
     #[inline(always)]
-    fn locate<'a>(&self, access: Access, warp: &Warp, memories: &Memories<'a>, reach: &mut Reach) -> Option<Words<'a>> {
-        let (lanes, low) = (reach.lanes, warp.registers.row(memories.constants, self.address[0]));
+    fn locate<'a>(
+        &self,
+        access: Access,
+        warp: &Warp,
+        memories: &Memories<'a>,
+        accessed: &mut AccessAddresses,
+    ) -> Option<Words<'a>> {
+        let (lanes, low) = (accessed.lanes, warp.registers.row(memories.constants, self.address[0]));
         let (mut space, mut shift, mut words) = (access.space, access.offset as u32, Words::default());
         let mut bytes = 0;
         if matches!(space, Space::Global | Space::Generic) {
@@ -217,7 +223,7 @@ impl PlainAccess {
                 let base = (start as i64).max(origin as i64).cast_unsigned().next_multiple_of(LINE_BYTES as u64);
                 bytes = end.min(origin.wrapping_add(1 << 32)).checked_sub(base)?;
                 words = Words { allocation, words: found.words_from(base) };
-                (space, shift, reach.base) = (Space::Global, origin.wrapping_sub(base) as u32, base);
+                (space, shift, accessed.base) = (Space::Global, origin.wrapping_sub(base) as u32, base);
                 if memories.pending.may_be_ordered(allocation) {
                     return None;
                 }
@@ -230,12 +236,12 @@ impl PlainAccess {
         }
         match space {
             Space::Global => {}
-            Space::Shared => (reach.base, bytes) = (0, memories.shared_bytes),
-            Space::Local => (reach.base, bytes) = (0, (warp.flow.current.frame + self.frame_offset).into()),
+            Space::Shared => (accessed.base, bytes) = (0, memories.shared_bytes),
+            Space::Local => (accessed.base, bytes) = (0, (warp.flow.current.frame + self.frame_offset).into()),
             _ => return None,
         }
-        reach.space = space;
-        reach.aim(low, shift, bytes).then_some(words)
+        accessed.space = space;
+        accessed.aim(low, shift, bytes).then_some(words)
     }
 
     #[inline(always)]
@@ -244,21 +250,21 @@ impl PlainAccess {
         warp: &mut Warp,
         memories: &mut Memories,
         lanes: Lanes,
-        reach: &mut Reach,
+        accessed: &mut AccessAddresses,
     ) -> Option<()> {
         let access = self.access?;
-        (reach.lanes, reach.width, reach.writes) =
+        (accessed.lanes, accessed.width, accessed.writes) =
             (lanes, if WORDS == 1 { self.width } else { 4 * WORDS as u32 }, false);
-        let global = self.locate(access, warp, memories, reach)?;
-        let mut rows: [Row; WORDS] = match reach.space {
+        let global = self.locate(access, warp, memories, accessed)?;
+        let mut rows: [Row; WORDS] = match accessed.space {
             Space::Global if memories.pending.may_touch(global.allocation) => {
-                read_global(global, memories.pending, reach)
+                read_global(global, memories.pending, accessed)
             }
-            Space::Local => read_local(&warp.local, reach),
-            space => read_words(if space == Space::Global { global.words } else { memories.shared }, reach),
+            Space::Local => read_local(&warp.local, accessed),
+            space => read_words(if space == Space::Global { global.words } else { memories.shared }, accessed),
         };
-        if WORDS == 1 && reach.width < 4 {
-            rows[0] = each_lane(|lane| rows[0][lane] >> (reach.offsets[lane] % 4 * 8));
+        if WORDS == 1 && accessed.width < 4 {
+            rows[0] = each_lane(|lane| rows[0][lane] >> (accessed.offsets[lane] % 4 * 8));
         }
         if self.is_whole_words {
             for (&place, row) in self.values.iter().zip(&rows) {
@@ -276,12 +282,12 @@ impl PlainAccess {
         warp: &mut Warp,
         memories: &mut Memories,
         lanes: Lanes,
-        reach: &mut Reach,
+        accessed: &mut AccessAddresses,
     ) -> Option<()> {
         let access = self.access?;
-        (reach.lanes, reach.width, reach.writes) =
+        (accessed.lanes, accessed.width, accessed.writes) =
             (lanes, if WORDS == 1 { self.width } else { 4 * WORDS as u32 }, true);
-        let global = self.locate(access, warp, memories, reach)?;
+        let global = self.locate(access, warp, memories, accessed)?;
         let value = |word: usize| warp.registers.row(memories.constants, self.values[word]);
         let mut rows = [[0; WARP_SIZE]; WORDS];
         for (word, row) in rows.iter_mut().enumerate() {
@@ -292,12 +298,12 @@ impl PlainAccess {
                 insert_element(&mut rows, access, element, value(element));
             }
         }
-        match reach.space {
-            Space::Global => write_global(global.allocation, memories.pending, reach, &rows),
-            Space::Local => write_local(&mut warp.local, reach, &rows),
-            _ => write_words(memories.shared, reach, &rows),
+        match accessed.space {
+            Space::Global => write_global(global.allocation, memories.pending, accessed, &rows),
+            Space::Local => write_local(&mut warp.local, accessed, &rows),
+            _ => write_words(memories.shared, accessed, &rows),
         }
-        *memories.has_progressed |= reach.space != Space::Local;
+        *memories.has_progressed |= accessed.space != Space::Local;
         Some(())
     }
 }
@@ -305,13 +311,13 @@ impl PlainAccess {
 impl Core {
     /// Where an access of a checked run is about to go, if it would be plain in any other run.
     #[cold]
-    pub(in crate::exec) fn preview(&mut self, issued: Issued, op: &PlainAccess) -> Option<Reach> {
+    pub(in crate::exec) fn preview(&mut self, issued: Issued, op: &PlainAccess) -> Option<AccessAddresses> {
         let (Context { kernel, storage }, warp) = (issued.context, &self.warps[issued.warp]);
         let memories = Memories {
             storage,
             constants: &kernel.constants,
             shared: &mut self.blocks[warp.block].shared,
-            shared_bytes: kernel.residence.shared_bytes,
+            shared_bytes: kernel.resources.shared_bytes,
             pending: &mut self.pending,
             has_progressed: &mut self.has_progressed,
         };
@@ -325,8 +331,8 @@ impl Core {
 macro_rules! body {
     ($method:ident $(::<$words:literal>)? ($($more:expr),*)) => {{
         #[multiversion::inherit_target]
-        fn $method(op: &PlainAccess, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, reach: &mut Reach) -> bool {
-            op.$method$(::<$words>)?(warp, memories, lanes, reach $(, $more)*).is_some()
+        fn $method(op: &PlainAccess, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, accessed: &mut AccessAddresses) -> bool {
+            op.$method$(::<$words>)?(warp, memories, lanes, accessed $(, $more)*).is_some()
         }
         $method as Body
     }};

@@ -1,7 +1,7 @@
 //! Moves the words of a plain access whose offsets have been checked. `N` is the words a lane; an access narrower than
 //! a word reads the whole word that it is in.
 
-use super::Reach;
+use super::AccessAddresses;
 use crate::exec::access::payload::insert;
 use crate::exec::access::pending::{LINE_BYTES, PendingStores};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
@@ -9,7 +9,7 @@ use crate::exec::local::LocalMemory;
 
 const HALF: usize = WARP_SIZE / 2;
 
-/// An allocation's words, from a reach's base on.
+/// An allocation's words, from a plain access's base on.
 #[derive(Clone, Copy, Default)]
 pub struct Words<'a> {
     pub allocation: usize,
@@ -41,7 +41,7 @@ fn interleave<const N: usize>(rows: &[Row; N]) -> Interleaved<N> {
     lanes
 }
 
-impl Reach {
+impl AccessAddresses {
     /// Whether a whole warp's words follow one another.
     #[inline(always)]
     fn is_run(&self) -> bool {
@@ -65,29 +65,29 @@ impl Reach {
 }
 
 #[inline(always)]
-pub fn read_words<const N: usize>(memory: &[u32], reach: &Reach) -> [Row; N] {
+pub fn read_words<const N: usize>(memory: &[u32], accessed: &AccessAddresses) -> [Row; N] {
     let values = memory.as_chunks::<N>().0;
-    let (first, mut rows) = (reach.place::<N>(0), [[0; WARP_SIZE]; N]);
-    if let Some(run) = values[first..].first_chunk().filter(|_| reach.is_run()) {
+    let (first, mut rows) = (accessed.place::<N>(0), [[0; WARP_SIZE]; N]);
+    if let Some(run) = values[first..].first_chunk().filter(|_| accessed.is_run()) {
         rows = to_rows(run);
-    } else if reach.stride == Some(0) {
+    } else if accessed.stride == Some(0) {
         for (row, word) in rows.iter_mut().zip(values[first]) {
             *row = [word; WARP_SIZE];
         }
-    } else if reach.halves_step_by(0) {
-        let (low, high) = (values[first], values[reach.place::<N>(HALF)]);
+    } else if accessed.halves_step_by(0) {
+        let (low, high) = (values[first], values[accessed.place::<N>(HALF)]);
         for (word, row) in rows.iter_mut().enumerate() {
             *row = bytemuck::cast([[low[word]; HALF], [high[word]; HALF]]);
         }
-    } else if reach.halves_step_by(4 * N as u32) {
+    } else if accessed.halves_step_by(4 * N as u32) {
         let mut lanes = [[0; N]; WARP_SIZE];
         lanes[..HALF].copy_from_slice(&values[first..][..HALF]);
-        lanes[HALF..].copy_from_slice(&values[reach.place::<N>(HALF)..][..HALF]);
+        lanes[HALF..].copy_from_slice(&values[accessed.place::<N>(HALF)..][..HALF]);
         rows = to_rows(&lanes);
     } else if let Some(last) = values.len().checked_sub(1) {
         // A clamp in place of a bounds check lets the loop become a gather.
         for (word, row) in rows.iter_mut().enumerate() {
-            *row = each_lane(|lane| values[reach.place::<N>(lane).min(last)][word]);
+            *row = each_lane(|lane| values[accessed.place::<N>(lane).min(last)][word]);
         }
     }
     rows
@@ -95,29 +95,29 @@ pub fn read_words<const N: usize>(memory: &[u32], reach: &Reach) -> [Row; N] {
 
 /// Of lanes with one address, the highest wins.
 #[inline(always)]
-pub fn write_words<const N: usize>(memory: &mut [u32], reach: &Reach, rows: &[Row; N]) {
+pub fn write_words<const N: usize>(memory: &mut [u32], accessed: &AccessAddresses, rows: &[Row; N]) {
     let values = memory.as_chunks_mut::<N>().0;
-    if let Some(run) = values[reach.place::<N>(0)..].first_chunk_mut().filter(|_| reach.is_run()) {
+    if let Some(run) = values[accessed.place::<N>(0)..].first_chunk_mut().filter(|_| accessed.is_run()) {
         *run = interleave(rows);
-    } else if reach.width < 4 {
-        for lane in reach.lanes.iter() {
-            insert(&mut values[reach.place::<N>(lane)][0], reach.offsets[lane], reach.width, rows[0][lane]);
+    } else if accessed.width < 4 {
+        for lane in accessed.lanes.iter() {
+            insert(&mut values[accessed.place::<N>(lane)][0], accessed.offsets[lane], accessed.width, rows[0][lane]);
         }
     } else {
         let interleaved = interleave(rows);
-        for lane in reach.lanes.iter() {
-            values[reach.place::<N>(lane)] = interleaved[lane];
+        for lane in accessed.lanes.iter() {
+            values[accessed.place::<N>(lane)] = interleaved[lane];
         }
     }
 }
 
 /// With the SM's pending stores on top.
 #[inline(always)]
-pub fn read_global<const N: usize>(global: Words, pending: &mut PendingStores, reach: &Reach) -> [Row; N] {
+pub fn read_global<const N: usize>(global: Words, pending: &mut PendingStores, accessed: &AccessAddresses) -> [Row; N] {
     let (lines, mut lanes) = (global.words.as_chunks::<WARP_SIZE>().0, [[0; N]; WARP_SIZE]);
-    let address = |line: usize| reach.base + (line * LINE_BYTES) as u64;
-    let line_of = |lane: usize| reach.offsets[lane] as usize / LINE_BYTES;
-    if reach.is_run() && reach.offsets[0].is_multiple_of(LINE_BYTES as u32) {
+    let address = |line: usize| accessed.base + (line * LINE_BYTES) as u64;
+    let line_of = |lane: usize| accessed.offsets[lane] as usize / LINE_BYTES;
+    if accessed.is_run() && accessed.offsets[0].is_multiple_of(LINE_BYTES as u32) {
         for (words, line) in lanes.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(line_of(0)..) {
             *words = *pending.view(address(line), &lines[line]);
         }
@@ -128,7 +128,7 @@ pub fn read_global<const N: usize>(global: Words, pending: &mut PendingStores, r
         let line = line_of(lane);
         let values = pending.view(address(line), &lines[line]).as_chunks::<N>().0;
         while lane < WARP_SIZE && line_of(lane) == line {
-            lanes[lane] = values[reach.place::<N>(lane) % values.len()];
+            lanes[lane] = values[accessed.place::<N>(lane) % values.len()];
             lane += 1;
         }
     }
@@ -136,10 +136,15 @@ pub fn read_global<const N: usize>(global: Words, pending: &mut PendingStores, r
 }
 
 #[inline(always)]
-pub fn write_global<const N: usize>(allocation: usize, pending: &mut PendingStores, reach: &Reach, rows: &[Row; N]) {
-    let (interleaved, width) = (interleave(rows), reach.width as usize);
-    let address = |lane: usize| reach.base + u64::from(reach.offsets[lane]);
-    if reach.lanes == Lanes::ALL && reach.stride == Some(reach.width) {
+pub fn write_global<const N: usize>(
+    allocation: usize,
+    pending: &mut PendingStores,
+    accessed: &AccessAddresses,
+    rows: &[Row; N],
+) {
+    let (interleaved, width) = (interleave(rows), accessed.width as usize);
+    let address = |lane: usize| accessed.base + u64::from(accessed.offsets[lane]);
+    if accessed.lanes == Lanes::ALL && accessed.stride == Some(accessed.width) {
         let (bytes, halves);
         let mut bytes: &[u8] = match width {
             1 => {
@@ -165,7 +170,7 @@ pub fn write_global<const N: usize>(allocation: usize, pending: &mut PendingStor
         }
         return;
     }
-    let mut lanes = reach.lanes;
+    let mut lanes = accessed.lanes;
     while !lanes.is_empty() {
         let first = address(lanes.first());
         let line = pending.line_mut(first, allocation);
@@ -182,25 +187,25 @@ pub fn write_global<const N: usize>(allocation: usize, pending: &mut PendingStor
 }
 
 #[inline(always)]
-pub fn read_local<const N: usize>(local: &LocalMemory, reach: &Reach) -> [Row; N] {
+pub fn read_local<const N: usize>(local: &LocalMemory, accessed: &AccessAddresses) -> [Row; N] {
     let mut rows = [[0; WARP_SIZE]; N];
     for (row, word) in rows.iter_mut().zip(0..) {
-        let holding = |lane: usize| local.row(reach.offsets[lane] / 4 + word);
-        *row = if reach.stride == Some(0) { *holding(0) } else { each_lane(|lane| holding(lane)[lane]) };
+        let holding = |lane: usize| local.row(accessed.offsets[lane] / 4 + word);
+        *row = if accessed.stride == Some(0) { *holding(0) } else { each_lane(|lane| holding(lane)[lane]) };
     }
     rows
 }
 
 #[inline(always)]
-pub fn write_local<const N: usize>(local: &mut LocalMemory, reach: &Reach, rows: &[Row; N]) {
+pub fn write_local<const N: usize>(local: &mut LocalMemory, accessed: &AccessAddresses, rows: &[Row; N]) {
     for (row, word) in rows.iter().zip(0..) {
-        if reach.stride == Some(0) && reach.width >= 4 {
-            reach.lanes.copy(local.row_mut(reach.offsets[0] / 4 + word), row);
+        if accessed.stride == Some(0) && accessed.width >= 4 {
+            accessed.lanes.copy(local.row_mut(accessed.offsets[0] / 4 + word), row);
             continue;
         }
-        for lane in reach.lanes.iter() {
-            let offset = reach.offsets[lane];
-            insert(&mut local.row_mut(offset / 4 + word)[lane], offset, reach.width, row[lane]);
+        for lane in accessed.lanes.iter() {
+            let offset = accessed.offsets[lane];
+            insert(&mut local.row_mut(offset / 4 + word)[lane], offset, accessed.width, row[lane]);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Replaces a repeated computation or load in a block by a copy of the first one's result.
+//! Common subexpression elimination: replaces a repeated computation or load in a block by a copy of the first result.
 
 use rustc_hash::FxHashMap;
 

@@ -1,19 +1,19 @@
 //! Sixteen of a scheduler's warps, as 16-bit keys that one of the host's vectors holds.
 //!
-//! Every loop goes over all seats and writes all, so that it vectorises.
+//! Every loop goes over all warp slots and writes all, so that it vectorises.
 
 use crate::memory::Cycle;
 use crate::timing::plan::OFF_CHIP;
 use gpusim_arch::config::Pipe;
 
-pub const SEATS: usize = 16;
-const RANK_BITS: u32 = SEATS.ilog2();
+pub const SLOTS: usize = 16;
+const RANK_BITS: u32 = SLOTS.ilog2();
 const YIELDS: u16 = 1 << RANK_BITS;
 const TIME_SHIFT: u32 = RANK_BITS + 1;
 /// Keys tell this many cycles apart, from their epoch on.
 pub const HORIZON: u32 = (u16::MAX >> TIME_SHIFT) as u32;
 
-/// A cycle, above a bit that is clear for the greedy warp, above a place in the bench's queue. The least issues first.
+/// A cycle, above a bit that is clear for the greedy warp, above a place in the group's queue. The least issues first.
 #[derive(Clone, Copy, Default)]
 pub struct Key(u16);
 
@@ -34,32 +34,32 @@ impl Key {
         epoch + u32::from(self.0 >> TIME_SHIFT)
     }
 
-    /// What can be compared between benches.
+    /// What can be compared between groups.
     pub fn urgency(self) -> u16 {
         self.0 >> RANK_BITS
     }
 }
 
 #[repr(C, align(64))]
-pub struct Bench {
+pub struct SlotGroup {
     /// When the operands and the pipe of each one's next instruction are ready.
-    keys: [u16; SEATS],
-    units: [u16; SEATS],
+    keys: [u16; SLOTS],
+    units: [u16; SLOTS],
     /// Each one's place in the queue.
-    ranks: [u16; SEATS],
-    /// The seat in each place, in [`RANK_BITS`] each.
+    ranks: [u16; SLOTS],
+    /// The warp slot in each place, in [`RANK_BITS`] each.
     queue: u64,
     /// When the operands alone are ready, however far off that is.
-    operands_ready: [Cycle; SEATS],
+    operands_ready: [Cycle; SLOTS],
     /// When each went to the back of the queue, in its scheduler's count.
-    pub turns: [u64; SEATS],
+    pub queued_at: [u64; SLOTS],
 }
 
 #[inline(always)]
-fn each_seat(value: impl Fn(usize) -> u16) -> [u16; SEATS] {
-    let mut values = [0; SEATS];
-    for (seat, slot) in values.iter_mut().enumerate() {
-        *slot = value(seat);
+fn each_slot(value: impl Fn(usize) -> u16) -> [u16; SLOTS] {
+    let mut values = [0; SLOTS];
+    for (slot, each) in values.iter_mut().enumerate() {
+        *each = value(slot);
     }
     values
 }
@@ -69,34 +69,34 @@ fn all_if(holds: bool) -> u16 {
     u16::from(holds).wrapping_neg()
 }
 
-impl Bench {
+impl SlotGroup {
     pub fn new() -> Self {
-        Bench {
-            keys: [Key::of(Cycle::NEVER, Cycle(0)).0; SEATS],
-            units: [0; SEATS],
-            ranks: each_seat(|seat| seat as u16),
+        SlotGroup {
+            keys: [Key::of(Cycle::NEVER, Cycle(0)).0; SLOTS],
+            units: [0; SLOTS],
+            ranks: each_slot(|slot| slot as u16),
             queue: 0xfedc_ba98_7654_3210,
-            operands_ready: [Cycle::NEVER; SEATS],
-            turns: [0; SEATS],
+            operands_ready: [Cycle::NEVER; SLOTS],
+            queued_at: [0; SLOTS],
         }
     }
 
     #[inline(always)]
-    pub fn send_to_back(&mut self, own: usize, turn: u64) {
-        let (ranks, old, last) = (self.ranks, self.ranks[own], SEATS as u16 - 1);
-        self.ranks = each_seat(|seat| (ranks[seat] - u16::from(ranks[seat] > old)) | last & all_if(ranks[seat] == old));
+    pub fn send_to_back(&mut self, own: usize, queued_at: u64) {
+        let (ranks, old, last) = (self.ranks, self.ranks[own], SLOTS as u16 - 1);
+        self.ranks = each_slot(|slot| (ranks[slot] - u16::from(ranks[slot] > old)) | last & all_if(ranks[slot] == old));
         let ahead = (1 << (RANK_BITS * u32::from(old))) - 1;
         self.queue = self.queue & ahead | self.queue >> RANK_BITS & !ahead | (own as u64) << (u64::BITS - RANK_BITS);
-        self.turns[own] = turn;
+        self.queued_at[own] = queued_at;
     }
 
-    /// A seat that it does not have changes nothing.
+    /// A warp slot that it does not have changes nothing.
     #[inline(always)]
     pub fn set(&mut self, own: u16, operands_ready: Cycle, key: Key, unit: u8) {
         let (keys, units) = (self.keys, self.units);
-        let pick = |seat: usize, new: u16, old: u16| old ^ (old ^ new) & all_if(seat as u16 == own);
-        self.keys = each_seat(|seat| pick(seat, key.0, keys[seat]));
-        self.units = each_seat(|seat| pick(seat, unit.into(), units[seat]));
+        let pick = |slot: usize, new: u16, old: u16| old ^ (old ^ new) & all_if(slot as u16 == own);
+        self.keys = each_slot(|slot| pick(slot, key.0, keys[slot]));
+        self.units = each_slot(|slot| pick(slot, unit.into(), units[slot]));
         if let Some(ready) = self.operands_ready.get_mut(usize::from(own)) {
             *ready = operands_ready;
         }
@@ -105,19 +105,19 @@ impl Bench {
     #[inline(always)]
     pub fn occupy(&mut self, unit: u8, until: Key) {
         let (keys, units) = (self.keys, self.units);
-        self.keys = each_seat(|seat| keys[seat].max(until.0 & all_if(units[seat] == unit.into())));
+        self.keys = each_slot(|slot| keys[slot].max(until.0 & all_if(units[slot] == unit.into())));
     }
 
-    /// The least key and its seat. None issues before `free`, nor to the load-store unit before its gate.
+    /// The least key and its warp slot. None issues before `free`, nor to the load-store unit while that pushes back.
     #[inline(always)]
     pub fn first(&self, [free, on_chip, off_chip]: [Key; 3], greedy: u16) -> (Key, u16) {
-        let keys = each_seat(|seat| {
-            let is = |unit: usize| all_if(self.units[seat] == unit as u16);
-            let gate = on_chip.0 & is(Pipe::LoadStore as usize) | off_chip.0 & is(OFF_CHIP);
-            self.keys[seat].max(free.0).max(gate) | YIELDS & all_if(seat as u16 != greedy) | self.ranks[seat]
+        let keys = each_slot(|slot| {
+            let is = |unit: usize| all_if(self.units[slot] == unit as u16);
+            let held_until = on_chip.0 & is(Pipe::LoadStore as usize) | off_chip.0 & is(OFF_CHIP);
+            self.keys[slot].max(free.0).max(held_until) | YIELDS & all_if(slot as u16 != greedy) | self.ranks[slot]
         });
         let least = keys.into_iter().fold(u16::MAX, u16::min);
-        (Key(least), (self.queue >> (RANK_BITS * (u32::from(least) % SEATS as u32))) as u16 % SEATS as u16)
+        (Key(least), (self.queue >> (RANK_BITS * (u32::from(least) % SLOTS as u32))) as u16 % SLOTS as u16)
     }
 
     /// When each is ready, given when its unit is free.
@@ -127,7 +127,7 @@ impl Bench {
     }
 
     pub fn count_from(&mut self, epoch: Cycle, unit_free: impl Fn(usize) -> Cycle) {
-        let mut keys = [0; SEATS];
+        let mut keys = [0; SLOTS];
         keys.iter_mut().zip(self.ready(unit_free)).for_each(|(key, ready)| *key = Key::of(ready, epoch).0);
         self.keys = keys;
     }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{ROW_BYTES, Residence};
+use super::{LaunchResources, ROW_BYTES};
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::{LimitError, register_cap_for, unused_shared_bytes};
 use gpusim_compiler::Program;
@@ -12,7 +12,7 @@ fn words(range: &Range<u64>) -> u64 {
     range.end.div_ceil(4) - range.start / 4
 }
 
-impl Residence {
+impl LaunchResources {
     /// With which one block still fits.
     fn register_limit(&self, config: &Config, program: &Program) -> u32 {
         register_cap_for(config, self.demand.threads, 1).min(program.register_limit.unwrap_or(u32::MAX))

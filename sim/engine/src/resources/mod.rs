@@ -24,7 +24,7 @@ const SLOT_ALIGN: u64 = 256;
 pub(crate) const ROW_BYTES: u64 = 128;
 
 #[derive(Clone, Debug)]
-pub struct Residence {
+pub struct LaunchResources {
     pub occupancy: Occupancy,
     pub registers: Registers,
     pub block_memory: Option<BlockMemory>,
@@ -52,7 +52,7 @@ pub struct Residence {
     pub(crate) demand: Demand,
 }
 
-impl Residence {
+impl LaunchResources {
     /// For any launch, whether or not it fits.
     pub fn new(config: &Config, program: &Program, launch: &LaunchShape) -> Self {
         let threads = launch.threads_per_block().clamp(1, 1 << 16);
@@ -98,7 +98,7 @@ impl Residence {
             blocks: launch.blocks(),
             carveout_bytes: launch.carveout_bytes,
         };
-        let mut residence = Residence {
+        let mut resources = LaunchResources {
             occupancy: occupancy(config, &demand),
             registers: program.registers.clone(),
             block_memory: None,
@@ -117,11 +117,11 @@ impl Residence {
             shared_spills: Vec::new(),
             demand,
         };
-        residence.keep_arrays_in_registers(config, program);
-        let spill_bytes = residence.spill_to_shared(config, program, warps);
-        residence.count_blocks(config);
-        residence.make_slots(config, if is_cached { spill_bytes } else { 0 });
-        residence
+        resources.keep_arrays_in_registers(config, program);
+        let spill_bytes = resources.spill_to_shared(config, program, warps);
+        resources.count_blocks(config);
+        resources.make_slots(config, if is_cached { spill_bytes } else { 0 });
+        resources
     }
 
     /// Counts resident blocks as if each took less shared memory.

@@ -3,9 +3,9 @@
 use super::mapping::scramble;
 use super::side::Request;
 use super::time::Cycle;
-use gpusim_arch::config::Clusters;
+use gpusim_arch::config::SmGroups;
 
-/// Reads in flight that a cluster remembers; a power of two.
+/// Reads in flight that a group remembers; a power of two.
 const REMEMBERED_READS: usize = 2048;
 
 #[derive(Clone, Copy, Default)]
@@ -18,16 +18,16 @@ struct Read {
 }
 
 #[derive(Clone)]
-pub struct Cluster {
+pub struct SmGroup {
     merged_reads: u32,
     reads: Vec<Read>,
     /// Reads are remembered in cycles since the first launch, of which this many came before this one.
     epoch: u64,
 }
 
-impl Cluster {
-    pub fn new(config: &Clusters) -> Self {
-        Cluster { merged_reads: config.merged_reads, reads: vec![Read::default(); REMEMBERED_READS], epoch: 0 }
+impl SmGroup {
+    pub fn new(config: &SmGroups) -> Self {
+        SmGroup { merged_reads: config.merged_reads, reads: vec![Read::default(); REMEMBERED_READS], epoch: 0 }
     }
 
     /// Restarts time, by which all reads were done.

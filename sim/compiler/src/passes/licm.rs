@@ -1,4 +1,4 @@
-//! Moves computations that are the same on every turn of a loop to the block before it.
+//! Loop-invariant code motion: moves computations that are the same in every iteration to the block before the loop.
 
 use crate::analysis::graph::Graph;
 use crate::function::Function;
