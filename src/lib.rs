@@ -1,5 +1,9 @@
 //! A cycle-approximate simulator of NVIDIA GPUs and their memory hierarchy.
 //!
+//! There are two ways in. A [`Workload`] describes modules, buffers and launches, and each feature is a call that takes
+//! one: [`run()`], [`advise`], [`compare`] and [`sweep`]. They return data, of which [`render`] and [`html`] make text
+//! and pages. `docs/library.md` is a guide to them.
+//!
 //! A [`Device`] is used like a real one: load a module, allocate, copy, launch. Each launch gives a [`Report`].
 //! `gpusim example saxpy examples` writes out the module that this one reads.
 //!
@@ -27,7 +31,8 @@
 //!
 //! The items on these pages follow semantic versioning. A struct with public fields, or an enum, is
 //! `#[non_exhaustive]` and may gain members. The wording of messages may change, and simulated times and counters
-//! change as the model improves. The report's types implement the traits of serde 1, the only dependency that shows.
+//! change as the model improves. Results implement the traits of serde 1, and a few hold a `serde_json::Value`. No other
+//! dependency shows.
 //!
 //! The other crates of the workspace, such as `gpusim-engine`, are no promise: any release may change them.
 
@@ -85,3 +90,7 @@ pub use run::{Dump, Run, RunOptions, Simulation, Unfit, run};
 pub use saved::read_reports;
 pub use signature::{Signature, demangle};
 pub use workload::{LaunchSettings, Workload};
+
+#[cfg(doctest)]
+#[doc = include_str!("../docs/library.md")]
+struct Manual;

@@ -95,3 +95,15 @@ fn fail(failure: failure::Failure) -> ExitCode {
     output::message(&format!("error: {failure}\n"));
     failure.exit_code()
 }
+
+#[test]
+fn every_setting_is_spelled_as_a_flag_that_exists() {
+    use gpusim::diagnostic::Setting;
+    let cli = Cli::command();
+    let flags = cli.get_subcommands().flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);
+    let flags = Vec::from_iter(flags.map(|name| format!("--{name}")));
+    // That one is gpusim-hardware's.
+    for &setting in Setting::EVERY.iter().filter(|&&setting| setting != Setting::SaveMeasurements) {
+        assert!(flags.contains(&spelling::as_flag(setting, None)), "{setting:?}");
+    }
+}

@@ -1,14 +1,14 @@
-//! Any bytes give an error or a plan whose buffers can be filled and compared.
+//! Any bytes give an error or a workload whose buffers can be filled and compared.
 //!
 //! An input is a launch file and then, after a NUL, the contents of `x.npy`.
 
 #![no_main]
 
+use std::collections::HashMap;
 use std::fs;
 use std::sync::LazyLock;
 
-use gpusim::Ptx;
-use gpusim::workload::{LaunchSettings, PlanError};
+use gpusim::{Error, LaunchSettings, Ptx};
 use tempfile::TempDir;
 
 const PTX: &str = ".version 8.0 .target sm_90 .address_size 64
@@ -21,19 +21,15 @@ const MAX_FILLED_BYTES: u64 = 1 << 14;
 static MODULE: LazyLock<Ptx> = LazyLock::new(|| Ptx::parse("k.ptx", PTX).unwrap());
 static FOLDER: LazyLock<TempDir> = LazyLock::new(|| TempDir::new().unwrap());
 
-fn exercise() -> Result<(), PlanError> {
-    let Some((_, plan)) = LaunchSettings::default().workload_from_file(&MODULE, Some(&FOLDER.path().join("k.ptx")))? else {
-        unreachable!("k.ron is there");
-    };
-    for (index, buffer) in plan.buffers.iter().enumerate().filter(|(_, buffer)| buffer.array.bytes() < MAX_FILLED_BYTES)
-    {
-        let mut memory = vec![0; buffer.array.bytes() as usize];
-        buffer.array.write_to(&mut memory)?;
-        for expectation in plan.expectations.iter().filter(|expectation| expectation.buffer.0 == index) {
-            expectation.difference(&buffer.name, &memory)?;
-        }
+fn exercise(text: &[u8]) -> Result<(), Error> {
+    let name = FOLDER.path().join("k.ron").display().to_string();
+    let workload = LaunchSettings::default().workload_from_text(&MODULE, &name, &String::from_utf8_lossy(text))?;
+    if workload.buffers().any(|(_, buffer)| buffer.array.bytes() >= MAX_FILLED_BYTES) {
+        return Ok(());
     }
-    Ok(())
+    let fill = |(id, buffer): (_, &gpusim::workload::PlannedBuffer)| Ok((id, buffer.array.to_bytes()?));
+    let memory = workload.buffers().map(fill).collect::<Result<HashMap<_, _>, Error>>()?;
+    workload.unmet_expectations(|id| &memory[&id]).map(drop)
 }
 
 /// A path needs a slash, plain or escaped, to lead out of the folder.
@@ -46,8 +42,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let mut parts = bytes.splitn(2, |&byte| byte == 0);
     let [text, array] = [(); 2].map(|()| parts.next().unwrap_or_default());
     if !may_leave_folder(text) {
-        fs::write(FOLDER.path().join("k.ron"), text).unwrap();
         fs::write(FOLDER.path().join("x.npy"), array).unwrap();
-        let _ = exercise().map_err(|error| error.to_string());
+        let _ = exercise(text).map_err(|error| error.to_string());
     }
 });

@@ -49,19 +49,6 @@ fn every_shipped_file_is_built_in_and_survives_printing() {
 }
 
 #[test]
-fn every_published_table_names_a_built_in_board_and_launches_that_fit_their_kernels() {
-    use crate::published::{TABLE_SUFFIX, Table};
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("traces/published");
-    let paths = crate::recording::files_under(&folder, |path| path.to_string_lossy().ends_with(TABLE_SUFFIX)).unwrap();
-    assert!(!paths.is_empty());
-    for table in paths.iter().map(|path| Table::read(path).unwrap()) {
-        let claim = Config::load(&table.config).unwrap().checked_against();
-        assert_eq!(claim, crate::report::CheckedAgainst::PublishedFigures, "{}", table.config);
-        table.figures.iter().for_each(|figure| _ = table.workload(figure).unwrap());
-    }
-}
-
-#[test]
 fn layers_merge_field_by_field_in_order() {
     let files = [
         ("c++/small.ron", r#"(extends: "parts/base", sms: 4, l1: Some((ways: 2)), dram: ( /* as it is */ ))"#),

@@ -57,12 +57,7 @@ pub fn counted(number: u64, noun: &str) -> String {
 
 /// A number of bytes in powers of 1024, with a decimal unless that is exactly 0.
 pub fn size(bytes: u64) -> String {
-    let Some((unit, name)) =
-        [(1 << 30, "GB"), (1 << 20, "MB"), (1 << 10, "KB")].into_iter().find(|&(unit, _)| bytes >= unit)
-    else {
-        return format!("{bytes} B");
-    };
-    format!("{:.*} {name}", usize::from(!bytes.is_multiple_of(unit)), bytes as f64 / unit as f64)
+    gpusim_arch::rules::Size(bytes).rounded()
 }
 
 /// A time in microseconds, or in milliseconds if it is long.

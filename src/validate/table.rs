@@ -80,3 +80,15 @@ fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<f64, D::Error>
     let value = f64::deserialize(deserializer)?;
     if value.is_normal() && value > 0.0 { Ok(value) } else { Err(D::Error::custom("a bandwidth must be above 0")) }
 }
+
+#[test]
+fn every_published_table_names_a_built_in_board_and_launches_that_fit_their_kernels() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("traces/published");
+    let paths = crate::recording::files_under(&folder, |path| path.to_string_lossy().ends_with(TABLE_SUFFIX)).unwrap();
+    assert!(!paths.is_empty());
+    for table in paths.iter().map(|path| PublishedTable::read(path).unwrap()) {
+        let claim = crate::Config::load(&table.config).unwrap().checked_against();
+        assert_eq!(claim, crate::report::CheckedAgainst::PublishedFigures, "{}", table.config);
+        table.figures.iter().for_each(|figure| _ = table.workload(figure).unwrap());
+    }
+}

@@ -1,8 +1,12 @@
 //! The library as a program of a user's calls it, with no command line.
 
 mod advise;
+mod compare;
 mod guess;
+mod layers;
 mod running;
 mod support;
+mod sweep;
+mod tools;
 mod views;
 mod workloads;

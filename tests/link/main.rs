@@ -93,7 +93,7 @@ fn the_compiler_names_the_part_and_the_line_there() {
 fn a_profile_shows_each_parts_source_or_else_its_ptx() {
     let costliest_lines = |ptx: &Ptx| {
         let report = gather(ptx, 1, |launch| launch.profile(true)).unwrap();
-        costliest(&report.timing.unwrap().profile.unwrap(), &Sources::new(ptx, Path::new("")), 100)
+        costliest(&report, Some(&Sources::of_module(ptx)), 100).unwrap()
     };
     let assert_row = |table: &str, place: String, text: &str| {
         let below = table.lines().skip_while(|row| !row.starts_with(&format!("{place} "))).nth(1);

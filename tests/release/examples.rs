@@ -17,9 +17,11 @@ fn together_they_are_every_file_under_examples() {
     for name in names() {
         folder.ok(&format!("gpusim example {name}"));
     }
-    let (written, sources) = (folder.files(), files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")));
+    let (written, mut sources) = (folder.files(), files_under(&Path::new(env!("CARGO_MANIFEST_DIR")).join("examples")));
+    // Cargo runs the Rust programs.
+    sources.retain(|path, _| path.extension().is_none_or(|extension| extension != "rs"));
     let left_out: Vec<_> = sources.keys().filter(|path| written.get(*path) != sources.get(*path)).collect();
-    assert!(left_out.is_empty(), "frontends/cli/example/catalog.rs lacks {left_out:?}");
+    assert!(left_out.is_empty(), "src/example/catalog.rs lacks {left_out:?}");
     assert_eq!(written.len(), sources.len());
 }
 

@@ -9,14 +9,16 @@ use crate::config::Config;
 use gpusim_ir::LaunchBounds;
 use gpusim_ir::diagnostic::{Code, Diagnostic, Setting};
 
+/// Each with its power of two.
+const UNITS: [(u32, &str); 3] = [(30, "GB"), (20, "MB"), (10, "KB")];
+
 /// A number of bytes, shown in the largest unit that divides it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Size(pub u64);
 
 impl fmt::Display for Size {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let units = [(30, "GB"), (20, "MB"), (10, "KB")];
-        match units.into_iter().find(|&(bits, _)| self.0 != 0 && self.0.trailing_zeros() >= bits) {
+        match UNITS.into_iter().find(|&(bits, _)| self.0 != 0 && self.0.trailing_zeros() >= bits) {
             Some((bits, unit)) => write!(f, "{} {unit}", self.0 >> bits),
             None => write!(f, "{} bytes", self.0),
         }
@@ -24,12 +26,17 @@ impl fmt::Display for Size {
 }
 
 impl Size {
-    /// For amounts of DRAM, whose last bytes do not matter.
+    /// For amounts whose last bytes do not matter: in the largest unit that fits, with a decimal unless that is exactly 0.
     pub fn rounded(self) -> String {
-        match self.0 as f64 / f64::from(1 << 20) {
-            ..1.0 => self.to_string(),
-            megabytes @ ..8192.0 => format!("{megabytes:.0} MB"),
-            megabytes => format!("{:.1} GB", megabytes / 1024.0),
+        match UNITS.into_iter().find(|&(bits, _)| self.0 >> bits > 0) {
+            Some((bits, unit)) => {
+                format!(
+                    "{:.*} {unit}",
+                    usize::from(self.0.trailing_zeros() < bits),
+                    self.0 as f64 / f64::from(1 << bits)
+                )
+            }
+            None => format!("{} B", self.0),
         }
     }
 }

@@ -111,6 +111,4 @@ pub enum Code {
     Sweep,
     /// A cluster's scheduler refused a job, or a job failed.
     Cluster,
-    /// A real GPU, its driver or its profiler refused a call.
-    Hardware,
 }

@@ -35,8 +35,6 @@ settings! {
     Config = "config",
     /// A change to one field of the config.
     Set = "set",
-    /// The module of one side of a comparison.
-    Ptx = "ptx",
     /// Which kernel of the module to launch.
     Kernel = "kernel",
     /// The blocks in the grid.
@@ -69,8 +67,6 @@ settings! {
     Sample = "sample",
     /// Running once first to fill the caches.
     Warm = "warm",
-    /// Looking for races, overruns and uninitialised reads.
-    Check = "check",
     /// Going past faulting accesses.
     KeepGoing = "keep_going",
     /// The limit on a launch's warp instructions.
@@ -81,8 +77,6 @@ settings! {
     Require = "require",
     /// The earlier reports that costs are held to.
     Baseline = "baseline",
-    /// How far a cost may grow.
-    Tolerance = "tolerance",
     /// A buffer to show.
     Print = "print",
     /// The folder that buffers are written to.
@@ -101,16 +95,10 @@ settings! {
     Output = "output",
     /// Replacing files that exist.
     Force = "force",
-    /// A folder that the CUDA compiler searches for headers.
-    IncludeDir = "include_dir",
-    /// A macro for the CUDA compiler.
-    Define = "define",
     /// A flag for the CUDA compiler.
     CompilerFlag = "compiler_flag",
     /// The compilation database.
     CompileCommands = "compile_commands",
-    /// The name of one side of a comparison.
-    Label = "label",
     /// The set of built-in examples to compare on.
     Suite = "suite",
     /// The sweep file.
@@ -123,24 +111,10 @@ settings! {
     Store = "store",
     /// The share of a sweep's points to run.
     Shard = "shard",
-    /// The columns of a sweep's table.
-    Columns = "columns",
     /// The plot to write.
     Plot = "plot",
-    /// The column that is best when least.
-    Minimize = "minimize",
-    /// The column that is best when greatest.
-    Maximize = "maximize",
-    /// Running a sweep on a Slurm cluster.
-    Slurm = "slurm",
     /// The number of a cluster job's tasks.
     Tasks = "tasks",
-    /// The cluster's partition.
-    Partition = "partition",
-    /// The time limit of a cluster job.
-    Time = "time",
-    /// An option for `sbatch`.
-    Sbatch = "sbatch",
     /// The bound on a validation's mean error.
     MaxMeanError = "max_mean_error",
     /// The bound on a validation's median error.
@@ -151,8 +125,6 @@ settings! {
     MinCorrelation = "min_correlation",
     /// The bound on the share of a validation's counters that match.
     MinCounterMatches = "min_counter_matches",
-    /// Counting with the card's profiler.
-    Counters = "counters",
     /// The file that a calibration's measurements are written to.
     SaveMeasurements = "save_measurements",
 }

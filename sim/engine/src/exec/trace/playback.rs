@@ -89,7 +89,7 @@ impl Core {
             Effect::Fenced => StepOutcome::Fenced,
             Effect::Slept { nanoseconds } => StepOutcome::Slept { nanoseconds },
             Effect::Accessed(ref access) => {
-                replay_access(&access, &mut self.lane_access, replayed.local_start);
+                replay_access(access, &mut self.lane_access, replayed.local_start);
                 StepOutcome::Accessed
             }
             Effect::Arrived(arrival) => {
