@@ -8,7 +8,7 @@ use gpusim::Workload;
 use gpusim::diagnostic::Setting;
 use gpusim::files::{Output, Outputs};
 use gpusim::recording::{
-    Agreement, Digest, Fingerprint, LaunchSource, RECORDING_SUFFIX, RECORDING_VERSION, RecordedLaunch, Recording,
+    Digest, DigestMatch, Fingerprint, LaunchSource, RECORDING_SUFFIX, RECORDING_VERSION, RecordedLaunch, Recording,
     Spread, files_under,
 };
 
@@ -222,7 +222,7 @@ fn warnings(workload: &Workload, first: &BTreeMap<String, Digest>, last: &[Vec<u
     let last: HashMap<_, _> = workload.buffers().map(|(id, _)| id).zip(last).collect();
     for (id, buffer) in workload.buffers() {
         let (name, memory, comparison) = (&buffer.name, last[&id], workload.match_rule(id));
-        if let Agreement::Different(_) = first[name].compare(name, buffer.array.element(), memory, comparison) {
+        if let DigestMatch::Different(_) = first[name].compare(name, buffer.array.element(), memory, comparison) {
             warnings.push(format!("`{name}` changes from run to run; a launch file's `compare` can allow for that"));
         }
     }

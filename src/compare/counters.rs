@@ -30,6 +30,7 @@ const HIDDEN: Patterns = &[
     "made_from",
     "notes",
     "warnings",
+    "diagnostics",
     "printed",
     "profile",
     "cycles",

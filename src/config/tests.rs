@@ -196,21 +196,21 @@ fn changes_are_checked_only_at_the_end() {
 #[test]
 fn a_wrong_change_is_explained() {
     for (change, start) in [
-        ("l1.wasy=2", "--set:1:4: in l1: unknown field `wasy`; did you mean `ways`?\n 1 | l1.wasy=2\n   |    ^"),
-        ("l1.ways=0", "--set:1:9: l1.ways is 0, but must be from 1 to 64"),
-        ("l1.ways=many", "--set:1:9: in l1.ways: expected integer"),
-        ("l1.ways=2.5", "--set:1:10: in l1.ways: expected a whole number"),
-        ("sms=-1", "--set:1:6: in sms: "),
-        ("sms=1,version:1", "--set:1:6: "),
-        ("sms.count=1", "--set:1:5: in sms: expected integer"),
-        ("dram.mapping=hashed", "--set:1:14: in dram.mapping: unknown variant `hashed`; did you mean `Hashed`?"),
-        ("sms", "--set:1:1: a change is written as path.to.field=value"),
-        ("l1..ways=1", "--set:1:1: a change is written as"),
-        ("sms=", "--set:1:1: a change is written as"),
+        ("l1.wasy=2", "set:1:4: in l1: unknown field `wasy`; did you mean `ways`?\n 1 | l1.wasy=2\n   |    ^"),
+        ("l1.ways=0", "set:1:9: l1.ways is 0, but must be from 1 to 64"),
+        ("l1.ways=many", "set:1:9: in l1.ways: expected integer"),
+        ("l1.ways=2.5", "set:1:10: in l1.ways: expected a whole number"),
+        ("sms=-1", "set:1:6: in sms: "),
+        ("sms=1,version:1", "set:1:6: "),
+        ("sms.count=1", "set:1:5: in sms: expected integer"),
+        ("dram.mapping=hashed", "set:1:14: in dram.mapping: unknown variant `hashed`; did you mean `Hashed`?"),
+        ("sms", "set:1:1: a change is written as path.to.field=value"),
+        ("l1..ways=1", "set:1:1: a change is written as"),
+        ("sms=", "set:1:1: a change is written as"),
     ] {
         assert_refused(changed("sm_20", &[change]), start);
     }
-    assert_refused(changed("sm_10", &["l1.ways=2"]), "--set:1:4: in l1: the field `bytes_with_shared` is missing");
+    assert_refused(changed("sm_10", &["l1.ways=2"]), "set:1:4: in l1: the field `bytes_with_shared` is missing");
 }
 
 #[test]
@@ -307,7 +307,7 @@ proptest! {
             prop_assert!(message.starts_with("o.ron:"), "{}", message);
         }
         if let Err(message) = changed("sm_20", &[&format!("l1={inserted}"), &format!("board={inserted}")]) {
-            prop_assert!(message.starts_with("--set:"), "{}", message);
+            prop_assert!(message.starts_with("set:"), "{}", message);
         }
     }
 }

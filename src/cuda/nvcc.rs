@@ -42,7 +42,7 @@ pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
 fn plain(flag: String, more: &str) -> io::Result<String> {
     match flag.chars().find(|&c| !(c.is_alphanumeric() || "-_=+.,:/".contains(c) || more.contains(c))) {
         None => Ok(flag),
-        Some(' ') => Err(io::Error::other(format!("`{flag}` is not one flag; give several with --compiler-flags"))),
+        Some(' ') => Err(io::Error::other(format!("`{flag}` is not one flag; give each as a word of its own"))),
         Some(mark) => Err(io::Error::other(format!("nvcc would hand the {mark:?} of `{flag}` to a shell"))),
     }
 }

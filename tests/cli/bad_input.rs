@@ -41,7 +41,7 @@ fn wrong_arguments_are_explained() {
         ("-a zeros:i32:32 -a u64:0 --print 1", "argument 1 is not a buffer"),
         ("-a zeros:i32:32 -a arg0 --print 0:0..33", "elements are 0..32"),
         ("-a zeros:i32:32 -a arg0 --dump kernels.ptx", "--dump takes a folder"),
-        ("-a zeros:i32:1G -a arg0 --config sm_10", "`arg0` needs 4096 MB, but only 768 MB"),
+        ("-a zeros:i32:1G -a arg0 --config sm_10", "`arg0` needs 4 GB, but only 768.0 MB"),
         ("-a zeros:i32:32G -a arg0", "`arg0` needs 128.0 GB"),
         ("-a zeros:i32:32 -a arg0 --carveout 50", "not in percent"),
         ("-a zeros:i32:32 -a arg0 --threads 0", "at least 1"),
@@ -135,6 +135,6 @@ fn an_output_replaces_no_input_and_no_other_output() {
         }
     }
     folder.run("compare saxpy.ron -c sm_20 -c sm_35 --html saxpy.ron").exits(2).says(&["would overwrite saxpy.ron"]);
-    folder.run("run saxpy.ptx --html out --trace ./out").exits(2).says(&["--html would overwrite --trace"]);
+    folder.run("run saxpy.ptx --html out --trace ./out").exits(2).says(&["--trace writes there too"]);
     folder.run("run saxpy.trace").exits(2).says(&["gpusim replay"]);
 }

@@ -137,10 +137,12 @@ fn a_launch_at_the_end_is_for_every_side() {
 }
 
 #[test]
-fn a_launch_at_the_end_among_other_flags_is_refused_with_the_right_order() {
-    for sides in ["--config sm_10 --config sm_20 --max-registers 20", "--config sm_20 --config sm_20 --set sms=2"] {
-        let right = format!("gpusim compare kernels.ptx {COPY} {sides}\n");
-        Folder::new().run(&format!("compare kernels.ptx {sides} {COPY}")).exits(2).says(&[&right]);
+fn a_launch_at_the_end_is_the_last_sides_own_unless_the_sides_are_only_different_gpus() {
+    let folder = Folder::new();
+    folder.ok(&format!("compare kernels.ptx --config sm_20 --config sm_20 --set sms=2 {COPY}"));
+    for sides in ["-c sm_10 -c sm_20 --max-registers 20", "-c sm_10 --max-registers 20 -c sm_20", "-c sm_20 -c sm_20"] {
+        let advice = format!("put them before the first --config: {COPY}\n");
+        folder.run(&format!("compare kernels.ptx {sides} {COPY}")).exits(2).says(&[&advice]);
     }
 }
 

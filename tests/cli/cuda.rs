@@ -136,7 +136,7 @@ fn failures_name_their_cause() {
         .exits(2)
         .says(&["3:1: error: no such name", "could not compile saxpy.cu"]);
     run(&folder, "run absent.cu", &[]).exits(2).says(&["cannot read absent.cu"]);
-    run(&folder, "run saxpy.ptx -D N=1", &[]).exits(2).says(&["-D are for a .cu file"]);
+    run(&folder, "run saxpy.ptx -D N=1", &[]).exits(2).says(&["macros are for a .cu file"]);
     run(&folder, "compare --suite -D N=1 -c sm_20 -c sm_90", &[]).exits(2).says(&["--define N=1 cannot apply"]);
     folder.write("saxpy.ptx", ".version 8.0\n.entry k( {");
     run(&folder, "run saxpy.cu", &[]).exits(2).says(&["the PTX of saxpy.cu:2:"]);

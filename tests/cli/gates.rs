@@ -52,7 +52,7 @@ fn a_condition_that_cannot_be_judged_never_passes() {
         ("registers.spil_store_bytes!=1", "did you mean `registers.spill_store_bytes`?"),
         ("spill_load_bytes==0", "did you mean `registers.spill_load_bytes`?"),
         ("grid_size.3!=0", "no field `grid_size.3`; `grid_size` has 0, 1, 2"),
-        ("cycles!=0 --functional", "--functional run has no field `cycles`"),
+        ("cycles!=0 --functional", "functional run has no field `cycles`"),
         ("bottleneck!=darm", "`bottleneck` is never `darm`"),
         ("occupancy.limiter!=register", "`registers`"),
         ("dram!=0", "`dram` is not a single value"),
@@ -119,7 +119,7 @@ fn a_baseline_of_something_else_is_refused_before_the_run() {
         ("/config", json!("sm_80"), "the config \"sm_80\""),
         ("/version", json!(2), "version 2"),
         ("/cycles", json!("many"), "no count in `cycles`"),
-        ("", json!([]), "not the output of"),
+        ("", json!([]), "not a JSON report of"),
     ] {
         save(&folder, &report, &[(pointer, value)]);
         refuses("", message);

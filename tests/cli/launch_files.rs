@@ -48,7 +48,10 @@ fn outputs_that_differ_are_named_and_still_dumped() {
 #[test]
 fn flags_change_a_single_launch_or_replace_the_file() {
     let folder = Folder::new();
-    folder.run("run saxpy.ptx --grid 1").exits(1).says(&["y[256] is 1.0, but 513.0 was expected", "the flags changed"]);
+    folder
+        .run("run saxpy.ptx --grid 1")
+        .exits(1)
+        .says(&["y[256] is 1.0, but 513.0 was expected", "the launch differs from the one"]);
     folder.run("run transpose.ptx --grid 1").exits(2).says(&["several launches"]);
     folder.ok("run transpose.ptx --kernel naive --functional").shows(&["Guessed"]);
 }

@@ -47,7 +47,7 @@ fn a_page_may_go_into_the_folder_that_the_dump_makes() {
     let folder = Folder::new();
     folder.ok(&format!("{SAXPY} --dump out/deep --html out/deep/page.html"));
     assert_eq!(names(&folder, "out/deep"), ["arg2.npy", "arg3.npy", "page.html"]);
-    folder.run(&format!("{SAXPY} --dump out --html out/arg2.npy")).exits(2).says(&["--html would overwrite --dump"]);
+    folder.run(&format!("{SAXPY} --dump out --html out/arg2.npy")).exits(2).says(&["--dump writes there too"]);
 }
 
 #[cfg(target_os = "linux")]

@@ -35,7 +35,12 @@ fn inspect_splits_the_depot_and_says_why_each_part_is_local() {
         {"name": "__local_depot0+80", "scope": "thread", "bytes": 16, "home": "local", "why_local": why("rest_of_frame", 7)},
         {"name": "tile", "scope": "block", "bytes": 128, "home": "shared"},
     ]);
-    assert_eq!(inspect("")["placeables"], expected);
+    let mut found = inspect("")["placeables"].take();
+    let reasons =
+        found.as_array_mut().unwrap().iter_mut().flat_map(|variable| variable.as_object_mut().unwrap().values_mut());
+    let texts = Vec::from_iter(reasons.filter_map(|reason| reason.as_object_mut()?.remove("text")));
+    assert_eq!(found, expected);
+    assert_eq!(texts[0], "a dynamic index at PTX line 7");
 
     let moved = inspect("--config sm_10+block_memory --block 64 --place tile=block --place __local_depot0+80=register");
     let homes: Vec<&Value> = moved["placeables"].as_array().unwrap().iter().map(|each| &each["home"]).collect();
@@ -98,5 +103,5 @@ fn a_forgotten_size_and_idle_block_memory_are_pointed_out() {
     let command =
         "compare k.ptx --grid 1 --block 1 --config sm_10+dynamic_local --config sm_20+dynamic_local+block_memory";
     folder.ok(command).says(&["no --local was given", "nothing is in block memory"]);
-    folder.ok(&format!("{command} --local 8")).shows(&["every side runs it: --local 8"]);
+    assert!(!folder.ok(&command.replace("--grid", "--local 8 --grid")).stderr.contains("--local"));
 }

@@ -14,7 +14,7 @@ fn counters(mut reports: Value) -> Value {
     reports
         .as_object_mut()
         .unwrap()
-        .retain(|name, _| !["notes", "warnings", "printed", "made_from"].contains(&name.as_str()));
+        .retain(|name, _| !["notes", "warnings", "diagnostics", "printed", "made_from"].contains(&name.as_str()));
     reports
 }
 

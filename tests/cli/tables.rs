@@ -28,7 +28,7 @@ fn a_table_is_compared_by_error_and_by_order() {
     let error = |index: usize| json["tables"][0]["figures"][index]["error_percent"].as_f64().unwrap();
     assert!(error(0).abs() < 2.0 && (error(1) - 25.0).abs() < 2.5, "{json}");
     folder.ok("validate . --max-mean-error 15").shows(&["run 1", "over 25%: 1, with 1 in the published order"]);
-    folder.run("validate . --max-mean-error 10").exits(1).says(&["--max-mean-error 10 is missed"]);
+    folder.run("validate . --max-mean-error 10").exits(1).says(&["--max-mean-error 10: the bound is missed"]);
 
     folder.write("a.table.ron", table(&[(10.0, BYTES), (13.0, BYTES / 2), (12.0, BYTES / 2)]));
     folder.run("validate .").exits(1).says(&["a: run 1 should beat run 0"]).shows(&["over 25%: 1, with 0 in"]);

@@ -122,7 +122,7 @@ fn a_baseline_of_other_settings_or_inputs_is_refused() {
     let same = copy(256, 0, 256);
     for (saved, cause) in [
         (format!("{same} --set dram.latency_cycles=3000"), "dram.latency_cycles was 3000"),
-        (format!("{same} --warm"), "--warm was given"),
+        (format!("{same} --warm"), "give --warm to both"),
         (copy(256, 0, 200), "argument 3 was i32:200, and is now i32:256"),
         (copy(512, 0, 256), "argument 0 was ramp:f32:512"),
         ("-k copy --grid 1 --block 256".into(), "argument 0 was"),

@@ -50,7 +50,10 @@ fn the_library_hides_nothing_prints_nothing_and_leaves_the_process_alone() {
         "global_allocator",
         "current_exe",
     ];
-    assert_none_has(&code(&LIBRARY), &words);
+    let mut lines = code(&LIBRARY);
+    // A caller may name a standard stream as an output.
+    lines.retain(|(path, _)| !path.ends_with("files/destination.rs"));
+    assert_none_has(&lines, &words);
 }
 
 #[test]
@@ -58,7 +61,8 @@ fn the_library_names_no_flag_of_the_command() {
     let flags =
         gpusim::diagnostic::Setting::EVERY.iter().map(|setting| format!("--{}", setting.name().replace('_', "-")));
     let (flags, mut lines) = (Vec::from_iter(flags), code(&LIBRARY));
-    // These run other programs, which have flags of the same names.
-    lines.retain(|(path, _)| !path.starts_with("src/sweep/slurm") && !path.ends_with("nvcc_options.rs"));
+    // These run other programs, which have flags of the same names, or suggest a whole command for an example.
+    let exempt = ["src/sweep/slurm", "src/cuda/nvcc_options.rs", "src/cuda/compiler.rs", "src/example/catalog.rs"];
+    lines.retain(|(path, _)| !exempt.iter().any(|start| path.starts_with(start)));
     assert_none_has(&lines, &Vec::from_iter(flags.iter().map(String::as_str)));
 }

@@ -57,7 +57,7 @@ fn a_full_chip_of_endless_warps_is_stopped_long_before_each_has_reached_the_limi
         for (blocks, threads) in [(1, 32), (BLOCKS, THREADS)] {
             let (message, executed) = stop(body, limited(line(blocks, threads), false), u32::MAX);
             assert!(
-                message.contains("--max-instructions") && message.contains(&format!("0 of {blocks} blocks")),
+                message.contains("max_instructions=N") && message.contains(&format!("0 of {blocks} blocks")),
                 "{message}"
             );
             assert!(executed < 20 * LIMIT, "{message}");

@@ -33,7 +33,7 @@ fn mistakes_are_refused_before_any_point_runs() {
         ("tiny.ron --vary block=32,64 --set sms=x", "invalid: --set:1:5"),
         ("absent.ron", "cannot read absent.ron"),
         ("absent.cu", "cannot read absent.cu"),
-        ("tiny.ron -D N=1", "-I and -D are for a .cu file"),
+        ("tiny.ron -D N=1", "macros are for a .cu file"),
         ("-", "save the PTX to a file"),
         ("tiny.ron -o tiny.ron", "--output takes a .csv or .jsonl file"),
         ("tiny.ron -o absent/t.csv", "cannot write absent/t.csv"),

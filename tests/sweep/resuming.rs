@@ -108,12 +108,13 @@ fn an_input_that_changes_under_a_sweep_stops_it() {
 
 #[test]
 #[cfg(target_os = "linux")]
-fn another_build_of_the_simulator_shares_no_results() {
+fn results_are_shared_by_any_program_with_the_same_simulator_and_by_no_other() {
     let folder = folder();
     folder.ok("sweep tiny.ron -c sm_10");
-    // A shell writes the copy: a file that this process had open could be busy in another test's child.
-    let script = r#"cp "$0" copy && ./copy sweep tiny.ron -c sm_10 && echo >>copy && ./copy sweep tiny.ron -c sm_10"#;
-    let run =
-        Run::of(Command::new("sh").args(["-c", script, env!("CARGO_BIN_EXE_gpusim")]).current_dir(folder.path("")));
+    // A shell writes the copies: a file that this process had open could be busy in another test's child.
+    let script = r#"cp "$0" copy && echo >>copy && ./copy sweep tiny.ron -c sm_10 &&
+        LC_ALL=C sed -i "s/$1/00000000000000000000000000000000/" copy && ./copy sweep tiny.ron -c sm_10"#;
+    let arguments = ["-c", script, env!("CARGO_BIN_EXE_gpusim"), env!("GPUSIM_SOURCE_HASH")];
+    let run = Run::of(Command::new("sh").args(arguments).current_dir(folder.path("")));
     run.exits(0).says(&["1 stored, 0 to simulate\n1 point: 0 stored, 1 to simulate"]);
 }

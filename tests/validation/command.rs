@@ -82,7 +82,8 @@ fn thresholds_set_the_exit_code() {
     let case = Case::new();
     case.validate("--max-mean-error 25").ends(0, &[]);
     for flag in ["--max-mean-error 25", "--max-median-error 25", "--max-worst-error 25"] {
-        case.validate(&format!("{flag} --set launch.fixed_cycles=50000")).ends(1, &[&format!("{flag} is missed")]);
+        case.validate(&format!("{flag} --set launch.fixed_cycles=50000"))
+            .ends(1, &[&format!("{flag}: the bound is missed")]);
     }
     case.validate("--min-counter-matches 100 --set limits.blocks_per_sm=3").ends(1, &["out of tolerance"]);
     case.validate("--min-correlation 0.5").ends(1, &["too few"]);

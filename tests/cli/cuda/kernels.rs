@@ -25,7 +25,7 @@ fn a_template_is_instantiated_wherever_a_kernel_is_named() {
         assert!(noted(&folder, "files").contains("\n&fill<TILE>\n"), "{line}");
     }
     let run = run(&with_compilers(&["nvcc"]), "inspect instances.cuh -k fill", &[]);
-    run.exits(2).says(&["`fill` is a template", "-k 'fill<ARGUMENTS>'"]);
+    run.exits(2).says(&["`fill` is a template", "--kernel 'fill<ARGUMENTS>'"]);
 }
 
 /// The PTX as nvcc would give it for a source that launches the instance.

@@ -79,7 +79,7 @@ fn dynamic_shared_memory_moves_to_block_memory_up_to_the_window() {
     let ran = run(moved("sm_10+block_memory"), line(4, 64).shared_bytes(96 << 10));
     assert_eq!((ran.sums, ran.timing.shared.load.requests), (table_sums(256, 384), 0));
     refused(moved("sm_10+block_memory"), line(4, 64).shared_bytes(2 << 20), &["2 MB of block memory", "1 MB"]);
-    refused(moved("sm_10"), line(4, 64), &["`table` is in block memory", "--config sm_10+block_memory"]);
+    refused(moved("sm_10"), line(4, 64), &["`table` is in block memory", "config=sm_10+block_memory"]);
 }
 
 #[test]
@@ -87,7 +87,11 @@ fn the_extern_area_needs_the_overlay_its_size_and_dram() {
     let ptx = table(".extern .block .b8 table[];", "block", 4);
     let launch = |bytes| line(4, 64).block_memory_bytes(bytes);
     assert_eq!(run(gpu("sm_90+block_memory", &[], &ptx), launch(1024)).sums, table_sums(256, 4));
-    refused(gpu("sm_90+block_memory", &[], &ptx), launch(1020), &["out-of-bounds block store", "--block-memory"]);
+    refused(
+        gpu("sm_90+block_memory", &[], &ptx),
+        launch(1020),
+        &["out-of-bounds block store", "(dynamic block memory)"],
+    );
     refused(gpu("sm_90", &[], &kernel("", "")), launch(4), &["sm_90+block_memory"]);
     refused(gpu("sm_10+block_memory", &["dram.capacity_bytes=8388608"], &ptx), launch(1 << 20), &["128 slots", "DRAM"]);
     refused(gpu("sm_10+block_memory", &[], &ptx), launch(u64::MAX), &["the window"]);

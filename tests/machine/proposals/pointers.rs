@@ -21,7 +21,7 @@ fn a_stored_pointer_keeps_its_space_at_the_cost_of_one_stage() {
     refused(
         gpu("sm_10", &[], &ptx),
         line(1, 1),
-        &["a shared address reached a global load", &format!("--assume-space {at}=shared")],
+        &["a shared address reached a global load", &format!("assume_space={at}=shared")],
     );
     let told = run(gpu("sm_10", &[], &ptx).with(CompileOptions::default().assume_space(at, Space::Shared)), line(1, 1));
     assert_eq!(told.sums, [300]);

@@ -62,7 +62,7 @@ fn scratch_that_is_sized_at_launch_is_interleaved() {
     refused(
         gpu("sm_10+dynamic_local", &[], &ptx),
         line(1, 1).local_bytes(124),
-        &["out-of-bounds local store", "--local"],
+        &["out-of-bounds local store", "(dynamic local memory)"],
     );
     refused(gpu("sm_10+dynamic_local", &[], &ptx), line(1, 1).local_bytes(32 << 10), &["32 KB of local", "16 KB"]);
     refused(gpu("sm_10", &[], &ptx), line(1, 1), &["sm_10+dynamic_local"]);

@@ -53,7 +53,9 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
 fn compare_launch(flags: &Flags, mut division: Division, options: &RunOptions) -> Result<(), Failure> {
     let shared_launch = division.share_trailing_launch();
     let inputs = division.sides()?;
-    let sides = compare::read_sides(flags.file.as_deref(), &inputs, options)?;
+    let sides = compare::read_sides(flags.file.as_deref(), &inputs, options).map_err(|error| {
+        Failure::BadInput([error.diagnostic()].into_iter().chain(division.launch_left_to_the_last_side()).collect())
+    })?;
     let sources = options.profile.then(|| Sources::of_modules(sides.iter().flat_map(|side| side.workload.modules())));
     output::warnings(sources.iter().flat_map(Sources::warnings));
     let named = inputs.iter().flat_map(|input| &input.file).chain(&flags.file);

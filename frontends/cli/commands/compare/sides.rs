@@ -60,6 +60,16 @@ impl Division {
         Some(Code::NotComparable.note(note))
     }
 
+    /// For when the sides cannot be read: a note if only the last has a launch, which may have been meant for all.
+    pub fn launch_left_to_the_last_side(&self) -> Option<Diagnostic> {
+        let (last, earlier) = self.sides.split_last()?;
+        let launch = spell(last.iter().filter(|word| is_in(&LAUNCH, word)));
+        let others_have_one = earlier.iter().flatten().chain(&self.common).any(|word| is_in(&LAUNCH, word));
+        let note =
+            format!("these are the last side's own; for every side, put them before the first --config: {launch}");
+        (!launch.is_empty() && !others_have_one).then(|| Code::MissingSetting.note(note))
+    }
+
     pub fn sides(&self) -> Result<Vec<SideInput>, Diagnostic> {
         (1..).zip(&self.sides).map(|(number, own)| self.side(number, own)).collect()
     }

@@ -21,7 +21,7 @@ impl Job<'_> {
             failures.extend(outcome.err().map(|failure| (name, failure)));
         }
         if !reports.is_empty() {
-            views.write(&outputs, &reports, self.sources.as_ref())?;
+            views.write(&outputs, &mut reports, self.sources.as_ref())?;
             outputs.publish()?;
         }
         if self.flags.json {

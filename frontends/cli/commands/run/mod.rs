@@ -100,11 +100,11 @@ impl Job<'_> {
         if let Some(writer) = &mut trace {
             simulation.record_trace(writer)?;
         }
-        let run = self.launch_all(simulation, &workload)?;
+        let mut run = self.launch_all(simulation, &workload)?;
 
         trace.map_or(Ok(()), |trace| trace.finish(&outputs))?;
         dump.map_or(Ok(()), |dump| dump.write(&outputs, &run, options.threads))?;
-        views.write(&outputs, &run.reports, self.sources.as_ref())?;
+        views.write(&outputs, &mut run.reports, self.sources.as_ref())?;
         outputs.publish()?;
         match &run.reports[..] {
             _ if !flags.json => {}

@@ -55,7 +55,8 @@ impl ViewFlags {
 }
 
 impl ViewFiles {
-    pub fn write(&self, outputs: &Outputs, reports: &[Report], sources: Option<&Sources>) -> Result<(), Failure> {
+    /// Takes the timelines out of the reports, whose JSON they would swamp.
+    pub fn write(&self, outputs: &Outputs, reports: &mut [Report], sources: Option<&Sources>) -> Result<(), Failure> {
         if let Some(file) = &self.html {
             outputs.write_text(file, &html::page(reports, sources))?;
         }
@@ -64,6 +65,8 @@ impl ViewFiles {
             output::warnings(&timeline.warnings);
             outputs.write_text(file, &timeline.json)?;
         }
+        let profiles = reports.iter_mut().filter_map(|report| report.timing.as_mut()?.profile.as_mut());
+        profiles.for_each(|profile| profile.views.timelines.clear());
         Ok(())
     }
 }

@@ -141,7 +141,7 @@ fn every_limit_is_named() {
         ("sm_20", |c| c.launch.carveout_bytes = Some(65536), "is 64 KB, but an SM on sm_20 has at most 48 KB"),
         ("sm_90", |c| c.launch.carveout_bytes = Some(0), "fits 4"),
         ("sm_10", |c| c.local = 20 << 10, "20 KB of local memory, but sm_10 allows at most 16 KB"),
-        ("sm_20", |c| c.local = 64 << 10, "64 KB × 1536 threads × 15 SMs = 1440 MB, but only 1024 MB of its 1536 MB"),
+        ("sm_20", |c| c.local = 64 << 10, "64 KB × 1536 threads × 15 SMs = 1.4 GB, but only 1 GB of its 1.5 GB"),
     ];
     for (name, change, expected) in cases {
         let message = refusal(name, change);
