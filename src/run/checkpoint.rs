@@ -72,7 +72,6 @@ impl<'a> Checkpoint<'a> {
             RunOptions { profile: false, timeline_sms: Vec::new(), check: false, threads, ..self.options.clone() };
         options.progress.check()?;
         let changes_warm_up = options.warm && (edit.config.is_some() || edit.ptx.is_some() || edit.launch.is_some());
-        let changes_warm_up = changes_warm_up && std::env::var_os("TEMP_NO_REWARM").is_none();
         let loses_l2 = edit.config.as_ref().is_some_and(|config| self.snapshot.loses_l2_on(config));
         if changes_warm_up || loses_l2 { self.run_from_start(edit, &options) } else { self.run_alone(edit, &options) }
     }
