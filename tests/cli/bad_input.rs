@@ -42,7 +42,7 @@ fn wrong_arguments_are_explained() {
         ("-a zeros:i32:32 -a arg0 --print 0:0..33", "elements are 0..32"),
         ("-a zeros:i32:32 -a arg0 --dump kernels.ptx", "--dump takes a folder"),
         ("-a zeros:i32:1G -a arg0 --config sm_10", "`arg0` needs 4 GB, but only 768.0 MB"),
-        ("-a zeros:i32:32G -a arg0", "`arg0` needs 128.0 GB"),
+        ("-a zeros:i32:32G -a arg0", "`arg0` needs 128 GB"),
         ("-a zeros:i32:32 -a arg0 --carveout 50", "not in percent"),
         ("-a zeros:i32:32 -a arg0 --threads 0", "at least 1"),
     ] {

@@ -127,7 +127,7 @@ fn a_baseline_of_something_else_is_refused_before_the_run() {
     save(&folder, &report, &[]);
     refuses("--functional", "of a timed run");
     save(&folder, &folder.json(&format!("{SAXPY} --functional")), &[]);
-    refuses("", "of a --functional run");
+    refuses("", "of a functional run");
     for text in [String::new(), "[".repeat(100_000)] {
         folder.write("old.json", text);
         refuses("", "not JSON");
