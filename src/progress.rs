@@ -21,6 +21,17 @@ pub struct Progress {
     listener: Option<Arc<Listener>>,
 }
 
+/// A folder from [`Progress::temporary_folder`].
+#[derive(Clone, Debug)]
+pub struct TemporaryFolder(Arc<TempDir>);
+
+impl TemporaryFolder {
+    /// Where it is.
+    pub fn path(&self) -> &Path {
+        self.0.path()
+    }
+}
+
 type Listener = dyn Fn(&Diagnostic) + Send + Sync;
 
 #[derive(Default)]
@@ -74,6 +85,11 @@ impl Progress {
         Progress { state: Arc::default(), listener: Some(Arc::new(listener)) }
     }
 
+    /// Lets later calls run again after [`Progress::cancel`].
+    pub fn resume(&self) {
+        self.state().is_cancelled = false;
+    }
+
     /// How far the work has got.
     pub fn status(&self) -> Status {
         let state = self.state();
@@ -113,11 +129,14 @@ impl Progress {
         state.folders.iter().filter_map(Weak::upgrade).for_each(|folder| drop(std::fs::remove_dir_all(folder.path())));
     }
 
-    /// A new folder with an absolute path.
-    pub(crate) fn temporary_folder(&self) -> io::Result<Arc<TempDir>> {
-        let folder = Arc::new(tempfile::tempdir_in(std::path::absolute(std::env::temp_dir())?)?);
+    /// A new folder with an absolute path, which only the user can read. It is removed when the last clone is dropped.
+    pub fn temporary_folder(&self) -> io::Result<TemporaryFolder> {
+        let mut builder = tempfile::Builder::new();
+        #[cfg(unix)]
+        builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
+        let folder = Arc::new(builder.tempdir_in(std::path::absolute(std::env::temp_dir())?)?);
         keep_weakly(&mut self.state().folders, &folder);
-        Ok(folder)
+        Ok(TemporaryFolder(folder))
     }
 
     /// Fails if the work has been cancelled.

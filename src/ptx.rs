@@ -65,11 +65,17 @@ impl Ptx {
     /// Reads and parses a file. Parameters get their names from the source files that its line info names.
     pub fn read(path: impl AsRef<Path>) -> Result<Self, Error> {
         let path = path.as_ref();
-        let mut ptx = Ptx::parse(&path.display().to_string(), read_file(path, FILE_BYTES)?)?;
+        Ptx::parse_embedded(&path.display().to_string(), read_file(path, FILE_BYTES)?, path)
+    }
+
+    /// Parses text that was found inside a file, such as a program. Errors call it `name`, and source files that are
+    /// newer than that file are taken to have changed.
+    pub fn parse_embedded(name: &str, text: impl Into<Vec<u8>>, file: &Path) -> Result<Self, Error> {
+        let mut ptx = Ptx::parse(name, text)?;
         let outline = Arc::make_mut(&mut ptx.outline);
-        outline.files.push(path.into());
-        outline.written = path.metadata().and_then(|found| found.modified()).ok();
-        Ok(ptx.with_parameter_names(path))
+        outline.files.push(file.into());
+        outline.written = file.metadata().and_then(|found| found.modified()).ok();
+        Ok(ptx.with_parameter_names(file))
     }
 
     /// The module as a compiler's output, made from these files.
@@ -166,6 +172,11 @@ impl Ptx {
     /// The width of the module's addresses: 32 or 64.
     pub fn address_bits(&self) -> u32 {
         self.ir.address_bits
+    }
+
+    /// The compute capability of its `.target`: 90 for `sm_90a`.
+    pub fn target(&self) -> Option<u32> {
+        self.ir.target.as_ref()?.trim_matches(|c: char| !c.is_ascii_digit()).parse().ok()
     }
 
     /// The PTX name and the bytes of each `.global` and `.const` variable.

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::Error;
 use crate::diagnostic::{Code, Diagnostic, Place};
+use crate::program::ProgramReport;
 use crate::report::{REPORT_VERSION, Report, Timing};
 use crate::text::{decode_text, read_file};
 
@@ -28,6 +29,26 @@ pub fn read_reports(path: impl AsRef<Path>) -> Result<Vec<Report>, Error> {
     values.iter().zip(1..).map(report).collect()
 }
 
+/// Reads the report of a whole program. It returns `None` for a file of any other kind.
+pub fn read_program_report(path: impl AsRef<Path>) -> Result<Option<ProgramReport>, Error> {
+    let refusal = |problem| Error::from(Code::WrongKindOfFile.error(problem).at(Place::file(path.as_ref())));
+    parse_program(&read(path.as_ref())?).transpose().map_err(refusal)
+}
+
+/// `None` unless the text is meant as a program's report.
+pub(crate) fn parse_program(text: &str) -> Option<Result<ProgramReport, String>> {
+    let program = serde_json::from_str::<Value>(text).ok().filter(|found| found["command"].is_array())?;
+    Some(match program["version"].as_u64().filter(|&version| version > REPORT_VERSION.into()) {
+        Some(version) => Err(too_new(version)),
+        None => ProgramReport::deserialize(program)
+            .map_err(|error| format!("the program's report is malformed: {:.200}", error.to_string())),
+    })
+}
+
+fn too_new(version: u64) -> String {
+    format!("its format is version {version}, and this gpusim reads up to {REPORT_VERSION}; update it")
+}
+
 /// The text of a file of reports.
 pub(crate) fn read(path: &Path) -> Result<String, Error> {
     Ok(decode_text(&read_file(path, MAX_BYTES)?))
@@ -37,6 +58,15 @@ pub(crate) fn read(path: &Path) -> Result<String, Error> {
 pub(crate) fn parse(text: &str, code: Code) -> Result<Vec<Value>, Diagnostic> {
     let reports = match serde_json::from_str(text) {
         Ok(Value::Array(reports)) if !reports.is_empty() => reports,
+        // A program's report stands for those of its chosen launches.
+        Ok(mut program) if program["launches"].is_array() && program["command"].is_array() => {
+            let Value::Array(mut launches) = program["launches"].take() else { unreachable!("it is an array") };
+            launches.retain(|launch| launch["chosen"] == true);
+            if launches.is_empty() {
+                return Err(code.error("it is the report of a program that had no launch to report"));
+            }
+            launches
+        }
         Ok(report) => vec![report],
         Err(error) => return Err(not_a_report(code, &format!("it is not JSON: {error}"))),
     };
@@ -44,9 +74,7 @@ pub(crate) fn parse(text: &str, code: Code) -> Result<Vec<Value>, Diagnostic> {
         let version = report["version"].as_u64();
         let version = version.ok_or_else(|| not_a_report(code, "it has no whole number in `version`"))?;
         if version > REPORT_VERSION.into() {
-            return Err(code.error(format!(
-                "its format is version {version}, and this gpusim reads up to {REPORT_VERSION}; update it"
-            )));
+            return Err(code.error(too_new(version)));
         }
         if let Some(name) = ["kernel", "config"].into_iter().find(|&name| !report[name].is_string()) {
             return Err(not_a_report(code, &format!("it names no `{name}`")));

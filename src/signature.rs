@@ -69,6 +69,16 @@ impl Signature {
         self.parameters.iter().map(describe).collect()
     }
 
+    /// The bytes that each parameter takes when all are packed one after another, each with its alignment.
+    pub fn parameter_ranges(&self) -> Vec<std::ops::Range<usize>> {
+        let place = |end: &mut usize, parameter: &ir::Variable| {
+            let start = end.next_multiple_of(parameter.align as usize);
+            *end = start + parameter.bytes as usize;
+            Some(start..*end)
+        };
+        self.parameters.iter().scan(0, place).collect()
+    }
+
     pub(crate) fn id(&self) -> ir::FunctionId {
         self.id
     }

@@ -6,6 +6,7 @@ mod figures;
 mod layer;
 mod lineage;
 mod merge;
+mod properties;
 mod resolve;
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ use std::path::{Path, PathBuf};
 use gpusim_arch::config as machine;
 
 use self::figures::Figures;
+pub use self::properties::Properties;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ron_file::ron_options;
 

@@ -4,6 +4,7 @@ mod build;
 mod clang;
 mod compiler;
 mod database;
+mod embedded;
 mod job;
 mod nvcc;
 mod nvcc_options;

@@ -43,6 +43,17 @@ impl Device {
         Ok(Buffer { device: self.id, address, bytes })
     }
 
+    /// Keeps later allocations and variables within a range of addresses, so that they can be told from a host's
+    /// pointers. Returns whether the chip has those addresses; if not, nothing changes.
+    pub fn allocate_within(&mut self, range: std::ops::Range<u64>) -> bool {
+        self.machine.allocate_within(range)
+    }
+
+    /// Gives the allocation or mapping that starts here another name, and returns its old one. A variable keeps its own.
+    pub(crate) fn rename(&mut self, address: u64, name: String) -> Option<String> {
+        self.machine.rename(address, name)
+    }
+
     /// Frees an allocation; a later access to it is a fault.
     pub fn free(&mut self, buffer: Buffer) -> Result<(), Error> {
         self.check_owns("buffer", buffer.device)?;

@@ -1,5 +1,6 @@
 //! A simulated GPU: its memory, its modules and their launches.
 
+mod attributes;
 mod mapping;
 mod memory;
 mod module;
@@ -11,6 +12,7 @@ use gpusim_engine::machine::{LaunchError, Machine, MemoryError};
 use gpusim_engine::options::RunOptions;
 use gpusim_ir::diagnostic::Code;
 
+pub use self::attributes::KernelAttributes;
 pub use self::memory::Buffer;
 pub use self::module::{Kernel, Module};
 pub use self::snapshot::Snapshot;
@@ -43,9 +45,7 @@ impl Device {
     /// How many of the launch's blocks the chip holds at once: the bound of `%blockslot`, by which to size a pool. The
     /// launch needs no arguments yet.
     pub fn block_slots(&self, kernel: &Kernel, launch: &Launch) -> Result<u32, Error> {
-        self.check_can_run(kernel)?;
-        let resources = self.machine.resources(&kernel.program, &launch.shape);
-        Ok(resources.map_err(|limit| limit.diagnostic())?.occupancy.blocks_per_sm * self.machine.config().sms)
+        Ok(self.check_launch(kernel, &launch.shape)?.blocks_per_sm * self.machine.config().sms)
     }
 
     /// Runs the kernel to its end.

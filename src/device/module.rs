@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gpusim_compiler::{Program, compile};
 use gpusim_ir::diagnostic::{Code, Diagnostic};
-use gpusim_ir::{LoadedModule, Space};
+use gpusim_ir::{LoadedModule, ModuleLayout, Space};
 
 use super::memory_error;
 use super::{Buffer, Device, DeviceId};
@@ -31,7 +31,13 @@ pub struct Kernel {
 impl Device {
     /// Places the module's `.global` and `.const` variables and gives them their initial values.
     pub fn load(&mut self, ptx: Ptx) -> Result<Module, Error> {
-        Ok(Module { device: self.id, loaded: self.machine.load(ptx.ir).map_err(memory_error)?, outline: ptx.outline })
+        self.load_at(ptx, &ModuleLayout::default())
+    }
+
+    /// The same, with variables or functions at given addresses, so that pointers which were made elsewhere stay true.
+    pub fn load_at(&mut self, ptx: Ptx, layout: &ModuleLayout) -> Result<Module, Error> {
+        let loaded = self.machine.load(ptx.ir, layout).map_err(memory_error)?;
+        Ok(Module { device: self.id, loaded, outline: ptx.outline })
     }
 
     /// Frees the module's variables and its share of constant memory. Its kernels are refused from then on.
@@ -87,6 +93,20 @@ impl Device {
 }
 
 impl Module {
+    /// What it was loaded from.
+    pub fn ptx(&self) -> Ptx {
+        Ptx { ir: self.loaded.shared_ir().clone(), outline: self.outline.clone() }
+    }
+
+    /// Where its variables and functions lie.
+    pub fn layout(&self) -> ModuleLayout {
+        let (addresses, mut layout) = (self.loaded.addresses(), ModuleLayout::default());
+        let placed = self.loaded.ir().variables.iter().zip(&addresses.variables);
+        layout.variables = placed.filter_map(|(variable, &address)| Some((variable.name.clone(), address?))).collect();
+        layout.first_function = Some(addresses.first_function);
+        layout
+    }
+
     /// The memory of a `.global` or `.const` variable, by the name that the PTX gives it.
     pub fn variable(&self, name: &str) -> Option<Buffer> {
         self.loaded.variable(name).map(|(address, bytes)| Buffer { device: self.device, address, bytes })
@@ -110,7 +130,7 @@ impl Module {
         Ok(Module { device: self.device, loaded, outline: edited.outline })
     }
 
-    pub(super) fn outline(&self) -> &Outline {
+    pub(crate) fn outline(&self) -> &Outline {
         &self.outline
     }
 
@@ -132,6 +152,16 @@ impl Kernel {
         unmet.map_or(Ok(()), |(kernel, error)| {
             Err(kernel.module.outline.error_at(error.line, (*error.diagnostic).clone()))
         })
+    }
+
+    /// Its name and parameters.
+    pub fn signature(&self) -> &Signature {
+        &self.signature
+    }
+
+    /// The module that it was compiled from.
+    pub fn module(&self) -> &Module {
+        &self.module
     }
 
     /// What the compiler warns of. Every report of the kernel has these too.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use crate::diagnostic::{Code, Diagnostic, Place, Setting};
-use crate::{Error, Report, Workload, saved};
+use crate::{Error, Report, Unfit, Workload, saved};
 use serde_json::Value;
 
 use super::{comparable, fields};
@@ -31,6 +31,8 @@ pub struct Baseline {
     /// What messages call it.
     name: String,
     reports: Vec<Value>,
+    /// Why the program that it is the report of bears no verdict.
+    unfit: Option<Unfit>,
 }
 
 #[derive(Default)]
@@ -47,17 +49,23 @@ impl Baseline {
         let text = saved::read(path.as_ref()).map_err(|error| error.diagnostic().at(place.clone()))?;
         let reports = saved::parse(&text, Code::Baseline).map_err(|problem| problem.at(place.clone()))?;
         reports.iter().try_for_each(check_counts).map_err(|problem| problem.at(place))?;
-        Ok(Baseline { name, reports })
+        let unfit = saved::parse_program(&text).and_then(Result::ok).and_then(|program| program.unfit());
+        Ok(Baseline { name, reports, unfit })
     }
 
     /// The reports of a run that is still at hand. Messages call the baseline `name`.
     pub fn of(name: &str, reports: &[Report]) -> Self {
         let json = |report| serde_json::to_value(report).expect("a report holds only what JSON can write");
-        Baseline { name: name.into(), reports: reports.iter().map(json).collect() }
+        Baseline { name: name.into(), reports: reports.iter().map(json).collect(), unfit: None }
     }
 
     pub(super) fn place(&self) -> Place {
         Place::setting(Setting::Baseline, &self.name)
+    }
+
+    /// Refuses the report of a program that failed, whose launches alone do not show that.
+    pub(super) fn check_source(&self) -> Result<(), Diagnostic> {
+        self.unfit.map_or(Ok(()), |unfit| Err(Code::NotComparable.error(format!("in it, {unfit}"))))
     }
 
     pub(super) fn reports(&self) -> &[Value] {
@@ -70,7 +78,7 @@ impl Baseline {
         let first = self.reports.iter().position(|report| comparable::kernel(report) == kernel);
         let absent = || Code::NotComparable.error(format!("it has no launch of `{kernel}`")).at(self.place());
         let reports = self.reports[first.ok_or_else(absent)?..].iter().take(workload.launches().len());
-        Ok(Baseline { name: self.name.clone(), reports: reports.cloned().collect() })
+        Ok(Baseline { name: self.name.clone(), reports: reports.cloned().collect(), unfit: self.unfit })
     }
 
     pub(super) fn changes(&self, launch: usize, report: &Value, tolerance_percent: f64) -> Changes {

@@ -13,7 +13,6 @@ use crate::guess::Guess;
 use crate::report::{CheckedAgainst, Compiler, Provenance, Report};
 use crate::run::extent::Extent;
 use crate::signature::demangle;
-use crate::workload::PlannedLaunch;
 use crate::{Simulation, Unfit};
 
 /// Demangled, as nvcc mangles an anonymous namespace differently each time.
@@ -25,16 +24,55 @@ fn refusal(problem: impl std::fmt::Display) -> Diagnostic {
     Code::NotComparable.error(problem)
 }
 
+/// What is known of one of this run's launches, before or after it has run.
+struct Ours<'a> {
+    kernel: &'a str,
+    config: &'a str,
+    is_timed: bool,
+    may_be_sampled: bool,
+    made_from: Provenance,
+}
+
 pub(super) fn check(theirs: &[Value], simulation: &Simulation) -> Result<(), Diagnostic> {
-    let ours = simulation.workload().launches();
+    let (launches, options) = (simulation.workload().launches(), simulation.options());
+    let ours = launches.iter().map(|launch| Ours {
+        kernel: launch.kernel.name(),
+        config: simulation.config().name(),
+        is_timed: !options.functional,
+        may_be_sampled: options.sample,
+        made_from: simulation.provenance(launch),
+    });
+    let has_buffers = launches.iter().any(|launch| launch.argument_buffers.iter().any(Option::is_some));
+    check_all(theirs, ours.collect(), has_buffers, |theirs| differences_without_provenance(theirs, simulation))
+}
+
+/// The same for the launches of a program, which are known only once they have run.
+pub(super) fn check_program(theirs: &[Value], reports: &[&Report]) -> Result<(), Diagnostic> {
+    let is_sampled = reports.iter().any(|report| report.timing.as_ref().is_some_and(|timing| timing.sampled.is_some()));
+    let ours = reports.iter().map(|report| Ours {
+        kernel: &report.kernel,
+        config: &report.config,
+        is_timed: report.timing.is_some(),
+        may_be_sampled: is_sampled,
+        made_from: report.made_from.clone().unwrap_or_default(),
+    });
+    check_all(theirs, ours.collect(), false, |_| vec!["it is not the report of a program".into()])
+}
+
+fn check_all(
+    theirs: &[Value],
+    ours: Vec<Ours>,
+    has_buffers: bool,
+    without_provenance: impl Fn(&mut Report) -> Vec<String>,
+) -> Result<(), Diagnostic> {
     if theirs.len() != ours.len() {
-        let ours: Vec<_> = ours.iter().map(|launch| launch.kernel.demangled_name()).collect();
+        let ours: Vec<_> = ours.iter().map(|launch| demangle(launch.kernel)).collect();
         let theirs: Vec<_> = theirs.iter().map(kernel).collect();
         return Err(refusal(format!("it has {}, but this run has {}", launches(&theirs), launches(&ours))));
     }
     let mut reports = Vec::new();
-    for (number, (report, launch)) in (1..).zip(theirs.iter().zip(ours)) {
-        let (their_kernel, our_kernel) = (kernel(report), launch.kernel.demangled_name());
+    for (number, (report, launch)) in (1..).zip(theirs.iter().zip(&ours)) {
+        let (their_kernel, our_kernel) = (kernel(report), demangle(launch.kernel));
         if their_kernel != our_kernel {
             return Err(refusal(format!(
                 "its launch {number} is of the kernel `{their_kernel}`, but this run's is of `{our_kernel}`"
@@ -42,32 +80,34 @@ pub(super) fn check(theirs: &[Value], simulation: &Simulation) -> Result<(), Dia
         }
         let in_launch =
             |problem: Diagnostic| if ours.len() > 1 { problem.within(format!("in launch {number}")) } else { problem };
-        reports.push(check_launch(report, launch, simulation).map_err(in_launch)?);
+        reports.push(check_launch(report, launch, &without_provenance).map_err(in_launch)?);
     }
-    let has_buffers = ours.iter().any(|launch| launch.argument_buffers.iter().any(Option::is_some));
     let is_guessed = reports.iter().filter_map(|report| report.made_from.as_ref()).any(|made_from| made_from.guessed);
     let unfit = Unfit::of_reports(&reports, has_buffers, is_guessed);
     unfit.map_or(Ok(()), |unfit| Err(refusal(format!("in it, {unfit}"))))
 }
 
-fn check_launch(json: &Value, launch: &PlannedLaunch, simulation: &Simulation) -> Result<Report, Diagnostic> {
-    let (config, options) = (simulation.config(), simulation.options());
-    if json["config"] != config.name() {
-        return Err(refusal(format!("it is of the config {}, but this run is on {:?}", json["config"], config.name())));
-    } else if fields::is_timed(json) == options.functional {
-        let [theirs, ours] = if options.functional { ["timed", "functional"] } else { ["functional", "timed"] };
+fn check_launch(
+    json: &Value,
+    launch: &Ours,
+    without_provenance: impl Fn(&mut Report) -> Vec<String>,
+) -> Result<Report, Diagnostic> {
+    if json["config"] != launch.config {
+        return Err(refusal(format!("it is of the config {}, but this run is on {:?}", json["config"], launch.config)));
+    } else if fields::is_timed(json) != launch.is_timed {
+        let [theirs, ours] = if launch.is_timed { ["functional", "timed"] } else { ["timed", "functional"] };
         let problem = refusal(format!("it is of a {theirs} run, but this run is {ours}"));
         return Err(problem.hint(Setting::Functional, "give {} to both or to neither"));
-    } else if fields::get(json, "sampled").is_some() && !options.sample {
+    } else if fields::get(json, "sampled").is_some() && !launch.may_be_sampled {
         let problem = refusal("its figures are estimates, but this run times every block");
         return Err(problem.hint(Setting::Sample, "save it without {}"));
     }
     let mut theirs = Report::deserialize(json)
         .map_err(|error| Code::Baseline.error(format!("it is not a whole report: {error}")))?;
-    let ours = simulation.provenance(launch);
+    let ours = &launch.made_from;
     let differences = match &theirs.made_from {
-        Some(made_from) => differences(made_from, &ours),
-        None => differences_without_provenance(&mut theirs, simulation),
+        Some(made_from) => differences(made_from, ours),
+        None => without_provenance(&mut theirs),
     };
     if differences.is_empty() {
         return Ok(theirs);

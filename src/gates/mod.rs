@@ -32,8 +32,9 @@ pub use self::findings::{Check, Findings};
 pub(crate) use self::threshold::Relation;
 pub use self::threshold::parse_bound;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::program::ProgramReport;
 use crate::signature::demangle;
-use crate::{Error, Run, Simulation, Workload};
+use crate::{Error, Report, Run, Simulation, Unfit, Workload};
 
 /// What every launch of a run is held to.
 #[derive(Clone, Debug, Default)]
@@ -64,21 +65,38 @@ impl Gates {
         }
         Ok(Admitted(self))
     }
+
+    /// Holds a program's chosen launches to the gates. Its report must list them, and a baseline must be the report of
+    /// the same launches. A program that failed or did no work meets none.
+    pub fn check_program(&self, program: &ProgramReport) -> Findings {
+        let reports = Vec::from_iter(program.chosen());
+        let unfit = program.unfit().or(reports.is_empty().then_some(Unfit::NoLaunch));
+        if let Some(baseline) = self.baseline.as_ref().filter(|_| unfit.is_none())
+            && let Err(problem) = baseline.check_source().and_then(|()| comparable::check_program(baseline.reports(), &reports))
+        {
+            return Findings { invalid: vec![problem.at(baseline.place())], ..Findings::default() };
+        }
+        Admitted(self).check_reports(&reports, unfit)
+    }
 }
 
 impl Admitted<'_> {
     /// Holds the simulation's finished run to the gates. A run that faulted or did no work meets none of them.
     pub fn check(&self, run: &Run) -> Findings {
+        self.check_reports(&Vec::from_iter(&run.reports), run.unfit)
+    }
+
+    fn check_reports(&self, reports: &[&Report], unfit: Option<Unfit>) -> Findings {
         let Gates { require, baseline, tolerance_percent } = self.0;
         let mut findings = Findings::default();
-        if let Some(unfit) = run.unfit {
+        if let Some(unfit) = unfit {
             let places = require.iter().map(Condition::place).chain(baseline.iter().map(Baseline::place));
             let unmet = |place| Code::NoVerdict.error(format!("it is not met, as {unfit}")).at(place);
             findings.unmet.extend(places.map(unmet));
             return findings;
         }
-        for (index, report) in run.reports.iter().enumerate() {
-            let count = run.reports.len();
+        for (index, report) in reports.iter().enumerate() {
+            let count = reports.len();
             let launch = (count > 1).then(|| format!("launch {} of {count}, {}", index + 1, demangle(&report.kernel)));
             let in_launch = |found: Diagnostic| launch.iter().fold(found, Diagnostic::within);
             let fields = serde_json::to_value(report).expect("a report holds only what JSON can write");

@@ -29,6 +29,7 @@ mod lanes;
 mod memory;
 pub(crate) mod page;
 mod plots;
+mod program;
 mod roofline;
 pub(crate) mod scale;
 pub(crate) mod summary;
@@ -39,6 +40,7 @@ use std::collections::HashSet;
 use maud::{Markup, html};
 
 use self::page::{card, clip};
+pub use self::program::program_page;
 use crate::demangle;
 use crate::profile::{ModuleText, Sources};
 use crate::render::{count, counted, duration, resources, setting};

@@ -6,7 +6,7 @@ mod dump;
 pub(crate) mod extent;
 mod memory;
 mod options;
-mod provenance;
+pub(crate) mod provenance;
 mod simulation;
 mod verdict;
 

@@ -1,5 +1,6 @@
 //! The one rule for verdicts: a run that faulted or did no work meets no check, gets no advice and has no rank.
 
+use std::borrow::Borrow;
 use std::fmt;
 
 use crate::report::{Report, Timing};
@@ -18,6 +19,10 @@ pub enum Unfit {
     Faulted,
     /// Its threads returned before they reached their data.
     Idle,
+    /// It is of a program that did not exit with 0, or one of whose kernels faulted or could not be run.
+    Failed,
+    /// It is of a program that launched nothing.
+    NoLaunch,
 }
 
 impl Unfit {
@@ -27,8 +32,9 @@ impl Unfit {
     }
 
     /// The same for reports whose workload is gone.
-    pub(crate) fn of_reports(reports: &[Report], has_buffers: bool, is_guessed: bool) -> Option<Self> {
-        if reports.iter().any(|report| report.faults > 0) {
+    pub(crate) fn of_reports(reports: &[impl Borrow<Report>], has_buffers: bool, is_guessed: bool) -> Option<Self> {
+        let reports = || reports.iter().map(Borrow::borrow);
+        if reports().any(|report: &Report| report.faults > 0) {
             return Some(Unfit::Faulted);
         }
         let is_idle = |report: &Report| {
@@ -39,7 +45,7 @@ impl Unfit {
                 && report.printed.is_empty()
                 && (is_brief || is_guessed)
         };
-        (has_buffers && reports.iter().all(is_idle)).then_some(Unfit::Idle)
+        (has_buffers && reports().all(is_idle)).then_some(Unfit::Idle)
     }
 }
 
@@ -56,6 +62,8 @@ impl fmt::Display for Unfit {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Unfit::Faulted => "the run went past faults, so its figures and outputs are not the kernel's",
+            Unfit::Failed => "the program or one of its kernels failed",
+            Unfit::NoLaunch => "the program launched no kernel",
             Unfit::Idle => {
                 "the run did no work: its threads returned before they reached their data, so check the arguments"
             }

@@ -26,7 +26,7 @@ pub use arithmetic::*;
 pub use collective::*;
 pub use instruction::*;
 pub use link::{LinkError, LinkPlace, Mismatch, Parts, link};
-pub use loaded::{LoadedModule, ModuleAddresses};
+pub use loaded::{LoadedModule, ModuleAddresses, ModuleLayout};
 pub use location::{Region, SourcePlace};
 pub use matrix::*;
 pub use module::*;

@@ -1,5 +1,6 @@
 //! A module whose variables and functions have their addresses on a device.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::address_map::FUNCTION_BYTES;
@@ -14,6 +15,17 @@ pub struct ModuleAddresses {
     pub first_function: u64,
     /// The machine keeps texture bindings in one table, and this module's start here.
     pub first_texture: u32,
+}
+
+/// Where a module is to lie. The device chooses what is left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ModuleLayout {
+    /// The addresses of `.global` and `.const` variables, by their PTX names. A variable whose bytes lie in memory that
+    /// the device already has, such as a mapping, uses that memory.
+    pub variables: BTreeMap<String, u64>,
+    /// What a pointer to the module's first function holds.
+    pub first_function: Option<u64>,
 }
 
 #[derive(Clone, Debug)]
@@ -44,6 +56,10 @@ impl LoadedModule {
     }
 
     pub fn ir(&self) -> &Module {
+        &self.ir
+    }
+
+    pub fn shared_ir(&self) -> &Arc<Module> {
         &self.ir
     }
 

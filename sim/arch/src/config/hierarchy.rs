@@ -238,6 +238,9 @@ pub struct Dram {
     /// Consecutive pieces of this size go to different partitions, and to different L2 slices.
     pub interleave_bytes: u32,
     pub mapping: AddressMapping,
+    /// What device queries give as the width of the bus. With none, each partition has 64 bits.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bus_bits: Option<u32>,
     pub peak_gb_per_s: f64,
     /// The share of the peak left after refresh and bus turnaround.
     pub efficiency: f64,
@@ -270,4 +273,23 @@ pub struct DramRows {
     pub open: u32,
     /// The bus time lost, in bytes.
     pub miss_bytes: u32,
+}
+
+/// The bus between the host and the card, which times a program's copies and nothing within a kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HostLink {
+    /// Paid once by each copy.
+    pub latency_microseconds: f64,
+    /// To and from page-locked memory.
+    pub pinned_gb_per_s: f64,
+    /// To and from other memory, which the driver stages through a buffer of its own.
+    pub pageable_gb_per_s: f64,
+}
+
+/// An estimate for sixteen lanes of PCIe 3.0.
+impl Default for HostLink {
+    fn default() -> Self {
+        HostLink { latency_microseconds: 5.0, pinned_gb_per_s: 12.0, pageable_gb_per_s: 6.0 }
+    }
 }

@@ -49,6 +49,8 @@ pub struct Config {
     pub l2: Option<L2>,
     pub dram: Dram,
     #[serde(default)]
+    pub host_link: HostLink,
+    #[serde(default)]
     pub proposals: Proposals,
 }
 

@@ -277,7 +277,7 @@ impl Config {
     }
 
     fn validate_memory_side(&self) -> Checked {
-        let Config { interconnect, dram, .. } = self;
+        let Config { interconnect, dram, host_link, .. } = self;
         check!(within, interconnect, {
             latency_cycles: LATENCY,
             request_bytes_per_cycle: LINK_RATE,
@@ -327,6 +327,12 @@ impl Config {
             latency_cycles: ADDED_LATENCY,
             requests_in_flight: IN_FLIGHT,
         });
+        check!(within, host_link, {
+            latency_microseconds: INTERVAL,
+            pinned_gb_per_s: LINK_RATE,
+            pageable_gb_per_s: LINK_RATE,
+        });
+        dram.bus_bits.map_or(Ok(()), |bits| within("dram.bus_bits", bits, 1..=MB))?;
         if let Some(rows) = &dram.rows {
             power_of_two("dram.rows.bytes", rows.bytes, 128..=MB)?;
             within("dram.rows.open", rows.open, 1..=1024)?;

@@ -119,6 +119,16 @@ impl Machine {
         })
     }
 
+    /// Keeps the addresses that it chooses from now on within this range. Returns whether the chip has them.
+    pub fn allocate_within(&mut self, range: std::ops::Range<u64>) -> bool {
+        self.storage.choose_within(range)
+    }
+
+    /// Returns the old name of the allocation or mapping that starts here. A variable keeps its own.
+    pub fn rename(&mut self, address: u64, name: String) -> Option<String> {
+        self.storage.rename(address, name)
+    }
+
     /// Zeroed memory at a fixed address, of any alignment.
     pub fn allocate_at(&mut self, name: &str, address: u64, bytes: u64) -> Result<(), MemoryError> {
         self.storage.allocate_at(Region::new(name, address, bytes), Owner::User)

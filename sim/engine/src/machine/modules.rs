@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use gpusim_arch::config::Config;
 use gpusim_ir::address_map::{CODE_START, FUNCTION_BYTES, WINDOW_BYTES, window_of};
-use gpusim_ir::{LoadedModule, Module, ModuleAddresses, Space, Symbol, Variable};
+use gpusim_ir::{LoadedModule, Module, ModuleAddresses, ModuleLayout, Region, Space, Symbol, Variable};
 
 use super::Machine;
 use crate::exec::{MemoryError, Owner, Request};
@@ -16,10 +16,10 @@ const GLOBAL_VARIABLE_ALIGN: u64 = 256;
 
 impl Machine {
     /// Places and initialises the module's global and constant variables. A module that is refused leaves nothing behind.
-    pub fn load(&mut self, module: Arc<Module>) -> Result<LoadedModule, MemoryError> {
+    pub fn load(&mut self, module: Arc<Module>, layout: &ModuleLayout) -> Result<LoadedModule, MemoryError> {
         check_constants(&module, &self.config)?;
-        let first_function = self.place_functions(&module)?;
-        let loaded = self.place_variables(module, first_function).and_then(|loaded| {
+        let first_function = self.place_functions(&module, layout.first_function)?;
+        let loaded = self.place_variables(module, first_function, layout).and_then(|loaded| {
             self.initialize(&loaded)?;
             Ok(loaded)
         });
@@ -56,12 +56,16 @@ impl Machine {
         self.modules.iter().position(|own| Arc::ptr_eq(own.addresses(), module.addresses()))
     }
 
-    fn place_functions(&self, module: &Module) -> Result<u64, MemoryError> {
+    fn place_functions(&self, module: &Module, wanted: Option<u64>) -> Result<u64, MemoryError> {
         let taken = self.modules.iter().map(|other| {
             let start = other.addresses().first_function;
             start..start + code_bytes(other.ir())
         });
-        let start = first_gap(CODE_START, taken, code_bytes(module));
+        let is_code = |address: &u64| (CODE_START..CODE_START + WINDOW_BYTES).contains(address);
+        let start = first_gap(wanted.filter(is_code).unwrap_or(CODE_START), taken, code_bytes(module));
+        if let Some(address) = wanted.filter(|&wanted| wanted != start || !wanted.is_multiple_of(FUNCTION_BYTES)) {
+            return Err(MemoryError::Misplaced { name: "the module's functions".into(), address });
+        }
         if start + code_bytes(module) > CODE_START + WINDOW_BYTES {
             let (functions, limit) = (module.functions.len() as u64, WINDOW_BYTES / FUNCTION_BYTES);
             return Err(MemoryError::FunctionsFull { functions, limit });
@@ -69,8 +73,12 @@ impl Machine {
         Ok(start)
     }
 
-    fn place_variables(&mut self, module: Arc<Module>, first_function: u64) -> Result<LoadedModule, MemoryError> {
+    fn place_variables(&mut self, module: Arc<Module>, first_function: u64, layout: &ModuleLayout) -> Result<LoadedModule, MemoryError> {
         let mut place = |&Variable { ref name, space, bytes, align, .. }: &Variable| {
+            if let Some(&address) = layout.variables.get(name) {
+                let region = Region::new(name, address, bytes);
+                return self.storage.place_variable(region, space, align, Owner::Module(first_function));
+            }
             let (least_align, gap) =
                 if space == Space::Global { (GLOBAL_VARIABLE_ALIGN, VARIABLE_GAP) } else { (1, 0) };
             let (owner, align) = (Owner::Module(first_function), least_align.max(align.into()));

@@ -103,6 +103,11 @@ pub enum Code {
     /// A run faulted or did no work, so it cannot be judged.
     NoVerdict,
 
+    /// A whole program cannot be started, or its CUDA calls or its code cannot be reached.
+    Program,
+    /// A program made a CUDA call that fails on a card too.
+    CudaCall,
+
     /// A trace is malformed, or lacks something that its replay needs.
     Trace,
     /// A recording or a table of published figures is malformed or out of date.

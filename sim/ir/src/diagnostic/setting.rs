@@ -87,6 +87,14 @@ settings! {
     Lines = "lines",
     /// The page to write.
     Html = "html",
+    /// The report of a whole program to write.
+    Report = "report",
+    /// The folder that a program's launches are saved in.
+    Capture = "capture",
+    /// How many of a program's launches to pass over before the first that is timed.
+    LaunchSkip = "launch_skip",
+    /// Advising on a program's costliest kernels.
+    Advise = "advise",
     /// The timeline to write.
     Timeline = "timeline",
     /// The SMs of the timeline.

@@ -98,6 +98,14 @@ pub enum MemoryError {
         /// What is there already.
         other: Region,
     },
+    /// A module's variable or code cannot have the address that was asked for.
+    #[error("{name} cannot lie at {address:#x}, which is taken, misaligned or in another space")]
+    Misplaced {
+        /// What was to lie there.
+        name: String,
+        /// The address that was asked for.
+        address: u64,
+    },
     /// Host memory of no length has no address to be mapped at.
     #[error("`{name}` is empty, and so cannot be mapped")]
     EmptyMapping {
@@ -132,7 +140,7 @@ impl MemoryError {
                 Code::DeviceMemoryFull
             }
             HostFull { .. } => Code::HostMemoryFull,
-            Unmapped { .. } | OutsideGlobalMemory { .. } | Overlap { .. } => Code::InvalidAddress,
+            Unmapped { .. } | OutsideGlobalMemory { .. } | Overlap { .. } | Misplaced { .. } => Code::InvalidAddress,
             EmptyMapping { .. } | FreeOfMapping { .. } | NotAMapping { .. } => Code::InvalidAddress,
             NotLoaded => Code::WrongDevice,
             BadTexture => Code::Texture,

@@ -53,6 +53,8 @@ pub struct Storage {
     allocations: Vec<Allocation>,
     next_constant: u64,
     next_global: u64,
+    /// The start and the end of the global addresses from which allocations get theirs.
+    chosen_range: [u64; 2],
     limits: Limits,
     used: u64,
     /// By the address of a buffer that has been passed as constant memory, that of its copy there.
@@ -71,6 +73,7 @@ impl Storage {
             allocations: Vec::new(),
             next_constant: CONST_START,
             next_global: GLOBAL_START,
+            chosen_range: [GLOBAL_START, WIDE_END],
             limits: Limits::of(config),
             used: 0,
             constant_copies: FxHashMap::default(),

@@ -36,7 +36,7 @@ impl Storage {
         self.check_room(name, bytes)?;
         let (cursor, range) = match space {
             Space::Const => (self.next_constant, CONST_START..CODE_START),
-            _ => (self.next_global, GLOBAL_START..self.limits.end),
+            _ => (self.next_global, self.chosen_range[0]..self.chosen_range[1].min(self.limits.end)),
         };
         let found = self.first_fit(cursor..range.end, request).or_else(|| self.first_fit(range, request));
         let address = found.ok_or_else(|| match space {
@@ -59,6 +59,32 @@ impl Storage {
         Ok(())
     }
 
+    /// Puts a variable at a fixed address, in memory that is already there or else in its own.
+    pub fn place_variable(&mut self, region: Region, space: Space, align: u32, owner: Owner) -> Result<u64, MemoryError> {
+        let Region { address, bytes, .. } = region;
+        let end = address.saturating_add(bytes.max(1));
+        let is_in_space = if space == Space::Const { address >= CONST_START && end <= CODE_START } else { address >= GLOBAL_START };
+        let is_present = self.find(address, bytes).is_some();
+        if !is_in_space || !address.is_multiple_of(align.into()) || (space == Space::Const && self.last_in(address..end).is_some()) {
+            return Err(MemoryError::Misplaced { name: format!("`{}`", region.name), address });
+        } else if space == Space::Const {
+            self.check_room(&region.name, bytes)?;
+            self.insert(Allocation::zeroed(region, owner)?);
+        } else if !is_present {
+            self.allocate_at(region, owner)?;
+        }
+        Ok(address)
+    }
+
+    /// Keeps the addresses that it chooses from now on within this range. Returns whether the chip has them.
+    pub fn choose_within(&mut self, range: Range<u64>) -> bool {
+        let has_range = GLOBAL_START <= range.start && range.start < range.end && range.end <= self.limits.end;
+        if has_range {
+            (self.next_global, self.chosen_range) = (range.start, [range.start, range.end]);
+        }
+        has_range
+    }
+
     /// Makes the host's memory global memory, at the address that the host has it at.
     pub fn map(&mut self, name: &str, memory: HostMemory) -> Result<u64, MemoryError> {
         let (address, bytes) = (memory.address(), memory.bytes().len() as u64);
@@ -79,6 +105,12 @@ impl Storage {
             }
             _ => self.remove(place),
         }
+    }
+
+    pub fn rename(&mut self, address: u64, name: String) -> Option<String> {
+        let place = self.place_of(address).ok()?;
+        let allocation = &mut self.allocations[place];
+        (!matches!(allocation.owner, Owner::Module(_))).then(|| std::mem::replace(&mut allocation.region.name, name))
     }
 
     pub fn unmap(&mut self, address: u64) -> Result<(), MemoryError> {
