@@ -41,8 +41,11 @@ fn key(launch: &PlannedLaunch) -> KernelKey<'_> {
 }
 
 impl<'a> Simulation<'a> {
-    /// Compiles the kernels and fills the buffers. Nothing runs yet.
+    /// Compiles the kernels and fills the buffers. Nothing runs yet. A workload with no launch is refused.
     pub fn new(workload: &'a Workload, config: &'a Config, options: &RunOptions) -> Result<Self, Error> {
+        if workload.launches.is_empty() {
+            return Err(Code::MissingSetting.error("the workload has no launch").into());
+        }
         options.check_for(config)?;
         options.progress.check()?;
         let mut options = options.clone();

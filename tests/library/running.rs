@@ -86,3 +86,8 @@ fn a_baseline_catches_a_slower_kernel_and_refuses_another_machine() {
     let unmet = check(&workload, &config).unwrap().unmet;
     assert!(unmet.iter().any(|found| found.code == Code::Regression && found.message.starts_with("warp_instructions")));
 }
+
+#[test]
+fn a_workload_with_no_launch_is_refused() {
+    assert_eq!(gpusim::run(&saxpy(0).0, &config(), &RunOptions::default()).unwrap_err().code(), Code::MissingSetting);
+}
