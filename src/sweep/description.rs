@@ -102,7 +102,8 @@ impl Sweep {
         self
     }
 
-    /// Adds a workload, under the name that the table gives it.
+    /// Adds a workload, under the name that the table gives it. The settings may change its sizes, but not its kernels
+    /// or arguments.
     pub fn workload(mut self, label: &str, workload: Workload) -> Self {
         self.launches.push((Named::plain(label), Some(workload)));
         self

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 use super::Sweep;
 use super::description::Named;
 use crate::cuda::{self, CudaOptions};
-use crate::diagnostic::Code;
+use crate::diagnostic::{Code, Diagnostic, Setting};
 use crate::workload::{Contents, PlannedLaunch};
 use crate::{Config, Error, LaunchSettings, Progress, Ptx, Workload, guess};
 
@@ -32,8 +32,9 @@ impl LaunchOrigin {
     /// `settings` are those of the sweep's first point.
     pub fn find_all(sweep: &Sweep, settings: &LaunchSettings) -> Result<Vec<Self>, Error> {
         let cuda = sweep.cuda_options();
-        let find = |(Named { source, .. }, workload): &(Named, Option<Workload>)| match workload.clone() {
+        let find = |(Named { label, source }, workload): &(Named, Option<Workload>)| match workload.clone() {
             Some(mut workload) => {
+                refuse_another_launch(label, settings)?;
                 workload.launches.iter_mut().for_each(|launch| settings.apply_to(launch));
                 Ok(LaunchOrigin::Given(workload))
             }
@@ -59,6 +60,19 @@ impl LaunchOrigin {
     pub fn architecture(&self, config: &Config) -> Option<u32> {
         self.is_cuda().then(|| cuda::architecture(config))
     }
+}
+
+/// A workload has its kernels and arguments already, so settings that give others could only be ignored.
+fn refuse_another_launch(label: &str, settings: &LaunchSettings) -> Result<(), Diagnostic> {
+    let given = [
+        (Setting::Kernel, settings.kernel.is_some()),
+        (Setting::Arg, !settings.args.is_empty()),
+        (Setting::Launch, settings.launch.is_some()),
+    ];
+    given.into_iter().find(|&(_, is_given)| is_given).map_or(Ok(()), |(setting, _)| {
+        let problem = format!("the workload `{label}` has its own kernels and arguments");
+        Err(Code::ConflictingSettings.error(problem).hint(setting, "{} goes with a file"))
+    })
 }
 
 impl LaunchInput {

@@ -12,6 +12,7 @@ use super::launch::{SweptLaunch, digest};
 use super::space::{LAUNCH, Recipe, Space, without_change};
 use super::store::Key;
 use super::{Shard, Store, Sweep};
+use crate::diagnostic::{Code, Setting};
 use crate::{Config, Error, Progress, RunOptions, parallel};
 
 /// The points of a sweep, or of one shard of it.
@@ -28,6 +29,10 @@ impl Points {
     ///
     /// A key hashes the module, the launch, its input files, the config, the options and gpusim's own sources.
     pub fn new(sweep: &Sweep, shard: Option<Shard>, options: &RunOptions) -> Result<Self, Error> {
+        if options.functional {
+            let problem = Code::ConflictingSettings.error("a sweep needs timing");
+            return Err(problem.hint(Setting::Functional, "run without {}").into());
+        }
         let pool = parallel::pool(options.threads.clamp(1, parallel::cores()))?;
         let space = pool.install(|| Space::new(sweep))?;
         let indices = (0..space.count()).filter(|&index| shard.is_none_or(|shard| shard.holds(index)));

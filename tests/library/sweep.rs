@@ -2,7 +2,7 @@
 
 use gpusim::diagnostic::{Code, Place, Setting};
 use gpusim::sweep::{History, PointStatus, Points, Store, Sweep, TableOptions, sweep};
-use gpusim::{Error, RunOptions};
+use gpusim::{Error, LaunchSettings, RunOptions};
 
 use crate::support::saxpy;
 
@@ -54,4 +54,22 @@ fn a_point_that_is_cancelled_is_not_stored() {
 fn a_malformed_axis_is_named_as_a_setting() {
     let error = Points::new(&of_launches(1).vary("sms=1,,2"), None, &RunOptions::default()).err().unwrap().diagnostic();
     assert_eq!((error.code, *error.place.unwrap()), (Code::InvalidValue, Place::setting(Setting::Vary, "sms=1,,2")));
+}
+
+#[test]
+fn a_sweep_with_no_timing_is_refused() {
+    let mut options = RunOptions::default();
+    options.functional = true;
+    let error = sweep(&of_launches(1), None, &TableOptions::default(), &options).unwrap_err().diagnostic();
+    assert_eq!(error.code, Code::ConflictingSettings);
+    assert_eq!(error.hint.unwrap().settings, [Setting::Functional.into()]);
+}
+
+#[test]
+fn arguments_for_a_workload_that_has_its_own_are_refused() {
+    let mut settings = LaunchSettings::default();
+    settings.args = vec!["i32:1".into()];
+    let error = Points::new(&of_launches(1).settings(settings), None, &RunOptions::default()).err().unwrap();
+    assert_eq!(error.code(), Code::ConflictingSettings);
+    assert_eq!(error.diagnostic().hint.unwrap().settings, [Setting::Arg.into()]);
 }
