@@ -50,7 +50,7 @@ fn body(kernel: &KernelAdvice, spelling: Spelling) -> String {
     if kernel.advice.is_empty() {
         let lines = spelling(Setting::Lines, None);
         text += &format!(
-            "\nNo remedy that gpusim can try makes it faster. `gpusim run {lines}` shows where its time goes.\n"
+            "\nNo remedy that gpusim can try makes it faster. A run with `{lines}` shows where its time goes.\n"
         );
     }
     for problem in &kernel.others {

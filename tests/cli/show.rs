@@ -102,3 +102,19 @@ fn what_is_not_a_report_is_refused() {
     folder.run("show report.html --html report.html").exits(2);
     assert_eq!(folder.read("report.html"), report.to_string().as_bytes());
 }
+
+#[test]
+fn a_report_that_a_program_saved_names_flags() {
+    let folder = Folder::new();
+    let config = gpusim::Config::load("sm_20").unwrap();
+    let mut settings = gpusim::LaunchSettings::default();
+    settings.kernel = Some("tiled".into());
+    let options = gpusim::RunOptions::default();
+    let input =
+        gpusim::Input::read("examples/transpose.ptx", &settings, &Default::default(), &config, &options.progress);
+    let guessed = input.unwrap().workload(&config, &options, gpusim::guess::GuessSize::Quick).unwrap();
+    let saved = json!(gpusim::run(&guessed, &config, &options).unwrap().reports).to_string();
+    assert!(saved.contains("grid=") && !saved.contains("--grid"));
+    folder.write("saved.json", saved);
+    folder.ok("show saved.json").shows(&["a guessed launch: --kernel", "--grid"]);
+}

@@ -7,6 +7,7 @@ use gpusim::profile::{self, Sources};
 use gpusim::{Ptx, Report, html, render};
 
 use crate::failure::Failure;
+use crate::spelling::as_flag;
 use crate::{output, progress};
 
 #[derive(clap::Args)]
@@ -26,7 +27,9 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failure> {
-    let reports = gpusim::read_reports(&flags.file)?;
+    let mut reports = gpusim::read_reports(&flags.file)?;
+    // A program may have saved them, with its own words for settings.
+    reports.iter_mut().for_each(|report| report.spell(as_flag));
     let ptx = flags.ptx.as_ref().map(Ptx::read).transpose()?;
     let sources = ptx.as_ref().map(Sources::of_module);
     let read = ptx.iter().flat_map(Ptx::files).chain(sources.iter().flat_map(Sources::files));
