@@ -23,7 +23,7 @@ pub struct Runaway {
     progressed_at: u64,
     looked_at: u64,
     /// The instructions that may pass with no block ending, before one is copied again.
-    patience: u64,
+    stall_threshold: u64,
 }
 
 impl Runaway {
@@ -56,12 +56,12 @@ impl Runaway {
         let slots = cores.iter().flat_map(|core| (0..core.blocks.len()).map(move |slot| (core, slot)));
         let running: Vec<_> = slots.filter(|&(core, slot)| core.blocks[slot].live_warps > 0).collect();
         let oldest = running.iter().min_by_key(|&&(core, slot)| core.blocks[slot].number);
-        if let Some(&(core, slot)) = oldest.filter(|_| stalled >= self.patience) {
+        if let Some(&(core, slot)) = oldest.filter(|_| stalled >= self.stall_threshold) {
             let mut journal = Journal::default();
             let left = run_alone(core.fork(slot), slot, (kernel, storage), &mut journal, limit);
             journal.undo(storage);
             // It should end while the others do about as much.
-            self.patience = stalled.saturating_add(left?.saturating_mul(running.len() as u64)).saturating_mul(2);
+            self.stall_threshold = stalled.saturating_add(left?.saturating_mul(running.len() as u64)).saturating_mul(2);
         }
         Ok(())
     }

@@ -66,7 +66,7 @@ impl SmClock {
                 clock.is_draining = true;
                 self.leave_if_drained(warp, now, core);
             } else {
-                self.schedulers[usize::from(clock.seat.0)].at_barriers += 1;
+                self.schedulers[usize::from(clock.scheduler)].at_barriers += 1;
             }
         }
     }
@@ -158,7 +158,7 @@ impl SmClock {
             for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, ready, replies));
         }
         if replay_cycles > 0 {
-            let scheduler = &mut self.schedulers[usize::from(clock.seat.0)];
+            let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];
             scheduler.free = scheduler.free + replay_cycles;
         }
         if usage.acquires {

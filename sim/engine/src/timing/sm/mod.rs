@@ -174,7 +174,8 @@ impl SmClock {
             log: Log::default(),
             pc: None,
             local_base: local_base + warp as u64 * LINE_BYTES,
-            seat: ((warp % schedulers) as u8, (warp / schedulers) as u8),
+            scheduler: (warp % schedulers) as u8,
+            warp_slot: (warp / schedulers) as u8,
             started: at,
             not_before: at,
             hold: Hold::Nothing,
@@ -189,8 +190,8 @@ impl SmClock {
         for warp in warps {
             let (clock, started) = (&mut self.warps[warp], self.warp_starter.reserve(at, interval));
             (clock.pc, clock.started, clock.not_before) = (Some(0), started, started);
-            let scheduler = &mut self.schedulers[usize::from(clock.seat.0)];
-            scheduler.admit(clock.seat.1.into());
+            let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];
+            scheduler.admit(clock.warp_slot.into());
             if let Some(watcher) = &mut self.watcher {
                 watcher.start_warp(warp, block, started, shared);
             }
@@ -356,9 +357,9 @@ impl SmClock {
         let released = now.max(self.barrier_unit.free()) + shared.context.kernel.config.issue.barrier_cycles;
         while let Some(warp) = core.released.pop() {
             let clock = &mut self.warps[warp];
-            self.schedulers[usize::from(clock.seat.0)].at_barriers -= u32::from(clock.pc.is_none());
+            self.schedulers[usize::from(clock.scheduler)].at_barriers -= u32::from(clock.pc.is_none());
             (clock.pc, clock.not_before) = (Some(core.warps[warp].flow.current.pc), clock.not_before.max(released));
-            clock.announce(&mut self.schedulers[usize::from(clock.seat.0)], shared.plan);
+            clock.announce(&mut self.schedulers[usize::from(clock.scheduler)], shared.plan);
         }
         self.choose_all();
     }
@@ -384,7 +385,7 @@ impl SmClock {
                 timeline.reply(warp.into(), awaited, received + in_flight.latency);
             }
             if is_last {
-                let index = usize::from(clock.seat.0);
+                let index = usize::from(clock.scheduler);
                 clock.announce(&mut self.schedulers[index], shared.plan);
                 self.choose(index);
                 self.leave_if_drained(warp.into(), received, core);

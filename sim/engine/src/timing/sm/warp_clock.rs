@@ -29,8 +29,9 @@ pub struct WarpClock {
     pub log: Log,
     /// What it issues next, unless it waits at a barrier or has exited.
     pub pc: Option<Pc>,
-    /// Its scheduler, and its place there.
-    pub seat: (u8, u8),
+    pub scheduler: u8,
+    /// Its warp slot in that scheduler.
+    pub warp_slot: u8,
     /// Where its local memory starts in DRAM.
     pub local_base: u64,
     pub started: Cycle,
@@ -48,7 +49,7 @@ impl WarpClock {
     /// What every instruction does to its scheduler and its warp.
     #[inline(always)]
     pub fn start_issue(&mut self, scheduler: &mut Scheduler, activity: &mut Activity, timed: &Timed, now: Cycle) {
-        scheduler.note_issue(self.seat.1.into());
+        scheduler.note_issue(self.warp_slot.into());
         scheduler.free = now + timed.issue_cycles;
         let waited = now.0 - self.not_before.0;
         activity.issue_cycles += u64::from(timed.issue_cycles);
@@ -100,7 +101,7 @@ impl WarpClock {
             }
             self.awaits_reply |= ready == Cycle::NEVER;
         }
-        scheduler.set_next_instruction(self.seat.1.into(), ready, unit);
+        scheduler.set_next_instruction(self.warp_slot.into(), ready, unit);
     }
 
     #[cold]

@@ -171,7 +171,7 @@ impl SmClock {
         let held = if clock.hold == Hold::AllReads { Stall::Fence } else { Stall::Memory };
         // A pipe that is free again by the next issue only loses to the scheduler's choice.
         let is_narrow = unit < Pipe::LoadStore as usize && timed.pipe_cycles > timed.issue_cycles;
-        let pipe_free = self.schedulers[usize::from(clock.seat.0)].unit_free(unit);
+        let pipe_free = self.schedulers[usize::from(clock.scheduler)].unit_free(unit);
         let only_if = |holds: bool, until: Cycle| if holds { until } else { Cycle(0) };
         let waits = [
             (watched.issued_until, last, Stall::Issuing),
