@@ -62,7 +62,7 @@ def main() -> int:
     parser.add_argument("names", nargs="*", help="the cases to record (default: all)")
     parser.add_argument("--nvcc", default="nvcc")
     parser.add_argument("--build-only", action="store_true", help="check that the cases compile, with no GPU")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
 
     cases: list[Case] = json.loads((HERE / "programs.json").read_text())
     if unknown := set(options.names) - {case["name"] for case in cases}:
