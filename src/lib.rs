@@ -80,7 +80,7 @@ pub use error::{Error, KernelFault};
 pub use gpusim_arch::LaunchShape;
 pub use gpusim_engine::fault::{Fault, FaultKind};
 pub use gpusim_engine::report::{self, Report};
-pub use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
+pub use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Geometry, Texture, TextureLayout};
 pub use gpusim_ir::{Home, Region, Space, diagnostic};
 pub use input::{Input, KernelWorkload};
 pub use launch::{Argument, Launch};

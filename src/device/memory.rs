@@ -2,7 +2,6 @@
 
 use gpusim_ir::Region;
 use gpusim_ir::diagnostic::Code;
-use gpusim_ir::semantics::texture::Texture;
 
 use super::memory_error;
 use super::{Device, DeviceId};
@@ -116,10 +115,5 @@ impl Device {
     /// Gives one value to each byte of a range, as `memset` does.
     pub fn set(&mut self, address: u64, value: u8, bytes: u64) -> Result<(), Error> {
         self.memory_at_mut(address, bytes).map(|memory| memory.fill(value))
-    }
-
-    /// Makes a texture of the texels at an address. Returns a handle, which a kernel can take as a texture object.
-    pub fn create_texture(&mut self, address: u64, texture: Texture) -> Result<u64, Error> {
-        self.machine.create_texture(address, texture).map_err(memory_error)
     }
 }

@@ -4,6 +4,7 @@ mod mapping;
 mod memory;
 mod module;
 mod snapshot;
+mod texture;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

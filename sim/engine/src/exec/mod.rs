@@ -35,7 +35,7 @@ pub use self::kernel::{DecodedKernel, Grid};
 pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
 pub use self::state::{BARRIERS, Context, Core, LaneAccess, Status, StepOutcome, Warp};
-pub use self::storage::{BUFFER_ALIGN, HostMemory, MemoryError, Owner, Request, Storage, WIDE_END};
+pub use self::storage::{BUFFER_ALIGN, HostMemory, MemoryError, Owner, Request, Storage, TextureObject, WIDE_END};
 pub use self::survey::Survey;
 pub use self::trace::{Capture, Replayed};
 

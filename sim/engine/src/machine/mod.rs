@@ -20,14 +20,14 @@ use gpusim_arch::config::Config;
 use gpusim_arch::rules::LimitError;
 use gpusim_compiler::Program;
 use gpusim_ir::diagnostic::{Code, Diagnostic};
-use gpusim_ir::semantics::texture::Texture;
+use gpusim_ir::semantics::texture::Image;
 use gpusim_ir::{LoadedModule, Region, Space};
 
 use self::launch_loop::Run;
 pub use self::snapshot::Snapshot;
 use self::spares::Spares;
 use crate::exec::{BUFFER_ALIGN, DecodedKernel, Grid, Owner, Request, Storage, bind_pointer_arguments};
-pub use crate::exec::{HostMemory, MemoryError};
+pub use crate::exec::{HostMemory, MemoryError, TextureObject};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
 use crate::options::{RunOptions, WhatIf};
@@ -176,15 +176,19 @@ impl Machine {
         self.storage.copy(to, from, len)
     }
 
-    /// Returns a handle, which a kernel can take as a texture object.
-    pub fn create_texture(&mut self, address: u64, texture: Texture) -> Result<u64, MemoryError> {
-        let texels = u64::from(texture.width) * u64::from(texture.height.unwrap_or(1));
-        if texels == 0 || ![1, 2, 4].contains(&texture.channels) {
-            return Err(MemoryError::BadTexture);
-        }
-        self.bytes(address, texels.saturating_mul(texture.texel_bytes().into()))?;
-        self.storage.textures.push((address, texture));
-        Ok(self.storage.textures.len() as u64)
+    /// Returns a handle, which a kernel can take as a texture or surface object. With none given, it chooses one.
+    pub fn create_texture(&mut self, handle: Option<u64>, address: u64, image: Image) -> Result<u64, MemoryError> {
+        self.bytes(address, image.bytes().map_err(|need| MemoryError::BadTexture { need })?)?;
+        self.storage.textures.insert(handle, address, image)
+    }
+
+    pub fn destroy_texture(&mut self, handle: u64) -> Result<(), MemoryError> {
+        self.storage.textures.remove(handle)
+    }
+
+    /// By the low words of their handles.
+    pub fn textures(&self) -> impl Iterator<Item = &TextureObject> {
+        self.storage.textures.iter()
     }
 
     /// The program must have been compiled for this machine's config, from a module that it loaded.

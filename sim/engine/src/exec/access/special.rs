@@ -157,8 +157,8 @@ impl Core {
         self.lane_access.clear(1);
         for lane in issued.lanes.iter() {
             let handle = reference.map_or(handles[lane].into(), |&(_, handle)| handle);
-            let bound = handle.checked_sub(1).and_then(|place| storage.textures.get(place as usize));
-            let Some(&(start, texture)) = bound else {
+            let bound = storage.textures.get(handle as u32).map(|object| (object.address, object.image.texture));
+            let Some((start, texture)) = bound else {
                 let message = match reference {
                     Some((name, _)) => {
                         let name = (issued.context.kernel.program.demangler.full)(name);

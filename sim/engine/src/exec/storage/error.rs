@@ -120,8 +120,23 @@ pub enum MemoryError {
     #[error("the module is not loaded on this device")]
     NotLoaded,
     /// A texture's shape is impossible.
-    #[error("a texture needs 1, 2 or 4 channels and at least one texel")]
-    BadTexture,
+    #[error("a texture needs {need}")]
+    BadTexture {
+        /// What it lacks.
+        need: &'static str,
+    },
+    /// A handle that was asked for is not free.
+    #[error("a texture cannot have the handle {handle:#x}, as its low 32 bits are 0 or those of another texture's")]
+    HandleTaken {
+        /// The handle.
+        handle: u64,
+    },
+    /// A handle names nothing.
+    #[error("{handle:#x} is not a texture or surface object of this device")]
+    NoTexture {
+        /// The handle.
+        handle: u64,
+    },
 }
 
 impl MemoryError {
@@ -135,7 +150,7 @@ impl MemoryError {
             Unmapped { .. } | OutsideGlobalMemory { .. } | Overlap { .. } => Code::InvalidAddress,
             EmptyMapping { .. } | FreeOfMapping { .. } | NotAMapping { .. } => Code::InvalidAddress,
             NotLoaded => Code::WrongDevice,
-            BadTexture => Code::Texture,
+            BadTexture { .. } | HandleTaken { .. } | NoTexture { .. } => Code::Texture,
         };
         code.error(self)
     }

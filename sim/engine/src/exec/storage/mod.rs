@@ -4,6 +4,7 @@ mod allocation;
 mod error;
 mod host;
 mod placement;
+mod textures;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
@@ -12,7 +13,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use gpusim_arch::config::Config;
 use gpusim_ir::Region;
 use gpusim_ir::address_map::{CONST_START, GLOBAL_START};
-use gpusim_ir::semantics::texture::Texture;
 use rustc_hash::FxHashMap;
 
 pub use self::allocation::{Allocation, Owner};
@@ -20,6 +20,8 @@ pub use self::error::MemoryError;
 pub use self::host::HostMemory;
 use self::placement::dram_bytes;
 pub use self::placement::{BUFFER_ALIGN, Request};
+pub use self::textures::TextureObject;
+use self::textures::Textures;
 use super::access::pending::LINE_BYTES;
 use super::lanes::{Row, WARP_SIZE};
 
@@ -59,8 +61,7 @@ pub struct Storage {
     constant_copies: FxHashMap<u64, u64>,
     /// Whether an address has been found in global memory since this was last taken.
     was_reached: AtomicBool,
-    /// A handle is a place here, plus one.
-    pub textures: Vec<(u64, Texture)>,
+    pub textures: Textures,
     /// Each texture reference's name, and the handle bound to it.
     pub texture_references: Vec<(String, u64)>,
 }
@@ -75,7 +76,7 @@ impl Storage {
             used: 0,
             constant_copies: FxHashMap::default(),
             was_reached: AtomicBool::new(false),
-            textures: Vec::new(),
+            textures: Textures::default(),
             texture_references: Vec::new(),
         }
     }

@@ -3,6 +3,9 @@
 // The gpusim crate exports these types, and its lint does not reach here.
 #![warn(missing_docs)]
 
+mod layout;
+
+pub use self::layout::{Geometry, Image, TextureLayout};
 use super::field;
 use super::format::{Exact, Format, power_of_two};
 use crate::{Rounding, Type};
