@@ -218,9 +218,10 @@ impl<'a> Reader<'a> {
     fn texture(&self, nodes: &[Node]) -> Option<Role> {
         self.flow.fetches.first()?;
         let copies = self.flow.reach(nodes.iter().copied(), Step::Move);
-        let fetch = self.flow.fetches.iter().find(|fetch| copies.contains(&fetch.handle))?;
+        let fetches = self.flow.fetches.iter().filter(|fetch| copies.contains(&fetch.handle));
+        let fetch = fetches.min_by_key(|fetch| fetch.channels.is_empty())?;
         let used = fetch.channels.iter().rposition(|&channel| self.flow.is_used(channel)).map_or(1, |last| last + 1);
-        let (element, dimensions) = (Element::of(fetch.form.result), fetch.form.dimensions);
+        let (element, dimensions) = (Element::of(fetch.ty), fetch.dimensions);
         Some(Role::Texture { element, dimensions, channels: used.next_power_of_two() })
     }
 

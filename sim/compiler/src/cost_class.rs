@@ -15,7 +15,9 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
             CostClass::Copy
         }
         Compute(op) | SignedFma { fma: op, .. } => arithmetic_class(op, &instr.operands, table),
-        ReadSpecial(_) => CostClass::SpecialRegister,
+        // The chip does it as part of the access.
+        SurfaceAddress(_) => CostClass::Free,
+        ReadSpecial(_) | TextureQuery(_) => CostClass::SpecialRegister,
         Warp(WarpOp::Reduce(..)) => CostClass::WarpReduce,
         Warp(WarpOp::Shuffle(_) | WarpOp::MatchAny(_) | WarpOp::MatchAll(_)) | MatrixTranspose => CostClass::Shuffle,
         Warp(_) => CostClass::Vote,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gpusim_arch::config::{Config, Feature};
 use gpusim_ir::diagnostic::{Code, Diagnostic};
-use gpusim_ir::{CacheHint, Instruction, Op, Opcode, Operand, Space, Type, WarpOp};
+use gpusim_ir::{CacheHint, Instruction, Op, Opcode, Operand, Space, SurfaceOp, Type, WarpOp};
 
 pub fn note<'a>(instructions: impl Iterator<Item = &'a Instruction>, config: &Config) -> Option<Diagnostic> {
     note_of_lacks(instructions.flat_map(needs).flatten(), config)
@@ -31,6 +31,7 @@ fn needs(instruction: &Instruction) -> [Option<Feature>; 2] {
             Some(if access.space == Space::Shared { Feature::SharedAtomics } else { Feature::GlobalAtomics }),
             access.ty.is_float().then_some(Feature::FloatAtomics),
         ],
+        Op::Surface(_, SurfaceOp::Reduce(..)) => only(Feature::GlobalAtomics),
         Op::Load(access) if access.cache == CacheHint::ReadOnly => only(Feature::ReadOnlyLoads),
         Op::Call { .. } if matches!(instruction.operands[0], Operand::Register(_)) => only(Feature::FunctionPointers),
         Op::Warp(WarpOp::Vote(_)) => only(Feature::WarpVote),

@@ -10,7 +10,7 @@ use self::provenance::Provenance;
 pub use gpusim_ir::trace::Origin;
 use gpusim_ir::{
     Access, Arithmetic, AsyncCopy, AtomicOp, Barrier, FunctionId, Home, MatrixMultiply, MatrixRows, MbarrierOp, Opcode,
-    Order, Position, Scope, Space, Special, TextureFetch, Type, WarpOp,
+    Order, Position, Scope, Space, Special, SurfaceAddress, TextureFetch, TextureQuery, Type, WarpOp,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -142,6 +142,9 @@ pub enum Operation {
     AsyncWait(u32),
     Mbarrier(Access, MbarrierOp),
     Texture(TextureFetch),
+    TextureQuery(TextureQuery),
+    /// From a handle and coordinates to a global address. With `.zero`, a third result says whether there is one.
+    SurfaceAddress(SurfaceAddress),
     Warp(WarpOp),
     MatrixMultiply {
         multiply: MatrixMultiply,
@@ -325,7 +328,7 @@ impl Operation {
             | Mark(_) => Effect::None,
             Load(access) if access.order == Order::Weak => Effect::Reads(access.space),
             // Textures cannot change during a launch.
-            Texture(_) => Effect::Reads(Space::Const),
+            Texture(_) | TextureQuery(_) | SurfaceAddress(_) => Effect::Reads(Space::Const),
             MatrixLoad(rows) => Effect::Reads(rows.space),
             Store(access) if access.order == Order::Weak => Effect::Writes(access.space),
             Atomic(access, _) if access.order == Order::Relaxed => Effect::Writes(access.space),

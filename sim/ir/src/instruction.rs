@@ -2,7 +2,7 @@
 
 use super::{
     Access, Arithmetic, AsyncCopy, AtomicOp, Axis, Barrier, FunctionId, Home, LabelId, MatrixOp, MbarrierOp, Position,
-    RegisterId, Scope, Space, TextureFetch, Type, VariableId, WarpOp,
+    RegisterId, Scope, Space, SurfaceAddress, SurfaceOp, TextureFetch, TextureQuery, Type, VariableId, WarpOp,
 };
 
 /// One PTX instruction. The front end guarantees the operand counts that [`Op`] documents, that predicates stand
@@ -73,6 +73,8 @@ pub enum Op {
     /// The access gives the object's space and offset.
     Mbarrier(Access, MbarrierOp),
     Texture(TextureFetch),
+    TextureQuery(TextureQuery),
+    Surface(SurfaceAddress, SurfaceOp),
     Warp(WarpOp),
     Matrix(MatrixOp),
     Barrier(Barrier),

@@ -1,7 +1,7 @@
 //! The semantics that an H100's recorded answers (the root package's tests/differential) do not reach.
 
 use gpusim_ir::semantics::printf::{self, MAX_BYTES, Printed};
-use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Texture};
+use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Image, Texture};
 use gpusim_ir::semantics::{Row, evaluate, warp_op};
 use gpusim_ir::*;
 use proptest::prelude::*;
@@ -21,8 +21,14 @@ fn a_filtered_zero_is_positive_beside_a_negative_texel_of_no_weight() {
         filter: Filter::Linear,
     };
     // As an H100 answered. The weights are 11 and 255 in 256, which leaves nothing for texel (6, 3).
-    let texel = |x, y| if (x, y) == (6, 3) { -2.5f32 } else { -0.0 }.to_bits().into();
-    assert_eq!(texture.sample(Type::F32, [0x40b1_6dcc, 0x408f_d4ce], texel)[0], 0);
+    let texel = |x, y, _| if (x, y) == (6, 3) { -2.5f32 } else { -0.0 }.to_bits().into();
+    assert_eq!(sample(texture, Type::F32, [0x40b1_6dcc, 0x408f_d4ce], texel)[0], 0);
+}
+
+fn sample(texture: Texture, coordinate: Type, at: [u32; 2], read: impl FnMut(u32, u32, u64) -> u128) -> [u32; 4] {
+    let (geometry, result) = (TextureGeometry::Plane, Type::F32);
+    let fetch = TextureFetch { reference: None, geometry, result, coordinate, has_offsets: false, gathered: None };
+    Image { texture, layout: Default::default() }.sample(fetch, &at, read)
 }
 
 #[test]
@@ -243,7 +249,7 @@ proptest! {
     ) {
         let (address, channels) = ([address; 2], 4);
         let texture = Texture { width, height: Some(height), channels, channel, normalized_read, normalized_coordinates, address, filter };
-        texture.sample(ty, coordinates, |x, y| {
+        sample(texture, ty, coordinates, |x, y, _| {
             assert!(x < width && y < height);
             texel
         });

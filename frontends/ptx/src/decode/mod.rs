@@ -17,6 +17,7 @@ mod moves;
 mod operands;
 mod special;
 mod suffixes;
+mod surface;
 mod synchronise;
 mod term;
 mod texture;
@@ -117,7 +118,9 @@ impl<'p, 'a> Decoder<'p, 'a> {
             "redux" => self.reduce(),
             "elect" => self.elect(),
             "activemask" => self.active_mask(),
-            "tex" => self.texture(),
+            "tex" | "tld4" => self.texture(),
+            "txq" | "suq" => self.texture_query(),
+            "suld" | "sust" | "sured" => self.surface(),
             "mma" => self.mma(),
             "wmma" => self.wmma(),
             "ldmatrix" | "stmatrix" => self.matrix_rows(),

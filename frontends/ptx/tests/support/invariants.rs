@@ -91,7 +91,13 @@ fn types(module: &Module, instruction: &Instruction) -> Option<(Vec<Type>, Vec<T
             MbarrierOp::Test { by_parity } => (vec![Pred], vec![ADDRESS, if by_parity { B32 } else { B64 }]),
             MbarrierOp::PendingCount => (vec![B32], vec![B64]),
         },
-        Op::Texture(fetch) => (many(B32, 4), [vec![B64], many(B32, fetch.dimensions)].concat()),
+        Op::Texture(fetch) => (many(fetch.result, fetch.results()), [vec![B64], many(B32, fetch.operands())].concat()),
+        Op::TextureQuery(_) => (vec![B32], vec![B64]),
+        Op::Surface(surface, op) => {
+            let place = [vec![B64], many(B32, surface.geometry.coordinates())].concat();
+            let values = many(op.access().ty, op.access().elements);
+            if matches!(op, SurfaceOp::Load(_)) { (values, place) } else { (vec![], [place, values].concat()) }
+        }
         Op::Warp(op) => match op {
             WarpOp::Shuffle(_) => (vec![B32, Pred], many(B32, 4)),
             WarpOp::Vote(mode) => (vec![if mode == VoteMode::Ballot { B32 } else { Pred }], vec![Pred, B32]),

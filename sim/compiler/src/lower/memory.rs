@@ -7,8 +7,8 @@ use crate::instr::{Operands, Operation, Reg, Value};
 use gpusim_ir::address_map::is_wide;
 use gpusim_ir::diagnostic::Code;
 use gpusim_ir::{
-    Access, AsyncCopy, AtomicOp, Body, Instruction, MbarrierOp, Op, Opcode, Operand, Order, Parameter, Space,
-    TextureFetch, TextureId, Type, VariableId,
+    Access, AsyncCopy, AtomicOp, Body, Instruction, MbarrierOp, Op, Opcode, Operand, Order, Parameter, Space, Type,
+    VariableId,
 };
 
 type Lowered = Result<(), CompileError>;
@@ -229,12 +229,5 @@ impl Lowering<'_> {
             }
         };
         self.access(scope, instruction, access, types, |access| Operation::Mbarrier(access, op))
-    }
-
-    pub(super) fn texture(&mut self, scope: &mut Scope, instruction: &Instruction, fetch: TextureFetch) -> Lowered {
-        let reference = fetch.reference.map(|id| TextureId(self.loaded.addresses().first_texture + id.0));
-        let operands = [Type::U32, fetch.coordinate, fetch.coordinate];
-        let op = Operation::Texture(TextureFetch { reference, ..fetch });
-        self.direct(scope, instruction, op, &[fetch.result; 4], &operands)
     }
 }

@@ -7,6 +7,7 @@ pub mod layout;
 mod memory;
 pub mod objects;
 mod scope;
+mod textures;
 pub mod unsupported;
 mod values;
 mod variables;
@@ -222,6 +223,8 @@ impl Lowering<'_> {
                 }
                 // Lanes that a guard turns off must not count as arriving.
                 Op::Barrier(_) => self.branching_around(|this| this.straight_line(scope, instruction))?,
+                // Its access may need a guard of its own.
+                Op::Surface(..) => self.branching_around(|this| this.straight_line(scope, instruction))?,
                 _ => self.straight_line(scope, instruction)?,
             }
             self.extend_results();
@@ -268,6 +271,8 @@ impl Lowering<'_> {
             Op::AsyncCopy(copy) => self.async_copy(scope, instruction, copy),
             Op::Mbarrier(access, op) => self.mbarrier(scope, instruction, access, op),
             Op::Texture(fetch) => self.texture(scope, instruction, fetch),
+            Op::TextureQuery(query) => self.texture_query(scope, instruction, query),
+            Op::Surface(address, op) => self.surface(scope, instruction, address, op),
             Op::Warp(op) => self.warp(scope, instruction, op),
             Op::Matrix(op) => self.matrix(scope, instruction, op),
             Op::Barrier(barrier) => self.barrier(scope, instruction, barrier),

@@ -65,6 +65,8 @@ impl Core {
             Operation::AsyncCopy(copy) => self.async_copy(issued, copy)?,
             Operation::Mbarrier(access, op) => self.mbarrier(issued, access, op)?,
             Operation::Texture(fetch) => self.texture(issued, fetch)?,
+            Operation::TextureQuery(query) => self.query_texture(issued, query)?,
+            Operation::SurfaceAddress(surface) => self.surface_address(issued, surface)?,
             Operation::Print => self.print(issued)?,
             Operation::AssertFail => return Err(self.failed_assertion(issued)),
             Operation::Trap => return Err(self.trap(issued)),

@@ -7,7 +7,7 @@ use gpusim_compiler::instr::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_compiler::{Emitted, cost_class, cost_of};
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
-    Type,
+    TextureGeometry, Type,
 };
 
 pub(crate) fn work_of(instr: &Instr) -> Work {
@@ -54,7 +54,7 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         | BaseAddress(_)
         | Mark(_) => Work::Other,
         Warp(_) | MatrixMultiply { .. } | MatrixTranspose | Sleep | AssertFail => Work::Other,
-        SetArgument(_) | GetArgument(_) | Switch | Trap => Work::Other,
+        SetArgument(_) | GetArgument(_) | Switch | Trap | TextureQuery(_) | SurfaceAddress(_) => Work::Other,
     }
 }
 
@@ -77,9 +77,11 @@ fn operation(work: Work) -> Operation {
         Work::Prefetch(cache) => Operation::Prefetch(access(Space::Global, cache, Acquires::No)),
         Work::Texture => Operation::Texture(TextureFetch {
             reference: None,
-            dimensions: 1,
+            geometry: TextureGeometry::Line,
             result: Type::F32,
             coordinate: Type::F32,
+            has_offsets: false,
+            gathered: None,
         }),
         Work::AsyncCopy(cache) => Operation::AsyncCopy(AsyncCopy {
             bytes: 4,

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::resolve::{Item, Resolution};
 use crate::{
-    Export, Function, FunctionId, Instruction, Module, Op, Operand, Parameter, SourceLine, Space, Symbol, TextureId,
-    Variable, VariableId,
+    Export, Function, FunctionId, Instruction, Module, Op, Operand, Parameter, SourceLine, Space, Symbol, TextureFetch,
+    TextureId, TextureQuery, Variable, VariableId,
 };
 
 pub struct Renumbering<'a> {
@@ -174,8 +174,8 @@ impl<'a> Renumbering<'a> {
                 Operand::Register(_) | Operand::Not(_) | Operand::Immediate(_) | Operand::Special(_) => {}
             }
         }
-        if let Op::Texture(fetch) = &mut instruction.op
-            && let Some(id) = &mut fetch.reference
+        if let Op::Texture(TextureFetch { reference: Some(id), .. })
+        | Op::TextureQuery(TextureQuery { reference: Some(id), .. }) = &mut instruction.op
         {
             *id = TextureId(self.textures.0[self.modules[module].textures[id.index()].as_str()]);
         }

@@ -8,6 +8,7 @@ mod payload;
 pub mod pending;
 pub mod plain;
 mod special;
+mod texture;
 
 use self::locate::{Compact, Target};
 use self::payload::{MAX_WIDTH, gather, is_uniform, lane_bytes, rows_for, scatter, set_lane_bytes};

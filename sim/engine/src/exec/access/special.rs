@@ -1,4 +1,4 @@
-//! Instructions that reach memory in ways of their own: copies, matrices, textures, prefetches and printing.
+//! Instructions that reach memory in ways of their own: copies, matrices, prefetches and printing.
 
 use super::locate::Target;
 use super::payload::{gather, rows_for, scatter, set_lane_bytes};
@@ -10,7 +10,7 @@ use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::instr::Operation;
 use gpusim_ir::address_map::{PARAM_WINDOW, space_of};
 use gpusim_ir::semantics::{printf, transpose_8x8};
-use gpusim_ir::{Access, AsyncCopy, MatrixRows, Space, TextureFetch};
+use gpusim_ir::{Access, AsyncCopy, MatrixRows, Space};
 
 /// A row of an 8×8 matrix of 16-bit elements.
 const MATRIX_ROW_BYTES: u32 = 16;
@@ -144,50 +144,6 @@ impl Core {
             scatter(&mut self.blocks[self.warps[issued.warp].block].shared, &offsets, lanes, 4, &[matrix]);
         }
         self.has_progressed = true;
-        Ok(StepOutcome::Accessed)
-    }
-
-    /// `self.lane_access` gets each lane's first texel.
-    pub(in crate::exec) fn texture(&mut self, issued: Issued, fetch: TextureFetch) -> Stepped {
-        let storage = issued.context.storage;
-        let reference = fetch.reference.map(|id| &storage.texture_references[id.index()]);
-        let handles = self.operand(issued, 0);
-        let [xs, ys] = [1, usize::from(fetch.dimensions)].map(|word| self.operand(issued, word));
-        let mut results = [[0; WARP_SIZE]; 4];
-        self.lane_access.clear(1);
-        for lane in issued.lanes.iter() {
-            let handle = reference.map_or(handles[lane].into(), |&(_, handle)| handle);
-            let bound = storage.textures.get(handle as u32).map(|object| (object.address, object.image.texture));
-            let Some((start, texture)) = bound else {
-                let message = match reference {
-                    Some((name, _)) => {
-                        let name = (issued.context.kernel.program.demangler.full)(name);
-                        format!("texture `{name}` is not bound; bind it in a launch file")
-                    }
-                    None => format!("{handle:#x} is not a texture object; make one in a launch file"),
-                };
-                return Err(self.fault(issued, lane, FaultKind::BadOperand, message));
-            };
-            let mut first = None;
-            let coordinates = [xs[lane], if fetch.dimensions == 2 { ys[lane] } else { 0 }];
-            let values = texture.sample(fetch.coordinate, coordinates, |x, y| {
-                let address =
-                    start + (u64::from(y) * u64::from(texture.width) + u64::from(x)) * u64::from(texture.texel_bytes());
-                first.get_or_insert(address);
-                let bytes = storage.bytes(address, texture.texel_bytes().into()).unwrap_or_default();
-                bytes.iter().rev().fold(0, |high, &byte| high << 8 | u128::from(byte))
-            });
-            results.iter_mut().zip(values).for_each(|(row, value)| row[lane] = value);
-            if let Some(address) = first {
-                // Lanes may read different textures; the widest texel that all are aligned to stands for them.
-                let width = texture.texel_bytes().min(1 << address.trailing_zeros().min(4));
-                self.lane_access.width =
-                    if self.lane_access.global.is_empty() { width } else { width.min(self.lane_access.width) };
-                self.lane_access.global |= Lanes::only(lane);
-                self.lane_access.addresses[lane] = address;
-            }
-        }
-        self.set_results(issued, &results);
         Ok(StepOutcome::Accessed)
     }
 

@@ -1,6 +1,7 @@
 //! Where a texture's texels lie in memory.
 
 use super::{AddressMode, Texture};
+use crate::TextureProperty;
 
 /// Right, left, top, bottom, back and front.
 pub(super) const CUBE_FACES: u32 = 6;
@@ -89,17 +90,34 @@ impl Image {
         }
     }
 
+    /// What `txq` and `suq` give.
+    pub fn query(&self, property: TextureProperty) -> u32 {
+        match (property, self.layout.geometry) {
+            (TextureProperty::Width, _) => self.texture.width,
+            (TextureProperty::Height, _) => self.rows(),
+            (TextureProperty::Depth, _) => self.depth(),
+            (TextureProperty::Layers, Geometry::Layered { layers } | Geometry::LayeredCubemap { layers }) => layers,
+            (TextureProperty::Layers, _) => 0,
+            (TextureProperty::NormalizedCoordinates, _) => self.texture.normalized_coordinates.into(),
+        }
+    }
+
+    pub(super) fn depth(&self) -> u32 {
+        if let Geometry::Volume { depth } = self.layout.geometry { depth } else { 1 }
+    }
+
     /// The bytes of a row's texels.
     pub fn row_bytes(&self) -> u64 {
         u64::from(self.texture.width) * u64::from(self.texture.texel_bytes())
     }
 
     /// How far a row is from the first texel.
-    pub(super) fn row_offset(&self, row: u32, slice: u64) -> u64 {
+    pub fn row_offset(&self, row: u32, slice: u64) -> u64 {
         (slice * u64::from(self.rows()) + u64::from(row)) * self.row_pitch()
     }
 
-    fn row_pitch(&self) -> u64 {
+    /// The bytes from one row to the next.
+    pub fn row_pitch(&self) -> u64 {
         self.layout.row_pitch.unwrap_or_else(|| self.row_bytes())
     }
 }
