@@ -63,7 +63,7 @@ impl Device {
         self.machine.regions().map(|region| (region.name.as_str(), self.buffer_of(region)))
     }
 
-    fn buffer_of(&self, region: &Region) -> Buffer {
+    pub(super) fn buffer_of(&self, region: &Region) -> Buffer {
         Buffer { device: self.id, address: region.address, bytes: region.bytes }
     }
 

@@ -3,6 +3,7 @@
 mod mapping;
 mod memory;
 mod module;
+mod reserves;
 mod snapshot;
 mod texture;
 

@@ -9,7 +9,7 @@ use super::memory_error;
 use super::{Device, DeviceId};
 use crate::{Config, Error};
 
-/// A device's memory, modules, textures and caches as they were between two launches.
+/// A device's memory, heap, modules, textures and caches as they were between two launches.
 ///
 /// It is cheap to take and to clone: an allocation is copied only when a device next writes to it.
 #[derive(Clone)]

@@ -181,12 +181,16 @@ impl<'a> Simulation<'a> {
         let buffers = self.workload.buffers().map(|(id, buffer)| (bindings.address(id), buffer.array.bytes()));
         let save = |(address, bytes)| Ok((address, device.read_at(address, bytes)?.to_vec()));
         let saved = variables.chain(buffers).map(save).collect::<Result<Vec<_>, Error>>()?;
+        let had_heap = device.heap().is_some();
         let options = engine::RunOptions { profile: false, timeline: None, ..self.engine_options() };
         for index in 0..self.workload.launches.len() {
             self.warm_up_at = Some(index);
             self.launch(index, options.clone(), true)?;
         }
         self.warm_up_at = None;
+        if let Some(heap) = self.memory.device.heap().filter(|_| !had_heap) {
+            self.memory.device.set(heap.address(), 0, heap.bytes())?;
+        }
         saved.iter().try_for_each(|(address, bytes)| self.memory.device.write_at(*address, bytes))
     }
 

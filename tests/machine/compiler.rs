@@ -197,7 +197,7 @@ fn an_extern_array_with_a_size_has_storage_of_its_own() {
 #[test]
 fn what_cannot_run_stops_only_a_launch_that_reaches_it() {
     for (declaration, statement, cause) in [
-        (".extern .func (.reg .b64 to) malloc(.reg .b64 bytes);", "call (%d), malloc, (%d);", "`malloc`"),
+        (".extern .func (.reg .b64 to) calloc(.reg .b64 bytes);", "call (%d), calloc, (%d);", "`calloc`"),
         (".extern .func vprintf(.reg .b32 format);", "call vprintf, (%n);", "`vprintf`"),
         (".extern .global .b32 elsewhere[];", "ld.global.u32 %n, [elsewhere];", "`elsewhere`"),
         ("", "mov.u32 %n, %clusterid.x;", "`%clusterid.x`"),

@@ -4,13 +4,27 @@ use super::instr::{Class, Instr, Operation, Value};
 use super::passes::aggregate_atomics::counts_lanes;
 use crate::{cost_class, cost_of};
 use gpusim_arch::config::{Config, Cost};
+use gpusim_ir::diagnostic::{Code, Diagnostic};
 use gpusim_ir::{Space, Type};
+
+/// Estimates of what the driver's allocator executes, beside the atomic that stands for its accesses.
+const MALLOC_INSTRUCTIONS: u32 = 200;
+const FREE_INSTRUCTIONS: u32 = 100;
+
+pub fn heap_note() -> Diagnostic {
+    Code::Approximation.note(format!(
+        "the costs of the heap are estimates: `malloc` is timed as {MALLOC_INSTRUCTIONS} instructions and `free` as \
+         {FREE_INSTRUCTIONS}, each with a global atomic on one address"
+    ))
+}
 
 pub fn cost(instr: &Instr, config: &Config) -> Cost {
     let mut cost = cost_of(cost_class(instr, &config.operations), &config.operations);
     let is_long_immediate = |pair: &[Value]| Value::join(pair).is_some_and(|bits| bits as u32 != 0);
     cost.instructions += match instr.op {
         _ if instr.is_folded => 0,
+        Operation::Malloc => MALLOC_INSTRUCTIONS - 1,
+        Operation::Free => FREE_INSTRUCTIONS - 1,
         Operation::Atomic(..) if instr.is_aggregated && !counts_lanes(instr, config) => {
             config.instruction_set.aggregation_instructions
         }
@@ -40,7 +54,7 @@ pub fn expected_latency(instr: &Instr, config: &Config) -> u32 {
             Space::Global | Space::Generic => beyond_l1,
         },
         Operation::MatrixLoad(_) => config.shared.latency_cycles,
-        Operation::Texture(_) => beyond_l1,
+        Operation::Texture(_) | Operation::Malloc => beyond_l1,
         _ => cost(instr, config).latency_cycles,
     }
 }

@@ -23,7 +23,9 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
         Warp(_) => CostClass::Vote,
         MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: tensor_passes(multiply) },
         Load(_) | Store(_) | Atomic(..) | Prefetch(_) | AsyncCopy(_) | Mbarrier(..) | Texture(_) | MatrixLoad(_)
-        | MatrixStore(_) => CostClass::Memory,
+        | MatrixStore(_) | Malloc | Free => CostClass::Memory,
+        Alloca(_) => CostClass::IntAdd,
+        StackSave | StackRestore => CostClass::Copy,
         Fence(_) | AsyncCommit | AsyncWait(_) | Barrier(_) | Sleep | Print | AssertFail => CostClass::Control,
         Call(_) | Jump | Switch | Return | Exit | Trap => CostClass::Control,
     }

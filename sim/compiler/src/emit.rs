@@ -21,7 +21,10 @@ pub fn is_observing(instr: &Instr) -> bool {
     match instr.op {
         Operation::Load(access) => access.order != Order::Weak || access.cache == CacheHint::L2Only,
         Operation::Atomic(..) => !instr.results.is_empty(),
-        Operation::Mbarrier(_, MbarrierOp::Test { .. }) | Operation::Sleep | Operation::Fence(_) => true,
+        Operation::Mbarrier(_, MbarrierOp::Test { .. })
+        | Operation::Sleep
+        | Operation::Fence(_)
+        | Operation::Malloc => true,
         _ => false,
     }
 }

@@ -159,6 +159,14 @@ pub enum Operation {
     Print,
     /// `__assertfail`: the message, the file, the line and the function.
     AssertFail,
+    /// From the bytes, in two words, and the alignment, to an address in the heap or null.
+    Malloc,
+    Free,
+    /// From the bytes, in two words, to a local address with this alignment.
+    Alloca(u32),
+    /// Gives what `StackRestore` takes to free all that `Alloca` has given since.
+    StackSave,
+    StackRestore,
     /// Writes this word of a call's arguments or results.
     SetArgument(u32),
     GetArgument(u32),

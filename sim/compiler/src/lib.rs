@@ -138,6 +138,7 @@ pub fn compile(
     };
     for (function, frame) in functions.iter_mut().zip(&mut frames) {
         proposals::check_block_memory(function, config)?;
+        proposals::check_alloca(function, config)?;
         optimizer.optimize(function)?;
         if let Some(rearranged) = placement.arrangement.frames.get(&function.id) {
             frame.clone_from(rearranged);
@@ -171,6 +172,7 @@ pub fn compile(
     program.reaches_reserved_shared = program.reads(Special::ReservedShared);
     program.notes.extend(proposals::emulation_note(&placement, &config, &module.parts));
     program.notes.extend(module.is_debug_build.then(debug_build_note));
+    program.notes.extend(program.uses_heap().then(cost::heap_note));
     program.register_limit = limit.map(|_| cap);
     program.notes.extend(features::note(calls.reachable.iter().flat_map(|&id| instructions(module, id)), &config));
     if let Some(requested) = options.max_registers.filter(|&requested| requested < cap) {

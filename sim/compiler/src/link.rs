@@ -14,7 +14,7 @@ use super::instr::{Class, Instr, Operation, Origin};
 use super::lower::call_graph::CallGraph;
 use super::lower::layout::{Segment, VariableLayout};
 use super::place::Arrangement;
-use super::program::{Emitted, Pc, Program, Routine};
+use super::program::{Emitted, Pc, Program, Routine, one_frame_each};
 use gpusim_arch::Registers;
 use gpusim_arch::config::Config;
 use gpusim_ir::LoadedModule;
@@ -107,16 +107,19 @@ pub fn link(
     registers.spill_store_bytes = 4 * stores as u32;
     registers.spill_load_bytes = 4 * loads as u32;
 
-    // With no recursion, no function has two frames at once.
-    let one_frame_each: u64 = routines.iter().map(|routine| u64::from(routine.frame_bytes)).sum();
-    let stack = if calls.recursive.is_empty() { 0 } else { config.limits.stack_bytes_per_thread };
+    let stack_start = if code.iter().any(|emitted| matches!(emitted.instr.op, Operation::Alloca(_))) {
+        Some(one_frame_each(&routines))
+    } else {
+        (!calls.recursive.is_empty()).then_some(routines[0].frame_bytes.into())
+    };
     let source = module.function(kernel.id);
-    Program {
+    let mut program = Program {
         registers,
         static_shared_bytes: arrangement.shared.bytes,
         static_block_bytes: arrangement.block.bytes,
         parameter_bytes: u32::try_from(layout.parameters.bytes).unwrap_or(u32::MAX),
-        local_bytes: one_frame_each.max(u64::from(routines[0].frame_bytes) + u64::from(stack)),
+        local_bytes: 0,
+        stack_start,
         notes: Vec::new(),
         warnings: Vec::new(),
         requests: Vec::new(),
@@ -141,7 +144,9 @@ pub fn link(
         spill_words: spill_words(kernel, functions[0].allocated.slots),
         unsupported: Default::default(),
         demangler: Default::default(),
-    }
+    };
+    program.set_stack_bytes(config.limits.stack_bytes_per_thread);
+    program
 }
 
 /// Those that the code comes from.

@@ -25,6 +25,8 @@ pub struct Program {
     pub parameter_bytes: u32,
     /// Per thread: the kernel's frame, and room for those of the functions that it calls.
     pub local_bytes: u64,
+    /// With recursion or `alloca`, the local address from which the stack's limit counts.
+    pub stack_start: Option<u64>,
     pub notes: Vec<Diagnostic>,
     pub warnings: Vec<Diagnostic>,
     pub requests: Vec<Request>,
@@ -93,6 +95,17 @@ impl Program {
         self.code.iter().any(|emitted| matches!(emitted.instr.op, Store(_) | Atomic(..)))
     }
 
+    pub fn uses_heap(&self) -> bool {
+        use super::instr::Operation::{Free, Malloc};
+        self.code.iter().any(|emitted| matches!(emitted.instr.op, Malloc | Free))
+    }
+
+    /// Gives a thread this much for recursion and `alloca`, if it has either.
+    pub fn set_stack_bytes(&mut self, bytes: u32) {
+        let stack_end = self.stack_start.map_or(0, |start| start + u64::from(bytes));
+        self.local_bytes = one_frame_each(&self.routines).max(stack_end);
+    }
+
     pub fn uses_dynamic_shared(&self) -> bool {
         self.areas.iter().any(|area| area.size == AreaSize::Shared && area.name.is_some())
     }
@@ -147,4 +160,9 @@ pub struct Emitted {
     pub closes_loop: bool,
     /// It closes a loop that may be waiting for another thread.
     pub polls: bool,
+}
+
+/// All that the frames take with no recursion, as no function then has two at once.
+pub(crate) fn one_frame_each(routines: &[Routine]) -> u64 {
+    routines.iter().map(|routine| u64::from(routine.frame_bytes)).sum()
 }

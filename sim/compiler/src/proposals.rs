@@ -20,6 +20,15 @@ pub fn check_recursion(module: &Module, calls: &CallGraph, config: &Config) -> R
     })
 }
 
+/// A stack in block memory has frames of one size for all lanes of a warp.
+pub fn check_alloca(function: &Function, config: &Config) -> Result<(), CompileError> {
+    let alloca = function.instrs().find(|instr| matches!(instr.op, Operation::Alloca(_)));
+    alloca.filter(|_| config.block_stack().is_some()).map_or(Ok(()), |instr| {
+        let message = "`alloca` is not supported where the stack is in block memory";
+        Err(CompileError::new(Code::Unsupported.error(message), instr.position.line))
+    })
+}
+
 /// For a function whose variables have been placed, perhaps out of block memory.
 pub fn check_block_memory(function: &Function, config: &Config) -> Result<(), CompileError> {
     let user = function.instrs().filter(|_| config.proposals.block_memory.is_none()).find(|instr| {

@@ -54,7 +54,7 @@ pub enum FaultKind {
     Misaligned,
     /// An address of one space reached an access to another, or a store reached read-only memory.
     WrongSpace,
-    /// Calls took more stack than there is.
+    /// Calls or `alloca` took more stack than there is.
     StackOverflow,
     /// An indirect call or branch, a barrier, an mbarrier or a texture handle with an impossible operand.
     BadOperand,
@@ -74,6 +74,8 @@ pub enum FaultKind {
     Race,
     /// Found by the checks: a read of shared or local memory that nothing wrote.
     UninitializedRead,
+    /// `free` of a pointer that `malloc` did not give, or that has been freed already.
+    InvalidFree,
 }
 
 impl Fault {

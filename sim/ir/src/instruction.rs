@@ -86,6 +86,15 @@ pub enum Op {
     Call {
         arguments: usize,
     },
+    /// `[local address] (bytes)`, both of this type.
+    Alloca {
+        ty: Type,
+        align: u32,
+    },
+    /// `[d]`
+    StackSave(Type),
+    /// `(a)`
+    StackRestore(Type),
     Return,
     Exit,
     /// `trap` and `brkpt`

@@ -17,6 +17,7 @@ mod matrix;
 mod module;
 mod registers;
 pub mod semantics;
+mod system_call;
 mod texture;
 pub mod trace;
 mod types;
@@ -31,6 +32,7 @@ pub use location::{Region, SourcePlace};
 pub use matrix::*;
 pub use module::*;
 pub use registers::Registers;
+pub use system_call::SystemCall;
 pub use texture::*;
 pub use types::*;
 

@@ -155,7 +155,10 @@ impl Module {
             Operand::Function(id) => Some(id),
             _ => None,
         });
-        let is_callable = |&id: &FunctionId| !self.function(id).is_kernel && self.function(id).body.is_some();
+        let is_callable = |&id: &FunctionId| {
+            let function = self.function(id);
+            !function.is_kernel && (function.body.is_some() || crate::SystemCall::named(&function.name).is_some())
+        };
         let mut taken: Vec<_> = in_data.chain(in_code).filter(is_callable).collect();
         taken.sort_unstable();
         taken.dedup();

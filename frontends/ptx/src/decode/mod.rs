@@ -16,6 +16,7 @@ mod memory;
 mod moves;
 mod operands;
 mod special;
+mod stack;
 mod suffixes;
 mod surface;
 mod synchronise;
@@ -106,6 +107,7 @@ impl<'p, 'a> Decoder<'p, 'a> {
             "bra" => self.branch(),
             "brx" => self.indexed_branch(),
             "call" => self.call(),
+            "alloca" | "stacksave" | "stackrestore" => self.stack(),
             "ret" => self.uniform(Op::Return),
             "exit" => self.uniform(Op::Exit),
             "trap" | "brkpt" => Ok(Op::Trap),

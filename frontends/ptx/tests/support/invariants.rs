@@ -111,6 +111,9 @@ fn types(module: &Module, instruction: &Instruction) -> Option<(Vec<Type>, Vec<T
         Op::Barrier(barrier) => (vec![if barrier == Barrier::Count { B32 } else { Pred }], vec![B32, B32, Pred]),
         Op::Matrix(MatrixOp::Load(rows)) => (many(B32, rows.matrices), vec![ADDRESS]),
         Op::Matrix(MatrixOp::Store(rows)) => (vec![], after_address(many(B32, rows.matrices))),
+        Op::Alloca { ty, .. } => (vec![ty], vec![ty]),
+        Op::StackSave(ty) => (vec![ty], vec![]),
+        Op::StackRestore(ty) => (vec![], vec![ty]),
         Op::BranchIndexed(_) | Op::Sleep => (vec![], vec![B32]),
         Op::Call { arguments } => {
             if let Operand::Function(id) = instruction.operands[0] {

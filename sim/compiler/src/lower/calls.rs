@@ -4,7 +4,7 @@ use super::Lowering;
 use super::scope::Scope;
 use super::unsupported::parameter_sizes;
 use crate::CompileError;
-use crate::instr::{Class, Operands, Operation, Reg, Value};
+use crate::instr::{Operands, Operation, Reg, Value};
 use gpusim_ir::{self as ir, FunctionId, Operand, Parameter};
 
 /// Inlining stops once a function has grown to this many instructions.
@@ -32,6 +32,10 @@ impl Lowering<'_> {
         self.get_arguments(parameters.concat());
         self.body(&mut scope)?;
         let results = self.all_words(&mut scope, &function.results);
+        if function.body.is_none() {
+            let arguments = Vec::from_iter(parameters.concat().into_iter().map(Value::Reg));
+            self.system_call(id, &arguments, &results.concat());
+        }
         self.set_arguments(results.concat().into_iter().map(Value::Reg));
         self.end_block(Operation::Return, &[], &[]);
         Ok(())
@@ -98,28 +102,6 @@ impl Lowering<'_> {
             self.copy_words(words, &returned.into_iter().map(Value::Reg).collect::<Vec<_>>());
         }
         Ok(())
-    }
-
-    /// The functions that the driver provides.
-    fn system_call(&mut self, id: FunctionId, arguments: &[Value], results: &[Reg]) {
-        let name = &self.module.function(id).name;
-        let zero = Value::ZERO;
-        match (name.as_str(), arguments) {
-            ("vprintf", &[format, values]) => self.print(&[format, zero, values, zero], results),
-            ("vprintf", [_, _, _, _]) => self.print(arguments, results),
-            ("__assertfail", &[message, file, line, function, _]) => {
-                self.end_block(Operation::AssertFail, &[message, zero, file, zero, line, function, zero], &[]);
-            }
-            ("__assertfail", [_, _, _, _, _, _, _, _, _]) => {
-                self.end_block(Operation::AssertFail, &arguments[..7], &[])
-            }
-            _ => unreachable!("a call of any other function with no body is a trap"),
-        }
-    }
-
-    fn print(&mut self, arguments: &[Value], results: &[Reg]) {
-        let count = results.first().copied().unwrap_or_else(|| self.fresh(Class::General));
-        self.emit(Operation::Print, &[count], arguments);
     }
 
     /// Predicates travel as words.

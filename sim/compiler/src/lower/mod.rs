@@ -6,6 +6,7 @@ mod debug;
 pub mod layout;
 mod memory;
 pub mod objects;
+mod runtime;
 mod scope;
 mod textures;
 pub mod unsupported;
@@ -184,6 +185,7 @@ impl Lowering<'_> {
         let Some(body) = &self.module.function(scope.function).body else { return Ok(()) };
         scope.depot = Depot::of(self.module, body);
         self.move_addressed_parameters_to_frame(scope, body)?;
+        let saved_stack = self.save_stack(scope.function, body);
         let mut starts: Vec<Option<BlockId>> = vec![None; body.instructions.len() + 1];
         let after = self.new_block();
         starts[body.instructions.len()] = Some(after);
@@ -231,6 +233,9 @@ impl Lowering<'_> {
             self.guard = None;
         }
         self.fall_into(after);
+        if let Some(saved) = saved_stack {
+            self.emit(Operation::StackRestore, &[], &[saved]);
+        }
         self.fetch_results_from_frame(scope)
     }
 
@@ -279,6 +284,12 @@ impl Lowering<'_> {
             Op::Fence(reach) => self.direct(scope, instruction, Operation::Fence(reach), &[], &[]),
             Op::AsyncCommit => self.direct(scope, instruction, Operation::AsyncCommit, &[], &[]),
             Op::AsyncWait(groups) => self.direct(scope, instruction, Operation::AsyncWait(groups), &[], &[]),
+            // A local address has one word.
+            Op::Alloca { align, .. } => {
+                self.direct(scope, instruction, Operation::Alloca(align), &[Type::U32], &[Type::U64])
+            }
+            Op::StackSave(_) => self.direct(scope, instruction, Operation::StackSave, &[Type::U32], &[]),
+            Op::StackRestore(_) => self.direct(scope, instruction, Operation::StackRestore, &[], &[Type::U32]),
             Op::Sleep => self.direct(scope, instruction, Operation::Sleep, &[], &[Type::U32]),
             Op::Mark { home, is_pointer } => {
                 self.mark(scope, instruction.operands[0], home, is_pointer);

@@ -6,10 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::call_graph::{CallGraph, instructions, variables};
 use crate::{CompileError, Demangler};
 use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
-use gpusim_ir::{Function, FunctionId, Instruction, Module, Op, Operand, Parameter, Parts, Space};
-
-/// Each with the words of its parameters, where addresses have 32 bits and where they have 64.
-const DRIVER_FUNCTIONS: [(&str, [usize; 2]); 2] = [("vprintf", [2, 4]), ("__assertfail", [5, 9])];
+use gpusim_ir::{Function, FunctionId, Instruction, Module, Op, Operand, Parameter, Parts, Space, SystemCall};
 
 pub fn can_run(module: &Module, instruction: &Instruction) -> bool {
     reason(module, instruction, Demangler::default()).is_none()
@@ -24,14 +21,15 @@ fn reason(module: &Module, instruction: &Instruction, demangler: Demangler) -> O
     }
 }
 
-fn missing_body(module: &Module, callee: &Function, demangler: Demangler) -> Option<String> {
+/// Why the function cannot be called.
+pub fn missing_body(module: &Module, callee: &Function, demangler: Demangler) -> Option<String> {
     let (name, None) = (&callee.name, &callee.body) else { return None };
-    match DRIVER_FUNCTIONS.iter().find(|(provided, _)| provided == name) {
+    match SystemCall::named(name) {
         Some((_, words)) if words.contains(&parameter_sizes(module, callee).iter().sum()) => None,
         Some(_) => Some(format!("`{name}` is not declared with the parameters that the driver gives it")),
         None => Some(format!(
             "`{}` is called but has no body in this module; of the driver's functions, \
-             only `vprintf` and `__assertfail` are provided",
+             only `vprintf`, `__assertfail`, `malloc` and `free` are provided",
             (demangler.full)(name)
         )),
     }

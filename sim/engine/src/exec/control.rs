@@ -5,6 +5,7 @@ use super::state::{Core, StepOutcome};
 use super::step::{Issued, Stepped};
 use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::{Emitted, Pc};
+use gpusim_ir::SystemCall;
 
 impl Core {
     pub(super) fn emitted<'a>(&self, issued: Issued<'a>) -> &'a Emitted {
@@ -66,17 +67,24 @@ impl Core {
             for lane in issued.lanes.iter() {
                 let callee = program.routines.iter().find(|routine| routine.address == Some(addresses[lane]));
                 targets[lane] = callee.map(|routine| routine.entry).ok_or_else(|| {
-                    let message =
+                    let mut message =
                         format!("call through {:#x}, which is not the address of a device function", addresses[lane]);
+                    if addresses[lane] == 0 {
+                        message += ": a null pointer, or a pure virtual function";
+                    }
                     self.fault(issued, lane, FaultKind::BadOperand, message)
                 })?;
             }
         }
-        for lane in issued.lanes.iter().take(if emitted.targets.is_empty() { WARP_SIZE } else { 1 }) {
+        let lanes_differ = emitted.targets.is_empty() || self.warps[issued.warp].local.most_allocated() > 0;
+        for lane in issued.lanes.iter().take(if lanes_differ { WARP_SIZE } else { 1 }) {
             let callee = &program.routines[program.code[targets[lane] as usize].routine];
             self.push_frame(issued, lane, frame, callee)?;
         }
-        self.note_call(issued, frame);
+        self.note_new_stack(issued, |warp, lane| match warp.local.allocated(lane) {
+            0 => frame.into()..issued.context.kernel.resources.scratch.start,
+            bytes => frame.into()..program.local_bytes - u64::from(bytes),
+        });
         self.warps[issued.warp].flow.call(frame);
         self.scatter(issued, &targets, None);
         Ok(StepOutcome::Jumped)
@@ -104,11 +112,18 @@ impl Core {
     }
 
     pub(super) fn trap(&self, issued: Issued) -> Box<Fault> {
-        let (kind, message) =
-            match issued.context.kernel.program.unsupported.get(&self.emitted(issued).instr.position.line) {
-                Some(reason) => (FaultKind::Unsupported, reason.clone()),
-                None => (FaultKind::Trap, "the kernel executed a trap".into()),
-            };
+        let (program, emitted) = (issued.context.kernel.program, self.emitted(issued));
+        let (kind, message) = match program.unsupported.get(&emitted.instr.position.line) {
+            Some(reason) => (FaultKind::Unsupported, reason.clone()),
+            None if matches!(
+                SystemCall::named(&program.routines[emitted.routine].name),
+                Some((SystemCall::PureVirtual, _))
+            ) =>
+            {
+                (FaultKind::Trap, "call of a pure virtual function".into())
+            }
+            None => (FaultKind::Trap, "the kernel executed a trap".into()),
+        };
         self.fault(issued, issued.lanes.first(), kind, message)
     }
 

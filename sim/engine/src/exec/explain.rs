@@ -188,11 +188,13 @@ impl Core {
                 let (routine, frame) = (self.emitted(issued).routine, self.warps[issued.warp].flow.current.frame);
                 let in_frame =
                     |region: &Region| Region::new(&region.name, region.address + u64::from(frame), region.bytes);
+                let allocated = Some(self.allocated_range(issued)).filter(|range| !range.is_empty());
                 program.routines[0]
                     .variables
                     .iter()
                     .cloned()
                     .chain(program.routines[routine].variables.iter().map(in_frame))
+                    .chain(allocated.map(|range| Region::new("alloca", range.start, range.end - range.start)))
                     .collect()
             }
             Space::Param => program.parameters.clone(),

@@ -328,7 +328,7 @@ fn depends_on_time(instr: &Instr) -> bool {
             access.space != Space::Shared || access.order != Order::Relaxed || !instr.results.is_empty()
         }
         ReadSpecial(_) => instr.op.effect() == Effect::Ordered,
-        Exit | Barrier(_) | Mbarrier(..) | Fence(_) | Print | Trap | AssertFail => true,
+        Exit | Barrier(_) | Mbarrier(..) | Fence(_) | Print | Malloc | Free | Trap | AssertFail => true,
         _ => false,
     }
 }

@@ -8,6 +8,8 @@ const PAGE_ROWS: usize = 32;
 #[derive(Clone, Default)]
 pub struct LocalMemory {
     pages: Vec<Option<Box<[Row; PAGE_ROWS]>>>,
+    /// The bytes that `alloca` has given to each lane, once it has given any.
+    allocated: Option<Box<Row>>,
 }
 
 impl LocalMemory {
@@ -33,7 +35,23 @@ impl LocalMemory {
         pages.filter_map(move |(page, first)| Some(page.as_ref()?.iter().take(below as usize - first))).flatten()
     }
 
+    #[inline]
+    pub fn allocated(&self, lane: usize) -> u32 {
+        self.allocated.as_ref().map_or(0, |bytes| bytes[lane])
+    }
+
+    /// That of the lane with the most.
+    #[inline]
+    pub fn most_allocated(&self) -> u32 {
+        self.allocated.as_ref().map_or(0, |bytes| bytes.iter().copied().fold(0, u32::max))
+    }
+
+    pub fn set_allocated(&mut self, lane: usize, bytes: u32) {
+        self.allocated.get_or_insert_default()[lane] = bytes;
+    }
+
     pub fn clear(&mut self) {
         self.pages.clear();
+        self.allocated = None;
     }
 }

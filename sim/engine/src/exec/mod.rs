@@ -4,6 +4,7 @@
 //! [`commit`] then makes all SMs' stores visible and performs their ordered accesses.
 
 mod access;
+mod alloca;
 mod arguments;
 mod arithmetic;
 mod barrier;
@@ -35,16 +36,29 @@ pub use self::kernel::{DecodedKernel, Grid};
 pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
 pub use self::state::{BARRIERS, Context, Core, LaneAccess, Status, StepOutcome, Warp};
-pub use self::storage::{BUFFER_ALIGN, HostMemory, MemoryError, Owner, Request, Storage, TextureObject, WIDE_END};
+pub use self::storage::{
+    BUFFER_ALIGN, Heap, HostMemory, Journal, MemoryError, Owner, Request, Storage, TextureObject, WIDE_END,
+};
 pub use self::survey::Survey;
 pub use self::trace::{Capture, Replayed};
+use crate::fault::Fault;
 
 /// What one launch may print.
 pub const MAX_PRINTED_BYTES: usize = 16 << 20;
 
 /// Ends a window. Ordered accesses go by their times; `turn` rotates the SMs among equal ones, so that none always
-/// loses a race for a lock.
-pub fn commit(cores: &mut [Core], kernel: &DecodedKernel, storage: &mut Storage, turn: u64) {
+/// loses a race for a lock. A journal notes what is changed. The error is the first bad `free`.
+pub fn commit(
+    cores: &mut [Core],
+    kernel: &DecodedKernel,
+    storage: &mut Storage,
+    turn: u64,
+    mut journal: Option<&mut Journal>,
+) -> Result<(), Box<Fault>> {
+    if let Some(journal) = &mut journal {
+        let places = cores.iter().flat_map(|core| core.pending.places());
+        places.for_each(|(allocation, address)| journal.note(allocation, address, storage));
+    }
     let mut ordered = Vec::new();
     let count = cores.len();
     for (sm, core) in cores.iter_mut().enumerate() {
@@ -52,12 +66,14 @@ pub fn commit(cores: &mut [Core], kernel: &DecodedKernel, storage: &mut Storage,
         let rank = || (sm + turn as usize) % count;
         ordered.extend(core.ordered.iter().enumerate().map(|(index, access)| (access.time, rank(), index, sm)));
     }
+    let mut outcome = Ok(());
     if ordered.is_empty() {
-        return;
+        return outcome;
     }
     ordered.sort_unstable();
     for (_, _, index, sm) in ordered {
-        cores[sm].complete(index, kernel, storage);
+        outcome = outcome.and(cores[sm].complete(index, kernel, storage, journal.as_deref_mut()));
     }
     cores.iter_mut().for_each(|core| core.ordered.clear());
+    outcome
 }

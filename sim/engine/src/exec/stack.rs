@@ -18,17 +18,10 @@ impl Core {
     ) -> Result<(), Box<Fault>> {
         let (kernel, end) = (issued.context.kernel, u64::from(frame + callee.frame_bytes));
         let (name, warp) = (|| (kernel.program.demangler.full)(&callee.name), &self.warps[issued.warp]);
-        let (message, hint) = match &kernel.resources.stack {
-            None if end <= kernel.program.local_bytes => return Ok(()),
-            None => {
-                let (name, needed, limit) = (name(), callee.frame_bytes, kernel.program.local_bytes);
-                (
-                    format!(
-                        "stack overflow: `{name}` needs {needed} bytes, and {frame} of the thread's {limit} are in use"
-                    ),
-                    Hint::new(Setting::Set.with("limits.stack_bytes_per_thread=N"), "`{}` gives more"),
-                )
-            }
+        let allocated = u64::from(warp.local.allocated(lane));
+        let message = match &kernel.resources.stack {
+            None if end + allocated <= kernel.program.local_bytes => return Ok(()),
+            None => return Err(self.stack_overflow(issued, lane, &name(), callee.frame_bytes.into(), frame.into())),
             Some(stack) => {
                 let (depth, block) = (warp.flow.frames().count() as u64, &mut self.blocks[warp.block]);
                 block.stack_bytes = block.stack_bytes.max(stack.bytes_for(depth, end));
@@ -36,10 +29,27 @@ impl Core {
                     return Ok(());
                 }
                 let shortage = shortage(block.stack_bytes, block.extern_bytes, stack);
-                (format!("stack overflow in calling `{}` at depth {depth}: {shortage}", name()), more_block_memory())
+                format!("stack overflow in calling `{}` at depth {depth}: {shortage}", name())
             }
         };
-        Err(self.fault(issued, lane, FaultKind::StackOverflow, message).with_hint(hint))
+        Err(self.fault(issued, lane, FaultKind::StackOverflow, message).with_hint(more_block_memory()))
+    }
+
+    /// In local memory, where the lane's frames end at `frames_end`.
+    pub(super) fn stack_overflow(
+        &self,
+        issued: Issued,
+        lane: usize,
+        who: &str,
+        needed: u64,
+        frames_end: u64,
+    ) -> Box<Fault> {
+        let used = frames_end + u64::from(self.warps[issued.warp].local.allocated(lane));
+        let limit = issued.context.kernel.program.local_bytes;
+        let message =
+            format!("stack overflow: `{who}` needs {needed} bytes, and {used} of the thread's {limit} are in use");
+        let hint = Hint::new(Setting::Set.with("limits.stack_bytes_per_thread=N"), "`{}` gives more");
+        self.fault(issued, lane, FaultKind::StackOverflow, message).with_hint(hint)
     }
 
     /// The instruction has just filled in `self.lane_access`.

@@ -5,12 +5,13 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use super::LaunchError;
-use super::journal::Journal;
 use super::runaway::Runaway;
 use super::spares::Spares;
 use super::watchdog::Watchdog;
 use super::workers::Workers;
-use crate::exec::{Core, DecodedKernel, Executions, GlobalStores, MAX_PRINTED_BYTES, Storage, Survey, commit, endless};
+use crate::exec::{
+    Core, DecodedKernel, Executions, GlobalStores, Journal, MAX_PRINTED_BYTES, Storage, Survey, commit, endless,
+};
 use crate::fault::{Fault, FaultKind};
 use crate::report::{REPORT_VERSION, Report, Timing};
 
@@ -137,8 +138,7 @@ impl<'a> Run<'a> {
     /// Commits the window, even one in which an SM faulted, and stops a kernel that will not end.
     pub fn end_window(&mut self, outcome: Result<(), Box<Fault>>) -> Result<(), Halt> {
         self.windows += 1;
-        self.journal.iter_mut().for_each(|journal| journal.note(&self.cores, self.storage));
-        commit(&mut self.cores, self.kernel, self.storage, self.windows);
+        let committed = commit(&mut self.cores, self.kernel, self.storage, self.windows, self.journal.as_mut());
         let mut executed = 0;
         for core in &mut self.cores {
             executed += core.executed;
@@ -148,7 +148,7 @@ impl<'a> Run<'a> {
             }
         }
         let in_window = executed - std::mem::replace(&mut self.executed, executed);
-        outcome?;
+        outcome.and(committed)?;
 
         let options = self.kernel.options;
         if options.check {

@@ -1,10 +1,10 @@
 //! A device: memory and caches that last from one launch to the next.
 
 mod functional;
-mod journal;
 mod launch_loop;
 mod modules;
 mod replay;
+mod reserves;
 mod runaway;
 mod sampling;
 mod snapshot;
@@ -24,6 +24,7 @@ use gpusim_ir::semantics::texture::Image;
 use gpusim_ir::{LoadedModule, Region, Space};
 
 use self::launch_loop::Run;
+use self::reserves::Reserves;
 pub use self::snapshot::Snapshot;
 use self::spares::Spares;
 use crate::exec::{BUFFER_ALIGN, DecodedKernel, Grid, Owner, Request, Storage, bind_pointer_arguments};
@@ -80,6 +81,7 @@ pub struct Machine {
     launches: u32,
     /// Its address, or 0 until a launch needs it.
     grid_workspace: u64,
+    reserves: Reserves,
     /// The mutex is never locked. It lets threads share a reference to a machine, which the SMs' state alone would not.
     spares: Mutex<Spares>,
 }
@@ -94,6 +96,7 @@ impl Machine {
             memory_side: None,
             launches: 0,
             grid_workspace: 0,
+            reserves: Reserves::default(),
             spares: Mutex::default(),
         }
     }
@@ -204,11 +207,13 @@ impl Machine {
         if expected != given {
             return Err(LaunchError::Arguments { expected, given });
         }
+        let program = &*self.with_stack(program);
         let (launch, arguments) = &bind_pointer_arguments(program, launch, arguments, &mut self.storage)?;
         let mut resources = self.resources(program, launch)?;
         if let Some(WhatIf::LessShared(bytes)) = options.what_if {
             resources.discount_shared(&self.config, bytes);
         }
+        self.provide_heap(program)?;
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program)? };
         let config = self.config.clone();

@@ -3,8 +3,7 @@
 //! The limit is on one warp's instructions. Thousands of warps that take turns would need days to reach it, so when no
 //! block has ended for a while, a copy of the oldest runs on alone with no timing, and what it did is then taken back.
 
-use super::journal::Journal;
-use crate::exec::{Context, Core, DecodedKernel, Executions, Status, Storage, Warp, commit, endless};
+use crate::exec::{Context, Core, DecodedKernel, Executions, Journal, Status, Storage, Warp, commit, endless};
 use crate::fault::{Fault, FaultKind};
 use gpusim_ir::diagnostic::{Hint, Setting};
 
@@ -117,7 +116,8 @@ fn run_alone(
         }
         core.released.clear();
         core.printed.clear();
-        journal.note(&cores, storage);
-        commit(&mut cores, kernel, storage, 0);
+        if commit(&mut cores, kernel, storage, 0, Some(journal)).is_err() {
+            return Ok(cores[0].executed);
+        }
     }
 }

@@ -11,6 +11,7 @@ use gpusim_ir::LoadedModule;
 
 use super::Machine;
 use super::modules::check_constants;
+use super::reserves::Reserves;
 use crate::exec::{MemoryError, Storage};
 use crate::memory::MemorySide;
 
@@ -21,6 +22,7 @@ pub struct Snapshot {
     memory_side: Option<Arc<MemorySide>>,
     launches: u32,
     grid_workspace: u64,
+    reserves: Reserves,
 }
 
 impl Snapshot {
@@ -47,6 +49,7 @@ impl Machine {
             memory_side: self.memory_side.clone(),
             launches: self.launches,
             grid_workspace: self.grid_workspace,
+            reserves: self.reserves,
         })
     }
 
@@ -61,6 +64,7 @@ impl Machine {
         self.modules.clone_from(&snapshot.modules);
         self.memory_side = snapshot.memory_side.clone().filter(|_| snapshot.has_memory_side_of(&self.config));
         (self.launches, self.grid_workspace) = (snapshot.launches, snapshot.grid_workspace);
+        self.reserves = snapshot.reserves;
         Ok(())
     }
 }

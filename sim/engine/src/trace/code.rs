@@ -31,6 +31,13 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         Atomic(access @ Access { space, cache, .. }, _) => {
             Work::Atomic { space, cache, acquires: acquires(access), is_aggregated: instr.is_aggregated }
         }
+        Malloc | Free => Work::Atomic {
+            space: Space::Global,
+            cache: CacheHint::Default,
+            acquires: Acquires::No,
+            is_aggregated: false,
+        },
+        Alloca(_) | StackSave | StackRestore => Work::Other,
         MatrixLoad(_) => load(Space::Shared),
         MatrixStore(_) => store(Space::Shared),
         Prefetch(access) => Work::Prefetch(access.cache),

@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{LinkError, LinkPlace, Mismatch};
-use crate::{FunctionId, Linkage, Module, Parameter, Space, Symbol, VariableId};
+use crate::{FunctionId, Linkage, Module, Parameter, Space, Symbol, SystemCall, VariableId};
 
-/// The system calls of PTX, which the driver defines.
-const SYSTEM_CALLS: [&str; 4] = ["vprintf", "malloc", "free", "__assertfail"];
 /// How the names of CUDA's device runtime start. nvlink takes those functions from a library that has no PTX.
 const DEVICE_RUNTIME_PREFIXES: [&str; 2] = ["cuda", "__cuda"];
 
@@ -107,7 +105,7 @@ fn declarations(module: &Module) -> impl Iterator<Item = Symbol> {
 /// Extern memory of a block or a thread needs no definition, as a launch gives it its size.
 fn needs_definition(module: &Module, symbol: Symbol) -> bool {
     let is_from_driver = |name: &str| {
-        SYSTEM_CALLS.contains(&name) || DEVICE_RUNTIME_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        SystemCall::named(name).is_some() || DEVICE_RUNTIME_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     };
     !module.defines(symbol)
         && match symbol {

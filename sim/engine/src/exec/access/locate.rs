@@ -1,5 +1,7 @@
 //! Works out where an access's lanes point, and checks that they may.
 
+use std::ops::Range;
+
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use crate::exec::state::{Core, UNINITIALIZED};
 use crate::exec::step::Issued;
@@ -95,9 +97,16 @@ impl Core {
         let (highest, bits) =
             offsets.iter().fold((0, 0), |(highest, bits), &offset| (offset.max(highest), bits | offset));
         let end = u64::from(highest) + u64::from(width);
-        let is_scratch =
-            || space == Space::Local && offsets.iter().all(|&offset| is_in_scratch(issued, offset.into(), width));
-        bits & (width - 1) == 0 && (end <= self.size_of(issued, space) || is_scratch())
+        let lowest = || offsets.iter().copied().fold(u32::MAX, u32::min).into();
+        bits & (width - 1) == 0
+            && (end <= self.size_of(issued, space)
+                || space == Space::Local && self.is_beyond_frames(issued, lowest()..end))
+    }
+
+    /// Whether these local addresses are in what `alloca` gave, or in the memory that the launch sizes.
+    fn is_beyond_frames(&self, issued: Issued, addresses: Range<u64>) -> bool {
+        let holds = |range: &Range<u64>| addresses.start >= range.start && addresses.end <= range.end;
+        holds(&issued.context.kernel.resources.scratch) || holds(&self.allocated_range(issued))
     }
 
     /// Block memory can be large, so the host holds it only as far as accesses have reached.
@@ -136,7 +145,7 @@ impl Core {
             Space::Global | Space::Const => {
                 space_of(address) == space && issued.context.storage.find(address, target.width.into()).is_some()
             }
-            Space::Local if is_in_scratch(issued, address, target.width) => true,
+            Space::Local if self.is_beyond_frames(issued, address..address + u64::from(target.width)) => true,
             _ => address + u64::from(target.width) <= self.size_of(issued, space),
         };
         let is_allowed = !(target.writes && matches!(space, Space::Const | Space::Param));
@@ -177,9 +186,4 @@ pub fn decode(issued: Issued, space: Space, address: u64) -> (Space, u64) {
         Space::Global if parameters.contains(&address) => (Space::Param, address - PARAM_WINDOW),
         _ => (space, address - if is_tagged { tag_of(space) } else { 0 }),
     }
-}
-
-fn is_in_scratch(issued: Issued, address: u64, width: u32) -> bool {
-    let scratch = &issued.context.kernel.resources.scratch;
-    address >= scratch.start && address + u64::from(width) <= scratch.end
 }

@@ -1,6 +1,7 @@
 //! Loads and stores in every space, each lane in its own. `plain` has a quicker way for the common ones.
 
 mod atomic;
+mod heap;
 pub mod locate;
 mod mbarrier;
 pub mod ordered;

@@ -1,5 +1,5 @@
 //! Global accesses that complete at the end of the window, in one order for the whole chip: atomics, volatile and
-//! acquiring loads, and whatever follows one of those to the same line.
+//! acquiring loads, whatever follows one of those to the same line, and calls of the heap.
 
 use smallvec::SmallVec;
 
@@ -10,7 +10,8 @@ use crate::exec::kernel::DecodedKernel;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::state::Core;
 use crate::exec::step::Issued;
-use crate::exec::storage::Storage;
+use crate::exec::storage::{Journal, Storage};
+use crate::fault::Fault;
 use gpusim_compiler::Pc;
 use gpusim_compiler::instr::Operation;
 use gpusim_ir::Space;
@@ -18,12 +19,12 @@ use gpusim_ir::Space;
 pub struct OrderedAccess {
     /// When it was issued.
     pub time: u64,
-    warp: usize,
-    pc: Pc,
-    lanes: Lanes,
+    pub(super) warp: usize,
+    pub(super) pc: Pc,
+    pub(super) lanes: Lanes,
     addresses: [u64; WARP_SIZE],
     /// What a store writes, or an atomic's operands.
-    values: SmallVec<[Row; 1]>,
+    pub(super) values: SmallVec<[Row; 1]>,
 }
 
 impl Core {
@@ -53,11 +54,17 @@ impl Core {
     }
 
     /// Performs `self.ordered[index]`.
-    pub fn complete(&mut self, index: usize, kernel: &DecodedKernel, storage: &mut Storage) {
+    pub fn complete(
+        &mut self,
+        index: usize,
+        kernel: &DecodedKernel,
+        storage: &mut Storage,
+        journal: Option<&mut Journal>,
+    ) -> Result<(), Box<Fault>> {
         let OrderedAccess { warp, pc, lanes, ref addresses, ref values, .. } = self.ordered[index];
         let decoded = kernel.at(pc);
         let (Operation::Load(access) | Operation::Store(access) | Operation::Atomic(access, _)) = decoded.op else {
-            unreachable!("only loads, stores and atomics are deferred");
+            return self.complete_heap_call(index, kernel, storage, journal);
         };
         let width = access.bytes() as usize;
         self.rows.resize(self.rows.len().max(rows_for(access.bytes())), [0; WARP_SIZE]);
@@ -80,5 +87,6 @@ impl Core {
         deliver(&mut self.warps[warp].registers, &decoded.results, lanes, access, rows);
         self.warps[warp].awaits_commit = false;
         self.note_completion(warp, decoded);
+        Ok(())
     }
 }

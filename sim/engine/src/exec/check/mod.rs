@@ -10,6 +10,7 @@ mod pointers;
 mod shared;
 mod synchronize;
 
+use std::ops::Range;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -24,7 +25,7 @@ use self::shared::{Finding, Record, Use, Word};
 use super::explain::{describe, relative_to};
 use super::kernel::DecodedKernel;
 use super::lanes::{Lanes, WARP_SIZE};
-use super::state::{BARRIERS, Core, LaneAccess, StepOutcome};
+use super::state::{BARRIERS, Core, LaneAccess, StepOutcome, Warp};
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::instr::Operation;
@@ -140,7 +141,8 @@ impl Core {
         let Some(mut checks) = self.checks.take() else { return Ok(()) };
         let (mut found, mut overrun) = (None, None);
         match (issued.decoded.op, use_of(issued.decoded.op)) {
-            (Operation::Fence(_), _) => self.signal(&mut checks, issued),
+            // What a thread did to a block comes before whatever its next owner does.
+            (Operation::Fence(_) | Operation::Free, _) => self.signal(&mut checks, issued),
             (op, Some((kind, is_strong))) if outcome == StepOutcome::Accessed => {
                 overrun = self.find_overrun(&checks, issued);
                 self.follow_through_local_memory(&mut checks, issued);
@@ -234,16 +236,15 @@ impl Core {
         }
     }
 
-    /// A new frame holds nothing of what earlier calls left there.
+    /// A new frame or `alloca` holds nothing of what was there before. `range` gives each lane's local addresses.
     #[inline]
-    pub(super) fn note_call(&mut self, issued: Issued, frame: u32) {
+    pub(super) fn note_new_stack(&mut self, issued: Issued, range: impl Fn(&Warp, usize) -> Range<u64>) {
         if let Some(checks) = &mut self.checks {
             let warp = &self.warps[issued.warp];
-            let frames = checks.blocks[warp.block].local[warp.rank]
-                .iter_mut()
-                .take(issued.context.kernel.resources.scratch.start.div_ceil(4) as usize);
-            for written in frames.skip(frame as usize / 4) {
-                issued.lanes.iter().for_each(|lane| written[lane] = 0);
+            let written = &mut checks.blocks[warp.block].local[warp.rank];
+            for (lane, Range { start, end }) in issued.lanes.iter().map(|lane| (lane, range(warp, lane))) {
+                let words = written.iter_mut().take(end.div_ceil(4) as usize).skip(start as usize / 4);
+                words.for_each(|word| word[lane] = 0);
             }
         }
     }

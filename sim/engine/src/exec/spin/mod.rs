@@ -135,7 +135,10 @@ impl Warp {
             });
         }
         if steering.reads_local_memory {
-            self.local.written_rows(first_slot).for_each(mix);
+            self.local.written_rows(first_slot).for_each(&mut mix);
+            let stack_end = kernel.program.local_bytes as u32;
+            let allocated = (stack_end - self.local.most_allocated()) / 4..stack_end / 4;
+            allocated.for_each(|word| mix(self.local.row(word)));
         }
         if steering.exchanges_values {
             let whole = rustc_hash::FxBuildHasher

@@ -186,7 +186,9 @@ impl<'a> Slice<'a> {
             match instr.op {
                 _ if !followed.insert(pc) => continue,
                 Load(access) if matches!(access.space, Space::Param | Space::Const) => {}
-                Load(_) | Atomic(..) | Mbarrier(..) | Barrier(_) | Texture(_) | MatrixLoad(_) | Call(_) => return true,
+                Load(_) | Atomic(..) | Mbarrier(..) | Barrier(_) | Texture(_) | MatrixLoad(_) | Call(_) | Malloc => {
+                    return true;
+                }
                 _ => {}
             }
             self.pending.extend(self.deciders.remove(&pc).unwrap_or_default());

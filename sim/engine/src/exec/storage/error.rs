@@ -119,6 +119,17 @@ pub enum MemoryError {
     /// A module is not on the device.
     #[error("the module is not loaded on this device")]
     NotLoaded,
+    /// The heap was to be changed after a launch had used it.
+    #[error("the device's heap is in use, so it can no longer be changed")]
+    HeapInUse,
+    /// Memory that was to become the heap cannot be one.
+    #[error("the {bytes} bytes at {address:#x} are not a whole allocation with the alignment and size of a heap")]
+    NotAHeap {
+        /// The first address.
+        address: u64,
+        /// The length of the range.
+        bytes: u64,
+    },
     /// A texture's shape is impossible.
     #[error("a texture needs {need}")]
     BadTexture {
@@ -149,6 +160,8 @@ impl MemoryError {
             HostFull { .. } => Code::HostMemoryFull,
             Unmapped { .. } | OutsideGlobalMemory { .. } | Overlap { .. } => Code::InvalidAddress,
             EmptyMapping { .. } | FreeOfMapping { .. } | NotAMapping { .. } => Code::InvalidAddress,
+            NotAHeap { .. } => Code::InvalidAddress,
+            HeapInUse => Code::ConflictingSettings,
             NotLoaded => Code::WrongDevice,
             BadTexture { .. } | HandleTaken { .. } | NoTexture { .. } => Code::Texture,
         };

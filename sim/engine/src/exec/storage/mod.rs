@@ -2,7 +2,9 @@
 
 mod allocation;
 mod error;
+mod heap;
 mod host;
+mod journal;
 mod placement;
 mod textures;
 
@@ -17,7 +19,9 @@ use rustc_hash::FxHashMap;
 
 pub use self::allocation::{Allocation, Owner};
 pub use self::error::MemoryError;
+pub use self::heap::{BadFree, Heap};
 pub use self::host::HostMemory;
+pub use self::journal::Journal;
 use self::placement::dram_bytes;
 pub use self::placement::{BUFFER_ALIGN, Request};
 pub use self::textures::TextureObject;
@@ -61,6 +65,8 @@ pub struct Storage {
     constant_copies: FxHashMap<u64, u64>,
     /// Whether an address has been found in global memory since this was last taken.
     was_reached: AtomicBool,
+    /// Absent until a launch needs it.
+    pub heap: Option<Heap>,
     pub textures: Textures,
     /// Each texture reference's name, and the handle bound to it.
     pub texture_references: Vec<(String, u64)>,
@@ -76,6 +82,7 @@ impl Storage {
             used: 0,
             constant_copies: FxHashMap::default(),
             was_reached: AtomicBool::new(false),
+            heap: None,
             textures: Textures::default(),
             texture_references: Vec::new(),
         }

@@ -162,6 +162,7 @@ impl Storage {
     fn remove(&mut self, place: usize) -> Result<(), MemoryError> {
         let removed = self.allocations.remove(place);
         self.used -= dram_bytes(&removed);
+        self.heap.take_if(|heap| heap.address == removed.region.address);
         self.constant_copies.remove(&removed.region.address).map_or(Ok(()), |copy| self.free(copy))
     }
 }

@@ -1,8 +1,7 @@
 //! Runs a wave of blocks with no timing, to see what it asks of the chip, and then keeps what it did or takes it back.
 
-use crate::exec::{Context, Core};
+use crate::exec::{Context, Core, Journal};
 use crate::machine::functional::Turns;
-use crate::machine::journal::Journal;
 use crate::machine::launch_loop::Run;
 use crate::machine::workers::Workers;
 use crate::memory::{LINE_BYTES, MemorySide, Moved, Request};

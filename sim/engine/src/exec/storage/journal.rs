@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashSet;
 
-use crate::exec::{Core, Row, Storage};
+use super::Storage;
+use crate::exec::lanes::Row;
 
 #[derive(Default)]
 pub struct Journal {
@@ -12,12 +13,10 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// To be called before each commit.
-    pub fn note(&mut self, cores: &[Core], storage: &mut Storage) {
-        for (allocation, address) in cores.iter().flat_map(|core| core.pending.places()) {
-            if self.addresses.insert(address) {
-                storage.edit_line(allocation, address, |words| self.lines.push((allocation, address, *words)));
-            }
+    /// To be called before the line that starts at this address is changed.
+    pub fn note(&mut self, allocation: usize, address: u64, storage: &mut Storage) {
+        if self.addresses.insert(address) {
+            storage.edit_line(allocation, address, |words| self.lines.push((allocation, address, *words)));
         }
     }
 
