@@ -7,8 +7,8 @@ pub const SPACES: &str = include_str!("../../traces/kernels/spaces.sm_20.ptx");
 /// A device with one module.
 pub struct Gpu {
     config: Config,
-    device: Device,
-    module: Module,
+    pub device: Device,
+    pub module: Module,
     pub options: CompileOptions,
 }
 
@@ -43,6 +43,10 @@ impl Gpu {
 
     pub fn write(&mut self, buffer: Buffer, bytes: impl IntoIterator<Item = u8>) {
         self.device.write(buffer, &Vec::from_iter(bytes)).unwrap();
+    }
+
+    pub fn words(&self, buffer: Buffer) -> Vec<u32> {
+        self.device.read(buffer).unwrap().as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
     }
 
     pub fn with(self, options: CompileOptions) -> Self {
@@ -82,8 +86,7 @@ impl Gpu {
             };
         }
         let report = self.launch(kernel, &launch);
-        let words = |bytes: &[u8]| bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect();
-        Outcome { report, buffers: buffers.iter().map(|&buffer| words(self.device.read(buffer).unwrap())).collect() }
+        Outcome { report, buffers: buffers.iter().map(|&buffer| self.words(buffer)).collect() }
     }
 }
 
