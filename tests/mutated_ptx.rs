@@ -119,7 +119,6 @@ const UNFINISHED: &[&str] = &[
     "accesses/parameter_store",
     "checks/mbarrier",
     "control/assert",
-    "control/free",
     "control/function_pointer",
     "control/indexed_branch",
     "control/pure_virtual",
