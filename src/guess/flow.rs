@@ -7,6 +7,8 @@ use gpusim_ir::{
     Order, Parameter, Product, RegisterId, Space, Special, Type, VariableId, WarpOp,
 };
 
+use super::fetch::Fetch;
+
 use super::versions::{Version, Versions};
 
 /// What `ldmatrix` and `wmma` need of the start of each row.
@@ -89,17 +91,6 @@ pub enum Typing {
     Moved,
     /// It is what an atomic or a tensor core computes with.
     Computed,
-}
-
-/// A use of a texture or a surface.
-pub struct Fetch {
-    pub line: u32,
-    /// That of a channel.
-    pub ty: Type,
-    pub dimensions: u8,
-    pub handle: Node,
-    /// What it reads from each or writes to each. A query has none.
-    pub channels: Vec<Node>,
 }
 
 #[derive(Default)]
@@ -341,36 +332,8 @@ impl Flow {
                 }
             }
             Op::Barrier(_) => self.barrier_counts.push(inputs[1]),
-            Op::Texture(fetch) => {
-                let ty = if fetch.result.is_float() { Type::F32 } else { fetch.result };
-                let channels = match (fetch.gathered, fetch.result) {
-                    (Some(channel), _) => vec![results[0]; usize::from(channel) + 1],
-                    (None, Type::F16x2) => results.iter().flat_map(|&pair| [pair; 2]).collect(),
-                    (None, _) => results.to_vec(),
-                };
-                self.fetches.push(Fetch {
-                    line,
-                    ty,
-                    dimensions: fetch.geometry.dimensions(),
-                    handle: inputs[0],
-                    channels,
-                });
-            }
-            Op::TextureQuery(_) => {
-                self.fetches.push(Fetch {
-                    line,
-                    ty: Type::F32,
-                    dimensions: 2,
-                    handle: inputs[0],
-                    channels: Vec::new(),
-                });
-            }
-            Op::Surface(surface, op) => {
-                // Its bytes have no type, so they are taken for a float in each word.
-                let value = results.first().unwrap_or(&inputs[inputs.len() - 1]);
-                let channels = vec![*value; op.access().bytes().div_ceil(4) as usize];
-                let (ty, dimensions) = (Type::F32, surface.geometry.dimensions());
-                self.fetches.push(Fetch { line, ty, dimensions, handle: inputs[0], channels });
+            Op::Texture(_) | Op::TextureQuery(_) | Op::Surface(..) => {
+                self.fetches.push(Fetch::of(instruction, inputs[0], results))
             }
             Op::Call { arguments } => self.call(module, instruction, *arguments, inputs),
             _ => {}

@@ -19,6 +19,7 @@
 mod arrays;
 mod choice;
 mod draft;
+mod fetch;
 mod flow;
 mod meaning;
 mod mismatch;

@@ -219,10 +219,10 @@ impl<'a> Reader<'a> {
         self.flow.fetches.first()?;
         let copies = self.flow.reach(nodes.iter().copied(), Step::Move);
         let fetches = self.flow.fetches.iter().filter(|fetch| copies.contains(&fetch.handle));
-        let fetch = fetches.min_by_key(|fetch| fetch.channels.is_empty())?;
+        let fetch = fetches.min_by_key(|fetch| fetch.least_channels == 0)?;
         let used = fetch.channels.iter().rposition(|&channel| self.flow.is_used(channel)).map_or(1, |last| last + 1);
         let (element, dimensions) = (Element::of(fetch.ty), fetch.dimensions);
-        Some(Role::Texture { element, dimensions, channels: used.next_power_of_two() })
+        Some(Role::Texture { element, dimensions, channels: used.max(fetch.least_channels).next_power_of_two() })
     }
 
     fn pointee(&self, accesses: &[&MemoryAccess]) -> Pointee {

@@ -229,6 +229,13 @@ fn a_texture_object_is_guessed() {
 }
 
 #[test]
+fn a_surface_object_has_texels_as_wide_as_its_accesses() {
+    let ptx = crate::support::source("tests/machine/data/images.ptx");
+    let report = Folder::new().json_of("run --kernel reverse_floats --grid 1 --block 256", &ptx);
+    assert_eq!(report["timing"]["global"]["store"]["bytes_moved"], 256 * 16);
+}
+
+#[test]
 fn a_buffer_of_another_kind_than_the_kernel_computes_with_is_pointed_out() {
     let folder = Folder::new();
     for (kernel, buffer, warning) in [
