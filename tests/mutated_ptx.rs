@@ -121,6 +121,7 @@ const UNFINISHED: &[&str] = &[
     "control/assert",
     "control/function_pointer",
     "control/indexed_branch",
+    "control/pure_virtual",
     "control/trap",
     "progress/back_off",
     "progress/barrier_count",

@@ -4,7 +4,9 @@ mod attributes;
 mod mapping;
 mod memory;
 mod module;
+mod reserves;
 mod snapshot;
+mod texture;
 
 use std::sync::atomic::{AtomicU64, Ordering};
 

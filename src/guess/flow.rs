@@ -4,8 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use gpusim_ir::{
     Access, Arithmetic, AtomicOp, Body, FunctionId, Instruction, MatrixElement, MatrixOp, Module, Op, Opcode, Operand,
-    Order, Parameter, Product, RegisterId, Space, Special, TextureFetch, Type, VariableId, WarpOp,
+    Order, Parameter, Product, RegisterId, Space, Special, Type, VariableId, WarpOp,
 };
+
+use super::fetch::Fetch;
 
 use super::versions::{Version, Versions};
 
@@ -89,14 +91,6 @@ pub enum Typing {
     Moved,
     /// It is what an atomic or a tensor core computes with.
     Computed,
-}
-
-/// A read of a texture.
-pub struct Fetch {
-    pub line: u32,
-    pub form: TextureFetch,
-    pub handle: Node,
-    pub channels: Vec<Node>,
 }
 
 #[derive(Default)]
@@ -338,8 +332,8 @@ impl Flow {
                 }
             }
             Op::Barrier(_) => self.barrier_counts.push(inputs[1]),
-            &Op::Texture(form) => {
-                self.fetches.push(Fetch { line, form, handle: inputs[0], channels: results.to_vec() })
+            Op::Texture(_) | Op::TextureQuery(_) | Op::Surface(..) => {
+                self.fetches.push(Fetch::of(instruction, inputs[0], results))
             }
             Op::Call { arguments } => self.call(module, instruction, *arguments, inputs),
             _ => {}

@@ -15,13 +15,17 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
             CostClass::Copy
         }
         Compute(op) | SignedFma { fma: op, .. } => arithmetic_class(op, &instr.operands, table),
-        ReadSpecial(_) => CostClass::SpecialRegister,
+        // The chip does it as part of the access.
+        SurfaceAddress(_) => CostClass::Free,
+        ReadSpecial(_) | TextureQuery(_) => CostClass::SpecialRegister,
         Warp(WarpOp::Reduce(..)) => CostClass::WarpReduce,
         Warp(WarpOp::Shuffle(_) | WarpOp::MatchAny(_) | WarpOp::MatchAll(_)) | MatrixTranspose => CostClass::Shuffle,
         Warp(_) => CostClass::Vote,
         MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: tensor_passes(multiply) },
         Load(_) | Store(_) | Atomic(..) | Prefetch(_) | AsyncCopy(_) | Mbarrier(..) | Texture(_) | MatrixLoad(_)
-        | MatrixStore(_) => CostClass::Memory,
+        | MatrixStore(_) | Malloc | Free => CostClass::Memory,
+        Alloca(_) => CostClass::IntAdd,
+        StackSave | StackRestore => CostClass::Copy,
         Fence(_) | AsyncCommit | AsyncWait(_) | Barrier(_) | Sleep | Print | AssertFail => CostClass::Control,
         Call(_) | Jump | Switch | Return | Exit | Trap => CostClass::Control,
     }

@@ -10,7 +10,7 @@ use self::provenance::Provenance;
 pub use gpusim_ir::trace::Origin;
 use gpusim_ir::{
     Access, Arithmetic, AsyncCopy, AtomicOp, Barrier, FunctionId, Home, MatrixMultiply, MatrixRows, MbarrierOp, Opcode,
-    Order, Position, Scope, Space, Special, TextureFetch, Type, WarpOp,
+    Order, Position, Scope, Space, Special, SurfaceAddress, TextureFetch, TextureQuery, Type, WarpOp,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -142,6 +142,9 @@ pub enum Operation {
     AsyncWait(u32),
     Mbarrier(Access, MbarrierOp),
     Texture(TextureFetch),
+    TextureQuery(TextureQuery),
+    /// From a handle and coordinates to a global address. With `.zero`, a third result says whether there is one.
+    SurfaceAddress(SurfaceAddress),
     Warp(WarpOp),
     MatrixMultiply {
         multiply: MatrixMultiply,
@@ -156,6 +159,14 @@ pub enum Operation {
     Print,
     /// `__assertfail`: the message, the file, the line and the function.
     AssertFail,
+    /// From the bytes, in two words, and the alignment, to an address in the heap or null.
+    Malloc,
+    Free,
+    /// From the bytes, in two words, to a local address with this alignment.
+    Alloca(u32),
+    /// Gives what `StackRestore` takes to free all that `Alloca` has given since.
+    StackSave,
+    StackRestore,
     /// Writes this word of a call's arguments or results.
     SetArgument(u32),
     GetArgument(u32),
@@ -325,7 +336,7 @@ impl Operation {
             | Mark(_) => Effect::None,
             Load(access) if access.order == Order::Weak => Effect::Reads(access.space),
             // Textures cannot change during a launch.
-            Texture(_) => Effect::Reads(Space::Const),
+            Texture(_) | TextureQuery(_) | SurfaceAddress(_) => Effect::Reads(Space::Const),
             MatrixLoad(rows) => Effect::Reads(rows.space),
             Store(access) if access.order == Order::Weak => Effect::Writes(access.space),
             Atomic(access, _) if access.order == Order::Relaxed => Effect::Writes(access.space),

@@ -16,7 +16,9 @@ mod memory;
 mod moves;
 mod operands;
 mod special;
+mod stack;
 mod suffixes;
+mod surface;
 mod synchronise;
 mod term;
 mod texture;
@@ -105,6 +107,7 @@ impl<'p, 'a> Decoder<'p, 'a> {
             "bra" => self.branch(),
             "brx" => self.indexed_branch(),
             "call" => self.call(),
+            "alloca" | "stacksave" | "stackrestore" => self.stack(),
             "ret" => self.uniform(Op::Return),
             "exit" => self.uniform(Op::Exit),
             "trap" | "brkpt" => Ok(Op::Trap),
@@ -117,7 +120,9 @@ impl<'p, 'a> Decoder<'p, 'a> {
             "redux" => self.reduce(),
             "elect" => self.elect(),
             "activemask" => self.active_mask(),
-            "tex" => self.texture(),
+            "tex" | "tld4" => self.texture(),
+            "txq" | "suq" => self.texture_query(),
+            "suld" | "sust" | "sured" => self.surface(),
             "mma" => self.mma(),
             "wmma" => self.wmma(),
             "ldmatrix" | "stmatrix" => self.matrix_rows(),

@@ -6,7 +6,9 @@ mod debug;
 pub mod layout;
 mod memory;
 pub mod objects;
+mod runtime;
 mod scope;
+mod textures;
 pub mod unsupported;
 mod values;
 mod variables;
@@ -183,6 +185,7 @@ impl Lowering<'_> {
         let Some(body) = &self.module.function(scope.function).body else { return Ok(()) };
         scope.depot = Depot::of(self.module, body);
         self.move_addressed_parameters_to_frame(scope, body)?;
+        let saved_stack = self.save_stack(scope.function, body);
         let mut starts: Vec<Option<BlockId>> = vec![None; body.instructions.len() + 1];
         let after = self.new_block();
         starts[body.instructions.len()] = Some(after);
@@ -222,12 +225,17 @@ impl Lowering<'_> {
                 }
                 // Lanes that a guard turns off must not count as arriving.
                 Op::Barrier(_) => self.branching_around(|this| this.straight_line(scope, instruction))?,
+                // Its access may need a guard of its own.
+                Op::Surface(..) => self.branching_around(|this| this.straight_line(scope, instruction))?,
                 _ => self.straight_line(scope, instruction)?,
             }
             self.extend_results();
             self.guard = None;
         }
         self.fall_into(after);
+        if let Some(saved) = saved_stack {
+            self.emit(Operation::StackRestore, &[], &[saved]);
+        }
         self.fetch_results_from_frame(scope)
     }
 
@@ -268,12 +276,20 @@ impl Lowering<'_> {
             Op::AsyncCopy(copy) => self.async_copy(scope, instruction, copy),
             Op::Mbarrier(access, op) => self.mbarrier(scope, instruction, access, op),
             Op::Texture(fetch) => self.texture(scope, instruction, fetch),
+            Op::TextureQuery(query) => self.texture_query(scope, instruction, query),
+            Op::Surface(address, op) => self.surface(scope, instruction, address, op),
             Op::Warp(op) => self.warp(scope, instruction, op),
             Op::Matrix(op) => self.matrix(scope, instruction, op),
             Op::Barrier(barrier) => self.barrier(scope, instruction, barrier),
             Op::Fence(reach) => self.direct(scope, instruction, Operation::Fence(reach), &[], &[]),
             Op::AsyncCommit => self.direct(scope, instruction, Operation::AsyncCommit, &[], &[]),
             Op::AsyncWait(groups) => self.direct(scope, instruction, Operation::AsyncWait(groups), &[], &[]),
+            // A local address has one word.
+            Op::Alloca { align, .. } => {
+                self.direct(scope, instruction, Operation::Alloca(align), &[Type::U32], &[Type::U64])
+            }
+            Op::StackSave(_) => self.direct(scope, instruction, Operation::StackSave, &[Type::U32], &[]),
+            Op::StackRestore(_) => self.direct(scope, instruction, Operation::StackRestore, &[], &[Type::U32]),
             Op::Sleep => self.direct(scope, instruction, Operation::Sleep, &[], &[Type::U32]),
             Op::Mark { home, is_pointer } => {
                 self.mark(scope, instruction.operands[0], home, is_pointer);

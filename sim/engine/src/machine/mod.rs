@@ -1,10 +1,10 @@
 //! A device: memory and caches that last from one launch to the next.
 
 mod functional;
-mod journal;
 mod launch_loop;
 mod modules;
 mod replay;
+mod reserves;
 mod runaway;
 mod sampling;
 mod snapshot;
@@ -20,14 +20,15 @@ use gpusim_arch::config::Config;
 use gpusim_arch::rules::LimitError;
 use gpusim_compiler::Program;
 use gpusim_ir::diagnostic::{Code, Diagnostic};
-use gpusim_ir::semantics::texture::Texture;
+use gpusim_ir::semantics::texture::Image;
 use gpusim_ir::{LoadedModule, Region, Space};
 
 use self::launch_loop::Run;
+use self::reserves::Reserves;
 pub use self::snapshot::Snapshot;
 use self::spares::Spares;
 use crate::exec::{BUFFER_ALIGN, DecodedKernel, Grid, Owner, Request, Storage, bind_pointer_arguments};
-pub use crate::exec::{HostMemory, MemoryError};
+pub use crate::exec::{HostMemory, MemoryError, TextureObject};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
 use crate::options::{RunOptions, WhatIf};
@@ -80,6 +81,7 @@ pub struct Machine {
     launches: u32,
     /// Its address, or 0 until a launch needs it.
     grid_workspace: u64,
+    reserves: Reserves,
     /// The mutex is never locked. It lets threads share a reference to a machine, which the SMs' state alone would not.
     spares: Mutex<Spares>,
 }
@@ -94,6 +96,7 @@ impl Machine {
             memory_side: None,
             launches: 0,
             grid_workspace: 0,
+            reserves: Reserves::default(),
             spares: Mutex::default(),
         }
     }
@@ -186,15 +189,19 @@ impl Machine {
         self.storage.copy(to, from, len)
     }
 
-    /// Returns a handle, which a kernel can take as a texture object.
-    pub fn create_texture(&mut self, address: u64, texture: Texture) -> Result<u64, MemoryError> {
-        let texels = u64::from(texture.width) * u64::from(texture.height.unwrap_or(1));
-        if texels == 0 || ![1, 2, 4].contains(&texture.channels) {
-            return Err(MemoryError::BadTexture);
-        }
-        self.bytes(address, texels.saturating_mul(texture.texel_bytes().into()))?;
-        self.storage.textures.push((address, texture));
-        Ok(self.storage.textures.len() as u64)
+    /// Returns a handle, which a kernel can take as a texture or surface object. With none given, it chooses one.
+    pub fn create_texture(&mut self, handle: Option<u64>, address: u64, image: Image) -> Result<u64, MemoryError> {
+        self.bytes(address, image.bytes().map_err(|need| MemoryError::BadTexture { need })?)?;
+        self.storage.textures.insert(handle, address, image)
+    }
+
+    pub fn destroy_texture(&mut self, handle: u64) -> Result<(), MemoryError> {
+        self.storage.textures.remove(handle)
+    }
+
+    /// By the low words of their handles.
+    pub fn textures(&self) -> impl Iterator<Item = &TextureObject> {
+        self.storage.textures.iter()
     }
 
     /// The program must have been compiled for this machine's config, from a module that it loaded.
@@ -210,11 +217,13 @@ impl Machine {
         if expected != given {
             return Err(LaunchError::Arguments { expected, given });
         }
+        let program = &*self.with_stack(program);
         let (launch, arguments) = &bind_pointer_arguments(program, launch, arguments, &mut self.storage)?;
         let mut resources = self.resources(program, launch)?;
         if let Some(WhatIf::LessShared(bytes)) = options.what_if {
             resources.discount_shared(&self.config, bytes);
         }
+        self.provide_heap(program)?;
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program)? };
         let config = self.config.clone();

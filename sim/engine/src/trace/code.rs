@@ -7,7 +7,7 @@ use gpusim_compiler::instr::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_compiler::{Emitted, cost_class, cost_of};
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
-    Type,
+    TextureGeometry, Type,
 };
 
 pub(crate) fn work_of(instr: &Instr) -> Work {
@@ -31,6 +31,13 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         Atomic(access @ Access { space, cache, .. }, _) => {
             Work::Atomic { space, cache, acquires: acquires(access), is_aggregated: instr.is_aggregated }
         }
+        Malloc | Free => Work::Atomic {
+            space: Space::Global,
+            cache: CacheHint::Default,
+            acquires: Acquires::No,
+            is_aggregated: false,
+        },
+        Alloca(_) | StackSave | StackRestore => Work::Other,
         MatrixLoad(_) => load(Space::Shared),
         MatrixStore(_) => store(Space::Shared),
         Prefetch(access) => Work::Prefetch(access.cache),
@@ -54,7 +61,7 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         | BaseAddress(_)
         | Mark(_) => Work::Other,
         Warp(_) | MatrixMultiply { .. } | MatrixTranspose | Sleep | AssertFail => Work::Other,
-        SetArgument(_) | GetArgument(_) | Switch | Trap => Work::Other,
+        SetArgument(_) | GetArgument(_) | Switch | Trap | TextureQuery(_) | SurfaceAddress(_) => Work::Other,
     }
 }
 
@@ -77,9 +84,11 @@ fn operation(work: Work) -> Operation {
         Work::Prefetch(cache) => Operation::Prefetch(access(Space::Global, cache, Acquires::No)),
         Work::Texture => Operation::Texture(TextureFetch {
             reference: None,
-            dimensions: 1,
+            geometry: TextureGeometry::Line,
             result: Type::F32,
             coordinate: Type::F32,
+            has_offsets: false,
+            gathered: None,
         }),
         Work::AsyncCopy(cache) => Operation::AsyncCopy(AsyncCopy {
             bytes: 4,

@@ -1,6 +1,7 @@
 //! Loads and stores in every space, each lane in its own. `plain` has a quicker way for the common ones.
 
 mod atomic;
+mod heap;
 pub mod locate;
 mod mbarrier;
 pub mod ordered;
@@ -8,6 +9,7 @@ mod payload;
 pub mod pending;
 pub mod plain;
 mod special;
+mod texture;
 
 use self::locate::{Compact, Target};
 use self::payload::{MAX_WIDTH, gather, is_uniform, lane_bytes, rows_for, scatter, set_lane_bytes};

@@ -127,9 +127,35 @@ pub enum MemoryError {
     /// A module is not on the device.
     #[error("the module is not loaded on this device")]
     NotLoaded,
+    /// The heap was to be changed after a launch had used it.
+    #[error("the device's heap is in use, so it can no longer be changed")]
+    HeapInUse,
+    /// Memory that was to become the heap cannot be one.
+    #[error("the {bytes} bytes at {address:#x} are not a whole allocation with the alignment and size of a heap")]
+    NotAHeap {
+        /// The first address.
+        address: u64,
+        /// The length of the range.
+        bytes: u64,
+    },
     /// A texture's shape is impossible.
-    #[error("a texture needs 1, 2 or 4 channels and at least one texel")]
-    BadTexture,
+    #[error("a texture needs {need}")]
+    BadTexture {
+        /// What it lacks.
+        need: &'static str,
+    },
+    /// A handle that was asked for is not free.
+    #[error("a texture cannot have the handle {handle:#x}, as its low 32 bits are 0 or those of another texture's")]
+    HandleTaken {
+        /// The handle.
+        handle: u64,
+    },
+    /// A handle names nothing.
+    #[error("{handle:#x} is not a texture or surface object of this device")]
+    NoTexture {
+        /// The handle.
+        handle: u64,
+    },
 }
 
 impl MemoryError {
@@ -142,8 +168,10 @@ impl MemoryError {
             HostFull { .. } => Code::HostMemoryFull,
             Unmapped { .. } | OutsideGlobalMemory { .. } | Overlap { .. } | Misplaced { .. } => Code::InvalidAddress,
             EmptyMapping { .. } | FreeOfMapping { .. } | NotAMapping { .. } => Code::InvalidAddress,
+            NotAHeap { .. } => Code::InvalidAddress,
+            HeapInUse => Code::ConflictingSettings,
             NotLoaded => Code::WrongDevice,
-            BadTexture => Code::Texture,
+            BadTexture { .. } | HandleTaken { .. } | NoTexture { .. } => Code::Texture,
         };
         code.error(self)
     }
