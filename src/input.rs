@@ -70,7 +70,11 @@ impl Input {
     /// The workload of the launch file, or of the settings, or of a guess at what the settings leave out. A guess
     /// tries launches on the config, within the options' limits.
     pub fn workload(&self, config: &Config, options: &RunOptions, size: GuessSize) -> Result<Workload, Error> {
-        self.workload_with(&self.settings, config, options, size)
+        let workload = self.workload_with(&self.settings, config, options, size);
+        if lacks_launch(workload.as_ref()) {
+            cuda::suggest_running_whole(&self.path, &options.progress);
+        }
+        workload
     }
 
     /// A workload for each kernel of the module, under the kernel's name. One that cannot be made stops no other.
@@ -105,6 +109,9 @@ impl Input {
         let launched: HashSet<String> = launches.map(|launch| launch.kernel.name().into()).collect();
         let others = kernels.iter().filter(|kernel| !launched.contains(kernel.name()));
         all.extend(others.map(|kernel| make(kernel.demangled_name(), &of_kernel(kernel))));
+        if all.iter().any(|made| lacks_launch(made.workload.as_ref())) {
+            cuda::suggest_running_whole(&self.path, &options.progress);
+        }
         options.progress.check().map(|()| all)
     }
 
@@ -160,6 +167,16 @@ impl Ptx {
             return ptx_file(path).map_or_else(|| Ptx::from_reader("<stdin>", std::io::stdin()), Ptx::read);
         };
         Err(Code::WrongKindOfFile.error(problem).into())
+    }
+}
+
+/// Whether the launch was guessed, or could not be made from what the user said of it.
+pub(crate) fn lacks_launch(outcome: Result<&Workload, &Error>) -> bool {
+    match outcome {
+        Ok(workload) => workload.guess().is_some(),
+        Err(error) => {
+            matches!(error.code(), Code::Guess | Code::AmbiguousKernel | Code::MissingSetting | Code::Arguments)
+        }
     }
 }
 

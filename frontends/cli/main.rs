@@ -102,8 +102,9 @@ fn every_setting_is_spelled_as_a_flag_that_exists() {
     let cli = Cli::command();
     let flags = cli.get_subcommands().flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);
     let flags = Vec::from_iter(flags.map(|name| format!("--{name}")));
-    // That one is gpusim-hardware's.
-    for &setting in Setting::EVERY.iter().filter(|&&setting| setting != Setting::SaveMeasurements) {
+    // The first is gpusim-hardware's, and the second is a command.
+    let others = [Setting::SaveMeasurements, Setting::Program];
+    for &setting in Setting::EVERY.iter().filter(|setting| !others.contains(setting)) {
         assert!(flags.contains(&spelling::as_flag(setting, None)), "{setting:?}");
     }
 }

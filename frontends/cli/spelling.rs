@@ -4,7 +4,10 @@ use gpusim::diagnostic::{Diagnostic, Setting};
 
 /// `--max-instructions N`, as a shell reads it.
 pub fn as_flag(setting: Setting, value: Option<&str>) -> String {
-    let flag = format!("--{}", setting.name().replace('_', "-"));
+    let flag = match setting {
+        Setting::Program => "gpusim exec".into(),
+        _ => format!("--{}", setting.name().replace('_', "-")),
+    };
     match value {
         // Most conditions need quotes, so all are shown with them.
         Some(condition) if setting == Setting::Require && !condition.contains('\'') => format!("{flag} '{condition}'"),

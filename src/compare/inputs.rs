@@ -1,5 +1,6 @@
 //! From users' files and settings to sides. Each file is read once, and one guess serves every side.
 
+use std::collections::BTreeSet;
 use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::path::{Path, PathBuf};
@@ -8,7 +9,7 @@ use super::Side;
 use crate::cuda::{self, CudaOptions};
 use crate::diagnostic::{Code, Setting};
 use crate::guess::{self, Guess, GuessSize};
-use crate::input::{ptx_file, refuse_sweep_files};
+use crate::input::{lacks_launch, ptx_file, refuse_sweep_files};
 use crate::workload::is_launch_file;
 use crate::{Config, Error, LaunchSettings, Progress, Ptx, RunOptions, Workload};
 
@@ -53,7 +54,14 @@ pub fn read_sides(common: Option<&Path>, sides: &[SideInput], options: &RunOptio
     let mut modules = HashMap::new();
     let read = |side| Given::read(side, common, &mut modules, &options.progress).map_err(|error| side.blame(error));
     let all = sides.iter().map(read).collect::<Result<Vec<_>, _>>()?;
-    let guess = shared_guess(&all, options)?;
+    let guess = shared_guess(&all, options);
+    if guess.as_ref().map_or_else(|error| lacks_launch(Err(error)), Option::is_some) {
+        let unlaunched = all.iter().filter(|given| given.from_file.is_none()).map(|given| &given.module);
+        BTreeSet::from_iter(unlaunched)
+            .iter()
+            .for_each(|module| cuda::suggest_running_whole(module, &options.progress));
+    }
+    let guess = guess?;
     let side = |given: &Given| {
         let SideInput { label, config, variation, .. } = given.side.clone();
         let workload = given.workload(guess.as_ref(), options).map_err(|error| given.side.blame(error))?;
@@ -65,6 +73,7 @@ pub fn read_sides(common: Option<&Path>, sides: &[SideInput], options: &RunOptio
 /// A side's module and settings, before anything is guessed.
 struct Given<'a> {
     side: &'a SideInput,
+    module: PathBuf,
     ptx: Ptx,
     settings: LaunchSettings,
     /// The workload of its launch file, if it has one.
@@ -97,7 +106,7 @@ impl<'a> Given<'a> {
         if from_file.is_none() && side.file.is_some() {
             from_file = settings.workload_from_file(&ptx, common.and_then(ptx_file))?;
         }
-        Ok(Given { side, ptx, settings, from_file })
+        Ok(Given { side, module, ptx, settings, from_file })
     }
 
     fn can_share_a_guess_with(&self, other: &Given) -> bool {

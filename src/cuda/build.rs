@@ -3,7 +3,7 @@
 use std::path::{Component, Path, PathBuf};
 use std::{env, io};
 
-use crate::diagnostic::{Code, Setting};
+use crate::diagnostic::{Code, Diagnostic, Setting};
 use crate::{Config, Progress};
 
 use super::CudaOptions;
@@ -81,6 +81,12 @@ impl Build {
         let root = root(&source, command.as_ref().map_or(&here, |command| &command.folder));
         let build_folder = command.and_then(|command| command.folder.canonicalize().ok());
         Ok(Build { compiler, settings, architecture, effects, database, files, root, build_folder })
+    }
+
+    /// The note that says how `name` was compiled.
+    pub fn announcement(&self, name: &str) -> Diagnostic {
+        let origin = self.database.as_ref().map_or(String::new(), |path| format!(", as {} says", path.display()));
+        Code::Toolchain.note(format!("Compiled {name} with {} for sm_{}{origin}", self.compiler, self.architecture))
     }
 
     /// As a report shows them, which is the same in each checkout of a project.

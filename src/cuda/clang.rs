@@ -1,54 +1,34 @@
-//! The command line for clang, and the headers that stand in for a CUDA toolkit.
+//! The command line for clang.
 
 use std::ffi::OsString;
-use std::{fs, io};
+use std::io;
 
 use super::job::Job;
 use super::nvcc_options::Role;
 use super::settings::{Choice, Settings};
 
-pub const ADVICE: &str = "\nWith clang, only CUDA's common built-ins are there; the rest need nvcc";
-
-macro_rules! headers {
-    ($($name:literal),*) => {
-        [$(($name, include_str!(concat!("../../include/clang/", $name)))),*]
-    };
+/// For PTX alone.
+pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
+    let output = vec!["--cuda-device-only".into(), "-S".into(), "-o".into(), job.output().into()];
+    Ok([cuda_arguments(job, epilogue)?, output].concat())
 }
 
-/// The first includes the others.
-const HEADERS: [(&str, &str); 6] = headers!(
-    "cuda_runtime.h",
-    "gpusim_types.h",
-    "gpusim_intrinsics.h",
-    "gpusim_cooperation.h",
-    "gpusim_maths.h",
-    "gpusim_host.h"
-);
-
-/// Headers of the toolkit that programs include out of habit, and which have nothing to add.
-const EMPTY_HEADERS: [&str; 5] =
-    ["cuda.h", "cuda_runtime_api.h", "device_launch_parameters.h", "vector_types.h", "vector_functions.h"];
-
-pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
-    for (name, text) in HEADERS.into_iter().chain(EMPTY_HEADERS.map(|name| (name, ""))) {
-        fs::write(job.folder.join(name), text)?;
-    }
+/// What the device's side and the host's have in common, with the source.
+pub fn cuda_arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
     let architecture = format!("--cuda-gpu-arch=sm_{}", job.architecture);
-    let language = ["-x", "cuda", "-std=c++17", "--cuda-device-only", &architecture, "-nocudainc", "-nocudalib", "-S"];
+    let language = ["-x", "cuda", "-std=c++17", &architecture, "-nocudainc", "-nocudalib"];
     let is_alone = job.stands_alone() && epilogue.is_empty();
     let files = [
         // A toolkit that happens to be installed must not change the code.
         OsString::from_iter(["--cuda-path=".as_ref(), job.folder.as_os_str()]),
         OsString::from_iter(["-fdebug-prefix-map=".as_ref(), job.folder.as_os_str(), "=gpusim".as_ref()]),
         "-include".into(),
-        job.folder.join(HEADERS[0].0).into(),
+        job.folder.join("cuda_runtime.h").into(),
         if is_alone { job.source.into() } else { job.wrapper("gpusim_module.cu", epilogue)?.into() },
-        "-o".into(),
-        job.output().into(),
     ];
     let own = translate(job.settings)?.into_iter().chain(job.settings.others.iter().cloned());
     let flags = language.into_iter().map(String::from).chain(own).map(OsString::from);
-    Ok(flags.chain(job.preprocessor_flags()).chain(files).collect())
+    Ok(flags.chain(job.preprocessor_flags()).chain(job.listing_flags()).chain(files).collect())
 }
 
 /// clang's flags for nvcc's. The macros are those of gpusim's own headers.

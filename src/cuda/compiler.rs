@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{fmt, io};
 
+use super::job::Refusal;
 use super::target::Architecture;
 
 const MISSING: &str = "there is no nvcc or clang on PATH, nor nvcc under CUDA_HOME. Install clang (as with `apt install \
@@ -78,7 +79,7 @@ impl Compiler {
         }
     }
 
-    /// nvcc writes it at the top of its PTX.
+    /// nvcc writes it at the top of its PTX, and in answer to `--version`.
     pub fn version<'a>(&'a self, ptx: &'a str) -> &'a str {
         let rest = match self.kind {
             Kind::Nvcc => {
@@ -87,6 +88,15 @@ impl Compiler {
             Kind::Clang => self.listing.get().and_then(|listing| listing.split_once("clang version ")),
         };
         rest.and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("unknown")
+    }
+
+    /// Runs it for the files that it makes, and gives its warnings.
+    pub fn attempt(&self, arguments: &[impl AsRef<OsStr>]) -> io::Result<Result<String, Refusal>> {
+        let outcome = self.run(arguments)?;
+        // nvcc's standard output holds only the banner of ptxas.
+        let said = String::from_utf8_lossy(&outcome.stderr).into_owned();
+        let errors = || if said.trim().is_empty() { both_streams(&outcome) } else { said.clone() };
+        Ok(if outcome.status.success() { Ok(said) } else { Err(Refusal { errors: errors(), status: outcome.status }) })
     }
 
     pub fn run(&self, arguments: &[impl AsRef<OsStr>]) -> io::Result<Output> {

@@ -6,10 +6,12 @@ use std::{fs, io};
 
 use gpusim_ptx::limits::FILE_BYTES;
 
-use super::compiler::{self, Compiler, Kind};
+use super::compiler::{Compiler, Kind};
 use super::settings::Settings;
 use super::target::Architecture;
-use super::{clang, nvcc};
+use super::{advice, clang, headers, nvcc};
+use crate::Error;
+use crate::diagnostic::Code;
 
 /// Its paths are absolute, so that none reads as a flag, and `.file` holds from any folder.
 pub struct Job<'a> {
@@ -34,29 +36,36 @@ pub struct Refusal {
     pub status: std::process::ExitStatus,
 }
 
+impl Refusal {
+    /// `what` is what the compiler could not do, such as `compile a.cu`.
+    pub fn error(&self, compiler: &Compiler, what: &str) -> Error {
+        let (Refusal { status, errors }, advice) = (self, advice::on_refusal(compiler.kind, &self.errors));
+        Code::CudaSource.error(format!("{compiler} could not {what} ({status}):\n{}{advice}", errors.trim_end())).into()
+    }
+}
+
 impl Job<'_> {
-    /// Compiles the source with `epilogue` after it.
+    /// Compiles the source to PTX, with `epilogue` after it.
     pub fn run(&self, epilogue: &str) -> io::Result<Result<Product, Refusal>> {
-        // `#line` keeps the temporary folder's name out of the PTX.
-        fs::write(self.folder.join("gpusim.cuh"), format!("#line 1 \"gpusim.cuh\"\n{}", super::HEADER))?;
+        headers::write(self.folder, self.compiler.kind)?;
         let arguments = match self.compiler.kind {
             Kind::Nvcc => nvcc::arguments(self, epilogue)?,
             Kind::Clang => clang::arguments(self, epilogue)?,
         };
-        let outcome = self.compiler.run(&arguments)?;
-        if !outcome.status.success() {
-            return Ok(Err(Refusal { errors: compiler::both_streams(&outcome), status: outcome.status }));
-        }
-        let ptx = crate::text::read_file(&self.output(), FILE_BYTES).map_err(io::Error::other)?;
-        let ptx = String::from_utf8_lossy(&ptx).into_owned();
+        let warnings = match self.compiler.attempt(&arguments)? {
+            Ok(warnings) => warnings,
+            Err(refusal) => return Ok(Err(refusal)),
+        };
+        let ptx = read_ptx(&self.output())?;
+        let ptx = if self.compiler.kind == Kind::Nvcc { nvcc::without_temporary_names(&ptx) } else { ptx };
+        Ok(Ok(Product { ptx, files: self.files_read(), warnings }))
+    }
+
+    /// The source and all that the last run included.
+    pub fn files_read(&self) -> Vec<PathBuf> {
         let listed = prerequisites(&String::from_utf8_lossy(&fs::read(self.dependency_list()).unwrap_or_default()));
         let headers = listed.into_iter().filter(|path| !path.starts_with(self.folder) && path != self.source);
-        Ok(Ok(Product {
-            ptx: if self.compiler.kind == Kind::Nvcc { nvcc::without_temporary_names(&ptx) } else { ptx },
-            files: [self.source.into()].into_iter().chain(headers).collect(),
-            // Standard output holds only the banner of ptxas.
-            warnings: String::from_utf8_lossy(&outcome.stderr).into(),
-        }))
+        [self.source.into()].into_iter().chain(headers).collect()
     }
 
     pub fn output(&self) -> PathBuf {
@@ -72,10 +81,15 @@ impl Job<'_> {
         let searched = self.settings.searched.iter().map(|(flag, path)| (*flag, path.as_path()));
         // A copy of the source is not beside the headers that it includes.
         let beside = self.source.parent().filter(|_| self.decoded_source().is_some()).map(|path| ("-iquote", path));
-        let searched = beside.into_iter().chain(searched).chain([("-I", self.folder)]);
+        let libraries = self.folder.join(headers::LIBRARY_FOLDER);
+        let searched = beside.into_iter().chain(searched).chain([("-I", self.folder), ("-idirafter", &libraries)]);
         let searched = searched.map(|(flag, path)| OsString::from_iter([flag.as_ref(), path.as_os_str()]));
-        let listing = ["-MD".into(), "-MT".into(), "module".into(), "-MF".into(), self.dependency_list().into()];
-        searched.chain(self.settings.macros.iter().map(OsString::from)).chain(listing).collect()
+        searched.chain(self.settings.macros.iter().map(OsString::from)).collect()
+    }
+
+    /// They have gcc, clang or nvcc list the files that it reads.
+    pub fn listing_flags(&self) -> [OsString; 5] {
+        ["-MD".into(), "-MT".into(), "module".into(), "-MF".into(), self.dependency_list().into()]
     }
 
     /// Compilers read only UTF-8.
@@ -106,6 +120,11 @@ impl Job<'_> {
         fs::write(&path, [text, renamed(name).into(), epilogue.into()].concat())?;
         Ok(path)
     }
+}
+
+pub fn read_ptx(path: &Path) -> io::Result<String> {
+    let text = crate::text::read_file(path, FILE_BYTES).map_err(io::Error::other)?;
+    Ok(String::from_utf8_lossy(&text).into_owned())
 }
 
 /// A header's name has no escapes, but there are two pairs of delimiters.

@@ -1,13 +1,16 @@
-//! Compiling CUDA C++ to PTX with the user's nvcc or clang, as its project does.
+//! Compiling CUDA C++ to PTX, or to a whole program, with the user's nvcc or clang, as its project does.
 
+mod advice;
 mod build;
 mod clang;
 mod compiler;
 mod database;
+mod headers;
 mod job;
 mod nvcc;
 mod nvcc_options;
 mod options;
+mod program;
 mod ptxas;
 mod settings;
 mod target;
@@ -19,11 +22,12 @@ use std::path::Path;
 use crate::{Config, Error, Progress, Ptx, report};
 use gpusim_ptx::limits::FILE_BYTES;
 
+pub(crate) use self::advice::suggest_running_whole;
 use self::build::Build;
-use self::compiler::Kind;
-use self::job::{Job, Product, Refusal};
+use self::job::{Job, Product};
 pub use self::nvcc_options::nvcc_option_length;
 pub use self::options::CudaOptions;
+pub use self::program::{Executable, build_program};
 pub(crate) use self::target::architecture;
 use crate::diagnostic::{Code, Diagnostic, Setting};
 
@@ -44,26 +48,16 @@ pub(crate) fn compile(source: &Path, flags: &CudaOptions, config: &Config, progr
     // A file that cannot be read is reported as such, whether or not there is a compiler.
     crate::text::read_file(source, FILE_BYTES)?;
     let name = source.display();
-    let cannot = |error: io::Error| {
-        let problem = error.downcast::<Diagnostic>().unwrap_or_else(|other| Code::Toolchain.error(other));
-        problem.within(format!("cannot compile {name}"))
-    };
+    let cannot = |error| toolchain_problem(error, &format!("compile {name}"));
     let build = Build::new(source, flags, config, progress).map_err(cannot)?;
     let Build { compiler, settings, architecture, .. } = &build;
     settings.check_macros().map_err(cannot)?;
     let folder = progress.temporary_folder().map_err(cannot)?;
     let absolute = std::path::absolute(source).map_err(cannot)?;
     let job = Job { compiler, source: &absolute, settings, architecture: *architecture, folder: folder.path() };
-    let refused = |refusal: Refusal, what: String, advice: &str| {
-        let Refusal { status, errors } = refusal;
-        Error::from(
-            Code::CudaSource.error(format!("{compiler} could not {what} ({status}):\n{}{advice}", errors.trim_end())),
-        )
-    };
     let parse = |text: &str| Ptx::parse(&format!("the PTX of {name}"), text);
 
-    let advice = if compiler.kind == Kind::Clang { clang::ADVICE } else { "" };
-    let mut product = job.run("").map_err(cannot)?.map_err(|why| refused(why, format!("compile {name}"), advice))?;
+    let mut product = job.run("").map_err(cannot)?.map_err(|why| why.error(compiler, &format!("compile {name}")))?;
     let mut ptx = parse(&product.ptx)?;
     let mut lacking: Vec<&str> = flags.kernels.iter().map(String::as_str).collect();
     lacking.retain(|kernel| templates::is_instance(kernel) && !ptx.has_kernel_called(kernel));
@@ -78,7 +72,9 @@ pub(crate) fn compile(source: &Path, flags: &CudaOptions, config: &Config, progr
             }
             // Each is only a part of a kernel's name.
             Err(_) if lacking.iter().all(|kernel| ptx.kernel(Some(kernel)).is_ok()) => {}
-            Err(why) => return Err(refused(why, format!("instantiate `{}` in {name}", lacking.join("` and `")), "")),
+            Err(why) => {
+                return Err(why.error(compiler, &format!("instantiate `{}` in {name}", lacking.join("` and `"))));
+            }
         }
     }
 
@@ -86,12 +82,21 @@ pub(crate) fn compile(source: &Path, flags: &CudaOptions, config: &Config, progr
     if !warnings.trim().is_empty() {
         progress.say(&Code::CudaSource.note(warnings.trim_end()));
     }
-    let origin = build.database.as_ref().map_or(String::new(), |path| format!(", as {} says", path.display()));
-    progress.say(&Code::Toolchain.note(format!("Compiled {name} with {compiler} for sm_{architecture}{origin}")));
+    progress.say(&build.announcement(&name.to_string()));
+    let is_absent = |kernel: &String| ptx.kernel(Some(kernel)).is_err_and(|error| error.code() == Code::NoSuchKernel);
+    if ptx.kernels().is_empty() || flags.kernels.iter().any(is_absent) {
+        suggest_running_whole(source, progress);
+    }
     check_templates(source, &ptx, &flags.kernels, progress)?;
     build.effects.apply(ptx.ir_mut());
     let made_by = report::Compiler::new(compiler.kind.name(), compiler.version(&text), build.shown_flags());
     Ok(ptx.compiled_by(made_by, [files, build.files].concat()))
+}
+
+/// `what` is what cannot be done, such as `compile a.cu`.
+fn toolchain_problem(error: io::Error, what: &str) -> Diagnostic {
+    let problem = error.downcast::<Diagnostic>().unwrap_or_else(|other| Code::Toolchain.error(other));
+    problem.within(format!("cannot {what}"))
 }
 
 fn absent_templates(source: &Path, ptx: &Ptx) -> Vec<String> {

@@ -5,38 +5,62 @@
 //! response file. Any other flag must be plain.
 
 use std::ffi::{OsStr, OsString};
+use std::path::Path;
 use std::{fs, io};
 
 use super::job::Job;
-use super::settings::Choice;
+use super::settings::Settings;
 
-const WRAPPER: &str = "gpusim_module.cu";
+pub const WRAPPER: &str = "gpusim_module.cu";
 /// nvcc tells a file's static names from another's by this, after a hash of the file's path.
 const IDENTITY: &str = "_16_gpusim_module_cu_";
 const HASH_DIGITS: usize = 8;
 
+/// For PTX alone.
 pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
-    let (settings, responses) = (job.settings, job.folder.join("preprocessor_flags"));
     // With no external function, the process's number would be part of the file's identity.
     let wrapper = job.wrapper(WRAPPER, &format!("void gpusim_module() {{}}\n{epilogue}"))?;
-    let for_host = job.preprocessor_flags().into_iter().chain(settings.host.iter().map(OsString::from));
-    fs::write(&responses, for_host.flat_map(|flag| response(&flag)).collect::<Vec<u8>>())?;
+    let host = job.settings.host.iter().map(OsString::from);
+    let for_host = job.preprocessor_flags().into_iter().chain(job.listing_flags()).chain(host);
+    let files = vec![wrapper.into(), "-o".into(), job.output().into()];
+    Ok([vec!["-ptx".into()], device_flags(job)?, host_flags(job.settings, job.folder, for_host)?, files].concat())
+}
 
-    let mut flags = vec!["-ptx".to_owned(), format!("-arch=compute_{}", job.architecture)];
-    flags.extend(settings.value("-G").is_none().then(|| "-lineinfo".into()));
+pub fn device_flags(job: &Job) -> io::Result<Vec<OsString>> {
+    let mut flags = vec![format!("-arch=compute_{}", job.architecture)];
+    flags.extend(job.settings.value("-G").is_none().then(|| "-lineinfo".into()));
     // `-Xptxas --version` keeps ptxas from checking the PTX, which may use gpusim's extensions.
-    flags.extend(["-Xptxas", "--version", "-Wno-deprecated-gpu-targets"].map(String::from));
+    flags.extend(["-Xptxas", "--version"].map(String::from));
+    for choice in &job.settings.options {
+        flags.push(plain(choice.word(), "")?);
+    }
+    Ok(flags.into_iter().map(OsString::from).collect())
+}
+
+/// What every run needs. `for_host` reaches the host compiler by a file in `folder`.
+pub fn host_flags(
+    settings: &Settings,
+    folder: &Path,
+    for_host: impl IntoIterator<Item = OsString>,
+) -> io::Result<Vec<OsString>> {
+    let responses = folder.join("host_flags");
+    fs::write(&responses, for_host.into_iter().flat_map(|flag| response(&flag)).collect::<Vec<u8>>())?;
+    let mut flags = vec!["-Wno-deprecated-gpu-targets".to_owned()];
     flags.extend((!settings.others.is_empty()).then(|| "-forward-unknown-to-host-compiler".into()));
-    for flag in settings.options.iter().map(Choice::word).chain(settings.others.iter().cloned()) {
-        flags.push(plain(flag, "")?);
+    for flag in &settings.others {
+        flags.push(plain(flag.clone(), "")?);
     }
     if let Some(program) = &settings.host_compiler {
         flags.push(plain(format!("-ccbin={}", program.display()), " ")?);
     }
     let path = responses.display().to_string().replace(',', "\\,");
     let responses = plain(path.clone(), "").map_or(format!("\"@{path}\""), |path| format!("@{path}"));
-    let files = ["-Xcompiler".into(), responses.into(), wrapper.into(), "-o".into(), job.output().into()];
-    Ok(flags.into_iter().map(OsString::from).chain(files).collect())
+    Ok(flags.into_iter().chain(["-Xcompiler".into(), responses]).map(OsString::from).collect())
+}
+
+/// Whether nvcc can be given the path as it is.
+pub fn is_plain(path: &Path) -> bool {
+    path.to_str().is_some_and(|path| plain(path.into(), "").is_ok() && !path.contains(','))
 }
 
 fn plain(flag: String, more: &str) -> io::Result<String> {

@@ -20,6 +20,8 @@ pub enum Role {
     Ptxas,
     RegisterCap,
     ResponseFile,
+    /// It is for the linker, so it bears only on a whole program.
+    Link,
     /// It changes nothing that is simulated.
     Idle,
     /// It chooses what is made, how or where, which gpusim must.
@@ -88,6 +90,9 @@ const NVCC: &[NvccOption] = &[
     valued(Ptxas, &["-Xptxas", "--ptxas-options", "-Xcuda-ptxas"]),
     valued(RegisterCap, &["-maxrregcount", "--maxrregcount"]),
     valued(ResponseFile, &["--options-file", "-optf"]),
+    valued(Link, &["-l", "--library"]),
+    valued(Link, &["-L", "--library-path"]),
+    valued(Link, &["-Xlinker", "--linker-options"]),
     switch(Idle, &["-g", "--debug", "-lineinfo", "--generate-line-info", "-src-in-ptx", "--source-in-ptx"]),
     switch(Idle, &["-m64", "--m64", "-res-usage", "--resource-usage", "-dlto", "--dlink-time-opt"]),
     switch(Idle, &["-Wno-deprecated-gpu-targets", "--Wno-deprecated-gpu-targets"]),
@@ -102,8 +107,8 @@ const NVCC: &[NvccOption] = &[
     switch(Phase, &["--generate-nonsystem-dependencies-with-compile", "-no-compress", "--no-compress"]),
     valued(Phase, &["-o", "--output-file", "-odir", "--output-directory", "-keep-dir", "--keep-dir", "-x", "--x"]),
     valued(Phase, &["-MF", "--dependency-output", "-MT", "--dependency-target-name", "-MQ", "-MJ"]),
-    valued(Phase, &["-l", "--library", "-L", "--library-path", "-cudart", "--cudart", "-cudadevrt", "--cudadevrt"]),
-    valued(Phase, &["-Xlinker", "--linker-options", "-Xnvlink", "--nvlink-options", "-Xarchive", "-Xfatbin"]),
+    valued(Phase, &["-cudart", "--cudart", "-cudadevrt", "--cudadevrt"]),
+    valued(Phase, &["-Xnvlink", "--nvlink-options", "-Xarchive", "-Xfatbin"]),
     valued(Phase, &["-t", "--threads", "-split-compile", "--split-compile", "-time", "--time", "--machine"]),
     valued(Phase, &["-compress-mode", "--compress-mode", "-frandom-seed", "--frandom-seed", "--cuda-path"]),
     valued(Phase, &["-fdevice-time-trace", "--fdevice-time-trace"]),

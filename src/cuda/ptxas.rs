@@ -17,7 +17,7 @@ pub struct Ptxas {
 }
 
 /// What the flags ask for.
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Effects {
     bounds: LaunchBounds,
     overrides_directives: bool,
@@ -27,7 +27,7 @@ pub struct Effects {
     stores: Caching,
 }
 
-#[derive(Default)]
+#[derive(Clone, Debug, Default)]
 struct Caching {
     /// For accesses that name no policy.
     default: Option<CacheHint>,

@@ -37,6 +37,8 @@ pub struct Settings {
     pub host: Vec<String>,
     pub host_compiler: Option<PathBuf>,
     pub ptxas: Ptxas,
+    /// In the order given.
+    pub linked: Vec<Linked>,
     pub response_files: Vec<PathBuf>,
     /// A database's flags that could run programs or write files.
     pub left_out: Vec<String>,
@@ -47,6 +49,13 @@ pub struct Choice {
     pub name: &'static str,
     pub value: String,
     pub role: Role,
+}
+
+/// What a flag gives the linker.
+pub enum Linked {
+    Library(String),
+    Folder(PathBuf),
+    Flag(String),
 }
 
 impl Choice {
@@ -171,7 +180,13 @@ impl Settings {
             Role::HostCompiler => self.host_compiler = Some(value.into()),
             Role::Ptxas => self.ptxas.add(tool_words(&value)?),
             Role::RegisterCap => self.ptxas.add(vec![spell(name, &value)]),
-            Role::ResponseFile | Role::Idle | Role::Phase => {}
+            // A database's command only compiles.
+            Role::Link if !context.is_recorded => match name {
+                "-l" => self.linked.extend(list(&value).into_iter().map(Linked::Library)),
+                "-L" => self.linked.extend(paths(&value, context.folder, true).into_iter().map(Linked::Folder)),
+                _ => self.linked.extend(tool_words(&value)?.into_iter().map(Linked::Flag)),
+            },
+            Role::Link | Role::ResponseFile | Role::Idle | Role::Phase => {}
         }
         Ok(())
     }

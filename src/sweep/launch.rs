@@ -74,6 +74,9 @@ impl LaunchInput {
     fn workload(&self, config: &Config, progress: &Progress) -> Result<Workload, Error> {
         let ptx = self.read_repeatably(config, progress)?;
         let explain = |error: Error| {
+            if crate::input::lacks_launch(Err(&error)) {
+                cuda::suggest_running_whole(&self.module, progress);
+            }
             let mut problem = error.diagnostic().within(self.input.display());
             problem.message += "\na sweep guesses nothing, but `gpusim run` prints a guess";
             problem

@@ -99,6 +99,8 @@ settings! {
     CompilerFlag = "compiler_flag",
     /// The compilation database.
     CompileCommands = "compile_commands",
+    /// A whole program, to run with its own launches.
+    Program = "program",
     /// The set of built-in examples to compare on.
     Suite = "suite",
     /// The sweep file.

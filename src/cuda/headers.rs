@@ -1,0 +1,44 @@
+//! The headers that gpusim gives a compiler.
+
+use std::path::Path;
+use std::{fs, io};
+
+use super::compiler::Kind;
+
+/// It is searched last, so that a toolkit's own headers win.
+pub const LIBRARY_FOLDER: &str = "libraries";
+
+macro_rules! headers {
+    ($folder:literal: $($name:literal)*) => {
+        &[$(($name, include_str!(concat!("../../include/", $folder, "/", $name)))),*]
+    };
+}
+
+/// They stand in for a toolkit.
+const FOR_CLANG: &[(&str, &str)] = headers!("clang":
+    "cuda_runtime.h" "gpusim_types.h" "gpusim_intrinsics.h" "gpusim_cooperation.h" "gpusim_maths.h" "gpusim_host.h"
+);
+
+/// Those that a toolkit may lack, as they are packaged apart from nvcc.
+const LIBRARIES: &[(&str, &str)] = headers!("libraries":
+);
+
+/// Headers of the toolkit whose contents `cuda_runtime.h` has.
+const PARTS_OF_THE_RUNTIME: [&str; 5] =
+    ["cuda.h", "cuda_runtime_api.h", "device_launch_parameters.h", "vector_types.h", "vector_functions.h"];
+
+pub fn write(folder: &Path, compiler: Kind) -> io::Result<()> {
+    // `#line` keeps the temporary folder's name out of the PTX.
+    fs::write(folder.join("gpusim.cuh"), format!("#line 1 \"gpusim.cuh\"\n{}", super::HEADER))?;
+    let write_in = |folder: &Path, (name, text): (&str, &str)| {
+        let path = folder.join(name);
+        fs::create_dir_all(path.parent().unwrap_or(folder))?;
+        fs::write(path, text)
+    };
+    LIBRARIES.iter().try_for_each(|&header| write_in(&folder.join(LIBRARY_FOLDER), header))?;
+    if compiler == Kind::Clang {
+        let parts = PARTS_OF_THE_RUNTIME.map(|name| (name, "#include <cuda_runtime.h>\n"));
+        FOR_CLANG.iter().copied().chain(parts).try_for_each(|header| write_in(folder, header))?;
+    }
+    Ok(())
+}
