@@ -29,7 +29,7 @@ GPUSIM_INTEGER_ATOMICS(long long)
 GPUSIM_INTEGER_ATOMICS(unsigned long long)
 GPUSIM_ATOMIC(float, atomicAdd, __atomic_fetch_add)
 // As in CUDA: programs define their own for older chips.
-#if __CUDA_ARCH__ >= 600
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 600
 GPUSIM_ATOMIC(double, atomicAdd, __atomic_fetch_add)
 #endif
 #undef GPUSIM_INTEGER_ATOMICS
@@ -57,6 +57,17 @@ GPUSIM_DEVICE unsigned __ballot_sync(unsigned mask, int vote) {
 }
 GPUSIM_DEVICE int __any_sync(unsigned mask, int vote) { return __ballot_sync(mask, vote) != 0; }
 GPUSIM_DEVICE int __all_sync(unsigned mask, int vote) { return __ballot_sync(mask, !vote) == 0; }
+
+// The lanes that have the same value.
+template <class T> GPUSIM_DEVICE unsigned __match_any_sync(unsigned mask, T given) {
+  auto value = +given;
+  unsigned lanes;
+  if constexpr (sizeof(value) == 4)
+    asm volatile("match.any.sync.b32 %0, %1, %2;" : "=r"(lanes) : "r"(__builtin_bit_cast(int, value)), "r"(mask));
+  else
+    asm volatile("match.any.sync.b64 %0, %1, %2;" : "=r"(lanes) : "l"(__builtin_bit_cast(long long, value)), "r"(mask));
+  return lanes;
+}
 
 // The third operand holds the lane bits that pick a segment of `width`, above the bound on the source lane.
 #define GPUSIM_SHUFFLE(name, mode, bound)                                                                              \

@@ -65,7 +65,7 @@ GPUSIM_DEVICE float __powf(float x, float y) { return GPUSIM_F32(ex2_approx)(y *
 GPUSIM_DEVICE float __sinf(float x) { return GPUSIM_F32(sin_approx)(x); }
 GPUSIM_DEVICE float __cosf(float x) { return GPUSIM_F32(cos_approx)(x); }
 GPUSIM_DEVICE void __sincosf(float x, float* sine, float* cosine) { *sine = __sinf(x), *cosine = __cosf(x); }
-#if __CUDA_ARCH__ >= 750
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 750
 GPUSIM_DEVICE float __tanhf(float x) {
   asm("tanh.approx.f32 %0, %0;" : "+f"(x));
   return x;

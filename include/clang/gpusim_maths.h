@@ -59,6 +59,9 @@ GPUSIM_UNARY(sqrt, GPUSIM_F32(sqrt_approx)(x), __nvvm_sqrt_rn_d(x))
 GPUSIM_UNARY(sqrt, GPUSIM_F32(sqrt_rn)(x), __nvvm_sqrt_rn_d(x))
 #endif
 GPUSIM_UNARY(rsqrt, GPUSIM_F32(rsqrt_approx)(x), 1 / sqrt(x))
+// CUDA gives the host these too. As templates, they yield to a C library that has them.
+template <class = void> inline float rsqrtf(float x) { return 1 / __builtin_sqrtf(x); }
+template <class = void> inline double rsqrt(double x) { return 1 / __builtin_sqrt(x); }
 GPUSIM_BINARY(fmin, min(x, y), min(x, y))
 GPUSIM_BINARY(fmax, max(x, y), max(x, y))
 GPUSIM_BINARY(copysign, __builtin_copysignf(x, y), __builtin_copysign(x, y))

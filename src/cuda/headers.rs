@@ -16,16 +16,31 @@ macro_rules! headers {
 
 /// They stand in for a toolkit.
 const FOR_CLANG: &[(&str, &str)] = headers!("clang":
-    "cuda_runtime.h" "gpusim_types.h" "gpusim_intrinsics.h" "gpusim_cooperation.h" "gpusim_maths.h" "gpusim_host.h"
+    "cooperative_groups.h" "cooperative_groups/reduce.h" "cooperative_groups/scan.h" "cuda.h" "cuda_bf16.h"
+    "cuda_fp16.h" "cuda_runtime.h" "cuda_runtime_api.h" "gpusim_arrays.h" "gpusim_cooperation.h" "gpusim_copies.h"
+    "gpusim_device_library.h" "gpusim_devices.h" "gpusim_driver_types.h" "gpusim_errors.h" "gpusim_graphs.h"
+    "gpusim_intrinsics.h" "gpusim_launches.h" "gpusim_maths.h" "gpusim_memory.h" "gpusim_narrow_arithmetic.h"
+    "gpusim_narrow_float.h" "gpusim_narrow_rounding.h" "gpusim_overloads.h" "gpusim_qualifiers.h" "gpusim_removed.h"
+    "gpusim_streams.h" "gpusim_surface_accesses.h" "gpusim_texture_fetches.h" "gpusim_types.h" "gpusim_uuid.h"
+    "library_types.h"
 );
 
 /// Those that a toolkit may lack, as they are packaged apart from nvcc.
 const LIBRARIES: &[(&str, &str)] = headers!("libraries":
+    "cublasLt.h" "cublas_v2.h" "cuda_profiler_api.h" "gpusim_cublas_types.h"
 );
 
 /// Headers of the toolkit whose contents `cuda_runtime.h` has.
-const PARTS_OF_THE_RUNTIME: [&str; 5] =
-    ["cuda.h", "cuda_runtime_api.h", "device_launch_parameters.h", "vector_types.h", "vector_functions.h"];
+const PARTS_OF_THE_RUNTIME: [&str; 8] = [
+    "builtin_types.h",
+    "channel_descriptor.h",
+    "device_functions.h",
+    "device_launch_parameters.h",
+    "driver_types.h",
+    "texture_types.h",
+    "vector_functions.h",
+    "vector_types.h",
+];
 
 pub fn write(folder: &Path, compiler: Kind) -> io::Result<()> {
     // `#line` keeps the temporary folder's name out of the PTX.

@@ -7,6 +7,7 @@ use std::process::Command;
 use crate::support::{Folder, Run};
 
 mod building;
+mod headers;
 mod kernels;
 
 /// Notes its arguments and the files that they name, and answers with saxpy.ptx.
@@ -16,6 +17,7 @@ case "$*" in
   --list-gpu-arch) printf 'compute_75\ncompute_80\ncompute_100\n'; exit;;
   *--print-supported-cpus) printf '\tsm_20\n\tsm_70\n\tsm_90\n\tsm_90a\n' >&2; exit;;
   *-DBROKEN*) echo 'saxpy.cu:3:1: error: no such name' >&2; exit 1;;
+  *-DARRAY*) echo 'error: an automatic "__device__" variable declaration is not allowed inside a device function body' >&2; exit 1;;
 esac
 for argument; do
   printf '%s\n' "$argument" >>arguments
@@ -140,6 +142,34 @@ fn failures_name_their_cause() {
     run(&folder, "compare --suite -D N=1 -c sm_20 -c sm_90", &[]).exits(2).says(&["--define N=1 cannot apply"]);
     folder.write("saxpy.ptx", ".version 8.0\n.entry k( {");
     run(&folder, "run saxpy.cu", &[]).exits(2).says(&["the PTX of saxpy.cu:2:"]);
+}
+
+#[test]
+fn a_device_array_in_a_function_points_to_block_memory() {
+    let folder = with_compilers(&["nvcc"]);
+    run(&folder, "run saxpy.cu -D ARRAY", &[]).exits(2).says(&["is not allowed", "gpusim.cuh", "GPUSIM_BLOCK"]);
+    assert!(!run(&folder, "run saxpy.cu -D BROKEN", &[]).exits(2).stderr.contains("block memory"));
+}
+
+#[test]
+fn a_source_with_a_main_and_no_launch_points_to_exec() {
+    let folder = with_compilers(&["clang"]);
+    folder.write("app.cu", "int main(int argc, char** argv) { return 0; }");
+    folder.write("library.cu", "// int main() {}\nint domain() { return 0; }");
+    let notes = |line: &str| run(&folder, line, &[]).stderr.matches("`gpusim exec app.cu` runs the program's").count();
+    for line in [
+        "run app.cu",
+        "run app.cu --all",
+        "run app.cu -k absent",
+        "inspect app.cu -k absent",
+        "advise app.cu",
+        "compare app.cu -c sm_70 -c sm_90",
+        "sweep app.cu --vary block=32,64 -o table.csv",
+    ] {
+        assert_eq!(notes(line), 1, "{line}");
+    }
+    assert_eq!(notes("run app.cu --launch saxpy.ron") + notes("inspect app.cu"), 0);
+    assert!(!run(&folder, "run library.cu", &[]).exits(0).stderr.contains("exec"));
 }
 
 /// Runs with every folder that has an nvcc taken off `PATH`.
