@@ -43,6 +43,7 @@ const PARTS_OF_THE_RUNTIME: [&str; 8] = [
 ];
 
 pub fn write(folder: &Path, compiler: Kind) -> io::Result<()> {
+    fs::create_dir_all(folder)?;
     // `#line` keeps the temporary folder's name out of the PTX.
     fs::write(folder.join("gpusim.cuh"), format!("#line 1 \"gpusim.cuh\"\n{}", super::HEADER))?;
     let write_in = |folder: &Path, (name, text): (&str, &str)| {

@@ -16,10 +16,10 @@ const PRELUDE: &str = r#"
 #define TEXT(name) #name
 #define SYMBOL(name) TEXT(name)
 #define VALUE(name) printf("%s = %lld\n", #name, (long long)(name));
-#define TYPE(name) printf("%s is %s\n", #name, typeid(name*).name());
+#define TYPE(T) printf("%s is %s\n", #T, typeid(T*).name());
 #define LAYOUT(name) printf("%s has %zu bytes, aligned to %zu\n", #name, sizeof(name), alignof(name));
 #define FIELD(name, field) printf("%s.%s at %zu\n", #name, #field, offsetof(name, field));
-#define FIELD_TYPE(name, field) printf("%s.%s is %s\n", #name, #field, typeid(((name*)0)->field).name());
+#define FIELD_TYPE(T, field) printf("%s.%s is %s\n", #T, #field, typeid(((T*)0)->field).name());
 #define CALL(name, ...) printf("%s calls %s, %zu\n", #name, SYMBOL(name), sizeof(static_cast<__typeof__(__VA_ARGS__)*>(name)));
 int main() {
 "#;
@@ -143,7 +143,7 @@ fn compare(headers: &[&str], is_wanted: impl Fn(&str) -> bool) -> String {
 #[test]
 #[ignore = "needs clang, and nvcc 13.0"]
 fn the_runtime_and_the_driver_have_cudas_abi() {
-    let facts = compare(&["cuda_runtime_api.h", "cuda.h", "cuda_bf16.h", "cuda_fp16.h"], |_| true);
+    let facts = compare(&["cuda_runtime_api.h", "library_types.h", "cuda.h", "cuda_bf16.h", "cuda_fp16.h"], |_| true);
     for expected in [
         "cudaDeviceProp has 1008 bytes",
         "cudaErrorIllegalAddress = 700",

@@ -101,7 +101,7 @@ fn takes_objects_archives_linker_flags_and_any_name(project: Project) {
         project.write(&format!("{name}.c"), &format!("int {name}(void) {{ return {value}; }}"));
     }
     project.run("cc -c a.c b.c c.c && ar rc b.a b.o && mkdir 'my libs' && ar rc 'my libs/libc3.a' c.o");
-    project.write("sum.h", "extern \"C\" int a(), b(), c(), alias();");
+    project.write("sum.h", "extern \"C\" { int a(); int b(); int c(); int alias(); }");
     project.write(
         MAIN,
         "#include <stdio.h>\n#include \"sum.h\"\nint main() { printf(\"%d\", a() + alias() + b() + c()); }",

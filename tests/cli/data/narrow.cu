@@ -16,8 +16,10 @@ template <class One, class Two> __device__ void check(One* sums, float step) {
   assert(__hisnan(undefined) && undefined != undefined && !__hne(undefined, n) && __hltu(undefined, n));
   assert(float(hsqrt(One(lane % 8 * (lane % 8)))) == lane % 8 && float(hfloor(n + half)) == lane);
 
-  Two pair(n, two), result = __hfma2(pair, Two(two, half), pair * pair) - __lowhigh2highlow(pair);
-  assert(lane > 12 || (__low2float(result) == lane * (lane + 2) - 2 && __high2float(result) == 5 - lane));
+  int small = lane % 8;
+  Two pair{One(small), two};
+  Two result = __hfma2(pair, Two(two, half), pair * pair) - __lowhigh2highlow(pair);
+  assert(__low2float(result) == small * (small + 2) - 2 && __high2float(result) == 5 - small);
   assert(float(__shfl_xor_sync(~0u, n, 1)) == (lane ^ 1) && __low2float(__shfl_sync(~0u, pair, 7)) == 7);
 
   atomicAdd(sums + 1, half);

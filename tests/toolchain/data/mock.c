@@ -62,3 +62,5 @@ int cudaProfilerStart(void) { return 0; }
 int cuInit(void) { return puts("cuInit"), 0; }
 int cublasCreate_v2(void) { return puts("cublasCreate"), 0; }
 int cublasLtCreate(void) { return puts("cublasLtCreate"), 0; }
+typedef struct { int x, y, z, w, kind; } channels;
+channels cudaCreateChannelDesc(int x, int y, int z, int w, int kind) { return (channels){x, y, z, w, kind}; }
