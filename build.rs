@@ -1,6 +1,10 @@
-//! Hashes the simulator's sources. A sweep's store keeps results under that hash, because the version number stays the
-//! same while the model is being worked on.
+//! Builds the stand-in CUDA libraries of `gpusim exec`, and hashes the simulator's sources. A sweep's store keeps results
+//! under that hash, because the version number stays the same while the model is being worked on.
 
+#[path = "frontends/cuda/forwarder/build.rs"]
+mod forwarder;
+
+use std::env;
 use std::path::Path;
 
 use xxhash_rust::xxh3::Xxh3;
@@ -9,6 +13,9 @@ use xxhash_rust::xxh3::Xxh3;
 const SOURCES: [&str; 3] = ["src", "sim", "frontends/ptx/src"];
 
 fn main() -> std::io::Result<()> {
+    if env::var_os("CARGO_FEATURE_CLI").is_some() && env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
+        forwarder::build(Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")))?;
+    }
     let mut hash = Xxh3::new();
     hash.update(env!("CARGO_PKG_VERSION").as_bytes());
     for folder in SOURCES.into_iter().filter(|folder| Path::new(folder).is_dir()) {

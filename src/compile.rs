@@ -27,6 +27,12 @@ impl CompileOptions {
         self
     }
 
+    /// The same for a placement that was parsed from text.
+    pub fn with_placement(mut self, placement: Placement) -> Self {
+        self.placements.push(placement);
+        self
+    }
+
     /// Says which space the generic or global access on a line of the PTX points to.
     pub fn assume_space(mut self, ptx_line: u32, space: Space) -> Self {
         self.assumed_spaces.push(AssumedSpace(ptx_line, space));

@@ -1,10 +1,34 @@
 //! Ctrl-C and `kill`: the command says how far it got, and leaves no partial files.
 
+#[cfg(unix)]
+use std::sync::atomic::{AtomicBool, Ordering};
+
+#[cfg(unix)]
+static IS_LEFT_TO_PROGRAM: AtomicBool = AtomicBool::new(false);
+
 /// Ctrl-C and `kill`, unless the caller has them ignored, as a shell does for a script's background jobs.
 #[cfg(unix)]
-#[expect(unsafe_code, reason = "it calls the C library")]
 pub fn stopping_signals() -> impl Iterator<Item = i32> {
-    [libc::SIGINT, libc::SIGTERM].into_iter().filter(|&signal| {
+    unless_ignored([libc::SIGINT, libc::SIGTERM])
+}
+
+/// Until the result is dropped, these signals are for the program that gpusim runs, and do not stop gpusim.
+#[cfg(target_os = "linux")]
+pub fn leave_to_program() -> impl Drop {
+    struct Leave;
+    impl Drop for Leave {
+        fn drop(&mut self) {
+            IS_LEFT_TO_PROGRAM.store(false, Ordering::SeqCst);
+        }
+    }
+    IS_LEFT_TO_PROGRAM.store(true, Ordering::SeqCst);
+    Leave
+}
+
+#[cfg(unix)]
+#[expect(unsafe_code, reason = "it calls the C library")]
+pub fn unless_ignored(signals: impl IntoIterator<Item = i32>) -> impl Iterator<Item = i32> {
+    signals.into_iter().filter(|&signal| {
         // SAFETY: zeros are a valid `sigaction`, and with no new action the call only writes the present one there.
         unsafe {
             let mut action: libc::sigaction = std::mem::zeroed();
@@ -20,7 +44,8 @@ pub fn watch() {
     // Caught, the signal for a file that passes `ulimit -f` leaves the write to fail like any other.
     let Ok(mut signals) = signal_hook::iterator::Signals::new(stopping_signals().chain([SIGXFSZ])) else { return };
     std::thread::spawn(move || {
-        let Some(signal) = signals.forever().find(|&signal| signal != SIGXFSZ) else { return };
+        let stops = |&signal: &i32| signal != SIGXFSZ && !IS_LEFT_TO_PROGRAM.load(Ordering::SeqCst);
+        let Some(signal) = signals.forever().find(stops) else { return };
         let progress = crate::progress::handle();
         progress.remove_temporary_files();
         let status = progress.status();

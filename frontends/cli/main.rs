@@ -1,6 +1,9 @@
 //! The `gpusim` command.
 
 mod commands;
+#[cfg(target_os = "linux")]
+#[path = "../cuda/mod.rs"]
+mod cuda;
 mod failure;
 mod flags;
 mod help;
@@ -14,7 +17,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use commands::{
-    advise, compare, completions, config, example, header, inspect, lower, replay, run, show, sweep, validate,
+    advise, compare, completions, config, example, exec, header, inspect, lower, replay, run, show, sweep, validate,
 };
 
 const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet check, 2 bad input, 3 the kernel faulted.";
@@ -31,6 +34,8 @@ struct Cli {
 enum Command {
     /// Run a kernel, and report its time and memory traffic
     Run(Box<run::Flags>),
+    /// Run a whole CUDA program, or compile one first, with its kernels on the simulator
+    Exec(Box<exec::Flags>),
     /// Print a saved report as text, or write its page
     Show(show::Flags),
     /// Find what slows a kernel, simulate each remedy, and rank them by the cycles that they save
@@ -64,8 +69,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
     let command = help::with_examples(Cli::command());
-    let words = flags::mark_compiler_flags(&command, std::env::args_os());
-    let matches = command.get_matches_from(words);
+    let (own_words, program) = exec::split_off_program(&command, std::env::args_os().collect());
+    let words = flags::mark_compiler_flags(&command, own_words.into_iter());
+    let matches = command.get_matches_from([words, program].concat());
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
     if matches!(&command, Command::Sweep(flags) if flags.needs_supervisor()) {
         return sweep::supervise().unwrap_or_else(fail);
@@ -74,6 +80,7 @@ fn main() -> ExitCode {
     progress::show_on_terminal();
     let outcome = match command {
         Command::Run(flags) => run::run(&flags),
+        Command::Exec(flags) => return exec::run(&flags).unwrap_or_else(fail),
         Command::Show(flags) => show::run(&flags),
         Command::Advise(flags) => advise::run(&flags),
         Command::Compare(flags) => compare::run(&flags),
@@ -102,8 +109,9 @@ fn every_setting_is_spelled_as_a_flag_that_exists() {
     let cli = Cli::command();
     let flags = cli.get_subcommands().flat_map(clap::Command::get_arguments).filter_map(clap::Arg::get_long);
     let flags = Vec::from_iter(flags.map(|name| format!("--{name}")));
-    // That one is gpusim-hardware's.
-    for &setting in Setting::EVERY.iter().filter(|&&setting| setting != Setting::SaveMeasurements) {
+    // The first is gpusim-hardware's, and the second is a command.
+    let others = [Setting::SaveMeasurements, Setting::Program];
+    for &setting in Setting::EVERY.iter().filter(|setting| !others.contains(setting)) {
         assert!(flags.contains(&spelling::as_flag(setting, None)), "{setting:?}");
     }
 }

@@ -5,6 +5,7 @@ pub mod compare;
 pub mod completions;
 pub mod config;
 pub mod example;
+pub mod exec;
 pub mod header;
 pub mod inspect;
 pub mod lower;

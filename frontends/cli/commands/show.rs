@@ -12,7 +12,7 @@ use crate::{output, progress};
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// What `gpusim run --json` printed: one report, or a list of them
+    /// What `gpusim run --json` printed, or what `gpusim exec --report` wrote
     #[arg(value_name = "REPORT")]
     file: PathBuf,
     /// The PTX that the report was made from, for the text of its lines and of their source
@@ -27,7 +27,11 @@ pub struct Flags {
 }
 
 pub fn run(flags: &Flags) -> Result<(), Failure> {
-    let mut reports = gpusim::read_reports(&flags.file)?;
+    let program = gpusim::read_program_report(&flags.file)?;
+    let mut reports = match &program {
+        Some(program) => program.kernels.iter().map(|kernel| kernel.longest.clone()).collect(),
+        None => gpusim::read_reports(&flags.file)?,
+    };
     // A program may have saved them, with its own words for settings.
     reports.iter_mut().for_each(|report| report.spell(as_flag));
     let ptx = flags.ptx.as_ref().map(Ptx::read).transpose()?;
@@ -45,11 +49,14 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         output::result(&format!("{gap}{}{}", render::report(report), lines.unwrap_or_default()))?;
         report.warnings.iter().for_each(|warning| output::message(&format!("warning: {warning}\n")));
     }
-    if reports.len() > 1 {
-        output::result(&render::total(&reports))?;
+    match &program {
+        Some(program) => output::result(&format!("\n{}", program.text()))?,
+        None if reports.len() > 1 => output::result(&render::total(&reports))?,
+        None => {}
     }
     if let Some(page) = page {
-        outputs.write_text(&page, &html::page(&reports, sources.as_ref()))?;
+        let of_program = program.as_ref().map(|program| html::program_page(program, sources.as_ref(), as_flag));
+        outputs.write_text(&page, &of_program.unwrap_or_else(|| html::page(&reports, sources.as_ref())))?;
     }
     Ok(outputs.publish()?)
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod cuda;
+mod gates;
 mod input;
 mod launch;
 mod nvcc;
@@ -9,7 +10,8 @@ mod simulation;
 
 pub use self::config::{Changes, ConfigFlags};
 pub use self::cuda::CudaFlags;
+pub use self::gates::GateFlags;
 pub use self::input::{ARGUMENTS, InputFlags, preface};
 pub use self::launch::LaunchFlags;
 pub use self::nvcc::mark_compiler_flags;
-pub use self::simulation::{SimulationFlags, ThreadFlags};
+pub use self::simulation::{CheckFlags, SimulationFlags, ThreadFlags};

@@ -14,9 +14,16 @@ pub struct SimulationFlags {
     /// Run once first to fill the caches, then restore memory
     #[arg(long)]
     warm: bool,
+    #[command(flatten)]
+    checks: CheckFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Simulation")]
+pub struct CheckFlags {
     /// Also look for overruns into another variable, races, missing waits for cp.async, and uninitialised reads
     #[arg(long)]
-    check: bool,
+    pub check: bool,
     /// Turn faulting accesses into warnings
     #[arg(long)]
     keep_going: bool,
@@ -47,8 +54,16 @@ impl ThreadFlags {
 impl SimulationFlags {
     /// For a run with timing.
     pub fn options(&self) -> RunOptions {
+        let mut options = self.checks.options();
+        options.warm = self.warm;
+        options
+    }
+}
+
+impl CheckFlags {
+    pub fn options(&self) -> RunOptions {
         let mut options = self.threads.options();
-        (options.warm, options.check, options.keep_going) = (self.warm, self.check, self.keep_going);
+        (options.check, options.keep_going) = (self.check, self.keep_going);
         options.max_instructions = self.max_instructions;
         options
     }

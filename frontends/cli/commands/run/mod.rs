@@ -1,7 +1,6 @@
 //! `gpusim run`
 
 mod all;
-mod gates;
 mod views;
 
 use std::path::PathBuf;
@@ -15,10 +14,9 @@ use gpusim::trace::TraceWriter;
 use gpusim::workload::Selection;
 use gpusim::{Config, Dump, Error, Input, Report, Run, RunOptions, Simulation, Workload, render};
 
-use self::gates::GateFlags;
 use self::views::ViewFlags;
 use crate::failure::Failure;
-use crate::flags::{ARGUMENTS, InputFlags, SimulationFlags, preface};
+use crate::flags::{ARGUMENTS, GateFlags, InputFlags, SimulationFlags, preface};
 use crate::output;
 use crate::spelling::{as_flag, spelled};
 

@@ -12,7 +12,7 @@ pub struct GateFlags {
     /// A condition on a field of the JSON report, such as 'cycles<=20000' or 'bottleneck!=dram'; may be repeated
     #[arg(long, value_name = "CONDITION")]
     require: Vec<Condition>,
-    /// The output of an earlier --json, whose cycles and other costs must not grow
+    /// The output of an earlier --json or --report, whose cycles and other costs must not grow
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
     /// How far each cost may grow beyond the baseline's
@@ -21,6 +21,10 @@ pub struct GateFlags {
 }
 
 impl GateFlags {
+    pub fn are_given(&self) -> bool {
+        !self.require.is_empty() || self.baseline.is_some()
+    }
+
     pub fn read(&self) -> Result<Gates, Failure> {
         let mut gates = Gates::default();
         gates.require = self.require.clone();

@@ -1,0 +1,103 @@
+//! The flags of `gpusim exec`.
+
+use std::ffi::OsString;
+use std::num::NonZeroU64;
+use std::path::PathBuf;
+
+use gpusim::CompileOptions;
+use gpusim::program::ProgramOptions;
+use gpusim::workload::{Placement, parse_bytes, parse_carveout, parse_count};
+
+use crate::flags::{CheckFlags, ConfigFlags, CudaFlags, GateFlags};
+
+const EXIT_CODE: &str = "\
+The exit code is the program's. If that is 0, it becomes 1 for an unmet check, 2 if some of the program's code could not
+be simulated, and 3 if a kernel faulted under --check.";
+
+#[derive(clap::Args)]
+#[command(
+    after_help = EXIT_CODE,
+    override_usage = "gpusim exec [OPTIONS] [--] <COMMAND> [ARGS]...\n       gpusim exec [OPTIONS] <SOURCE>... [-- <ARGS>...]"
+)]
+pub struct Flags {
+    /// The files to compile into the program: .cu, and any .c, .cpp, .o and .a that they need
+    #[arg(value_name = "SOURCE", required_unless_present = "command")]
+    pub sources: Vec<OsString>,
+    /// A binary, a script or any other command, with its arguments; or the arguments alone, after sources
+    #[arg(last = true, value_name = "COMMAND")]
+    pub command: Vec<OsString>,
+    #[command(flatten)]
+    pub config: ConfigFlags,
+    #[command(flatten)]
+    launches: LaunchChoice,
+
+    /// Compute outputs only, with no timing
+    #[arg(long, conflicts_with = "lines", help_heading = "Simulation")]
+    functional: bool,
+    /// In each launch, time waves of blocks until their rate is steady, and extrapolate
+    #[arg(long, conflicts_with_all = ["functional", "lines", "html"], help_heading = "Simulation")]
+    sample: bool,
+    #[command(flatten)]
+    pub checks: CheckFlags,
+
+    /// Write every launch and copy, and the summary, as JSON
+    #[arg(long, value_name = "FILE", help_heading = "Output")]
+    pub report: Option<PathBuf>,
+    /// Write one page, with a time line and each kernel's profile
+    #[arg(long, value_name = "FILE", conflicts_with = "functional", help_heading = "Output")]
+    pub html: Option<PathBuf>,
+    /// For each kernel, give the report of its longest launch and that launch's N costliest lines
+    #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "10", help_heading = "Output")]
+    pub lines: Option<usize>,
+
+    #[command(flatten)]
+    pub gates: GateFlags,
+    #[command(flatten)]
+    pub cuda: CudaFlags,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Choosing launches; the others run with no timing")]
+struct LaunchChoice {
+    /// Only this kernel: its name, mangled or not, or a part of it; may be repeated
+    #[arg(long, short, value_name = "NAME")]
+    kernel: Vec<String>,
+    /// Pass over the first N launches of those kernels
+    #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse_count)]
+    launch_skip: u64,
+    /// Choose at most N launches
+    #[arg(long, value_name = "N")]
+    launch_count: Option<NonZeroU64>,
+    /// The most registers that a thread of those kernels may use
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    max_registers: Option<u32>,
+    /// Their shared memory per SM, in place of what the program asks for
+    #[arg(long, value_name = "BYTES", value_parser = parse_carveout)]
+    carveout: Option<u32>,
+    /// The extern area of their block memory, per block; needs +block_memory
+    #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
+    block_memory: Option<u64>,
+    /// Their scratch in local memory, per thread; needs +dynamic_local
+    #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
+    local: Option<u64>,
+    /// Move a variable of those kernels that have it: to register, local, shared or block
+    #[arg(long, value_name = "NAME=HOME")]
+    place: Vec<Placement>,
+}
+
+impl Flags {
+    pub fn options(&self) -> ProgramOptions {
+        let (choice, mut options) = (&self.launches, ProgramOptions::default());
+        options.run = self.checks.options();
+        (options.run.functional, options.run.sample) = (self.functional, self.sample);
+        options.run.profile = self.lines.is_some() || self.html.is_some();
+        options.kernels = choice.kernel.clone();
+        (options.launch_skip, options.launch_count) = (choice.launch_skip, choice.launch_count.map(u64::from));
+        let capped = CompileOptions::default().max_registers(choice.max_registers);
+        options.compile = choice.place.iter().cloned().fold(capped, CompileOptions::with_placement);
+        options.carveout_bytes = choice.carveout;
+        (options.block_memory_bytes, options.local_bytes) = (choice.block_memory.unwrap_or(0), choice.local.unwrap_or(0));
+        options.lists_launches = self.report.is_some() || self.html.is_some() || self.gates.are_given();
+        options
+    }
+}

@@ -1,0 +1,104 @@
+//! What streams and graphs hold, and doing it.
+
+use std::sync::Arc;
+
+use gpusim::Device;
+
+use super::launches::KernelLaunch;
+use super::{Memcpy, Memset};
+use crate::cuda::error::{CudaError, Result};
+use crate::cuda::process::Process;
+
+/// Work that the host does on the device's memory, in a library's place.
+pub type Computation = Arc<dyn Fn(&mut Device) -> std::result::Result<(), gpusim::Error> + Send + Sync>;
+
+#[derive(Clone)]
+pub enum Work {
+    Launch(KernelLaunch),
+    Copy(Memcpy),
+    Set(Memset),
+    /// A function of the program, and its arguments.
+    Host(u64, [u64; 3]),
+    /// With the name of the call, under which it is listed as not timed.
+    Computed(&'static str, Computation),
+    Record(u64),
+    Wait(u64),
+    /// A child of a graph, by its handle.
+    Graph(u64),
+    /// A graph that has been instantiated.
+    Sequence(Vec<Work>),
+    /// These two only mark places in a graph: memory is allocated when it is asked for.
+    Allocate { address: u64, bytes: u64 },
+    Free(u64),
+    Nothing,
+}
+
+impl Process {
+    /// Does the work, or adds it to the graph that the stream is capturing.
+    pub fn submit(&mut self, stream: u64, work: Work) -> Result {
+        let stream = self.stream(stream)?;
+        self.check_legacy_use(stream)?;
+        if self.card.streams[stream].capture.is_some() { self.capture(stream, work) } else { self.perform(stream, &work) }
+    }
+
+    /// After a fault, a card does nothing more.
+    fn perform(&mut self, stream: u64, work: &Work) -> Result {
+        if self.card.fault.is_some() {
+            return Ok(());
+        }
+        if !matches!(work, Work::Record(_) | Work::Wait(_) | Work::Allocate { .. } | Work::Free(_) | Work::Sequence(_)) {
+            self.join_host_function()?;
+        }
+        let number = self.card.streams[stream].number;
+        let timed = |process: &Self, transfer| process.shared.with_profiler(|profiler| profiler.transfer(transfer, number));
+        let microseconds = match work {
+            Work::Launch(launch) => self.with_registered_memory(|process| process.perform_launch(launch, number))??,
+            Work::Copy(copy) => self.perform_copy(*copy)?.and_then(|transfer| timed(self, transfer)),
+            Work::Set(set) => self.perform_set(*set)?.and_then(|transfer| timed(self, transfer)),
+            Work::Host(function, arguments) => {
+                self.card.streams.is_in_host_function = true;
+                self.channel.start(*function, *arguments).map(|()| None)?
+            }
+            Work::Computed(name, compute) => {
+                if let Err(error) = self.with_registered_memory(|process| compute(&mut process.card.device))? {
+                    self.say(error.diagnostic().within(format!("in {name}")));
+                    self.card.fault = Some(CudaError::IllegalAddress);
+                }
+                self.shared.with_profiler(|profiler| profiler.untimed_call(name));
+                None
+            }
+            Work::Record(event) => return self.mark_event(*event, stream),
+            Work::Wait(event) => return self.follow_event(*event, stream),
+            Work::Sequence(all) => return all.iter().try_for_each(|work| self.perform(stream, work)),
+            Work::Graph(_) | Work::Allocate { .. } | Work::Free(_) | Work::Nothing => None,
+        };
+        if microseconds.is_some_and(|microseconds| self.card.streams.advance(stream, microseconds)) {
+            self.shared.with_profiler(|profiler| profiler.overlap());
+        }
+        Ok(())
+    }
+
+    /// A host function runs beside the thread that submitted it, until something must come after it.
+    fn join_host_function(&mut self) -> Result {
+        if std::mem::take(&mut self.card.streams.is_in_host_function) { self.channel.join() } else { Ok(()) }
+    }
+
+    /// Ends what is still going on, and hands over what kernels have printed.
+    pub(super) fn drain(&mut self) -> Result {
+        self.join_host_function()?;
+        let printed = std::mem::take(&mut self.card.streams.printed);
+        if printed.is_empty() { Ok(()) } else { self.channel.print(&printed) }
+    }
+
+    /// The host has waited for the device up to a time, and so learns of any fault.
+    pub(super) fn wait_until(&mut self, microseconds: f64) -> Result {
+        self.drain()?;
+        self.card.streams.host_has_waited_until(microseconds);
+        self.card.sticky_error = self.card.fault;
+        self.card.fault.map_or(Ok(()), Err)
+    }
+
+    pub fn synchronise(&mut self) -> Result {
+        self.wait_until(self.card.streams.now)
+    }
+}

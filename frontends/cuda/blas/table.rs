@@ -1,0 +1,6 @@
+//! The calls of cuBLAS and cuBLASLt.
+
+use crate::cuda::calls::calls;
+
+calls! { p;
+}
