@@ -66,7 +66,9 @@ fn fetch_one(channel: &mut Channel, address: u64) -> Result<Vec<u8>> {
         FATBINARY_MAGIC => read(16).map(|header| header.get::<u64>(8).saturating_add(header.get::<u16>(6).into()))?,
         ELF_MAGIC => {
             let header = read(64)?;
-            let end = |table, sizes| header.array::<u16, 2>(sizes).map(u64::from).iter().product::<u64>().saturating_add(header.get(table));
+            let end = |table, sizes| {
+                header.array::<u16, 2>(sizes).map(u64::from).iter().product::<u64>().saturating_add(header.get(table))
+            };
             end(32, 54).max(end(40, 58))
         }
         _ => return channel.read_string(address),
@@ -101,7 +103,12 @@ fn in_fatbinary(image: &[u8], capability: u32) -> std::result::Result<Part, Imag
     let of_kind = |kind| entries.iter().filter(move |entry| entry.header.get::<u16>(0) == kind);
     if let Some(entry) = of_kind(PTX_ENTRY).next() {
         let header = &entry.header;
-        let text_at = |[offset, bytes]: [u32; 2]| Some(String::from_utf8_lossy(until_nul(header.0.get(offset as usize..)?.get(..bytes as usize)?)).into_owned());
+        let text_at = |[offset, bytes]: [u32; 2]| {
+            Some(
+                String::from_utf8_lossy(until_nul(header.0.get(offset as usize..)?.get(..bytes as usize)?))
+                    .into_owned(),
+            )
+        };
         let flags_at = Some(header.get::<u32>(20) as usize).filter(|&at| at > 0 && at + 8 <= header.0.len());
         return Ok(Part {
             text: until_nul(&entry.contents()?).into(),
@@ -115,10 +122,12 @@ fn in_fatbinary(image: &[u8], capability: u32) -> std::result::Result<Part, Imag
 
 fn entries(image: &[u8]) -> Option<Vec<Entry<'_>>> {
     let header = Fields(image.get(..16)?.into());
-    let (mut rest, mut entries) = (image.get(header.get::<u16>(6).into()..)?.get(..header.get::<u64>(8) as usize)?, Vec::new());
+    let (mut rest, mut entries) =
+        (image.get(header.get::<u16>(6).into()..)?.get(..header.get::<u64>(8) as usize)?, Vec::new());
     while !rest.is_empty() {
         let sizes = Fields(rest.get(..16)?.into());
-        let (header, after) = rest.split_at_checked(sizes.get::<u32>(4) as usize).filter(|(header, _)| header.len() >= 64)?;
+        let (header, after) =
+            rest.split_at_checked(sizes.get::<u32>(4) as usize).filter(|(header, _)| header.len() >= 64)?;
         let (payload, after) = after.split_at_checked(sizes.get::<u64>(8) as usize)?;
         entries.push(Entry { header: Fields(header.into()), payload });
         rest = after;
@@ -147,8 +156,10 @@ impl Entry<'_> {
 
 /// A cubin that was built with line info holds its PTX, with NULs for line ends.
 fn in_cubin(image: &[u8]) -> std::result::Result<Vec<u8>, ImageError> {
-    let file = object::read::elf::ElfFile64::<object::Endianness>::parse(image).map_err(|_| Malformed("its ELF is damaged"))?;
-    let section = file.sections().find(|section| section.name().is_ok_and(|name| name.starts_with(".nv_debug_ptx_txt")));
+    let file = object::read::elf::ElfFile64::<object::Endianness>::parse(image)
+        .map_err(|_| Malformed("its ELF is damaged"))?;
+    let section =
+        file.sections().find(|section| section.name().is_ok_and(|name| name.starts_with(".nv_debug_ptx_txt")));
     let text = section.and_then(|section| section.data().ok()).ok_or(NoPtx)?;
     Ok(text.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect())
 }
@@ -168,14 +179,16 @@ mod tests {
     }
 
     fn fatbinary(entries: &[Vec<u8>]) -> Vec<u8> {
-        let header = Fields::zeroed(16).with(0, [FATBINARY_MAGIC]).with(6, [16u16]).with(8, [entries.concat().len() as u64]);
+        let header =
+            Fields::zeroed(16).with(0, [FATBINARY_MAGIC]).with(6, [16u16]).with(8, [entries.concat().len() as u64]);
         [header.0, entries.concat()].concat()
     }
 
     #[test]
     fn the_newest_target_that_the_chip_runs_is_chosen() {
         let ptx = |target, flags, text: &str| entry(PTX_ENTRY, target, flags, text.as_bytes(), 0);
-        let image = fatbinary(&[ptx(75, 0, "a\0\0"), ptx(90, 0, "b"), ptx(90, ARCHITECTURE_SPECIFIC, "c"), ptx(100, 0, "d")]);
+        let image =
+            fatbinary(&[ptx(75, 0, "a\0\0"), ptx(90, 0, "b"), ptx(90, ARCHITECTURE_SPECIFIC, "c"), ptx(100, 0, "d")]);
         for (capability, text) in [(20, "a"), (89, "a"), (90, "c"), (120, "d")] {
             assert_eq!(parts(&image, capability).unwrap()[0].text, text.as_bytes());
         }

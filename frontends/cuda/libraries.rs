@@ -47,7 +47,8 @@ pub fn write_to(folder: &Path) -> io::Result<String> {
 
 /// Whether the dynamic linker can load libraries from within a folder. Its lists are split at these characters.
 pub fn can_load_from(folder: &Path) -> bool {
-    let is_executable = rustix::fs::statvfs(folder).is_ok_and(|it| !it.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC));
+    let is_executable =
+        rustix::fs::statvfs(folder).is_ok_and(|it| !it.f_flag.contains(rustix::fs::StatVfsMountFlags::NOEXEC));
     is_executable && !folder.to_string_lossy().contains([' ', ':', ';', '$'])
 }
 
@@ -61,5 +62,8 @@ pub fn give_to(command: &mut Command, folder: &Path) {
     command.env("LD_LIBRARY_PATH", joined([folder.into()].into_iter().chain(given("LD_LIBRARY_PATH")).collect()));
     command.env("CUDA_VISIBLE_DEVICES", NO_CARD);
     // Otherwise AddressSanitizer refuses to start behind our libraries, which replace none of its functions.
-    command.env("ASAN_OPTIONS", joined(["verify_asan_link_order=0".into()].into_iter().chain(given("ASAN_OPTIONS")).collect()));
+    command.env(
+        "ASAN_OPTIONS",
+        joined(["verify_asan_link_order=0".into()].into_iter().chain(given("ASAN_OPTIONS")).collect()),
+    );
 }

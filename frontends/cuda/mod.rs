@@ -30,8 +30,8 @@ use gpusim::progress::TemporaryFolder;
 use gpusim::{Config, Progress};
 
 pub use self::child::end_as;
-pub use self::server::{Adjustment, Served};
 use self::server::Server;
+pub use self::server::{Adjustment, Served};
 
 /// The stand-in libraries, in a folder that only the user can read and that goes when this does.
 pub struct StandIns {
@@ -41,7 +41,8 @@ pub struct StandIns {
 
 impl StandIns {
     pub fn new(progress: &Progress) -> Result<Self, Diagnostic> {
-        let cannot = |cause: io::Error| Code::Unwritable.error(format!("cannot write the stand-in CUDA libraries: {cause}"));
+        let cannot =
+            |cause: io::Error| Code::Unwritable.error(format!("cannot write the stand-in CUDA libraries: {cause}"));
         let folder = progress.temporary_folder().map_err(cannot)?;
         if !libraries::can_load_from(folder.path()) {
             return Err(Code::Program.error(format!(
@@ -67,7 +68,8 @@ impl StandIns {
         adjust: Adjustment,
     ) -> Result<(Exit, Served), Diagnostic> {
         let server = Server::start(&self.socket, config.clone(), profiler, launches.clone(), adjust);
-        let server = server.map_err(|cause| Code::Host.error(format!("cannot listen for the program's calls: {cause}")))?;
+        let server =
+            server.map_err(|cause| Code::Host.error(format!("cannot listen for the program's calls: {cause}")))?;
         libraries::give_to(&mut command, self.folder());
         let name = command.get_program().display().to_string();
         let exit = child::run(command).map_err(|cause| Code::Program.error(format!("cannot start {name}: {cause}")))?;

@@ -157,7 +157,8 @@ impl Process {
             let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
             range.contains(&address).then_some(PathBuf::from(&line[line.find('/')?..]))
         };
-        let executable = || std::fs::read_link(format!("/proc/{}/exe", self.id)).unwrap_or_else(|_| "the program".into());
+        let executable =
+            || std::fs::read_link(format!("/proc/{}/exe", self.id)).unwrap_or_else(|_| "the program".into());
         maps.lines().find_map(holder).unwrap_or_else(executable)
     }
 }

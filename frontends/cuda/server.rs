@@ -50,7 +50,13 @@ pub struct Server {
 
 impl Server {
     /// Listens on a socket that has a name and no file.
-    pub fn start(name: &str, config: Config, profiler: Profiler, progress: Progress, adjust: Adjustment) -> io::Result<Self> {
+    pub fn start(
+        name: &str,
+        config: Config,
+        profiler: Profiler,
+        progress: Progress,
+        adjust: Adjustment,
+    ) -> io::Result<Self> {
         let listener = UnixListener::bind_addr(&SocketAddr::from_abstract_name(name)?)?;
         let shared = Arc::new(Shared {
             config,

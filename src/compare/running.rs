@@ -47,7 +47,9 @@ fn unfit_result(unfit: Unfit, run: &Run) -> SideResult {
     });
     match unfit {
         Unfit::Faulted => SideResult::Faulted { error: String::new(), diagnostic: Code::Fault.error(reason) },
-        Unfit::Idle | Unfit::Failed | Unfit::NoLaunch => SideResult::Idle { error: String::new(), diagnostic: Code::NoVerdict.error(reason) },
+        Unfit::Idle | Unfit::Failed | Unfit::NoLaunch => {
+            SideResult::Idle { error: String::new(), diagnostic: Code::NoVerdict.error(reason) }
+        }
     }
 }
 

@@ -9,12 +9,14 @@ impl Ptx {
     /// has no counterpart here gives a warning to the progress handle's listener.
     pub fn apply_ptxas_flags(&mut self, flags: &str, progress: &Progress) -> Result<(), Error> {
         // They only describe the code or its debugging information.
-        const IDLE: [&str; 5] = ["--generate-line-info", "--compile-only", "--dont-merge-basicblocks", "--return-at-end", "--version"];
+        const IDLE: [&str; 5] =
+            ["--generate-line-info", "--compile-only", "--dont-merge-basicblocks", "--return-at-end", "--version"];
         let words = Vec::from_iter(flags.split_whitespace().filter(|word| !IDLE.contains(word)).map(String::from));
         if !words.is_empty() {
             let mut ptxas = Ptxas::default();
             ptxas.add(words);
-            let effects = ptxas.effects(progress).map_err(|cause| Code::Toolchain.error(cause).at(Place::file(self.name())))?;
+            let effects =
+                ptxas.effects(progress).map_err(|cause| Code::Toolchain.error(cause).at(Place::file(self.name())))?;
             effects.apply(self.ir_mut());
         }
         Ok(())

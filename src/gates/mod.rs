@@ -72,7 +72,8 @@ impl Gates {
         let reports = Vec::from_iter(program.chosen());
         let unfit = program.unfit().or(reports.is_empty().then_some(Unfit::NoLaunch));
         if let Some(baseline) = self.baseline.as_ref().filter(|_| unfit.is_none())
-            && let Err(problem) = baseline.check_source().and_then(|()| comparable::check_program(baseline.reports(), &reports))
+            && let Err(problem) =
+                baseline.check_source().and_then(|()| comparable::check_program(baseline.reports(), &reports))
         {
             return Findings { invalid: vec![problem.at(baseline.place())], ..Findings::default() };
         }

@@ -101,14 +101,19 @@ fn time_line(program: &ProgramReport) -> Markup {
 /// And the time at which the last of them ends.
 fn spans_by_stream(program: &ProgramReport) -> (BTreeMap<u64, Vec<Span>>, f64) {
     let kernels = program.kernels.iter().enumerate();
-    let kernels: HashMap<_, _> = kernels.map(|(place, kernel)| (&kernel.kernel, (place, demangle(&kernel.kernel)))).collect();
+    let kernels: HashMap<_, _> =
+        kernels.map(|(place, kernel)| (&kernel.kernel, (place, demangle(&kernel.kernel)))).collect();
     let launches = program.launches.iter().filter_map(|launch| {
         let ((place, name), start) = (kernels.get(&launch.report.kernel)?, launch.start_microseconds);
-        let (end, label) = (start + launch.report.timing.as_ref()?.microseconds, format!("launch {}, {name:.100}", launch.launch));
+        let (end, label) =
+            (start + launch.report.timing.as_ref()?.microseconds, format!("launch {}, {name:.100}", launch.launch));
         Some((launch.stream, Span { start, end, label, kernel: Some(*place), merged: 1 }))
     });
     let transfers = program.transfers.iter().map(|record| {
-        let (start, label) = (record.start_microseconds, format!("{}, {}", record.transfer.direction.words(), size(record.transfer.bytes)));
+        let (start, label) = (
+            record.start_microseconds,
+            format!("{}, {}", record.transfer.direction.words(), size(record.transfer.bytes)),
+        );
         (record.stream, Span { start, end: start + record.microseconds, label, kernel: None, merged: 1 })
     });
     let mut all: Vec<_> = launches.chain(transfers).collect();

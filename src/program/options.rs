@@ -34,7 +34,9 @@ impl ProgramOptions {
     /// `sum10` where the module has both.
     pub(super) fn names(&self, kernel: &Signature, ptx: &Ptx) -> bool {
         let means = |name: &String| {
-            kernel.fit(name).is_some_and(|fit| ptx.kernels().iter().filter_map(|other| other.fit(name)).min() == Some(fit))
+            kernel
+                .fit(name)
+                .is_some_and(|fit| ptx.kernels().iter().filter_map(|other| other.fit(name)).min() == Some(fit))
         };
         self.kernels.is_empty() || self.kernels.iter().any(means)
     }

@@ -8,7 +8,9 @@ use crate::diagnostic::{Code, Diagnostic, Place, Setting, Severity};
 use crate::profile::Sources;
 use crate::report::{Provenance, REPORT_VERSION};
 use crate::run::provenance::{of_config, of_tuning};
-use crate::{CompileOptions, Config, Device, Error, Kernel, Launch, LaunchShape, Module, Ptx, Report, RunOptions, demangle};
+use crate::{
+    CompileOptions, Config, Device, Error, Kernel, Launch, LaunchShape, Module, Ptx, Report, RunOptions, demangle,
+};
 
 /// More would bury the program's own output. Errors are never left out.
 const MOST_WARNINGS: usize = 40;
@@ -143,13 +145,20 @@ impl Profiler {
         old_names.into_iter().for_each(|(address, name)| drop(device.rename(address, name)));
         let mut report = outcome.inspect_err(|error| {
             if !matches!(error, Error::Cancelled) {
-                self.say(error.diagnostic().within(format!("in launch {number}, of {}", kernel.signature().demangled_name())));
+                self.say(
+                    error
+                        .diagnostic()
+                        .within(format!("in launch {number}, of {}", kernel.signature().demangled_name())),
+                );
             }
         })?;
         report.made_from = Some(made_from);
         let microseconds = report.timing.as_ref().map_or(0.0, |timing| timing.microseconds);
         let printed = std::mem::take(&mut report.printed);
-        self.record(kernel, LaunchRecord { launch: number, chosen: is_chosen, stream, start_microseconds: self.microseconds, report });
+        self.record(
+            kernel,
+            LaunchRecord { launch: number, chosen: is_chosen, stream, start_microseconds: self.microseconds, report },
+        );
         self.microseconds += microseconds;
         Ok(Launched { microseconds, printed })
     }
@@ -246,8 +255,10 @@ impl Profiler {
         if self.launches == 0 || self.named_launches > *launch_skip {
             None
         } else if self.named_launches == 0 {
-            let launched = self.report.kernels.iter().take(20).map(|kernel| format!("\n  {}", demangle(&kernel.kernel)));
-            let problem = format!("no kernel of that name was launched. The program launched:{}", launched.collect::<String>());
+            let launched =
+                self.report.kernels.iter().take(20).map(|kernel| format!("\n  {}", demangle(&kernel.kernel)));
+            let problem =
+                format!("no kernel of that name was launched. The program launched:{}", launched.collect::<String>());
             Some(Code::NoSuchKernel.error(problem).at(Place::setting(Setting::Kernel, kernels.join(" "))))
         } else {
             let problem = format!("it skips all {} of the launches", self.named_launches);

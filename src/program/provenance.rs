@@ -45,7 +45,9 @@ pub fn name_buffers(device: &mut Device, kernel: &Kernel, values: &[Vec<u8>]) ->
     let mut old_names: Vec<(u64, String)> = Vec::new();
     for (index, (bytes, name)) in values.iter().zip(kernel.signature().parameter_names()).enumerate() {
         let buffer = bytes[..].try_into().ok().and_then(|word| device.buffer_at(u64::from_le_bytes(word)));
-        if let Some(address) = buffer.map(Buffer::address).filter(|&own| old_names.iter().all(|&(other, _)| other != own)) {
+        if let Some(address) =
+            buffer.map(Buffer::address).filter(|&own| old_names.iter().all(|&(other, _)| other != own))
+        {
             let name = name.clone().unwrap_or_else(|| format!("arg{index}"));
             old_names.extend(device.rename(address, name).map(|old| (address, old)));
         }

@@ -145,7 +145,11 @@ impl ProgramReport {
         }
         let longest = self.kernels.iter().map(|kernel| &kernel.longest);
         let has_buffers = longest.clone().any(super::provenance::has_buffer);
-        Unfit::of_reports(&Vec::from_iter(self.launches.iter().map(|launch| &launch.report).chain(longest)), has_buffers, false)
+        Unfit::of_reports(
+            &Vec::from_iter(self.launches.iter().map(|launch| &launch.report).chain(longest)),
+            has_buffers,
+            false,
+        )
     }
 
     /// Rewrites the notes, warnings and remedies with settings as a front end writes them.

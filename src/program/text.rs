@@ -60,9 +60,13 @@ pub(crate) fn kernel_rows(program: &ProgramReport) -> Vec<Vec<String>> {
 /// What the times leave out.
 pub(crate) fn remarks(program: &ProgramReport) -> Vec<String> {
     let mut remarks = Vec::new();
-    let untimed = render::sum(program.kernels.iter().map(|kernel| kernel.launches.saturating_sub(kernel.timed_launches)));
+    let untimed =
+        render::sum(program.kernels.iter().map(|kernel| kernel.launches.saturating_sub(kernel.timed_launches)));
     if untimed > 0 {
-        remarks.push(format!("{} of the launches ran with no timing, and add nothing to the program's events.", count(untimed)));
+        remarks.push(format!(
+            "{} of the launches ran with no timing, and add nothing to the program's events.",
+            count(untimed)
+        ));
     }
     if !program.untimed_calls.is_empty() {
         let calls = program.untimed_calls.iter().map(|(name, calls)| format!("{name} ({})", counted(*calls, "call")));
@@ -87,7 +91,8 @@ fn short_name(kernel: &KernelSummary, program: &ProgramReport) -> String {
     let short = without_parameters(&name);
     // Mangling keeps a name's letters, so only kernels that have them need a closer look.
     let word = short.rsplit("::").next().and_then(|last| last.split('<').next()).unwrap_or_default();
-    let mut others = program.kernels.iter().filter(|other| other.kernel != kernel.kernel && other.kernel.contains(word));
+    let mut others =
+        program.kernels.iter().filter(|other| other.kernel != kernel.kernel && other.kernel.contains(word));
     let name = if others.any(|other| without_parameters(&whole(other)) == short) { &name } else { short };
     let name = name.replace(char::is_control, " ");
     if name.chars().count() <= NAME_CHARACTERS {

@@ -39,14 +39,16 @@ impl Arena {
         let reserve = |start: u64| {
             let flags = MapFlags::PRIVATE | MapFlags::NORESERVE | MapFlags::FIXED_NOREPLACE;
             // SAFETY: the mapping is refused if anything is there already.
-            let place = unsafe { rustix::mm::mmap_anonymous(start as *mut _, BYTES as usize, ProtFlags::empty(), flags) };
+            let place =
+                unsafe { rustix::mm::mmap_anonymous(start as *mut _, BYTES as usize, ProtFlags::empty(), flags) };
             place.is_ok_and(|place| place as u64 == start)
         };
         let start = (0..SLOTS).map(|slot| DEVICE_ADDRESSES.end + slot * BYTES).find(|&start| reserve(start));
         let start = start.ok_or(MemoryAllocation)?;
         let open = |number| File::options().read(true).write(true).open(format!("/proc/{process}/fd/{number}")).ok();
         let mapped = channel.map(start, BYTES).ok().and_then(open).filter(|file| {
-            let (access, flags) = (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::NORESERVE | MapFlags::FIXED);
+            let (access, flags) =
+                (ProtFlags::READ | ProtFlags::WRITE, MapFlags::SHARED | MapFlags::NORESERVE | MapFlags::FIXED);
             // SAFETY: it replaces only the reservation above.
             unsafe { rustix::mm::mmap(start as *mut _, BYTES as usize, access, flags, file, 0) }.is_ok()
         });
@@ -61,7 +63,8 @@ impl Arena {
             let limit = self.taken.range(start - SPACING..).next().map_or(self.start + BYTES, |(&next, _)| next);
             bytes < BYTES && after(start + bytes) <= limit
         };
-        let mut starts = [self.next, self.start + SPACING].into_iter().chain(self.taken.values().map(|&end| after(end)));
+        let mut starts =
+            [self.next, self.start + SPACING].into_iter().chain(self.taken.values().map(|&end| after(end)));
         let start = starts.find(fits).ok_or(MemoryAllocation)?;
         self.taken.insert(start, start + bytes);
         self.next = after(start + bytes);
@@ -73,7 +76,12 @@ impl Arena {
         if let Some(end) = self.taken.remove(&address) {
             let (offset, bytes) = (address - self.start, (end - address).next_multiple_of(SPACING));
             // A failure only leaves the pages in use.
-            let _ = rustix::fs::fallocate(&self.file, FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE, offset, bytes);
+            let _ = rustix::fs::fallocate(
+                &self.file,
+                FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
+                offset,
+                bytes,
+            );
         }
     }
 

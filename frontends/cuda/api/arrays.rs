@@ -7,7 +7,9 @@ use gpusim::{Buffer, Channel, Geometry};
 use super::textures::View;
 use super::{Place, Side};
 use crate::cuda::calls::Extent;
-use crate::cuda::error::CudaError::{InvalidChannelDescriptor, InvalidMemcpyDirection, InvalidResourceHandle, InvalidValue};
+use crate::cuda::error::CudaError::{
+    InvalidChannelDescriptor, InvalidMemcpyDirection, InvalidResourceHandle, InvalidValue,
+};
 use crate::cuda::error::{Result, require, valid};
 use crate::cuda::fields::Fields;
 use crate::cuda::process::Process;
@@ -72,7 +74,10 @@ impl Format {
     }
 
     fn numbers(self) -> (u32, u32) {
-        CHANNELS.iter().find(|(channel, ..)| *channel == self.channel).map_or((0, 0), |&(_, kind, format)| (kind, format))
+        CHANNELS
+            .iter()
+            .find(|(channel, ..)| *channel == self.channel)
+            .map_or((0, 0), |&(_, kind, format)| (kind, format))
     }
 }
 
@@ -112,14 +117,17 @@ impl Process {
         let (Extent { width, height, depth }, is_layered) = (extent, flags & LAYERED != 0);
         valid(pointer != 0 && width > 0 && width.max(height).max(depth) <= self.attribute(21)?)?;
         valid(if is_layered { depth > 0 } else { depth == 0 || height > 0 })?;
-        valid(flags & CUBEMAP == 0 || (width == height && depth.is_multiple_of(FACES) && (depth == FACES || is_layered)))?;
+        valid(
+            flags & CUBEMAP == 0 || (width == height && depth.is_multiple_of(FACES) && (depth == FACES || is_layered)),
+        )?;
         if flags >= 0x10 {
             return Err(self.unsupported("a sparse or deferred array"));
         }
         self.check_is_safe_in_capture()?;
         let bytes = format.bytes() * width * height.max(1) * depth.max(1);
         let buffer = self.card.device.allocate(&format!("array {}", self.card.arrays.all.len() + 1), bytes)?;
-        self.give_handle(pointer).map(|array| drop(self.card.arrays.all.insert(array, Array { buffer, format, extent, flags })))
+        self.give_handle(pointer)
+            .map(|array| drop(self.card.arrays.all.insert(array, Array { buffer, format, extent, flags })))
     }
 
     pub fn free_array(&mut self, array: u64) -> Result {
@@ -145,7 +153,8 @@ impl Process {
 
     pub fn give_array_descriptor(&mut self, pointer: u64, array: u64, is_3d: bool) -> Result {
         let Array { format, extent, flags, .. } = self.array(array)?;
-        let (sizes, rest) = ([extent.width, extent.height, extent.depth], [format.numbers().1, format.channels.into(), flags]);
+        let (sizes, rest) =
+            ([extent.width, extent.height, extent.depth], [format.numbers().1, format.channels.into(), flags]);
         let count = if is_3d { 3 } else { 2 };
         self.write_fields(pointer, &Fields::zeroed(12 * count).with(0, &sizes[..count]).with(8 * count, &rest[..count]))
     }
@@ -159,7 +168,10 @@ impl Process {
         let Array { buffer, format, extent: own, .. } = self.array(array)?;
         require(place != Place::Host, InvalidMemcpyDirection)?;
         let (pitch, rows) = (own.width * format.bytes(), own.height.max(1));
-        let ends = position.into_iter().zip([extent.width, extent.height, extent.depth]).map(|(at, size)| at.saturating_add(size));
+        let ends = position
+            .into_iter()
+            .zip([extent.width, extent.height, extent.depth])
+            .map(|(at, size)| at.saturating_add(size));
         valid(ends.zip([pitch, rows, own.depth.max(1)]).all(|(end, size)| end <= size))?;
         Ok(Side { address: buffer.address(), pitch, slice_pitch: pitch * rows, place: Place::Device }.at(position))
     }

@@ -4,7 +4,8 @@ use super::Work;
 use super::streams::LEGACY;
 use crate::cuda::error::CudaError::{
     self, IllegalState, InvalidValue, StreamCaptureImplicit, StreamCaptureInvalidated, StreamCaptureIsolation,
-    StreamCaptureMerge, StreamCaptureUnjoined, StreamCaptureUnmatched, StreamCaptureUnsupported, StreamCaptureWrongThread,
+    StreamCaptureMerge, StreamCaptureUnjoined, StreamCaptureUnmatched, StreamCaptureUnsupported,
+    StreamCaptureWrongThread,
 };
 use crate::cuda::error::{Result, require, valid};
 use crate::cuda::process::Process;
@@ -40,7 +41,8 @@ impl Process {
         let is_into_given_graph = given.is_some();
         let (graph, frontier) = given.unwrap_or_else(|| (self.new_graph(), Vec::new()));
         self.nodes_of(graph)?;
-        let sequence = Sequence { origin: stream, thread: self.call.thread, mode, is_invalidated: false, is_into_given_graph };
+        let sequence =
+            Sequence { origin: stream, thread: self.call.thread, mode, is_invalidated: false, is_into_given_graph };
         self.card.graphs.captures.insert(graph, sequence);
         self.card.streams[stream].capture = Some(Capture { graph, frontier });
         Ok(())
@@ -57,7 +59,8 @@ impl Process {
         let is_own_thread = sequence.mode == RELAXED || sequence.thread == self.call.thread;
         let (is_invalidated, is_given) = (sequence.is_invalidated, sequence.is_into_given_graph);
         self.card.graphs.captures.remove(&graph);
-        let streams = self.card.streams.iter_mut().filter_map(|stream| stream.capture.take_if(|own| own.graph == graph));
+        let streams =
+            self.card.streams.iter_mut().filter_map(|stream| stream.capture.take_if(|own| own.graph == graph));
         let ends = Vec::from_iter(streams.flat_map(|capture| capture.frontier));
         let reached = self.card.graphs.ancestors(&frontier);
         let outcome = require(!is_invalidated, StreamCaptureInvalidated)
@@ -112,7 +115,8 @@ impl Process {
         self.offer(number, capture.graph)?;
         self.offer(graph, capture.graph)?;
         if nodes != 0 {
-            let list = self.channel.keep(&Vec::from_iter(capture.frontier.iter().flat_map(|node| node.to_ne_bytes())))?;
+            let list =
+                self.channel.keep(&Vec::from_iter(capture.frontier.iter().flat_map(|node| node.to_ne_bytes())))?;
             self.give(nodes, list)?;
         }
         self.offer(count, capture.frontier.len() as u64)
@@ -144,7 +148,8 @@ impl Process {
     }
 
     pub(super) fn check_capture_is_valid(&self, stream: u64) -> Result {
-        let sequence = self.card.streams[stream].capture.as_ref().and_then(|own| self.card.graphs.captures.get(&own.graph));
+        let sequence =
+            self.card.streams[stream].capture.as_ref().and_then(|own| self.card.graphs.captures.get(&own.graph));
         require(!sequence.ok_or(InvalidValue)?.is_invalidated, StreamCaptureInvalidated)
     }
 
@@ -178,7 +183,8 @@ impl Process {
             let is_own = sequence.thread == thread && sequence.mode != RELAXED;
             mode != RELAXED && (is_own || (mode == GLOBAL && sequence.mode == GLOBAL))
         };
-        let graphs = self.card.graphs.captures.iter().filter(|(_, sequence)| forbids(sequence)).map(|(&graph, _)| graph);
+        let graphs =
+            self.card.graphs.captures.iter().filter(|(_, sequence)| forbids(sequence)).map(|(&graph, _)| graph);
         self.invalidate_all(graphs.collect(), StreamCaptureUnsupported)
     }
 

@@ -58,7 +58,10 @@ impl Place {
     /// The destination's and the source's, from a `cudaMemcpyKind`.
     pub fn of_kind(kind: u32) -> Result<[Place; 2]> {
         use Place::*;
-        [[Host, Host], [Device, Host], [Host, Device], [Device, Device], [Either, Either]].get(kind as usize).copied().ok_or(InvalidMemcpyDirection)
+        [[Host, Host], [Device, Host], [Host, Device], [Device, Device], [Either, Either]]
+            .get(kind as usize)
+            .copied()
+            .ok_or(InvalidMemcpyDirection)
     }
 }
 
@@ -133,16 +136,30 @@ impl Process {
         let Some(found) = self.allocation_at(address) else {
             let is_cudas = (DEVICE_ADDRESSES.start..2 * DEVICE_ADDRESSES.start).contains(&address);
             if place == Place::Device || is_cudas || address == 0 {
-                return Err(self.refuse(InvalidValue, format!("{call} was given a pointer that is in no allocation of the device")));
+                return Err(self.refuse(
+                    InvalidValue,
+                    format!("{call} was given a pointer that is in no allocation of the device"),
+                ));
             }
-            return valid(address.checked_add(span).is_some_and(|end| end < 1 << 57)).map(|()| Found { is_here: false, is_on_host: true, is_pinned: false });
+            return valid(address.checked_add(span).is_some_and(|end| end < 1 << 57)).map(|()| Found {
+                is_here: false,
+                is_on_host: true,
+                is_pinned: false,
+            });
         };
         let (offset, bytes) = (address - found.address, found.bytes);
         if span > bytes - offset {
-            return Err(self.refuse(InvalidValue, format!("{call} reaches {span} bytes from byte {offset} of an allocation of {bytes}")));
+            return Err(self.refuse(
+                InvalidValue,
+                format!("{call} reaches {span} bytes from byte {offset} of an allocation of {bytes}"),
+            ));
         }
         let is_here = found.buffer.is_some() && found.kind != Kind::Registered;
-        Ok(Found { is_here, is_on_host: found.kind.is_on_host() || (found.kind.is_managed() && place == Place::Host), is_pinned: true })
+        Ok(Found {
+            is_here,
+            is_on_host: found.kind.is_on_host() || (found.kind.is_managed() && place == Place::Host),
+            is_pinned: true,
+        })
     }
 
     /// Returns what the card would have moved: nothing for a copy within the host.
@@ -154,12 +171,20 @@ impl Process {
         for slice in 0..extent.depth {
             let (into, out_of, device) = (to.rows(slice, extent), from.rows(slice, extent), &mut self.card.device);
             match (target.is_here, source.is_here) {
-                (true, false) => self.channel.read_rows(out_of, device.memory_at_mut(into.address, to.span(plane))?, to.pitch)?,
-                (false, true) => self.channel.write_rows(into, device.read_at(out_of.address, from.span(plane))?, from.pitch)?,
+                (true, false) => {
+                    self.channel.read_rows(out_of, device.memory_at_mut(into.address, to.span(plane))?, to.pitch)?
+                }
+                (false, true) => {
+                    self.channel.write_rows(into, device.read_at(out_of.address, from.span(plane))?, from.pitch)?
+                }
                 (is_here, _) => {
                     for row in 0..extent.height {
                         let [into, out_of] = [to, from].map(|side| side.at([0, row, slice]).address);
-                        if is_here { self.card.device.copy(into, out_of, extent.width)? } else { self.copy_in_process(into, out_of, extent.width)? }
+                        if is_here {
+                            self.card.device.copy(into, out_of, extent.width)?
+                        } else {
+                            self.copy_in_process(into, out_of, extent.width)?
+                        }
                     }
                 }
             }
@@ -180,7 +205,10 @@ impl Process {
         })
     }
 
-    pub(super) fn perform_set(&mut self, Memset { to, extent, value, element_bytes }: Memset) -> Result<Option<Transfer>> {
+    pub(super) fn perform_set(
+        &mut self,
+        Memset { to, extent, value, element_bytes }: Memset,
+    ) -> Result<Option<Transfer>> {
         if extent.bytes() == 0 {
             return Ok(None);
         }

@@ -28,7 +28,9 @@ impl Memcpy {
             let pitch = if side.pitch == u64::MAX { self.extent.width } else { side.pitch };
             [side.address, pitch, self.extent.width, (side.slice_pitch / pitch.max(1)).max(self.extent.height)]
         };
-        let kind = (0..).find(|&kind| Place::of_kind(kind).is_ok_and(|places| places == [self.to.place, self.from.place]) || kind == 4);
+        let kind = (0..).find(|&kind| {
+            Place::of_kind(kind).is_ok_and(|places| places == [self.to.place, self.from.place]) || kind == 4
+        });
         let Extent { width, height, depth } = self.extent;
         let fields = Fields::zeroed(160).with(32, pointer(self.from)).with(96, pointer(self.to));
         fields.with(128, [width, height, depth]).with(152, [kind.unwrap_or(4)])
@@ -75,13 +77,23 @@ impl Process {
     pub fn copy_run(&mut self, to: End, from: End, bytes: u64, kind: u32, stream: Option<u64>) -> Result {
         let address = |end| match end {
             End::Linear(address, _) => Ok(address),
-            End::Array(array, x, y) => self.array_side(array, [x, y, 0], Extent::row(0), Place::Device).map(|side| side.address),
+            End::Array(array, x, y) => {
+                self.array_side(array, [x, y, 0], Extent::row(0), Place::Device).map(|side| side.address)
+            }
         };
         self.copy_linear(address(to)?, address(from)?, bytes, kind, stream)
     }
 
     /// A copy between a variable and other memory.
-    pub fn symbol_copy(&mut self, symbol: u64, offset: u64, other: u64, bytes: u64, kind: u32, is_to_symbol: bool) -> Result<Memcpy> {
+    pub fn symbol_copy(
+        &mut self,
+        symbol: u64,
+        offset: u64,
+        other: u64,
+        bytes: u64,
+        kind: u32,
+        is_to_symbol: bool,
+    ) -> Result<Memcpy> {
         let variable = self.symbol(symbol)?;
         require(Place::of_kind(kind)?[usize::from(!is_to_symbol)] != Place::Host, InvalidMemcpyDirection)?;
         valid(offset.checked_add(bytes).is_some_and(|end| end <= variable.bytes()))?;

@@ -14,7 +14,16 @@ const PER_THREAD_STREAM: u64 = 2;
 const CHANGES: [(i32, &[&str]); 9] = [
     (11030, &["cuStreamGetCaptureInfo"]),
     (11040, &["cuCtxCreate", "cuDeviceGetUuid"]),
-    (11070, &["cuStreamWriteValue32", "cuStreamWriteValue64", "cuStreamWaitValue32", "cuStreamWaitValue64", "cuStreamBatchMemOp"]),
+    (
+        11070,
+        &[
+            "cuStreamWriteValue32",
+            "cuStreamWriteValue64",
+            "cuStreamWaitValue32",
+            "cuStreamWaitValue64",
+            "cuStreamBatchMemOp",
+        ],
+    ),
     (
         12000,
         &[
@@ -45,8 +54,9 @@ const CHANGES: [(i32, &[&str]); 9] = [
     (13000, &["cuCtxSynchronize", "cuCtxGetDevice", "cuMemcpyBatchAsync", "cuMemcpy3DBatchAsync"]),
 ];
 
-static EXPORTED: LazyLock<HashSet<&str>> =
-    LazyLock::new(|| EXPORTS.split_whitespace().filter(|name| !name.starts_with("cuda") && !name.starts_with("cublas")).collect());
+static EXPORTED: LazyLock<HashSet<&str>> = LazyLock::new(|| {
+    EXPORTS.split_whitespace().filter(|name| !name.starts_with("cuda") && !name.starts_with("cublas")).collect()
+});
 
 fn exported_name(name: &str, version: i32, is_per_thread: bool) -> Option<String> {
     let later = CHANGES.iter().filter(|(since, names)| *since > version && names.contains(&name)).count();

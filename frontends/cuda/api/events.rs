@@ -27,7 +27,8 @@ impl Process {
 
     pub fn create_event(&mut self, pointer: u64, flags: u32) -> Result {
         valid(flags < 8 && (flags & INTERPROCESS == 0 || flags & DISABLE_TIMING != 0))?;
-        self.give_handle(pointer).map(|event| drop(self.card.streams.events.insert(event, Event { flags, ..Event::default() })))
+        self.give_handle(pointer)
+            .map(|event| drop(self.card.streams.events.insert(event, Event { flags, ..Event::default() })))
     }
 
     pub fn destroy_event(&mut self, event: u64) -> Result {
@@ -80,7 +81,11 @@ impl Process {
         self.card.fault.map_or(Ok(()), |_| self.synchronise())?;
         let mut time = |event| {
             let event = self.uncaptured_event(event)?;
-            event.recorded.filter(|_| event.flags & DISABLE_TIMING == 0).map(|(time, _)| time).ok_or(InvalidResourceHandle)
+            event
+                .recorded
+                .filter(|_| event.flags & DISABLE_TIMING == 0)
+                .map(|(time, _)| time)
+                .ok_or(InvalidResourceHandle)
         };
         let microseconds = time(end)? - time(start)?;
         self.give(pointer, (microseconds / 1e3) as f32)

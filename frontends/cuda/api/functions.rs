@@ -24,7 +24,14 @@ pub struct Function {
 
 impl Function {
     pub(super) fn new(module: u64, name: String) -> Self {
-        Function { module, name, compiled: None, max_dynamic_shared_bytes: None, carveout_percent: None, cache_config: 0 }
+        Function {
+            module,
+            name,
+            compiled: None,
+            max_dynamic_shared_bytes: None,
+            carveout_percent: None,
+            cache_config: 0,
+        }
     }
 
     pub(super) fn forget_code(&mut self) {
@@ -54,12 +61,15 @@ impl Process {
     pub fn list_functions(&mut self, list: u64, room: u32, count: u64, module: u64) -> Result {
         let ptx = self.ptx_of(module)?;
         self.offer(count, ptx.kernels().len() as u32)?;
-        let handles = Vec::from_iter(ptx.kernels().iter().take(room as usize).map(|it| self.function_called(module, it.name().into())));
+        let handles = Vec::from_iter(
+            ptx.kernels().iter().take(room as usize).map(|it| self.function_called(module, it.name().into())),
+        );
         if room == 0 { Ok(()) } else { self.give_array(list, &handles) }
     }
 
     fn function_called(&mut self, module: u64, name: String) -> u64 {
-        let known = self.modules.functions.iter().find(|(_, function)| function.module == module && function.name == name);
+        let known =
+            self.modules.functions.iter().find(|(_, function)| function.module == module && function.name == name);
         known.map(|(&handle, _)| handle).unwrap_or_else(|| {
             let handle = self.new_handle();
             self.modules.functions.insert(handle, Function::new(module, name));
@@ -82,7 +92,10 @@ impl Process {
         let module = self.loaded_module(module)?;
         let compiled = self.shared.with_profiler(|profiler| profiler.compile(&self.card.device, &module, &name));
         let compiled = compiled.ok_or(CudartUnloading)?.map_err(|error| {
-            self.cannot_run((&error).into(), error.diagnostic().within(format!("cannot run {}", gpusim::demangle(&name))))
+            self.cannot_run(
+                (&error).into(),
+                error.diagnostic().within(format!("cannot run {}", gpusim::demangle(&name))),
+            )
         });
         self.function(handle)?.compiled.insert(compiled).clone()
     }
@@ -131,7 +144,9 @@ impl Process {
 
     /// A `cudaFuncAttributes`.
     pub fn give_function_attributes(&mut self, pointer: u64, function: u64) -> Result {
-        let mut read = |attributes: &[u32]| attributes.iter().map(|&it| self.function_attribute(function, it)).collect::<Result<Vec<_>>>();
+        let mut read = |attributes: &[u32]| {
+            attributes.iter().map(|&it| self.function_attribute(function, it)).collect::<Result<Vec<_>>>()
+        };
         let sizes = Vec::from_iter(read(&[1, 2, 3])?.into_iter().map(|bytes| bytes as u64));
         let fields = Fields::zeroed(144).with(0, sizes).with(24, read(&[0, 4, 5, 6, 7, 8, 9])?);
         self.write_fields(pointer, &fields)
@@ -140,8 +155,12 @@ impl Process {
     pub fn set_function_attribute(&mut self, function: u64, attribute: u32, value: i32) -> Result {
         let room = i64::from(self.chip.shared_bytes_per_block) - i64::from(self.function_attribute(function, 1)?);
         match attribute {
-            MAX_DYNAMIC_SHARED if (0..=room).contains(&value.into()) => self.function(function)?.max_dynamic_shared_bytes = Some(value as u64),
-            CARVEOUT if (-1..=100).contains(&value) => self.function(function)?.carveout_percent = value.try_into().ok(),
+            MAX_DYNAMIC_SHARED if (0..=room).contains(&value.into()) => {
+                self.function(function)?.max_dynamic_shared_bytes = Some(value as u64)
+            }
+            CARVEOUT if (-1..=100).contains(&value) => {
+                self.function(function)?.carveout_percent = value.try_into().ok()
+            }
             11..=13 if value > 1 => return Err(self.unsupported("a launch in clusters")),
             11..=15 => {}
             _ => return Err(InvalidValue),
@@ -175,14 +194,25 @@ impl Process {
         let (mut fitting, mut too_much) = (0, self.max_dynamic_shared_bytes(function)? + 1);
         while too_much - fitting > 1 {
             let middle = fitting.midpoint(too_much);
-            *if self.blocks_per_sm(function, threads, middle)? >= blocks as u32 { &mut fitting } else { &mut too_much } = middle;
+            *if self.blocks_per_sm(function, threads, middle)? >= blocks as u32 {
+                &mut fitting
+            } else {
+                &mut too_much
+            } = middle;
         }
         self.give(pointer, fitting)
     }
 
     /// The largest block that gives the most resident threads. `sizer` is the program's function from a block's size to
     /// its shared memory, if it has one.
-    pub fn best_block_size(&mut self, [grid, block]: [u64; 2], function: u64, sizer: u64, shared_bytes: u64, limit: i32) -> Result {
+    pub fn best_block_size(
+        &mut self,
+        [grid, block]: [u64; 2],
+        function: u64,
+        sizer: u64,
+        shared_bytes: u64,
+        limit: i32,
+    ) -> Result {
         let most = self.function_attribute(function, 0)?.min(if limit > 0 { limit } else { i32::MAX });
         let mut best = (0, 0, 0);
         for threads in (1..=(most + 31) / 32).map(|warps| most.min(32 * warps)) {

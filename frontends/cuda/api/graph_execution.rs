@@ -35,7 +35,8 @@ impl Process {
             waiting.insert(member, nodes[&member].dependencies.len());
             nodes[&member].dependencies.iter().for_each(|&before| dependents.entry(before).or_default().push(member));
         }
-        let mut ready = BinaryHeap::from_iter(members.iter().filter(|member| waiting[member] == 0).map(|&member| Reverse(member)));
+        let mut ready =
+            BinaryHeap::from_iter(members.iter().filter(|member| waiting[member] == 0).map(|&member| Reverse(member)));
         let (mut steps, mut places) = (Vec::new(), HashMap::new());
         while let Some(Reverse(node)) = ready.pop() {
             places.insert(node, steps.len());
@@ -53,7 +54,9 @@ impl Process {
     /// The work as it is now, whatever becomes of a child graph later.
     fn fixed(&self, work: &Work) -> Result<Work> {
         match work {
-            &Work::Graph(child) => Ok(Work::Sequence(self.steps_of(child)?.into_iter().map(|step| step.work).collect())),
+            &Work::Graph(child) => {
+                Ok(Work::Sequence(self.steps_of(child)?.into_iter().map(|step| step.work).collect()))
+            }
             other => Ok(other.clone()),
         }
     }
@@ -71,7 +74,8 @@ impl Process {
             return Err(self.unsupported("launching graphs from the device"));
         }
         let steps = self.steps_of(graph)?;
-        self.give_handle(pointer).map(|handle| drop(self.card.graphs.executables.insert(handle, Executable { steps, flags })))
+        self.give_handle(pointer)
+            .map(|handle| drop(self.card.graphs.executables.insert(handle, Executable { steps, flags })))
     }
 
     pub fn instantiate_with(&mut self, pointer: u64, graph: u64, parameters: u64) -> Result {
@@ -115,7 +119,11 @@ impl Process {
             let topology = (old.dependencies != new.dependencies).then_some(TOPOLOGY_CHANGED);
             Some((topology.or((old.work.kind() != new.work.kind()).then_some(NODE_TYPE_CHANGED))?, new.node))
         };
-        let found = if old.len() == new.len() { old.iter().zip(&new).find_map(difference) } else { Some((TOPOLOGY_CHANGED, 0)) };
+        let found = if old.len() == new.len() {
+            old.iter().zip(&new).find_map(difference)
+        } else {
+            Some((TOPOLOGY_CHANGED, 0))
+        };
         if found.is_none() {
             old.iter_mut().zip(new).for_each(|(old, new)| old.work = new.work);
         }

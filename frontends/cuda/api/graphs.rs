@@ -144,7 +144,8 @@ impl Process {
 
     /// `edge_data` gets the default for each.
     pub fn list_nodes(&mut self, subject: u64, relation: Relation, list: u64, edge_data: u64, count: u64) -> Result {
-        let graph = if matches!(relation, Relation::Members | Relation::Roots) { subject } else { self.node(subject)?.graph };
+        let graph =
+            if matches!(relation, Relation::Members | Relation::Roots) { subject } else { self.node(subject)?.graph };
         let nodes = &self.card.graphs.nodes;
         let is_related = |member: &&u64| match relation {
             Relation::Roots => nodes[member].dependencies.is_empty(),
@@ -159,7 +160,9 @@ impl Process {
     }
 
     pub fn list_edges(&mut self, graph: u64, from: u64, to: u64, edge_data: u64, count: u64) -> Result {
-        let into = |after: &u64| self.card.graphs.nodes[after].dependencies.iter().map(|&before| (before, *after)).collect::<Vec<_>>();
+        let into = |after: &u64| {
+            self.card.graphs.nodes[after].dependencies.iter().map(|&before| (before, *after)).collect::<Vec<_>>()
+        };
         let (before, after): (Vec<u64>, Vec<u64>) = self.nodes_of(graph)?.iter().flat_map(into).unzip();
         self.give_lists(&[(from, &before), (to, &after), (edge_data, &vec![0; after.len()])], count)
     }
@@ -173,7 +176,10 @@ impl Process {
         let room = self.read_fields(count, 8)?.get::<u64>(0);
         valid(room < 1 << 28)?;
         for &(pointer, values) in lists.iter().filter(|(pointer, _)| *pointer != 0) {
-            self.give_array(pointer, &Vec::from_iter(values.iter().copied().chain(std::iter::repeat(0)).take(room as usize)))?;
+            self.give_array(
+                pointer,
+                &Vec::from_iter(values.iter().copied().chain(std::iter::repeat(0)).take(room as usize)),
+            )?;
         }
         self.give(count, length.min(room))
     }

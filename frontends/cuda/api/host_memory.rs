@@ -28,7 +28,8 @@ impl Process {
 
     pub(super) fn map_shared_memory(&mut self, name: &str, address: u64, bytes: u64, kind: Kind, flags: u32) -> Result {
         let arena = self.arena.as_ref().ok_or(MemoryAllocation)?;
-        let buffer = self.chip.has_wide_addresses.then(|| arena.map(&mut self.card.device, name, address)).transpose()?;
+        let buffer =
+            self.chip.has_wide_addresses.then(|| arena.map(&mut self.card.device, name, address)).transpose()?;
         self.card.memory.add(address, bytes, kind, flags, buffer);
         Ok(())
     }
@@ -39,7 +40,8 @@ impl Process {
         if kind == Kind::Managed && !self.chip.has_wide_addresses {
             return Err(self.unsupported("managed memory on a chip with 32-bit addresses"));
         } else if bytes == 0 {
-            return valid(self.call.library != Library::Driver || kind == Kind::Pinned).and_then(|()| self.give(pointer, 0_u64));
+            return valid(self.call.library != Library::Driver || kind == Kind::Pinned)
+                .and_then(|()| self.give(pointer, 0_u64));
         }
         let address = self.new_shared_memory(bytes)?;
         self.map_shared_memory(&self.card.memory.next_name(), address, bytes, kind, flags)?;
@@ -73,7 +75,8 @@ impl Process {
     }
 
     pub fn device_pointer_of(&mut self, pointer: u64, address: u64, flags: u32) -> Result {
-        let found = self.card.memory.holding(address).filter(|found| found.kind.is_on_host() || found.kind.is_managed());
+        let found =
+            self.card.memory.holding(address).filter(|found| found.kind.is_on_host() || found.kind.is_managed());
         if found.filter(|_| flags == 0).ok_or(InvalidValue)?.buffer.is_none() {
             return Err(self.unsupported("mapping host memory at addresses that the chip keeps for itself"));
         }

@@ -37,7 +37,13 @@ impl LaunchRequest {
 }
 
 impl Process {
-    pub fn launch_request(&self, function: u64, Dim3(grid): Dim3, Dim3(block): Dim3, shared_bytes: u64) -> LaunchRequest {
+    pub fn launch_request(
+        &self,
+        function: u64,
+        Dim3(grid): Dim3,
+        Dim3(block): Dim3,
+        shared_bytes: u64,
+    ) -> LaunchRequest {
         let shape = LaunchShape { dynamic_shared_bytes: shared_bytes, ..LaunchShape::new(grid, block) };
         LaunchRequest { function, shape, is_cooperative: false, carveout_percent: None }
     }
@@ -51,7 +57,8 @@ impl Process {
     /// `cudaLaunchConfig_t` and `CUlaunchConfig` differ only in the width of the shared memory's size.
     pub fn launch_with_config(&mut self, config: u64, function: u64, parameters: u64, extra: u64) -> Result {
         let config = self.read_fields(config, 56)?;
-        let shared_bytes = if self.call.library == Library::Driver { config.get::<u32>(24).into() } else { config.get(24) };
+        let shared_bytes =
+            if self.call.library == Library::Driver { config.get::<u32>(24).into() } else { config.get(24) };
         let mut request = self.launch_request(function, config.dim3(0), config.dim3(12), shared_bytes);
         let (stream, count, mut events) = (config.get(32), u64::from(config.get::<u32>(48)), Vec::new());
         let attributes = self.read_fields(config.get(40), count * ATTRIBUTE_BYTES)?;
@@ -59,7 +66,9 @@ impl Process {
             let value = start + 8;
             match attributes.get::<u32>(start) {
                 2 => request.is_cooperative = attributes.get::<u32>(value) != 0,
-                4 if attributes.dim3(value).0.iter().any(|&size| size > 1) => return Err(self.unsupported("a launch in clusters")),
+                4 if attributes.dim3(value).0.iter().any(|&size| size > 1) => {
+                    return Err(self.unsupported("a launch in clusters"));
+                }
                 7 | 12 => events.push(attributes.get(value)),
                 14 => request.carveout_percent = Some(attributes.get(value)),
                 // The others are hints, or allow an overlap that does not happen here.
@@ -71,7 +80,12 @@ impl Process {
         events.into_iter().try_for_each(|event| self.record_event(event, stream, 0))
     }
 
-    pub(super) fn prepare_launch(&mut self, request: LaunchRequest, parameters: u64, extra: u64) -> Result<KernelLaunch> {
+    pub(super) fn prepare_launch(
+        &mut self,
+        request: LaunchRequest,
+        parameters: u64,
+        extra: u64,
+    ) -> Result<KernelLaunch> {
         let LaunchRequest { function, shape, is_cooperative, carveout_percent } = request;
         let kernel = self.kernel(function)?;
         let refusal = |process: &Self, error, why: &str| {
@@ -94,16 +108,24 @@ impl Process {
         })?;
         let (blocks, slots) = (shape.blocks(), occupancy.blocks_per_sm * self.chip.sms);
         if is_cooperative && blocks > slots.into() {
-            return Err(refusal(self, CooperativeLaunchTooLarge, &format!("it has {blocks} blocks, but the chip holds {slots} at once")));
+            return Err(refusal(
+                self,
+                CooperativeLaunchTooLarge,
+                &format!("it has {blocks} blocks, but the chip holds {slots} at once"),
+            ));
         }
         let ranges = kernel.signature().parameter_ranges();
         let arguments = if extra == 0 {
             let pointers = self.read_array(parameters, ranges.len() as u64)?;
-            self.channel.gather(&Vec::from_iter(pointers.into_iter().zip(ranges.iter().map(|range| range.len() as u64))))?
+            self.channel
+                .gather(&Vec::from_iter(pointers.into_iter().zip(ranges.iter().map(|range| range.len() as u64))))?
         } else {
             valid(parameters == 0)?;
             let packed = self.packed_arguments(extra)?;
-            ranges.into_iter().map(|range| packed.get(range).map(Vec::from).ok_or(InvalidValue)).collect::<Result<_>>()?
+            ranges
+                .into_iter()
+                .map(|range| packed.get(range).map(Vec::from).ok_or(InvalidValue))
+                .collect::<Result<_>>()?
         };
         Ok(KernelLaunch { function, shape, arguments })
     }
@@ -125,7 +147,9 @@ impl Process {
     /// Returns its time, unless it faulted.
     pub(super) fn perform_launch(&mut self, launch: &KernelLaunch, stream: u64) -> Result<Option<f64>> {
         let (kernel, device) = (self.kernel(launch.function)?, &mut self.card.device);
-        let outcome = self.shared.with_profiler(|profiler| profiler.launch(device, &kernel, launch.shape, &launch.arguments, stream));
+        let outcome = self
+            .shared
+            .with_profiler(|profiler| profiler.launch(device, &kernel, launch.shape, &launch.arguments, stream));
         // The program may be about to print.
         crate::progress::without_bar(|| ());
         let (microseconds, printed) = match outcome.ok_or(CudartUnloading)? {

@@ -27,7 +27,9 @@ impl Process {
 
     fn link_image(&mut self, link: u64, kind: u32, image: &[u8], file: &Path) -> Result {
         if kind > LAST_DEVICE_INPUT {
-            return Err(self.unsupported("linking the host's objects and libraries with cuLinkAddData or cuLinkAddFile"));
+            return Err(
+                self.unsupported("linking the host's objects and libraries with cuLinkAddData or cuLinkAddFile")
+            );
         }
         let parts = self.parts_of(image, file)?.into_iter().map(|part| part.text);
         self.modules.links.get_mut(&link).map(|texts| texts.extend(parts)).ok_or(InvalidResourceHandle)

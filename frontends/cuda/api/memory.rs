@@ -60,7 +60,11 @@ impl Kind {
 
 impl Memory {
     pub fn holding(&self, address: u64) -> Option<&Allocation> {
-        self.allocations.range(..=address).next_back().map(|(_, found)| found).filter(|found| address - found.address < found.bytes)
+        self.allocations
+            .range(..=address)
+            .next_back()
+            .map(|(_, found)| found)
+            .filter(|found| address - found.address < found.bytes)
     }
 
     /// What faults will call the next allocation, unless a kernel's parameter names it.

@@ -54,7 +54,9 @@ impl Modules {
         self.images.retain(|_, image| !image.is_in_context);
         self.images.values_mut().for_each(|image| image.loaded = None);
         self.functions.retain(|_, function| self.images.contains_key(&function.module));
-        self.functions.values_mut().for_each(|function| *function = Function::new(function.module, function.name.clone()));
+        self.functions
+            .values_mut()
+            .for_each(|function| *function = Function::new(function.module, function.name.clone()));
     }
 }
 
@@ -103,7 +105,8 @@ impl Process {
     fn add_module(&mut self, pointer: u64, images: &[Vec<u8>], file: &Path, is_in_context: bool) -> Result {
         valid(pointer != 0)?;
         let ptx = Some(Ok(self.parse(images, file)?));
-        self.give_handle(pointer).map(|module| drop(self.modules.images.insert(module, Image { ptx, is_in_context, ..Image::default() })))
+        self.give_handle(pointer)
+            .map(|module| drop(self.modules.images.insert(module, Image { ptx, is_in_context, ..Image::default() })))
     }
 
     pub fn unload_module(&mut self, module: u64) -> Result {
@@ -159,7 +162,8 @@ impl Process {
 
     pub(super) fn ptx_of(&mut self, module: u64) -> Result<Ptx> {
         if self.image(module)?.ptx.is_none() {
-            let ptx = image::fetch(&mut self.channel, module).and_then(|images| self.parse(&images, &self.file_of(module)));
+            let ptx =
+                image::fetch(&mut self.channel, module).and_then(|images| self.parse(&images, &self.file_of(module)));
             self.image(module)?.ptx = Some(ptx);
         }
         self.image(module)?.ptx.clone().ok_or(InvalidResourceHandle)?
@@ -185,7 +189,11 @@ impl Process {
             layout.variables.insert(name, address);
         }
         let ptx = self.ptx_of(module)?;
-        let loaded = self.card.device.load_at(ptx, &layout).map_err(|error| self.cannot_run((&error).into(), error.diagnostic()))?;
+        let loaded = self
+            .card
+            .device
+            .load_at(ptx, &layout)
+            .map_err(|error| self.cannot_run((&error).into(), error.diagnostic()))?;
         self.image(module)?.loaded = Some(loaded.clone());
         Ok(loaded)
     }

@@ -46,16 +46,22 @@ impl Process {
         Ok(match kind {
             NodeKind::Kernel => {
                 let fields = self.read_fields(given, if self.call.name.ends_with("_v2") { 72 } else { 56 })?;
-                let function = Some(fields.get(0)).filter(|&own| own != 0 || fields.0.len() == 56).unwrap_or_else(|| fields.get(56));
+                let function = Some(fields.get(0))
+                    .filter(|&own| own != 0 || fields.0.len() == 56)
+                    .unwrap_or_else(|| fields.get(56));
                 let [parameters, extra] = fields.array(40);
-                let request = self.launch_request(function, fields.dim3(8), fields.dim3(20), fields.get::<u32>(32).into());
+                let request =
+                    self.launch_request(function, fields.dim3(8), fields.dim3(20), fields.get::<u32>(32).into());
                 Work::Launch(self.prepare_launch(request, parameters, extra)?)
             }
-            NodeKind::Memcpy if is_driver => self.read_driver_copy(given, true).and_then(|copy| self.copy_work(copy))?,
+            NodeKind::Memcpy if is_driver => {
+                self.read_driver_copy(given, true).and_then(|copy| self.copy_work(copy))?
+            }
             NodeKind::Memcpy => self.read_runtime_copy(given).and_then(|copy| self.copy_work(copy))?,
             NodeKind::Memset => {
                 let fields = self.read_fields(given, 40)?;
-                let ([address, pitch], [value, element], [width, height]) = (fields.array(0), fields.array::<u32, 2>(16), fields.array(24));
+                let ([address, pitch], [value, element], [width, height]) =
+                    (fields.array(0), fields.array::<u32, 2>(16), fields.array(24));
                 let set = Memset::rows(address, pitch, value, element.into(), width, height);
                 self.check_set(set).map(|()| Work::Set(set))?
             }
@@ -129,9 +135,13 @@ impl Process {
         valid(work.kind() == kind)?;
         let fields = match work {
             Work::Launch(launch) => {
-                let values = launch.arguments.iter().map(|bytes| self.channel.keep(bytes)).collect::<Result<Vec<_>>>()?;
+                let values =
+                    launch.arguments.iter().map(|bytes| self.channel.keep(bytes)).collect::<Result<Vec<_>>>()?;
                 let list = self.channel.keep(&Fields::zeroed(8 * values.len()).with(0, values).0)?;
-                let fields = Fields::zeroed(56).with(0, [launch.function]).with(8, launch.shape.grid).with(20, launch.shape.block);
+                let fields = Fields::zeroed(56)
+                    .with(0, [launch.function])
+                    .with(8, launch.shape.grid)
+                    .with(20, launch.shape.block);
                 fields.with(32, [launch.shape.dynamic_shared_bytes as u32]).with(40, [list])
             }
             Work::Copy(copy) => copy.fields(),
@@ -140,7 +150,9 @@ impl Process {
                 fields.with(16, [value, element_bytes as u32]).with(24, [extent.width / element_bytes, extent.height])
             }
             Work::Host(function, [data, ..]) => Fields::zeroed(16).with(0, [function, data]),
-            Work::Graph(handle) | Work::Wait(handle) | Work::Record(handle) | Work::Free(handle) => Fields::zeroed(8).with(0, [handle]),
+            Work::Graph(handle) | Work::Wait(handle) | Work::Record(handle) | Work::Free(handle) => {
+                Fields::zeroed(8).with(0, [handle])
+            }
             // Page-locked memory of device 0.
             Work::Allocate { address, bytes } => Fields::zeroed(120).with(0, [1, 0, 1]).with(104, [bytes, address]),
             Work::Computed(..) => return Err(self.unsupported("reading the parameters of cuBLAS's nodes")),

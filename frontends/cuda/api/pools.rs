@@ -67,7 +67,9 @@ impl Process {
             return Ok(());
         }
         let is_captured = self.is_capturing(stream)?;
-        self.release(address, |kind| kind == Kind::Graph || (!is_captured && matches!(kind, Kind::Device | Kind::Pool(_))))?;
+        self.release(address, |kind| {
+            kind == Kind::Graph || (!is_captured && matches!(kind, Kind::Device | Kind::Pool(_)))
+        })?;
         self.submit(stream, Work::Free(address))
     }
 

@@ -123,7 +123,8 @@ impl Process {
 
     pub fn create_stream(&mut self, pointer: u64, flags: u32, priority: i32) -> Result {
         valid(flags <= NON_BLOCKING)?;
-        self.give_handle(pointer).map(|stream| self.card.streams.add(stream, flags, priority.clamp(HIGHEST_PRIORITY, 0)))
+        self.give_handle(pointer)
+            .map(|stream| self.card.streams.add(stream, flags, priority.clamp(HIGHEST_PRIORITY, 0)))
     }
 
     pub fn destroy_stream(&mut self, handle: u64) -> Result {

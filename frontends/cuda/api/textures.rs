@@ -25,7 +25,8 @@ pub struct View {
 impl Process {
     /// The texels that a `cudaResourceDesc` or a `CUDA_RESOURCE_DESC` describes, sampled in the plainest way.
     fn resource(&self, fields: &Fields) -> Result<(u64, Texture, TextureLayout)> {
-        let (is_driver, handle, mut layout) = (self.call.library == Library::Driver, fields.get::<u64>(8), TextureLayout::default());
+        let (is_driver, handle, mut layout) =
+            (self.call.library == Library::Driver, fields.get::<u64>(8), TextureLayout::default());
         let own_format = || if is_driver { Format::of_driver(fields, 16) } else { Format::of_runtime(fields, 16) };
         let [size, rows, pitch] = fields.array::<u64, 3>(if is_driver { 24 } else { 40 });
         let (address, format, width, height) = match fields.get(0) {
@@ -63,7 +64,10 @@ impl Process {
 
     pub fn create_texture(&mut self, pointer: u64, resource: u64, sampling: u64, view: u64) -> Result {
         let is_driver = self.call.library == Library::Driver;
-        let (resource, sampling) = (self.read_fields(resource, RESOURCE_BYTES)?, self.read_fields(sampling, if is_driver { 104 } else { 72 })?);
+        let (resource, sampling) = (
+            self.read_fields(resource, RESOURCE_BYTES)?,
+            self.read_fields(sampling, if is_driver { 104 } else { 72 })?,
+        );
         let (address, mut texture, mut layout) = self.resource(&resource)?;
         let (is_float, flags) = (matches!(texture.channel, Channel::F16 | Channel::F32), sampling.get::<u32>(16));
         let (normalized_read, normalized_coordinates, is_srgb) = match is_driver {
@@ -80,9 +84,11 @@ impl Process {
             let filters = sampling.get::<u32>(12) == 1;
             require(!filters || is_float || normalized_read, InvalidFilterSetting)?;
             let modes = [AddressMode::Wrap, AddressMode::Clamp, AddressMode::Mirror, AddressMode::Border];
-            let [x, y, z] = sampling.array::<u32, 3>(0).map(|mode| modes.get(mode as usize).copied().ok_or(InvalidValue));
+            let [x, y, z] =
+                sampling.array::<u32, 3>(0).map(|mode| modes.get(mode as usize).copied().ok_or(InvalidValue));
             (texture.address, layout.address_z) = ([x?, y?], Some(z?));
-            (texture.normalized_coordinates, layout.border) = (normalized_coordinates, sampling.array(if is_driver { 40 } else { 24 }));
+            (texture.normalized_coordinates, layout.border) =
+                (normalized_coordinates, sampling.array(if is_driver { 40 } else { 24 }));
             texture.filter = if filters { Filter::Linear } else { Filter::Point };
         }
         let handle = self.card.device.create_texture_with(address, texture, layout)?;

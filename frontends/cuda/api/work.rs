@@ -28,7 +28,10 @@ pub enum Work {
     /// A graph that has been instantiated.
     Sequence(Vec<Work>),
     /// These two only mark places in a graph: memory is allocated when it is asked for.
-    Allocate { address: u64, bytes: u64 },
+    Allocate {
+        address: u64,
+        bytes: u64,
+    },
     Free(u64),
     Nothing,
 }
@@ -38,7 +41,11 @@ impl Process {
     pub fn submit(&mut self, stream: u64, work: Work) -> Result {
         let stream = self.stream(stream)?;
         self.check_legacy_use(stream)?;
-        if self.card.streams[stream].capture.is_some() { self.capture(stream, work) } else { self.perform(stream, &work) }
+        if self.card.streams[stream].capture.is_some() {
+            self.capture(stream, work)
+        } else {
+            self.perform(stream, &work)
+        }
     }
 
     /// After a fault, a card does nothing more.
@@ -46,11 +53,13 @@ impl Process {
         if self.card.fault.is_some() {
             return Ok(());
         }
-        if !matches!(work, Work::Record(_) | Work::Wait(_) | Work::Allocate { .. } | Work::Free(_) | Work::Sequence(_)) {
+        if !matches!(work, Work::Record(_) | Work::Wait(_) | Work::Allocate { .. } | Work::Free(_) | Work::Sequence(_))
+        {
             self.join_host_function()?;
         }
         let number = self.card.streams[stream].number;
-        let timed = |process: &Self, transfer| process.shared.with_profiler(|profiler| profiler.transfer(transfer, number));
+        let timed =
+            |process: &Self, transfer| process.shared.with_profiler(|profiler| profiler.transfer(transfer, number));
         let microseconds = match work {
             Work::Launch(launch) => self.with_registered_memory(|process| process.perform_launch(launch, number))??,
             Work::Copy(copy) => self.perform_copy(*copy)?.and_then(|transfer| timed(self, transfer)),

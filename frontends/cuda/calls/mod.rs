@@ -147,7 +147,8 @@ impl Parameter for PitchedPointer {
 
 /// By each of their names, with its version if it has one.
 static ROWS: LazyLock<HashMap<(&str, u64), &Row>> = LazyLock::new(|| {
-    let key = |name: &'static str| name.split_once('@').map_or((name, 0), |(name, major)| (name, major.parse().unwrap_or(0)));
+    let key =
+        |name: &'static str| name.split_once('@').map_or((name, 0), |(name, major)| (name, major.parse().unwrap_or(0)));
     let rows = table::ROWS.iter().chain(super::blas::ROWS);
     rows.flat_map(|row| row.names.split_whitespace().map(move |name| (key(name), row))).collect()
 });
@@ -163,7 +164,8 @@ impl Process {
         };
         let mut keys = [version, 0].into_iter().filter_map(|version| ROWS.get_key_value(&(&name[..], version)));
         let found = keys.next().map(|(_, row)| *row);
-        let own_name = found.and_then(|row| row.names.split([' ', '\n', '@']).find(|own| *own == name)).unwrap_or_default();
+        let own_name =
+            found.and_then(|row| row.names.split([' ', '\n', '@']).find(|own| *own == name)).unwrap_or_default();
         self.call = Call { name: own_name, library, thread, has_per_thread_stream: flags & PER_THREAD_STREAM != 0 };
         let reply = match found {
             Some(row) => match self.meet(row.needs, flags & FORKED_AFTER_USE != 0) {
@@ -198,7 +200,8 @@ impl Process {
 #[test]
 fn every_row_is_of_a_function_that_is_exported_and_has_no_other_row() {
     let exports = std::collections::HashSet::<_>::from_iter(EXPORTS.split_whitespace());
-    let names = Vec::from_iter(table::ROWS.iter().chain(super::blas::ROWS).flat_map(|row| row.names.split_whitespace()));
+    let names =
+        Vec::from_iter(table::ROWS.iter().chain(super::blas::ROWS).flat_map(|row| row.names.split_whitespace()));
     let unknown = Vec::from_iter(ROWS.keys().filter(|(name, _)| !exports.contains(name)));
     assert!(unknown.is_empty(), "{unknown:?}");
     assert_eq!(names.len(), ROWS.len());

@@ -116,7 +116,10 @@ fn entry_points<'a>(names: impl Iterator<Item = &'a str>, rows: &BTreeMap<String
         let flags = format!("{version}{}", if plain == name { "" } else { " | PER_THREAD_STREAM" });
         let words = if count == 0 { "\"\"".into() } else { format!("(Word[]){{{}}}", words.join(", ")) };
         let parameters = if count == 0 { "void".into() } else { parameters.join(", ") };
-        let _ = writeln!(text, "EXPORT Word {name}({parameters}) {{ return {function}(\"{plain}\", {flags}, (Word *){words}, {count}); }}");
+        let _ = writeln!(
+            text,
+            "EXPORT Word {name}({parameters}) {{ return {function}(\"{plain}\", {flags}, (Word *){words}, {count}); }}"
+        );
     }
     if version != 0 {
         let entries: String = names.iter().map(|name| format!("{{\"{name}\", {name}}},\n")).collect();

@@ -96,7 +96,8 @@ impl Flags {
         let capped = CompileOptions::default().max_registers(choice.max_registers);
         options.compile = choice.place.iter().cloned().fold(capped, CompileOptions::with_placement);
         options.carveout_bytes = choice.carveout;
-        (options.block_memory_bytes, options.local_bytes) = (choice.block_memory.unwrap_or(0), choice.local.unwrap_or(0));
+        (options.block_memory_bytes, options.local_bytes) =
+            (choice.block_memory.unwrap_or(0), choice.local.unwrap_or(0));
         options.lists_launches = self.report.is_some() || self.html.is_some() || self.gates.are_given();
         options
     }

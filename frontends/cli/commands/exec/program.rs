@@ -60,7 +60,9 @@ fn compile(flags: &Flags, config: &Config, folder: &Path) -> Result<Option<Execu
         return Err(Code::ConflictingSettings.error(problem).into());
     }
     let sources = Vec::from_iter(flags.sources.iter().map(PathBuf::from));
-    Ok((!sources.is_empty()).then(|| build_program(&sources, &options, config, folder, progress::handle())).transpose()?)
+    Ok((!sources.is_empty())
+        .then(|| build_program(&sources, &options, config, folder, progress::handle()))
+        .transpose()?)
 }
 
 fn command(flags: &Flags, executable: Option<&Executable>) -> Result<Command, Failure> {
@@ -92,16 +94,26 @@ impl Files {
     fn reserve(flags: &Flags, config: &Config, executable: Option<&Executable>) -> Result<Self, Failure> {
         let program = flags.command.first().and_then(|name| which::which(name).ok());
         let named = flags.command.iter().map(|word: &OsString| Path::new(word));
-        let read = config.files().iter().chain(&flags.gates.baseline).chain(&program).chain(executable.iter().flat_map(|it| &it.files));
+        let read = config
+            .files()
+            .iter()
+            .chain(&flags.gates.baseline)
+            .chain(&program)
+            .chain(executable.iter().flat_map(|it| &it.files));
         let mut outputs = progress::handle().outputs(read.map(PathBuf::as_path).chain(named));
-        let mut reserve = |setting, path: &Option<PathBuf>, kind| path.as_ref().map(|path| outputs.reserve(setting, path, kind)).transpose();
-        let (report, page) = (reserve(Setting::Report, &flags.report, "json")?, reserve(Setting::Html, &flags.html, "html")?);
+        let mut reserve = |setting, path: &Option<PathBuf>, kind| {
+            path.as_ref().map(|path| outputs.reserve(setting, path, kind)).transpose()
+        };
+        let (report, page) =
+            (reserve(Setting::Report, &flags.report, "json")?, reserve(Setting::Html, &flags.html, "html")?);
         Ok(Files { outputs, report, page })
     }
 
     fn publish(self, Finished { report, sources, .. }: &Finished) -> Result<(), Failure> {
         if let Some(file) = &self.report {
-            self.outputs.write(file, |file| serde_json::to_writer(&mut *file, report).map_err(Into::into).and_then(|()| writeln!(file)))?;
+            self.outputs.write(file, |file| {
+                serde_json::to_writer(&mut *file, report).map_err(Into::into).and_then(|()| writeln!(file))
+            })?;
         }
         if let Some(file) = &self.page {
             self.outputs.write_text(file, &html::program_page(report, Some(sources), as_flag))?;
@@ -110,7 +122,13 @@ impl Files {
     }
 }
 
-fn conclude(flags: &Flags, mut finished: Finished, files: Files, gates: &Gates, could_not_run: bool) -> Result<(), Failure> {
+fn conclude(
+    flags: &Flags,
+    mut finished: Finished,
+    files: Files,
+    gates: &Gates,
+    could_not_run: bool,
+) -> Result<(), Failure> {
     finished.report.spell(as_flag);
     let Finished { report, sources, unused, .. } = &finished;
     output::warnings(sources.warnings());

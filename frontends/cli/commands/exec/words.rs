@@ -24,7 +24,10 @@ pub fn split_off_program(cli: &clap::Command, mut words: Vec<OsString>) -> (Vec<
         };
         match exec.get_arguments().find(is_named) {
             Some(arg) => arg.get_action().takes_values() && !arg.is_require_equals_set(),
-            None => nvcc_option_length(word) == Some(2) || ["--compiler-flags", "--nvcc-flag", "--nvcc-flags"].contains(&word),
+            None => {
+                nvcc_option_length(word) == Some(2)
+                    || ["--compiler-flags", "--nvcc-flag", "--nvcc-flags"].contains(&word)
+            }
         }
     };
     let (mut at, mut has_source) = (2, false);

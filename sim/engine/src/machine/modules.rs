@@ -73,7 +73,12 @@ impl Machine {
         Ok(start)
     }
 
-    fn place_variables(&mut self, module: Arc<Module>, first_function: u64, layout: &ModuleLayout) -> Result<LoadedModule, MemoryError> {
+    fn place_variables(
+        &mut self,
+        module: Arc<Module>,
+        first_function: u64,
+        layout: &ModuleLayout,
+    ) -> Result<LoadedModule, MemoryError> {
         let mut place = |&Variable { ref name, space, bytes, align, .. }: &Variable| {
             if let Some(&address) = layout.variables.get(name) {
                 let region = Region::new(name, address, bytes);

@@ -60,12 +60,22 @@ impl Storage {
     }
 
     /// Puts a variable at a fixed address, in memory that is already there or else in its own.
-    pub fn place_variable(&mut self, region: Region, space: Space, align: u32, owner: Owner) -> Result<u64, MemoryError> {
+    pub fn place_variable(
+        &mut self,
+        region: Region,
+        space: Space,
+        align: u32,
+        owner: Owner,
+    ) -> Result<u64, MemoryError> {
         let Region { address, bytes, .. } = region;
         let end = address.saturating_add(bytes.max(1));
-        let is_in_space = if space == Space::Const { address >= CONST_START && end <= CODE_START } else { address >= GLOBAL_START };
+        let is_in_space =
+            if space == Space::Const { address >= CONST_START && end <= CODE_START } else { address >= GLOBAL_START };
         let is_present = self.find(address, bytes).is_some();
-        if !is_in_space || !address.is_multiple_of(align.into()) || (space == Space::Const && self.last_in(address..end).is_some()) {
+        if !is_in_space
+            || !address.is_multiple_of(align.into())
+            || (space == Space::Const && self.last_in(address..end).is_some())
+        {
             return Err(MemoryError::Misplaced { name: format!("`{}`", region.name), address });
         } else if space == Space::Const {
             self.check_room(&region.name, bytes)?;
