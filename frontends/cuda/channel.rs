@@ -31,7 +31,6 @@ enum Order {
     Keep,
     Print,
     Start,
-    Join,
     Call,
     Symbol,
     Map,
@@ -83,8 +82,9 @@ impl Channel {
         Ok(Request { thread, flags, words, name: String::from_utf8_lossy(&self.counted(MOST_OF_A_CALL)?).into() })
     }
 
-    pub fn reply(&mut self, result: u64, has_used_device: bool) -> Result {
-        self.order(Order::Return, [result, has_used_device.into(), 0, 0])
+    /// With no result, the process makes the call again once a host function has ended.
+    pub fn reply(&mut self, result: Option<u64>, has_used_device: bool) -> Result {
+        self.order(Order::Return, [result.unwrap_or(0), has_used_device.into(), result.is_none().into(), 0])
     }
 
     pub fn read(&mut self, address: u64, bytes: u64) -> Result<Vec<u8>> {
@@ -138,14 +138,10 @@ impl Channel {
         self.order_with(Order::Print, text.as_bytes())
     }
 
-    /// Starts a function on a thread of its own. The one before must have been joined.
-    pub fn start(&mut self, function: u64, [a, b, c]: [u64; 3]) -> Result {
-        self.order(Order::Start, [function, a, b, c])
-    }
-
-    pub fn join(&mut self) -> Result {
-        self.order(Order::Join, [0; 4])?;
-        self.word().map(drop)
+    /// Starts a function on a thread of its own, which makes the call `hostFunctionEnded` with the stream at its end.
+    pub fn start(&mut self, function: u64, [a, b, c]: [u64; 3], stream: u64) -> Result {
+        self.order(Order::Start, [function, a, b, c])?;
+        self.send(&stream.to_ne_bytes())
     }
 
     /// Calls a function on the calling thread.

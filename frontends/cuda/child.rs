@@ -28,7 +28,7 @@ pub fn run(mut command: Command) -> io::Result<Exit> {
             // A terminal sends its signals to the whole group, so the program has had those already.
             let sent = signals.forever().filter(|signal| signal.si_code != libc::SI_KERNEL);
             sent.filter_map(|signal| Signal::from_named_raw(signal.si_signo))
-                .for_each(|signal| drop(rustix::process::kill_process(process, signal)));
+                .for_each(|signal| _ = rustix::process::kill_process(process, signal));
         });
         let status = child.wait();
         handle.close();

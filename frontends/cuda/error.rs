@@ -112,7 +112,9 @@ impl From<&gpusim::Error> for CudaError {
         }
         match error.code() {
             Code::DeviceMemoryFull | Code::HostMemoryFull => MemoryAllocation,
-            Code::InvalidAddress | Code::Texture | Code::InvalidValue | Code::Arguments => InvalidValue,
+            Code::InvalidAddress | Code::Texture | Code::InvalidValue | Code::Arguments | Code::ConflictingSettings => {
+                InvalidValue
+            }
             Code::InvalidPtx | Code::Link => InvalidPtx,
             Code::NoSuchKernel | Code::AmbiguousKernel => SymbolNotFound,
             Code::LaunchShape => InvalidConfiguration,

@@ -6,7 +6,7 @@
 //! and allocator stay out of the program, and the report outlives the program's crash.
 //!
 //! Work runs when it is submitted. That is one of the orders that streams allow, since a wait can only be for something
-//! that was submitted earlier.
+//! that was submitted earlier. Only a host function that has not ended can hold work back.
 
 mod api;
 mod blas;

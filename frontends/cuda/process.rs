@@ -15,7 +15,7 @@ use super::error::{CudaError, Result};
 use super::server::Shared;
 
 /// Handles, device memory and shared memory each have addresses that Linux gives no process unasked.
-const FIRST_HANDLE: u64 = 0x1800_0000_0000;
+pub const FIRST_HANDLE: u64 = 0x1800_0000_0000;
 pub const DEVICE_ADDRESSES: std::ops::Range<u64> = 0x2000_0000_0000..0x3000_0000_0000;
 
 pub struct Process {

@@ -79,7 +79,7 @@ impl Server {
     /// Ends the launch that is running, and the processes that still use the simulator.
     pub fn stop(self) -> Served {
         let shared = &self.shared;
-        lock(&shared.connected).iter().for_each(|&process| drop(rustix::process::kill_process(process, Signal::KILL)));
+        lock(&shared.connected).iter().for_each(|&process| _ = rustix::process::kill_process(process, Signal::KILL));
         shared.progress.cancel();
         let mut profiler = lock(&shared.profiler).take().expect("only this call takes it");
         shared.progress.resume();

@@ -137,7 +137,8 @@ impl Profiler {
         let run = &self.options.run;
         let untimed = || RunOptions { functional: true, sample: false, profile: false, check: false, ..run.clone() };
         let options = if is_chosen { run.for_engine(1) } else { untimed().for_engine(1) };
-        let launch = Launch::with_shape(shape).progress(&run.progress).options(options);
+        let launch = Launch::with_shape(shape).progress(&run.progress);
+        let launch = launch.options(gpusim_engine::options::RunOptions { is_from_cuda: true, ..options });
         let launch = arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
 
         let old_names = provenance::name_buffers(device, kernel, arguments);

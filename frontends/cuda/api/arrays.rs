@@ -127,7 +127,7 @@ impl Process {
         let bytes = format.bytes() * width * height.max(1) * depth.max(1);
         let buffer = self.card.device.allocate(&format!("array {}", self.card.arrays.all.len() + 1), bytes)?;
         self.give_handle(pointer)
-            .map(|array| drop(self.card.arrays.all.insert(array, Array { buffer, format, extent, flags })))
+            .map(|array| _ = self.card.arrays.all.insert(array, Array { buffer, format, extent, flags }))
     }
 
     pub fn free_array(&mut self, array: u64) -> Result {

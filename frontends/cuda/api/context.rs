@@ -69,11 +69,9 @@ impl Process {
         self.check_device(device).map(|()| self.use_primary_context())
     }
 
-    /// A fault that the program has learnt of stays its last error.
     pub fn last_error(&mut self, clears: bool) -> u64 {
-        let (sticky, last) = (self.card.sticky_error, &mut self.thread().last_error);
-        let last = if clears { last.take() } else { *last };
-        last.or(sticky).map_or(0, |error| error as u64)
+        let last = &mut self.thread().last_error;
+        (if clears { last.take() } else { *last }).map_or(0, |error| error as u64)
     }
 
     pub fn set_device_flags(&mut self, flags: u32) -> Result {
@@ -92,6 +90,7 @@ impl Process {
     }
 
     pub fn destroy_context(&mut self, context: u64) -> Result {
+        self.require_no_backlog()?;
         valid(context != 0)?;
         self.contexts.created.remove(&context).ok_or(DeviceUninitialized)?;
         self.thread().contexts.pop_if(|current| *current == context);
@@ -131,6 +130,7 @@ impl Process {
     }
 
     pub fn release_primary_context(&mut self, device: i32) -> Result {
+        self.require_no_backlog()?;
         self.check_device(device)?;
         self.contexts.primary_holders = self.contexts.primary_holders.checked_sub(1).ok_or(DeviceUninitialized)?;
         self.reset_if_unused()
@@ -143,6 +143,7 @@ impl Process {
     }
 
     pub fn reset_primary_context(&mut self) -> Result {
+        self.require_no_backlog()?;
         self.contexts.is_held_by_runtime = false;
         if self.contexts.created.is_empty() { self.reset_card() } else { Ok(()) }
     }
@@ -152,7 +153,7 @@ impl Process {
     }
 
     fn reset_card(&mut self) -> Result {
-        self.drain()?;
+        self.hand_over_output()?;
         let old = std::mem::replace(&mut self.card, Card::new(&self.shared));
         drop(old.device);
         if let Some(arena) = &mut self.arena {
@@ -176,12 +177,13 @@ impl Process {
         Ok(self.card.settings.get(&CardSetting::Limit(limit)).copied().unwrap_or(default))
     }
 
-    pub fn set_limit(&mut self, limit: u32, value: u64) -> Result {
+    pub fn set_limit(&mut self, limit: u32, mut value: u64) -> Result {
         self.limit(limit)?;
         match limit {
             HEAP_LIMIT => return Ok(self.card.device.set_heap_bytes(value)?),
             STACK_LIMIT => {
                 valid(value <= 512 << 10)?;
+                value = value.next_multiple_of(16);
                 self.card.device.set_stack_bytes(value as u32);
                 self.modules.forget_compiled_kernels();
             }
@@ -196,6 +198,6 @@ impl Process {
     }
 
     pub fn set_cache_config(&mut self, config: u32) -> Result {
-        valid(config <= 3).map(|()| drop(self.card.settings.insert(CardSetting::CacheConfig, config.into())))
+        valid(config <= 3).map(|()| _ = self.card.settings.insert(CardSetting::CacheConfig, config.into()))
     }
 }

@@ -5,7 +5,7 @@ use gpusim::program::{Direction, Transfer};
 use super::{Kind, Work};
 use crate::cuda::calls::Extent;
 use crate::cuda::channel::Rows;
-use crate::cuda::error::CudaError::{InvalidMemcpyDirection, InvalidPitchValue, InvalidValue};
+use crate::cuda::error::CudaError::{InvalidMemcpyDirection, InvalidPitchValue, InvalidValue, NotReady};
 use crate::cuda::error::{Result, require, valid};
 use crate::cuda::process::{DEVICE_ADDRESSES, Process};
 
@@ -108,6 +108,11 @@ impl Process {
     /// With no stream, it is made in the default one and waited for.
     pub fn copy(&mut self, copy: Memcpy, stream: Option<u64>) -> Result {
         self.check_copy(copy)?;
+        // The program may use pageable memory again as soon as the call returns.
+        let is_pageable = [copy.to, copy.from].iter().any(|side| self.allocation_at(side.address).is_none());
+        let own = self.stream(stream.unwrap_or(0))?;
+        let must_wait = stream.is_none() || (is_pageable && self.card.streams[own].capture.is_none());
+        require(!(must_wait && self.card.streams.is_held(own)), NotReady)?;
         self.submit(stream.unwrap_or(0), Work::Copy(copy))?;
         if stream.is_none() { self.synchronise_stream(0) } else { Ok(()) }
     }

@@ -2,7 +2,7 @@
 
 use super::Work;
 use super::capture::Capture;
-use crate::cuda::error::CudaError::{CapturedEvent, InvalidResourceHandle};
+use crate::cuda::error::CudaError::{CapturedEvent, InvalidResourceHandle, NotReady};
 use crate::cuda::error::{Result, require, valid};
 use crate::cuda::process::Process;
 
@@ -72,15 +72,15 @@ impl Process {
 
     /// It serves queries too.
     pub fn synchronise_event(&mut self, event: u64) -> Result {
-        let recorded = self.uncaptured_event(event)?.recorded;
+        let recorded = self.settled_event(event)?.recorded;
         self.wait_until(recorded.map_or(0.0, |(_, ended)| ended))
     }
 
     pub fn elapsed_time(&mut self, pointer: u64, start: u64, end: u64) -> Result {
         valid(pointer != 0)?;
-        self.card.fault.map_or(Ok(()), |_| self.synchronise())?;
+        self.card.fault.map_or(Ok(()), |_| self.wait_until(0.0))?;
         let mut time = |event| {
-            let event = self.uncaptured_event(event)?;
+            let event = self.settled_event(event)?;
             event
                 .recorded
                 .filter(|_| event.flags & DISABLE_TIMING == 0)
@@ -91,7 +91,9 @@ impl Process {
         self.give(pointer, (microseconds / 1e3) as f32)
     }
 
-    fn uncaptured_event(&mut self, event: u64) -> Result<Event> {
+    /// One that can be asked about: it is in no capture, and is not still to be recorded.
+    fn settled_event(&mut self, event: u64) -> Result<Event> {
+        require(!self.card.streams.will_record(event), NotReady)?;
         let event = self.event(event)?.clone();
         match &event.captured {
             Some(capture) if self.is_under_way(capture) => Err(self.invalidate(capture.graph, CapturedEvent)),

@@ -7,7 +7,7 @@ use super::{Arena, Kind};
 use crate::cuda::calls::Library;
 use crate::cuda::channel::Rows;
 use crate::cuda::error::CudaError::{
-    HostMemoryAlreadyRegistered, HostMemoryNotRegistered, InvalidDevice, InvalidValue, MemoryAllocation,
+    HostMemoryAlreadyRegistered, HostMemoryNotRegistered, InvalidValue, MemoryAllocation,
 };
 use crate::cuda::error::{Result, require, valid};
 use crate::cuda::process::Process;
@@ -69,7 +69,7 @@ impl Process {
     }
 
     pub fn unregister_host(&mut self, address: u64) -> Result {
-        self.drain()?;
+        self.require_no_backlog()?;
         require(self.card.memory.holding(address).is_some() || address == 0, HostMemoryNotRegistered)?;
         self.release(address, |kind| kind == Kind::Registered)
     }
@@ -86,13 +86,6 @@ impl Process {
     pub fn host_flags(&mut self, pointer: u64, address: u64) -> Result {
         let found = self.card.memory.holding(address).filter(|found| found.kind.is_on_host());
         self.give(pointer, found.ok_or(InvalidValue)?.flags | MAPPED)
-    }
-
-    /// For prefetches and advice, which change nothing here: managed memory is always where it is needed.
-    pub fn check_managed(&self, address: u64, bytes: u64, device: i32) -> Result {
-        let found = self.card.memory.holding(address).filter(|found| found.kind.is_managed());
-        valid(found.is_some_and(|found| bytes <= found.address + found.bytes - address))?;
-        require(device <= 0, InvalidDevice)
     }
 
     /// Runs work on the device with its copies of registered memory up to date, and then writes back what it changed.

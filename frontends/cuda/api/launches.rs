@@ -87,6 +87,7 @@ impl Process {
         extra: u64,
     ) -> Result<KernelLaunch> {
         let LaunchRequest { function, shape, is_cooperative, carveout_percent } = request;
+        self.function(function).map_err(|_| CudaError::InvalidResourceHandle)?;
         let kernel = self.kernel(function)?;
         let refusal = |process: &Self, error, why: &str| {
             process.refuse(error, format!("a launch of {} is refused: {why}", demangle(kernel.signature().name())))
@@ -168,7 +169,7 @@ impl Process {
         };
         self.card.streams.printed += &printed;
         if self.card.streams.printed.len() > PRINT_BUFFER_BYTES {
-            self.drain()?;
+            self.hand_over_output()?;
         }
         Ok(microseconds)
     }

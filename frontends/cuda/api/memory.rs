@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use gpusim::Buffer;
 
 use super::Arena;
+use super::hints::Hint;
+use super::pools::Pools;
 use crate::cuda::calls::{Extent, Library};
 use crate::cuda::error::CudaError::{InvalidValue, MemoryAllocation, SymbolNotFound};
 use crate::cuda::error::{Result, valid};
@@ -19,7 +21,9 @@ pub struct Memory {
     /// By address. Module variables are not among them.
     pub(super) allocations: BTreeMap<u64, Allocation>,
     made: u64,
-    pub(super) pools: super::pools::Pools,
+    pub(super) pools: Pools,
+    /// The latest last.
+    pub(super) hints: Vec<Hint>,
 }
 
 #[derive(Clone, Copy)]
@@ -138,6 +142,7 @@ impl Process {
         if let Kind::Pool(pool) = kind {
             self.card.memory.pools.give_back(pool, bytes);
         }
+        self.card.memory.hints.retain(|hint| !hint.is_within(address, bytes));
         self.card.memory.allocations.remove(&address);
         Ok(())
     }

@@ -3,6 +3,7 @@
 mod arena;
 mod arrays;
 mod attributes;
+mod backlog;
 mod capture;
 mod context;
 mod copies;
@@ -12,6 +13,7 @@ mod events;
 mod functions;
 mod graph_execution;
 mod graphs;
+mod hints;
 mod host_memory;
 mod launches;
 mod linking;

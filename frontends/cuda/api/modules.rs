@@ -104,7 +104,7 @@ impl Process {
 
     fn add_module(&mut self, pointer: u64, images: &[Vec<u8>], file: &Path, is_in_context: bool) -> Result {
         valid(pointer != 0)?;
-        let ptx = Some(Ok(self.parse(images, file)?));
+        let ptx = Some(Ok(self.parse(images, file, true)?));
         self.give_handle(pointer)
             .map(|module| drop(self.modules.images.insert(module, Image { ptx, is_in_context, ..Image::default() })))
     }
@@ -133,8 +133,9 @@ impl Process {
         self.cannot_run(NoKernelImageForDevice, Code::Program.error(format!("{problem}\n  {remedy}")))
     }
 
-    /// Of several images, the linker's own have no PTX and are not needed.
-    fn parse(&self, images: &[Vec<u8>], file: &Path) -> Result<Ptx> {
+    /// Of several images, the linker's own have no PTX and are not needed. Malformed PTX is the program's own mistake if
+    /// the program loads it, as no compiler need have checked it.
+    fn parse(&self, images: &[Vec<u8>], file: &Path, is_loaded_by_program: bool) -> Result<Ptx> {
         let capability = self.shared.config.compute_capability();
         let parts = match images {
             [only] => self.parts_of(only, file)?,
@@ -155,6 +156,9 @@ impl Process {
         let linked = parsed.and_then(|mut all| if all.len() == 1 { Ok(all.remove(0)) } else { Ptx::link(&all) });
         linked.map_err(|error| match error.diagnostic() {
             _ if !is_ptx => self.explain(ImageError::Malformed("it has no `.version`"), file),
+            problem @ Diagnostic { code: Code::InvalidPtx | Code::Link, .. } if is_loaded_by_program => {
+                self.refuse(InvalidPtx, problem)
+            }
             problem @ Diagnostic { code: Code::InvalidPtx | Code::Link, .. } => self.cannot_run(InvalidPtx, problem),
             problem => self.cannot_run((&error).into(), problem),
         })
@@ -162,8 +166,8 @@ impl Process {
 
     pub(super) fn ptx_of(&mut self, module: u64) -> Result<Ptx> {
         if self.image(module)?.ptx.is_none() {
-            let ptx =
-                image::fetch(&mut self.channel, module).and_then(|images| self.parse(&images, &self.file_of(module)));
+            let ptx = image::fetch(&mut self.channel, module)
+                .and_then(|images| self.parse(&images, &self.file_of(module), false));
             self.image(module)?.ptx = Some(ptx);
         }
         self.image(module)?.ptx.clone().ok_or(InvalidResourceHandle)?

@@ -28,7 +28,7 @@ impl Work {
             Work::Launch(_) | Work::Computed(..) => NodeKind::Kernel,
             Work::Copy(_) => NodeKind::Memcpy,
             Work::Set(_) => NodeKind::Memset,
-            Work::Host(..) => NodeKind::Host,
+            Work::Host(..) | Work::Callback(..) => NodeKind::Host,
             Work::Graph(_) | Work::Sequence(_) => NodeKind::Graph,
             Work::Nothing => NodeKind::Empty,
             Work::Wait(_) => NodeKind::WaitEvent,
@@ -67,7 +67,7 @@ impl Process {
             }
             NodeKind::Host => {
                 let [function, data] = self.read_fields(given, 16)?.array(0);
-                valid(function != 0).map(|()| Work::Host(function, [data, 0, 0]))?
+                valid(function != 0).map(|()| Work::Host(function, data))?
             }
             NodeKind::Graph => Work::Graph(self.cloned_graph(given)?),
             NodeKind::Empty => Work::Nothing,
@@ -149,14 +149,14 @@ impl Process {
                 let fields = Fields::zeroed(40).with(0, [to.address, if extent.height > 1 { to.pitch } else { 0 }]);
                 fields.with(16, [value, element_bytes as u32]).with(24, [extent.width / element_bytes, extent.height])
             }
-            Work::Host(function, [data, ..]) => Fields::zeroed(16).with(0, [function, data]),
+            Work::Host(function, data) => Fields::zeroed(16).with(0, [function, data]),
             Work::Graph(handle) | Work::Wait(handle) | Work::Record(handle) | Work::Free(handle) => {
                 Fields::zeroed(8).with(0, [handle])
             }
             // Page-locked memory of device 0.
             Work::Allocate { address, bytes } => Fields::zeroed(120).with(0, [1, 0, 1]).with(104, [bytes, address]),
             Work::Computed(..) => return Err(self.unsupported("reading the parameters of cuBLAS's nodes")),
-            Work::Sequence(_) | Work::Nothing => return Err(InvalidValue),
+            Work::Sequence(_) | Work::Callback(..) | Work::Nothing => return Err(InvalidValue),
         };
         self.write_fields(pointer, &fields)
     }

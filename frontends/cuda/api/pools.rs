@@ -67,9 +67,8 @@ impl Process {
             return Ok(());
         }
         let is_captured = self.is_capturing(stream)?;
-        self.release(address, |kind| {
-            kind == Kind::Graph || (!is_captured && matches!(kind, Kind::Device | Kind::Pool(_)))
-        })?;
+        let kind = self.card.memory.allocations.get(&address).ok_or(InvalidValue)?.kind;
+        valid(kind == Kind::Graph || (!is_captured && matches!(kind, Kind::Device | Kind::Pool(_))))?;
         self.submit(stream, Work::Free(address))
     }
 
@@ -88,7 +87,7 @@ impl Process {
         if self.read_fields(properties, 16)?.get::<u32>(8) != ON_DEVICE {
             return Err(self.unsupported("a pool of host memory"));
         }
-        self.give_handle(pointer).map(|pool| drop(self.card.memory.pools.all.insert(pool, NEW_POOL)))
+        self.give_handle(pointer).map(|pool| _ = self.card.memory.pools.all.insert(pool, NEW_POOL))
     }
 
     pub fn destroy_pool(&mut self, pool: u64) -> Result {

@@ -7,12 +7,13 @@ use std::collections::HashMap;
 use std::ops::{Index, IndexMut};
 
 use super::Work;
+use super::backlog::Backlog;
 use super::capture::Capture;
 use super::events::Event;
-use crate::cuda::error::CudaError::InvalidResourceHandle;
+use crate::cuda::error::CudaError::{InvalidResourceHandle, NotReady};
 use crate::cuda::error::{Result, require, valid};
 use crate::cuda::fields::{Fields, Scalar};
-use crate::cuda::process::Process;
+use crate::cuda::process::{FIRST_HANDLE, Process};
 
 pub const LEGACY: u64 = 1;
 const PER_THREAD: u64 = 2;
@@ -33,7 +34,7 @@ pub struct Streams {
     host_waited: f64,
     legacy_end: f64,
     blocking_end: f64,
-    pub(super) is_in_host_function: bool,
+    pub(super) backlog: Backlog,
     /// What kernels have printed since the host last waited.
     pub(super) printed: String,
 }
@@ -128,7 +129,13 @@ impl Process {
     }
 
     pub fn destroy_stream(&mut self, handle: u64) -> Result {
-        require(handle > PER_THREAD && self.card.streams.all.remove(&handle).is_some(), InvalidResourceHandle)
+        let streams = &mut self.card.streams;
+        require(handle >= FIRST_HANDLE && streams.all.contains_key(&handle), InvalidResourceHandle)?;
+        // Its waiting work must still run.
+        if !streams.is_held(handle) {
+            streams.all.remove(&handle);
+        }
+        Ok(())
     }
 
     /// Writes one fact about a stream.
@@ -142,17 +149,18 @@ impl Process {
         self.offer(greatest, HIGHEST_PRIORITY)
     }
 
-    /// All work has run by the time that anyone asks, so this serves queries too.
+    /// It serves queries too, as all work has run by the time that anyone asks, unless a host function holds it back.
     pub fn synchronise_stream(&mut self, handle: u64) -> Result {
         let stream = self.stream(handle)?;
         self.check_legacy_use(stream)?;
         self.check_is_not_captured(stream)?;
+        require(!self.card.streams.is_held(stream), NotReady)?;
         self.wait_until(self.card.streams.earliest(stream))
     }
 
-    pub fn add_host_function(&mut self, stream: u64, function: u64, arguments: [u64; 3]) -> Result {
+    pub fn add_host_function(&mut self, stream: u64, function: u64, data: u64) -> Result {
         valid(function != 0)?;
-        self.submit(stream, Work::Host(function, arguments))
+        self.submit(stream, Work::Host(function, data))
     }
 
     /// Unlike a host function, a callback is told its stream and status, and cannot be captured.
@@ -160,11 +168,7 @@ impl Process {
         valid(flags == 0 && function != 0)?;
         let stream = self.stream(handle)?;
         self.check_is_not_captured(stream)?;
-        // It is called after a fault too.
-        let fault = self.card.fault.take();
-        let submitted = self.add_host_function(handle, function, [handle, fault.map_or(0, |error| error as u64), data]);
-        self.card.fault = fault;
-        submitted
+        self.submit(handle, Work::Callback(function, handle, data))
     }
 
     pub fn set_stream_attribute(&mut self, handle: u64, attribute: u32, pointer: u64) -> Result {

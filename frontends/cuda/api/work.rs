@@ -17,8 +17,10 @@ pub enum Work {
     Launch(KernelLaunch),
     Copy(Memcpy),
     Set(Memset),
-    /// A function of the program, and its arguments.
-    Host(u64, [u64; 3]),
+    /// A function of the program, and its argument.
+    Host(u64, u64),
+    /// The same with its stream's handle in between, as it is told that and the stream's status.
+    Callback(u64, u64, u64),
     /// With the name of the call, under which it is listed as not timed.
     Computed(&'static str, Computation),
     Record(u64),
@@ -27,7 +29,7 @@ pub enum Work {
     Graph(u64),
     /// A graph that has been instantiated.
     Sequence(Vec<Work>),
-    /// These two only mark places in a graph: memory is allocated when it is asked for.
+    /// It only marks a place in a graph: memory is allocated when it is asked for.
     Allocate {
         address: u64,
         bytes: u64,
@@ -44,29 +46,26 @@ impl Process {
         if self.card.streams[stream].capture.is_some() {
             self.capture(stream, work)
         } else {
-            self.perform(stream, &work)
+            self.enqueue(stream, work)
         }
     }
 
-    /// After a fault, a card does nothing more.
-    fn perform(&mut self, stream: u64, work: &Work) -> Result {
-        if self.card.fault.is_some() {
+    /// After a fault, a card does nothing more but call its callbacks.
+    pub(super) fn perform(&mut self, stream: u64, work: Work) -> Result {
+        if self.card.fault.is_some() && !matches!(work, Work::Callback(..)) {
             return Ok(());
-        }
-        if !matches!(work, Work::Record(_) | Work::Wait(_) | Work::Allocate { .. } | Work::Free(_) | Work::Sequence(_))
-        {
-            self.join_host_function()?;
         }
         let number = self.card.streams[stream].number;
         let timed =
             |process: &Self, transfer| process.shared.with_profiler(|profiler| profiler.transfer(transfer, number));
-        let microseconds = match work {
+        let microseconds = match &work {
             Work::Launch(launch) => self.with_registered_memory(|process| process.perform_launch(launch, number))??,
             Work::Copy(copy) => self.perform_copy(*copy)?.and_then(|transfer| timed(self, transfer)),
             Work::Set(set) => self.perform_set(*set)?.and_then(|transfer| timed(self, transfer)),
-            Work::Host(function, arguments) => {
-                self.card.streams.is_in_host_function = true;
-                self.channel.start(*function, *arguments).map(|()| None)?
+            &Work::Host(function, data) => return self.start_host_function(stream, function, [data, 0, 0]),
+            &Work::Callback(function, handle, data) => {
+                let status = self.card.fault.map_or(0, |error| error as u64);
+                return self.start_host_function(stream, function, [handle, status, data]);
             }
             Work::Computed(name, compute) => {
                 if let Err(error) = self.with_registered_memory(|process| compute(&mut process.card.device))? {
@@ -78,8 +77,8 @@ impl Process {
             }
             Work::Record(event) => return self.mark_event(*event, stream),
             Work::Wait(event) => return self.follow_event(*event, stream),
-            Work::Sequence(all) => return all.iter().try_for_each(|work| self.perform(stream, work)),
-            Work::Graph(_) | Work::Allocate { .. } | Work::Free(_) | Work::Nothing => None,
+            Work::Free(address) => return self.release(*address, |_| true),
+            Work::Sequence(_) | Work::Graph(_) | Work::Allocate { .. } | Work::Nothing => None,
         };
         if microseconds.is_some_and(|microseconds| self.card.streams.advance(stream, microseconds)) {
             self.shared.with_profiler(|profiler| profiler.overlap());
@@ -87,27 +86,22 @@ impl Process {
         Ok(())
     }
 
-    /// A host function runs beside the thread that submitted it, until something must come after it.
-    fn join_host_function(&mut self) -> Result {
-        if std::mem::take(&mut self.card.streams.is_in_host_function) { self.channel.join() } else { Ok(()) }
-    }
-
-    /// Ends what is still going on, and hands over what kernels have printed.
-    pub(super) fn drain(&mut self) -> Result {
-        self.join_host_function()?;
+    /// Prints what kernels have printed.
+    pub(super) fn hand_over_output(&mut self) -> Result {
         let printed = std::mem::take(&mut self.card.streams.printed);
         if printed.is_empty() { Ok(()) } else { self.channel.print(&printed) }
     }
 
     /// The host has waited for the device up to a time, and so learns of any fault.
     pub(super) fn wait_until(&mut self, microseconds: f64) -> Result {
-        self.drain()?;
+        self.hand_over_output()?;
         self.card.streams.host_has_waited_until(microseconds);
         self.card.sticky_error = self.card.fault;
         self.card.fault.map_or(Ok(()), Err)
     }
 
     pub fn synchronise(&mut self) -> Result {
+        self.require_no_backlog()?;
         self.wait_until(self.card.streams.now)
     }
 }

@@ -76,8 +76,11 @@ pub struct Call {
 }
 
 pub enum Reply {
-    /// An error of the runtime also becomes the thread's last.
+    /// An error of the runtime also becomes the thread's last. "Not ready" makes the call come again, once a host
+    /// function has ended, so it must have changed nothing.
     Status(Result),
+    /// The same, but "not ready" is the answer.
+    Query(Result),
     /// Returned as it is.
     Value(u64),
 }
@@ -154,8 +157,8 @@ static ROWS: LazyLock<HashMap<(&str, u64), &Row>> = LazyLock::new(|| {
 });
 
 impl Process {
-    /// What the call returns to the program.
-    pub fn serve(&mut self, Request { thread, flags, words, name }: Request) -> u64 {
+    /// What the call returns to the program, or `None` if it must come again.
+    pub fn serve(&mut self, Request { thread, flags, words, name }: Request) -> Option<u64> {
         let version = flags & VERSION_MASK;
         let library = match version {
             0 if name.starts_with("cublas") => Library::Blas,
@@ -174,17 +177,19 @@ impl Process {
             },
             None => Reply::Status(Err(self.unsupported(&name))),
         };
-        match (reply, library) {
-            (Reply::Value(value), _) => value,
-            (Reply::Status(Ok(())), _) => 0,
-            (Reply::Status(Err(CudaError::NotSupported)), Library::Blas) => CUBLAS_NOT_SUPPORTED,
-            (Reply::Status(Err(_)), Library::Blas) => CUBLAS_NOT_INITIALIZED,
-            (Reply::Status(Err(error)), Library::Driver) => error.for_driver() as u64,
-            (Reply::Status(Err(error)), Library::Runtime(_)) => {
-                self.thread().last_error = Some(error);
-                error as u64
-            }
-        }
+        let error = match reply {
+            Reply::Value(value) => return Some(value),
+            Reply::Status(Ok(())) | Reply::Query(Ok(())) => return Some(0),
+            Reply::Status(Err(CudaError::NotReady)) => return None,
+            Reply::Query(Err(CudaError::NotReady)) => return Some(CudaError::NotReady as u64),
+            Reply::Status(Err(error)) | Reply::Query(Err(error)) => error,
+        };
+        Some(match library {
+            Library::Blas if error == CudaError::NotSupported => CUBLAS_NOT_SUPPORTED,
+            Library::Blas => CUBLAS_NOT_INITIALIZED,
+            Library::Driver => error.for_driver() as u64,
+            Library::Runtime(_) => *self.thread().last_error.insert(error) as u64,
+        })
     }
 
     fn meet(&mut self, needs: Needs, was_forked_after_use: bool) -> Result {
@@ -202,7 +207,7 @@ fn every_row_is_of_a_function_that_is_exported_and_has_no_other_row() {
     let exports = std::collections::HashSet::<_>::from_iter(EXPORTS.split_whitespace());
     let names =
         Vec::from_iter(table::ROWS.iter().chain(super::blas::ROWS).flat_map(|row| row.names.split_whitespace()));
-    let unknown = Vec::from_iter(ROWS.keys().filter(|(name, _)| !exports.contains(name)));
+    let unknown = Vec::from_iter(ROWS.keys().filter(|(name, _)| name.contains("cu") && !exports.contains(name)));
     assert!(unknown.is_empty(), "{unknown:?}");
     assert_eq!(names.len(), ROWS.len());
 }

@@ -31,6 +31,9 @@ calls! { p;
     Driver "__cudaGetKernel cudaGetKernel cudaGetFuncBySymbol cuKernelGetFunction" (pointer, function) =>
         p.give_same_function(pointer, function);
 
+    // The forwarder's own
+    Nothing "hostFunctionEnded" (stream) => p.end_host_function(stream);
+
     // Errors, versions and entry points
     Nothing "cudaGetLastError" () => Reply::Value(p.last_error(true));
     Nothing "cudaPeekAtLastError" () => Reply::Value(p.last_error(false));
@@ -147,13 +150,17 @@ calls! { p;
         p.device_pointer_of(pointer, address, flags);
     Context "cudaHostGetFlags cuMemHostGetFlags" (pointer, address) => p.host_flags(pointer, address);
     Context "cudaMemPrefetchAsync@12 cuMemPrefetchAsync" (address, bytes, device: i32) =>
-        p.check_managed(address, bytes, device);
+        p.prefetch(address, bytes, device);
     Context "cudaMemPrefetchAsync@13 cudaMemPrefetchAsync_v2 cuMemPrefetchAsync_v2" (address, bytes, location) =>
-        p.check_managed(address, bytes, device_at(location));
-    Context "cudaMemAdvise cudaMemAdvise_v2 cuMemAdvise cuMemAdvise_v2" (address, bytes, advice: u32) =>
-        valid((1..=6).contains(&advice)).and(p.check_managed(address, bytes, 0));
+        p.prefetch(address, bytes, device_at(location));
+    Context "cudaMemAdvise@12 cuMemAdvise" (address, bytes, advice: u32, device: i32) =>
+        p.advise(address, bytes, advice, device);
+    Context "cudaMemAdvise@13 cudaMemAdvise_v2 cuMemAdvise_v2" (address, bytes, advice: u32, location) =>
+        p.advise(address, bytes, advice, device_at(location));
+    Context "cudaMemRangeGetAttribute cuMemRangeGetAttribute" (pointer, room, attribute: u32, address, bytes) =>
+        p.range_attribute(pointer, room, attribute, address, bytes);
     Context "cudaStreamAttachMemAsync cuStreamAttachMemAsync" (stream, address, bytes) =>
-        p.stream(stream).and_then(|_| p.check_managed(address, bytes, 0));
+        p.stream(stream).and_then(|_| p.check_managed(address, bytes));
 
     // Stream-ordered allocation
     Context "cudaMallocAsync cuMemAllocAsync" (pointer, bytes, stream) =>
@@ -364,7 +371,7 @@ calls! { p;
     Context "cuLaunchKernelEx" (config, function, parameters, extra) =>
         p.launch_with_config(config, function, parameters, extra);
     Context "cudaLaunchHostFunc cuLaunchHostFunc" (stream, function, data) =>
-        p.add_host_function(stream, function, [data, 0, 0]);
+        p.add_host_function(stream, function, data);
     Context "cudaStreamAddCallback cuStreamAddCallback" (stream, function, data, flags: u32) =>
         p.add_callback(stream, function, data, flags);
 
@@ -374,8 +381,8 @@ calls! { p;
     Context "cudaStreamCreateWithPriority cuStreamCreateWithPriority" (pointer, flags: u32, priority: i32) =>
         p.create_stream(pointer, flags, priority);
     Context "cudaStreamDestroy cuStreamDestroy cuStreamDestroy_v2" (stream) => p.destroy_stream(stream);
-    Context "cudaStreamSynchronize cuStreamSynchronize cudaStreamQuery cuStreamQuery" (stream) =>
-        p.synchronise_stream(stream);
+    Context "cudaStreamSynchronize cuStreamSynchronize" (stream) => p.synchronise_stream(stream);
+    Context "cudaStreamQuery cuStreamQuery" (stream) => Reply::Query(p.synchronise_stream(stream));
     Context "cudaStreamWaitEvent cuStreamWaitEvent" (stream, event, flags: u32) =>
         p.wait_for_event(stream, event, flags);
     Context "cudaStreamGetFlags cuStreamGetFlags" (stream, pointer) =>
@@ -400,9 +407,10 @@ calls! { p;
     Context "cudaEventRecord cuEventRecord" (event, stream) => p.record_event(event, stream, 0);
     Context "cudaEventRecordWithFlags cuEventRecordWithFlags" (event, stream, flags: u32) =>
         p.record_event(event, stream, flags);
-    Context "cudaEventSynchronize cuEventSynchronize cudaEventQuery cuEventQuery" (event) => p.synchronise_event(event);
+    Context "cudaEventSynchronize cuEventSynchronize" (event) => p.synchronise_event(event);
+    Context "cudaEventQuery cuEventQuery" (event) => Reply::Query(p.synchronise_event(event));
     Context "cudaEventElapsedTime cudaEventElapsedTime_v2 cuEventElapsedTime cuEventElapsedTime_v2" (pointer, start, end) =>
-        p.elapsed_time(pointer, start, end);
+        Reply::Query(p.elapsed_time(pointer, start, end));
 
     // Capture
     Context "cudaStreamBeginCapture cuStreamBeginCapture_v2" (stream, mode: u32) => p.begin_capture(stream, None, mode);

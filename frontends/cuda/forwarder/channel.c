@@ -13,12 +13,13 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 #include <sys/un.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "forwarder.h"
 
-enum { RETURN, READ, WRITE, READ_STRING, KEEP, PRINT, START, JOIN, CALL, SYMBOL, MAP };
-enum { BUFFER_BYTES = 1 << 16, NOT_PERMITTED = 800, POLLS = 64 };
+enum { RETURN, READ, WRITE, READ_STRING, KEEP, PRINT, START, CALL, SYMBOL, MAP };
+enum { BUFFER_BYTES = 1 << 16, NOT_PERMITTED = 800, POLLS = 64, LINGER_NANOSECONDS = 50000000 };
 
 typedef struct { Word kind, words[4]; } Order;
 typedef struct { const char *name; uint32_t flags, count; Word words[MOST_DEFERRED_WORDS]; } Deferred;
@@ -36,9 +37,11 @@ static pthread_mutex_t deferring = PTHREAD_MUTEX_INITIALIZER;
 static Deferred *deferred;
 static size_t deferred_count, deferred_room, deferred_sent;
 
-static pthread_t host_thread;
-static Order host_function;
-static int has_host_thread;
+typedef struct { Word function, arguments[3], stream; } HostFunction;
+
+// Signalled when a host function has ended, and the simulator has done the work that waited for it.
+static pthread_cond_t host_function_ended = PTHREAD_COND_INITIALIZER;
+static Word host_functions_started, host_functions_ended;
 
 static _Noreturn void fail(const char *problem) {
   fprintf(stderr, "error: process %d %s\n", (int)getpid(), problem);
@@ -112,11 +115,39 @@ static char *get_allocated(size_t count) {
   return bytes;
 }
 
-static void *run_host_function(void *unused) {
-  const Word *words = host_function.words;
+static Word exchange(const char *name, uint32_t flags, const Word *words, uint32_t count);
+
+static void *run_host_function(void *given) {
+  HostFunction *host = given;
   is_in_call = 1;
-  ((void (*)(Word, Word, Word))words[0])(words[1], words[2], words[3]);
-  return unused;
+  ((void (*)(Word, Word, Word))host->function)(host->arguments[0], host->arguments[1], host->arguments[2]);
+  pthread_mutex_lock(&turn);
+  exchange("hostFunctionEnded", 0, &host->stream, 1);
+  host_functions_ended++;
+  pthread_cond_broadcast(&host_function_ended);
+  pthread_mutex_unlock(&turn);
+  free(host);
+  return NULL;
+}
+
+static void start_host_function(const Word *words) {
+  pthread_t thread;
+  HostFunction *host = malloc(sizeof *host);
+  if (!host) fail("has no memory left for a CUDA call");
+  memcpy(host, words, 4 * sizeof *words);
+  get(&host->stream, sizeof host->stream);
+  if (pthread_create(&thread, NULL, run_host_function, host)) fail("cannot start a thread for a host function");
+  pthread_detach(thread);
+  host_functions_started++;
+}
+
+// Most host functions are short. Waiting a moment for them keeps launches in the same order from run to run.
+static void linger(void) {
+  struct timespec end;
+  clock_gettime(CLOCK_REALTIME, &end);
+  end.tv_nsec += LINGER_NANOSECONDS;
+  end.tv_sec += end.tv_nsec / 1000000000, end.tv_nsec %= 1000000000;
+  while (host_functions_ended < host_functions_started && !pthread_cond_timedwait(&host_function_ended, &turn, &end)) {}
 }
 
 static Word own_symbol(const char *name) {
@@ -156,14 +187,7 @@ static void obey(const Order *order) {
     fflush(stdout);
     return free(text);
   case START:
-    host_function = *order;
-    has_host_thread = pthread_create(&host_thread, NULL, run_host_function, NULL) == 0;
-    if (!has_host_thread) fail("cannot start a thread for a host function");
-    return;
-  case JOIN:
-    if (has_host_thread) pthread_join(host_thread, NULL);
-    has_host_thread = 0;
-    return put_word(0);
+    return start_host_function(words);
   case CALL:
     return put_word(((Word (*)(Word))words[0])(words[1]));
   case SYMBOL:
@@ -175,16 +199,22 @@ static void obey(const Order *order) {
   }
 }
 
-static Word exchange(const char *name, uint32_t flags, const Word *words, uint32_t count) {
+static void put_call(const char *name, uint32_t flags, const Word *words, uint32_t count) {
   Word heading[] = {thread_number, flags | process_flags, count};
   put(heading, sizeof heading);
   put(words, count * sizeof *words);
   put_string(name);
+}
+
+static Word exchange(const char *name, uint32_t flags, const Word *words, uint32_t count) {
+  put_call(name, flags, words, count);
   for (Order order;; obey(&order)) {
     get(&order, sizeof order);
     if (order.kind != RETURN) continue;
     has_used_device = order.words[1];
-    return order.words[0];
+    if (!order.words[2]) return order.words[0];
+    pthread_cond_wait(&host_function_ended, &turn);
+    put_call(name, flags, words, count);
   }
 }
 
@@ -224,7 +254,8 @@ Word gpusim_forward(const char *name, uint32_t flags, const Word *words, uint32_
   if (connection < 0) connect_to_simulator();
   if (!thread_number) thread_number = ++threads_seen;
   send_registrations();
-  Word result = exchange(name, flags, words, count);
+  Word started = host_functions_started, result = exchange(name, flags, words, count);
+  if (host_functions_started > started) linger();
   pthread_mutex_unlock(&turn);
   pthread_setcancelstate(cancelling, NULL);
   is_in_call = 0;
@@ -268,7 +299,8 @@ EXPORT Word cuGetExportTable(void) {
 static void start_afresh_in_child(void) {
   if (connection >= 0) close(connection);
   connection = -1;
-  input_start = input_end = output_end = deferred_sent = has_host_thread = 0;
+  input_start = input_end = output_end = deferred_sent = 0;
+  host_functions_ended = host_functions_started;
   process_flags |= has_used_device ? FORKED_AFTER_USE : 0;
   turn = deferring = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
 }

@@ -33,6 +33,8 @@ pub struct RunOptions {
     pub keep_going: bool,
     /// Also look for races and reads of uninitialised memory, and fault on the first.
     pub check: bool,
+    /// A CUDA program made the launch, so `%envreg` registers have CUDA's meanings and not OpenCL's.
+    pub is_from_cuda: bool,
     /// Kept up to date while the kernel runs, for another thread to watch or to cancel the launch by.
     pub progress: Option<Arc<Progress>>,
 }
@@ -88,6 +90,7 @@ impl Default for RunOptions {
             warp_limit: Some(DEFAULT_WARP_LIMIT),
             keep_going: false,
             check: false,
+            is_from_cuda: false,
             progress: None,
         }
     }

@@ -30,14 +30,15 @@ impl Grid {
 
     /// Whether the launch is cooperative. The address is then passed in `%envreg1` and `%envreg2`, for atomics on the
     /// counter. In any other launch those two are offsets of OpenCL's, which come with more registers of their kind.
-    pub fn needs_workspace(program: &Program) -> bool {
+    pub fn needs_workspace(program: &Program, is_known_to_be_cuda: bool) -> bool {
         let instrs = || program.code.iter().map(|emitted| &emitted.instr);
         let registers = instrs().flat_map(|instr| &instr.operands).fold(0_u32, |registers, value| match value {
             Value::LaunchConstant(Special::Environment(number)) => registers | 1 << number,
             _ => registers,
         });
-        registers == 1 << 1 | 1 << 2
-            && instrs().any(|instr| matches!(instr.op, Operation::Atomic(access, _) if is_wide(access.space)))
+        let has_atomic =
+            || instrs().any(|instr| matches!(instr.op, Operation::Atomic(access, _) if is_wide(access.space)));
+        registers == 1 << 1 | 1 << 2 && (is_known_to_be_cuda || has_atomic())
     }
 }
 

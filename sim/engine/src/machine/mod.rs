@@ -225,7 +225,7 @@ impl Machine {
         }
         self.provide_heap(program)?;
         self.launches += 1;
-        let grid = Grid { id: self.launches, workspace: self.grid_workspace(program)? };
+        let grid = Grid { id: self.launches, workspace: self.grid_workspace(program, options)? };
         let config = self.config.clone();
         let kernel = DecodedKernel::new(program, launch, arguments, &resources, &config, options, grid);
         if let Some(sink) = &options.trace {
@@ -256,8 +256,8 @@ impl Machine {
     }
 
     /// Zeroed, as a launch that faulted may have left it in any state.
-    fn grid_workspace(&mut self, program: &Program) -> Result<u64, MemoryError> {
-        if !Grid::needs_workspace(program) {
+    fn grid_workspace(&mut self, program: &Program, options: &RunOptions) -> Result<u64, MemoryError> {
+        if !Grid::needs_workspace(program, options.is_from_cuda) {
             return Ok(0);
         }
         if self.grid_workspace == 0 {
