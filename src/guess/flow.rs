@@ -8,7 +8,6 @@ use gpusim_ir::{
 };
 
 use super::fetch::Fetch;
-
 use super::versions::{Version, Versions};
 
 /// What `ldmatrix` and `wmma` need of the start of each row.

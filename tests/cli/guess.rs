@@ -232,7 +232,7 @@ fn a_texture_object_is_guessed() {
 fn a_surface_object_has_texels_as_wide_as_its_accesses() {
     let ptx = crate::support::source("tests/machine/data/images.ptx");
     let report = Folder::new().json_of("run --kernel reverse_floats --grid 1 --block 256", &ptx);
-    assert_eq!(report["timing"]["global"]["store"]["bytes_moved"], 256 * 16);
+    assert_eq!(report["global"]["store"]["bytes_moved"], 256 * 16);
 }
 
 #[test]

@@ -79,19 +79,26 @@ fn threads_share_a_small_heap_alike_on_every_thread_count_and_with_no_race() {
     }
 }
 
-/// Sampling runs some waves twice, and looking for an endless warp does so with a block.
+/// It takes some waves back, and runs them again in time.
 #[test]
-fn what_is_run_and_taken_back_leaves_no_blocks() {
+fn sampling_leaves_no_blocks_behind() {
     let threads = 300 * 32;
-    for launch in [line(300, 32).sample(true), line(300, 32).max_warp_instructions(400)] {
-        let mut gpu = Gpu::new("sm_90", &["sms=1", "limits.blocks_per_sm=4"], RUNTIME);
-        gpu.device.set_heap_bytes(16 * u64::from(threads)).unwrap();
-        let table = gpu.allocate(8 * threads);
-        gpu.launch("take", &launch.arg(table).arg(4u32));
-        let mut given = pointers(&gpu, table);
-        given.sort_unstable();
-        assert!(given[0] != 0 && given.windows(2).all(|pair| pair[1] == pair[0] + 16));
-    }
+    let mut gpu = Gpu::new("sm_90", &["sms=1", "limits.blocks_per_sm=4"], RUNTIME);
+    gpu.device.set_heap_bytes(16 * u64::from(threads)).unwrap();
+    let table = gpu.allocate(8 * threads);
+    gpu.launch("take", &line(300, 32).sample(true).arg(table).arg(4u32));
+    let mut given = pointers(&gpu, table);
+    given.sort_unstable();
+    assert!(given[0] != 0 && given.windows(2).all(|pair| pair[1] == pair[0] + 16));
+}
+
+/// That search runs a copy of a block to its end.
+#[test]
+fn the_search_for_an_endless_warp_frees_nothing() {
+    let mut gpu = with_heap(4 << 20);
+    let (table, _) = take(&mut gpu, 1024);
+    gpu.run("give_back", line(16, 64).max_warp_instructions(10_000).arg(table).arg(1024u32), &[zeros(1024)]);
+    assert_eq!(take(&mut gpu, 1024).1, 1024);
 }
 
 #[test]
