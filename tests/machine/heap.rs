@@ -1,7 +1,7 @@
 //! `malloc` and `free` on the device.
 
 use gpusim::diagnostic::Code;
-use gpusim::{Buffer, Config, Device, Launch};
+use gpusim::{Buffer, Config, Device, Launch, LaunchShape, Ptx, RunOptions, Workload};
 
 use crate::support::{Gpu, line, zeros};
 
@@ -99,6 +99,18 @@ fn the_search_for_an_endless_warp_frees_nothing() {
     let (table, _) = take(&mut gpu, 1024);
     gpu.run("give_back", line(16, 64).max_warp_instructions(10_000).arg(table).arg(1024u32), &[zeros(1024)]);
     assert_eq!(take(&mut gpu, 1024).1, 1024);
+}
+
+#[test]
+fn a_warm_up_leaves_the_heap_empty() {
+    let mut workload = Workload::new(Ptx::parse("runtime.ptx", RUNTIME).unwrap());
+    let table = workload.add_buffer("table", "zeros:u64:1024".parse().unwrap()).unwrap();
+    // More than half of the heap.
+    workload.add_launch("take", LaunchShape::new([16, 1, 1], [64, 1, 1]), [table.into(), 1100.into()]).unwrap();
+    let mut options = RunOptions::default();
+    options.warm = true;
+    let run = gpusim::run(&workload, &Config::load("sm_90").unwrap(), &options).unwrap();
+    assert!(run.contents(table).chunks(8).all(|pointer| pointer != [0; 8]));
 }
 
 #[test]
