@@ -1,4 +1,4 @@
-// What clang needs to compile common CUDA C++ with no toolkit. gpusim includes it before a .cu file; docs/cuda.md lists
+// What clang needs to compile common CUDA C++ with no toolkit. gpusim includes it before a .cu file; docs/ptx.md lists
 // what it has.
 #pragma once
 #pragma clang system_header

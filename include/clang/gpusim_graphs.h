@@ -13,6 +13,11 @@ enum cudaStreamCaptureMode {
 enum cudaStreamCaptureStatus {
   cudaStreamCaptureStatusNone, cudaStreamCaptureStatusActive, cudaStreamCaptureStatusInvalidated
 };
+enum cudaStreamUpdateCaptureDependenciesFlags { cudaStreamAddCaptureDependencies, cudaStreamSetCaptureDependencies };
+enum cudaGraphMemAttributeType {
+  cudaGraphMemAttrUsedMemCurrent, cudaGraphMemAttrUsedMemHigh, cudaGraphMemAttrReservedMemCurrent,
+  cudaGraphMemAttrReservedMemHigh
+};
 enum cudaGraphNodeType {
   cudaGraphNodeTypeKernel, cudaGraphNodeTypeMemcpy, cudaGraphNodeTypeMemset, cudaGraphNodeTypeHost,
   cudaGraphNodeTypeGraph, cudaGraphNodeTypeEmpty, cudaGraphNodeTypeWaitEvent, cudaGraphNodeTypeEventRecord,
@@ -56,6 +61,9 @@ GPUSIM_CALL cudaStreamGetCaptureInfo(cudaStream_t, enum cudaStreamCaptureStatus*
                                      unsigned long long* id GPUSIM_DEFAULT(0), cudaGraph_t* GPUSIM_DEFAULT(0),
                                      const cudaGraphNode_t** last GPUSIM_DEFAULT(0),
                                      const cudaGraphEdgeData** GPUSIM_DEFAULT(0), size_t* count GPUSIM_DEFAULT(0));
+GPUSIM_CALL cudaStreamUpdateCaptureDependencies(cudaStream_t, cudaGraphNode_t*, const cudaGraphEdgeData*, size_t count,
+                                                unsigned flags GPUSIM_DEFAULT(0));
+GPUSIM_CALL cudaThreadExchangeStreamCaptureMode(enum cudaStreamCaptureMode*);
 
 GPUSIM_CALL cudaGraphCreate(cudaGraph_t*, unsigned flags);
 GPUSIM_CALL cudaGraphClone(cudaGraph_t* copy, cudaGraph_t);
@@ -65,6 +73,14 @@ GPUSIM_CALL cudaGraphGetRootNodes(cudaGraph_t, cudaGraphNode_t*, size_t* count);
 GPUSIM_CALL cudaGraphNodeGetType(cudaGraphNode_t, enum cudaGraphNodeType*);
 GPUSIM_CALL cudaGraphAddDependencies(cudaGraph_t, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
                                      const cudaGraphEdgeData*, size_t count);
+GPUSIM_CALL cudaGraphRemoveDependencies(cudaGraph_t, const cudaGraphNode_t* from, const cudaGraphNode_t* to,
+                                        const cudaGraphEdgeData*, size_t count);
+GPUSIM_CALL cudaGraphGetEdges(cudaGraph_t, cudaGraphNode_t* from, cudaGraphNode_t* to, cudaGraphEdgeData*,
+                              size_t* count);
+GPUSIM_CALL cudaGraphNodeGetDependencies(cudaGraphNode_t, cudaGraphNode_t*, cudaGraphEdgeData*, size_t* count);
+GPUSIM_CALL cudaGraphNodeGetDependentNodes(cudaGraphNode_t, cudaGraphNode_t*, cudaGraphEdgeData*, size_t* count);
+GPUSIM_CALL cudaGraphNodeFindInClone(cudaGraphNode_t* copy, cudaGraphNode_t, cudaGraph_t clone);
+GPUSIM_CALL cudaGraphDestroyNode(cudaGraphNode_t);
 GPUSIM_CALL cudaGraphDebugDotPrint(cudaGraph_t, const char* path, unsigned flags);
 
 // The new node, its graph, and the nodes that it waits for.
@@ -91,7 +107,10 @@ GPUSIM_NODE_KIND(Host, cudaHostNodeParams);
 GPUSIM_CALL cudaGraphInstantiate(cudaGraphExec_t*, cudaGraph_t, unsigned long long flags GPUSIM_DEFAULT(0));
 GPUSIM_CALL cudaGraphInstantiateWithFlags(cudaGraphExec_t*, cudaGraph_t, unsigned long long flags GPUSIM_DEFAULT(0));
 GPUSIM_CALL cudaGraphExecUpdate(cudaGraphExec_t, cudaGraph_t, cudaGraphExecUpdateResultInfo*);
+GPUSIM_CALL cudaGraphNodeGetEnabled(cudaGraphExec_t, cudaGraphNode_t, unsigned* is_enabled);
+GPUSIM_CALL cudaGraphNodeSetEnabled(cudaGraphExec_t, cudaGraphNode_t, unsigned is_enabled);
 GPUSIM_CALL cudaGraphUpload(cudaGraphExec_t, cudaStream_t);
 GPUSIM_CALL cudaGraphLaunch(cudaGraphExec_t, cudaStream_t);
 GPUSIM_CALL cudaGraphExecDestroy(cudaGraphExec_t);
+GPUSIM_CALL cudaDeviceGetGraphMemAttribute(int device, enum cudaGraphMemAttributeType, void* value);
 GPUSIM_CALL cudaDeviceGraphMemTrim(int device);

@@ -21,6 +21,12 @@ enum cudaMemoryAdvise {
   cudaMemAdviseSetReadMostly = 1, cudaMemAdviseUnsetReadMostly, cudaMemAdviseSetPreferredLocation,
   cudaMemAdviseUnsetPreferredLocation, cudaMemAdviseSetAccessedBy, cudaMemAdviseUnsetAccessedBy
 };
+enum cudaMemRangeAttribute {
+  cudaMemRangeAttributeReadMostly = 1, cudaMemRangeAttributePreferredLocation, cudaMemRangeAttributeAccessedBy,
+  cudaMemRangeAttributeLastPrefetchLocation, cudaMemRangeAttributePreferredLocationType,
+  cudaMemRangeAttributePreferredLocationId, cudaMemRangeAttributeLastPrefetchLocationType,
+  cudaMemRangeAttributeLastPrefetchLocationId
+};
 enum cudaMemLocationType {
   cudaMemLocationTypeInvalid, cudaMemLocationTypeNone = 0, cudaMemLocationTypeDevice, cudaMemLocationTypeHost,
   cudaMemLocationTypeHostNuma, cudaMemLocationTypeHostNumaCurrent
@@ -83,6 +89,7 @@ GPUSIM_CALL cudaMallocManaged(void**, size_t bytes, unsigned flags GPUSIM_DEFAUL
 GPUSIM_CALL cudaMemPrefetchAsync(const void*, size_t bytes, struct cudaMemLocation, unsigned flags,
                                  cudaStream_t GPUSIM_DEFAULT(0));
 GPUSIM_CALL cudaMemAdvise(const void*, size_t bytes, enum cudaMemoryAdvise, struct cudaMemLocation);
+GPUSIM_CALL cudaMemRangeGetAttribute(void* value, size_t room, enum cudaMemRangeAttribute, const void*, size_t bytes);
 GPUSIM_CALL cudaStreamAttachMemAsync(cudaStream_t, void*, size_t bytes GPUSIM_DEFAULT(0),
                                      unsigned flags GPUSIM_DEFAULT(cudaMemAttachSingle));
 

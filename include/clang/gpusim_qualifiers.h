@@ -11,6 +11,10 @@
 #define __shared__ __attribute__((shared))
 #define __constant__ __attribute__((constant))
 #define __launch_bounds__(...) __attribute__((launch_bounds(__VA_ARGS__)))
+// Later versions have it as a keyword. bits/shared_ptr_base.h keeps it from the C++ library.
+#if __clang_major__ < 15
+#define __noinline__ __attribute__((noinline))
+#endif
 // clang would give the host a copy of its own, which the device's writes never reach.
 #ifdef GPUSIM_HOST_CODE
 #define __managed__ _Pragma("GCC error \"a __managed__ variable needs nvcc; cudaMallocManaged does not\"")

@@ -5,7 +5,7 @@ use std::{fs, io};
 
 use super::compiler::Kind;
 
-/// It is searched last, so that a toolkit's own headers win.
+/// It holds the headers of libraries, apart from the rest so that it can be searched last.
 pub const LIBRARY_FOLDER: &str = "libraries";
 
 macro_rules! headers {
@@ -16,13 +16,13 @@ macro_rules! headers {
 
 /// They stand in for a toolkit.
 const FOR_CLANG: &[(&str, &str)] = headers!("clang":
-    "cooperative_groups.h" "cooperative_groups/reduce.h" "cooperative_groups/scan.h" "cuda.h" "cuda_bf16.h"
-    "cuda_fp16.h" "cuda_runtime.h" "cuda_runtime_api.h" "gpusim_arrays.h" "gpusim_cooperation.h" "gpusim_copies.h"
-    "gpusim_device_library.h" "gpusim_devices.h" "gpusim_driver_types.h" "gpusim_errors.h" "gpusim_graphs.h"
-    "gpusim_intrinsics.h" "gpusim_launches.h" "gpusim_maths.h" "gpusim_memory.h" "gpusim_narrow_arithmetic.h"
-    "gpusim_narrow_float.h" "gpusim_narrow_rounding.h" "gpusim_overloads.h" "gpusim_qualifiers.h" "gpusim_removed.h"
-    "gpusim_streams.h" "gpusim_surface_accesses.h" "gpusim_texture_fetches.h" "gpusim_types.h" "gpusim_uuid.h"
-    "library_types.h"
+    "bits/shared_ptr_base.h" "cooperative_groups.h" "cooperative_groups/reduce.h" "cooperative_groups/scan.h" "cuda.h"
+    "cuda_bf16.h" "cuda_fp16.h" "cuda_runtime.h" "cuda_runtime_api.h" "gpusim_arrays.h" "gpusim_cooperation.h"
+    "gpusim_copies.h" "gpusim_device_library.h" "gpusim_devices.h" "gpusim_driver_types.h" "gpusim_errors.h"
+    "gpusim_graphs.h" "gpusim_intrinsics.h" "gpusim_launches.h" "gpusim_maths.h" "gpusim_memory.h"
+    "gpusim_narrow_arithmetic.h" "gpusim_narrow_float.h" "gpusim_narrow_rounding.h" "gpusim_overloads.h"
+    "gpusim_qualifiers.h" "gpusim_removed.h" "gpusim_streams.h" "gpusim_surface_accesses.h" "gpusim_texture_fetches.h"
+    "gpusim_types.h" "gpusim_uuid.h" "library_types.h"
 );
 
 /// Those that a toolkit may lack, as they are packaged apart from nvcc.

@@ -81,8 +81,10 @@ impl Job<'_> {
         let searched = self.settings.searched.iter().map(|(flag, path)| (*flag, path.as_path()));
         // A copy of the source is not beside the headers that it includes.
         let beside = self.source.parent().filter(|_| self.decoded_source().is_some()).map(|path| ("-iquote", path));
+        // nvcc's toolkit may have its own, and clang uses none.
+        let rank = if self.compiler.kind == Kind::Nvcc { "-idirafter" } else { "-I" };
         let libraries = self.folder.join(headers::LIBRARY_FOLDER);
-        let searched = beside.into_iter().chain(searched).chain([("-I", self.folder), ("-idirafter", &libraries)]);
+        let searched = beside.into_iter().chain(searched).chain([("-I", self.folder), (rank, &libraries)]);
         let searched = searched.map(|(flag, path)| OsString::from_iter([flag.as_ref(), path.as_os_str()]));
         searched.chain(self.settings.macros.iter().map(OsString::from)).collect()
     }

@@ -1,5 +1,6 @@
 //! Building whole programs, against a mock of CUDA's libraries that prints what it is given.
 
+use std::collections::HashSet;
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -95,6 +96,17 @@ fn makes_device_code_relocatable_only_where_needed(project: Project) {
     assert!(error.code() == Code::Link && error.to_string().contains("thrice"), "{error}");
 }
 
+fn keeps_the_static_names_of_relocatable_files_apart(project: Project) {
+    let statics = "static __device__ int v;\nstatic __global__ void k(int n) { v = n; }\n";
+    let body = "{ int n = 1; k<<<1, 1>>>(n); return cudaMemcpyToSymbol(v, &n, 4); }\n";
+    project.write("a.cu", &format!("{statics}__device__ __noinline__ int one() {{ return 1; }}\nint a() {body}"));
+    let caller = "__device__ int one();\n__global__ void calls(int* p) { *p = one(); }\n";
+    project.write("b.cu", &format!("{statics}{caller}int b() {body}int a();\nint main() {{ return a() + b(); }}"));
+    let output = project.output(&["a.cu", "b.cu"], &[]);
+    let distinct = |start| HashSet::<&str>::from_iter(output.lines().filter(|line| line.starts_with(start))).len();
+    assert!(distinct("launch") == 2 && distinct("variable") == 2 && !output.contains("missing"), "{output}");
+}
+
 fn takes_objects_archives_linker_flags_and_any_name(project: Project) {
     const MAIN: &str = "it's $HOME, \"or\" not.cu";
     for (name, value) in [("a", 1), ("b", 20), ("c", 300)] {
@@ -153,9 +165,19 @@ macro_rules! with_each_compiler {
 with_each_compiler!(
     builds_three_languages_and_links_every_library,
     makes_device_code_relocatable_only_where_needed,
+    keeps_the_static_names_of_relocatable_files_apart,
     takes_objects_archives_linker_flags_and_any_name,
     keeps_the_flags_of_ptxas_and_points_to_block_memory
 );
+
+#[test]
+#[ignore = "needs nvcc"]
+fn a_flag_for_the_host_compiler_reaches_the_linker() {
+    let project = Project::new("nvcc");
+    let body = "int n = 0;\n#pragma omp parallel num_threads(3) reduction(+ : n)\nn++;\nprintf(\"%d threads\", n);";
+    project.write("team.cu", &format!("#include <stdio.h>\n__global__ void k() {{}}\nint main() {{ {body} }}"));
+    assert!(project.output(&["team.cu"], &["-Xcompiler", "-fopenmp", "-O2", "-G"]).ends_with("3 threads"));
+}
 
 #[test]
 #[ignore = "needs clang"]

@@ -159,8 +159,9 @@ fn cuda_with_nvcc(job: &Job, is_relocatable: bool) -> io::Result<Result<String, 
 fn cuda_with_clang(job: &Job, is_relocatable: bool) -> io::Result<Result<String, Refusal>> {
     let mut common = clang::cuda_arguments(job, "")?;
     // Both sides must give a file's static kernels and variables the same names.
-    let identity = job.folder.file_name().unwrap_or_default();
-    common.extend([OsString::from_iter(["-cuid=".as_ref(), identity])]);
+    // The driver passes the flag on to the device's side alone.
+    let identity = OsString::from_iter(["-cuid=".as_ref(), job.folder.file_name().unwrap_or_default()]);
+    common.extend([identity.clone(), "-Xclang".into(), identity]);
     common.extend(is_relocatable.then(|| "-fgpu-rdc".into()));
     let has_own_linker = leading_number(job.compiler.version("")) >= Some(CLANG_WITH_OWN_LINKER);
     common.extend(has_own_linker.then(|| "--no-offload-new-driver".into()));
@@ -170,8 +171,9 @@ fn cuda_with_clang(job: &Job, is_relocatable: bool) -> io::Result<Result<String,
         Ok(warnings) => warnings,
         refusal => return Ok(refusal),
     };
-    let embedded = job.folder.join("module.txt");
-    fs::write(&embedded, [fs::read(job.output())?, vec![0]].concat())?;
+    let (ptx, embedded) = (clang::with_statics_joined(&read_ptx(&job.output())?), job.folder.join("module.txt"));
+    fs::write(job.output(), &ptx)?;
+    fs::write(&embedded, ptx + "\0")?;
     // With no version, clang would launch by calls that CUDA 10 removed. The first step has given the warnings.
     let host = ["--cuda-host-only", "-w", "-DGPUSIM_HOST_CODE", "-Xclang", "-target-sdk-version=11.0"];
     let embedding = ["-Xclang".into(), "-fcuda-include-gpubinary".into(), "-Xclang".into(), embedded.into()];

@@ -11,7 +11,14 @@ static const char* names[64];
 static int count;
 static dim3 pushed[2];
 
+// Where the images are text, each symbol that is registered must be in them.
+static char texts[1 << 20];
+static void look_for(const char* name) {
+  if (*texts && !strstr(texts, name)) printf("%s is missing\n", name);
+}
+
 static void describe(const char* image) {
+  if (strstr(image, ".target")) strcat(texts, image);
   printf("image: %s\n", memcmp(image, "\x50\xed\x55\xba", 4) == 0 ? "fatbinary" : strstr(image, ".target") ? "PTX" : "?");
 }
 void** __cudaRegisterFatBinary(struct wrapper* wrapper) {
@@ -23,8 +30,11 @@ void** __cudaRegisterFatBinary(struct wrapper* wrapper) {
 void __cudaRegisterFatBinaryEnd(void) {}
 void __cudaUnregisterFatBinary(void) {}
 void __cudaInitModule(void) {}
-void __cudaRegisterVar(void* module, void* twin, char* name) { printf("variable %s\n", name); }
-void __cudaRegisterFunction(void* module, void* kernel, char* name) { kernels[count] = kernel, names[count++] = name; }
+void __cudaRegisterVar(void* module, void* twin, char* name) { look_for(name), printf("variable %s\n", name); }
+void __cudaRegisterFunction(void* module, void* kernel, char* name) {
+  look_for(name);
+  kernels[count] = kernel, names[count++] = name;
+}
 int __cudaPushCallConfiguration(dim3 grid, dim3 block) { return pushed[0] = grid, pushed[1] = block, 0; }
 int __cudaPopCallConfiguration(dim3* grid, dim3* block) { return *grid = pushed[0], *block = pushed[1], 0; }
 int __cudaGetKernel(void** handle, void* kernel) { return *handle = kernel, 0; }
