@@ -17,7 +17,7 @@ case "$*" in
   --list-gpu-arch) printf 'compute_75\ncompute_80\ncompute_100\n'; exit;;
   *--print-supported-cpus) printf '\tsm_20\n\tsm_70\n\tsm_90\n\tsm_90a\n' >&2; exit;;
   *-DBROKEN*) echo 'saxpy.cu:3:1: error: no such name' >&2; exit 1;;
-  *-ewp*) echo 'error: an automatic "__device__" variable declaration is not allowed inside a device function body' >&2; exit 1;;
+  *-DARRAY*) echo 'error: an automatic "__device__" variable declaration is not allowed inside a device function body' >&2; exit 1;;
 esac
 for argument; do
   printf '%s\n' "$argument" >>arguments
@@ -146,8 +146,8 @@ fn failures_name_their_cause() {
 
 #[test]
 fn a_device_array_in_a_function_points_to_block_memory() {
-    let folder = with_compilers(&["nvcc"]);
-    run(&folder, "run saxpy.cu -ewp", &[]).exits(2).says(&["is not allowed", "gpusim.cuh", "GPUSIM_BLOCK"]);
+    let folder = with_compilers(&["clang"]);
+    run(&folder, "run saxpy.cu -D ARRAY", &[]).exits(2).says(&["is not allowed", "gpusim.cuh", "GPUSIM_BLOCK"]);
     assert!(!run(&folder, "run saxpy.cu -D BROKEN", &[]).exits(2).stderr.contains("block memory"));
 }
 

@@ -29,3 +29,16 @@ fn each_geometry_and_texel_has_its_instruction() {
     let forms = [&textures.map(|form| format!("tex.{form}"))[..], &layered, &reads, &writes].concat();
     with_clang(&Folder::new(), "lower textures.cu").shows(&Vec::from_iter(forms.iter().map(String::as_str)));
 }
+
+#[test]
+#[ignore = "needs clang"]
+fn texels_are_fetched_read_and_written() {
+    let folder = Folder::new();
+    let buffers =
+        r#"buffers: {"bytes": "ramp:u8:2x4x4", "out": "zeros:i32:8"}, textures: {"image": (buffer: "bytes")}"#;
+    let launch = r#"(kernel: "pixels", grid: 1, block: (4, 2, 1), args: ["image", "out"])"#;
+    folder.write("textures.ron", format!("(version: 1, {buffers}, launches: [{launch}])"));
+    with_clang(&folder, "run textures.cu --dump .");
+    let expected = (0..8).map(|pixel| (4 * pixel + 3) * 1_000_000 + (4 * pixel + 2) * 1000 + 100 + pixel % 4);
+    assert_eq!(folder.words("out.npy"), Vec::from_iter(expected));
+}

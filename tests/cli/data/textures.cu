@@ -10,3 +10,12 @@ __global__ void textures(cudaTextureObject_t t, cudaSurfaceObject_t s, int i, fl
   surf1DLayeredwrite(surf2DLayeredread<short>(s, i, 1, 2), s, 0, 1);
   surf2Dwrite(x, s, i, 1);
 }
+
+// The image is 4 by 2 pixels, whose bytes count from 0. Each thread has a pixel.
+__global__ void pixels(cudaTextureObject_t image, int* out) {
+  int x = threadIdx.x, y = threadIdx.y;
+  uchar4 fetched = tex2D<uchar4>(image, x + 0.5f, y + 0.5f), read = surf2Dread<uchar4>(image, 4 * x, y);
+  surf2Dwrite<unsigned char>(100 + x, image, 4 * x + 1, y);
+  int outside = surf2Dread<int>(image, 400, y, cudaBoundaryModeZero);
+  out[4 * y + x] = fetched.w * 1000000 + read.z * 1000 + surf2Dread<uchar2>(image, 4 * x, y).y + outside;
+}
