@@ -1,6 +1,5 @@
 //! The command line for clang.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::io;
 
@@ -73,30 +72,4 @@ fn translate(settings: &Settings) -> io::Result<Vec<String>> {
         }
     }
     Ok(flags)
-}
-
-/// In relocatable code, clang renames a static variable once it finds that the host uses it. Device code that came
-/// earlier keeps the old name, which it declares `.extern`. This gives that code the new name.
-pub fn with_statics_joined(ptx: &str) -> String {
-    let is_in_name = |c: char| c.is_ascii_alphanumeric() || c == '_' || c == '$';
-    let words = ptx.split(|c| !is_in_name(c)).filter(|word| word.starts_with("_Z"));
-    let renamed: HashMap<&str, &str> = words.filter_map(|new| Some((new.split_once("__static__")?.0, new))).collect();
-    let is_stale = |line: &&str| {
-        line.starts_with(".extern ") && line.split(|c| !is_in_name(c)).any(|word| renamed.contains_key(word))
-    };
-    let mut text = String::with_capacity(ptx.len());
-    let lines = ptx.split_inclusive('\n').filter(|line| !is_stale(line));
-    for piece in lines.flat_map(|line| line.split_inclusive(|c| !is_in_name(c))) {
-        let word = piece.trim_end_matches(|c| !is_in_name(c));
-        text.extend([renamed.get(word).unwrap_or(&word), &piece[word.len()..]]);
-    }
-    text
-}
-
-#[test]
-fn a_renamed_static_has_one_name() {
-    let definition = ".visible .global .u32 _ZL1v__static__7e;\n";
-    let given = format!(".extern .global .u32 _ZL1v;\n.extern .global .u32 _ZL1vv;\n{definition}st [_ZL1v+4], _ZL1vv;");
-    let expected = format!(".extern .global .u32 _ZL1vv;\n{definition}st [_ZL1v__static__7e+4], _ZL1vv;");
-    assert_eq!(with_statics_joined(&given), expected);
 }

@@ -1,5 +1,6 @@
 //! Building a whole program, whose device code is PTX and whose CUDA libraries are gpusim's stand-ins.
 
+mod clang_ptx;
 mod device_link;
 mod link;
 mod object;

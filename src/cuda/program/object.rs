@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use super::clang_ptx;
 use crate::cuda::build::Build;
 use crate::cuda::compiler::{Compiler, Kind, leading_number};
 use crate::cuda::job::{Job, Refusal, read_ptx};
@@ -171,7 +172,7 @@ fn cuda_with_clang(job: &Job, is_relocatable: bool) -> io::Result<Result<String,
         Ok(warnings) => warnings,
         refusal => return Ok(refusal),
     };
-    let (ptx, embedded) = (clang::with_statics_joined(&read_ptx(&job.output())?), job.folder.join("module.txt"));
+    let (ptx, embedded) = (clang_ptx::mended(&read_ptx(&job.output())?), job.folder.join("module.txt"));
     fs::write(job.output(), &ptx)?;
     fs::write(&embedded, ptx + "\0")?;
     // With no version, clang would launch by calls that CUDA 10 removed. The first step has given the warnings.
