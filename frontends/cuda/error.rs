@@ -103,7 +103,7 @@ impl From<&gpusim::Error> for CudaError {
                 FaultKind::OutOfBounds { .. } | FaultKind::StackOverflow => IllegalAddress,
                 FaultKind::Misaligned => MisalignedAddress,
                 FaultKind::WrongSpace => InvalidAddressSpace,
-                FaultKind::BadOperand => IllegalInstruction,
+                FaultKind::BadOperand => InvalidPc,
                 FaultKind::Assertion => Assert,
                 FaultKind::Unsupported => NotSupported,
                 FaultKind::Deadlock | FaultKind::NoProgress | FaultKind::InstructionLimit => LaunchTimeout,

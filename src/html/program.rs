@@ -38,6 +38,7 @@ pub fn program_page(program: &ProgramReport, sources: Option<&Sources>, spelling
         let found = program.diagnostics.iter().filter(move |found| (found.severity == Severity::Note) == wanted);
         found.map(move |found| found.spelled(spelling))
     };
+    let unsupported = program.unsupported_calls.iter().map(|name| format!("{name} is not supported"));
     let mut rows = kernel_rows(program);
     rows.truncate(MOST_KERNELS + 1);
     let body = html! {
@@ -45,7 +46,7 @@ pub fn program_page(program: &ProgramReport, sources: Option<&Sources>, spelling
             h1 { (clip(&command)) }
             p.aside { "on " (clip(&program.config)) " (" (clip(&program.board)) "); it " (program.exit) }
         }
-        (page::remarks("warning", of_severity(false)))
+        (page::remarks("warning", of_severity(false).chain(unsupported)))
         (page::remarks("note", of_severity(true).chain(remarks(program))))
         (card("Time line", time_line(program)))
         (card("Kernels", html! { (page::table(&rows, 1)) (left_out(program.kernels.len(), rows.len() - 1, "kernel", "that took less time")) }))

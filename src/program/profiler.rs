@@ -73,6 +73,7 @@ impl Profiler {
             config: config.name().into(),
             board: config.board().into(),
             kernels: Vec::new(),
+            unfinished_launches: 0,
             transfer_totals: BTreeMap::new(),
             untimed_calls: BTreeMap::new(),
             unsupported_calls: Vec::new(),
@@ -145,6 +146,7 @@ impl Profiler {
         let outcome = device.launch(kernel, &launch);
         old_names.into_iter().for_each(|(address, name)| drop(device.rename(address, name)));
         let mut report = outcome.inspect_err(|error| {
+            self.report.unfinished_launches += 1;
             if !matches!(error, Error::Cancelled) {
                 self.say(
                     error

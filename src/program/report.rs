@@ -28,6 +28,8 @@ pub struct ProgramReport {
     pub board: String,
     /// The costliest first.
     pub kernels: Vec<KernelSummary>,
+    /// The launches that faulted or were cut short, which are in no other figure.
+    pub unfinished_launches: u64,
     /// The copies and sets of each direction.
     pub transfer_totals: BTreeMap<Direction, TransferTotal>,
     /// The calls that were computed on the host and are in no time, such as cuBLAS's, with how often each was made.

@@ -68,6 +68,11 @@ pub(crate) fn remarks(program: &ProgramReport) -> Vec<String> {
             count(untimed)
         ));
     }
+    match program.unfinished_launches {
+        0 => {}
+        1 => remarks.push("1 launch did not end, and is not counted.".into()),
+        several => remarks.push(format!("{} launches did not end, and are not counted.", count(several))),
+    }
     if !program.untimed_calls.is_empty() {
         let calls = program.untimed_calls.iter().map(|(name, calls)| format!("{name} ({})", counted(*calls, "call")));
         remarks.push(format!("Computed on the host and not timed: {}.", Vec::from_iter(calls).join(", ")));
@@ -79,7 +84,10 @@ pub(crate) fn remarks(program: &ProgramReport) -> Vec<String> {
         ));
     }
     if !program.unsupported_calls.is_empty() {
-        remarks.push(format!("Refused as not supported: {}.", program.unsupported_calls.join(", ")));
+        remarks.push(format!(
+            "Refused as not supported: {}.",
+            counted(program.unsupported_calls.len() as u64, "kind") + " of call"
+        ));
     }
     remarks
 }

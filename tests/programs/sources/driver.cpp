@@ -76,7 +76,7 @@ void modules() {
   CUfunction ramp;
   CUdeviceptr bias;
   size_t size = 0;
-  SHOW(cuModuleLoadData(&module, ".version 8.0\n.target sm_80\n.address_size 64\n.entry broken() { nonsense; }"));
+  SHOW(cuModuleLoadData(&module, ".version 8.0\n.target sm_80\n.address_size 64\n.entry broken() { ret }"));
   SHOW(cuModuleLoad(&module, "missing.fatbin"));
   SHOW(cuModuleLoadData(&module, PTX));
   SHOW(cuModuleGetFunction(&ramp, module, "missing"));

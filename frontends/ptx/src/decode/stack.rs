@@ -18,7 +18,8 @@ impl Decoder<'_, '_> {
                 self.result(ty)?;
                 self.source(ty)?;
                 let align = if self.has_operand() { self.literal()? } else { LEAST_ALIGN };
-                if !align.is_power_of_two() || align > MAX_ALIGN {
+                // clang writes 0 for the default.
+                if !(align == 0 || align.is_power_of_two()) || align > MAX_ALIGN {
                     fail!(
                         self.opcode.at,
                         "the alignment of `alloca` must be a power of two up to {MAX_ALIGN}, not {align}"

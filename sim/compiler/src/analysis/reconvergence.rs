@@ -23,10 +23,10 @@ pub fn reconvergence_points(function: &Function, graph: &Graph) -> Vec<Option<Bl
     }
     // A branch whose every way out is a dead end, such as that of the last loop, keeps the most important one.
     for &block in &dead_ends {
-        let branch = graph.predecessors[block][0];
-        if !reaches_end[branch] {
+        let branches = &graph.predecessors[block];
+        if branches.iter().any(|&branch| !reaches_end[branch]) {
             is_cut[block] = false;
-            mark_backwards(graph, branch, &is_cut, &mut reaches_end);
+            branches.iter().for_each(|&branch| mark_backwards(graph, branch, &is_cut, &mut reaches_end));
         }
     }
 
@@ -55,7 +55,8 @@ fn mark_backwards(graph: &Graph, from: BlockId, is_cut: &[bool], marked: &mut [b
     }
 }
 
-/// The blocks that are entered from one branch and lead only to code that they dominate, most important first.
+/// The blocks that lead only to code that they dominate, most important first. Each is entered from one branch, or else
+/// stops the kernel, as where several tests lead to one failed `assert`.
 fn dead_ends(function: &Function, graph: &Graph) -> Vec<BlockId> {
     let dominators = graph.dominators();
     // The earliest block that strictly dominates the target of an edge out of each block's dominated region.
@@ -80,7 +81,11 @@ fn dead_ends(function: &Function, graph: &Graph) -> Vec<BlockId> {
         }
     }
     let is_dead_end = |&block: &BlockId| {
-        matches!(graph.predecessors[block][..], [branch] if graph.successors[branch].len() > 1)
+        let (branches, instrs) = (&graph.predecessors[block], &function.blocks[block].instrs);
+        let stops =
+            || instrs.iter().any(|it| it.guard.is_none() && matches!(it.op, Operation::Trap | Operation::AssertFail));
+        (branches.len() == 1 || (branches.len() > 1 && stops()))
+            && branches.iter().all(|&branch| graph.successors[branch].len() > 1)
             && escapes_to[block] >= graph.rank[block]
     };
     let mut found: Vec<_> = graph.order.iter().copied().filter(is_dead_end).collect();
