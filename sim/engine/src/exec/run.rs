@@ -213,6 +213,7 @@ impl<O: Observer> Run<'_, O> {
             }
             return Ok(false);
         }
+        warp.sees_pending |= decoded.depends_on_time;
         let now = self.observer.now().unwrap_or(core.executed);
         self.executions.count(path.pc..path.pc + 1, path.lanes.count());
         self.observer.executed(path.pc..path.pc + 1, path.lanes);

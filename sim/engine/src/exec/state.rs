@@ -43,6 +43,9 @@ pub struct Warp {
     pub awaits_commit: bool,
     /// It holds registers only from its first instruction to its last, so that the next warp reuses the host's cache lines.
     pub has_started: bool,
+    /// It has stored to global memory or synchronised. Until then no pending store is ordered before its loads, and they
+    /// see none: those were made by warps that ran ahead of it, and on a card would come after its first loads.
+    pub sees_pending: bool,
     /// The slot of its block, and its place in that block.
     pub block: usize,
     pub rank: usize,
@@ -208,6 +211,7 @@ impl Core {
                 has_waited: false,
                 awaits_commit: false,
                 has_started: false,
+                sees_pending: false,
                 block: slot,
                 rank,
                 executed: 0,
@@ -235,7 +239,7 @@ impl Core {
     #[inline(always)]
     pub(super) fn start_warp(&mut self, index: usize, kernel: &DecodedKernel) {
         let warp = &mut self.warps[index];
-        (warp.has_started, warp.executed) = (true, 0);
+        (warp.has_started, warp.sees_pending, warp.executed) = (true, false, 0);
         warp.registers.reset_rows(kernel.rows_per_warp);
         warp.local.clear();
         let shared = &mut self.blocks[warp.block].shared;

@@ -17,7 +17,7 @@ use self::pending::LINE_BYTES;
 use super::kernel::SlotCopy;
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::registers::{DecodedOperand, Registers};
-use super::state::{Context, Core, LaneAccess, StepOutcome};
+use super::state::{Core, LaneAccess, StepOutcome};
 use super::step::{Issued, Stepped};
 use gpusim_ir::address_map::{PARAM_WINDOW, space_of};
 use gpusim_ir::vectorized;
@@ -129,7 +129,7 @@ impl Core {
                 if issued.lanes.has(lane) { lane_access.addresses[lane] } else { base }.wrapping_sub(base) as u32
             });
             gather(found.words_from(base), &offsets, lane_access.width, rows);
-            if self.pending.may_touch(allocation) {
+            if warp.sees_pending && self.pending.may_touch(allocation) {
                 self.overlay_pending(rows);
             }
         } else if lane_access.shared == issued.lanes {
@@ -159,20 +159,23 @@ impl Core {
             set_lane_bytes(
                 rows,
                 lane,
-                &self.read_device(issued.context, self.lane_access.addresses[lane], self.lane_access.width),
+                &self.read_device(issued, self.lane_access.addresses[lane], self.lane_access.width),
             );
         }
     }
 
-    /// Checked bytes of global, constant or parameter memory, as this SM sees them.
-    fn read_device(&self, context: Context, address: u64, width: u32) -> [u8; MAX_WIDTH] {
+    /// Checked bytes of global, constant or parameter memory, as the warp sees them.
+    fn read_device(&self, Issued { context, warp, .. }: Issued, address: u64, width: u32) -> [u8; MAX_WIDTH] {
         let mut bytes = [0; MAX_WIDTH];
         let wanted = &mut bytes[..width as usize];
         if space_of(address) == Space::Param {
             wanted.copy_from_slice(&context.kernel.parameters[(address - PARAM_WINDOW) as usize..][..width as usize]);
         } else if let Ok(stored) = context.storage.bytes(address, width.into()) {
             wanted.copy_from_slice(stored);
-            self.pending.line(address).inspect(|line| line.overlay(address, wanted));
+            self.pending
+                .line(address)
+                .filter(|_| self.warps[warp].sees_pending)
+                .inspect(|line| line.overlay(address, wanted));
         }
         bytes
     }
@@ -232,7 +235,7 @@ impl Core {
         if lane_access.global.is_empty() {
             return;
         }
-        self.has_progressed = true;
+        (self.has_progressed, warp.sees_pending) = (true, true);
         if self.meets_ordered_access() {
             return self.defer(issued, rows);
         }

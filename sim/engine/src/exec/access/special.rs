@@ -71,7 +71,7 @@ impl Core {
                     .into_iter()
                     .all(|byte| self.resolve(issued, Target { width: 1, ..source }, addresses[lane] + byte).is_some())
             {
-                bytes = self.read_device(issued.context, addresses[lane], sizes[lane]);
+                bytes = self.read_device(issued, addresses[lane], sizes[lane]);
                 if space_of(addresses[lane]) == Space::Global {
                     read |= Lanes::only(lane);
                 }
@@ -158,8 +158,8 @@ impl Core {
                 self.blocks[warp.block].shared.get(word).copied().unwrap_or(UNINITIALIZED)
             }
             Space::Local => warp.local.row(address as u32 / 4)[lane],
-            Space::Param => return Ok(self.read_device(issued.context, PARAM_WINDOW + address, 1)[0]),
-            _ => return Ok(self.read_device(issued.context, address, 1)[0]),
+            Space::Param => return Ok(self.read_device(issued, PARAM_WINDOW + address, 1)[0]),
+            _ => return Ok(self.read_device(issued, address, 1)[0]),
         };
         Ok(word.to_le_bytes()[address as usize % 4])
     }

@@ -312,6 +312,9 @@ impl SmClock {
         if self.watcher.is_some() {
             timed = self.watch_issue(warp, pc, now, shared, tally);
         }
+        if pc == 0 && !core.warps[warp].has_started {
+            self.start_together(warp, now, core, shared, tally)?;
+        }
         let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
         if unit >= Pipe::LoadStore as usize {
             clock.awaits_reply |= unit == OFF_CHIP && self.load_store.link.opens() == now;
@@ -341,6 +344,25 @@ impl SmClock {
             self.choose(index)
         }
         Ok(())
+    }
+
+    /// A block's warps start within a few cycles of one another, so their first loads must not fall on both sides of a
+    /// commit. The first to issue therefore takes the first run of each.
+    #[inline(never)]
+    fn start_together(
+        &mut self,
+        first: usize,
+        now: Cycle,
+        core: &mut Core,
+        shared: Shared,
+        tally: &mut Tally,
+    ) -> Result<(), Box<Fault>> {
+        let kernel = shared.context.kernel;
+        if kernel.replayed.is_some() || kernel.at(0).depends_on_time {
+            return Ok(());
+        }
+        core.warps_of(core.warps[first].block, kernel)
+            .try_for_each(|warp| self.warps[warp].run_ahead(warp, now, core, shared, tally))
     }
 
     /// Has the host fetch the tags that a warp's next access will need.

@@ -257,7 +257,7 @@ impl PlainAccess {
             (lanes, if WORDS == 1 { self.width } else { 4 * WORDS as u32 }, false);
         let global = self.locate(access, warp, memories, accessed)?;
         let mut rows: [Row; WORDS] = match accessed.space {
-            Space::Global if memories.pending.may_touch(global.allocation) => {
+            Space::Global if warp.sees_pending && memories.pending.may_touch(global.allocation) => {
                 read_global(global, memories.pending, accessed)
             }
             Space::Local => read_local(&warp.local, accessed),
@@ -303,6 +303,7 @@ impl PlainAccess {
             Space::Local => write_local(&mut warp.local, accessed, &rows),
             _ => write_words(memories.shared, accessed, &rows),
         }
+        warp.sees_pending |= accessed.space == Space::Global;
         *memories.has_progressed |= accessed.space != Space::Local;
         Some(())
     }
