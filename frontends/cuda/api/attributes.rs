@@ -70,6 +70,9 @@ impl Process {
             87 => chip.floats_per_double.unwrap_or(0),
             97 => chip.shared_bytes_per_block,
             106 => chip.blocks_per_sm,
+            // Access policies are accepted, and change nothing. The sizes are an H100's.
+            108 if capability >= 80 => return Ok(chip.l2_bytes / 8 * 5),
+            109 if capability >= 80 => 1 << 27,
             111 => chip.reserved_shared_bytes_per_block,
             // Overlapped copies, concurrent kernels, gathers, priorities, preemption, cooperative launches and pools.
             15 | 31 | 44 | 78 | 90 | 95 | 115 => 1,
