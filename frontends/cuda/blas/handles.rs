@@ -66,7 +66,7 @@ impl Process {
         Ok(self.give(pointer, value)?)
     }
 
-    /// `cublasSetMatrix` or `cublasGetMatrix`. Each side is an address and a leading dimension, and a vector is one row.
+    /// `cublasSetMatrix` or `cublasGetMatrix`. Each side is an address and a leading dimension. A vector is one row.
     pub(super) fn copy_matrix(&mut self, sizes: [u64; 3], from: [u64; 2], to: [u64; 2], stream: Option<u64>) -> Result {
         let name = self.call.name;
         let [rows, columns, size] = sizes.map(|word| integer(name, word));

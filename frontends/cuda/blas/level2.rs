@@ -1,4 +1,4 @@
-//! Routines on a matrix and vectors. An operand is an address, a leading dimension or an increment, and perhaps a stride.
+//! Routines on a matrix and vectors. An operand is an address, a leading dimension or an increment, and any stride.
 
 use super::matrix::{Factor, Matrix, Rest};
 use super::number::Number;
