@@ -14,7 +14,7 @@ struct Case {
     sources: Vec<String>,
     flags: Vec<String>,
     args: Vec<String>,
-    /// Whether clang 14 can compile it.
+    /// Whether clang 14 can compile it, and its output does not depend on the target that it is compiled for.
     clang: bool,
     #[serde(default)]
     artefacts: Vec<Artefact>,
