@@ -42,7 +42,9 @@ static long simulators_peak_megabytes(void) {
 int main(void) {
   Handle context, module, kernel;
   void *data, *untouched, *arguments[] = {&data};
+  lap();
   int *host = memset(malloc(COPY_BYTES), 1, COPY_BYTES);
+  printf("the host filling new memory: %.1f GB/s\n", 1e-9 * COPY_BYTES / lap());
   check(cuInit(0) || cuCtxCreate_v2(&context, 0, 0) || cuModuleLoadData(&module, ptx));
   check(cuModuleGetFunction(&kernel, module, "add") || cuMemAlloc_v2(&data, COPY_BYTES) || cuMemAlloc_v2(&untouched, 8ul << 30));
 
@@ -50,7 +52,9 @@ int main(void) {
   for (int call = 0; call < CALLS; call++) check(cuCtxSynchronize());
   printf("a call that does no work: %.1f us\n", 1e6 * lap() / CALLS);
   check(cuMemcpy(data, host, COPY_BYTES));
-  printf("a copy to the device: %.1f GB/s\n", 1e-9 * COPY_BYTES / lap());
+  printf("a copy to new device memory: %.1f GB/s\n", 1e-9 * COPY_BYTES / lap());
+  check(cuMemcpy(data, host, COPY_BYTES));
+  printf("the same copy again: %.1f GB/s\n", 1e-9 * COPY_BYTES / lap());
   for (int launch = 0; launch < LAUNCHES; launch++) check(cuLaunchKernel(kernel, 4, 1, 1, 256, 1, 1, 0, NULL, arguments, NULL));
   printf("%d timed launches of 4 blocks: %.2f s\n", LAUNCHES, lap());
   check(cuMemcpy(host, data, COPY_BYTES));

@@ -19,7 +19,6 @@ const BUFFER_BYTES: usize = 1 << 16;
 const MOST_OF_A_CALL: u64 = 256;
 /// Of a string or an image, either of which may be a whole module.
 pub const MOST_BYTES: u64 = 1 << 31;
-/// The next call mostly comes sooner than a sleeping thread can be woken.
 const POLLS: u32 = 64;
 
 #[derive(Clone, Copy)]
@@ -59,18 +58,34 @@ pub struct Channel {
     is_broken: bool,
 }
 
-struct Polled(UnixStream);
+/// The next call mostly comes sooner than a sleeping thread can be woken, so this polls for a little first. That only
+/// wastes time where the program needs this core, so polling pauses after each failure, for twice as many reads each time.
+struct Polled {
+    stream: UnixStream,
+    pause: u8,
+    pause_left: u8,
+}
 
 impl Read for Polled {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let early = (0..POLLS).find_map(|_| rustix::net::recv(&self.0, &mut *buffer, RecvFlags::DONTWAIT).ok());
-        early.map_or_else(|| self.0.read(buffer), |(bytes, _)| Ok(bytes))
+        let mut poll = |_| rustix::net::recv(&self.stream, &mut *buffer, RecvFlags::DONTWAIT).ok();
+        if self.pause_left > 0 {
+            self.pause_left -= 1;
+        } else if let Some((bytes, _)) = (0..POLLS).find_map(&mut poll) {
+            self.pause = 0;
+            return Ok(bytes);
+        } else {
+            self.pause = self.pause << 1 | 1;
+            self.pause_left = self.pause;
+        }
+        self.stream.read(buffer)
     }
 }
 
 impl Channel {
     pub fn new(stream: UnixStream) -> io::Result<Self> {
-        let reader = BufReader::with_capacity(BUFFER_BYTES, Polled(stream.try_clone()?));
+        let reader =
+            BufReader::with_capacity(BUFFER_BYTES, Polled { stream: stream.try_clone()?, pause: 0, pause_left: 0 });
         Ok(Channel { reader, writer: BufWriter::with_capacity(BUFFER_BYTES, stream), is_broken: false })
     }
 

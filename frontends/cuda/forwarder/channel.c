@@ -19,7 +19,7 @@
 #include "forwarder.h"
 
 enum { RETURN, READ, WRITE, READ_STRING, KEEP, PRINT, START, CALL, SYMBOL, MAP };
-enum { BUFFER_BYTES = 1 << 16, NOT_PERMITTED = 800, POLLS = 64, LINGER_NANOSECONDS = 50000000 };
+enum { BUFFER_BYTES = 1 << 16, NOT_PERMITTED = 800, POLLS = 64, LONGEST_PAUSE = 255, LINGER_NANOSECONDS = 50000000 };
 
 typedef struct { Word kind, words[4]; } Order;
 typedef struct { const char *name; uint32_t flags, count; Word words[MOST_DEFERRED_WORDS]; } Deferred;
@@ -82,13 +82,17 @@ static void put_string(const char *text) {
   put(text, length);
 }
 
-// Most answers come sooner than a sleeping process can be woken, so it polls for a little first.
+// Most answers come sooner than a sleeping process can be woken, so it polls for a little first. That only wastes time
+// where the simulator needs this core, so polling pauses after each failure, for twice as many answers each time.
 static size_t receive(char *bytes, size_t room) {
+  static int pause, pause_left;
   flush();
-  for (int polls = 0;; polls++) {
-    ssize_t received = recv(connection, bytes, room, polls < POLLS ? MSG_DONTWAIT : 0);
+  for (int polls = pause_left > 0 ? (pause_left--, 0) : POLLS;; polls--) {
+    ssize_t received = recv(connection, bytes, room, polls > 0 ? MSG_DONTWAIT : 0);
+    if (received > 0 && polls > 0) pause = 0;
     if (received > 0) return received;
     if (received == 0 || errno != EAGAIN) check_transfer(received);
+    if (polls == 1) pause_left = pause = pause < LONGEST_PAUSE ? 2 * pause + 1 : pause;
   }
 }
 
