@@ -6,10 +6,23 @@ use gpusim_ir::{Op, Operand, Special};
 
 use crate::Ptx;
 
+/// What a kernel does with the address of the grid's counter.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CounterUse {
+    None,
+    /// As `this_grid().is_valid()` does. Only its launch can tell it from an OpenCL kernel that reads its offsets.
+    Looks,
+    Counts,
+}
+
 impl Ptx {
     /// Whether the kernel of this PTX name, with the functions that it names, uses the counter behind `this_grid().sync()`. The driver passes
     /// its address in `%envreg1` and `%envreg2`, and only to a cooperative launch. The simulator goes by the same signs.
     pub fn needs_cooperative_launch(&self, kernel: &str) -> bool {
+        self.grid_counter_use(kernel) == CounterUse::Counts
+    }
+
+    pub(crate) fn grid_counter_use(&self, kernel: &str) -> CounterUse {
         let module = self.ir();
         let mut pending =
             Vec::from_iter(module.kernels().filter(|(_, function)| function.name == kernel).map(|(id, _)| id));
@@ -26,7 +39,11 @@ impl Ptx {
                 }
             }
         }
-        has_atomic && registers.into_iter().eq([1, 2])
+        match (registers.into_iter().eq([1, 2]), has_atomic) {
+            (false, _) => CounterUse::None,
+            (true, false) => CounterUse::Looks,
+            (true, true) => CounterUse::Counts,
+        }
     }
 }
 

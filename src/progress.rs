@@ -139,6 +139,11 @@ impl Progress {
         Ok(TemporaryFolder(folder))
     }
 
+    /// The same handle, for work whose warnings have been heard already.
+    pub(crate) fn without_listener(&self) -> Self {
+        Progress { state: self.state.clone(), listener: None }
+    }
+
     /// Fails if the work has been cancelled.
     pub(crate) fn check(&self) -> Result<(), Error> {
         if self.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }

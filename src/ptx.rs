@@ -1,6 +1,7 @@
 //! A parsed PTX file.
 
 mod link;
+mod unit;
 
 use std::collections::BTreeMap;
 use std::io::Read;
@@ -11,6 +12,7 @@ use std::time::SystemTime;
 use gpusim_ir as ir;
 use gpusim_ptx::limits::FILE_BYTES;
 
+use self::unit::Unit;
 use crate::Error;
 use crate::diagnostic::{Diagnostic, Origin, Place};
 use crate::kernel_name::Fit;
@@ -43,6 +45,8 @@ pub(crate) struct Outline {
     written: Option<SystemTime>,
     /// The files that it was linked from.
     parts: ir::Parts,
+    /// The stretches of the text that were compiled apart. There is one unless it was linked.
+    units: Vec<Unit>,
     /// For each source file of a linked module, the path of the part that names it and when that part was written.
     source_origins: BTreeMap<String, (PathBuf, Option<SystemTime>)>,
 }
@@ -216,6 +220,7 @@ impl Outline {
     fn new(name: String, text: Vec<u8>, ir: &ir::Module) -> Self {
         Outline {
             name,
+            units: vec![Unit { bytes: 0..text.len(), ptxas_flags: Vec::new() }],
             text,
             line_starts: OnceLock::new(),
             kernels: ir.kernels().map(|(id, _)| Signature::new(ir, id)).collect(),

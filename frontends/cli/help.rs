@@ -32,6 +32,7 @@ const EXAMPLES: &[(&str, &[&str])] = &[
             "gpusim exec -- ./app 1024  # needs your own files",
             "gpusim exec app.cu --lines -- 1024  # needs your own files",
             "gpusim exec --kernel stencil --launch-skip 10 --launch-count 1 --html app.html ./app  # needs your own files",
+            "gpusim exec --advise --capture launches ./app  # needs your own files",
             "gpusim exec --functional --check -- make test  # needs your own files",
         ],
     ),

@@ -5,7 +5,7 @@
 use std::ffi::CStr;
 use std::ptr;
 
-use cust::sys::{CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUstream};
+use cust::sys::{CUdevice, CUdevice_attribute, CUdevice_attribute::*, CUlimit, CUstream};
 use gpusim::recording::Card;
 
 use crate::driver::{self, Code, driver};
@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 pub struct Gpu {
     /// Every launch goes here. It waits for copies, and they wait for it.
     pub stream: CUstream,
-    device: CUdevice,
+    pub device: CUdevice,
 }
 
 /// A range of device memory that something else owns.
@@ -99,6 +99,19 @@ impl Gpu {
         // SAFETY: no host memory is involved, and the driver checks the range.
         unsafe { (driver().cuMemsetD8_v2)(address, 0, bytes.max(1)) }.or_cannot("clear an allocation")?;
         Ok(allocation)
+    }
+
+    /// Sets a limit, unless it has that value. The heap's cannot change once a kernel has used it.
+    pub fn set_limit(&self, limit: CUlimit, bytes: u64) -> Result<()> {
+        let mut present = 0;
+        // SAFETY: `present` outlives the first call, and the second takes no pointer.
+        unsafe {
+            (driver().cuCtxGetLimit)(&mut present, limit).or_cannot(format_args!("read {limit:?}"))?;
+            if present as u64 == bytes {
+                return Ok(());
+            }
+            (driver().cuCtxSetLimit)(limit, bytes as usize).or_cannot(format_args!("set {limit:?} to {bytes} bytes"))
+        }
     }
 
     pub fn finish(&self) -> Result<()> {

@@ -3,6 +3,7 @@
 mod calibrate;
 mod driver;
 mod error;
+mod fixed;
 mod gpu;
 #[path = "../cli/flags/launch.rs"]
 mod launch_flags;

@@ -5,10 +5,12 @@ use std::rc::Rc;
 use cust::sys::CUdevice_attribute::{
     CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
 };
-use gpusim::workload::{Backend, Bindings, Dimensions, PlannedLaunch, PlannedTexture};
-use gpusim::{Ptx, Workload};
+use cust::sys::CUlimit::{CU_LIMIT_MALLOC_HEAP_SIZE, CU_LIMIT_STACK_SIZE};
+use gpusim::workload::{Backend, Bindings, Dimensions, Location, PlannedLaunch, PlannedTexture, Reserves};
+use gpusim::{ModuleLayout, Ptx, Workload};
 
 use crate::error::{Error, Result};
+use crate::fixed::FixedMemory;
 use crate::gpu::{Allocation, Gpu, Region};
 use crate::module::{GpuKernel, Module, Modules, Shape};
 use crate::texture::TextureObject;
@@ -29,6 +31,8 @@ struct Held {
     /// They hold the modules' variables.
     modules: Vec<Rc<Module>>,
     allocations: Vec<Allocation>,
+    /// It holds all the buffers that must keep their addresses.
+    fixed: Option<FixedMemory>,
 }
 
 /// The card as the library's backend.
@@ -49,7 +53,16 @@ pub struct ReadyLaunch {
 impl Backend for Loader<'_> {
     type Error = Error;
 
-    fn load(&mut self, ptx: &Ptx) -> Result<()> {
+    fn keeps_addresses(&self, _end: u64) -> bool {
+        false
+    }
+
+    fn load(&mut self, ptx: &Ptx, layout: &ModuleLayout) -> Result<()> {
+        if *layout != ModuleLayout::default() {
+            let problem = "a card places variables and functions itself; if no buffer, variable or argument holds the \
+                           address of one, remove the launch file's `variable_addresses` and `function_address`";
+            return Err(Error::Refused(problem.into()));
+        }
         let launches = self.workload.launches().iter().filter(|launch| launch.module() == self.held.modules.len());
         let mut caps = launches.map(|launch| launch.compile.register_cap());
         let first_cap = caps.next().flatten();
@@ -76,13 +89,29 @@ impl Backend for Loader<'_> {
     }
 
     fn allocate(&mut self, label: &str, bytes: u64, address: Option<u64>) -> Result<u64> {
-        if address.is_some() {
-            return Err(Error::Refused(format!("{label}: a card picks its buffers' addresses itself")));
+        if let Some(address) = address {
+            if self.held.fixed.is_none() {
+                let ranges = self.workload.buffers().filter_map(|(_, buffer)| match buffer.location {
+                    Location::At(start) => Some(start..start.saturating_add(buffer.array.bytes().max(1))),
+                    _ => None,
+                });
+                self.held.fixed = Some(FixedMemory::new(self.gpu, &Vec::from_iter(ranges))?);
+            }
+            return Ok(address);
         }
         let allocation = self.gpu.allocate(bytes as usize).map_err(|error| error.at(label))?;
         let address = allocation.region.address;
         self.held.allocations.push(allocation);
         Ok(address)
+    }
+
+    fn reserve(&mut self, reserves: &Reserves) -> Result<()> {
+        if reserves.is_heap_used {
+            return Err(Error::Refused("a card cannot be given a heap that earlier launches have used".into()));
+        }
+        let stack_bytes = reserves.stack_bytes.map(u64::from);
+        let limits = [(CU_LIMIT_MALLOC_HEAP_SIZE, reserves.heap_bytes), (CU_LIMIT_STACK_SIZE, stack_bytes)];
+        limits.into_iter().try_for_each(|(limit, bytes)| bytes.map_or(Ok(()), |bytes| self.gpu.set_limit(limit, bytes)))
     }
 
     fn create_texture(&mut self, texture: &PlannedTexture, address: u64) -> Result<u64> {
@@ -134,7 +163,7 @@ impl ReadyLaunch {
         let (name, shape) = (planned.kernel().name(), planned.shape);
         let largest = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
         let shared_bytes = shape.dynamic_shared_bytes.min(i32::MAX as u64) as u32;
-        let is_cooperative = ptx.needs_cooperative_launch(name);
+        let is_cooperative = planned.is_cooperative || ptx.needs_cooperative_launch(name);
         Ok(ReadyLaunch {
             kernel: compiled.load(gpu, ptx, planned.compile.register_cap())?.kernel(name)?,
             shape: Shape { grid: shape.grid, block: shape.block, shared_bytes, is_cooperative },

@@ -4,10 +4,10 @@
 
 use cust::sys::{self, CUaddress_mode::*, CUarray_format::*, CUfilter_mode::*, CUresourcetype::*};
 use gpusim::workload::PlannedTexture;
-use gpusim::{AddressMode, Channel, Filter, Texture};
+use gpusim::{AddressMode, Channel, Filter, Geometry, Texture};
 
 use crate::driver::driver;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::gpu::Gpu;
 
 pub struct TextureObject {
@@ -16,8 +16,18 @@ pub struct TextureObject {
 
 impl TextureObject {
     pub fn new(gpu: &Gpu, planned: &PlannedTexture, address: u64) -> Result<Self> {
+        let refuse = |why: &str| Err(Error::Refused(format!("the texture `{}` {why}", planned.name)));
+        if planned.handle.is_some() {
+            return refuse("has a given handle, but a card picks handles itself");
+        } else if planned.layout.geometry != Geometry::Flat {
+            return refuse("has a depth, layers or faces; only textures of one or two dimensions can be recorded");
+        }
         let alignment = gpu.attribute(sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_TEXTURE_PITCH_ALIGNMENT)?;
-        let (resource, sampling) = (resource(planned.texture, address), sampling(planned.texture));
+        let resource = resource(planned.texture, planned.layout.row_pitch, address);
+        let sampling = sys::CUDA_TEXTURE_DESC {
+            borderColor: planned.layout.border.map(f32::from_bits),
+            ..sampling(planned.texture)
+        };
         let mut handle = 0;
         // SAFETY: both descriptions and the result outlive the call, and the view is optional.
         unsafe { (driver().cuTexObjectCreate)(&mut handle, &resource, &sampling, std::ptr::null()) }.or_cannot(
@@ -37,7 +47,7 @@ impl Drop for TextureObject {
     }
 }
 
-fn resource(texture: Texture, address: u64) -> sys::CUDA_RESOURCE_DESC {
+fn resource(texture: Texture, row_pitch: Option<u64>, address: u64) -> sys::CUDA_RESOURCE_DESC {
     let format = match texture.channel {
         Channel::U8 => CU_AD_FORMAT_UNSIGNED_INT8,
         Channel::S8 => CU_AD_FORMAT_SIGNED_INT8,
@@ -65,7 +75,7 @@ fn resource(texture: Texture, address: u64) -> sys::CUDA_RESOURCE_DESC {
         resource.res.pitch2D.numChannels = channels;
         resource.res.pitch2D.width = width;
         resource.res.pitch2D.height = texture.height.unwrap_or(1) as usize;
-        resource.res.pitch2D.pitchInBytes = row_bytes;
+        resource.res.pitch2D.pitchInBytes = row_pitch.map_or(row_bytes, |pitch| pitch as usize);
     }
     resource
 }

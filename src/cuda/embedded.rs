@@ -17,7 +17,7 @@ impl Ptx {
             ptxas.add(words);
             let effects =
                 ptxas.effects(progress).map_err(|cause| Code::Toolchain.error(cause).at(Place::file(self.name())))?;
-            effects.apply(self.ir_mut());
+            effects.apply_to(self);
         }
         Ok(())
     }

@@ -89,7 +89,7 @@ pub(crate) fn compile(source: &Path, flags: &CudaOptions, config: &Config, progr
         suggest_running_whole(source, progress);
     }
     check_templates(source, &ptx, &flags.kernels, progress)?;
-    build.effects.apply(ptx.ir_mut());
+    build.effects.apply_to(&mut ptx);
     let made_by = report::Compiler::new(compiler.kind.name(), compiler.version(&text), build.shown_flags());
     Ok(ptx.compiled_by(made_by, [files, build.files].concat()))
 }

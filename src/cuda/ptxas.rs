@@ -7,8 +7,8 @@ use std::num::NonZeroU32;
 use gpusim_ir::{CacheHint, Instruction, LaunchBounds, Module, Op, Opcode, Order, Rounding, Space};
 
 use super::nvcc_options::{Role, find_for_ptxas, spell};
-use crate::Progress;
 use crate::diagnostic::Code;
+use crate::{Progress, Ptx};
 
 #[derive(Default)]
 pub struct Ptxas {
@@ -112,7 +112,38 @@ impl Ptxas {
 }
 
 impl Effects {
-    pub fn apply(&self, module: &mut Module) {
+    /// The module remembers the flags, so that it can be saved with them.
+    pub fn apply_to(&self, ptx: &mut Ptx) {
+        self.apply(ptx.ir_mut());
+        ptx.remember_ptxas_flags(self.flags());
+    }
+
+    /// Flags that ask for the same.
+    fn flags(&self) -> Vec<String> {
+        let LaunchBounds { max_registers, max_block, min_blocks_per_sm, .. } = self.bounds;
+        let operator = |hint| match hint {
+            CacheHint::AllLevels => "ca",
+            CacheHint::L2Only => "cg",
+            CacheHint::Streaming => "cs",
+            _ => "wb",
+        };
+        let caching = |name: &str, hint: Option<CacheHint>| hint.map(|hint| format!("{name}={}", operator(hint)));
+        let flags = [
+            max_registers.map(|cap| format!("-maxrregcount={cap}")),
+            min_blocks_per_sm.map(|blocks| format!("-minnctapersm={blocks}")),
+            max_block.map(|[x, y, z]| format!("-maxntid={x},{y},{z}")),
+            self.overrides_directives.then(|| "--override-directive-values".into()),
+            self.forbids_fusion.then(|| "--fmad=false".into()),
+            self.is_unoptimised.then(|| "-O0".into()),
+            caching("-dlcm", self.loads.default),
+            caching("-flcm", self.loads.forced),
+            caching("-dscm", self.stores.default),
+            caching("-fscm", self.stores.forced),
+        ];
+        flags.into_iter().flatten().collect()
+    }
+
+    fn apply(&self, module: &mut Module) {
         module.is_debug_build |= self.is_unoptimised;
         module.register_flag = self.bounds.max_registers;
         for function in &mut module.functions {
@@ -184,6 +215,16 @@ mod tests {
         let directives = ["", ".minnctapersm 2", ".maxntid 128", ".reqntid 128", ".maxnreg 48"];
         assert_eq!(directives.map(|own| cap("-maxrregcount 32", own)), [Some(32), Some(32), None, None, Some(48)]);
         assert_eq!(directives.map(|own| cap("--maxrregcount=32 --override-directive-values", own)), [Some(32); 5]);
+    }
+
+    #[test]
+    fn the_flags_that_a_module_remembers_ask_for_what_the_first_did() {
+        let effects = |words| Ptxas { words }.effects(&Progress::default()).unwrap();
+        let all = "-maxrregcount 32 -minnctapersm 2 -maxntid 8,4 --override-directive-values --fmad false -g \
+                   -dlcm cv -flcm ca -dscm cs -fscm wt";
+        let first = effects(all.split_whitespace().map(String::from).collect());
+        assert_eq!(first.flags().len(), 10);
+        assert_eq!(format!("{:?}", effects(first.flags())), format!("{first:?}"));
     }
 
     #[test]

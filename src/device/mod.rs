@@ -82,6 +82,10 @@ impl Device {
         })
     }
 
+    pub(crate) fn chip(&self) -> &gpusim_arch::config::Config {
+        self.machine.config()
+    }
+
     fn check_owns(&self, what: &str, owner: DeviceId) -> Result<(), Error> {
         (owner == self.id)
             .then_some(())

@@ -10,6 +10,7 @@ use gpusim_ir::{LoadedModule, ModuleLayout, Space};
 use super::memory_error;
 use super::{Buffer, Device, DeviceId};
 use crate::ptx::Outline;
+use crate::workload::Placement;
 use crate::{CompileOptions, Error, Ptx, Signature};
 
 /// A module whose variables have their places in a device's memory.
@@ -26,6 +27,8 @@ pub struct Kernel {
     config: Arc<gpusim_arch::config::Config>,
     pub(super) program: Program,
     pub(super) signature: Signature,
+    /// What it was compiled with.
+    pub(crate) options: CompileOptions,
 }
 
 impl Device {
@@ -53,6 +56,11 @@ impl Device {
         Ok(self.machine.bind_texture(&module.loaded, name, handle))
     }
 
+    /// The name of each of a loaded module's texture references, and the handle that is bound to it, or 0.
+    pub(crate) fn bound_textures<'a>(&self, module: &'a Module) -> impl Iterator<Item = (&'a String, u64)> {
+        module.loaded.ir().textures.iter().zip(self.machine.bound_textures(&module.loaded))
+    }
+
     /// Compiles the kernel with this name, mangled or not, or with this as a unique part of its name.
     pub fn compile(&self, module: &Module, name: &str, max_registers: Option<u32>) -> Result<Kernel, Error> {
         self.compile_with(module, name, &CompileOptions::default().max_registers(max_registers))
@@ -75,7 +83,8 @@ impl Device {
         let signature = module.outline.kernel(Some(name))?.clone();
         let program = compile(&module.loaded, signature.id, self.machine.config(), &options.for_machine())
             .map_err(|error| module.outline.error_at(error.line, *error.diagnostic))?;
-        Ok(Kernel { module: module.clone(), config: self.machine.shared_config().clone(), program, signature })
+        let config = self.machine.shared_config().clone();
+        Ok(Kernel { module: module.clone(), config, program, signature, options: options.clone() })
     }
 
     fn check_loaded(&self, what: &str, module: &Module) -> Result<(), Error> {
@@ -85,7 +94,7 @@ impl Device {
         self.machine.is_loaded(&module.loaded).then_some(()).ok_or_else(unloaded)
     }
 
-    pub(super) fn check_can_run(&self, kernel: &Kernel) -> Result<(), Error> {
+    pub(crate) fn check_can_run(&self, kernel: &Kernel) -> Result<(), Error> {
         self.check_loaded("kernel", &kernel.module)?;
         let unlike = || Error::from(Code::WrongDevice.error("the kernel was compiled for a device of another config"));
         (kernel.config == *self.machine.shared_config()).then_some(()).ok_or_else(unlike)
@@ -134,6 +143,10 @@ impl Module {
         &self.outline
     }
 
+    pub(crate) fn loaded(&self) -> &LoadedModule {
+        &self.loaded
+    }
+
     pub(super) fn address_bits(&self) -> u32 {
         self.loaded.ir().address_bits
     }
@@ -152,6 +165,11 @@ impl Kernel {
         unmet.map_or(Ok(()), |(kernel, error)| {
             Err(kernel.module.outline.error_at(error.line, (*error.diagnostic).clone()))
         })
+    }
+
+    /// Whether it has the variable or the register that a placement of its options names.
+    pub(crate) fn meets(&self, Placement(name, _): &Placement) -> bool {
+        self.program.requests.iter().any(|request| request.subject == *name && request.unmet.is_none())
     }
 
     /// Its name and parameters.

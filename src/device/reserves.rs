@@ -1,6 +1,6 @@
 //! What a device sets aside for its kernels: the heap, and each thread's stack.
 
-use super::{Buffer, Device, memory_error};
+use super::{Buffer, Device, Kernel, memory_error};
 use crate::Error;
 
 impl Device {
@@ -19,6 +19,11 @@ impl Device {
     /// Zeroing it frees every block, and freeing it ends the heap.
     pub fn heap(&self) -> Option<Buffer> {
         self.machine.heap().map(|region| self.buffer_of(region))
+    }
+
+    /// Makes the heap now, if a launch of the kernel would.
+    pub(crate) fn provide_heap(&mut self, kernel: &Kernel) -> Result<(), Error> {
+        self.machine.provide_heap(kernel.program()).map_err(memory_error)
     }
 
     /// Takes a copy of another device's [heap](Device::heap) for this one's, so that its blocks can be used and freed here.

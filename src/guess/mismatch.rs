@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use crate::Space;
 use crate::diagnostic::{Code, Diagnostic, Setting};
-use crate::workload::{Array, Contents, Element, PlannedBuffer, PlannedLaunch, Workload};
+use crate::workload::{Array, Contents, Element, Location, PlannedBuffer, PlannedLaunch, Workload};
 use gpusim_ir::Variable;
 
 use super::flow::Flow;
@@ -60,8 +60,9 @@ fn mismatch(field: &Field, launch: &PlannedLaunch, workload: &Workload) -> Optio
             "the kernel reads a field at byte {offset} of {parameter}, but the given fields end at byte {given}"
         )),
         Role::Pointer(pointee) => {
-            let PlannedBuffer { name, array, .. } = workload.buffer(value.buffer_at(offset)?);
-            let used = contradiction(pointee, computed_as, array)?;
+            let PlannedBuffer { name, array, location, .. } = workload.buffer(value.buffer_at(offset)?);
+            // What has a given address is a program's own memory, whose bytes have no type.
+            let used = contradiction(pointee, computed_as, array).filter(|_| !matches!(location, Location::At(_)))?;
             Some(format!("`{name}` holds {}, but the kernel uses it as {used}", array.number_type()))
         }
         Role::Float(_) => {

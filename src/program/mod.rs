@@ -23,6 +23,9 @@
 //! # }
 //! ```
 
+mod advice;
+mod capture;
+mod finished;
 mod options;
 mod profiler;
 mod provenance;
@@ -30,8 +33,10 @@ mod report;
 mod text;
 mod transfer;
 
+pub use self::capture::{CaptureFolder, Captured, CapturedLaunch};
+pub use self::finished::Finished;
 pub use self::options::ProgramOptions;
-pub use self::profiler::{Finished, Launched, Profiler};
+pub use self::profiler::{Launched, Profiler};
 pub use self::report::{Exit, KernelSummary, LaunchRecord, ProgramReport, TransferRecord, TransferTotal};
 pub(crate) use self::text::{kernel_rows, remarks};
 pub use self::transfer::{Direction, Transfer};

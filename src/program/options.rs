@@ -27,6 +27,9 @@ pub struct ProgramOptions {
     pub local_bytes: u64,
     /// Whether the report lists every launch and copy, at a few kilobytes a launch. Gates and pages need that.
     pub lists_launches: bool,
+    /// Whether to keep the device as it was before each kernel's longest launch, for
+    /// [`Finished::advise`](super::Finished::advise). That costs a copy of the memory that each chosen launch writes.
+    pub advises: bool,
 }
 
 impl ProgramOptions {

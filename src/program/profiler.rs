@@ -3,13 +3,20 @@
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::{Exit, KernelSummary, LaunchRecord, ProgramOptions, ProgramReport, Transfer, TransferRecord, provenance};
+use super::advice::Adviser;
+use super::capture::Capturer;
+use super::{
+    CaptureFolder, Exit, Finished, KernelSummary, LaunchRecord, ProgramOptions, ProgramReport, Transfer,
+    TransferRecord, provenance,
+};
 use crate::diagnostic::{Code, Diagnostic, Place, Setting, Severity};
+use crate::files::Outputs;
 use crate::profile::Sources;
 use crate::report::{Provenance, REPORT_VERSION};
 use crate::run::provenance::{of_config, of_tuning};
 use crate::{
-    CompileOptions, Config, Device, Error, Kernel, Launch, LaunchShape, Module, Ptx, Report, RunOptions, demangle,
+    CompileOptions, Config, Device, Error, Kernel, Launch, LaunchShape, Module, Ptx, Report, RunOptions, Workload,
+    demangle,
 };
 
 /// More would bury the program's own output. Errors are never left out.
@@ -31,6 +38,9 @@ pub struct Profiler {
     placed: Vec<Arc<Kernel>>,
     /// The modules of the kernels that have been profiled.
     profiled: HashMap<String, Ptx>,
+    /// An error ends the capture.
+    capturer: Option<Result<Capturer, Error>>,
+    adviser: Option<Adviser>,
     said: HashSet<String>,
     launches: u64,
     named_launches: u64,
@@ -47,17 +57,6 @@ pub struct Launched {
     pub printed: String,
 }
 
-/// All that a [`Profiler`] has at a program's end.
-#[non_exhaustive]
-pub struct Finished {
-    /// What the program did.
-    pub report: ProgramReport,
-    /// The text of the kernels that were profiled.
-    pub sources: Sources,
-    /// The options that the program gave nothing to act on, such as a kernel's name that none had.
-    pub unused: Vec<Diagnostic>,
-}
-
 impl Profiler {
     /// An empty account, if the options suit the chip.
     pub fn new(config: &Config, options: ProgramOptions) -> Result<Self, Error> {
@@ -65,6 +64,10 @@ impl Profiler {
         if options.run.warm {
             let problem = Code::ConflictingSettings.error("a program's earlier launches are its warm-up");
             return Err(problem.hint(Setting::Warm, "run without {}").into());
+        }
+        if options.advises && options.run.functional {
+            let problem = Code::ConflictingSettings.error("advice needs launches that are timed");
+            return Err(problem.hint(Setting::Functional, "run without {}").into());
         }
         let report = ProgramReport {
             version: REPORT_VERSION,
@@ -85,6 +88,8 @@ impl Profiler {
         };
         Ok(Profiler {
             config: config.clone(),
+            capturer: None,
+            adviser: options.advises.then(|| Adviser::new(config, &options.run)),
             options,
             made_from: of_config(config),
             report,
@@ -97,6 +102,12 @@ impl Profiler {
             named_launches: 0,
             microseconds: 0.0,
         })
+    }
+
+    /// Saves each chosen launch from now on, just before it runs, as `NNNN-KERNEL.launch.ron` beside its module and its
+    /// memory. The outputs that reserved the folder come back in [`Finished::captured`].
+    pub fn capture_into(&mut self, folder: CaptureFolder, outputs: Outputs) {
+        self.capturer = Some(Ok(Capturer::new(folder, outputs, self.options.launch_count.is_none())));
     }
 
     /// Compiles a kernel, with the options' register cap and placements if they name it.
@@ -131,6 +142,13 @@ impl Profiler {
         self.launches += 1;
         self.named_launches += u64::from(is_named);
 
+        let context = || format!("in launch {number}, of {}", kernel.signature().demangled_name());
+        if let Some(Ok(capturer)) = self.capturer.as_mut().filter(|_| is_chosen)
+            && let Err(error) = capturer.save(number, device, kernel, shape, arguments)
+        {
+            self.capturer = Some(Err(error.diagnostic().within(context()).within("nothing was saved").into()));
+        }
+
         let mut made_from = self.made_from.clone();
         made_from.compiler.clone_from(&kernel.module().outline().compiler);
         made_from.arguments = provenance::arguments(device, kernel.signature(), arguments);
@@ -143,26 +161,27 @@ impl Profiler {
         let launch = arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
 
         let old_names = provenance::name_buffers(device, kernel, arguments);
-        let outcome = device.launch(kernel, &launch);
+        let before = (is_chosen && self.adviser.is_some()).then(|| device.snapshot()).transpose();
+        let outcome = before.and_then(|before| Ok((before, device.launch(kernel, &launch)?)));
         old_names.into_iter().for_each(|(address, name)| drop(device.rename(address, name)));
-        let mut report = outcome.inspect_err(|error| {
+        let (before, mut report) = outcome.inspect_err(|error| {
             self.report.unfinished_launches += 1;
             if !matches!(error, Error::Cancelled) {
-                self.say(
-                    error
-                        .diagnostic()
-                        .within(format!("in launch {number}, of {}", kernel.signature().demangled_name())),
-                );
+                self.say(error.diagnostic().within(context()));
             }
         })?;
         report.made_from = Some(made_from);
         let microseconds = report.timing.as_ref().map_or(0.0, |timing| timing.microseconds);
         let printed = std::mem::take(&mut report.printed);
-        self.record(
+        let is_longest = self.record(
             kernel,
             LaunchRecord { launch: number, chosen: is_chosen, stream, start_microseconds: self.microseconds, report },
         );
         self.microseconds += microseconds;
+        self.capturer.iter_mut().flatten().for_each(|capturer| capturer.has_run(number, microseconds));
+        if let Some((adviser, snapshot)) = self.adviser.as_mut().zip(before).filter(|_| is_longest) {
+            adviser.keep(Workload::resuming(snapshot, kernel, shape, arguments)?);
+        }
         Ok(Launched { microseconds, printed })
     }
 
@@ -222,7 +241,8 @@ impl Profiler {
         let cost = |kernel: &KernelSummary| kernel.microseconds.unwrap_or(-1.0);
         report.kernels.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
         let modules = report.kernels.iter().filter_map(|kernel| self.profiled.get(&kernel.kernel));
-        Finished { sources: Sources::of_modules(modules), report, unused }
+        let (sources, captured) = (Sources::of_modules(modules), self.capturer.map(|own| own.map(Capturer::finish)));
+        Finished { sources, report, unused, captured, adviser: self.adviser, launches: self.launches }
     }
 
     fn names(&self, kernel: &Kernel) -> bool {
@@ -233,7 +253,8 @@ impl Profiler {
         if is_named { self.options.compile.clone() } else { CompileOptions::default() }
     }
 
-    fn record(&mut self, kernel: &Kernel, mut record: LaunchRecord) {
+    /// Returns whether the launch is its kernel's longest so far.
+    fn record(&mut self, kernel: &Kernel, mut record: LaunchRecord) -> bool {
         let report: &mut Report = &mut record.report;
         for warning in report.diagnostics.iter().filter(|found| found.severity == Severity::Warning) {
             self.say(warning.clone().within(format!("in {}", demangle(&report.kernel))));
@@ -250,6 +271,7 @@ impl Profiler {
         if self.options.lists_launches {
             self.report.launches.push(record);
         }
+        is_longest
     }
 
     /// A program with no launches at all is not the options' fault.

@@ -24,14 +24,16 @@ impl Ptx {
     pub fn link(parts: &[Ptx]) -> Result<Ptx, Error> {
         let modules: Vec<_> = parts.iter().map(Ptx::ir).collect();
         let mut ir = gpusim_ir::link(&modules).map_err(|error| explain(parts, error))?;
-        let mut text = Vec::new();
+        let (mut text, mut units) = (Vec::new(), Vec::new());
         for part in parts {
             ir.parts.append(part.name(), part.ir());
             let lines = part.outline.text.split(|&byte| byte == b'\n').take(part.ir.line_count as usize);
+            let start = text.len();
             text.extend(lines.flat_map(|line| line.iter().chain(b"\n")));
+            units.extend(part.outline.units_within(start..text.len()));
         }
         let name = Vec::from_iter(parts.iter().map(Ptx::name)).join(" + ");
-        let mut outline = Outline::new(name, text, &ir);
+        let mut outline = Outline { units, ..Outline::new(name, text, &ir) };
         outline.keep_names_from(parts, &ir);
         outline.keep_files_from(parts);
         Ok(Ptx { ir: Arc::new(ir), outline: Arc::new(outline) })

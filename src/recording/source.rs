@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::diagnostic::{Code, Setting};
-use crate::workload::{Contents, Dimensions, LaunchSettings, PlannedLaunch, Target, Value, Workload};
+use crate::workload::{Contents, Dimensions, LaunchSettings, Location, PlannedLaunch, Target, Value, Workload};
 use crate::{Error, Ptx};
 
 /// A PTX file and the settings that describe its launch.
@@ -48,6 +48,7 @@ impl LaunchSource {
             let hint = "leave out any of {}, and let `gpusim lower` rewrite block memory";
             return Err(problem.hint_all(PROPOSED.map(Into::into), hint).into());
         }
+        refuse_build(&workload.modules[0])?;
         let launch = workload.launch_file().map(PathBuf::from);
         let LaunchSettings { kernel, grid, block, shared, args, max_registers, carveout, .. } = settings.clone();
         let args_folder = args.iter().any(|text| text.contains('@')).then(|| ".".into());
@@ -102,6 +103,19 @@ impl LaunchSource {
     }
 }
 
+/// The driver compiles the text of one module, with flags of its own.
+fn refuse_build(module: &Ptx) -> Result<(), Error> {
+    let problem = match &Vec::from_iter(module.units())[..] {
+        [(_, flags)] if flags.is_empty() => return Ok(()),
+        [(_, flags)] => format!(
+            "a card's driver does not take the flags `{flags}`; remove the launch file's `ptxas`, and give any cap as \
+             `max_registers`"
+        ),
+        _ => "a launch file with `link` cannot be recorded; build the program without relocatable device code".into(),
+    };
+    Err(Code::Recording.error(problem).into())
+}
+
 /// XXH3 hashes of what the GPU was given.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Fingerprint {
@@ -142,6 +156,20 @@ impl Fingerprint {
             hash.numbers([texture.channels.into(), texture.filter as u64]);
             hash.numbers([texture.normalized_read, texture.normalized_coordinates].map(u64::from));
             hash.numbers(texture.address.map(|mode| mode as u64));
+            planned.unusual_layout().iter().for_each(|layout| hash.bytes(layout.as_bytes()));
+            if planned.element() != workload.buffer(planned.buffer).array.element {
+                hash.numbers([texture.channel as u64]);
+            }
+        }
+        // Each of these adds nothing where it is not given, so a recording's hash does not depend on its having them.
+        let addresses = workload.buffers.iter().filter_map(|buffer| match buffer.location {
+            Location::At(address) if !workload.is_movable() => Some(address),
+            _ => None,
+        });
+        hash.numbers(addresses);
+        hash.numbers(workload.setup.heap_bytes.into_iter().chain(workload.setup.stack_bytes.map(u64::from)));
+        for (_, flags) in workload.modules[0].units().filter(|(_, flags)| !flags.is_empty()) {
+            hash.bytes(flags.as_bytes());
         }
         for launch in &workload.launches {
             hash.bytes(launch.kernel.name().as_bytes());

@@ -83,7 +83,8 @@ impl<'a> Checkpoint<'a> {
         let kernel = device.compile_among_others(&module, planned.kernel.name(), &planned.compile)?;
         let launch = Launch::with_shape(planned.shape).progress(&options.progress);
         let launch = self.arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
-        device.launch(&kernel, &launch.options(engine::RunOptions { what_if: edit.what_if, ..options.for_engine(1) }))
+        let (what_if, is_from_cuda) = (edit.what_if, planned.is_cooperative);
+        device.launch(&kernel, &launch.options(engine::RunOptions { what_if, is_from_cuda, ..options.for_engine(1) }))
     }
 
     fn run_from_start(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {

@@ -3,8 +3,8 @@
 use xxhash_rust::xxh3::xxh3_128;
 
 use crate::diagnostic::Code;
-use crate::workload::{Array, Backend, Bindings, BufferId, PlannedTexture};
-use crate::{Config, Device, Error, Module, Ptx, Workload};
+use crate::workload::{Array, Backend, Bindings, BufferId, PlannedTexture, Reserves, Resumption};
+use crate::{Config, Device, Error, Module, ModuleLayout, Ptx, Workload};
 
 /// The device, and where the workload lies in it.
 pub(crate) struct Memory {
@@ -31,8 +31,14 @@ impl Memory {
         workload: &Workload,
         config: &Config,
         threads: usize,
-        on_load: impl FnMut(&Device, &Module, usize) -> Result<(), Error>,
+        mut on_load: impl FnMut(&Device, &Module, usize) -> Result<(), Error>,
     ) -> Result<Self, Error> {
+        if let Some(Resumption { snapshot, module }) = &workload.resumes {
+            let device = Device::from_snapshot(config, snapshot)?;
+            let module = module.with_code(workload.modules[0].clone())?;
+            on_load(&device, &module, 0)?;
+            return Ok(Memory { device, modules: vec![module], bindings: Bindings::default(), sizes: Vec::new() });
+        }
         let mut loader = Loader { device: Device::new(config), modules: Vec::new(), threads, on_load };
         let bindings = workload.place_on(&mut loader)?;
         let sizes = workload.buffers.iter().map(|buffer| buffer.array.bytes()).collect();
@@ -53,8 +59,12 @@ impl Memory {
 impl<F: FnMut(&Device, &Module, usize) -> Result<(), Error>> Backend for Loader<F> {
     type Error = Error;
 
-    fn load(&mut self, ptx: &Ptx) -> Result<(), Error> {
-        let module = self.device.load(ptx.clone())?;
+    fn keeps_addresses(&self, end: u64) -> bool {
+        end <= u32::MAX.into() || !self.device.chip().instruction_set.narrow_addresses
+    }
+
+    fn load(&mut self, ptx: &Ptx, layout: &ModuleLayout) -> Result<(), Error> {
+        let module = self.device.load_at(ptx.clone(), layout)?;
         (self.on_load)(&self.device, &module, self.modules.len())?;
         self.modules.push(module);
         Ok(())
@@ -74,8 +84,20 @@ impl<F: FnMut(&Device, &Module, usize) -> Result<(), Error>> Backend for Loader<
         Ok(buffer.address())
     }
 
+    fn reserve(&mut self, reserves: &Reserves) -> Result<(), Error> {
+        reserves.stack_bytes.into_iter().for_each(|bytes| self.device.set_stack_bytes(bytes));
+        reserves.heap_bytes.into_iter().try_for_each(|bytes| self.device.set_heap_bytes(bytes))?;
+        let Some(address) = reserves.heap_address else { return Ok(()) };
+        let heap = self.device.buffer_at(address);
+        self.device.adopt_heap(heap.ok_or_else(|| Code::InvalidValue.error("the heap's buffer has no bytes"))?)
+    }
+
     fn create_texture(&mut self, planned: &PlannedTexture, address: u64) -> Result<u64, Error> {
-        let handle = self.device.create_texture(address, planned.texture);
+        let &PlannedTexture { texture, layout, .. } = planned;
+        let handle = match planned.handle {
+            Some(handle) => self.device.create_texture_as(handle, address, texture, layout).map(|()| handle),
+            None => self.device.create_texture_with(address, texture, layout),
+        };
         let handle = handle.map_err(|error| error.diagnostic().within(format!("texture `{}`", planned.name)))?;
         self.modules.iter().try_for_each(|module| self.device.bind_texture(module, &planned.name, handle).map(drop))?;
         Ok(handle)

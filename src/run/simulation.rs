@@ -208,6 +208,7 @@ impl<'a> Simulation<'a> {
         let launch = Launch::with_shape(planned.shape).progress(&self.options.progress);
         let launch =
             self.memory.bindings.arguments(planned)?.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
+        let options = engine::RunOptions { is_from_cuda: planned.is_cooperative, ..options };
         let run = |trace| device.launch(kernel, &launch.options(engine::RunOptions { trace, ..options }));
         let mut outcome = match &mut self.trace {
             Some(writer) => writer.record(is_warm_up, |sink| run(Some(sink))),

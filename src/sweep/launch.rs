@@ -152,7 +152,7 @@ impl SweptLaunch {
                 array.contents = Contents::Untouched;
             }
         }
-        let modules = Vec::from_iter(workload.modules.iter().map(|ptx| (ptx.text(), ptx.compiler())));
+        let modules = Vec::from_iter(workload.modules.iter().map(|ptx| (Vec::from_iter(ptx.units()), ptx.compiler())));
         Ok(SweptLaunch { digest: digest(&(modules, bare, contents)), workload, files })
     }
 

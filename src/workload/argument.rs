@@ -81,8 +81,8 @@ impl<'a> Reader<'a> {
     fn texture(&mut self, texels: &str, name: &str) -> Result<Value, Diagnostic> {
         let buffer = self.buffer(texels, name)?;
         let planned = self.workload.buffer(buffer);
-        let texture = TextureFields::plain(&planned.name).over(&planned.array)?;
-        Ok(self.workload.push_texture(name, buffer, texture))
+        let texture = TextureFields::plain(&planned.name).over(name, buffer, &planned.array)?;
+        Ok(self.workload.push_texture(texture))
     }
 
     fn address(&mut self, target: &str, offset: u64, name: &str) -> Result<Value, Diagnostic> {

@@ -184,6 +184,11 @@ impl Array {
         }
     }
 
+    /// Its contents, if it was made from bytes.
+    pub(crate) fn given_bytes(&self) -> Option<&[u8]> {
+        if let Contents::Bytes(SharedBytes(bytes)) = &self.contents { Some(bytes) } else { None }
+    }
+
     /// Where its contents are read from.
     pub fn file(&self) -> Option<&Path> {
         if let Contents::File(file) = &self.contents { Some(&file.path) } else { None }

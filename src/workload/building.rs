@@ -18,6 +18,8 @@ impl Workload {
             buffers: Vec::new(),
             assignments: Vec::new(),
             textures: Vec::new(),
+            setup: Default::default(),
+            resumes: None,
             launches: Vec::new(),
             expectations: Vec::new(),
             warnings: Vec::new(),
@@ -57,7 +59,7 @@ impl Workload {
     /// of its name.
     pub fn add_texture(&mut self, name: &str, buffer: BufferId, texture: Texture) -> Result<Value, Error> {
         self.check_has(Target::Buffer(buffer, 0))?;
-        Ok(self.push_texture(name, buffer, texture))
+        Ok(self.push_texture(PlannedTexture::new(name, buffer, texture)))
     }
 
     /// Adds a launch of the kernel with this name, mangled or not, or with this as a unique part of its name. It takes
@@ -148,8 +150,8 @@ impl Workload {
         Ok(id)
     }
 
-    pub(super) fn push_texture(&mut self, name: &str, buffer: BufferId, texture: Texture) -> Value {
-        self.textures.push(PlannedTexture { name: name.into(), buffer, texture });
+    pub(super) fn push_texture(&mut self, texture: PlannedTexture) -> Value {
+        self.textures.push(texture);
         Value::pointer(Target::Texture(self.textures.len() - 1), 8)
     }
 
@@ -167,6 +169,7 @@ impl Workload {
         self.launches.push(PlannedLaunch {
             shape,
             compile,
+            is_cooperative: false,
             module,
             kernel: kernel.clone(),
             arguments,

@@ -53,7 +53,8 @@ impl<'a> Descriptions<'a> {
             let (texture, texels) = (planned.texture, &self.buffers[planned.buffer.0]);
             let size = [texture.width, texture.height.unwrap_or(1), texture.channels.into()];
             let modes = (texture.filter, texture.address, texture.normalized_coordinates, texture.normalized_read);
-            (planned.name.clone(), format!("{texels} as {size:?} {modes:?}"))
+            let layout = planned.unusual_layout().map(|layout| format!(" {layout}")).unwrap_or_default();
+            (planned.name.clone(), format!("{texels} as {size:?} {modes:?}{layout}"))
         });
         set.map(|(index, buffer)| (buffer.name.clone(), self.buffers[index].clone())).chain(textures).collect()
     }

@@ -12,7 +12,7 @@ use super::invalid;
 use crate::diagnostic::Diagnostic;
 
 /// The type of a scalar, or of a buffer's elements. As text it is its name in lower case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Element {
     /// A signed integer of 8 bits.

@@ -25,6 +25,7 @@ mod argument;
 mod array;
 mod backend;
 mod building;
+mod capture;
 mod description;
 mod dimensions;
 mod element;
@@ -34,9 +35,11 @@ mod fp8;
 mod indices;
 mod npy;
 mod placement;
+mod saving;
 mod schema;
 mod selection;
 mod settings;
+mod setup;
 mod table;
 mod texture;
 mod value;
@@ -56,8 +59,11 @@ pub(crate) use self::expectation::Expectation;
 pub use self::expectation::MatchRule;
 pub use self::file::is_launch_file;
 pub use self::placement::{AssumedSpace, Placement};
+pub(crate) use self::saving::Store;
 pub use self::selection::Selection;
 pub use self::settings::LaunchSettings;
+pub use self::setup::Reserves;
+pub(crate) use self::setup::{Resumption, Setup};
 pub use self::texture::PlannedTexture;
 pub(crate) use self::value::Target;
 pub use self::value::Value;
@@ -73,6 +79,9 @@ pub struct Workload {
     /// Values to write at the start of module variables and tables, once every buffer has its address.
     pub(crate) assignments: Vec<(BufferId, Value)>,
     pub(crate) textures: Vec<PlannedTexture>,
+    pub(crate) setup: Setup,
+    /// Where it starts, if that is not on a new device. It then has one module and no buffers.
+    pub(crate) resumes: Option<Resumption>,
     pub(crate) launches: Vec<PlannedLaunch>,
     pub(crate) expectations: Vec<Expectation>,
     pub(crate) warnings: Vec<Diagnostic>,
@@ -110,7 +119,7 @@ pub struct PlannedBuffer {
 pub enum Location {
     /// Wherever the device allocates it.
     Anywhere,
-    /// At this address, which other buffers' bytes may then hold.
+    /// At this address, which other buffers' bytes may then hold. See [`Workload::is_movable`].
     At(u64),
     /// At the start of the variable of its name, in the module of this index.
     Variable(usize),
@@ -123,6 +132,8 @@ pub struct PlannedLaunch {
     pub shape: LaunchShape,
     /// The register cap, placements and assumed spaces.
     pub compile: CompileOptions,
+    /// Whether it is cooperative even if the kernel [does not show it](Ptx::needs_cooperative_launch).
+    pub is_cooperative: bool,
     pub(crate) module: usize,
     pub(crate) kernel: Signature,
     /// One for each parameter.
@@ -189,6 +200,11 @@ impl Workload {
         &self.textures
     }
 
+    /// Whether its given addresses are only a preference, as no bytes hold one. A device may then choose others.
+    pub fn is_movable(&self) -> bool {
+        self.setup.is_movable
+    }
+
     /// Its launches, in the order in which they run.
     pub fn launches(&self) -> &[PlannedLaunch] {
         &self.launches
@@ -231,7 +247,7 @@ impl Workload {
     pub fn match_rule(&self, id: BufferId) -> MatchRule {
         match self.stated_match_rule(id) {
             Some(rule) => rule,
-            None if self.addresses_in(id).next().is_some() => MatchRule::Ignored,
+            None if self.addresses_in(id).next().is_some() || self.setup.heap == Some(id) => MatchRule::Ignored,
             None if self.buffer(id).array.element.is_float() => MatchRule::FOR_FLOATS,
             None => MatchRule::Exact,
         }

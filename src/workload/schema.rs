@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer};
 use super::texture::TextureFields;
 use super::{AssumedSpace, Dimensions, MatchRule, Placement};
 
-const VERSION: u32 = 1;
+pub(super) const VERSION: u32 = 1;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename = "LaunchFile")]
@@ -18,17 +18,38 @@ pub(super) struct File {
     #[serde(rename = "version", deserialize_with = "known_version")]
     _version: (),
     pub ptx: Option<String>,
+    pub ptxas: Option<String>,
+    #[serde(default)]
+    pub link: Vec<Linked>,
     #[serde(default)]
     pub buffers: Entries<String>,
     #[serde(default)]
     pub variables: Entries<String>,
     #[serde(default)]
     pub textures: Entries<TextureFields>,
+    #[serde(default)]
+    pub addresses: Entries<u64>,
+    #[serde(default)]
+    pub variable_addresses: Entries<u64>,
+    pub function_address: Option<u64>,
+    #[serde(default)]
+    pub movable: bool,
+    pub heap: Option<String>,
+    pub heap_bytes: Option<u64>,
+    pub stack_bytes: Option<u32>,
     pub launches: Vec<Launch>,
     #[serde(default)]
     pub expect: Vec<Expected>,
     #[serde(default)]
     pub compare: Entries<MatchRule>,
+}
+
+/// A further module, which is linked to the first.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct Linked {
+    pub ptx: String,
+    pub ptxas: Option<String>,
 }
 
 #[derive(Deserialize)]
@@ -41,6 +62,8 @@ pub(super) struct Launch {
     pub shared: u64,
     #[serde(default)]
     pub args: Vec<String>,
+    #[serde(default)]
+    pub cooperative: bool,
     pub max_registers: Option<u32>,
     pub carveout: Option<u32>,
     #[serde(default)]

@@ -140,6 +140,16 @@ impl Value {
         Value { bytes: vec![0; bytes], pointers: vec![Pointer { place: 0..bytes, target }], ..Value::default() }
     }
 
+    /// A struct of these bytes, with an address or a handle at each of the places, which are in order.
+    pub(super) fn with_pointers(bytes: &[u8], places: Vec<(std::ops::Range<usize>, Target)>) -> Self {
+        let mut whole = Value::from(bytes);
+        for (place, target) in places {
+            whole.bytes[place.clone()].fill(0);
+            whole.pointers.push(Pointer { place, target });
+        }
+        whole
+    }
+
     /// Structs, one after another.
     pub(super) fn array(records: Vec<Value>) -> Self {
         let mut whole = Value::default();

@@ -1,6 +1,7 @@
 //! The library as a program of a user's calls it, with no command line.
 
 mod advise;
+mod capture;
 mod compare;
 mod guess;
 mod layers;

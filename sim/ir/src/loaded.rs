@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::address_map::FUNCTION_BYTES;
-use crate::{FunctionId, Module, VariableId};
+use crate::address_map::{FUNCTION_BYTES, window_of};
+use crate::{FunctionId, Module, Relocation, Symbol, VariableId};
 
 /// What loading settled. One `Arc` of it stands for one load, so that a device can tell its own modules from others.
 #[derive(Debug)]
@@ -75,6 +75,18 @@ impl LoadedModule {
 
     pub fn address(&self, variable: VariableId) -> Option<u64> {
         self.addresses.variables[variable.index()]
+    }
+
+    /// The bytes that a relocation puts in its variable.
+    pub fn relocated(&self, relocation: &Relocation) -> Vec<u8> {
+        let target = match relocation.target {
+            Symbol::Function(id) => self.function_address(id),
+            Symbol::Variable(id) => {
+                self.address(id).map_or(0, |address| address + window_of(self.ir.variable(id).space))
+            }
+        };
+        let bytes = target.wrapping_add_signed(relocation.addend).to_le_bytes();
+        bytes[relocation.address_bytes.start.into()..relocation.address_bytes.end.into()].into()
     }
 
     /// What a pointer to the function holds.

@@ -41,7 +41,7 @@ impl Executable {
     pub fn apply_flags(&self, ptx: &mut Ptx) {
         let is_named = |source: &Path| ptx.ir().source_files.values().any(|name| Path::new(name) == source);
         if let Some((_, effects)) = self.effects.iter().find(|(source, _)| is_named(source)).or(self.effects.first()) {
-            effects.apply(ptx.ir_mut());
+            effects.apply_to(ptx);
         }
     }
 }

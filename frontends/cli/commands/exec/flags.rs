@@ -49,6 +49,12 @@ pub struct Flags {
     /// For each kernel, give the report of its longest launch and that launch's N costliest lines
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "10", help_heading = "Output")]
     pub lines: Option<usize>,
+    /// Find what slows the costliest kernels, and simulate each remedy
+    #[arg(long, conflicts_with = "functional", help_heading = "Output")]
+    pub advise: bool,
+    /// Save the chosen launches in this folder, as launch files with their memory
+    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    pub capture: Option<PathBuf>,
 
     #[command(flatten)]
     pub gates: GateFlags,
@@ -99,6 +105,7 @@ impl Flags {
         (options.block_memory_bytes, options.local_bytes) =
             (choice.block_memory.unwrap_or(0), choice.local.unwrap_or(0));
         options.lists_launches = self.report.is_some() || self.html.is_some() || self.gates.are_given();
+        options.advises = self.advise;
         options
     }
 }

@@ -2,6 +2,8 @@
 
 #![cfg_attr(not(target_os = "linux"), allow(dead_code))]
 
+#[cfg(target_os = "linux")]
+mod files;
 mod flags;
 #[cfg(target_os = "linux")]
 mod program;

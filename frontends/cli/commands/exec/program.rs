@@ -1,18 +1,17 @@
 //! Running the program, and saying what came of it.
 
-use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use gpusim::cuda::{Executable, build_program};
-use gpusim::diagnostic::{Code, Setting};
-use gpusim::files::{Output, Outputs};
+use gpusim::diagnostic::Code;
 use gpusim::gates::{Findings, Gates};
 use gpusim::program::{Exit, Finished, Profiler};
-use gpusim::{Config, html, profile, render};
+use gpusim::{Config, profile, render};
 
 use super::Flags;
+use super::files::Files;
 use super::words::is_source;
 use crate::cuda::{Served, StandIns, end_as};
 use crate::failure::Failure;
@@ -22,18 +21,12 @@ use crate::{output, progress};
 /// A program may have thousands of launches, and each may miss the same check.
 const MOST_FINDINGS: usize = 20;
 
-struct Files {
-    outputs: Outputs,
-    report: Option<Output>,
-    page: Option<Output>,
-}
-
 pub fn run(flags: &Flags) -> Result<ExitCode, Failure> {
     let (config, gates, progress) = (flags.config.load()?, flags.gates.read()?, progress::handle());
-    let profiler = Profiler::new(&config, flags.options())?;
+    let mut profiler = Profiler::new(&config, flags.options())?;
     let stand_ins = StandIns::new(progress)?;
     let executable = compile(flags, &config, stand_ins.folder())?;
-    let files = Files::reserve(flags, &config, executable.as_ref())?;
+    let files = Files::reserve(flags, &config, executable.as_ref(), &mut profiler)?;
 
     let command = command(flags, executable.as_ref())?;
     let adjust = Box::new(move |ptx: &mut _| executable.iter().for_each(|built| built.apply_flags(ptx)));
@@ -89,39 +82,6 @@ fn command(flags: &Flags, executable: Option<&Executable>) -> Result<Command, Fa
     Err(Code::Program.error(format!("cannot start {}: {remedy}", name.display())).into())
 }
 
-impl Files {
-    /// The program may read any file that its command names.
-    fn reserve(flags: &Flags, config: &Config, executable: Option<&Executable>) -> Result<Self, Failure> {
-        let program = flags.command.first().and_then(|name| which::which(name).ok());
-        let named = flags.command.iter().map(|word: &OsString| Path::new(word));
-        let read = config
-            .files()
-            .iter()
-            .chain(&flags.gates.baseline)
-            .chain(&program)
-            .chain(executable.iter().flat_map(|it| &it.files));
-        let mut outputs = progress::handle().outputs(read.map(PathBuf::as_path).chain(named));
-        let mut reserve = |setting, path: &Option<PathBuf>, kind| {
-            path.as_ref().map(|path| outputs.reserve(setting, path, kind)).transpose()
-        };
-        let (report, page) =
-            (reserve(Setting::Report, &flags.report, "json")?, reserve(Setting::Html, &flags.html, "html")?);
-        Ok(Files { outputs, report, page })
-    }
-
-    fn publish(self, Finished { report, sources, .. }: &Finished) -> Result<(), Failure> {
-        if let Some(file) = &self.report {
-            self.outputs.write(file, |file| {
-                serde_json::to_writer(&mut *file, report).map_err(Into::into).and_then(|()| writeln!(file))
-            })?;
-        }
-        if let Some(file) = &self.page {
-            self.outputs.write_text(file, &html::program_page(report, Some(sources), as_flag))?;
-        }
-        Ok(self.outputs.publish()?)
-    }
-}
-
 fn conclude(
     flags: &Flags,
     mut finished: Finished,
@@ -130,7 +90,7 @@ fn conclude(
     could_not_run: bool,
 ) -> Result<(), Failure> {
     finished.report.spell(as_flag);
-    let Finished { report, sources, unused, .. } = &finished;
+    let Finished { report, sources, .. } = &finished;
     output::warnings(sources.warnings());
     for kernel in &report.kernels {
         if let Some(lines) = flags.lines.and_then(|most| profile::costliest(&kernel.longest, Some(sources), most)) {
@@ -138,8 +98,12 @@ fn conclude(
         }
     }
     output::message(&format!("\n{}", report.text()));
-    files.publish(&finished)?;
+    // The report is worth having without its advice.
+    let advised = if flags.advise && !could_not_run { advise(&mut finished) } else { Ok(()) };
+    files.publish(flags, &mut finished)?;
+    advised?;
 
+    let Finished { report, unused, .. } = &finished;
     let has_faulted = report.diagnostics.iter().any(|found| matches!(found.code, Code::Fault | Code::InstructionLimit));
     if could_not_run {
         let problem = "some of the program's code could not be simulated, so its own results mean nothing; see above";
@@ -154,6 +118,13 @@ fn conclude(
     let findings = shortened(gates.check_program(report));
     output::message(&findings.text(as_flag));
     Failure::unless_met(findings, Vec::new())
+}
+
+fn advise(finished: &mut Finished) -> Result<(), Failure> {
+    finished.advise()?;
+    finished.report.spell(as_flag);
+    output::message(&format!("\n{}", finished.report.advice_text(as_flag)));
+    Ok(())
 }
 
 fn shortened(mut findings: Findings) -> Findings {

@@ -73,16 +73,18 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
     (options.functional, options.sample) = (flags.functional, flags.sample);
     flags.views.prepare(&mut options);
     let ((config, input), gates) = (flags.input.read()?, flags.gates.read()?);
-    let sources = options.is_profiled().then(|| Sources::of_module(&input.ptx));
+    let workload = (!flags.all).then(|| input.workload(&config, &options, GuessSize::Quick)).transpose()?;
+    // A launch file may link further modules to the input's.
+    let modules = workload.as_ref().map_or(std::slice::from_ref(&input.ptx), Workload::modules);
+    let sources = options.is_profiled().then(|| Sources::of_modules(modules));
     output::warnings(sources.iter().flat_map(Sources::warnings));
     let job = Job { flags, config, input, options, gates, sources };
-    if flags.all { job.run_all() } else { job.run_one() }
+    workload.map_or_else(|| job.run_all(), |workload| job.run_one(workload))
 }
 
 impl Job<'_> {
-    fn run_one(&self) -> Result<(), Failure> {
+    fn run_one(&self, mut workload: Workload) -> Result<(), Failure> {
         let Job { flags, config, input, options, .. } = self;
-        let mut workload = input.workload(config, options, GuessSize::Quick)?;
         self.say(&preface(input, &workload))?;
         let select = |text| workload.select(text).map_err(|problem| problem.at(Place::setting(Setting::Print, text)));
         let shown: Vec<Selection> = flags.print.iter().map(String::as_str).map(select).collect::<Result<_, _>>()?;

@@ -4,8 +4,8 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gpusim_arch::config::Config;
-use gpusim_ir::address_map::{CODE_START, FUNCTION_BYTES, WINDOW_BYTES, window_of};
-use gpusim_ir::{LoadedModule, Module, ModuleAddresses, ModuleLayout, Region, Space, Symbol, Variable};
+use gpusim_ir::address_map::{CODE_START, FUNCTION_BYTES, WINDOW_BYTES};
+use gpusim_ir::{LoadedModule, Module, ModuleAddresses, ModuleLayout, Region, Space, Variable};
 
 use super::Machine;
 use crate::exec::{MemoryError, Owner, Request};
@@ -50,6 +50,11 @@ impl Machine {
             module.ir().textures.iter().position(|reference| reference == name).filter(|_| self.is_loaded(module));
         let first = module.addresses().first_texture as usize;
         place.map(|place| self.storage.texture_references[first + place].1 = handle).is_some()
+    }
+
+    /// The handle that is bound to each of a loaded module's texture references, or 0.
+    pub fn bound_textures(&self, module: &LoadedModule) -> impl Iterator<Item = u64> {
+        texture_range(module).map(|place| self.storage.texture_references[place as usize].1)
     }
 
     fn place_of_module(&self, module: &LoadedModule) -> Option<usize> {
@@ -101,15 +106,8 @@ impl Machine {
             let &Some(address) = address else { continue };
             self.bytes_mut(address, variable.initial.len() as u64)?.copy_from_slice(&variable.initial);
             for relocation in &variable.relocations {
-                let target = match relocation.target {
-                    Symbol::Function(id) => loaded.function_address(id),
-                    Symbol::Variable(id) => {
-                        loaded.address(id).map_or(0, |address| address + window_of(loaded.ir().variable(id).space))
-                    }
-                };
-                let bytes = target.wrapping_add_signed(relocation.addend).to_le_bytes();
-                let bytes = &bytes[relocation.address_bytes.start.into()..relocation.address_bytes.end.into()];
-                self.bytes_mut(address + relocation.offset, bytes.len() as u64)?.copy_from_slice(bytes);
+                let bytes = loaded.relocated(relocation);
+                self.bytes_mut(address + relocation.offset, bytes.len() as u64)?.copy_from_slice(&bytes);
             }
         }
         Ok(())

@@ -56,7 +56,7 @@ impl Machine {
     }
 
     /// Makes the heap, if the program is the first to need it.
-    pub(super) fn provide_heap(&mut self, program: &Program) -> Result<(), MemoryError> {
+    pub fn provide_heap(&mut self, program: &Program) -> Result<(), MemoryError> {
         if self.storage.heap.is_none() && program.uses_heap() {
             let bytes = Heap::allocation_bytes(self.reserves.heap_bytes);
             self.storage.heap = Heap::in_allocation(self.allocate(HEAP_NAME, bytes)?, bytes);

@@ -1,5 +1,7 @@
 //! Launch files: from their RON text to a workload.
 
+mod setup;
+
 use std::path::{Path, PathBuf};
 
 use super::argument::Reader;
@@ -71,6 +73,7 @@ impl LaunchFile {
     }
 
     pub fn workload(&self, ptx: &Ptx, settings: &LaunchSettings) -> Result<Workload, Error> {
+        let ptx = &self.whole_module(ptx)?;
         let schema::File { buffers, variables, textures, launches, expect, .. } = &self.fields;
         let reshapes = settings.kernel.is_some() || settings.reshapes();
         if launches.is_empty() {
@@ -93,6 +96,7 @@ impl LaunchFile {
         self.add_textures(textures, &mut reader)?;
         self.add_tables(buffers, &mut reader)?;
         self.add_variables(variables, &mut reader)?;
+        self.add_setup(reader.workload)?;
         for index in 0..launches.len() {
             self.add_launch(index, settings, &mut reader)?;
         }
@@ -134,8 +138,8 @@ impl LaunchFile {
                 return Err(self.about(name)(mistake(format!("`{name}` is both a buffer and a texture"))));
             }
             let buffer = reader.workload.find(&fields.buffer).map_err(self.about(&fields.buffer))?;
-            let texture = fields.over(&reader.workload.buffer(buffer).array).map_err(self.about(name))?;
-            reader.workload.textures.push(PlannedTexture { name: name.clone(), buffer, texture });
+            let texture = fields.over(name, buffer, &reader.workload.buffer(buffer).array).map_err(self.about(name))?;
+            reader.workload.textures.push(texture);
         }
         Ok(())
     }
@@ -159,8 +163,8 @@ impl LaunchFile {
         let values = arguments.chain(workload.assignments.iter().map(|(_, value)| value));
         let passed: Vec<Target> = values.flat_map(Value::targets).collect();
         let references = &ptx.ir().textures;
-        for (index, PlannedTexture { name, .. }) in workload.textures.iter().enumerate() {
-            if !references.contains(name) && !passed.contains(&Target::Texture(index)) {
+        for (index, PlannedTexture { name, handle, .. }) in workload.textures.iter().enumerate() {
+            if handle.is_none() && !references.contains(name) && !passed.contains(&Target::Texture(index)) {
                 let known = if references.is_empty() { "none".into() } else { references.join(", ") };
                 let problem =
                     format!("`{name}` is not an argument, nor one of the module's texture references ({known})");
@@ -215,6 +219,7 @@ impl LaunchFile {
         let launch = reader.workload.push_launch(0, kernel, shape, compile, &arguments).map_err(here)?;
         let block = settings.block.or(fields.block).map(|block| block.0).or(kernel.required_block);
         launch.shape.block = block.ok_or_else(|| here(mistake("this launch needs a `block`")))?;
+        launch.is_cooperative = fields.cooperative;
         settings.apply_to(launch);
         Ok(())
     }
