@@ -44,8 +44,8 @@ impl FixedMemory {
         self.reserved.push(given..given + (end - start));
         if given != start {
             return Err(Error::Refused(format!(
-                "the driver does not give the addresses from {start:#x}; if no buffer or variable holds a pointer, add \
-                 `movable: true` to the launch file"
+                "the driver does not give the addresses from {start:#x}; if no buffer or variable holds a pointer, give \
+                 the launch file `movable: Everything`"
             )));
         }
         Ok(())

@@ -60,7 +60,7 @@ impl Backend for Loader<'_> {
     fn load(&mut self, ptx: &Ptx, layout: &ModuleLayout) -> Result<()> {
         if *layout != ModuleLayout::default() {
             let problem = "a card places variables and functions itself; if no buffer, variable or argument holds the \
-                           address of one, remove the launch file's `variable_addresses` and `function_address`";
+                           address of one, give the launch file `movable: Module`";
             return Err(Error::Refused(problem.into()));
         }
         let launches = self.workload.launches().iter().filter(|launch| launch.module() == self.held.modules.len());

@@ -6,7 +6,9 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::diagnostic::{Code, Setting};
-use crate::workload::{Contents, Dimensions, LaunchSettings, Location, PlannedLaunch, Target, Value, Workload};
+use crate::workload::{
+    Contents, Dimensions, LaunchSettings, Location, Movable, PlannedLaunch, Target, Value, Workload,
+};
 use crate::{Error, Ptx};
 
 /// A PTX file and the settings that describe its launch.
@@ -163,7 +165,7 @@ impl Fingerprint {
         }
         // Each of these adds nothing where it is not given, so a recording's hash does not depend on its having them.
         let addresses = workload.buffers.iter().filter_map(|buffer| match buffer.location {
-            Location::At(address) if !workload.is_movable() => Some(address),
+            Location::At(address) if workload.movable() != Movable::Everything => Some(address),
             _ => None,
         });
         hash.numbers(addresses);

@@ -1,7 +1,7 @@
 //! The one way to put a workload on a device, simulated or real.
 
 use super::{
-    Array, BufferId, Location, PlannedBuffer, PlannedLaunch, PlannedTexture, Reserves, Target, Value, Workload,
+    Array, BufferId, Location, Movable, PlannedBuffer, PlannedLaunch, PlannedTexture, Reserves, Target, Value, Workload,
 };
 use crate::diagnostic::Code;
 use crate::{Error, ModuleLayout, Ptx};
@@ -11,7 +11,7 @@ pub trait Backend {
     /// The device's own errors, which must be able to hold the library's.
     type Error: From<Error>;
 
-    /// Whether it keeps given addresses that reach up to `end`, even where the workload [is movable](Workload::is_movable).
+    /// Whether it keeps given addresses that reach up to `end`, even those that are [`Movable`].
     fn keeps_addresses(&self, end: u64) -> bool;
 
     /// Loads the next of the workload's modules, at the addresses that the layout gives.
@@ -50,7 +50,9 @@ impl Workload {
     /// Loads the modules, allocates the buffers, makes the textures and writes the first contents.
     pub fn place_on<B: Backend>(&self, backend: &mut B) -> Result<Bindings, B::Error> {
         let mut bindings = Bindings { buffers: vec![0; self.buffers.len()], textures: vec![0; self.textures.len()] };
-        let moves = self.is_movable() && !self.end_of_addresses().is_some_and(|end| backend.keeps_addresses(end));
+        let keeps_all = self.end_of_addresses().is_some_and(|end| backend.keeps_addresses(end));
+        let moves = self.movable() == Movable::Everything && !keeps_all;
+        let keeps_layout = self.movable() == Movable::Nothing || keeps_all && self.places_every_variable();
         // Given addresses are taken first, so that nothing else is put in their way.
         for (PlannedBuffer { label, array, location, .. }, address) in self.buffers.iter().zip(&mut bindings.buffers) {
             if let (&Location::At(wanted), false) = (location, moves) {
@@ -59,7 +61,7 @@ impl Workload {
         }
         let any_layout = ModuleLayout::default();
         for (index, ptx) in self.modules.iter().enumerate() {
-            backend.load(ptx, if index == 0 && !moves { &self.setup.layout } else { &any_layout })?;
+            backend.load(ptx, if index == 0 && keeps_layout { &self.setup.layout } else { &any_layout })?;
         }
         for (buffer, address) in self.buffers.iter().zip(&mut bindings.buffers) {
             match buffer.location {

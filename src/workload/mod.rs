@@ -62,7 +62,7 @@ pub use self::placement::{AssumedSpace, Placement};
 pub(crate) use self::saving::Store;
 pub use self::selection::Selection;
 pub use self::settings::LaunchSettings;
-pub use self::setup::Reserves;
+pub use self::setup::{Movable, Reserves};
 pub(crate) use self::setup::{Resumption, Setup};
 pub use self::texture::PlannedTexture;
 pub(crate) use self::value::Target;
@@ -119,7 +119,7 @@ pub struct PlannedBuffer {
 pub enum Location {
     /// Wherever the device allocates it.
     Anywhere,
-    /// At this address, which other buffers' bytes may then hold. See [`Workload::is_movable`].
+    /// At this address, which other buffers' bytes may then hold. See [`Movable`].
     At(u64),
     /// At the start of the variable of its name, in the module of this index.
     Variable(usize),
@@ -200,9 +200,9 @@ impl Workload {
         &self.textures
     }
 
-    /// Whether its given addresses are only a preference, as no bytes hold one. A device may then choose others.
-    pub fn is_movable(&self) -> bool {
-        self.setup.is_movable
+    /// Which of its given addresses a device need not keep.
+    pub fn movable(&self) -> Movable {
+        self.setup.movable
     }
 
     /// Its launches, in the order in which they run.

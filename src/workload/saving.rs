@@ -2,7 +2,7 @@
 
 use super::schema::VERSION;
 use super::value::Part;
-use super::{Array, Contents, Element, Location, PlannedLaunch, PlannedTexture, Target, Value, Workload};
+use super::{Array, Contents, Element, Location, Movable, PlannedLaunch, PlannedTexture, Target, Value, Workload};
 use crate::{AddressMode, Error, Filter, Texture};
 
 /// An array of no more elements than this is written out, where it can be read and changed.
@@ -47,7 +47,7 @@ impl Workload {
             list("addresses: {", addresses, "}"),
             list("variable_addresses: {", placed, "}"),
             setup.layout.first_function.map(|address| format!("function_address: {address:#x}")),
-            (setup.is_movable && has_addresses).then(|| "movable: true".into()),
+            (setup.movable != Movable::Nothing && has_addresses).then(|| format!("movable: {:?}", setup.movable)),
         ];
         let fields = [format!("version: {VERSION}")].into_iter().chain(modules[0].clone());
         let lines = fields.chain(optional.into_iter().flatten()).map(|field| format!("    {field},\n"));

@@ -8,7 +8,7 @@ use serde::de::{Error, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
 use super::texture::TextureFields;
-use super::{AssumedSpace, Dimensions, MatchRule, Placement};
+use super::{AssumedSpace, Dimensions, MatchRule, Movable, Placement};
 
 pub(super) const VERSION: u32 = 1;
 
@@ -33,7 +33,7 @@ pub(super) struct File {
     pub variable_addresses: Entries<u64>,
     pub function_address: Option<u64>,
     #[serde(default)]
-    pub movable: bool,
+    pub movable: Movable,
     pub heap: Option<String>,
     pub heap_bytes: Option<u64>,
     pub stack_bytes: Option<u32>,

@@ -10,11 +10,26 @@ use crate::{Error, Kernel, LaunchShape, Module, ModuleLayout, Snapshot};
 pub(crate) struct Setup {
     /// Of the first module.
     pub layout: ModuleLayout,
-    pub is_movable: bool,
+    pub movable: Movable,
     /// The buffer that holds the heap's blocks and its allocator's records.
     pub heap: Option<BufferId>,
     pub heap_bytes: Option<u64>,
     pub stack_bytes: Option<u32>,
+}
+
+/// Which of a workload's given addresses are only a preference, as no bytes hold them.
+///
+/// The simulator keeps those too where it can, since they bear on the code and on the caches.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Deserialize)]
+#[non_exhaustive]
+pub enum Movable {
+    /// Every address must be kept.
+    #[default]
+    Nothing,
+    /// The module's variables and functions may move, and buffers may not.
+    Module,
+    /// Buffers may move too.
+    Everything,
 }
 
 /// What a device is to set aside for a workload's kernels. `None` leaves the device's default.
@@ -71,15 +86,21 @@ impl Workload {
         }
     }
 
-    /// One past the highest given address. There is none if buffers overlap, as they may once one has been made longer.
+    /// One past the highest given address. There is none if buffers or variables overlap, as they may after an edit.
     pub(super) fn end_of_addresses(&self) -> Option<u64> {
-        let range = |PlannedBuffer { location, array, .. }: &PlannedBuffer| match *location {
-            Location::At(address) => Some((address, address.saturating_add(array.bytes().max(1)))),
+        let buffers = self.buffers.iter().filter_map(|PlannedBuffer { location, array, .. }| match *location {
+            Location::At(address) => Some((address, array.bytes())),
             _ => None,
-        };
-        let mut ranges = Vec::from_iter(self.buffers.iter().filter_map(range));
-        ranges.sort_unstable();
-        let end = ranges.into_iter().try_fold(0, |end, (start, next_end)| (start >= end).then_some(next_end))?;
-        Some(self.setup.layout.variables.values().copied().fold(end, u64::max))
+        });
+        let placed = |(name, bytes): (&str, u64)| Some((*self.setup.layout.variables.get(name)?, bytes));
+        let mut all = Vec::from_iter(buffers.chain(self.modules[0].variables().filter_map(placed)));
+        all.sort_unstable();
+        all.into_iter().try_fold(0, |end, (start, bytes)| (start >= end).then(|| start.saturating_add(bytes.max(1))))
+    }
+
+    /// Whether each variable of the first module has a given address, so that none can be put in another's way.
+    pub(super) fn places_every_variable(&self) -> bool {
+        let mut variables = self.modules[0].ir().variables.iter().filter(|variable| variable.is_in_device_memory());
+        variables.all(|variable| self.setup.layout.variables.contains_key(&variable.name))
     }
 }

@@ -48,7 +48,7 @@ impl PlannedTexture {
                 _ => None,
             },
             row_pitch.map(|pitch| format!("pitch: {pitch}")),
-            address_z.map(|mode| format!("address_z: {mode:?}")),
+            address_z.filter(|&mode| mode != self.texture.address[1]).map(|mode| format!("address_z: {mode:?}")),
             (border != [0; 4]).then(|| format!("border: ({})", border.map(|bits| format!("{bits:#x}")).join(", "))),
         ];
         Some(Vec::from_iter(fields.into_iter().flatten()).join(", ")).filter(|text| !text.is_empty())

@@ -7,6 +7,7 @@ use gpusim::advise::ProblemKind;
 use gpusim::diagnostic::{Code, Setting};
 use gpusim::files::Outputs;
 use gpusim::program::{CaptureFolder, Exit, Finished, Profiler, ProgramOptions};
+use gpusim::workload::Movable;
 use gpusim::{
     AddressMode, Buffer, Channel, Config, Device, Error, Filter, Geometry, LaunchShape, Module, Progress, Ptx,
     RunOptions, Texture, TextureLayout, Workload,
@@ -89,7 +90,7 @@ fn a_list_is_followed_through_its_allocations_and_no_others_are_taken() {
     let arguments = [pointer(out), word(first)];
     let kernel = program.device.compile(&program.module, "sum", None).unwrap();
     let workload = Workload::capture(&program.device, &kernel, ONE, &arguments).unwrap();
-    assert_eq!((workload.buffers().len(), workload.is_movable()), (4, false));
+    assert_eq!((workload.buffers().len(), workload.movable()), (4, Movable::Module));
 
     program.launch("sum", ONE, &arguments).unwrap();
     let (files, _, _folder) = program.finish();
@@ -99,7 +100,7 @@ fn a_list_is_followed_through_its_allocations_and_no_others_are_taken() {
 }
 
 #[test]
-fn variables_have_their_present_contents_and_keep_addresses_only_where_bytes_hold_one() {
+fn variables_have_their_present_contents_and_are_bound_to_addresses_only_where_bytes_hold_one() {
     let mut program = Program::new();
     let [target, total, factor] = ["target", "total", "factor"].map(|name| program.module.variable(name).unwrap());
     let four = program.buffer(&4u32.to_le_bytes());
@@ -108,11 +109,16 @@ fn variables_have_their_present_contents_and_keep_addresses_only_where_bytes_hol
         program.device.write(target, &pointer(source)).unwrap();
         program.launch("accumulate", ONE, &[]).unwrap();
     }
-    let (files, _, _folder) = program.finish();
+    let (files, finished, _folder) = program.finish();
     assert_eq!(replay(&files[0], "total"), (5 + 4 * 3u32).to_le_bytes());
     assert_eq!(replay(&files[1], "total"), (17 + 17 * 3u32).to_le_bytes());
-    let is_placed = |file| fs::read_to_string(file).unwrap().contains("variable_addresses");
-    assert_eq!([is_placed(&files[0]), is_placed(&files[1])], [false, true]);
+    for (file, (launch, movable)) in
+        files.iter().zip(finished.report.launches.iter().zip([Movable::Module, Movable::Nothing]))
+    {
+        let workload = Workload::read(file, &config()).unwrap();
+        let run = gpusim::run(&workload, &config(), &RunOptions::default()).unwrap();
+        assert_eq!((workload.movable(), run.reports[0].warp_instructions), (movable, launch.report.warp_instructions));
+    }
 }
 
 #[test]

@@ -12,7 +12,7 @@ use self::arguments::{Argument, Referent};
 use self::reach::{Object, Reach};
 use self::types::Declared;
 use super::texture::element_of;
-use super::{Array, BufferId, Contents, Element, Location, MatchRule, PlannedTexture, Target, Workload};
+use super::{Array, BufferId, Contents, Element, Location, MatchRule, Movable, PlannedTexture, Target, Workload};
 use crate::cooperative::CounterUse;
 use crate::diagnostic::Code;
 use crate::{Device, Error, Kernel, LaunchShape, Space};
@@ -37,9 +37,9 @@ impl Workload {
     /// The workload of a launch that is about to run, given the bytes of each argument. It has the kernel's module and
     /// options, and a copy of the buffers, variables, textures and heap that the launch can reach.
     ///
-    /// Buffers keep their addresses, so stored pointers stay true. Every aligned word that points into an allocation, or
-    /// to within 64 KB of one, counts as a pointer. Variables and functions keep their addresses, and textures their
-    /// handles, only where bytes may hold them. The workload's caches start cold.
+    /// All of those keep their addresses, so stored pointers stay true, and [`Workload::movable`] says which need not.
+    /// Every aligned word that points into an allocation, or to within 64 KB of one, counts as a pointer. A texture keeps
+    /// its handle where bytes hold it. The workload's caches start cold.
     pub fn capture(
         device: &Device,
         kernel: &Kernel,
@@ -166,14 +166,20 @@ impl Capture<'_> {
 
     fn add_setup(&mut self) {
         let (device, setup) = (self.device, &mut self.workload.setup);
-        if self.reach.needs_layout {
+        let has_pointers_to_code = !self.kernel.module().loaded().ir().address_taken.is_empty();
+        if has_pointers_to_code || self.reach.taken.iter().any(|object| matches!(object, Object::Variable(_))) {
             setup.layout = self.kernel.module().layout();
+            setup.layout.first_function.take_if(|_| !has_pointers_to_code);
         }
         let is_aligned = |object: &Object| {
             let address = self.reach.range(*object).start;
             matches!(object, Object::Variable(_)) || address.is_multiple_of(USUAL_ALIGNMENT)
         };
-        setup.is_movable = !self.reach.holds_address && self.buffers.keys().all(is_aligned);
+        setup.movable = match (self.reach.needs_layout, self.reach.holds_address) {
+            (true, _) => Movable::Nothing,
+            (false, false) if self.buffers.keys().all(is_aligned) => Movable::Everything,
+            (false, _) => Movable::Module,
+        };
         setup.heap = device.heap().and_then(|heap| self.buffers.get(&Object::Allocation(heap.address()))).copied();
         setup.heap_bytes = self.kernel.program().uses_heap().then(|| device.heap_bytes());
         setup.stack_bytes =

@@ -41,7 +41,7 @@ pub struct Reach<'a> {
     pub textures: BTreeMap<u64, bool>,
     /// Whether any bytes hold an address.
     pub holds_address: bool,
-    /// Whether bytes hold, or the kernel may store, the address of one of the module's variables or functions.
+    /// Whether any hold the address of one of the module's variables or functions.
     pub needs_layout: bool,
 }
 
@@ -86,7 +86,6 @@ impl<'a> Reach<'a> {
             needs_layout: false,
         };
         reach.follow_symbol(Symbol::Function(kernel.signature().id()));
-        reach.needs_layout = ir.address_taken.iter().any(|&id| reach.symbols.contains(&Symbol::Function(id)));
         ir.address_taken.iter().for_each(|&id| reach.follow_symbol(Symbol::Function(id)));
         if let Some(heap) = device.heap().filter(|_| kernel.program().uses_heap()) {
             reach.take(Object::Allocation(heap.address()));

@@ -1,7 +1,7 @@
 //! The fields that put a launch file's module and memory as a program had them.
 
 use super::{LaunchFile, mistake};
-use crate::workload::{Location, Workload, schema};
+use crate::workload::{Location, Movable, Workload, schema};
 use crate::{Error, Progress, Ptx};
 
 impl LaunchFile {
@@ -33,7 +33,9 @@ impl LaunchFile {
             workload.buffers[id.0].location = Location::At(*address);
         }
         for (name, address) in &fields.variable_addresses.0 {
-            if workload.modules[0].variables().all(|(declared, _)| declared != name) {
+            // A preference need not suit another version of the module.
+            let is_needed = fields.movable == Movable::Nothing;
+            if is_needed && workload.modules[0].variables().all(|(declared, _)| declared != name) {
                 let problem = format!("the module has no global or constant variable called `{name}`");
                 return Err(self.about(name)(mistake(problem)));
             }
@@ -41,7 +43,7 @@ impl LaunchFile {
         }
         workload.setup.heap = fields.heap.as_ref().map(|name| buffer(workload, name)).transpose()?;
         let setup = &mut workload.setup;
-        (setup.layout.first_function, setup.is_movable) = (fields.function_address, fields.movable);
+        (setup.layout.first_function, setup.movable) = (fields.function_address, fields.movable);
         (setup.heap_bytes, setup.stack_bytes) = (fields.heap_bytes, fields.stack_bytes);
         Ok(())
     }
