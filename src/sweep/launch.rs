@@ -16,8 +16,8 @@ use crate::{Config, Error, LaunchSettings, Progress, Ptx, Workload, guess};
 
 /// Where a launch's workload comes from.
 pub enum LaunchOrigin {
-    File(LaunchInput),
-    Given(Workload),
+    File(Box<LaunchInput>),
+    Given(Box<Workload>),
 }
 
 /// A launch whose module has been found, but not yet read.
@@ -36,9 +36,9 @@ impl LaunchOrigin {
             Some(mut workload) => {
                 refuse_another_launch(label, settings)?;
                 workload.launches.iter_mut().for_each(|launch| settings.apply_to(launch));
-                Ok(LaunchOrigin::Given(workload))
+                Ok(LaunchOrigin::Given(Box::new(workload)))
             }
-            None => LaunchInput::find(source.as_ref(), settings, &cuda).map(LaunchOrigin::File),
+            None => LaunchInput::find(source.as_ref(), settings, &cuda).map(Box::new).map(LaunchOrigin::File),
         };
         let mut all = sweep.launches.iter().map(find).collect::<Result<Vec<_>, Error>>()?;
         // PTX refuses a compiler's options, but may stand beside a file that takes them.
@@ -135,7 +135,7 @@ impl SweptLaunch {
     pub fn load(origin: &LaunchOrigin, config: &Config, progress: &Progress) -> Result<Self, Error> {
         let workload = match origin {
             LaunchOrigin::File(file) => file.workload(config, progress)?,
-            LaunchOrigin::Given(workload) => workload.clone(),
+            LaunchOrigin::Given(workload) => Workload::clone(workload),
         };
         let (mut bare, mut files, mut contents) = (workload.clone(), Vec::new(), Vec::new());
         bare.launches.clear();
