@@ -2,7 +2,9 @@
 
 use super::schema::VERSION;
 use super::value::Part;
-use super::{Array, Contents, Element, Location, Movable, PlannedLaunch, PlannedTexture, Target, Value, Workload};
+use super::{
+    Array, Contents, Element, Location, Movable, PlannedBuffer, PlannedLaunch, PlannedTexture, Target, Value, Workload,
+};
 use crate::{AddressMode, Error, Filter, Texture};
 
 /// An array of no more elements than this is written out, where it can be read and changed.
@@ -24,7 +26,7 @@ impl Workload {
         }
         let (mut buffers, mut variables, mut addresses) = (Vec::new(), Vec::new(), Vec::new());
         for buffer in self.buffers.iter().filter(|buffer| !(buffer.is_variable() && buffer.array.is_untouched())) {
-            let entry = format!("{:?}: {:?}", buffer.name, array(&buffer.name, &buffer.array, store)?);
+            let entry = format!("{:?}: {:?}", buffer.name, contents(buffer, store)?);
             if buffer.is_variable() { &mut variables } else { &mut buffers }.push(entry);
             if let Location::At(address) = buffer.location {
                 addresses.push(format!("{:?}: {address:#x}", buffer.name));
@@ -124,12 +126,18 @@ fn list(start: &str, items: impl IntoIterator<Item = String>, end: &str) -> Opti
     (!lines.is_empty()).then(|| format!("{start}\n{lines}    {end}"))
 }
 
-fn array(name: &str, array: &Array, store: &mut impl Store) -> Result<String, Error> {
+fn contents(buffer: &PlannedBuffer, store: &mut impl Store) -> Result<String, Error> {
+    let PlannedBuffer { name, array, .. } = buffer;
     let element = array.element;
     let Some(bytes) = array.given_bytes() else {
         debug_assert!(matches!(array.contents, Contents::Untouched | Contents::Fill(_)));
         return Ok(format!("zeros:{element}:{}", array.elements()));
     };
+    // Compilers declare every array and struct as bytes.
+    let is_untyped = buffer.is_variable() && element == Element::U8 && bytes.len().is_multiple_of(4);
+    if is_untyped && array.elements() / 4 <= MOST_VALUES {
+        return Ok(format!("struct:{}", Vec::from_iter(bytes.chunks(4).map(untyped)).join(",")));
+    }
     let numbers = || bytes.chunks(element.bytes()).map(|own| number(element, own)).collect::<Option<Vec<_>>>();
     match (array.elements() <= MOST_VALUES).then(numbers).flatten() {
         Some(numbers) => Ok(format!("values:{element}:{}", numbers.join(":"))),

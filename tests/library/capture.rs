@@ -110,6 +110,7 @@ fn variables_have_their_present_contents_and_are_bound_to_addresses_only_where_b
         program.launch("accumulate", ONE, &[]).unwrap();
     }
     let (files, finished, _folder) = program.finish();
+    assert_has(&files[0], &[r#""factor": "struct:i32:3""#]);
     assert_eq!(replay(&files[0], "total"), (5 + 4 * 3u32).to_le_bytes());
     assert_eq!(replay(&files[1], "total"), (17 + 17 * 3u32).to_le_bytes());
     for (file, (launch, movable)) in
@@ -226,6 +227,8 @@ fn linked_parts_keep_their_flags_and_stored_function_pointers_stay_true() {
     program.launch("choose", ONE, &[pointer(slot)]).unwrap();
     program.launch("apply", ONE, &[pointer(slot), floats([x])]).unwrap();
     let (files, _, _folder) = program.finish();
+    let (module, settings) = gpusim::LaunchSettings::default().for_input(&files[1]).unwrap();
+    assert_eq!(gpusim::recording::LaunchSource::new(&module, &settings).unwrap_err().code(), Code::Recording);
     assert_ne!(x * x - 1.0, x.mul_add(x, -1.0));
     assert_eq!(replay(&files[1], "slot")[8..], floats([x * x - 1.0]));
 }
