@@ -1,10 +1,10 @@
 //! The texts and flags from which a module can be made again.
 
-use std::borrow::Cow;
 use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Outline, Ptx};
+use crate::text::decode_text;
 
 /// A stretch of a module's text that was compiled by itself.
 #[derive(Clone, Debug)]
@@ -15,9 +15,9 @@ pub(super) struct Unit {
 
 impl Ptx {
     /// The text of each module that it was linked from, or else its own, with the flags of ptxas that were applied to it.
-    pub(crate) fn units(&self) -> impl Iterator<Item = (Cow<'_, str>, String)> {
+    pub(crate) fn units(&self) -> impl Iterator<Item = (String, String)> {
         let Outline { text, units, .. } = &*self.outline;
-        units.iter().map(|unit| (String::from_utf8_lossy(&text[unit.bytes.clone()]), unit.ptxas_flags.join(" ")))
+        units.iter().map(|unit| (decode_text(&text[unit.bytes.clone()]), unit.ptxas_flags.join(" ")))
     }
 
     pub(crate) fn remember_ptxas_flags(&mut self, flags: Vec<String>) {
