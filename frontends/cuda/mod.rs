@@ -17,6 +17,7 @@ mod error;
 mod fields;
 mod image;
 mod libraries;
+mod presence;
 mod process;
 mod server;
 

@@ -12,6 +12,7 @@ use super::blas::Blas;
 use super::calls::Call;
 use super::channel::Channel;
 use super::error::{CudaError, Result};
+use super::presence::Presence;
 use super::server::Shared;
 
 /// Handles, device memory and shared memory each have addresses that Linux gives no process unasked.
@@ -22,6 +23,7 @@ pub struct Process {
     pub channel: Channel,
     pub shared: Arc<Shared>,
     pub id: i32,
+    pub presence: Arc<Presence>,
     pub chip: Properties,
     pub call: Call,
     pub is_initialised: bool,
@@ -76,10 +78,11 @@ impl Card {
 }
 
 impl Process {
-    pub fn new(channel: Channel, id: i32, shared: Arc<Shared>) -> Self {
+    pub fn new(channel: Channel, id: i32, presence: Arc<Presence>, shared: Arc<Shared>) -> Self {
         Process {
             channel,
             id,
+            presence,
             chip: shared.config.properties(),
             call: Call::default(),
             is_initialised: false,

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::io;
+use std::net::Shutdown;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
 use std::path::PathBuf;
@@ -15,6 +16,7 @@ use rustix::process::{Pid, Signal};
 
 use super::channel::Channel;
 use super::error::{CudaError, Result};
+use super::presence::Presence;
 use super::process::Process;
 
 /// Deep PTX expressions and the compiler's passes recurse, and are bounded for a main thread's stack.
@@ -109,16 +111,35 @@ fn admit(stream: UnixStream, shared: &Arc<Shared>) -> io::Result<()> {
     if peer.uid != rustix::process::geteuid() {
         return Ok(());
     }
-    let (channel, shared) = (Channel::new(stream)?, shared.clone());
+    let (channel, closing) = (Channel::new(stream.try_clone()?)?, Closing(stream.try_clone()?));
+    let presence = Arc::new(Presence::default());
+    let (own, watched) = (shared.clone(), presence.clone());
     shared.was_called.store(true, Relaxed);
-    let serve = move || {
-        lock(&shared.connected).push(peer.pid);
-        Process::new(channel, peer.pid.as_raw_nonzero().get(), shared.clone()).run();
+    let watch = move || {
+        watched.watch(&stream, &own.progress);
         // After `exec`, the same process may be connected again already.
-        let mut connected = lock(&shared.connected);
+        let mut connected = lock(&own.connected);
         connected.iter().position(|&process| process == peer.pid).map(|place| connected.swap_remove(place));
     };
+    // It is listed before it is served, and the watch cannot strike it off sooner.
+    let mut connected = lock(&shared.connected);
+    std::thread::Builder::new().spawn(watch)?;
+    connected.push(peer.pid);
+    let shared = shared.clone();
+    let serve = move || {
+        let _closing = closing;
+        Process::new(channel, peer.pid.as_raw_nonzero().get(), presence, shared).run();
+    };
     std::thread::Builder::new().stack_size(STACK_BYTES).spawn(serve).map(drop)
+}
+
+/// Closes a connection, though the thread that watches it still has it open.
+struct Closing(UnixStream);
+
+impl Drop for Closing {
+    fn drop(&mut self) {
+        let _ = self.0.shutdown(Shutdown::Both);
+    }
 }
 
 impl Shared {
@@ -146,6 +167,6 @@ impl Shared {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -78,6 +78,13 @@ fn a_process_that_outlives_the_command_is_ended() {
 }
 
 #[test]
+fn the_kernel_of_a_process_that_was_killed_does_not_hold_up_the_next() {
+    let folder = with_plain();
+    folder.write("both.sh", "./plain alarm=1 endless; ./plain add10 read");
+    assert_eq!(folder.ok("exec -- sh both.sh").stdout, "read 10\n");
+}
+
+#[test]
 fn a_fault_is_the_programs_error_and_stays() {
     // The last of 64 threads, 32 words apart, is beyond the 4 KB buffer.
     let run = with_plain().ok("exec ./plain stride=32 add1 sync stride=1 add1 sync");

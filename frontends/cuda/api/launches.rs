@@ -165,12 +165,13 @@ impl Process {
     /// Returns its time, unless it faulted.
     pub(super) fn perform_launch(&mut self, launch: &KernelLaunch, stream: u64) -> Result<Option<f64>> {
         let (kernel, device) = (self.kernel(launch.function)?, &mut self.card.device);
-        let outcome = self
-            .shared
-            .with_profiler(|profiler| profiler.launch(device, &kernel, launch.shape, &launch.arguments, stream));
+        let outcome = self.shared.with_profiler(|profiler| {
+            let run = || profiler.launch(device, &kernel, launch.shape, &launch.arguments, stream);
+            self.presence.launch(&self.shared.progress, run)
+        });
         // The program may be about to print.
         crate::progress::without_bar(|| ());
-        let (microseconds, printed) = match outcome.ok_or(CudartUnloading)? {
+        let (microseconds, printed) = match outcome.flatten().ok_or(CudartUnloading)? {
             Ok(launched) => (Some(launched.microseconds), launched.printed),
             Err(error) => {
                 self.card.fault = Some(CudaError::from(&error));

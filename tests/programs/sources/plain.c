@@ -60,6 +60,7 @@ static void step(const char *word, int number) {
   else if (!strcmp(word, "time")) print_time(number);
   else if (!strcmp(word, "say")) printf("%d\n", (int)getpid());
   else if (!strcmp(word, "sleep")) sleep(number);
+  else if (!strcmp(word, "alarm")) alarm(number);
   else if (!strcmp(word, "raise")) raise(number);
   else if (!strcmp(word, "exit")) exit(number);
   else if ((value = launch(word))) printf("launch %d\n", value);
