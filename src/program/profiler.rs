@@ -19,7 +19,7 @@ use crate::{
     demangle,
 };
 
-/// More would bury the program's own output. Errors are never left out.
+/// More would bury the program's own output. Errors are never left out, nor is the first warning of a kind.
 const MOST_WARNINGS: usize = 40;
 
 /// Runs a program's launches as the options say, and adds them and its copies up. One serves any number of devices.
@@ -225,7 +225,9 @@ impl Profiler {
 
     /// Records a problem and tells the listener, unless that has been done. An error keeps the report from any verdict.
     pub fn say(&mut self, diagnostic: Diagnostic) {
-        let has_room = diagnostic.severity == Severity::Error || self.said.len() < MOST_WARNINGS;
+        let is_first_of_its_kind = || self.report.diagnostics.iter().all(|said| said.code != diagnostic.code);
+        let has_room =
+            diagnostic.severity == Severity::Error || self.said.len() < MOST_WARNINGS || is_first_of_its_kind();
         if has_room && self.said.insert(diagnostic.to_string()) {
             self.options.run.progress.say(&diagnostic);
             self.report.diagnostics.push(diagnostic);

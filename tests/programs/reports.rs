@@ -90,6 +90,13 @@ fn a_race_fails_the_check() {
 }
 
 #[test]
+fn a_fault_fails_the_check_after_any_number_of_warnings() {
+    let warned: String = (1..100).map(|bytes| format!("overread={bytes} ")).collect();
+    let line = format!("exec --check --keep-going ./plain {warned}stride=32 add1");
+    with_plain().run(&line).exits(3).says(&["out-of-bounds"]);
+}
+
+#[test]
 fn the_page_and_the_text_can_be_made_again_from_the_report() {
     let folder = with_plain();
     let run = folder.ok("exec --lines --report r.json --html a.html ./plain add1 add10 read exit=0 <script>");

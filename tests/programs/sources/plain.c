@@ -57,6 +57,7 @@ static void step(const char *word, int number) {
   else if (!strcmp(word, "read")) cuMemcpyDtoH_v2(&value, data, 4), printf("read %d\n", value);
   else if (!strcmp(word, "attribute")) cuDeviceGetAttribute(&value, number, 0), printf("attribute %d\n", value);
   else if (!strcmp(word, "ipc")) printf("ipc %d\n", cuIpcGetMemHandle(&value, data));
+  else if (!strcmp(word, "overread")) cuMemcpyDtoH_v2(&value, data, 4096 + number);
   else if (!strcmp(word, "time")) print_time(number);
   else if (!strcmp(word, "say")) printf("%d\n", (int)getpid());
   else if (!strcmp(word, "sleep")) sleep(number);
