@@ -185,6 +185,11 @@ impl Profiler {
         Ok(Launched { microseconds, printed })
     }
 
+    /// Counts a launch that was refused. It cannot be held to a check, so the program meets none.
+    pub fn refused_launch(&mut self) {
+        self.report.unfinished_launches += 1;
+    }
+
     /// How many launches it has been given.
     pub fn launches(&self) -> u64 {
         self.launches

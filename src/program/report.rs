@@ -28,7 +28,7 @@ pub struct ProgramReport {
     pub board: String,
     /// The costliest first.
     pub kernels: Vec<KernelSummary>,
-    /// The launches that faulted or were cut short, which are in no other figure.
+    /// The launches that were refused, faulted or were cut short, which are in no other figure.
     pub unfinished_launches: u64,
     /// The copies and sets of each direction.
     pub transfer_totals: BTreeMap<Direction, TransferTotal>,
@@ -140,7 +140,7 @@ impl ProgramReport {
     /// Why the program's figures can bear no verdict, if they cannot.
     pub fn unfit(&self) -> Option<Unfit> {
         let has_error = self.diagnostics.iter().any(|found| found.severity == crate::diagnostic::Severity::Error);
-        if has_error || self.exit != Exit::Code(0) {
+        if has_error || self.unfinished_launches > 0 || self.exit != Exit::Code(0) {
             return Some(Unfit::Failed);
         } else if self.kernels.is_empty() {
             return Some(Unfit::NoLaunch);

@@ -70,8 +70,10 @@ pub(crate) fn remarks(program: &ProgramReport) -> Vec<String> {
     }
     match program.unfinished_launches {
         0 => {}
-        1 => remarks.push("1 launch did not end, and is not counted.".into()),
-        several => remarks.push(format!("{} launches did not end, and are not counted.", count(several))),
+        1 => remarks.push("1 launch did not end or was refused, and is not counted.".into()),
+        several => {
+            remarks.push(format!("{} launches did not end or were refused, and are not counted.", count(several)))
+        }
     }
     if !program.untimed_calls.is_empty() {
         let calls = program.untimed_calls.iter().map(|(name, calls)| format!("{name} ({})", counted(*calls, "call")));

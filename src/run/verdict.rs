@@ -19,7 +19,7 @@ pub enum Unfit {
     Faulted,
     /// Its threads returned before they reached their data.
     Idle,
-    /// It is of a program that did not exit with 0, or one of whose kernels faulted or could not be run.
+    /// It is of a program that did not exit with 0, or one of whose launches faulted, was refused or did not end.
     Failed,
     /// It is of a program that launched nothing.
     NoLaunch,

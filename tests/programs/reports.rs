@@ -69,6 +69,7 @@ fn gates_hold_every_chosen_launch() {
     folder.run(&format!("{gate} ./plain add1 stride=2 add10")).exits(1).says(&["launch 2 of 2, add10"]);
     folder.ok(&format!("{gate} --kernel add1 ./plain add1 stride=2 add10"));
     folder.run(&format!("{gate} ./plain add1 stride=32 add1")).exits(1).says(&["failed"]);
+    folder.run(&format!("{gate} ./plain add1 threads=2048 add10")).exits(1).says(&["is refused"]);
 }
 
 #[test]

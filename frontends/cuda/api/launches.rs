@@ -1,6 +1,7 @@
 //! Launching kernels.
 
 use gpusim::diagnostic::{Code, Diagnostic, Setting};
+use gpusim::program::Profiler;
 use gpusim::{Error, FaultKind, LaunchShape, Space, demangle};
 
 use super::Work;
@@ -67,6 +68,7 @@ impl Process {
             match attributes.get::<u32>(start) {
                 2 => request.is_cooperative = attributes.get::<u32>(value) != 0,
                 4 if attributes.dim3(value).0.iter().any(|&size| size > 1) => {
+                    self.shared.with_profiler(Profiler::refused_launch);
                     return Err(self.unsupported("a launch in clusters"));
                 }
                 7 | 12 => events.push(attributes.get(value)),
@@ -90,6 +92,7 @@ impl Process {
         self.function(function).map_err(|_| CudaError::InvalidResourceHandle)?;
         let kernel = self.kernel(function)?;
         let refusal = |process: &Self, error, why: &str| {
+            process.shared.with_profiler(Profiler::refused_launch);
             process.refuse(error, format!("a launch of {} is refused: {why}", demangle(kernel.signature().name())))
         };
         let (asked, allowed) = (shape.dynamic_shared_bytes, self.max_dynamic_shared_bytes(function)?);

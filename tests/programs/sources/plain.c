@@ -28,13 +28,13 @@ static const char ptx[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
 
 static Handle module, stream;
 static void *data;
-static int stride = 1;
+static int stride = 1, threads = 64;
 
 static int launch(const char *name) {
   Handle kernel;
   void *arguments[] = {&data, &stride};
   int error = cuModuleGetFunction(&kernel, module, name);
-  return error ? error : cuLaunchKernel(kernel, 1, 1, 1, 64, 1, 1, 0, stream, arguments, NULL);
+  return error ? error : cuLaunchKernel(kernel, 1, 1, 1, threads, 1, 1, 0, stream, arguments, NULL);
 }
 
 // The time between two events round a copy of so many bytes, or round a launch.
@@ -52,6 +52,7 @@ static void print_time(size_t bytes) {
 static void step(const char *word, int number) {
   int value = -1;
   if (!strcmp(word, "stride")) stride = number;
+  else if (!strcmp(word, "threads")) threads = number;
   else if (!strcmp(word, "stream")) cuStreamCreate(&stream, 0);
   else if (!strcmp(word, "sync")) printf("sync %d\n", cuCtxSynchronize());
   else if (!strcmp(word, "read")) cuMemcpyDtoH_v2(&value, data, 4), printf("read %d\n", value);
