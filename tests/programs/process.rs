@@ -93,6 +93,13 @@ fn a_fault_is_the_programs_error_and_stays() {
 }
 
 #[test]
+fn a_graphs_memory_outlasts_the_graph_only_until_it_is_freed() {
+    // The card has 80 GB. `time` makes an allocation, which is when the memory is taken back.
+    let line = format!("exec ./plain stream {}graph=0 time=4 add10 read", "graph=1 ".repeat(200));
+    with_plain().ok(&line).shows(&["read 10"]);
+}
+
+#[test]
 fn a_call_that_is_not_supported_says_so_once() {
     let run = with_plain().ok("exec ./plain ipc ipc");
     assert_eq!(run.stdout, "ipc 801\nipc 801\n");

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use gpusim::Buffer;
 
 use super::Arena;
+use super::graph_memory::GraphMemory;
 use super::hints::Hint;
 use super::pools::Pools;
 use crate::cuda::calls::{Extent, Library};
@@ -22,6 +23,7 @@ pub struct Memory {
     pub(super) allocations: BTreeMap<u64, Allocation>,
     made: u64,
     pub(super) pools: Pools,
+    pub(super) of_graphs: GraphMemory,
     /// The latest last.
     pub(super) hints: Vec<Hint>,
 }
@@ -92,6 +94,7 @@ impl Process {
         if bytes == 0 {
             return valid(self.call.library != Library::Driver).map(|()| 0);
         }
+        self.reclaim_graph_memory()?;
         let buffer = self.card.device.allocate(&self.card.memory.next_name(), bytes)?;
         self.card.memory.add(buffer.address(), bytes, kind, 0, Some(buffer));
         Ok(buffer.address())
@@ -132,7 +135,10 @@ impl Process {
         let found = self.card.memory.allocations.get(&address).copied().filter(|found| may_end(found.kind));
         let Allocation { kind, buffer, bytes, .. } = found.ok_or(InvalidValue)?;
         match kind {
-            Kind::Graph => return Ok(()),
+            Kind::Graph => {
+                self.card.memory.of_graphs.mark(address, false);
+                return Ok(());
+            }
             Kind::Managed | Kind::Pinned | Kind::ManagedVariable => {
                 buffer.map(|buffer| self.card.device.unmap(buffer)).transpose()?;
                 self.arena.iter_mut().for_each(|arena| arena.free(address));
@@ -148,6 +154,7 @@ impl Process {
     }
 
     pub fn memory_info(&mut self, free: u64, total: u64) -> Result {
+        self.reclaim_graph_memory()?;
         self.offer(free, self.card.device.free_bytes())?;
         self.offer(total, self.chip.dram_bytes)
     }

@@ -12,6 +12,7 @@ mod entry_points;
 mod events;
 mod functions;
 mod graph_execution;
+mod graph_memory;
 mod graphs;
 mod hints;
 mod host_memory;

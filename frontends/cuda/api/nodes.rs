@@ -33,7 +33,7 @@ impl Work {
             Work::Nothing => NodeKind::Empty,
             Work::Wait(_) => NodeKind::WaitEvent,
             Work::Record(_) => NodeKind::RecordEvent,
-            Work::Allocate { .. } => NodeKind::Allocate,
+            Work::Allocate(_) => NodeKind::Allocate,
             Work::Free(_) => NodeKind::Free,
         }
     }
@@ -75,10 +75,13 @@ impl Process {
             NodeKind::RecordEvent => self.event(given).map(|_| Work::Record(given))?,
             NodeKind::Allocate => {
                 let bytes = self.read_fields(given, 120)?.get(104);
-                let address = self.new_device_memory(bytes, Kind::Graph)?;
-                self.give(given + 112, address).map(|()| Work::Allocate { address, bytes })?
+                let reservation = self.reserve_for_graph(bytes)?;
+                self.give(given + 112, reservation.address).map(|()| Work::Allocate(reservation))?
             }
-            NodeKind::Free => self.release(given, |kind| kind == Kind::Graph).map(|()| Work::Free(given))?,
+            NodeKind::Free => {
+                let kind = self.card.memory.allocations.get(&given).map(|found| found.kind);
+                valid(kind == Some(Kind::Graph)).map(|()| Work::Free(given))?
+            }
         })
     }
 
@@ -154,7 +157,7 @@ impl Process {
                 Fields::zeroed(8).with(0, [handle])
             }
             // Page-locked memory of device 0.
-            Work::Allocate { address, bytes } => Fields::zeroed(120).with(0, [1, 0, 1]).with(104, [bytes, address]),
+            Work::Allocate(own) => Fields::zeroed(120).with(0, [1, 0, 1]).with(104, [own.bytes, own.address]),
             Work::Computed(..) => return Err(self.unsupported("reading the parameters of cuBLAS's nodes")),
             Work::Sequence(_) | Work::Callback(..) | Work::Nothing => return Err(InvalidValue),
         };

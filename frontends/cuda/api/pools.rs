@@ -51,14 +51,16 @@ impl Process {
         let pool = pool.unwrap_or(self.card.memory.pools.current);
         self.check_pool(pool)?;
         valid(pointer != 0)?;
-        let is_captured = self.is_capturing(stream)?;
-        let address = self.new_device_memory(bytes, if is_captured { Kind::Graph } else { Kind::Pool(pool) })?;
-        if !is_captured {
+        let (address, work) = if self.is_capturing(stream)? {
+            self.reserve_for_graph(bytes).map(|reservation| (reservation.address, Work::Allocate(reservation)))?
+        } else {
+            let address = self.new_device_memory(bytes, Kind::Pool(pool))?;
             let pool = self.pool(pool)?;
             pool.used += bytes;
             pool.most_used = pool.most_used.max(pool.used);
-        }
-        self.submit(stream, Work::Allocate { address, bytes })?;
+            (address, Work::Nothing)
+        };
+        self.submit(stream, work)?;
         self.give(pointer, address)
     }
 
@@ -118,12 +120,5 @@ impl Process {
             _ => return Err(InvalidValue),
         }
         Ok(())
-    }
-
-    /// The graphs' memory, which is in use for as long as the device is.
-    pub fn graph_memory(&mut self, device: i32, pointer: u64) -> Result {
-        self.check_device(device)?;
-        let of_graphs = self.card.memory.allocations.values().filter(|found| found.kind == Kind::Graph);
-        self.give(pointer, of_graphs.map(|found| found.bytes).sum::<u64>())
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gpusim::Device;
 
+use super::graph_memory::Reservation;
 use super::launches::KernelLaunch;
 use super::{Memcpy, Memset};
 use crate::cuda::error::{CudaError, Result};
@@ -29,11 +30,8 @@ pub enum Work {
     Graph(u64),
     /// A graph that has been instantiated.
     Sequence(Vec<Work>),
-    /// It only marks a place in a graph: memory is allocated when it is asked for.
-    Allocate {
-        address: u64,
-        bytes: u64,
-    },
+    /// A graph's memory, which has had its address since it was asked for.
+    Allocate(Arc<Reservation>),
     Free(u64),
     Nothing,
 }
@@ -78,7 +76,11 @@ impl Process {
             Work::Record(event) => return self.mark_event(*event, stream),
             Work::Wait(event) => return self.follow_event(*event, stream),
             Work::Free(address) => return self.release(*address, |_| true),
-            Work::Sequence(_) | Work::Graph(_) | Work::Allocate { .. } | Work::Nothing => None,
+            Work::Allocate(reservation) => {
+                self.card.memory.of_graphs.mark(reservation.address, true);
+                None
+            }
+            Work::Sequence(_) | Work::Graph(_) | Work::Nothing => None,
         };
         if microseconds.is_some_and(|microseconds| self.card.streams.advance(stream, microseconds)) {
             self.shared.with_profiler(|profiler| profiler.overlap());

@@ -12,6 +12,9 @@ API cuModuleLoadData(Handle *, const void *), cuModuleGetFunction(Handle *, Hand
 API cuMemAlloc_v2(void *, size_t), cuMemcpyHtoD_v2(void *, const void *, size_t), cuMemcpyDtoH_v2(void *, void *, size_t);
 API cuLaunchKernel(Handle, int, int, int, int, int, int, int, Handle, void **, void **), cuIpcGetMemHandle(void *, void *);
 API cuEventCreate(Handle *, int), cuEventRecord(Handle, Handle), cuEventElapsedTime(float *, Handle, Handle);
+API cuStreamBeginCapture_v2(Handle, int), cuStreamEndCapture(Handle, Handle *), cuGraphDestroy(Handle);
+API cuGraphInstantiateWithFlags(Handle *, Handle, long), cuGraphLaunch(Handle, Handle), cuGraphExecDestroy(Handle);
+API cuMemAllocAsync(void *, size_t, Handle), cuMemFreeAsync(void *, Handle);
 API cuStreamCreate(Handle *, int), cuDeviceGetAttribute(int *, int, int);
 
 #define KERNEL(name, body)                                                                                        \
@@ -49,6 +52,16 @@ static void print_time(size_t bytes) {
   printf("%.2f us\n", 1e3 * milliseconds);
 }
 
+// Launches a graph that makes `data` a new gigabyte and perhaps frees it, and destroys the graph.
+static void allocate_in_graph(int frees) {
+  Handle graph, executable;
+  cuStreamBeginCapture_v2(stream, 0);
+  if (cuMemAllocAsync(&data, 1 << 30, stream)) exit(98);
+  if (frees) cuMemFreeAsync(data, stream);
+  cuStreamEndCapture(stream, &graph), cuGraphInstantiateWithFlags(&executable, graph, 0), cuGraphDestroy(graph);
+  cuGraphLaunch(executable, stream), cuGraphExecDestroy(executable);
+}
+
 static void step(const char *word, int number) {
   int value = -1;
   if (!strcmp(word, "stride")) stride = number;
@@ -60,6 +73,7 @@ static void step(const char *word, int number) {
   else if (!strcmp(word, "ipc")) printf("ipc %d\n", cuIpcGetMemHandle(&value, data));
   else if (!strcmp(word, "overread")) cuMemcpyDtoH_v2(&value, data, 4096 + number);
   else if (!strcmp(word, "time")) print_time(number);
+  else if (!strcmp(word, "graph")) allocate_in_graph(number);
   else if (!strcmp(word, "say")) printf("%d\n", (int)getpid());
   else if (!strcmp(word, "sleep")) sleep(number);
   else if (!strcmp(word, "alarm")) alarm(number);
