@@ -1,6 +1,7 @@
 //! All that the simulator keeps for one process of the program. Each file of `api` adds the calls of one topic.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,7 +18,7 @@ use super::server::Shared;
 
 /// Handles, device memory and shared memory each have addresses that Linux gives no process unasked.
 pub const FIRST_HANDLE: u64 = 0x1800_0000_0000;
-pub const DEVICE_ADDRESSES: std::ops::Range<u64> = 0x2000_0000_0000..0x3000_0000_0000;
+pub const DEVICE_ADDRESSES: Range<u64> = 0x2000_0000_0000..0x3000_0000_0000;
 
 pub struct Process {
     pub channel: Channel,
@@ -155,13 +156,22 @@ impl Process {
     /// The executable or the library that holds an address.
     pub fn file_of(&self, address: u64) -> PathBuf {
         let maps = std::fs::read_to_string(format!("/proc/{}/maps", self.id)).unwrap_or_default();
-        let holder = |line: &str| {
-            let (start, end) = line.split(' ').next()?.split_once('-')?;
-            let range = u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?;
-            range.contains(&address).then_some(PathBuf::from(&line[line.find('/')?..]))
-        };
+        let holder = |line: &str| range_of(line)?.contains(&address).then_some(PathBuf::from(&line[line.find('/')?..]));
         let executable =
             || std::fs::read_link(format!("/proc/{}/exe", self.id)).unwrap_or_else(|_| "the program".into());
         maps.lines().find_map(holder).unwrap_or_else(executable)
     }
+
+    /// The addresses that the process can read, in order, if Linux tells.
+    pub fn readable_ranges(&self) -> Option<Vec<Range<u64>>> {
+        let maps = std::fs::read_to_string(format!("/proc/{}/maps", self.id)).ok().filter(|maps| !maps.is_empty())?;
+        let is_readable = |line: &&str| line.split(' ').nth(1).is_some_and(|access| access.starts_with('r'));
+        Some(maps.lines().filter(is_readable).filter_map(range_of).collect())
+    }
+}
+
+/// The addresses of a line of `/proc/PID/maps`.
+fn range_of(line: &str) -> Option<Range<u64>> {
+    let (start, end) = line.split(' ').next()?.split_once('-')?;
+    Some(u64::from_str_radix(start, 16).ok()?..u64::from_str_radix(end, 16).ok()?)
 }

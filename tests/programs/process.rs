@@ -100,6 +100,11 @@ fn a_graphs_memory_outlasts_the_graph_only_until_it_is_freed() {
 }
 
 #[test]
+fn memory_may_be_freed_while_it_is_registered() {
+    assert_eq!(with_plain().ok("exec ./plain unmap add1 read").stdout, "read 1\n");
+}
+
+#[test]
 fn a_call_that_is_not_supported_says_so_once() {
     let run = with_plain().ok("exec ./plain ipc ipc");
     assert_eq!(run.stdout, "ipc 801\nipc 801\n");

@@ -1,8 +1,9 @@
 //! Memory that both the host and kernels reach: managed, page-locked and registered.
 
+use std::ops::Range;
+
 use gpusim::diagnostic::Code;
 
-use super::memory::Allocation;
 use super::{Arena, Kind};
 use crate::cuda::calls::Library;
 use crate::cuda::channel::Rows;
@@ -64,6 +65,7 @@ impl Process {
         }
         // Kernels cannot reach it where the device keeps those addresses for itself.
         let buffer = self.card.device.allocate_at(&self.card.memory.next_name(), address, bytes).ok();
+        self.card.memory.copied.extend(buffer.map(|_| (address, bytes)));
         self.card.memory.add(address, bytes, Kind::Registered, flags, buffer);
         Ok(())
     }
@@ -90,9 +92,14 @@ impl Process {
 
     /// Runs work on the device with its copies of registered memory up to date, and then writes back what it changed.
     pub(super) fn with_registered_memory<T>(&mut self, work: impl FnOnce(&mut Self) -> T) -> Result<T> {
-        let is_copied = |found: &&Allocation| found.kind == Kind::Registered && found.buffer.is_some();
+        let mut copied = Vec::from_iter(self.card.memory.copied.clone());
+        // A card keeps the pages of memory that is freed while it is registered, so programs get away with that.
+        if let Some(maps) = (!copied.is_empty()).then(|| self.readable_ranges()).flatten() {
+            let reach = |from, map: &Range<u64>| if map.contains(&from) { map.end } else { from };
+            copied.retain(|&(address, bytes)| maps.iter().fold(address, reach) >= address + bytes);
+        }
         let mut before = Vec::new();
-        for &Allocation { address, bytes, .. } in self.card.memory.allocations.values().filter(is_copied) {
+        for (address, bytes) in copied {
             let copy = self.card.device.memory_at_mut(address, bytes)?;
             self.channel.read_rows(Rows { address, width: bytes, count: 1, pitch: 0 }, copy, 0)?;
             before.push((address, copy.to_vec()));

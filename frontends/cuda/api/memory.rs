@@ -21,6 +21,8 @@ const PITCH_UNIT: u64 = 512;
 pub struct Memory {
     /// By address. Module variables are not among them.
     pub(super) allocations: BTreeMap<u64, Allocation>,
+    /// The size of each registered range that the device has a copy of.
+    pub(super) copied: BTreeMap<u64, u64>,
     made: u64,
     pub(super) pools: Pools,
     pub(super) of_graphs: GraphMemory,
@@ -149,6 +151,7 @@ impl Process {
             self.card.memory.pools.give_back(pool, bytes);
         }
         self.card.memory.hints.retain(|hint| !hint.is_within(address, bytes));
+        self.card.memory.copied.remove(&address);
         self.card.memory.allocations.remove(&address);
         Ok(())
     }

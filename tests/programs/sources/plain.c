@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #define API __attribute__((weak)) int
@@ -14,7 +15,7 @@ API cuLaunchKernel(Handle, int, int, int, int, int, int, int, Handle, void **, v
 API cuEventCreate(Handle *, int), cuEventRecord(Handle, Handle), cuEventElapsedTime(float *, Handle, Handle);
 API cuStreamBeginCapture_v2(Handle, int), cuStreamEndCapture(Handle, Handle *), cuGraphDestroy(Handle);
 API cuGraphInstantiateWithFlags(Handle *, Handle, long), cuGraphLaunch(Handle, Handle), cuGraphExecDestroy(Handle);
-API cuMemAllocAsync(void *, size_t, Handle), cuMemFreeAsync(void *, Handle);
+API cuMemAllocAsync(void *, size_t, Handle), cuMemFreeAsync(void *, Handle), cuMemHostRegister_v2(void *, size_t, int);
 API cuStreamCreate(Handle *, int), cuDeviceGetAttribute(int *, int, int);
 
 #define KERNEL(name, body)                                                                                        \
@@ -62,6 +63,11 @@ static void allocate_in_graph(int frees) {
   cuGraphLaunch(executable, stream), cuGraphExecDestroy(executable);
 }
 
+static void unmap_while_registered(void) {
+  void *page = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (cuMemHostRegister_v2(page, 4096, 0) || munmap(page, 4096)) exit(98);
+}
+
 static void step(const char *word, int number) {
   int value = -1;
   if (!strcmp(word, "stride")) stride = number;
@@ -74,6 +80,7 @@ static void step(const char *word, int number) {
   else if (!strcmp(word, "overread")) cuMemcpyDtoH_v2(&value, data, 4096 + number);
   else if (!strcmp(word, "time")) print_time(number);
   else if (!strcmp(word, "graph")) allocate_in_graph(number);
+  else if (!strcmp(word, "unmap")) unmap_while_registered();
   else if (!strcmp(word, "say")) printf("%d\n", (int)getpid());
   else if (!strcmp(word, "sleep")) sleep(number);
   else if (!strcmp(word, "alarm")) alarm(number);
