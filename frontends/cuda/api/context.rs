@@ -160,6 +160,7 @@ impl Process {
             old.memory.return_to(arena);
         }
         self.modules.forget_device();
+        self.restore_managed_variables();
         Ok(())
     }
 

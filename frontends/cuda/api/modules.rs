@@ -1,6 +1,6 @@
 //! Modules and their variables. A module's code is read, and put on the device, when it is first needed.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
 
 use gpusim::diagnostic::{Code, Diagnostic};
@@ -200,6 +200,16 @@ impl Process {
             .map_err(|error| self.cannot_run((&error).into(), error.diagnostic()))?;
         self.image(module)?.loaded = Some(loaded.clone());
         Ok(loaded)
+    }
+
+    /// After a reset, the program writes to these with no call, so their first values cannot wait for the next launch.
+    pub(super) fn restore_managed_variables(&mut self) {
+        let is_in_use = |image: &Image| image.managed.iter().any(|variable| variable.address.is_some());
+        let in_use = self.modules.images.iter().filter(|(_, image)| is_in_use(image));
+        for module in BTreeSet::from_iter(in_use.map(|(&module, _)| module)) {
+            // A launch of the module's kernels will give the error.
+            let _ = self.loaded_module(module);
+        }
     }
 
     /// The variable that has this shadow on the host.
