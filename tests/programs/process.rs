@@ -55,7 +55,8 @@ fn the_report_survives_a_crash_and_gpusim_dies_of_the_same_signal() {
 #[test]
 fn a_signal_to_gpusim_reaches_the_program_in_the_middle_of_a_kernel() {
     let folder = with_plain();
-    let (mut gpusim, program) = start(&folder, "exec --report r.json ./plain add1 say endless");
+    // `endless` ends if it finds an odd number.
+    let (mut gpusim, program) = start(&folder, "exec --report r.json ./plain add10 say endless");
     assert!(Command::new("sh").args(["-c", &format!("kill -TERM {}", gpusim.id())]).status().unwrap().success());
     assert_eq!(gpusim.wait().unwrap().signal(), Some(15));
     assert_eq!(report(&folder)["launches"].as_array().unwrap().len(), 1);
