@@ -12,17 +12,10 @@ pub fn stopping_signals() -> impl Iterator<Item = i32> {
     unless_ignored([libc::SIGINT, libc::SIGTERM])
 }
 
-/// Until the result is dropped, these signals are for the program that gpusim runs, and do not stop gpusim.
+/// While this is set, those signals do not stop gpusim. They are for the program that it runs, whose report must follow.
 #[cfg(target_os = "linux")]
-pub fn leave_to_program() -> impl Drop {
-    struct Leave;
-    impl Drop for Leave {
-        fn drop(&mut self) {
-            IS_LEFT_TO_PROGRAM.store(false, Ordering::SeqCst);
-        }
-    }
-    IS_LEFT_TO_PROGRAM.store(true, Ordering::SeqCst);
-    Leave
+pub fn leave_to_program(leaves: bool) {
+    IS_LEFT_TO_PROGRAM.store(leaves, Ordering::SeqCst);
 }
 
 #[cfg(unix)]

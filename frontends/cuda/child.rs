@@ -14,10 +14,9 @@ use crate::interrupt;
 const PASSED_ON: [i32; 7] =
     [libc::SIGINT, libc::SIGTERM, libc::SIGHUP, libc::SIGQUIT, libc::SIGUSR1, libc::SIGUSR2, libc::SIGALRM];
 
-/// Runs the command to its end. Meanwhile a signal that is sent to gpusim goes to it, and does not stop gpusim.
+/// Runs the command to its end. Meanwhile a signal that is sent to gpusim goes to it.
 #[expect(unsafe_code, reason = "it runs a system call between fork and exec")]
 pub fn run(mut command: Command) -> io::Result<Exit> {
-    let _leaves_signals = interrupt::leave_to_program();
     let mut signals = SignalsInfo::<WithRawSiginfo>::new(interrupt::unless_ignored(PASSED_ON))?;
     // SAFETY: the closure makes one system call, and neither allocates nor takes a lock.
     unsafe { command.pre_exec(|| Ok(rustix::process::set_parent_process_death_signal(Some(Signal::KILL))?)) };

@@ -89,7 +89,8 @@ impl Server {
             let (file, has_launched) = (file.display(), profiler.launches() > 0);
             let problem = format!(
                 "{file} has a copy of NVIDIA's runtime that gpusim cannot reach, because it is stripped, is older than \
-                 CUDA 12, or is not for x86-64\n  Its CUDA calls failed. Rebuild it with `nvcc -cudart shared` (in CMake, \
+                 CUDA 12, is not for x86-64, or was started without LD_PRELOAD\n  Its CUDA calls failed. If it is yours, \
+                 rebuild it with `nvcc -cudart shared` (in CMake, \
                  -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared), or without stripping"
             );
             shared.could_not_run.fetch_or(!has_launched, Relaxed);

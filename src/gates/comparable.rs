@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::fields;
 use crate::diagnostic::{Code, Diagnostic, Setting};
 use crate::guess::Guess;
+use crate::program::LaunchRecord;
 use crate::report::{CheckedAgainst, Compiler, Provenance, Report};
 use crate::run::extent::Extent;
 use crate::signature::demangle;
@@ -26,6 +27,8 @@ fn refusal(problem: impl std::fmt::Display) -> Diagnostic {
 
 /// What is known of one of this run's launches, before or after it has run.
 struct Ours<'a> {
+    /// What messages call it.
+    number: u64,
     kernel: &'a str,
     config: &'a str,
     is_timed: bool,
@@ -35,7 +38,8 @@ struct Ours<'a> {
 
 pub(super) fn check(theirs: &[Value], simulation: &Simulation) -> Result<(), Diagnostic> {
     let (launches, options) = (simulation.workload().launches(), simulation.options());
-    let ours = launches.iter().map(|launch| Ours {
+    let ours = (1..).zip(launches).map(|(number, launch)| Ours {
+        number,
         kernel: launch.kernel.name(),
         config: simulation.config().name(),
         is_timed: !options.functional,
@@ -47,9 +51,11 @@ pub(super) fn check(theirs: &[Value], simulation: &Simulation) -> Result<(), Dia
 }
 
 /// The same for the launches of a program, which are known only once they have run.
-pub(super) fn check_program(theirs: &[Value], reports: &[&Report]) -> Result<(), Diagnostic> {
-    let is_sampled = reports.iter().any(|report| report.timing.as_ref().is_some_and(|timing| timing.sampled.is_some()));
-    let ours = reports.iter().map(|report| Ours {
+pub(super) fn check_program(theirs: &[Value], launches: &[&LaunchRecord]) -> Result<(), Diagnostic> {
+    let is_sampled =
+        launches.iter().any(|launch| launch.report.timing.as_ref().is_some_and(|timing| timing.sampled.is_some()));
+    let ours = launches.iter().map(|LaunchRecord { launch, report, .. }| Ours {
+        number: *launch,
         kernel: &report.kernel,
         config: &report.config,
         is_timed: report.timing.is_some(),
@@ -71,7 +77,7 @@ fn check_all(
         return Err(refusal(format!("it has {}, but this run has {}", launches(&theirs), launches(&ours))));
     }
     let mut reports = Vec::new();
-    for (number, (report, launch)) in (1..).zip(theirs.iter().zip(&ours)) {
+    for (report, launch @ Ours { number, .. }) in theirs.iter().zip(&ours) {
         let (their_kernel, our_kernel) = (kernel(report), demangle(launch.kernel));
         if their_kernel != our_kernel {
             return Err(refusal(format!(

@@ -69,25 +69,33 @@ impl Gates {
     /// Holds a program's chosen launches to the gates. Its report must list them, and a baseline must be the report of
     /// the same launches. A program that failed or did no work meets none.
     pub fn check_program(&self, program: &ProgramReport) -> Findings {
-        let reports = Vec::from_iter(program.chosen());
+        let chosen = Vec::from_iter(program.launches.iter().filter(|launch| launch.chosen));
+        let reports = Vec::from_iter(chosen.iter().map(|launch| &launch.report));
         let unfit = program.unfit().or(reports.is_empty().then_some(Unfit::NoLaunch));
         if let Some(baseline) = self.baseline.as_ref().filter(|_| unfit.is_none())
             && let Err(problem) =
-                baseline.check_source().and_then(|()| comparable::check_program(baseline.reports(), &reports))
+                baseline.check_source().and_then(|()| comparable::check_program(baseline.reports(), &chosen))
         {
             return Findings { invalid: vec![problem.at(baseline.place())], ..Findings::default() };
         }
-        Admitted(self).check_reports(&reports, unfit)
+        Admitted(self).check_reports(&reports, unfit, |index| Some(format!("launch {}", chosen[index].launch)))
     }
 }
 
 impl Admitted<'_> {
     /// Holds the simulation's finished run to the gates. A run that faulted or did no work meets none of them.
     pub fn check(&self, run: &Run) -> Findings {
-        self.check_reports(&Vec::from_iter(&run.reports), run.unfit)
+        let count = run.reports.len();
+        let label = |index| (count > 1).then(|| format!("launch {} of {count}", index + 1));
+        self.check_reports(&Vec::from_iter(&run.reports), run.unfit, label)
     }
 
-    fn check_reports(&self, reports: &[&Report], unfit: Option<Unfit>) -> Findings {
+    fn check_reports(
+        &self,
+        reports: &[&Report],
+        unfit: Option<Unfit>,
+        label: impl Fn(usize) -> Option<String>,
+    ) -> Findings {
         let Gates { require, baseline, tolerance_percent } = self.0;
         let mut findings = Findings::default();
         if let Some(unfit) = unfit {
@@ -97,8 +105,7 @@ impl Admitted<'_> {
             return findings;
         }
         for (index, report) in reports.iter().enumerate() {
-            let count = reports.len();
-            let launch = (count > 1).then(|| format!("launch {} of {count}, {}", index + 1, demangle(&report.kernel)));
+            let launch = label(index).map(|label| format!("{label}, {}", demangle(&report.kernel)));
             let in_launch = |found: Diagnostic| launch.iter().fold(found, Diagnostic::within);
             let fields = serde_json::to_value(report).expect("a report holds only what JSON can write");
             findings.require(require, &fields, launch.as_deref());

@@ -50,6 +50,7 @@ pub fn program_page(program: &ProgramReport, sources: Option<&Sources>, spelling
         (page::remarks("note", of_severity(true).chain(remarks(program))))
         (card("Time line", time_line(program)))
         (card("Kernels", html! { (page::table(&rows, 1)) (left_out(program.kernels.len(), rows.len() - 1, "kernel", "that took less time")) }))
+        @if !program.advice.is_empty() { (card("Advice", html! { pre.advice { (program.advice_text(spelling)) } })) }
         nav.tabs {
             span.aside { "The longest launch of" }
             @for (place, kernel) in shown.iter().enumerate() {

@@ -33,15 +33,15 @@ pub struct ProgramOptions {
 }
 
 impl ProgramOptions {
-    /// Whether `kernels` means this one. A name means only those of a module that it fits best, so `sum1` leaves out
+    /// Those of `kernels` that mean this one. A name means only those of a module that it fits best, so `sum1` leaves out
     /// `sum10` where the module has both.
-    pub(super) fn names(&self, kernel: &Signature, ptx: &Ptx) -> bool {
-        let means = |name: &String| {
+    pub(super) fn names_for(&self, kernel: &Signature, ptx: &Ptx) -> Vec<String> {
+        let means = |name: &&String| {
             kernel
                 .fit(name)
                 .is_some_and(|fit| ptx.kernels().iter().filter_map(|other| other.fit(name)).min() == Some(fit))
         };
-        self.kernels.is_empty() || self.kernels.iter().any(means)
+        self.kernels.iter().filter(means).cloned().collect()
     }
 
     /// Whether a launch is chosen, given how many launches of the named kernels came before it.

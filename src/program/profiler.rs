@@ -32,8 +32,10 @@ pub struct Profiler {
     report: ProgramReport,
     /// The place of each kernel among the report's summaries.
     places: HashMap<String, usize>,
-    /// Whether the options name each kernel that has been compiled.
-    is_named: HashMap<String, bool>,
+    /// For each kernel that has been compiled, the names in the options that mean it.
+    meant_by: HashMap<String, Vec<String>>,
+    /// The names that mean a kernel that has been launched.
+    used_names: HashSet<String>,
     /// The kernels that were asked for a placement.
     placed: Vec<Arc<Kernel>>,
     /// The modules of the kernels that have been profiled.
@@ -94,7 +96,8 @@ impl Profiler {
             made_from: of_config(config),
             report,
             places: HashMap::new(),
-            is_named: HashMap::new(),
+            meant_by: HashMap::new(),
+            used_names: HashSet::new(),
             placed: Vec::new(),
             profiled: HashMap::new(),
             said: HashSet::new(),
@@ -114,8 +117,9 @@ impl Profiler {
     pub fn compile(&mut self, device: &Device, module: &Module, name: &str) -> Result<Arc<Kernel>, Error> {
         let ptx = module.ptx();
         let signature = ptx.kernel(Some(name))?;
-        let is_named = self.options.names(signature, &ptx);
-        self.is_named.insert(signature.name().into(), is_named);
+        let names = self.options.names_for(signature, &ptx);
+        let is_named = self.options.kernels.is_empty() || !names.is_empty();
+        self.meant_by.insert(signature.name().into(), names);
         let kernel = Arc::new(device.compile_among_others(module, name, &self.compile_options(is_named))?);
         if !kernel.program().requests.is_empty() {
             self.placed.push(kernel.clone());
@@ -139,6 +143,7 @@ impl Profiler {
     ) -> Result<Launched, Error> {
         let (number, is_named, shape) = (self.launches, self.names(kernel), self.shape_for(kernel, shape));
         let is_chosen = is_named && self.options.chooses(self.named_launches);
+        self.used_names.extend(self.meant_by.get(kernel.signature().name()).into_iter().flatten().cloned());
         self.launches += 1;
         self.named_launches += u64::from(is_named);
 
@@ -253,7 +258,8 @@ impl Profiler {
     }
 
     fn names(&self, kernel: &Kernel) -> bool {
-        self.is_named.get(kernel.signature().name()).copied().unwrap_or(false)
+        self.options.kernels.is_empty()
+            || self.meant_by.get(kernel.signature().name()).is_some_and(|names| !names.is_empty())
     }
 
     fn compile_options(&self, is_named: bool) -> CompileOptions {
@@ -281,20 +287,19 @@ impl Profiler {
         is_longest
     }
 
-    /// A program with no launches at all is not the options' fault.
+    /// A name that no launched kernel has, or a skip of every launch.
     fn nothing_chosen(&self) -> Option<Diagnostic> {
         let ProgramOptions { kernels, launch_skip, .. } = &self.options;
-        if self.launches == 0 || self.named_launches > *launch_skip {
-            None
-        } else if self.named_launches == 0 {
+        if let Some(name) = kernels.iter().find(|name| !self.used_names.contains(*name)) {
             let launched =
                 self.report.kernels.iter().take(20).map(|kernel| format!("\n  {}", demangle(&kernel.kernel)));
-            let problem =
-                format!("no kernel of that name was launched. The program launched:{}", launched.collect::<String>());
-            Some(Code::NoSuchKernel.error(problem).at(Place::setting(Setting::Kernel, kernels.join(" "))))
-        } else {
-            let problem = format!("it skips all {} of the launches", self.named_launches);
-            Some(Code::InvalidValue.error(problem).at(Place::setting(Setting::LaunchSkip, launch_skip)))
+            let launched = launched.collect::<String>();
+            let others = if launched.is_empty() { "" } else { ". The program launched:" };
+            let problem = Code::NoSuchKernel.error(format!("no kernel of that name was launched{others}{launched}"));
+            return Some(problem.at(Place::setting(Setting::Kernel, name)));
         }
+        let problem = Code::InvalidValue.error(format!("it skips all {} of the launches", self.named_launches));
+        (*launch_skip >= self.named_launches.max(1))
+            .then(|| problem.at(Place::setting(Setting::LaunchSkip, launch_skip)))
     }
 }

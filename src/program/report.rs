@@ -132,11 +132,6 @@ impl ProgramReport {
         self.kernels.iter().filter_map(|kernel| kernel.microseconds).fold(0.0, |sum, time| sum + time)
     }
 
-    /// The reports of the launches that were chosen and listed.
-    pub fn chosen(&self) -> impl Iterator<Item = &Report> {
-        self.launches.iter().filter(|launch| launch.chosen).map(|launch| &launch.report)
-    }
-
     /// Why the program's figures can bear no verdict, if they cannot.
     pub fn unfit(&self) -> Option<Unfit> {
         let has_error = self.diagnostics.iter().any(|found| found.severity == crate::diagnostic::Severity::Error);

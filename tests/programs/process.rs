@@ -2,7 +2,7 @@
 
 use std::fs;
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
@@ -143,5 +143,25 @@ fn a_command_that_cannot_start_is_explained() {
         ("exec --report plain ./plain", "would overwrite"),
     ] {
         folder.run(line).exits(2).says(&[problem]);
+    }
+}
+
+#[test]
+fn a_freed_pointer_and_a_hosts_pointer_are_known_for_what_they_are() {
+    let folder = with_plain();
+    folder.ok("exec ./plain free add1").says(&["of 4096 bytes, which the program has freed"]);
+    folder.ok("exec ./plain host add1").says(&["in the host's memory"]);
+}
+
+#[test]
+fn the_report_survives_a_signal_to_the_whole_group() {
+    for _ in 0..10 {
+        let folder = with_plain();
+        let mut command = folder.command("exec --report r.json ./plain add10 say sleep=600");
+        let mut gpusim = command.process_group(0).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
+        BufReader::new(gpusim.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();
+        assert!(Command::new("sh").args(["-c", &format!("kill -TERM -{}", gpusim.id())]).status().unwrap().success());
+        assert_eq!(gpusim.wait().unwrap().signal(), Some(15));
+        assert_eq!(report(&folder)["exit"]["signal"], 15);
     }
 }

@@ -23,6 +23,7 @@ fn only_the_chosen_launches_are_timed_and_all_compute() {
 fn a_choice_of_nothing_is_an_error() {
     let folder = with_plain();
     folder.run("exec --kernel scale ./plain add1").exits(2).says(&["--kernel scale", "add1"]);
+    folder.run("exec --kernel add1 --kernel scale ./plain add1").exits(2).says(&["--kernel scale"]);
     folder.run("exec --launch-skip 1 ./plain add1").exits(2).says(&["--launch-skip 1"]);
     folder.run("exec --place tile=shared ./plain add1").exits(2).says(&["tile"]);
 }
@@ -66,7 +67,7 @@ fn gates_hold_every_chosen_launch() {
     // Two warps of adjacent words are 8 sectors.
     let gate = "exec --require global.load.transactions<=8";
     folder.ok(&format!("{gate} ./plain add1 add10"));
-    folder.run(&format!("{gate} ./plain add1 stride=2 add10")).exits(1).says(&["launch 2 of 2, add10"]);
+    folder.run(&format!("{gate} ./plain add1 stride=2 add10")).exits(1).says(&["launch 1, add10"]);
     folder.ok(&format!("{gate} --kernel add1 ./plain add1 stride=2 add10"));
     folder.run(&format!("{gate} ./plain add1 stride=32 add1")).exits(1).says(&["failed"]);
     folder.run(&format!("{gate} ./plain add1 threads=2048 add10")).exits(1).says(&["is refused"]);

@@ -50,7 +50,13 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
         report.warnings.iter().for_each(|warning| output::message(&format!("warning: {warning}\n")));
     }
     match &program {
-        Some(program) => output::result(&format!("\n{}", program.text()))?,
+        Some(program) => {
+            output::diagnostics(&program.diagnostics);
+            output::result(&format!("\n{}\nThe program {}.\n", program.text(), program.exit))?;
+            if !program.advice.is_empty() {
+                output::result(&format!("\n{}", program.advice_text(as_flag)))?;
+            }
+        }
         None if reports.len() > 1 => output::result(&render::total(&reports))?,
         None => {}
     }

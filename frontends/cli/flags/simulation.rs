@@ -21,7 +21,7 @@ pub struct SimulationFlags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Simulation")]
 pub struct CheckFlags {
-    /// Also look for overruns into another variable, races, missing waits for cp.async, and uninitialised reads
+    /// Also look for overruns into another variable, races, missing waits for cp.async, and reads of unwritten shared or local memory
     #[arg(long)]
     pub check: bool,
     /// Turn faulting accesses into warnings

@@ -72,6 +72,14 @@ impl Process {
         outcome.and_then(|()| self.offer(pointer, graph))
     }
 
+    /// The stream is going, so a capture that began in it can never be ended.
+    pub(super) fn abandon_capture(&mut self, stream: u64) {
+        let begun = self.card.graphs.captures.iter().find(|(_, sequence)| sequence.origin == stream);
+        let Some((&graph, _)) = begun else { return };
+        self.card.graphs.captures.remove(&graph);
+        self.card.streams.iter_mut().for_each(|stream| _ = stream.capture.take_if(|own| own.graph == graph));
+    }
+
     pub(super) fn capture(&mut self, stream: u64, work: Work) -> Result {
         self.check_capture_is_valid(stream)?;
         let Capture { graph, frontier } = self.card.streams[stream].capture.clone().ok_or(IllegalState)?;

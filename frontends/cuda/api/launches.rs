@@ -1,8 +1,8 @@
 //! Launching kernels.
 
-use gpusim::diagnostic::{Code, Diagnostic, Setting};
+use gpusim::diagnostic::Code;
 use gpusim::program::Profiler;
-use gpusim::{Error, FaultKind, LaunchShape, Space, demangle};
+use gpusim::{Error, FaultKind, LaunchShape, demangle};
 
 use super::Work;
 use crate::cuda::calls::{Dim3, Library};
@@ -148,23 +148,6 @@ impl Process {
         }
     }
 
-    /// Why a program that works on a card may still have this fault.
-    fn how_a_card_differs(&self, fault: &FaultKind) -> Option<Diagnostic> {
-        const PAGE_BYTES: u64 = 2 << 20;
-        match fault {
-            FaultKind::OutOfBounds { space: Space::Global, address, nearest: Some(region), .. }
-                if address.abs_diff(region.address) < region.bytes + PAGE_BYTES =>
-            {
-                let note = Code::Approximation.note("A card overlooks an overrun that stays within its pages");
-                Some(note.hint(Setting::KeepGoing, "{} goes past it"))
-            }
-            FaultKind::NoProgress => Some(Code::Approximation.note(
-                "A launch runs to its end before the program goes on, so a kernel cannot wait for the host or a later launch.",
-            )),
-            _ => None,
-        }
-    }
-
     /// Returns its time, unless it faulted.
     pub(super) fn perform_launch(&mut self, launch: &KernelLaunch, stream: u64) -> Result<Option<f64>> {
         let (kernel, device) = (self.kernel(launch.function)?, &mut self.card.device);
@@ -180,7 +163,7 @@ impl Process {
                 self.card.fault = Some(CudaError::from(&error));
                 match error {
                     Error::Fault(fault) if fault.fault.kind != FaultKind::Unsupported => {
-                        self.how_a_card_differs(&fault.fault.kind).into_iter().for_each(|note| self.say(note));
+                        self.note_on_fault(&fault.fault.kind).into_iter().for_each(|note| self.say(note));
                         (None, fault.printed)
                     }
                     Error::Cancelled => return Err(CudartUnloading),

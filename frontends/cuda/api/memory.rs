@@ -1,6 +1,6 @@
 //! Device memory, and what a pointer is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use gpusim::Buffer;
 
@@ -16,6 +16,7 @@ use crate::cuda::process::Process;
 
 /// As NVIDIA's driver pads a row.
 const PITCH_UNIT: u64 = 512;
+const REMEMBERED_FREES: usize = 4096;
 
 #[derive(Default)]
 pub struct Memory {
@@ -24,6 +25,8 @@ pub struct Memory {
     /// The size of each registered range that the device has a copy of.
     pub(super) copied: BTreeMap<u64, u64>,
     made: u64,
+    /// The latest to have been freed, for explaining a fault.
+    freed: VecDeque<Allocation>,
     pub(super) pools: Pools,
     pub(super) of_graphs: GraphMemory,
     /// The latest last.
@@ -73,6 +76,15 @@ impl Memory {
             .next_back()
             .map(|(_, found)| found)
             .filter(|found| address - found.address < found.bytes)
+    }
+
+    fn remove(&mut self, address: u64) {
+        self.freed.truncate(REMEMBERED_FREES);
+        self.allocations.remove(&address).into_iter().for_each(|freed| self.freed.push_front(freed));
+    }
+
+    pub(super) fn freed_at(&self, address: u64) -> Option<&Allocation> {
+        self.freed.iter().find(|freed| (freed.address..freed.address + freed.bytes).contains(&address))
     }
 
     /// What faults will call the next allocation, unless a kernel's parameter names it.
@@ -152,7 +164,7 @@ impl Process {
         }
         self.card.memory.hints.retain(|hint| !hint.is_within(address, bytes));
         self.card.memory.copied.remove(&address);
-        self.card.memory.allocations.remove(&address);
+        self.card.memory.remove(address);
         Ok(())
     }
 

@@ -10,6 +10,7 @@ mod copies;
 mod copy_shapes;
 mod entry_points;
 mod events;
+mod fault_notes;
 mod functions;
 mod graph_execution;
 mod graph_memory;

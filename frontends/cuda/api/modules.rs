@@ -86,12 +86,12 @@ impl Process {
         self.modules.images.get_mut(&module).ok_or(InvalidResourceHandle)
     }
 
-    pub fn load_module_from_memory(&mut self, pointer: u64, address: u64, is_in_context: bool) -> Result {
+    pub fn load_module_from_memory(&mut self, pointer: u64, address: u64, is_in_context: bool) -> Result<u64> {
         let images = image::fetch(&mut self.channel, address)?;
         self.add_module(pointer, &images, &self.file_of(address), is_in_context)
     }
 
-    pub fn load_module_from_file(&mut self, pointer: u64, name: u64, is_in_context: bool) -> Result {
+    pub fn load_module_from_file(&mut self, pointer: u64, name: u64, is_in_context: bool) -> Result<u64> {
         let (path, image) = self.read_file(name)?;
         self.add_module(pointer, &[image], &path, is_in_context)
     }
@@ -102,11 +102,32 @@ impl Process {
         std::fs::read(&path).map(|bytes| (path, bytes)).map_err(|_| FileNotFound)
     }
 
-    fn add_module(&mut self, pointer: u64, images: &[Vec<u8>], file: &Path, is_in_context: bool) -> Result {
+    fn add_module(&mut self, pointer: u64, images: &[Vec<u8>], file: &Path, is_in_context: bool) -> Result<u64> {
         valid(pointer != 0)?;
         let ptx = Some(Ok(self.parse(images, file, true)?));
-        self.give_handle(pointer)
-            .map(|module| drop(self.modules.images.insert(module, Image { ptx, is_in_context, ..Image::default() })))
+        let module = self.give_handle(pointer)?;
+        self.modules.images.insert(module, Image { ptx, is_in_context, ..Image::default() });
+        Ok(module)
+    }
+
+    /// Of the `CUjit_option`s, a cap on registers takes effect, and the logs are left empty.
+    pub fn apply_jit_options(&mut self, module: u64, count: u32, options: u64, values: u64) -> Result {
+        const MAX_REGISTERS: u32 = 0;
+        const LOGS: [u32; 2] = [3, 5];
+        let (options, values) =
+            (self.read_array::<u32>(options, count.into())?, self.read_array::<u64>(values, count.into())?);
+        let value = |wanted| options.iter().position(|&option| option == wanted).map(|place| values[place]);
+        for (log, bytes) in LOGS.into_iter().filter_map(|log| value(log).zip(value(log + 1))) {
+            if log != 0 && bytes as u32 > 0 {
+                self.channel.write(log, &[0])?;
+            }
+        }
+        if let Some(cap) = value(MAX_REGISTERS) {
+            let mut ptx = self.ptx_of(module)?;
+            ptx.apply_ptxas_flags(&format!("-maxrregcount={}", cap as u32), &self.shared.progress)?;
+            self.image(module)?.ptx = Some(Ok(ptx));
+        }
+        Ok(())
     }
 
     pub fn unload_module(&mut self, module: u64) -> Result {
@@ -127,8 +148,9 @@ impl Process {
         }
         let target = self.shared.config.compute_capability().max(75);
         let remedy = format!(
-            "Rebuild it with -arch=sm_{target}, or add -gencode arch=compute_{target},code=compute_{target} (in CMake, \
-             -DCMAKE_CUDA_ARCHITECTURES={target}). A cubin holds its PTX if it is built with -lineinfo"
+            "If it is yours, rebuild it with -arch=sm_{target}, or add -gencode arch=compute_{target},code=compute_{target} (in CMake, \
+             -DCMAKE_CUDA_ARCHITECTURES={target}). From NVRTC, load what nvrtcGetPTX gives. NVIDIA's \
+             own libraries, other than cuBLAS, cannot be served"
         );
         self.cannot_run(NoKernelImageForDevice, Code::Program.error(format!("{problem}\n  {remedy}")))
     }

@@ -129,8 +129,9 @@ impl Process {
     }
 
     pub fn destroy_stream(&mut self, handle: u64) -> Result {
+        require(handle >= FIRST_HANDLE && self.card.streams.all.contains_key(&handle), InvalidResourceHandle)?;
+        self.abandon_capture(handle);
         let streams = &mut self.card.streams;
-        require(handle >= FIRST_HANDLE && streams.all.contains_key(&handle), InvalidResourceHandle)?;
         // Its waiting work must still run.
         if !streams.is_held(handle) {
             streams.all.remove(&handle);

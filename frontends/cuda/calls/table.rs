@@ -298,12 +298,18 @@ calls! { p;
         p.give_view(pointer, object, false);
 
     // Modules and variables
-    Context "cuModuleLoad" (pointer, path) => p.load_module_from_file(pointer, path, true);
-    Context "cuModuleLoadData cuModuleLoadDataEx cuModuleLoadFatBinary" (pointer, image) =>
-        p.load_module_from_memory(pointer, image, true);
-    Driver "cuLibraryLoadFromFile cudaLibraryLoadFromFile" (pointer, path) =>
-        p.load_module_from_file(pointer, path, false);
-    Driver "cuLibraryLoadData cudaLibraryLoadData" (pointer, image) => p.load_module_from_memory(pointer, image, false);
+    Context "cuModuleLoad" (pointer, path) => p.load_module_from_file(pointer, path, true).map(drop);
+    Context "cuModuleLoadData cuModuleLoadFatBinary" (pointer, image) =>
+        p.load_module_from_memory(pointer, image, true).map(drop);
+    Context "cuModuleLoadDataEx" (pointer, image, count: u32, options, values) =>
+        p.load_module_from_memory(pointer, image, true)
+            .and_then(|module| p.apply_jit_options(module, count, options, values));
+    Driver "cuLibraryLoadFromFile cudaLibraryLoadFromFile" (pointer, path, options, values, count: u32) =>
+        p.load_module_from_file(pointer, path, false)
+            .and_then(|module| p.apply_jit_options(module, count, options, values));
+    Driver "cuLibraryLoadData cudaLibraryLoadData" (pointer, image, options, values, count: u32) =>
+        p.load_module_from_memory(pointer, image, false)
+            .and_then(|module| p.apply_jit_options(module, count, options, values));
     Driver "cuModuleUnload cuLibraryUnload cudaLibraryUnload" (module) => p.unload_module(module);
     Context "cuLibraryGetModule" (pointer, module) => p.loaded_module(module).and_then(|_| p.give(pointer, module));
     Driver "cuModuleGetLoadingMode" (pointer) => p.give(pointer, 2);

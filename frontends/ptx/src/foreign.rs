@@ -17,6 +17,10 @@ pub fn binary(bytes: &[u8]) -> Option<String> {
         "this is a cubin, not PTX; it holds machine code only, so compile its source with `nvcc -ptx FILE.cu`, \
          or extract PTX from the executable with `cuobjdump -xptx all FILE`"
             .to_owned()
+    } else if bytes.starts_with(b"\x7fELF") {
+        format!(
+            "this is {kind}, not PTX; run a program with `gpusim exec FILE`, or extract its PTX with `cuobjdump -xptx all FILE`"
+        )
     } else {
         format!("this is {kind}, not PTX; extract its PTX with `cuobjdump -xptx all FILE`")
     })

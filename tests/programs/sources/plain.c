@@ -16,7 +16,7 @@ API cuEventCreate(Handle *, int), cuEventRecord(Handle, Handle), cuEventElapsedT
 API cuStreamBeginCapture_v2(Handle, int), cuStreamEndCapture(Handle, Handle *), cuGraphDestroy(Handle);
 API cuGraphInstantiateWithFlags(Handle *, Handle, long), cuGraphLaunch(Handle, Handle), cuGraphExecDestroy(Handle);
 API cuMemAllocAsync(void *, size_t, Handle), cuMemFreeAsync(void *, Handle), cuMemHostRegister_v2(void *, size_t, int);
-API cuStreamCreate(Handle *, int), cuDeviceGetAttribute(int *, int, int);
+API cuMemFree_v2(void *), cuStreamCreate(Handle *, int), cuDeviceGetAttribute(int *, int, int);
 
 #define KERNEL(name, body)                                                                                        \
   ".entry " name "(.param .u64 data, .param .u32 stride) { .reg .b32 t, s, v; .reg .b64 a; .reg .pred p;\n"      \
@@ -73,6 +73,8 @@ static void step(const char *word, int number) {
   if (!strcmp(word, "stride")) stride = number;
   else if (!strcmp(word, "threads")) threads = number;
   else if (!strcmp(word, "stream")) cuStreamCreate(&stream, 0);
+  else if (!strcmp(word, "free")) cuMemFree_v2(data);
+  else if (!strcmp(word, "host")) data = malloc(4096);
   else if (!strcmp(word, "sync")) printf("sync %d\n", cuCtxSynchronize());
   else if (!strcmp(word, "read")) cuMemcpyDtoH_v2(&value, data, 4), printf("read %d\n", value);
   else if (!strcmp(word, "attribute")) cuDeviceGetAttribute(&value, number, 0), printf("attribute %d\n", value);

@@ -1,7 +1,6 @@
 //! The flags of `gpusim exec`.
 
 use std::ffi::OsString;
-use std::num::NonZeroU64;
 use std::path::PathBuf;
 
 use gpusim::CompileOptions;
@@ -12,7 +11,7 @@ use crate::flags::{CheckFlags, ConfigFlags, CudaFlags, GateFlags};
 
 const EXIT_CODE: &str = "\
 The exit code is the program's. If that is 0, it becomes 1 for an unmet check, 2 if some of the program's code could not
-be simulated, and 3 if a kernel faulted under --check.";
+be simulated, and 3 if a kernel faulted or a launch or a copy was refused under --check.";
 
 #[derive(clap::Args)]
 #[command(
@@ -72,8 +71,8 @@ struct LaunchChoice {
     #[arg(long, value_name = "N", default_value_t = 0, value_parser = parse_count)]
     launch_skip: u64,
     /// Choose at most N launches
-    #[arg(long, value_name = "N")]
-    launch_count: Option<NonZeroU64>,
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
+    launch_count: Option<u64>,
     /// The most registers that a thread of those kernels may use
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_registers: Option<u32>,
@@ -98,7 +97,7 @@ impl Flags {
         (options.run.functional, options.run.sample) = (self.functional, self.sample);
         options.run.profile = self.lines.is_some() || self.html.is_some();
         options.kernels = choice.kernel.clone();
-        (options.launch_skip, options.launch_count) = (choice.launch_skip, choice.launch_count.map(u64::from));
+        (options.launch_skip, options.launch_count) = (choice.launch_skip, choice.launch_count);
         let capped = CompileOptions::default().max_registers(choice.max_registers);
         options.compile = choice.place.iter().cloned().fold(capped, CompileOptions::with_placement);
         options.carveout_bytes = choice.carveout;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use gpusim::cuda::{Executable, build_program};
-use gpusim::diagnostic::Code;
+use gpusim::diagnostic::{Code, Diagnostic};
 use gpusim::gates::{Findings, Gates};
 use gpusim::program::{Exit, Finished, Profiler};
 use gpusim::{Config, profile, render};
@@ -16,7 +16,7 @@ use super::words::is_source;
 use crate::cuda::{Served, StandIns, end_as};
 use crate::failure::Failure;
 use crate::spelling::as_flag;
-use crate::{output, progress};
+use crate::{interrupt, output, progress};
 
 /// A program may have thousands of launches, and each may miss the same check.
 const MOST_FINDINGS: usize = 20;
@@ -30,6 +30,8 @@ pub fn run(flags: &Flags) -> Result<ExitCode, Failure> {
 
     let command = command(flags, executable.as_ref())?;
     let adjust = Box::new(move |ptx: &mut _| executable.iter().for_each(|built| built.apply_flags(ptx)));
+    // It stays set, as the signal that ends the program may reach gpusim only afterwards.
+    interrupt::leave_to_program(true);
     let (exit, Served { profiler, could_not_run }) = stand_ins.run(command, &config, profiler, progress, adjust)?;
     drop(stand_ins);
 
@@ -70,6 +72,9 @@ fn command(flags: &Flags, executable: Option<&Executable>) -> Result<Command, Fa
     let remedy = match extension.to_str() {
         Some("ptx" | "ron" | "cuh") => "give it to `gpusim run`",
         Some("cu") => "give it before `--`, to have it compiled",
+        _ if flags.lines.is_some() && name.to_str().is_some_and(|word| word.parse::<usize>().is_ok()) => {
+            "a number of lines needs an equals sign, as in --lines=5"
+        }
         _ if !name.as_encoded_bytes().contains(&b'/') && Path::new(name).is_file() && which::which(name).is_err() => {
             "a program in this folder needs `./` before its name"
         }
@@ -104,14 +109,17 @@ fn conclude(
     advised?;
 
     let Finished { report, unused, .. } = &finished;
-    let has_faulted = report.diagnostics.iter().any(|found| matches!(found.code, Code::Fault | Code::InstructionLimit));
+    let is_mistake = |found: &Diagnostic| matches!(found.code, Code::Fault | Code::CudaCall);
+    let has_faulted = report.unfinished_launches > 0 || report.diagnostics.iter().any(is_mistake);
     if could_not_run {
         let problem = "some of the program's code could not be simulated, so its own results mean nothing; see above";
         return Err(Code::Program.error(problem).into());
     } else if !unused.is_empty() {
         return Err(Failure::BadInput(unused.clone()));
     } else if has_faulted && flags.checks.check {
-        return Err(Failure::Faulted(vec![Code::Fault.error("a kernel faulted; see above")]));
+        return Err(Failure::Faulted(vec![
+            Code::Fault.error("a kernel faulted, or a launch or a copy failed; see above"),
+        ]));
     } else if !flags.gates.are_given() {
         return Ok(());
     }
@@ -121,6 +129,8 @@ fn conclude(
 }
 
 fn advise(finished: &mut Finished) -> Result<(), Failure> {
+    // Only a program that ended well gets advice, which may take long.
+    interrupt::leave_to_program(finished.report.exit != Exit::Code(0));
     finished.advise()?;
     finished.report.spell(as_flag);
     output::message(&format!("\n{}", finished.report.advice_text(as_flag)));
