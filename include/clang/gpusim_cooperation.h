@@ -41,6 +41,11 @@ GPUSIM_DEVICE unsigned atomicInc(unsigned* address, unsigned top) { return __nvv
 GPUSIM_DEVICE unsigned atomicDec(unsigned* address, unsigned top) { return __nvvm_atom_dec_gen_ui(address, top); }
 
 // The rest is assembly, because clang refuses its own built-ins for chips that lacked them, and gpusim does not.
+GPUSIM_DEVICE unsigned short atomicCAS(unsigned short* address, unsigned short expected, unsigned short value) {
+  unsigned short old;
+  asm volatile("atom.cas.b16 %0, [%1], %2, %3;" : "=h"(old) : "l"(address), "h"(expected), "h"(value) : "memory");
+  return old;
+}
 GPUSIM_DEVICE void __syncwarp(unsigned mask = ~0u) { asm volatile("bar.warp.sync %0;" : : "r"(mask) : "memory"); }
 GPUSIM_DEVICE unsigned __activemask() {
   unsigned mask;

@@ -25,17 +25,33 @@ GPUSIM_FLOAT(float, double, )
 GPUSIM_FLOAT(double, float, )
 #undef GPUSIM_FLOAT
 
-// Each function is NAMEf for float, and NAME and std::NAME for both types.
-#define GPUSIM_UNARY(name, single, twice)                                                                              \
-  GPUSIM_DEVICE float name##f(float x) { return single; }                                                              \
-  GPUSIM_DEVICE float name(float x) { return single; }                                                                 \
-  GPUSIM_DEVICE double name(double x) { return twice; }                                                                \
+// A call is an error only if it reaches the device's code. With no declaration, clang would take it for a built-in
+// that it cannot compile.
+#define GPUSIM_ABSENT __device__ __attribute__((error("this maths needs nvcc")))
+
+template <class T> using gpusim_if_integer = char[__is_integral(T) ? 1 : -1];
+
+// Each function is NAMEf for float, and NAME and std::NAME for both types. Integers count as doubles.
+#define GPUSIM_SAME(T) T
+#define GPUSIM_LONG_DOUBLE(Result, name, ...)                                                                          \
+  GPUSIM_ABSENT Result name##l(__VA_ARGS__);                                                                           \
+  GPUSIM_ABSENT Result name(__VA_ARGS__);                                                                              \
   namespace std { using ::name; }
+#define GPUSIM_FUNCTION(Result, name, single, twice, ...)                                                              \
+  GPUSIM_DEVICE Result(float) name##f(float x, ##__VA_ARGS__) { return single; }                                       \
+  GPUSIM_DEVICE Result(float) name(float x, ##__VA_ARGS__) { return single; }                                          \
+  GPUSIM_DEVICE Result(double) name(double x, ##__VA_ARGS__) { return twice; }                                         \
+  template <class T, class = gpusim_if_integer<T>> GPUSIM_DEVICE Result(double) name(T whole, ##__VA_ARGS__) {         \
+    double x = whole;                                                                                                  \
+    return twice;                                                                                                      \
+  }                                                                                                                    \
+  GPUSIM_LONG_DOUBLE(Result(long double), name, long double, ##__VA_ARGS__)
+#define GPUSIM_UNARY(name, single, twice) GPUSIM_FUNCTION(GPUSIM_SAME, name, single, twice)
 #define GPUSIM_BINARY(name, single, twice)                                                                             \
   GPUSIM_DEVICE float name##f(float x, float y) { return single; }                                                     \
   GPUSIM_DEVICE float name(float x, float y) { return single; }                                                        \
   GPUSIM_DEVICE double name(double x, double y) { return twice; }                                                      \
-  namespace std { using ::name; }
+  GPUSIM_LONG_DOUBLE(long double, name, long double, long double)
 #define GPUSIM_NATIVE(name) GPUSIM_UNARY(name, __builtin_##name##f(x), __builtin_##name(x))
 #define GPUSIM_DERIVED(name, value) GPUSIM_UNARY(name, value, value)
 
@@ -149,14 +165,18 @@ template <class T> GPUSIM_DEVICE T pow(T x, T y) {
   return is_whole && y / 2 != trunc(y / 2) ? copysign(size, x) : size;
 }
 
-// The sine of x and so many right angles.
-template <class T> GPUSIM_DEVICE T sine(T x, int right_angles) {
-  T count = rint(x * T(1 / half_pi.high)), rest = reduce(x, count, half_pi);
-  int quadrant = int(fma(T(-4), floor(count / 4), count)) + right_angles;
+// The sine of so many right angles and a rest of at most half of one.
+template <class T> GPUSIM_DEVICE T small_sine(T rest, int quadrant) {
   constexpr int terms = is_single<T> ? 6 : 10;
   T square = -rest * rest;
   T size = quadrant & 1 ? factorial_series<0, 2, terms>(square) : rest * factorial_series<1, 2, terms>(square);
   return quadrant & 2 ? -size : size;
+}
+
+// The sine of x and so many right angles.
+template <class T> GPUSIM_DEVICE T sine(T x, int right_angles) {
+  T count = rint(x * T(1 / half_pi.high));
+  return small_sine(reduce(x, count, half_pi), int(fma(T(-4), floor(count / 4), count)) + right_angles);
 }
 
 }  // namespace gpusim_series
@@ -179,6 +199,7 @@ GPUSIM_BINARY(pow, GPUSIM_FAST(__powf(x, y), gpusim_series::pow(x, y)), gpusim_s
 GPUSIM_DEVICE float pow(float x, int y) { return pow(x, float(y)); }
 GPUSIM_DEVICE double pow(double x, int y) { return pow(x, double(y)); }
 GPUSIM_DEVICE void sincosf(float x, float* sine, float* cosine) { *sine = sin(x), *cosine = cos(x); }
+GPUSIM_DEVICE void sincos(float x, float* sine, float* cosine) { sincosf(x, sine, cosine); }
 GPUSIM_DEVICE void sincos(double x, double* sine, double* cosine) { *sine = sin(x), *cosine = cos(x); }
 
 namespace std {
@@ -187,6 +208,15 @@ using ::fma;
 using ::pow;
 }  // namespace std
 
+// These use the macros above.
+#include "gpusim_maths_exact.h"
+#include "gpusim_maths_elementary.h"
+#include "gpusim_maths_special.h"
+
+#undef GPUSIM_ABSENT
+#undef GPUSIM_SAME
+#undef GPUSIM_LONG_DOUBLE
+#undef GPUSIM_FUNCTION
 #undef GPUSIM_UNARY
 #undef GPUSIM_BINARY
 #undef GPUSIM_NATIVE

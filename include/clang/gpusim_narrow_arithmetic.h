@@ -150,22 +150,19 @@ GPUSIM_DEVICE GPUSIM_TWO atomicAdd(GPUSIM_TWO* address, GPUSIM_TWO a) {
   return __builtin_bit_cast(GPUSIM_TWO, old);
 }
 #else
-// Swaps the whole word, and adds only to the halves that are asked for.
-GPUSIM_DEVICE GPUSIM_TWO gpusim_add_to_word(unsigned* word, GPUSIM_TWO a, unsigned changed) {
-  for (unsigned old = *word;;) {
-    GPUSIM_TWO pair = __builtin_bit_cast(GPUSIM_TWO, old);
-    unsigned seen = atomicCAS(word, old, (GPUSIM_WORD(pair + a) & changed) | (old & ~changed));
-    if (seen == old) return pair;
+// The swap is as wide as the value, as the bytes beside it may be outside the allocation.
+template <class Bits, class T> GPUSIM_DEVICE T GPUSIM_F(gpusim_swap_in_, _sum)(T* address, T a) {
+  for (Bits old = *(Bits*)address;;) {
+    Bits seen = atomicCAS((Bits*)address, old, __builtin_bit_cast(Bits, __builtin_bit_cast(T, old) + a));
+    if (seen == old) return __builtin_bit_cast(T, old);
     old = seen;
   }
 }
 GPUSIM_DEVICE GPUSIM_ONE atomicAdd(GPUSIM_ONE* address, GPUSIM_ONE a) {
-  bool is_high = (size_t)address & 2;
-  GPUSIM_TWO old = gpusim_add_to_word((unsigned*)(address - is_high), {a, a}, is_high ? 0xffff0000 : 0xffff);
-  return is_high ? old.y : old.x;
+  return GPUSIM_F(gpusim_swap_in_, _sum)<unsigned short>(address, a);
 }
 GPUSIM_DEVICE GPUSIM_TWO atomicAdd(GPUSIM_TWO* address, GPUSIM_TWO a) {
-  return gpusim_add_to_word((unsigned*)address, a, ~0u);
+  return GPUSIM_F(gpusim_swap_in_, _sum)<unsigned>(address, a);
 }
 #endif
 #endif

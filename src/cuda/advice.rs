@@ -14,13 +14,26 @@ const DEVICE_VARIABLE_IN_FUNCTION: [&str; 2] = [
 ];
 const BLOCK_MEMORY: &str = "\nCUDA has no `__device__` array inside a function, but gpusim has block memory: include \
                             gpusim.cuh and write `GPUSIM_BLOCK(name, 128, float[1000]);`. See docs/proposals.md";
+/// How clang refuses a name that is undeclared or is the host's alone, and a header that it cannot find.
+const SOMETHING_MISSING: [&str; 10] = [
+    "use of undeclared identifier",
+    "unknown type name",
+    "no template named",
+    "no type named",
+    "expected namespace name",
+    "' in namespace '",
+    "' in the global namespace",
+    "call to __host__ function from",
+    "reference to __host__ function",
+    "' file not found",
+];
 const FEWER_BUILT_INS: &str = "\nWith clang, only CUDA's common built-ins are there; the rest need nvcc";
 
 /// A line to follow a compiler's errors, or nothing.
 pub fn on_refusal(compiler: Kind, errors: &str) -> &'static str {
     if DEVICE_VARIABLE_IN_FUNCTION.iter().any(|complaint| errors.contains(complaint)) {
         BLOCK_MEMORY
-    } else if compiler == Kind::Clang {
+    } else if compiler == Kind::Clang && SOMETHING_MISSING.iter().any(|complaint| errors.contains(complaint)) {
         FEWER_BUILT_INS
     } else {
         ""

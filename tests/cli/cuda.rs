@@ -173,13 +173,15 @@ fn a_source_with_a_main_and_no_launch_points_to_exec() {
 }
 
 /// Runs with every folder that has an nvcc taken off `PATH`.
-#[track_caller]
-fn with_clang(folder: &Folder, line: &str) -> Run {
+fn clang_run(folder: &Folder, line: &str) -> Run {
     let path = std::env::var_os("PATH").unwrap();
     let path = std::env::join_paths(std::env::split_paths(&path).filter(|folder| !folder.join("nvcc").exists()));
     Run::of(folder.command(line).env("PATH", path.unwrap()).env_remove("CUDA_HOME").env_remove("CUDA_PATH"))
-        .exits(0)
-        .says(&["with clang"])
+}
+
+#[track_caller]
+fn with_clang(folder: &Folder, line: &str) -> Run {
+    clang_run(folder, line).exits(0).says(&["with clang"])
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The device's side of the headers for clang.
 
-use super::with_clang;
+use super::{clang_run, with_clang};
 use crate::support::Folder;
 
 #[test]
@@ -15,6 +15,51 @@ fn narrow_floats_are_exact_with_and_without_their_instructions() {
     for config in ["sm_35", "sm_70", "sm_90"] {
         let line = format!("run narrow.cu -c {config} --grid 1 --block 32 -a zeros:u16:4 -a zeros:u16:4");
         with_clang(&Folder::new(), &line).shows(&["formats agree"]);
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn a_16_bit_atomic_touches_only_its_own_two_bytes() {
+    let folder = Folder::new();
+    let kernel = "#include <cuda_bf16.h>\n#include <cuda_fp16.h>\n#include <stdio.h>\n\
+                  __global__ void k(half* a, nv_bfloat16* b, unsigned short* c) {
+                    atomicAdd(a, half(1)), atomicAdd(b, nv_bfloat16(2));
+                    int winners = __syncthreads_count(atomicCAS(c, 0, 7) == 0);
+                    if (threadIdx.x == 0) printf(\"sums %g %g %d %d\\n\", float(*a), float(*b), *c, winners);
+                  }";
+    folder.write("k.cu", kernel);
+    for config in ["sm_20", "sm_61", "sm_80"] {
+        let line = format!("run k.cu -c {config} --grid 1 --block 32 {}", "-a zeros:u16:1 ".repeat(3));
+        with_clang(&folder, &line).shows(&["sums 32 64 7 1"]);
+    }
+}
+
+#[test]
+#[ignore = "needs clang"]
+#[cfg(target_os = "linux")]
+fn maths_is_within_its_documented_error() {
+    let folder = Folder::new();
+    folder.write("maths.cu", include_str!("maths.cu"));
+    with_clang(&folder, "exec --functional maths.cu -- 10000").shows(&["cospi f64", "\n0 functions fail"]);
+}
+
+#[test]
+#[ignore = "needs clang"]
+fn only_what_the_headers_lack_points_to_nvcc() {
+    let folder = Folder::new();
+    let errors = |start: &str, value: &str| {
+        folder.write("k.cu", format!("{start}\n__global__ void k(float* x) {{ *x = {value}; }}"));
+        clang_run(&folder, "inspect k.cu").exits(2).stderr
+    };
+    for value in ["erfinvf(*x)", "j0f(*x)", "ilogbf(*x)", "std::nextafter(*x, 1.f)", "sinl(*x)", "std::absent(*x)"] {
+        let errors = errors("#include <cmath>", value);
+        assert!(errors.contains("need nvcc") || errors.contains("needs nvcc"), "{errors}");
+        assert!(errors.lines().count() < 20, "{errors}");
+    }
+    assert!(errors("#include <mma.h>", "0").contains("need nvcc"));
+    for value in ["x", "sinf(x)", "float2{}.z", "1 +"] {
+        assert!(!errors("", value).contains("need nvcc"), "{value}");
     }
 }
 
