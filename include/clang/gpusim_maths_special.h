@@ -114,6 +114,8 @@ GPUSIM_DERIVED(lgamma, gpusim_series::lgamma(x))
 #define GPUSIM_PAIR(T) T, T
 #define GPUSIM_TOWARD(T) T, long double
 #define GPUSIM_QUOTIENT(T) T, T, int*
+template <class T, class = gpusim_if_integer<T>> GPUSIM_ABSENT int ilogb(T);
+template <class T, class = gpusim_if_integer<T>> GPUSIM_ABSENT double logb(T);
 GPUSIM_LACKING(GPUSIM_INT, ilogb, GPUSIM_SAME)
 GPUSIM_LACKING(GPUSIM_SAME, logb, GPUSIM_SAME)
 GPUSIM_LACKING(GPUSIM_SAME, nextafter, GPUSIM_PAIR)

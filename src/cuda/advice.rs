@@ -15,7 +15,7 @@ const DEVICE_VARIABLE_IN_FUNCTION: [&str; 2] = [
 const BLOCK_MEMORY: &str = "\nCUDA has no `__device__` array inside a function, but gpusim has block memory: include \
                             gpusim.cuh and write `GPUSIM_BLOCK(name, 128, float[1000]);`. See docs/proposals.md";
 /// How clang refuses a name that is undeclared or is the host's alone, and a header that it cannot find.
-const SOMETHING_MISSING: [&str; 10] = [
+const SOMETHING_MISSING: [&str; 9] = [
     "use of undeclared identifier",
     "unknown type name",
     "no template named",
@@ -23,7 +23,6 @@ const SOMETHING_MISSING: [&str; 10] = [
     "expected namespace name",
     "' in namespace '",
     "' in the global namespace",
-    "call to __host__ function from",
     "reference to __host__ function",
     "' file not found",
 ];
@@ -33,11 +32,18 @@ const FEWER_BUILT_INS: &str = "\nWith clang, only CUDA's common built-ins are th
 pub fn on_refusal(compiler: Kind, errors: &str) -> &'static str {
     if DEVICE_VARIABLE_IN_FUNCTION.iter().any(|complaint| errors.contains(complaint)) {
         BLOCK_MEMORY
-    } else if compiler == Kind::Clang && SOMETHING_MISSING.iter().any(|complaint| errors.contains(complaint)) {
+    } else if compiler == Kind::Clang && errors.split("error: ").any(is_of_something_missing) {
         FEWER_BUILT_INS
     } else {
         ""
     }
+}
+
+/// `error` is one of clang's, with its notes.
+fn is_of_something_missing(error: &str) -> bool {
+    // The notes on an argument of the wrong type list the host's overloads too.
+    let is_the_hosts = error.contains("call to __host__ function from") && !error.contains("no known conversion");
+    is_the_hosts || SOMETHING_MISSING.iter().any(|complaint| error.contains(complaint))
 }
 
 /// If the module's file is CUDA C++ with a `main`, says that the program can make its own launches.

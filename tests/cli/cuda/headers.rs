@@ -52,7 +52,7 @@ fn only_what_the_headers_lack_points_to_nvcc() {
         folder.write("k.cu", format!("{start}\n__global__ void k(float* x) {{ *x = {value}; }}"));
         clang_run(&folder, "inspect k.cu").exits(2).stderr
     };
-    for value in ["erfinvf(*x)", "j0f(*x)", "ilogbf(*x)", "std::nextafter(*x, 1.f)", "sinl(*x)", "std::absent(*x)"] {
+    for value in ["erfinvf(*x)", "j0f(*x)", "ilogbf(*x)", "std::nextafter(*x, 1.f)", "sinl(*x)", "std::logb(1)"] {
         let errors = errors("#include <cmath>", value);
         assert!(errors.contains("need nvcc") || errors.contains("needs nvcc"), "{errors}");
         assert!(errors.lines().count() < 20, "{errors}");
