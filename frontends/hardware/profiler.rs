@@ -155,7 +155,7 @@ fn failed(cause: impl std::fmt::Display) -> Error {
 #[test]
 fn the_log_gives_the_counters_of_each_launch_but_the_stopwatchs() {
     let log = r#"==PROF== Connected to process 7
-"ID","GpuKernel Name","lts__t_sectors_srcunit_tex_op_read.sum","dram__bytes_read.sum"
+"ID","Kernel Name","lts__t_sectors_srcunit_tex_op_read.sum","dram__bytes_read.sum"
 "","","sector","byte"
 "0","gpusim_evict","5","5"
 "1","k(int, float)","1,000","n/a"
