@@ -113,11 +113,11 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The first wave's (SM, slot) pairs: one block to each SM in turn.
+    /// The first wave's (SM, slot) pairs: one block to each SM in turn, for as long as there are blocks.
     pub fn first_wave(&self) -> Vec<(usize, usize)> {
         let slots = (0..self.kernel.resources.occupancy.blocks_per_sm as usize)
             .flat_map(|slot| (0..self.cores.len()).map(move |sm| (sm, slot)));
-        slots.collect()
+        slots.take(usize::try_from(self.kernel.launch.blocks()).unwrap_or(usize::MAX)).collect()
     }
 
     /// The number of the next block to start, if any is left.

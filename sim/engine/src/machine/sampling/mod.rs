@@ -91,7 +91,7 @@ fn obstacle(DecodedKernel { program, options, loops, .. }: &DecodedKernel, waves
 impl<'a> Sampler<'a> {
     /// `None` if the launch cannot be sampled. Memory has moved nothing yet.
     pub fn new(run: &mut Run, memory: &MemorySide, plan: &'a Plan) -> Option<Self> {
-        let wave_blocks = run.first_wave().len() as u64;
+        let wave_blocks = u64::from(run.kernel.resources.occupancy.blocks_per_sm) * run.cores.len() as u64;
         let waves = run.blocks_to_run / wave_blocks;
         if let Some(reason) = obstacle(run.kernel, waves) {
             run.diagnostics.push(Code::Sampling.note(format!("every block was timed: {reason}")));

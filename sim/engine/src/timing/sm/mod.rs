@@ -468,7 +468,8 @@ vectorized! {
                 }
             }
             if issue >= until {
-                let exact = || sm.schedulers.iter().map(Scheduler::next_issue).fold(Cycle::NEVER, Cycle::min);
+                let busy = sm.schedulers.iter().filter(|_| sm.resident_warps.iter().any(|&warps| warps > 0));
+                let exact = || busy.map(Scheduler::next_issue).fold(Cycle::NEVER, Cycle::min);
                 sm.next_issue = if issue < sm.epoch + HORIZON { issue } else { exact() };
                 return Ok(());
             }
