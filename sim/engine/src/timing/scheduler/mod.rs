@@ -83,6 +83,15 @@ impl Scheduler {
         }
     }
 
+    /// Makes it as new. One that has had no warp has only followed its SM's clock, and its slots need not be touched.
+    pub fn restart(&mut self) {
+        if self.queued > 0 {
+            *self = Scheduler::new(self.policy);
+        } else {
+            (self.next, self.epoch, self.back_pressure) = ((Cycle::NEVER, 0), Cycle(0), BackPressure::default());
+        }
+    }
+
     /// A warp starts, as the youngest.
     #[inline(always)]
     pub fn admit(&mut self, warp: usize) {

@@ -111,7 +111,7 @@ impl SmClock {
             activity,
             watcher,
         } = self;
-        schedulers.fill_with(|| Scheduler::new(kernel.config.issue.policy));
+        schedulers.iter_mut().for_each(Scheduler::restart);
         warps.clear();
         resident_warps.clear();
         assigned.clear();
