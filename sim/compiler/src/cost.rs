@@ -1,10 +1,10 @@
 //! What each instruction costs on a chip.
 
-use super::instr::{Class, Instr, Operation, Value};
 use super::passes::aggregate_atomics::counts_lanes;
 use crate::{cost_class, cost_of};
 use gpusim_arch::config::{Config, Cost};
 use gpusim_ir::diagnostic::{Code, Diagnostic};
+use gpusim_ir::machine::{Class, Instr, Operation, Value};
 use gpusim_ir::{Space, Type};
 
 /// Estimates of what the driver's allocator executes, beside the atomic that stands for its accesses.

@@ -1,7 +1,7 @@
 //! Which row of a config's table of operations an instruction costs.
 
-use super::instr::{Class, Instr, Operation, Value};
 use gpusim_arch::config::{Cost, Operations, Pipe};
+use gpusim_ir::machine::{Class, Instr, Operation, Value};
 use gpusim_ir::trace::CostClass;
 use gpusim_ir::{Arithmetic, MatrixElement, MatrixMultiply, Opcode, Product, Rounding, Type, WarpOp};
 

@@ -6,10 +6,10 @@ use super::analysis::graph::Graph;
 use super::analysis::reconvergence::reconvergence_points;
 use super::cost::cost;
 use super::function::{Block, BlockId, Function};
-use super::instr::{Instr, Operation, Value};
 use super::passes::emulate_atomics;
 use super::program::{Emitted, Pc};
 use gpusim_arch::config::{Config, Pipe};
+use gpusim_ir::machine::{Instr, Operation, Value};
 use gpusim_ir::{CacheHint, MbarrierOp, Order};
 
 /// Whether a block can observe another thread's progress.

@@ -9,13 +9,13 @@ use super::analysis::liveness::Liveness;
 use super::analysis::range_maximum::RangeMaximum;
 use super::analysis::spans::{is_in, peak, pressure, visit_spans};
 use super::function::{Function, RegisterOrigin, Tag};
-use super::instr::Class;
 use super::link::Compiled;
 use super::lower::layout::Segment;
 use super::passes::schedule::Movable;
 use super::{budget, passes};
 use gpusim_arch::config::Config;
 use gpusim_ir::Home;
+use gpusim_ir::machine::Class;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {

@@ -4,7 +4,7 @@ use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
 
-use super::instr::{Class, Instr, ObjectId, Reg};
+use gpusim_ir::machine::{Class, Instr, ObjectId, Reg};
 use gpusim_ir::{FunctionId, Home, RegisterId};
 
 /// An index into [`Function::blocks`]. The entry is block 0, and nothing jumps to it.

@@ -16,7 +16,6 @@ mod emit;
 mod features;
 mod fit;
 mod function;
-pub mod instr;
 mod link;
 mod listing;
 mod live;
@@ -36,7 +35,6 @@ pub use self::emit::is_observing;
 pub use self::features::note_of_lacks;
 use self::fit::{Role, fit, pinned_demand};
 use self::function::Function;
-use self::instr::Operation;
 pub use self::link::MIN_FRAME_BYTES;
 use self::link::{Compiled, link};
 pub use self::listing::ListedInstruction;
@@ -53,6 +51,7 @@ pub use self::program::{Area, AreaSize, Emitted, Pc, Routine};
 use gpusim_arch::config::Config;
 use gpusim_ir::LoadedModule;
 use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
+use gpusim_ir::machine::Operation;
 use gpusim_ir::{FunctionId, Home, Space, Special};
 
 pub fn debug_build_note() -> Diagnostic {

@@ -10,7 +10,6 @@ use super::budget::at_same_occupancy;
 use super::emit::{emit, observes_others};
 use super::fit::Spill;
 use super::function::Function;
-use super::instr::{Class, Instr, Operation, Origin};
 use super::lower::call_graph::CallGraph;
 use super::lower::layout::{Segment, VariableLayout};
 use super::place::Arrangement;
@@ -19,6 +18,7 @@ use gpusim_arch::Registers;
 use gpusim_arch::config::Config;
 use gpusim_ir::LoadedModule;
 use gpusim_ir::Module;
+use gpusim_ir::machine::{Class, Instr, Operation, Origin};
 
 /// Frames start at multiples of this, or of any callee's variables' alignment if that is greater.
 pub const MIN_FRAME_BYTES: u32 = 16;

@@ -2,8 +2,8 @@
 
 use std::fmt::Write;
 
-use super::instr::{Class, Operation, Origin, Reg, Value};
 use super::program::{Emitted, Program};
+use gpusim_ir::machine::{Class, Operation, Origin, Reg, Value};
 use gpusim_ir::{Access, Arithmetic, Opcode, Product};
 
 /// One instruction of the compiled program.

@@ -1,7 +1,7 @@
 //! How many registers and spill slots hold a value at each place of a finished program.
 
-use super::instr::{Class, Reg};
 use super::program::Program;
+use gpusim_ir::machine::{Class, Reg};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Live {

@@ -4,12 +4,12 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::demand;
 use super::function::{Function, RegisterOrigin};
-use super::instr::ObjectId;
 use super::place::summary::{Cause, Reason};
 use super::place::{Names, Placement};
 use super::{CompileError, budget, passes};
 use gpusim_arch::config::Config;
 use gpusim_ir::diagnostic::Code;
+use gpusim_ir::machine::ObjectId;
 use gpusim_ir::{FunctionId, Home};
 
 pub struct Optimizer<'a> {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use smallvec::SmallVec;
 
-use super::instr::{Effect, Instr, Operation, Value};
 use super::place::summary::Placeable;
 use super::{Demangler, Request};
 use gpusim_arch::Registers;
@@ -12,6 +11,7 @@ use gpusim_arch::config::Cost;
 use gpusim_ir::Region;
 use gpusim_ir::SourcePlace;
 use gpusim_ir::diagnostic::Diagnostic;
+use gpusim_ir::machine::{Effect, Instr, Operation, Value};
 use gpusim_ir::{LaunchBounds, SourceLine, Space, Special};
 
 /// An index into [`Program::code`].
@@ -91,12 +91,12 @@ pub enum AreaSize {
 impl Program {
     /// Whether it has any store or atomic.
     pub fn can_store(&self) -> bool {
-        use super::instr::Operation::{Atomic, Store};
+        use gpusim_ir::machine::Operation::{Atomic, Store};
         self.code.iter().any(|emitted| matches!(emitted.instr.op, Store(_) | Atomic(..)))
     }
 
     pub fn uses_heap(&self) -> bool {
-        use super::instr::Operation::{Free, Malloc};
+        use gpusim_ir::machine::Operation::{Free, Malloc};
         self.code.iter().any(|emitted| matches!(emitted.instr.op, Malloc | Free))
     }
 

@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 use super::CompileError;
 use super::function::Function;
-use super::instr::{Operation, Value};
 use super::lower::call_graph::{CallGraph, instructions};
 use super::place::{Names, Placement};
 use gpusim_arch::config::Config;
 use gpusim_ir::address_map::is_wide;
 use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
+use gpusim_ir::machine::{Operation, Value};
 use gpusim_ir::{Home, Module, Op, Space, Special};
 
 pub fn check_recursion(module: &Module, calls: &CallGraph, config: &Config) -> Result<(), CompileError> {

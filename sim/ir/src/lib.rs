@@ -13,6 +13,7 @@ mod instruction;
 mod link;
 mod loaded;
 mod location;
+pub mod machine;
 mod matrix;
 mod module;
 mod registers;

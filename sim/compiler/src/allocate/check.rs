@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 
 use crate::function::Function;
-use crate::instr::{Class, Instr, Operation, Origin, Reg};
+use gpusim_ir::machine::{Class, Instr, Operation, Origin, Reg};
 
 /// (physical, virtual)
 type Holdings = BTreeSet<(Reg, Reg)>;
@@ -96,7 +96,7 @@ fn follow(original: &Instr, allocated: &Instr, scratch: usize, holdings: &mut Ho
 mod tests {
     use super::*;
     use crate::function::Block;
-    use crate::instr::Value;
+    use gpusim_ir::machine::Value;
     use gpusim_ir::{FunctionId, Position};
 
     const fn r(number: usize) -> Reg {

@@ -2,8 +2,8 @@
 
 use super::interference::{Interference, Points};
 use crate::function::{Function, RegMap};
-use crate::instr::{Class, Reg};
 use gpusim_arch::config::RegisterFile;
+use gpusim_ir::machine::{Class, Reg};
 
 pub struct Coloring {
     pub colors: RegMap<usize>,

@@ -7,7 +7,7 @@ use crate::analysis::lists::Lists;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::spans::visit_spans;
 use crate::function::{Function, RegMap};
-use crate::instr::{Class, Operation, Reg};
+use gpusim_ir::machine::{Class, Operation, Reg};
 
 #[derive(Clone, Copy)]
 pub struct Points {

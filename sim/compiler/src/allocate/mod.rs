@@ -23,10 +23,10 @@ use super::analysis::graph::Graph;
 use super::analysis::liveness::Liveness;
 use super::analysis::spans::{is_in, pressure};
 use super::function::{Function, Tag};
-use super::instr::{Class, Instr, Operation, Origin, Reg};
 use super::passes::schedule::{self, Movable};
 use super::passes::split_live_ranges;
 use gpusim_arch::config::Config;
+use gpusim_ir::machine::{Class, Instr, Operation, Origin, Reg};
 
 /// The calling convention: a call may destroy this many of the lowest registers, and a callee saves any others.
 const SCRATCH_REGISTERS: usize = 15;

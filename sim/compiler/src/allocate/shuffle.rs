@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::function::{BlockId, Function, RegMap};
-use crate::instr::{Class, Instr, Operation, Origin, Reg};
+use gpusim_ir::machine::{Class, Instr, Operation, Origin, Reg};
 
 fn is_general(reg: &Reg) -> bool {
     reg.class() == Class::General

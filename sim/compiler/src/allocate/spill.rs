@@ -9,8 +9,8 @@ use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::register_set::Mask;
 use crate::function::{Block, BlockId, Function, RegMap, RegisterSupply};
-use crate::instr::{Class, Instr, Operation, Origin, Reg};
 use gpusim_ir::Home;
+use gpusim_ir::machine::{Class, Instr, Operation, Origin, Reg};
 
 #[derive(Clone, Copy)]
 pub struct Capacity {

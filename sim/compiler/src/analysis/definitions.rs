@@ -5,7 +5,7 @@
 
 use super::graph::Graph;
 use crate::function::{Block, Function, RegMap};
-use crate::instr::{Instr, Reg, Value};
+use gpusim_ir::machine::{Instr, Reg, Value};
 
 /// Where a rewritten instruction is kept until the walk ends.
 #[derive(Clone, Copy)]

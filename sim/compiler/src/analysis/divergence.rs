@@ -4,7 +4,7 @@ use super::graph::Graph;
 use super::reconvergence::reconvergence_points;
 use super::sweeps::Sweeps;
 use crate::function::{Function, RegMap};
-use crate::instr::{Instr, Operation};
+use gpusim_ir::machine::{Instr, Operation};
 use gpusim_ir::{Order, Space, Special, VoteMode, WarpOp};
 
 pub struct Divergence {

@@ -6,7 +6,7 @@ use super::graph::Graph;
 use super::lists::Lists;
 use super::register_set::{Mask, Numbering, RegisterSet, Word};
 use crate::function::{BlockId, Function};
-use crate::instr::Reg;
+use gpusim_ir::machine::Reg;
 
 pub struct Liveness {
     /// Of the registers that cross a boundary; most never do.

@@ -2,7 +2,7 @@
 
 use super::graph::{Edges, Graph};
 use crate::function::{BlockId, Function};
-use crate::instr::{Effect, Operation};
+use gpusim_ir::machine::{Effect, Operation};
 
 /// In instructions: more than any code has.
 const WHOLE_WARP_IMPORTANCE: u64 = 1 << 24;

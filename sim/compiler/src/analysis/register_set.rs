@@ -1,7 +1,7 @@
 //! Sparse sets of registers, 64 to a word.
 
 use crate::function::{Function, RegMap};
-use crate::instr::{Class, Reg};
+use gpusim_ir::machine::{Class, Reg};
 
 #[derive(Clone, Copy)]
 pub struct Word {

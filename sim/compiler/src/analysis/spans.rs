@@ -8,7 +8,7 @@ use std::ops::Range;
 use super::graph::Graph;
 use super::liveness::Liveness;
 use crate::function::Function;
-use crate::instr::{Class, Reg};
+use gpusim_ir::machine::{Class, Reg};
 
 /// Visits every stretch of points at which a register is in use, those that start later first.
 pub fn visit_spans(function: &Function, liveness: &Liveness, mut visit: impl FnMut(Reg, Range<usize>)) {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::graph::Graph;
 use crate::function::{BlockId, Function, RegMap};
-use crate::instr::{Instr, Reg};
+use gpusim_ir::machine::{Instr, Reg};
 
 /// An instruction that names a register, and the one before it that does.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::scope::Scope;
 use super::unsupported::parameter_sizes;
 use crate::CompileError;
-use crate::instr::{Operands, Operation, Reg, Value};
+use gpusim_ir::machine::{Operands, Operation, Reg, Value};
 use gpusim_ir::{self as ir, FunctionId, Operand, Parameter};
 
 /// Inlining stops once a function has grown to this many instructions.

@@ -3,7 +3,7 @@
 
 use super::Lowering;
 use super::scope::Scope;
-use crate::instr::{Class, Operation, Value};
+use gpusim_ir::machine::{Class, Operation, Value};
 use gpusim_ir::{Body, Instruction, Module, Op, Opcode, Operand, Rounding, Space, Special, Type};
 
 /// The fence and the two waits for errors that come before a kernel's exit.

@@ -3,9 +3,9 @@
 use super::Lowering;
 use super::scope::Scope;
 use crate::CompileError;
-use crate::instr::{Operands, Operation, Reg, Value};
 use gpusim_ir::address_map::is_wide;
 use gpusim_ir::diagnostic::Code;
+use gpusim_ir::machine::{Operands, Operation, Reg, Value};
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Body, Instruction, MbarrierOp, Op, Opcode, Operand, Order, Parameter, Space, Type,
     VariableId,

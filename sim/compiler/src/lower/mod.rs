@@ -23,10 +23,10 @@ use self::objects::{Depot, Objects};
 use self::scope::Scope;
 use super::CompileError;
 use super::function::{Block, BlockId, Function, RegisterSupply};
-use super::instr::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_arch::config::Config;
 use gpusim_ir::LoadedModule;
 use gpusim_ir::diagnostic::{Code, Diagnostic};
+use gpusim_ir::machine::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_ir::{self as ir, FunctionId, Op, Opcode, Position, Type, VariableId};
 
 /// No chip allows a thread more, and the local window must hold it.

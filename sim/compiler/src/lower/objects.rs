@@ -4,7 +4,7 @@ use std::ops::Index;
 
 use rustc_hash::FxHashMap;
 
-use crate::instr::ObjectId;
+use gpusim_ir::machine::ObjectId;
 use gpusim_ir::{Body, FunctionId, Home, Instruction, Module, Op, Opcode, Operand, RegisterId, Space, VariableId};
 
 pub struct Object {

@@ -2,7 +2,7 @@
 
 use super::Lowering;
 use super::unsupported::{missing_body, parameter_sizes};
-use crate::instr::{Class, Operation, Reg, Value};
+use gpusim_ir::machine::{Class, Operation, Reg, Value};
 use gpusim_ir::{Body, FunctionId, Op, SystemCall};
 
 impl Lowering<'_> {

@@ -7,7 +7,7 @@ use super::Lowering;
 use super::objects::Depot;
 use crate::CompileError;
 use crate::function::{RegisterOrigin, Tag};
-use crate::instr::{Class, Operands, Operation, Reg, Results, Value};
+use gpusim_ir::machine::{Class, Operands, Operation, Reg, Results, Value};
 use gpusim_ir::{self as ir, FunctionId, Opcode, Operand, RegisterId, Special, Type, VariableId};
 
 /// The names of one copy of a function: each inlined call has its own.

@@ -3,7 +3,7 @@
 use super::Lowering;
 use super::scope::Scope;
 use crate::CompileError;
-use crate::instr::{Class, Guard, Operands, Operation, Results, Value};
+use gpusim_ir::machine::{Class, Guard, Operands, Operation, Results, Value};
 use gpusim_ir::{Instruction, OutOfRange, SurfaceAddress, SurfaceOp, TextureFetch, TextureId, TextureQuery, Type};
 
 type Lowered = Result<(), CompileError>;

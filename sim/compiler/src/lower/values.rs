@@ -3,8 +3,8 @@
 use super::Lowering;
 use super::scope::Scope;
 use crate::CompileError;
-use crate::instr::{Class, Operands, Operation, Value};
 use gpusim_ir::address_map::{conversion, is_wide, range_of};
+use gpusim_ir::machine::{Class, Operands, Operation, Value};
 use gpusim_ir::{Arithmetic, Compare, Instruction, Modifiers, Opcode, PermuteMode, Rounding, Space, Type};
 
 type Lowered = Result<(), CompileError>;
@@ -42,7 +42,7 @@ impl Lowering<'_> {
     }
 
     /// `map_f64_to_f32`: doubles keep their 64 bits of storage, and are computed as floats.
-    fn demoted(&mut self, op: Arithmetic, results: &[crate::instr::Reg], mut words: &[Value]) {
+    fn demoted(&mut self, op: Arithmetic, results: &[gpusim_ir::machine::Reg], mut words: &[Value]) {
         let convert = |from, ty, rounding| {
             Operation::Compute(Arithmetic { rounding, ..Arithmetic::new(Opcode::Cvt { from, to_integral: false }, ty) })
         };

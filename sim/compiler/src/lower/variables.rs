@@ -4,10 +4,10 @@ use super::Lowering;
 use super::objects::is_sized_at_launch;
 use super::scope::Scope;
 use crate::CompileError;
-use crate::instr::provenance::{Bounds, Pointee, Provenance, Referent};
-use crate::instr::{Class, Instr, ObjectId, Operation, Value};
 use gpusim_ir::address_map::LOCAL_WINDOW;
 use gpusim_ir::diagnostic::Code;
+use gpusim_ir::machine::provenance::{Bounds, Pointee, Provenance, Referent};
+use gpusim_ir::machine::{Class, Instr, ObjectId, Operation, Value};
 use gpusim_ir::{Home, Instruction, Opcode, Operand, Space, Type, Variable, VariableId};
 
 impl Lowering<'_> {

@@ -4,7 +4,7 @@ use super::Lowering;
 use super::scope::Scope;
 use super::wmma::drop_repeats;
 use crate::CompileError;
-use crate::instr::{Operands, Operation, Results};
+use gpusim_ir::machine::{Operands, Operation, Results};
 use gpusim_ir::{Barrier, Instruction, MatrixElement, MatrixOp, Operand, Type, VoteMode, WarpOp};
 
 type Lowered = Result<(), CompileError>;

@@ -3,8 +3,8 @@
 use super::Lowering;
 use super::scope::Scope;
 use crate::CompileError;
-use crate::instr::{Class, Operation, Reg, Value};
 use gpusim_ir::address_map::is_wide;
+use gpusim_ir::machine::{Class, Operation, Reg, Value};
 use gpusim_ir::semantics::{Distance, WmmaAddressing, wmma_addressing};
 use gpusim_ir::{
     Access, Instruction, MatrixElement, MatrixLayout, MatrixMultiply, MatrixRole, Opcode, Product, Space, Special,

@@ -3,8 +3,8 @@
 
 use crate::analysis::divergence::varies;
 use crate::function::Function;
-use crate::instr::{Instr, Operation};
 use gpusim_arch::config::Config;
+use gpusim_ir::machine::{Instr, Operation};
 use gpusim_ir::{Access, AtomicOp, Space, Type};
 
 /// Whether the chip has an instruction for it that adds to each word the count of the lanes that name it.

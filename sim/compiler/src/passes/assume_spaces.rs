@@ -1,8 +1,8 @@
 //! Gives accesses the spaces that the user says they point to.
 
 use crate::function::Function;
-use crate::instr::{Class, Instr, Operation, Value};
 use gpusim_ir::address_map::{WINDOW_BYTES, is_wide, window_of};
+use gpusim_ir::machine::{Class, Instr, Operation, Value};
 use gpusim_ir::{Opcode, Space, Type};
 
 /// `assumed` is by PTX line. Of two for one line, the later holds.

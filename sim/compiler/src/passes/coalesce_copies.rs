@@ -7,7 +7,7 @@ use crate::analysis::lists::Lists;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::spans::visit_spans;
 use crate::function::{Function, RegMap};
-use crate::instr::{Instr, Reg};
+use gpusim_ir::machine::{Instr, Reg};
 
 /// A family of copies may have this many conflicts for each of its spans, and all families this many more between
 /// them. Past that, most of it is live at once, as in a shift register, and its copies stay.

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::definitions::rewrite;
 use crate::function::Function;
-use crate::instr::{Effect, Instr, Operands, Operation, Results, may_alias};
 use gpusim_ir::Space;
+use gpusim_ir::machine::{Effect, Instr, Operands, Operation, Results, may_alias};
 
 pub fn run(function: &mut Function) {
     let mut computed: FxHashMap<(Operation, Operands), (Results, usize)> = FxHashMap::default();

@@ -4,8 +4,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::function::{Function, RegisterOrigin};
-use crate::instr::{Class, Instr, Operation, Reg, Value};
 use crate::place::summary::{Cause, Reason};
+use gpusim_ir::machine::{Class, Instr, Operation, Reg, Value};
 use gpusim_ir::{Access, Home, Space, Type};
 
 /// Returns what it moved.

@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 
 use crate::analysis::lists::Lists;
 use crate::function::{Function, RegMap};
-use crate::instr::{Effect, Instr, Operation, Reg};
+use gpusim_ir::machine::{Effect, Instr, Operation, Reg};
 use gpusim_ir::{Opcode, Order, Product, Type, WarpOp};
 
 pub fn run(function: &mut Function) {

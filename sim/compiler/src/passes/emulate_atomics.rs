@@ -3,8 +3,8 @@
 use smallvec::smallvec;
 
 use crate::function::{Block, BlockId, Function, RegisterSupply};
-use crate::instr::{Class, Guard, Instr, Operation, Results, Value};
 use gpusim_arch::config::{AtomicValues, Config};
+use gpusim_ir::machine::{Class, Guard, Instr, Operation, Results, Value};
 use gpusim_ir::{Access, Arithmetic, AtomicOp, Compare, Opcode, Order, Space, Type};
 
 pub fn run(function: &mut Function, config: &Config) {

@@ -3,7 +3,7 @@
 use smallvec::smallvec;
 
 use crate::function::Function;
-use crate::instr::{Class, Extent, Instr, Operands, Operation, Results, Value};
+use gpusim_ir::machine::{Class, Extent, Instr, Operands, Operation, Results, Value};
 use gpusim_ir::{Opcode, Product, Space, Special, Type};
 
 pub fn run(function: &mut Function, has_narrow_addresses: bool) {

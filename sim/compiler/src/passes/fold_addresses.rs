@@ -4,9 +4,9 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::definitions::{Definitions, rewrite};
 use crate::function::Function;
-use crate::instr::{Instr, Reg, Value};
 use gpusim_ir::Opcode;
 use gpusim_ir::address_map::is_wide;
+use gpusim_ir::machine::{Instr, Reg, Value};
 
 /// The offset field of a global access is a signed 24-bit number.
 const GLOBAL_OFFSETS: std::ops::Range<i64> = -(1 << 23)..1 << 23;

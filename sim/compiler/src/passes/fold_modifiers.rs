@@ -2,7 +2,7 @@
 //! They still run, but take no issue slot and no time.
 
 use crate::function::Function;
-use crate::instr::{Instr, Operation, Value};
+use gpusim_ir::machine::{Instr, Operation, Value};
 use gpusim_ir::{Arithmetic, Compare, Opcode, Type};
 
 pub fn run(function: &mut Function, has_three_input_operations: bool) {

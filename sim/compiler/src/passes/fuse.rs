@@ -4,7 +4,7 @@
 
 use crate::analysis::definitions::{Definitions, rewrite};
 use crate::function::{Function, RegMap};
-use crate::instr::{Instr, Operands, Operation, Value};
+use gpusim_ir::machine::{Instr, Operands, Operation, Value};
 use gpusim_ir::{Arithmetic, Opcode, Product, Rounding, Type};
 
 pub fn run(function: &mut Function) {

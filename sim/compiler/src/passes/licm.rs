@@ -2,7 +2,7 @@
 
 use crate::analysis::graph::Graph;
 use crate::function::Function;
-use crate::instr::{Class, Effect, Instr, Operation};
+use gpusim_ir::machine::{Class, Effect, Instr, Operation};
 
 /// Each moved result stays live throughout its loop, so at most `spare_registers` of them move.
 pub fn run(function: &mut Function, mut spare_registers: usize) {

@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 
 use super::aggregate_atomics::counts_lanes;
 use crate::function::Function;
-use crate::instr::{Class, Instr, Operation, Reg, Value};
 use gpusim_arch::config::Config;
 use gpusim_ir::Type;
 use gpusim_ir::address_map::is_wide;
+use gpusim_ir::machine::{Class, Instr, Operation, Reg, Value};
 
 /// A register that was loaded is used again for this many instructions; after that it is cheaper to load another.
 const REUSE_DISTANCE: usize = 48;

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::analysis::graph::Graph;
 use crate::analysis::sweeps::Sweeps;
 use crate::function::{Block, Function, RegMap};
-use crate::instr::{Effect, Instr, Operands, Operation, Results, Value, may_alias};
+use gpusim_ir::machine::{Effect, Instr, Operands, Operation, Results, Value, may_alias};
 use gpusim_ir::{Access, Opcode, Order, Product, Space, Type};
 
 /// Accesses of one kind to one base, with nothing between them that they could not move past: the place of each in

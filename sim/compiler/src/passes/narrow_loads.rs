@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 
 use crate::function::{Function, RegMap};
-use crate::instr::{Instr, Operation};
+use gpusim_ir::machine::{Instr, Operation};
 use gpusim_ir::{Access, Order};
 
 pub fn run(function: &mut Function) {

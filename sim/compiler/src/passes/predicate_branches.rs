@@ -5,8 +5,8 @@ use smallvec::smallvec;
 use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::function::{BlockId, Function};
-use crate::instr::{Effect, Guard, Instr, Operation};
 use gpusim_ir::Opcode;
+use gpusim_ir::machine::{Effect, Guard, Instr, Operation};
 
 /// The CUDA Programming Guide gives 7 as the threshold for a condition that is likely to diverge.
 const MAX_ARM_INSTRUCTIONS: usize = 7;

@@ -9,9 +9,9 @@ use rustc_hash::FxHashMap;
 use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::function::{Function, RegisterOrigin, Tag};
-use crate::instr::{Class, Instr, ObjectId, Operation, Reg, Value};
 use crate::place::summary::{Cause, Reason};
 use crate::place::{Binding, Hindrance, Placement};
+use gpusim_ir::machine::{Class, Instr, ObjectId, Operation, Reg, Value};
 use gpusim_ir::{Home, Order, Space};
 
 /// Takes those whose home is registers, and returns whether there were any. The error is the one that it cannot take.

@@ -2,7 +2,7 @@
 
 use crate::analysis::definitions::{Definitions, rewrite};
 use crate::function::Function;
-use crate::instr::{Instr, Operands, Operation, Value};
+use gpusim_ir::machine::{Instr, Operands, Operation, Value};
 use gpusim_ir::semantics::evaluate;
 use gpusim_ir::{Arithmetic, Opcode, Product, Space, Type};
 

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::graph::Graph;
 use crate::function::{Function, RegMap, RegisterSupply};
-use crate::instr::{Class, Effect, Instr, Operation, Reg};
+use gpusim_ir::machine::{Class, Effect, Instr, Operation, Reg};
 use gpusim_ir::{Opcode, Special};
 
 const MAX_RECIPE_INSTRUCTIONS: u32 = 4;

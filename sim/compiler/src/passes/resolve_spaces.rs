@@ -1,10 +1,10 @@
 //! Turns `cvta` into arithmetic and, on a chip with no generic addressing, decides each generic access's space.
 
 use crate::function::{Function, RegMap};
-use crate::instr::{Instr, Operation, Value};
 use gpusim_arch::config::Config;
 use gpusim_ir::address_map::{conversion, is_wide, tag_of, window_of};
 use gpusim_ir::diagnostic::{Code, Diagnostic, Place, Setting};
+use gpusim_ir::machine::{Instr, Operation, Value};
 use gpusim_ir::{Opcode, Space, Type};
 
 /// What the low word of a value may point into. In a sum, the later variant is the pointer.

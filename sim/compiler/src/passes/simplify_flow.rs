@@ -4,7 +4,7 @@ use smallvec::smallvec;
 
 use crate::analysis::graph::Graph;
 use crate::function::{BlockId, Function};
-use crate::instr::Operation;
+use gpusim_ir::machine::Operation;
 
 pub fn run(function: &mut Function) {
     skip_empty_blocks(function);

@@ -7,7 +7,7 @@ use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::union_find::UnionFind;
 use crate::function::Function;
-use crate::instr::{Instr, Reg, Value};
+use gpusim_ir::machine::{Instr, Reg, Value};
 
 pub fn run(function: &mut Function) {
     let graph = Graph::of(function);

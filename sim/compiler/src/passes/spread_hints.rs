@@ -1,8 +1,8 @@
 //! Extends a placement hint for a register to the copies of its value, any of which later passes may keep in its place.
 
 use crate::function::Function;
-use crate::instr::{Instr, Reg};
 use gpusim_ir::Home;
+use gpusim_ir::machine::{Instr, Reg};
 
 pub fn run(function: &mut Function) {
     if ![Home::Register, Home::Local].into_iter().any(|home| function.registers.has_hint(home)) {

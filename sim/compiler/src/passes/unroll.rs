@@ -8,7 +8,7 @@ use smallvec::smallvec;
 
 use crate::analysis::graph::Graph;
 use crate::function::{Block, BlockId, Function};
-use crate::instr::{Class, Effect, Guard, Instr, Operation, Reg, Value};
+use gpusim_ir::machine::{Class, Effect, Guard, Instr, Operation, Reg, Value};
 use gpusim_ir::semantics::evaluate;
 use gpusim_ir::{Compare, FunctionId, Module, Op, Opcode, Space, Type};
 

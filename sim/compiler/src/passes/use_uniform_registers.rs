@@ -5,7 +5,7 @@ use crate::analysis::graph::Graph;
 use crate::analysis::spans::peak;
 use crate::analysis::sweeps::Sweeps;
 use crate::function::Function;
-use crate::instr::{Class, Instr, Operation, Reg};
+use gpusim_ir::machine::{Class, Instr, Operation, Reg};
 
 /// For a kernel that makes no calls. It does nothing where they would not all fit, and returns whether any moved.
 pub fn run(function: &mut Function, available: u32) -> bool {

@@ -3,11 +3,11 @@
 use rustc_hash::FxHashMap;
 
 use super::phases::Phases;
-use crate::instr::{Extent, ObjectId, Value};
 use crate::lower::layout::Segment;
 use crate::lower::objects::{Object, Objects};
 use crate::program::{Area, AreaSize};
 use gpusim_ir::address_map::WINDOW_BYTES;
+use gpusim_ir::machine::{Extent, ObjectId, Value};
 use gpusim_ir::{FunctionId, Home, Space};
 
 /// Pointers to a moved variable stay in its old space, above anything that is really there, so that comparing and

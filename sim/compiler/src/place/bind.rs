@@ -6,9 +6,9 @@ use super::Placement;
 use super::arrange::{Binding, Destination};
 use super::trace::Hindrance;
 use crate::function::{Function, RegisterSupply};
-use crate::instr::{Class, Extent, Instr, ObjectId, Operation, Value};
 use crate::program::AreaSize;
 use gpusim_ir::address_map::{tag_of, window_of};
+use gpusim_ir::machine::{Class, Extent, Instr, ObjectId, Operation, Value};
 use gpusim_ir::{Access, Axis, Opcode, Position, Product, Space, Special, Type};
 
 const LANES: u32 = 32;

@@ -21,12 +21,12 @@ use self::trace::{Findings, Obstacle};
 use super::CompileError;
 use super::CompileOptions;
 use super::function::{Function, RegisterOrigin};
-use super::instr::ObjectId;
 use super::lower::call_graph::CallGraph;
 use super::lower::objects::Objects;
 use super::passes::spread_hints;
 use gpusim_arch::config::Config;
 use gpusim_ir::diagnostic::Code;
+use gpusim_ir::machine::ObjectId;
 use gpusim_ir::{Home, Module, Space};
 
 /// Each list is by object.

@@ -2,8 +2,8 @@
 
 use crate::CompileOptions;
 use crate::function::RegisterOrigin;
-use crate::instr::ObjectId;
 use crate::lower::objects::Objects;
+use gpusim_ir::machine::ObjectId;
 use gpusim_ir::{FunctionId, Module, RegisterId, Type};
 
 #[derive(Clone, Copy)]

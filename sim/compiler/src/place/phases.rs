@@ -9,8 +9,8 @@ use super::trace::Obstacle;
 use crate::analysis::divergence::Divergence;
 use crate::analysis::graph::Graph;
 use crate::function::Function;
-use crate::instr::{Instr, ObjectId, Operation, Value};
 use gpusim_ir::Barrier;
+use gpusim_ir::machine::{Instr, ObjectId, Operation, Value};
 
 pub struct Phases {
     pub count: usize,

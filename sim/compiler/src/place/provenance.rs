@@ -7,9 +7,9 @@ use super::arrange::{Binding, Destination};
 use crate::analysis::graph::Graph;
 use crate::analysis::sweeps::Sweeps;
 use crate::function::{Function, RegMap};
-use crate::instr::provenance::{Bounds, Derivation, Pointee, Provenance, Referent};
-use crate::instr::{Instr, ObjectId, Operation, Value};
 use gpusim_ir::FunctionId;
+use gpusim_ir::machine::provenance::{Bounds, Derivation, Pointee, Provenance, Referent};
+use gpusim_ir::machine::{Instr, ObjectId, Operation, Value};
 
 /// What a register may hold.
 #[derive(Clone, PartialEq)]

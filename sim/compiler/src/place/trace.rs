@@ -6,9 +6,9 @@ use smallvec::{SmallVec, smallvec};
 use crate::analysis::graph::Graph;
 use crate::analysis::sweeps::Sweeps;
 use crate::function::{Function, RegMap};
-use crate::instr::provenance::SMALL_MASK;
-use crate::instr::{Instr, ObjectId, Operation, Value};
 use crate::lower::objects::Objects;
+use gpusim_ir::machine::provenance::SMALL_MASK;
+use gpusim_ir::machine::{Instr, ObjectId, Operation, Value};
 use gpusim_ir::{Home, Opcode, Space, WarpOp};
 
 /// A mask from this on leaves a pointer.

@@ -9,8 +9,8 @@ use super::state::{BARRIERS, Context, Core, Status, StepOutcome, Warp};
 use super::step::{Issued, Stepped};
 use crate::fault::{Fault, FaultKind};
 use crate::trace::Arrival;
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::Barrier;
+use gpusim_ir::machine::Operation;
 
 #[derive(Clone, Copy, Default)]
 pub struct BarrierState {

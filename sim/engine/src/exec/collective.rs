@@ -4,8 +4,8 @@ use super::kernel::Decoded;
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::state::{Core, StepOutcome};
 use super::step::{Issued, Stepped};
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::WarpOp;
+use gpusim_ir::machine::Operation;
 use gpusim_ir::semantics::{matrix_multiply, transpose_8x8, warp_op, wmma_multiply};
 
 impl Core {

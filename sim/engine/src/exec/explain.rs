@@ -11,12 +11,12 @@ use super::lanes::{Lanes, WARP_SIZE};
 use super::state::{Core, Status, Warp};
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
-use gpusim_compiler::instr::Operation;
 use gpusim_compiler::{AreaSize, Pc};
 use gpusim_ir::Region;
 use gpusim_ir::Space;
 use gpusim_ir::address_map::{WINDOW_BYTES, space_of, window_of};
 use gpusim_ir::diagnostic::{Hint, Setting};
+use gpusim_ir::machine::Operation;
 
 /// Of the faults that a run goes past, an SM remembers this many.
 const MAX_PASSED_FAULTS: usize = 16;

@@ -12,9 +12,9 @@ use crate::options::RunOptions;
 use crate::resources::{LaunchResources, record_bytes};
 use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
-use gpusim_compiler::instr::{Class, Effect, Extent, Instr, Operation, Reg, Value};
 use gpusim_compiler::{Emitted, Pc, Program};
 use gpusim_ir::address_map::{conversion, is_wide, window_of};
+use gpusim_ir::machine::{Class, Effect, Extent, Instr, Operation, Reg, Value};
 use gpusim_ir::{Arithmetic, Axis, Order, Space, Special, Type};
 
 /// What the driver gives a launch.

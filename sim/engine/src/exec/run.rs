@@ -14,7 +14,7 @@ use super::state::{Context, Core, LaneAccess, Status, StepOutcome};
 use super::step::Issued;
 use crate::fault::Fault;
 use gpusim_compiler::Pc;
-use gpusim_compiler::instr::Operation;
+use gpusim_ir::machine::Operation;
 use gpusim_ir::vectorized;
 
 /// A run ends at a global access once its SM has this many lines and accesses to commit.

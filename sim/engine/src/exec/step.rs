@@ -5,7 +5,7 @@ use super::kernel::{Action, Decoded, arithmetic_of};
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::state::{Context, Core, StepOutcome};
 use crate::fault::Fault;
-use gpusim_compiler::instr::Operation;
+use gpusim_ir::machine::Operation;
 use gpusim_ir::{Scope, Special};
 
 pub type Stepped = Result<StepOutcome, Box<Fault>>;

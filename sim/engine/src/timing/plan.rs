@@ -9,7 +9,7 @@ use crate::options::WhatIf;
 use crate::trace::{Acquires, Work, work_of};
 use gpusim_arch::config::{Config, Pipe};
 use gpusim_compiler::Emitted;
-use gpusim_compiler::instr::{Class, Instr, Operation, Reg};
+use gpusim_ir::machine::{Class, Instr, Operation, Reg};
 use gpusim_ir::{CacheHint, Space};
 
 /// What a warp's next instruction must find free: a pipe, or the way off the SM.

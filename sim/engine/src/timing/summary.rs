@@ -6,7 +6,7 @@ use super::tally::{Counts, InstructionTraffic, Tally};
 use super::usage::Usage;
 use crate::exec::DecodedKernel;
 use crate::report::{Bottleneck, Hits, LocalPart, LocalTraffic, SpaceTraffic, Timing, Traffic};
-use gpusim_compiler::instr::Origin;
+use gpusim_ir::machine::Origin;
 
 /// A unit that is busy for this share of the time in which blocks run is the bottleneck.
 const SATURATED: f64 = 0.6;

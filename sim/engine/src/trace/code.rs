@@ -3,8 +3,8 @@
 use super::{Acquires, CostClass, Instruction, Register, Work};
 use crate::exec::BARRIERS;
 use gpusim_arch::config::{Config, Cost, Feature};
-use gpusim_compiler::instr::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_compiler::{Emitted, cost_class, cost_of};
+use gpusim_ir::machine::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
     TextureGeometry, Type,

@@ -3,9 +3,9 @@
 use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::{LimitError, register_cap_for};
-use gpusim_compiler::instr::Class;
 use gpusim_compiler::{Program, debug_build_note, note_of_lacks};
 use gpusim_ir::diagnostic::Code;
+use gpusim_ir::machine::Class;
 
 use super::TracedLaunch;
 use super::code::{emitted, needs, traced_instruction};

@@ -4,8 +4,8 @@ use smallvec::SmallVec;
 
 use crate::cost::cost;
 use crate::function::{Function, RegMap};
-use crate::instr::{Effect, Instr, Operation, Value, may_alias};
 use gpusim_arch::config::Config;
+use gpusim_ir::machine::{Effect, Instr, Operation, Value, may_alias};
 use gpusim_ir::{Access, CacheHint, Space};
 
 /// After this many accesses that might be reordered, the next store waits for them all. It bounds the pairs compared.

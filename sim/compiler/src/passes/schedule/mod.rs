@@ -10,8 +10,8 @@ use crate::analysis::liveness::Liveness;
 use crate::analysis::spans::pressures;
 use crate::cost::expected_latency;
 use crate::function::Function;
-use crate::instr::{Class, Effect, Instr};
 use gpusim_arch::config::Config;
+use gpusim_ir::machine::{Class, Effect, Instr};
 
 /// How far ahead an instruction may be taken from.
 const WINDOW: usize = 192;

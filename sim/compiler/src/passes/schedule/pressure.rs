@@ -5,7 +5,7 @@ use std::ops::Range;
 use crate::analysis::lists::Lists;
 use crate::analysis::register_set::RegisterSet;
 use crate::function::RegMap;
-use crate::instr::{Instr, Reg};
+use gpusim_ir::machine::{Instr, Reg};
 
 /// By class of register.
 pub type Counts = [i32; 4];

@@ -9,7 +9,7 @@ use crate::exec::state::{Core, StepOutcome};
 use crate::exec::step::Issued;
 use crate::exec::storage::{BadFree, Journal, Storage};
 use crate::fault::{Fault, FaultKind};
-use gpusim_compiler::instr::Operation;
+use gpusim_ir::machine::Operation;
 
 const WORD_BYTES: u32 = 4;
 

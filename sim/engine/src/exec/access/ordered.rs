@@ -13,8 +13,8 @@ use crate::exec::step::Issued;
 use crate::exec::storage::{Journal, Storage};
 use crate::fault::Fault;
 use gpusim_compiler::Pc;
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::Space;
+use gpusim_ir::machine::Operation;
 
 pub struct OrderedAccess {
     /// When it was issued.

@@ -7,8 +7,8 @@ use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use crate::exec::state::{Core, StepOutcome, UNINITIALIZED};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::{Fault, FaultKind};
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::address_map::{PARAM_WINDOW, space_of};
+use gpusim_ir::machine::Operation;
 use gpusim_ir::semantics::{printf, transpose_8x8};
 use gpusim_ir::{Access, AsyncCopy, MatrixRows, Space};
 

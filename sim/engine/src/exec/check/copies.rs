@@ -7,8 +7,8 @@ use super::{BlockHistory, Checks};
 use crate::exec::lanes::WARP_SIZE;
 use crate::exec::state::Core;
 use crate::exec::step::Issued;
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::MbarrierOp;
+use gpusim_ir::machine::Operation;
 
 /// What one thread copies with one instruction.
 #[derive(Clone, Copy)]

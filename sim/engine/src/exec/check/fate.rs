@@ -3,8 +3,8 @@
 
 use rustc_hash::FxHashSet;
 
-use gpusim_compiler::instr::{Operation, Reg, Value};
 use gpusim_compiler::{Pc, Program};
+use gpusim_ir::machine::{Operation, Reg, Value};
 use gpusim_ir::{Access, Opcode, Space};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

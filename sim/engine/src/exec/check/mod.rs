@@ -28,7 +28,7 @@ use super::lanes::{Lanes, WARP_SIZE};
 use super::state::{BARRIERS, Core, LaneAccess, StepOutcome, Warp};
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
-use gpusim_compiler::instr::Operation;
+use gpusim_ir::machine::Operation;
 use gpusim_ir::{AtomicOp, MbarrierOp, Order, Space};
 
 /// What the checks know of one SM.

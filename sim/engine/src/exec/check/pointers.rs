@@ -16,11 +16,11 @@ use crate::exec::state::Core;
 use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
 use crate::fault::{Fault, FaultKind};
-use gpusim_compiler::instr::provenance::{Bounds, Derivation, Pointee};
-use gpusim_compiler::instr::{Operation, Value};
 use gpusim_ir::Region;
 use gpusim_ir::Space;
 use gpusim_ir::address_map::{GLOBAL_START, PARAM_WINDOW, space_of};
+use gpusim_ir::machine::provenance::{Bounds, Derivation, Pointee};
+use gpusim_ir::machine::{Operation, Value};
 
 /// One more than a place in [`Targets`], or else one of the two below.
 type Tag = u32;

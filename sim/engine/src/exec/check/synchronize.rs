@@ -9,8 +9,8 @@ use crate::exec::kernel::Decoded;
 use crate::exec::lanes::Lanes;
 use crate::exec::state::{Core, Status};
 use crate::exec::step::Issued;
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::Order;
+use gpusim_ir::machine::Operation;
 
 impl Core {
     /// The lanes' accesses before `time` are ordered.

@@ -12,7 +12,7 @@ use super::kernel::{DecodedKernel, place_of};
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::state::{Core, Status, Warp};
 use gpusim_compiler::Pc;
-use gpusim_compiler::instr::Class;
+use gpusim_ir::machine::Class;
 
 /// Turns of a loop that one watch looks at. It bounds the cost to a kernel that is only computing.
 const TURNS_WATCHED: u32 = 256;

@@ -5,8 +5,8 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use gpusim_compiler::instr::{Effect, Instr, Operation, Reg};
 use gpusim_compiler::{Pc, Program, is_observing};
+use gpusim_ir::machine::{Effect, Instr, Operation, Reg};
 use gpusim_ir::{Scope, Space};
 
 /// A longer loop is taken to be computing, which bounds the cost of the analysis.

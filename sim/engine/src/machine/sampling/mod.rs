@@ -18,9 +18,9 @@ use crate::exec::DecodedKernel;
 use crate::memory::{Cycle, MemorySide, Moved};
 use crate::report::Sampled;
 use crate::timing::{Plan, Tally, Usage};
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::Special;
 use gpusim_ir::diagnostic::{Code, Setting};
+use gpusim_ir::machine::Operation;
 
 /// It takes nearly this many to find a steady rate and to end the grid.
 const FEWEST_WAVES: u64 = 8;

@@ -16,7 +16,7 @@ use crate::timing::plan::Direction;
 use crate::timing::summary::{banked, traffic};
 use crate::timing::tally::Counts;
 use gpusim_arch::rules::{Demand, occupancy};
-use gpusim_compiler::instr::{Operation, Origin};
+use gpusim_ir::machine::{Operation, Origin};
 use gpusim_ir::{Opcode, Type};
 
 impl Finished<'_> {

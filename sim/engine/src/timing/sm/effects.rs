@@ -11,7 +11,7 @@ use crate::timing::plan::{COPY_GROUPS, Direction, MemoryUse, Timed};
 use crate::timing::profile::Watched;
 use crate::timing::tally::Tally;
 use gpusim_arch::config::Pipe;
-use gpusim_compiler::instr::Operation;
+use gpusim_ir::machine::Operation;
 use gpusim_ir::{MbarrierOp, Scope};
 
 /// `nanosleep` sleeps no longer.

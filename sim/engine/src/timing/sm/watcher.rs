@@ -12,7 +12,7 @@ use crate::timing::profile::{Stalls, TimelineRecorder, Watched, start_of_buffer}
 use crate::timing::tally::{Counts, InstructionTraffic, Tally};
 use gpusim_arch::config::Pipe;
 use gpusim_compiler::Pc;
-use gpusim_compiler::instr::Operation;
+use gpusim_ir::machine::Operation;
 
 pub struct Watcher {
     warps: Vec<WatchedWarp>,

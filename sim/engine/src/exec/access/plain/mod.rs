@@ -15,8 +15,8 @@ use crate::exec::registers::{AlignedRow, DecodedOperand};
 use crate::exec::state::{Context, Core, Warp};
 use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
-use gpusim_compiler::instr::Operation;
 use gpusim_ir::address_map::{GLOBAL_START, WINDOW_BYTES, space_of, window_of};
+use gpusim_ir::machine::Operation;
 use gpusim_ir::vectorized;
 use gpusim_ir::{Access, Space};
 

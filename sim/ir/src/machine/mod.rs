@@ -7,8 +7,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use self::provenance::Provenance;
-pub use gpusim_ir::trace::Origin;
-use gpusim_ir::{
+pub use crate::trace::Origin;
+use crate::{
     Access, Arithmetic, AsyncCopy, AtomicOp, Barrier, FunctionId, Home, MatrixMultiply, MatrixRows, MbarrierOp, Opcode,
     Order, Position, Scope, Space, Special, SurfaceAddress, TextureFetch, TextureQuery, Type, WarpOp,
 };

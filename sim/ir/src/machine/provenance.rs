@@ -7,7 +7,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::{Instr, Operation};
-use gpusim_ir::{Opcode, Space, WarpOp};
+use crate::{Opcode, Space, WarpOp};
 
 /// A mask below this leaves a mere number of a pointer.
 pub const SMALL_MASK: u32 = 1 << 12;
