@@ -39,6 +39,7 @@
 #![warn(missing_docs)]
 
 pub mod advise;
+mod assembler;
 pub mod compare;
 mod compile;
 mod config;
@@ -80,7 +81,7 @@ pub use device::{Buffer, Device, Kernel, KernelAttributes, Module, Snapshot};
 pub use error::{Error, KernelFault};
 pub use gpusim_arch::LaunchShape;
 pub use gpusim_engine::fault::{Fault, FaultKind};
-pub use gpusim_engine::report::{self, Report};
+pub use gpusim_engine::report::{self, Backend, Report};
 pub use gpusim_ir::semantics::texture::{AddressMode, Channel, Filter, Geometry, Texture, TextureLayout};
 pub use gpusim_ir::{Home, ModuleLayout, Region, Space, diagnostic};
 pub use input::{Input, KernelWorkload};

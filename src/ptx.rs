@@ -14,7 +14,8 @@ use gpusim_ptx::limits::FILE_BYTES;
 
 use self::unit::Unit;
 use crate::Error;
-use crate::diagnostic::{Diagnostic, Origin, Place};
+use crate::assembler::Cubin;
+use crate::diagnostic::{Code, Diagnostic, Origin, Place};
 use crate::kernel_name::Fit;
 use crate::report::{Compiler, SourcePlace};
 use crate::signature::{Signature, select};
@@ -41,6 +42,8 @@ pub(crate) struct Outline {
     /// How many of `files`, from the first, the compiler read.
     compiled_files: usize,
     pub compiler: Option<Compiler>,
+    /// Present if the module came as machine code, whose variables and kernels the text then only declares.
+    pub cubin: Option<Arc<Cubin>>,
     /// When its PTX file was written.
     written: Option<SystemTime>,
     /// The files that it was linked from.
@@ -52,9 +55,15 @@ pub(crate) struct Outline {
 }
 
 impl Ptx {
-    /// Parses PTX text. Errors call it `name`.
+    /// The compute capabilities whose cubins can be read.
+    pub const CUBIN_CAPABILITIES: std::ops::RangeInclusive<u32> = gpusim_sass::CAPABILITIES;
+
+    /// Parses PTX text, or reads a cubin through nvdisasm. Errors call it `name`.
     pub fn parse(name: &str, text: impl Into<Vec<u8>>) -> Result<Self, Error> {
         let mut text = text.into();
+        if is_cubin(&text) {
+            return Ptx::of_cubin(name, text);
+        }
         if is_utf16(&text) {
             text = crate::text::decode_text(&text).into();
         }
@@ -64,6 +73,21 @@ impl Ptx {
         let ir = gpusim_ptx::parse(&text).map_err(|error| Error::in_ptx(error.line(), error.diagnostic(name)))?;
         let outline = Outline::new(name.into(), text, &ir);
         Ok(Ptx { ir: Arc::new(ir), outline: Arc::new(outline) })
+    }
+
+    fn of_cubin(name: &str, bytes: Vec<u8>) -> Result<Self, Error> {
+        let unreadable =
+            |refusal| Code::Toolchain.error(format!("{name} is machine code, which cannot be read: {refusal}"));
+        let (cubin, declarations) = Cubin::read(bytes).map_err(unreadable)?;
+        let mut ptx = Ptx::parse(name, declarations)?;
+        Arc::make_mut(&mut ptx.outline).cubin = Some(Arc::new(cubin));
+        Ok(ptx)
+    }
+
+    /// The machine code, if the module came as that. Its [text](Ptx::text) then only declares what the cubin has, with a
+    /// comment for each instruction.
+    pub fn cubin(&self) -> Option<&[u8]> {
+        self.outline.cubin.as_ref().map(|cubin| &cubin.bytes[..])
     }
 
     /// Reads and parses a file. Parameters get their names from the source files that its line info names.
@@ -228,6 +252,7 @@ impl Outline {
             files: Vec::new(),
             compiled_files: 0,
             compiler: None,
+            cubin: None,
             written: None,
             parts: ir.parts.clone(),
             source_origins: BTreeMap::new(),
@@ -272,6 +297,11 @@ impl Outline {
         let SourcePlace { file, line: number, .. } = self.locate(number);
         Error::in_ptx(number, problem.at(Place::in_line(Origin::file(file), number as usize, column, &line)))
     }
+}
+
+/// An ELF file whose machine is NVIDIA's.
+pub(crate) fn is_cubin(bytes: &[u8]) -> bool {
+    bytes.starts_with(b"\x7fELF") && bytes.get(18..20) == Some(&[190, 0])
 }
 
 /// By its byte-order mark.

@@ -1,7 +1,8 @@
-//! Finding the PTX in what programs hand over as code: a fatbinary, a cubin, or the text itself.
+//! Finding the PTX, or else the cubin, in what programs hand over as code: a fatbinary, a cubin, or the text itself.
 
 use std::io::Read;
 
+use gpusim::Ptx;
 use object::{Object, ObjectSection};
 
 use super::channel::{Channel, MOST_BYTES};
@@ -32,7 +33,7 @@ pub struct Part {
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ImageError {
-    #[error("has only machine code, and gpusim runs PTX")]
+    #[error("has no PTX")]
     NoPtx,
     #[error("is not a fatbinary, a cubin or PTX that gpusim can read: {0}")]
     Malformed(&'static str),
@@ -40,23 +41,35 @@ pub enum ImageError {
 
 use ImageError::{Malformed, NoPtx};
 
-/// The images at an address of the process. There are several where device code was linked.
-pub fn fetch(channel: &mut Channel, address: u64) -> Result<Vec<Vec<u8>>> {
+/// What a module was handed over as.
+pub struct Images {
+    pub whole: Vec<u8>,
+    /// Where device code was linked, the whole is the linked machine code, and these are what that was linked from.
+    pub linked_from: Vec<Vec<u8>>,
+}
+
+impl From<Vec<u8>> for Images {
+    fn from(whole: Vec<u8>) -> Self {
+        Images { whole, linked_from: Vec::new() }
+    }
+}
+
+/// Those at an address of the process.
+pub fn fetch(channel: &mut Channel, address: u64) -> Result<Images> {
     let mut read = |address, bytes| channel.read(address, bytes).map(Fields);
     if read(address, 4)?.get::<u32>(0) != WRAPPER_MAGIC {
-        return Ok(vec![fetch_one(channel, address)?]);
+        return fetch_one(channel, address).map(Images::from);
     }
     let wrapper = read(address, 24)?;
     let ([own, list], mut addresses) = (wrapper.array::<u64, 2>(8), Vec::new());
-    // The second version's own image is the linked machine code, and its list has what that was linked from.
     while wrapper.get::<u32>(4) == 2 && list != 0 {
         match read(list + 8 * addresses.len() as u64, 8)?.get(0) {
             0 => break,
             next => addresses.push(next),
         }
     }
-    addresses.extend(addresses.is_empty().then_some(own));
-    addresses.into_iter().map(|address| fetch_one(channel, address)).collect()
+    let linked_from = addresses.into_iter().map(|address| fetch_one(channel, address)).collect::<Result<_>>()?;
+    Ok(Images { whole: fetch_one(channel, own)?, linked_from })
 }
 
 /// No call says how long an image is, so its header must.
@@ -89,17 +102,31 @@ pub fn parts(image: &[u8], capability: u32) -> std::result::Result<Vec<Part>, Im
     }
 }
 
+/// The machine code of an image, for a target that is chosen in the same way.
+pub fn cubin(image: &[u8], capability: u32) -> Option<Vec<u8>> {
+    if image.starts_with(&ELF_MAGIC.to_le_bytes()) {
+        return Some(image.into());
+    }
+    let entries = nearest_first(entries(image)?, capability);
+    let cubins = entries.iter().filter(|entry| entry.header.get::<u16>(0) == CUBIN_ENTRY);
+    cubins.min_by_key(|entry| !Ptx::CUBIN_CAPABILITIES.contains(&entry.header.get(28)))?.contents().ok()
+}
+
 struct Entry<'a> {
     header: Fields,
     payload: &'a [u8],
 }
 
-fn in_fatbinary(image: &[u8], capability: u32) -> std::result::Result<Part, ImageError> {
-    let mut entries = entries(image).ok_or(Malformed("its entries do not fit it"))?;
+fn nearest_first(mut entries: Vec<Entry>, capability: u32) -> Vec<Entry> {
     entries.sort_by_key(|Entry { header, .. }| {
         let target = header.get::<u32>(28);
         (target > capability, target.abs_diff(capability), header.get::<u64>(40) & ARCHITECTURE_SPECIFIC == 0)
     });
+    entries
+}
+
+fn in_fatbinary(image: &[u8], capability: u32) -> std::result::Result<Part, ImageError> {
+    let entries = nearest_first(entries(image).ok_or(Malformed("its entries do not fit it"))?, capability);
     let of_kind = |kind| entries.iter().filter(move |entry| entry.header.get::<u16>(0) == kind);
     if let Some(entry) = of_kind(PTX_ENTRY).next() {
         let header = &entry.header;

@@ -65,7 +65,8 @@ impl Module {
     }
 
     fn compile(ptx: &Ptx, text: &str, max_registers: Option<u32>) -> Result<Rc<Self>> {
-        let text = c_string(text)?;
+        let text =
+            ptx.cubin().map_or_else(|| c_string(text).map(CString::into_bytes_with_nul), |cubin| Ok(cubin.into()))?;
         let mut log = [0u8; LOG_BYTES];
         let mut options = vec![CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES];
         let mut values: Vec<*mut c_void> = vec![log.as_mut_ptr().cast(), ptr::without_provenance_mut(LOG_BYTES)];
@@ -74,7 +75,7 @@ impl Module {
             values.push(ptr::without_provenance_mut(cap as usize));
         }
         let (mut handle, count) = (ptr::null_mut(), options.len() as u32);
-        // SAFETY: the text ends in NUL, both lists have `count` entries, and the log has the size that they state.
+        // SAFETY: the text is a whole cubin or ends in NUL, both lists have `count` entries, and the log has the size that they state.
         let outcome = unsafe {
             (driver().cuModuleLoadDataEx)(
                 &mut handle,

@@ -3,6 +3,7 @@
 use super::outputs::{Checked, Ran};
 use super::remarks::by_side;
 use super::{Finished, Side, SideBySide, SideResult, Speedup, Verdict, counters};
+use crate::assembler::common_backend;
 use crate::diagnostic::{Code, Diagnostic, Setting, Severity};
 use crate::workload::PlannedLaunch;
 use crate::{Error, Run, RunOptions, Unfit, Workload};
@@ -15,8 +16,12 @@ pub(super) fn run(sides: &[Side], options: &RunOptions) -> Result<SideBySide, Er
     }
     let mut all =
         SideBySide { results: Vec::new(), counters: Vec::new(), notes: Vec::new(), diagnostics: origins(sides) };
+    let backend = common_backend(sides.iter().map(|side| (&side.workload, &side.config)))?;
+    let sides = Vec::from_iter(
+        sides.iter().map(|side| Side { config: side.config.clone().with_compiler(backend), ..side.clone() }),
+    );
     let mut baseline: Option<Ran> = None;
-    for side in sides {
+    for side in &sides {
         let result = match Ran::on(side, options) {
             Ok(Ran { run: run @ Run { unfit: Some(unfit), .. }, .. }) => unfit_result(unfit, &run),
             Ok(ran) => {

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Side, SideBySide, SideDescription, SideInput, SideResult, Speedup, VERSION, running};
 use crate::diagnostic::{Setting, Spelling};
 use crate::example::{self, ExampleFile};
-use crate::{Device, Error, Kernel, Ptx, RunOptions};
+use crate::{Backend, Device, Error, Kernel, Ptx, RunOptions};
 
 /// The built-in workloads' results on every side.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,7 +89,7 @@ fn files_ending(ending: &str) -> impl Iterator<Item = (&'static str, &'static st
 
 /// A placement is for whichever workloads have its name, and one of them must.
 fn check_requests(side: &SideInput, ptx: &Ptx) -> Result<(), Error> {
-    let mut device = Device::new(&side.config);
+    let mut device = Device::new(&side.config.clone().with_compiler(Backend::Builtin));
     let (module, options) = (device.load(ptx.clone())?, side.settings.compile_options().max_registers(None));
     let kernels = ptx.kernels().iter().map(|kernel| device.compile_among_others(&module, kernel.name(), &options));
     Kernel::check_requests(&kernels.collect::<Result<Vec<_>, _>>()?.iter().collect::<Vec<_>>())

@@ -37,16 +37,24 @@ pub(super) fn complete(layers: &mut Vec<Node>) -> Result<(), Diagnostic> {
     let gpus = builtin::GPUS.iter().map(|&(name, _)| name);
     let own = Figures::in_layer(base);
     let relative = match named {
-        Some(_) => gpus.take_while(|gpu| capability_in(gpu) <= named).last().map(|gpu| Figures::of(&builtin(gpu))),
-        None => gpus.map(|gpu| Figures::of(&builtin(gpu))).max_by_key(|figures| own.shared_with(figures)),
+        Some(capability) => generation(capability),
+        None => gpus
+            .map(|gpu| Figures::of(&builtin(gpu)))
+            .max_by_key(|figures| own.shared_with(figures))
+            .unwrap_or_default(),
     };
-    let relative = relative.expect("the oldest built-in GPU has the lowest compute capability");
     let inherited = INHERITED.iter().filter(|path| own.get(path).is_none());
     let changes = inherited.filter_map(|path| Some(format!("{path}={}", relative.get(path)?)));
     let changes = changes.chain(named.map(|capability| format!("compute_capability={capability}")));
     let added = changes.map(|change| layer::read_change(&change)).collect::<Result<Vec<_>, _>>()?;
     layers.splice(1..1, added);
     Ok(())
+}
+
+/// The figures of the newest built-in GPU that is no newer than this.
+pub(super) fn generation(capability: u32) -> Figures {
+    let older = builtin::GPUS.iter().map(|&(name, _)| name).take_while(|gpu| capability_in(gpu) <= Some(capability));
+    older.last().map(|gpu| Figures::of(&builtin(gpu))).unwrap_or_default()
 }
 
 /// The 86 of `sm_86+block_memory`.

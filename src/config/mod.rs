@@ -18,6 +18,7 @@ use gpusim_arch::config as machine;
 
 use self::figures::Figures;
 pub use self::properties::Properties;
+use crate::Backend;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::ron_file::ron_options;
 
@@ -36,6 +37,7 @@ pub struct Config {
     gpu: Option<&'static str>,
     /// Whether it is that GPU with nothing laid over it.
     is_builtin: bool,
+    compiler: Option<Backend>,
 }
 
 /// It serialises as its fields, which are those of a config file.
@@ -148,7 +150,29 @@ impl Config {
     pub fn changed(&self, changes: &[impl AsRef<str>]) -> Result<Config, ConfigError> {
         let text = ron_options().to_string(&self.machine).expect("a config holds only what RON can write");
         let layers = vec![layer::read_file(self.name(), text).map_err(ConfigError)?];
-        Config::merged(layers, changes, self.files.clone(), self.gpu, self.is_builtin).map_err(ConfigError)
+        let changed = Config::merged(layers, changes, self.files.clone(), self.gpu, self.is_builtin);
+        changed.map(|changed| changed.with_compiler(self.compiler)).map_err(ConfigError)
+    }
+
+    /// The same GPU, whose kernels are compiled by this compiler or refused. It is no field of a config file.
+    ///
+    /// With `None`, the default, the environment's `GPUSIM_COMPILER` decides. Failing that it is ptxas, where that and
+    /// nvdisasm are found and can do all that is asked, and otherwise the built-in compiler.
+    #[must_use]
+    pub fn with_compiler(self, compiler: impl Into<Option<Backend>>) -> Config {
+        Config { compiler: compiler.into(), ..self }
+    }
+
+    /// The compiler that it insists on, if any.
+    pub fn compiler(&self) -> Option<Backend> {
+        self.compiler
+    }
+
+    /// The paths of the fields that differ from the newest built-in GPU that is no newer than it.
+    pub(crate) fn differences_from_its_generation(&self) -> Vec<String> {
+        let changes = (!self.is_builtin)
+            .then(|| Figures::of(&self.machine).changes_from(&lineage::generation(self.compute_capability())));
+        changes.into_iter().flatten().map(|(path, _)| path).collect()
     }
 
     /// `is_builtin` says whether the layers, without the changes, are a built-in GPU's alone.
@@ -167,7 +191,7 @@ impl Config {
         if !is_builtin && !lineage::has_earned_claim(&machine) {
             machine.checked_against = machine::Evidence::Nothing;
         }
-        Ok(Config { machine, files, gpu, is_builtin })
+        Ok(Config { machine, files, gpu, is_builtin, compiler: None })
     }
 
     /// What its predictions have been compared with. A config with any figure changed has been compared with nothing.

@@ -27,6 +27,7 @@ use crate::{Config, Error, KernelFault, Launch};
 /// [`Snapshot`]s. Any other device refuses them.
 pub struct Device {
     id: DeviceId,
+    config: Config,
     machine: Machine,
 }
 
@@ -40,6 +41,7 @@ impl Device {
     pub fn new(config: &Config) -> Self {
         Device {
             id: DeviceId(DEVICES_MADE.fetch_add(1, Ordering::Relaxed)),
+            config: config.clone(),
             machine: Machine::new(config.machine().clone()),
         }
     }

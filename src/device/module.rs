@@ -9,7 +9,9 @@ use gpusim_ir::{LoadedModule, ModuleLayout, Space};
 
 use super::memory_error;
 use super::{Buffer, Device, DeviceId};
+use crate::assembler::{self, Subject};
 use crate::ptx::Outline;
+use crate::report::CompiledBy;
 use crate::workload::Placement;
 use crate::{CompileOptions, Error, Ptx, Signature};
 
@@ -83,6 +85,9 @@ impl Device {
         let signature = module.outline.kernel(Some(name))?.clone();
         let program = compile(&module.loaded, signature.id, self.machine.config(), &options.for_machine())
             .map_err(|error| module.outline.error_at(error.line, *error.diagnostic))?;
+        let (loaded, outline) = (&module.loaded, &*module.outline);
+        let subject = Subject { module: loaded, outline, kernel: signature.id, config: &self.config, options };
+        let program = assembler::choose(subject, program)?;
         let config = self.machine.shared_config().clone();
         Ok(Kernel { module: module.clone(), config, program, signature, options: options.clone() })
     }
@@ -185,6 +190,11 @@ impl Kernel {
     /// What the compiler warns of. Every report of the kernel has these too.
     pub fn warnings(&self) -> Vec<Diagnostic> {
         self.program.warnings.clone()
+    }
+
+    /// The compiler that made its machine code.
+    pub fn compiler(&self) -> CompiledBy {
+        self.program.compiler.clone().unwrap_or_else(CompiledBy::builtin)
     }
 
     pub(crate) fn program(&self) -> &Program {

@@ -14,7 +14,7 @@ use crate::program::LaunchRecord;
 use crate::report::{CheckedAgainst, Compiler, Provenance, Report};
 use crate::run::extent::Extent;
 use crate::signature::demangle;
-use crate::{Simulation, Unfit};
+use crate::{Backend, Simulation, Unfit};
 
 /// Demangled, as nvcc mangles an anonymous namespace differently each time.
 pub(super) fn kernel(report: &Value) -> String {
@@ -154,6 +154,15 @@ fn is_stored_as(guess: &Guess, stored: &str) -> bool {
 pub(super) fn check_extent(theirs: Option<&Value>, ours: &Report) -> Result<(), Diagnostic> {
     let theirs = theirs.ok_or_else(|| refusal("it has fewer launches than this run"))?;
     let theirs = Report::deserialize(theirs).map_err(|error| Code::Baseline.error(error))?;
+    // The built-in compiler's changes from one release to the next are the model's.
+    let [their_code, our_code] =
+        [&theirs, ours].map(|report| report.compiler.as_ref().filter(|code| code.name == Backend::Ptxas));
+    if their_code != our_code {
+        let [theirs, ours] =
+            [their_code, our_code].map(|code| code.map_or("the built-in compiler".into(), ToString::to_string));
+        let problem = refusal(format!("its machine code is from {theirs}, but this run's is from {ours}"));
+        return Err(problem.hint(Setting::Compiler, "give both the same {}, or save a new one"));
+    }
     let [theirs, ours] = [&theirs, ours].map(|report| Extent::of(std::slice::from_ref(report), None));
     let difference = ours.difference(&theirs, "the baseline");
     difference.map_or(Ok(()), |how| Err(refusal(format!("it may be of other work: {how}"))))

@@ -34,7 +34,7 @@ pub use self::threshold::parse_bound;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::program::ProgramReport;
 use crate::signature::demangle;
-use crate::{Error, Report, Run, Simulation, Unfit, Workload};
+use crate::{Backend, Config, Error, Report, Run, Simulation, Unfit, Workload};
 
 /// What every launch of a run is held to.
 #[derive(Clone, Debug, Default)]
@@ -56,6 +56,15 @@ impl Gates {
     pub fn for_part(&self, workload: &Workload) -> Result<Gates, Error> {
         let baseline = self.baseline.as_ref().map(|whole| whole.part(workload)).transpose()?;
         Ok(Gates { require: self.require.clone(), baseline, tolerance_percent: self.tolerance_percent })
+    }
+
+    /// The config with which to run, so that the baseline can be compared. If all of that was compiled by the built-in
+    /// compiler, so is the run, unless the config names a compiler.
+    pub fn suit(&self, config: Config) -> Config {
+        let is_builtin = |report: &serde_json::Value| report["compiler"]["name"] != Backend::Ptxas.to_string();
+        let needs_builtin = self.baseline.as_ref().is_some_and(|baseline| baseline.reports().iter().all(is_builtin));
+        let compiler = config.compiler().or(needs_builtin.then_some(Backend::Builtin));
+        config.with_compiler(compiler)
     }
 
     /// Refuses, before the long work, a baseline that cannot be compared with what the simulation will report.

@@ -15,7 +15,7 @@ use super::usage::{self, Field, Pointee, Role};
 pub fn mismatches(workload: &Workload) -> Vec<Diagnostic> {
     let (mut kernels, mut warnings) = (HashMap::new(), Vec::new());
     let suspect = |problem: String| Code::SuspectArgument.warning(problem);
-    for launch in &workload.launches {
+    for launch in workload.launches.iter().filter(|launch| workload.module_of(launch).cubin().is_none()) {
         let (ptx, id) = (workload.module_of(launch), launch.kernel.id());
         let (fields, sized_at_launch) = kernels.entry((launch.module, id)).or_insert_with(|| {
             let flow = Flow::of(ptx.ir(), id);

@@ -34,7 +34,7 @@ mod versions;
 
 use crate::diagnostic::{Code, Diagnostic, Setting, SettingValue};
 use crate::workload::{Dimensions, LaunchSettings};
-use crate::{Config, Ptx, Space};
+use crate::{Backend, Config, Ptx, Space};
 use crate::{Error, RunOptions, Workload};
 
 pub(crate) use arrays::ArrayUse;
@@ -129,6 +129,12 @@ pub fn complete(
         [only] => format!("the {only}"),
         [others @ .., last] => format!("the {} and {last}", others.join(", ")),
     };
+    if ptx.cubin().is_some() {
+        let problem = format!("{} is machine code, from which {parts} of a launch cannot be guessed", ptx.name());
+        return Err(Code::Guess.error(problem).hint(Setting::Launch, "give them, or a launch file ({})").into());
+    }
+    // A guess is then the same on every machine, and its many trials start no tools.
+    let config = &config.clone().with_compiler(Backend::Builtin);
 
     let geometry = Geometry::of(ptx.ir(), &flow, kernel);
     let fields = if lacks_arguments { usage::fields(ptx.ir(), signature.id(), &flow) } else { Vec::new() };

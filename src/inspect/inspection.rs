@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Variable;
 use crate::diagnostic::{Code, Diagnostic, Severity, Spelling};
 use crate::gates::{Condition, Findings};
-use crate::report::{BlockMemory, Occupancy, Registers};
+use crate::report::{BlockMemory, CompiledBy, Occupancy, Registers};
 
 /// A module's kernels, as they compile for one chip.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +60,9 @@ pub enum Compilation {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Resources {
+    /// What made the machine code.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<CompiledBy>,
     /// A thread's registers and spills.
     pub registers: Registers,
     /// The shared memory that a block declares.

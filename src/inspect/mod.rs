@@ -102,6 +102,7 @@ fn resources(
     // There is no grid.
     occupancy.waves = 0.0;
     Resources {
+        compiler: Some(kernel.compiler()),
         registers,
         static_shared_bytes,
         uses_dynamic_shared: program.uses_dynamic_shared(),

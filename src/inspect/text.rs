@@ -1,9 +1,9 @@
 //! An inspection as text for a terminal.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Compilation, Inspection, Resources, Scope, Variable};
-use crate::render::{counted, limiter, size, table};
+use crate::render::{counted, limiter, machine_code, size, table};
 use crate::workload::Dimensions;
 
 /// A longer signature gets a line of its own, under the table.
@@ -46,7 +46,18 @@ fn text(inspection: &Inspection) -> String {
     }
     remarks.extend(noted.iter().map(|(note, names)| format!("{}: {note}\n", names.join(", "))));
     let gap = if remarks.is_empty() { "" } else { "\n" };
-    format!("{} ({})\n\n{}{gap}{remarks}{contents}", inspection.config, inspection.board, table(&rows, "<>>>>>>><"))
+    let compilers = inspection.kernels.iter().filter_map(|kernel| match &kernel.compilation {
+        Compilation::Compiled(resources) => resources.compiler.as_ref().map(machine_code),
+        Compilation::Refused { .. } => None,
+    });
+    let compilers = Vec::from_iter(BTreeSet::from_iter(compilers)).join(" and ");
+    let code = if compilers.is_empty() { compilers } else { format!(", with code {compilers}") };
+    format!(
+        "{} ({}){code}\n\n{}{gap}{remarks}{contents}",
+        inspection.config,
+        inspection.board,
+        table(&rows, "<>>>>>>><")
+    )
 }
 
 fn cells(resources: &Resources) -> [String; 8] {

@@ -147,7 +147,8 @@ impl Capturer {
         if let Some(file) = self.stored.get(&key) {
             return Ok(file.clone());
         }
-        let (kind, element) = element.map_or(("ptx", String::new()), |element| ("npy", format!("-{element}")));
+        let module = if crate::ptx::is_cubin(bytes) { "cubin" } else { "ptx" };
+        let (kind, element) = element.map_or((module, String::new()), |element| ("npy", format!("-{element}")));
         let file = format!("{}{element}-{:012x}.{kind}", for_file_name(name), hash >> 80);
         self.write(&file, kind, |file| match array {
             Some(array) => array.save(bytes, file),
@@ -160,8 +161,8 @@ impl Capturer {
 }
 
 impl Store for Capturer {
-    fn module(&mut self, text: &str) -> Result<String, Error> {
-        self.store("module", None, text.as_bytes())
+    fn module(&mut self, contents: &[u8]) -> Result<String, Error> {
+        self.store("module", None, contents)
     }
 
     fn array(&mut self, name: &str, array: &Array, bytes: &[u8]) -> Result<String, Error> {

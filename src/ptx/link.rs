@@ -22,6 +22,11 @@ impl Ptx {
     /// The result's [text](Ptx::text) is that of its parts, one after another, and a `ptx_line` counts through all of
     /// it. Messages name a part and its own line, which [`Ptx::locate`] gives for any `ptx_line`.
     pub fn link(parts: &[Ptx]) -> Result<Ptx, Error> {
+        if let Some(part) = parts.iter().find(|part| part.cubin().is_some()) {
+            return Err(Code::Link
+                .error(format!("{} is machine code, and only PTX can be linked", part.name()))
+                .into());
+        }
         let modules: Vec<_> = parts.iter().map(Ptx::ir).collect();
         let mut ir = gpusim_ir::link(&modules).map_err(|error| explain(parts, error))?;
         let (mut text, mut units) = (Vec::new(), Vec::new());

@@ -16,8 +16,7 @@ pub(super) struct Unit {
 impl Ptx {
     /// The text of each module that it was linked from, or else its own, with the flags of ptxas that were applied to it.
     pub(crate) fn units(&self) -> impl Iterator<Item = (String, String)> {
-        let Outline { text, units, .. } = &*self.outline;
-        units.iter().map(|unit| (decode_text(&text[unit.bytes.clone()]), unit.ptxas_flags.join(" ")))
+        self.outline.units()
     }
 
     pub(crate) fn remember_ptxas_flags(&mut self, flags: Vec<String>) {
@@ -29,6 +28,10 @@ impl Ptx {
 }
 
 impl Outline {
+    pub fn units(&self) -> impl Iterator<Item = (String, String)> {
+        self.units.iter().map(|unit| (decode_text(&self.text[unit.bytes.clone()]), unit.ptxas_flags.join(" ")))
+    }
+
     /// Its units, once its text has become these bytes of a linked module's. Linking changes only the text's end.
     pub(super) fn units_within(&self, bytes: Range<usize>) -> Vec<Unit> {
         let moved = |unit: &Unit| Unit {

@@ -1,6 +1,6 @@
 //! What a report says in words, for the terminal and for the page.
 
-use crate::report::{BlockMemory, Bottleneck, Occupancy, Provenance, Registers, Report, Timing};
+use crate::report::{Backend, BlockMemory, Bottleneck, CompiledBy, Occupancy, Provenance, Registers, Report, Timing};
 use crate::workload::Dimensions;
 
 use super::cause::cause;
@@ -38,8 +38,16 @@ pub fn resources(report: &Report) -> Vec<Fact> {
     facts.extend(occupancy(&report.occupancy, report.timing.as_ref()));
     facts.extend(report.block_memory.as_ref().filter(|memory| memory.bytes_per_block > 0).map(block_memory));
     facts.extend(registers(&report.registers, &report.occupancy));
+    facts.extend(report.compiler.as_ref().map(|compiler| ("Code", machine_code(compiler))));
     facts.extend(report.made_from.iter().flat_map(made_from));
     facts
+}
+
+pub fn machine_code(compiler: &CompiledBy) -> String {
+    match compiler.name {
+        Backend::Builtin => format!("from the built-in compiler of gpusim {}", compiler.version),
+        Backend::Ptxas => format!("from {compiler}"),
+    }
 }
 
 /// What was not as it is by default.

@@ -18,7 +18,7 @@ mod report;
 
 use crate::report::{CheckedAgainst, Limiter};
 pub use buffer::buffer;
-pub(crate) use facts::{Fact, diagnosis, resources, sampling, setting, unit_name};
+pub(crate) use facts::{Fact, diagnosis, machine_code, resources, sampling, setting, unit_name};
 pub(crate) use report::traffic_rows;
 pub use report::{report, total};
 

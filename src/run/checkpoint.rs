@@ -12,7 +12,7 @@ use gpusim_engine::options::{self as engine, WhatIf};
 
 use super::{RunOptions, Simulation};
 use crate::workload::PlannedLaunch;
-use crate::{Config, Device, Error, Launch, Module, Ptx, Report, Snapshot, Workload};
+use crate::{Backend, Config, Device, Error, Launch, Module, Ptx, Report, Snapshot, Workload};
 
 /// A simulation as it was just before one of its launches.
 ///
@@ -31,6 +31,7 @@ pub(crate) struct Checkpoint<'a> {
 #[derive(Default)]
 pub(crate) struct Edit {
     pub config: Option<Config>,
+    pub backend: Option<Backend>,
     /// The launch's module, as [`Module::with_code`] takes it.
     pub ptx: Option<Ptx>,
     /// The same kernel and arguments, with another shape or other options for the compiler.
@@ -76,9 +77,13 @@ impl<'a> Checkpoint<'a> {
         if changes_warm_up || loses_l2 { self.run_from_start(edit, &options) } else { self.run_alone(edit, &options) }
     }
 
+    fn config_for(&self, edit: &Edit) -> Config {
+        edit.config.as_ref().unwrap_or(self.config).clone().with_compiler(edit.backend.or(self.config.compiler()))
+    }
+
     fn run_alone(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {
         let planned = edit.launch.as_ref().unwrap_or(self.launch());
-        let mut device = Device::from_snapshot(edit.config.as_ref().unwrap_or(self.config), &self.snapshot)?;
+        let mut device = Device::from_snapshot(&self.config_for(&edit), &self.snapshot)?;
         let module = edit.ptx.map_or_else(|| Ok(self.module.clone()), |ptx| self.module.with_code(ptx))?;
         let kernel = device.compile_among_others(&module, planned.kernel.name(), &planned.compile)?;
         let launch = Launch::with_shape(planned.shape).progress(&options.progress);
@@ -88,6 +93,10 @@ impl<'a> Checkpoint<'a> {
     }
 
     fn run_from_start(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {
+        // Other kernels may have needed the built-in compiler.
+        let config = self.config_for(&edit);
+        let config =
+            if edit.backend == Some(Backend::Ptxas) { config.with_compiler(self.config.compiler()) } else { config };
         let mut workload = self.workload.clone();
         if let Some(ptx) = edit.ptx {
             workload.modules[self.launch().module] = ptx;
@@ -95,7 +104,7 @@ impl<'a> Checkpoint<'a> {
         if let Some(launch) = edit.launch {
             workload.launches[self.index] = launch;
         }
-        let mut simulation = Simulation::new(&workload, edit.config.as_ref().unwrap_or(self.config), options)?;
+        let mut simulation = Simulation::new(&workload, &config, options)?;
         simulation.warm_up()?;
         for earlier in 0..self.index {
             simulation.probe(earlier, simulation.engine_options())?;

@@ -8,7 +8,7 @@ use crate::cuda::CudaOptions;
 use crate::diagnostic::{Code, Place, Setting};
 use crate::ron_file::read_ron;
 use crate::workload::is_launch_file;
-use crate::{Error, LaunchSettings, Workload};
+use crate::{Backend, Error, LaunchSettings, Workload};
 
 const VERSION: u32 = 1;
 /// Among overlays, the config as it is.
@@ -64,6 +64,7 @@ pub struct Sweep {
     pub(super) changes: Vec<String>,
     pub(super) settings: LaunchSettings,
     cuda: CudaOptions,
+    pub(super) compiler: Option<Backend>,
     /// The sweep file, with its compiler's flags and its compilation database.
     file: Option<(PathBuf, Vec<String>, Option<String>)>,
 }
@@ -142,6 +143,11 @@ impl Sweep {
     /// How `.cu` files are compiled. These rank above a sweep file's flags.
     pub fn cuda(self, cuda: CudaOptions) -> Self {
         Sweep { cuda, ..self }
+    }
+
+    /// The compiler of every point. By default it is ptxas if that would compile them all.
+    pub fn compiler(self, compiler: impl Into<Option<Backend>>) -> Self {
+        Sweep { compiler: compiler.into(), ..self }
     }
 
     pub(super) fn file(&self) -> Option<&Path> {

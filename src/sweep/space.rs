@@ -71,6 +71,20 @@ impl Space {
         steps
     }
 
+    /// Every launch on every config and overlay, and each step of each axis once. A field keeps ptxas away, or lets it be,
+    /// whatever the others are.
+    pub fn representatives(&self) -> impl Iterator<Item = Coordinates> {
+        let of_axes: usize = self.dimensions[AXES..].iter().map(|dimension| dimension.steps.len()).product();
+        let steps = (AXES..self.dimensions.len())
+            .flat_map(move |axis| (1..self.dimensions[axis].steps.len()).map(move |step| (axis, step)));
+        let stepped = steps.map(move |(axis, step)| {
+            let mut at = self.coordinates(0);
+            at[axis] = step;
+            at
+        });
+        (0..self.count()).step_by(of_axes).map(|index| self.coordinates(index)).chain(stepped)
+    }
+
     fn settings(&self, at: &[usize]) -> impl Iterator<Item = (&str, &Step)> {
         let steps = self.axes.iter().zip(&at[AXES..]);
         steps.flat_map(|(axis, &step)| axis.fields.iter().map(move |field| (&field.name[..], &field.settings[step])))

@@ -50,6 +50,8 @@ pub struct ValidateOptions {
     pub config: Option<String>,
     /// Changes to the config, each as `path.to.field=value`.
     pub changes: Vec<String>,
+    /// The compiler of every case, as [`Config::with_compiler`](crate::Config::with_compiler) takes it.
+    pub compiler: Option<crate::Backend>,
     /// Bounds over all cases.
     pub thresholds: Thresholds,
 }

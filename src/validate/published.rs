@@ -79,7 +79,7 @@ impl TableCase {
         let changes = [&["launch.fixed_cycles=0".into()], &table.changes[..], &options.changes].concat();
         let config = Config::load_with(options.config.as_ref().unwrap_or(&table.config), &changes);
         let config = config.map_err(|error| error.diagnostic().clone().within(path.display()))?;
-        Ok(TableCase { name: name.into(), path: path.into(), table, config })
+        Ok(TableCase { name: name.into(), path: path.into(), table, config: config.with_compiler(options.compiler) })
     }
 
     fn simulate(&self, figure: &Figure, options: &RunOptions) -> Result<Bandwidth, Error> {

@@ -12,7 +12,7 @@ const MOST_VALUES: u64 = 16;
 
 /// Keeps what a launch file refers to. Each call returns a path from the launch file's folder.
 pub(crate) trait Store {
-    fn module(&mut self, text: &str) -> Result<String, Error>;
+    fn module(&mut self, contents: &[u8]) -> Result<String, Error>;
     fn array(&mut self, name: &str, array: &Array, bytes: &[u8]) -> Result<String, Error>;
 }
 
@@ -22,7 +22,11 @@ impl Workload {
         let mut modules = Vec::new();
         for (text, flags) in self.modules[0].units() {
             let flags = (!flags.is_empty()).then(|| format!("ptxas: {flags:?}"));
-            modules.push(Vec::from_iter([format!("ptx: {:?}", store.module(&text)?)].into_iter().chain(flags)));
+            modules.push(Vec::from_iter(
+                [format!("ptx: {:?}", store.module(self.modules[0].cubin().unwrap_or(text.as_bytes()))?)]
+                    .into_iter()
+                    .chain(flags),
+            ));
         }
         let (mut buffers, mut variables, mut addresses) = (Vec::new(), Vec::new(), Vec::new());
         for buffer in self.buffers.iter().filter(|buffer| !(buffer.is_variable() && buffer.array.is_untouched())) {

@@ -23,17 +23,17 @@ pub enum Argument {
 }
 
 impl Job {
-    /// Runs the module's kernel `k`, and returns the memory that it leaves.
+    /// Runs the module's kernel, and returns the memory that it leaves.
     pub fn simulate(
         &self,
-        ptx: Ptx,
+        (ptx, kernel): (Ptx, &str),
         config: &Config,
         options: &CompileOptions,
         with_options: impl FnOnce(Launch) -> Launch,
     ) -> Result<(Vec<u8>, Report), Box<dyn std::error::Error>> {
         let mut device = Device::new(config);
         let module = device.load(ptx)?;
-        let kernel = device.compile_with(&module, "k", options)?;
+        let kernel = device.compile_with(&module, kernel, options)?;
         let memory = device.allocate("memory", self.memory.len() as u64)?;
         device.write(memory, &self.memory)?;
         let launch = Launch::new([self.blocks as u32, 1, 1], [self.threads as u32, 1, 1]).arg(memory);

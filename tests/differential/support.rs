@@ -66,5 +66,8 @@ pub fn assert_all_agree(outcomes: Vec<Result<(), String>>) {
     let count = outcomes.len();
     let differences: Vec<_> = outcomes.into_iter().filter_map(Result::err).collect();
     let shown = differences[..differences.len().min(40)].join("\n");
+    if differences.len() > 40 {
+        eprintln!("all are in {}", save("differences.txt", &differences.join("\n")).display());
+    }
     assert!(differences.is_empty(), "{} of {count} differ:\n{shown}", differences.len());
 }

@@ -9,6 +9,7 @@ use gpusim::gates::parse_bound;
 use gpusim::validate::{Cases, ValidateOptions, Validation};
 
 use crate::failure::Failure;
+use crate::flags::CompilerFlag;
 use crate::spelling::as_flag;
 use crate::{output, progress};
 
@@ -33,6 +34,8 @@ pub struct Flags {
     /// Change one field of the config
     #[arg(long = "set", value_name = "PATH.TO.FIELD=VALUE", help_heading = "GPU")]
     sets: Vec<String>,
+    #[command(flatten)]
+    compiler: CompilerFlag,
 
     #[command(flatten)]
     thresholds: Thresholds,
@@ -100,6 +103,7 @@ impl Flags {
         options.only = self.only.clone();
         options.config = self.config.clone();
         options.changes = self.sets.clone();
+        options.compiler = self.compiler.compiler;
         options.thresholds.max_mean_error = given.max_mean_error;
         options.thresholds.max_median_error = given.max_median_error;
         options.thresholds.max_worst_error = given.max_worst_error;

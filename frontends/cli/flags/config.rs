@@ -1,6 +1,7 @@
 //! The flags that choose a config.
 
-use gpusim::Config;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use gpusim::{Backend, Config};
 
 use crate::failure::Failure;
 
@@ -14,6 +15,19 @@ pub struct ConfigFlags {
     config: String,
     #[command(flatten)]
     changes: Changes,
+    #[command(flatten)]
+    compiler: CompilerFlag,
+}
+
+#[derive(clap::Args)]
+pub struct CompilerFlag {
+    /// What makes the machine code [default: ptxas, if it and nvdisasm are found and can do what is asked]
+    #[arg(long, value_name = "NAME", help_heading = "GPU", value_parser = PossibleValuesParser::new(["ptxas", "builtin"]).map(backend))]
+    pub compiler: Option<Backend>,
+}
+
+fn backend(name: String) -> Backend {
+    if name == "ptxas" { Backend::Ptxas } else { Backend::Builtin }
 }
 
 #[derive(clap::Args)]
@@ -25,12 +39,14 @@ pub struct Changes {
 
 impl ConfigFlags {
     pub fn load(&self) -> Result<Config, Failure> {
-        Ok(Config::load_with(&self.config, &self.changes.sets)?)
+        Ok(Config::load_with(&self.config, &self.changes.sets)?.with_compiler(self.compiler.compiler))
     }
 
     /// The words that give another command the same config.
     pub fn words(&self) -> impl Iterator<Item = String> {
         let config = (self.config != DEFAULT_CONFIG).then_some(["--config", &self.config]);
-        config.into_iter().chain(self.changes.sets.iter().map(|set| ["--set", set])).flatten().map(String::from)
+        let words =
+            config.into_iter().chain(self.changes.sets.iter().map(|set| ["--set", set])).flatten().map(String::from);
+        words.chain(self.compiler.compiler.into_iter().flat_map(|compiler| ["--compiler".into(), compiler.to_string()]))
     }
 }

@@ -8,7 +8,7 @@ mod launch;
 mod nvcc;
 mod simulation;
 
-pub use self::config::{Changes, ConfigFlags};
+pub use self::config::{Changes, CompilerFlag, ConfigFlags};
 pub use self::cuda::CudaFlags;
 pub use self::gates::GateFlags;
 pub use self::input::{ARGUMENTS, InputFlags, preface};

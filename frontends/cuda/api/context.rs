@@ -186,7 +186,6 @@ impl Process {
                 valid(value <= 512 << 10)?;
                 value = value.next_multiple_of(16);
                 self.card.device.set_stack_bytes(value as u32);
-                self.modules.forget_compiled_kernels();
             }
             _ => {}
         }

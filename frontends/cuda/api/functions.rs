@@ -33,10 +33,6 @@ impl Function {
             cache_config: 0,
         }
     }
-
-    pub(super) fn forget_code(&mut self) {
-        self.compiled = None;
-    }
 }
 
 impl Process {

@@ -13,7 +13,7 @@ use crate::cuda::error::CudaError::{
     SymbolNotFound,
 };
 use crate::cuda::error::{Result, valid};
-use crate::cuda::image::{self, ImageError};
+use crate::cuda::image::{self, ImageError, Images};
 use crate::cuda::process::Process;
 
 #[derive(Default)]
@@ -46,10 +46,6 @@ struct ManagedVariable {
 }
 
 impl Modules {
-    pub(super) fn forget_compiled_kernels(&mut self) {
-        self.functions.values_mut().for_each(Function::forget_code);
-    }
-
     pub(super) fn forget_device(&mut self) {
         self.images.retain(|_, image| !image.is_in_context);
         self.images.values_mut().for_each(|image| image.loaded = None);
@@ -93,7 +89,7 @@ impl Process {
 
     pub fn load_module_from_file(&mut self, pointer: u64, name: u64, is_in_context: bool) -> Result<u64> {
         let (path, image) = self.read_file(name)?;
-        self.add_module(pointer, &[image], &path, is_in_context)
+        self.add_module(pointer, &image.into(), &path, is_in_context)
     }
 
     pub(super) fn read_file(&mut self, name: u64) -> Result<(PathBuf, Vec<u8>)> {
@@ -102,7 +98,7 @@ impl Process {
         std::fs::read(&path).map(|bytes| (path, bytes)).map_err(|_| FileNotFound)
     }
 
-    fn add_module(&mut self, pointer: u64, images: &[Vec<u8>], file: &Path, is_in_context: bool) -> Result<u64> {
+    fn add_module(&mut self, pointer: u64, images: &Images, file: &Path, is_in_context: bool) -> Result<u64> {
         valid(pointer != 0)?;
         let ptx = Some(Ok(self.parse(images, file, true)?));
         let module = self.give_handle(pointer)?;
@@ -146,6 +142,10 @@ impl Process {
         if error != ImageError::NoPtx {
             return self.refuse(InvalidKernelImage, problem);
         }
+        self.ask_for_ptx(problem)
+    }
+
+    fn ask_for_ptx(&self, problem: impl std::fmt::Display) -> CudaError {
         let target = self.shared.config.compute_capability().max(75);
         let remedy = format!(
             "If it is yours, rebuild it with -arch=sm_{target}, or add -gencode arch=compute_{target},code=compute_{target} (in CMake, \
@@ -157,14 +157,17 @@ impl Process {
 
     /// Of several images, the linker's own have no PTX and are not needed. Malformed PTX is the program's own mistake if
     /// the program loads it, as no compiler need have checked it.
-    fn parse(&self, images: &[Vec<u8>], file: &Path, is_loaded_by_program: bool) -> Result<Ptx> {
+    fn parse(&self, images: &Images, file: &Path, is_loaded_by_program: bool) -> Result<Ptx> {
         let capability = self.shared.config.compute_capability();
-        let parts = match images {
-            [only] => self.parts_of(only, file)?,
-            _ => images.iter().filter_map(|image| image::parts(image, capability).ok()).flatten().collect(),
+        let parts = match (&images.linked_from[..], image::parts(&images.whole, capability)) {
+            ([], Err(ImageError::NoPtx)) => Vec::new(),
+            ([], parts) => parts.map_err(|error| self.explain(error, file))?,
+            (linked, _) => linked.iter().filter_map(|image| image::parts(image, capability).ok()).flatten().collect(),
         };
         if parts.is_empty() {
-            return Err(self.explain(ImageError::NoPtx, file));
+            let cubin = image::cubin(&images.whole, capability).ok_or_else(|| self.explain(ImageError::NoPtx, file))?;
+            let name = format!("a module of {}", file.display());
+            return Ptx::parse_embedded(&name, cubin, file).map_err(|error| self.ask_for_ptx(error));
         }
         let is_ptx = parts.iter().all(|part| memchr::memmem::find(&part.text, b".version").is_some());
         let parse = |part: image::Part| {

@@ -7,6 +7,7 @@ mod constant;
 mod declaration;
 mod decode;
 mod dialect;
+mod directives;
 mod error;
 mod expression;
 mod foreign;
@@ -20,14 +21,13 @@ pub mod lower;
 mod marker;
 mod module;
 mod names;
-mod register_cap;
 mod registers;
 mod signature;
 mod tokens;
 
+pub use directives::{with_heading, with_register_cap};
 pub use error::ParseError;
 use gpusim_ir::Module;
-pub use register_cap::with_register_cap;
 
 /// Parses one PTX module.
 ///

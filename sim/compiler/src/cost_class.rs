@@ -3,11 +3,16 @@
 use gpusim_arch::config::{Cost, Operations, Pipe};
 use gpusim_ir::machine::{Class, Instr, Operation, Value};
 use gpusim_ir::trace::CostClass;
-use gpusim_ir::{Arithmetic, MatrixElement, MatrixMultiply, Opcode, Product, Rounding, Type, WarpOp};
+use gpusim_ir::{Arithmetic, Opcode, Product, Rounding, Type, WarpOp};
 
 pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
     use Operation::*;
+    if let Some(native) = &instr.native {
+        return native.class;
+    }
     match instr.op {
+        Alu(_) => CostClass::Logic,
+        Nop | Control(_) => CostClass::Control,
         _ if instr.is_folded => CostClass::Free,
         Copy if instr.registers().any(|reg| reg.class() == Class::Slot) => CostClass::Memory,
         Copy if instr.results[0].class() == Class::Predicate => CostClass::Compare,
@@ -21,7 +26,7 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
         Warp(WarpOp::Reduce(..)) => CostClass::WarpReduce,
         Warp(WarpOp::Shuffle(_) | WarpOp::MatchAny(_) | WarpOp::MatchAll(_)) | MatrixTranspose => CostClass::Shuffle,
         Warp(_) => CostClass::Vote,
-        MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: tensor_passes(multiply) },
+        MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: multiply.passes() },
         Load(_) | Store(_) | Atomic(..) | Prefetch(_) | AsyncCopy(_) | Mbarrier(..) | Texture(_) | MatrixLoad(_)
         | MatrixStore(_) | Malloc | Free => CostClass::Memory,
         Alloca(_) => CostClass::IntAdd,
@@ -46,6 +51,8 @@ pub fn cost_of(class: CostClass, table: &Operations) -> Cost {
         CostClass::Free => Cost { instructions: 0, ..single(Pipe::Control, 0) },
         CostClass::Control => single(Pipe::Control, 1),
         CostClass::Memory => single(Pipe::LoadStore, 1),
+        CostClass::Uniform => single(Pipe::Control, table.copy.latency_cycles),
+        CostClass::BankLoad => single(Pipe::Control, table.special_register.latency_cycles),
         CostClass::Copy => table.copy,
         CostClass::IntAdd => table.int_add,
         CostClass::Logic => table.logic,
@@ -88,18 +95,6 @@ pub fn cost_of(class: CostClass, table: &Operations) -> Cost {
         CostClass::DoubleConvert => table.double_convert.unwrap_or(table.convert),
         CostClass::WarpReduce => table.warp_reduce.unwrap_or(table.shuffle),
     }
-}
-
-/// A pass is one multiply-add of 16-bit values in each of 32 lanes.
-fn tensor_passes(multiply: MatrixMultiply) -> u32 {
-    let products = u32::from(multiply.shape.m) * u32::from(multiply.shape.n) * u32::from(multiply.shape.k);
-    let per_pass = match multiply.a {
-        MatrixElement::U8 | MatrixElement::S8 => 64,
-        MatrixElement::Tf32 => 16,
-        MatrixElement::F64 => 2,
-        _ => 32,
-    };
-    products.div_ceil(per_pass)
 }
 
 fn arithmetic_class(op: Arithmetic, operands: &[Value], table: &Operations) -> CostClass {

@@ -7,8 +7,10 @@
 //! code, and `link` joins the functions into one program. The simulator executes that program, so a spill is a real
 //! store and load, and a wrong allocation gives a wrong result.
 
+mod adopt;
 mod allocate;
 mod analysis;
+mod backend;
 mod budget;
 mod cost;
 mod cost_class;
@@ -29,7 +31,10 @@ mod static_shared;
 
 use rustc_hash::FxHashSet;
 
+pub use self::adopt::{AssemblerSays, adopt};
 use self::allocate::fewest_registers;
+pub use self::backend::{Backend, CompiledBy};
+pub use self::budget::limit as register_limit;
 pub use self::cost_class::{cost_class, cost_of};
 pub use self::emit::is_observing;
 pub use self::features::note_of_lacks;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rustc_hash::FxHashMap;
 
+use super::CompiledBy;
 use super::allocate::Allocated;
 use super::analysis::graph::Graph;
 use super::budget::at_same_occupancy;
@@ -124,6 +125,8 @@ pub fn link(
         warnings: Vec::new(),
         requests: Vec::new(),
         name: source.name.clone(),
+        compiler: Some(CompiledBy::builtin()),
+        assembled: None,
         bounds: source.bounds,
         reaches_reserved_shared: false,
         limited_shared_bytes: 0,
@@ -150,7 +153,7 @@ pub fn link(
 }
 
 /// Those that the code comes from.
-fn source_files(module: &Module, code: &[Emitted]) -> BTreeMap<u32, String> {
+pub fn source_files(module: &Module, code: &[Emitted]) -> BTreeMap<u32, String> {
     let positions = code.iter().map(|emitted| emitted.instr.position);
     let places = positions.flat_map(|position| position.source.into_iter().chain(position.inlined_from));
     let numbers: BTreeSet<u32> = places.map(|place| place.file).collect();

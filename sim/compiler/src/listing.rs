@@ -38,6 +38,9 @@ impl Program {
     }
 
     fn text(&self, Emitted { instr, targets, routine, .. }: &Emitted) -> String {
+        if let Some(native) = &instr.native {
+            return native.text.clone();
+        }
         let first_uniform = self.general_registers - self.uniform_registers;
         let register = |reg: Reg| match (reg.class(), reg.number()) {
             (Class::Predicate, number) => format!("p{number}"),
@@ -52,6 +55,7 @@ impl Program {
             Value::Parameter(word) => format!("param[{}]", 4 * word),
             Value::LaunchConstant(special) => words(special),
             Value::Extent(extent) => words(extent),
+            Value::ConstantMemory(address) => format!("const[{address:#x}]"),
         };
         let mut operands: Vec<String> = instr.operands.iter().map(value).collect();
         if let Some(access) = { instr.op }.access_mut() {

@@ -5,13 +5,13 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 
 use super::place::summary::Placeable;
-use super::{Demangler, Request};
+use super::{CompiledBy, Demangler, MIN_FRAME_BYTES, Request};
 use gpusim_arch::Registers;
 use gpusim_arch::config::Cost;
 use gpusim_ir::Region;
 use gpusim_ir::SourcePlace;
 use gpusim_ir::diagnostic::Diagnostic;
-use gpusim_ir::machine::{Effect, Instr, Operation, Value};
+use gpusim_ir::machine::{Effect, Instr, Operation, Origin, Value};
 use gpusim_ir::{LaunchBounds, SourceLine, Space, Special};
 
 /// An index into [`Program::code`].
@@ -34,6 +34,10 @@ pub struct Program {
     pub placeables: Vec<Placeable>,
 
     pub name: String,
+    /// `None` for a trace's.
+    pub compiler: Option<CompiledBy>,
+    /// Present if the code is NVIDIA's.
+    pub assembled: Option<Assembled>,
     pub demangler: Demangler,
     pub bounds: LaunchBounds,
     pub reaches_reserved_shared: bool,
@@ -63,6 +67,18 @@ pub struct Program {
     pub parts: gpusim_ir::Parts,
     /// Why the trap on each of these lines stands there.
     pub unsupported: BTreeMap<u32, String>,
+}
+
+/// What NVIDIA's code needs beyond the built-in compiler's. Its stack grows down from the end of local memory, and it
+/// keeps the stack pointer itself, so each routine may reach all of that memory.
+#[derive(Clone, Debug)]
+pub struct Assembled {
+    /// These three are as in [`Assembly`](gpusim_ir::machine::Assembly).
+    pub literals: Vec<u8>,
+    pub shared_origin: u32,
+    pub array_bytes: u32,
+    /// The kernel's local variables, from the lowest address of its frame.
+    pub variables: Vec<Region>,
 }
 
 /// Memory whose size only the launch settles. It follows the variables of its space.
@@ -104,6 +120,29 @@ impl Program {
     pub fn set_stack_bytes(&mut self, bytes: u32) {
         let stack_end = self.stack_start.map_or(0, |start| start + u64::from(bytes));
         self.local_bytes = one_frame_each(&self.routines).max(stack_end);
+        if let Some(assembled) = &self.assembled {
+            self.local_bytes = self.local_bytes.next_multiple_of(MIN_FRAME_BYTES.into());
+            let frame = self.local_bytes - u64::from(self.routines[0].frame_bytes);
+            let in_frame = |region: &Region| Region::new(&region.name, frame + region.address, region.bytes);
+            self.routines[0].variables = assembled.variables.iter().map(in_frame).collect();
+            self.routines.iter_mut().for_each(|routine| routine.array_bytes = self.local_bytes as u32);
+        }
+    }
+
+    /// How far into its frame an instruction may reach. Spill slots lie beyond that for all but spill code.
+    pub fn reachable_frame_bytes(&self, emitted: &Emitted) -> u32 {
+        let routine = &self.routines[emitted.routine];
+        match &self.assembled {
+            Some(assembled) if emitted.routine == 0 && emitted.instr.origin == Origin::Source => {
+                routine.array_bytes - routine.frame_bytes + assembled.array_bytes
+            }
+            _ => routine.array_bytes,
+        }
+    }
+
+    /// What the code takes for the address of the first byte of shared memory.
+    pub fn shared_origin(&self) -> u32 {
+        self.assembled.as_ref().map_or(0, |assembled| assembled.shared_origin)
     }
 
     pub fn uses_dynamic_shared(&self) -> bool {
@@ -125,11 +164,9 @@ impl Program {
 
     /// Where control can go next, within a function: a call leads to the instruction after it.
     pub fn successors(&self, pc: Pc) -> impl Iterator<Item = Pc> {
-        use Operation::*;
         let Emitted { instr, targets, .. } = &self.code[pc as usize];
-        let targets = if matches!(instr.op, Call(_)) { &[] } else { &targets[..] };
-        let leaves = matches!(instr.op, Jump | Switch | Return | Exit | Trap | AssertFail);
-        targets.iter().copied().chain((!leaves || instr.guard.is_some()).then_some(pc + 1))
+        let targets = if instr.op.is_call() { &[] } else { &targets[..] };
+        targets.iter().copied().chain(instr.may_fall_through().then_some(pc + 1))
     }
 }
 

@@ -92,6 +92,8 @@ pub struct AsyncCopy {
     pub cache: CacheHint,
     /// The third operand is the predicate `ignore-src`, not a size.
     pub has_ignore_predicate: bool,
+    /// The chip's `.ZFILL`: the size is less by as many bytes as the global address is past a multiple of it.
+    pub has_size_in_address: bool,
 }
 
 /// `[…]` lists results and `(…)` operands. A count that the text leaves out is the immediate 1.

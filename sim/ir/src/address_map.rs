@@ -15,6 +15,11 @@ pub const FUNCTION_BYTES: u64 = 16;
 pub const PARAM_WINDOW: u64 = 13 * WINDOW_BYTES;
 const PARAM_END: u64 = PARAM_WINDOW + WINDOW_BYTES;
 pub const GLOBAL_START: u64 = 16 * WINDOW_BYTES;
+/// Hopper's own code takes the low word of a generic address for the shared address, so its window cannot be the one
+/// above. This is the high word of its window, which is beyond all of the host's addresses.
+pub const HOPPER_SHARED_HIGH_WORD: u32 = 1 << 24;
+/// In that code a block's own shared memory starts here, after what the system reserves.
+pub const HOPPER_SHARED_ORIGIN: u32 = 0x400;
 
 /// What `cvta` adds to an address of this space.
 #[inline]
@@ -61,6 +66,15 @@ pub const fn space_of(generic: u64) -> Space {
         PARAM_WINDOW..PARAM_END => Space::Param,
         _ => Space::Global,
     }
+}
+
+/// The space that a generic address is in, and the address there.
+#[inline]
+pub const fn split(generic: u64) -> (Space, u64) {
+    if (generic >> 32) as u32 == HOPPER_SHARED_HIGH_WORD {
+        return (Space::Shared, (generic as u32).wrapping_sub(HOPPER_SHARED_ORIGIN) as u64);
+    }
+    (space_of(generic), generic - window_of(space_of(generic)))
 }
 
 /// Whether an address of this space needs more than 32 bits.

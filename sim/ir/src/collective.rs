@@ -8,7 +8,7 @@ use super::{AtomicOp, Type};
 pub enum WarpOp {
     /// `[d, p] (a, b, c, members)`
     Shuffle(ShuffleMode),
-    /// `[d] (p, members)`
+    /// `[d, perhaps the ballot] (p, members)`
     Vote(VoteMode),
     /// `[d] (a, members)`
     MatchAny(Type),
@@ -20,6 +20,10 @@ pub enum WarpOp {
     Elect,
     /// `bar.warp.sync`: `(members)`
     Sync,
+    /// The chip's `WARPSYNC.EXCLUSIVE`: `(members)`. Lanes with different masks go on as different paths.
+    SyncApart,
+    /// The chip's `R2UR`: `[the first lane's a, whether this lane's differs] (a, 0)`
+    FirstLane,
     /// `[d] (0)`
     ActiveMask,
 }

@@ -120,6 +120,8 @@ pub enum Special {
     GridSize(Axis),
     Lane,
     WarpSlot,
+    /// The chip's `SR_VIRTID`, which has the warp slot from its bit 8 on.
+    VirtualId,
     WarpSlots,
     Sm,
     Sms,

@@ -59,6 +59,20 @@ pub struct MatrixMultiply {
     pub saturates: bool,
 }
 
+impl MatrixMultiply {
+    /// A pass is one multiply-add of 16-bit values in each of 32 lanes.
+    pub fn passes(self) -> u32 {
+        let products = u32::from(self.shape.m) * u32::from(self.shape.n) * u32::from(self.shape.k);
+        let per_pass = match self.a {
+            MatrixElement::U8 | MatrixElement::S8 => 64,
+            MatrixElement::Tf32 => 16,
+            MatrixElement::F64 => 2,
+            _ => 32,
+        };
+        products.div_ceil(per_pass)
+    }
+}
+
 /// 8×8 matrices of 16-bit elements, whose row addresses come from 8 lanes each.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct MatrixRows {

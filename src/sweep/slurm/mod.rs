@@ -110,7 +110,14 @@ fn is_undone(point: &Point, store: &Store) -> bool {
 pub fn complete(points: &Points, store: &Store, options: &SlurmOptions) -> Result<Option<Setbacks>, Error> {
     let (keys, progress) = (Vec::from_iter(points.jobs().map(|job| job.key)), &points.options.progress);
     let name = format!("gpusim-{:012x}", digest(&(&store.folder, &keys)) >> 80);
-    let array = JobArray { options, progress, folder: folder(store), name, points: points.count() };
+    let array = JobArray {
+        options,
+        progress,
+        folder: folder(store),
+        name,
+        points: points.count(),
+        compiler: points.compiler(),
+    };
     let mut missing = points.missing(store);
     let mut fruitless = 0;
     while !missing.is_empty() {
@@ -151,6 +158,7 @@ struct JobArray<'a> {
     folder: PathBuf,
     name: String,
     points: usize,
+    compiler: crate::Backend,
 }
 
 impl JobArray<'_> {
@@ -169,6 +177,8 @@ impl JobArray<'_> {
         // The user's words travel as the script's arguments, so no shell ever reads them.
         let mut words: Vec<OsString> =
             vec![script.into(), self.options.gpusim.clone().into(), shards.to_string().into()];
+        // A node must not choose for itself.
+        words.extend(["--compiler".into(), self.compiler.to_string().into()]);
         words.extend(self.options.arguments.iter().cloned());
         let job = Commands(self.progress).submit(&self.name, tasks.len(), &options, &words)?;
         let (tasks, points) = (counted(tasks.len() as u64, "task"), counted(missing.len() as u64, "point"));

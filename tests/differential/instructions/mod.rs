@@ -1,5 +1,6 @@
 //! Every form of instruction gives what a GPU gives, on edge and random operands.
 
+mod assembled;
 mod compare;
 mod kernel;
 #[cfg(feature = "hardware")]
@@ -24,8 +25,9 @@ fn every_form_gives_what_an_h100_gave() {
 fn check(recording: &Recording, form: &Form, seed: u64, theirs: &Answers) -> Result<(), String> {
     let simulate = || -> Result<(), Box<dyn std::error::Error>> {
         let ptx = Ptx::parse("form", format!("{PTX_HEADER}{}", form.kernel("k")))?;
-        let (memory, _) =
-            form.job(recording, seed).simulate(ptx, &CONFIG, &Default::default(), |launch| launch.functional(true))?;
+        let (memory, _) = form
+            .job(recording, seed)
+            .simulate((ptx, "k"), &CONFIG, &Default::default(), |launch| launch.functional(true))?;
         Ok(form.compare(&form.answers_in(&memory), theirs, &recording.draw(form, seed))?)
     };
     simulate().map_err(|why| format!("{} {} (seed {seed}): {why}", form.text, form.texture.join(" ")))

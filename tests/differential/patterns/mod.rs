@@ -36,7 +36,7 @@ fn check(seed: u64, theirs: Counts) -> Result<(), String> {
     let ptx = KERNELS[pattern.width.ilog2() as usize].clone();
     let (_, report) = pattern
         .job()
-        .simulate(ptx, &CONFIG, &Default::default(), |launch| launch)
+        .simulate((ptx, "k"), &CONFIG, &Default::default(), |launch| launch)
         .map_err(|error| error.to_string())?;
     let gpusim::report::Timing { global, local, shared, .. } = report.timing.unwrap();
     let ours = [global.load, global.store, local.load, local.store, shared.load, shared.store];

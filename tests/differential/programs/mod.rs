@@ -1,5 +1,6 @@
 //! Generated programs give the outputs that their trees define, under every register cap and on every kind of chip.
 
+mod assembled;
 mod emit;
 mod evaluate;
 mod generate;

@@ -11,7 +11,7 @@ use super::tree::Program;
 use crate::job::Job;
 
 pub const STACK_BYTES: usize = 8192;
-const MAX_INSTRUCTIONS: u64 = 5_000_000;
+pub const MAX_INSTRUCTIONS: u64 = 5_000_000;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Setting {
@@ -74,7 +74,7 @@ impl Setting {
         loop {
             let capped = CompileOptions::default().max_registers(self.cap);
             let placed = wishes.iter().fold(capped, |options, &(name, home)| options.place(name, home));
-            let error = match job.simulate(ptx.clone(), &config, &placed, options) {
+            let error = match job.simulate((ptx.clone(), "k"), &config, &placed, options) {
                 Ok((memory, _)) => return Ok(memory),
                 Err(error) => error,
             };

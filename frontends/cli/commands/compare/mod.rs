@@ -14,7 +14,7 @@ use gpusim::profile::Sources;
 use self::sides::Division;
 use self::words::Words;
 use crate::failure::Failure;
-use crate::flags::SimulationFlags;
+use crate::flags::{CompilerFlag, SimulationFlags};
 use crate::spelling::{as_flag, spelled};
 use crate::{output, progress};
 
@@ -35,6 +35,8 @@ pub struct Flags {
     #[command(flatten)]
     words: Words,
     #[command(flatten)]
+    compiler: CompilerFlag,
+    #[command(flatten)]
     simulation: SimulationFlags,
     /// Print the comparison as JSON, and nothing else, on standard output
     #[arg(long, help_heading = "Output")]
@@ -52,7 +54,7 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
 
 fn compare_launch(flags: &Flags, mut division: Division, options: &RunOptions) -> Result<(), Failure> {
     let shared_launch = division.share_trailing_launch();
-    let inputs = division.sides()?;
+    let inputs = division.sides(flags.compiler.compiler)?;
     let sides = compare::read_sides(flags.file.as_deref(), &inputs, options).map_err(|error| {
         Failure::BadInput([error.diagnostic()].into_iter().chain(division.launch_left_to_the_last_side()).collect())
     })?;
@@ -76,7 +78,7 @@ fn compare_suite(flags: &Flags, division: &Division, options: &RunOptions) -> Re
         let problem = format!("--suite has its own kernels and launches, so {word} cannot apply");
         return Err(Code::ConflictingSettings.error(problem).into());
     }
-    let sides = division.sides()?;
+    let sides = division.sides(flags.compiler.compiler)?;
     let page = Page::reserve(flags, sides.iter().flat_map(|side| side.config.files()).map(PathBuf::as_path))?;
     let mut suite = compare::compare_suite(&sides, options)?;
     suite.spell(as_flag);

@@ -1,9 +1,9 @@
 //! Dividing the command line into sides.
 
-use gpusim::Config;
 use gpusim::compare::SideInput;
 use gpusim::diagnostic::{Code, Diagnostic};
 use gpusim::workload::is_launch_file;
+use gpusim::{Backend, Config};
 
 use super::words::{SideFlags, Word, spell};
 
@@ -70,11 +70,11 @@ impl Division {
         (!launch.is_empty() && !others_have_one).then(|| Code::MissingSetting.note(note))
     }
 
-    pub fn sides(&self) -> Result<Vec<SideInput>, Diagnostic> {
-        (1..).zip(&self.sides).map(|(number, own)| self.side(number, own)).collect()
+    pub fn sides(&self, compiler: Option<Backend>) -> Result<Vec<SideInput>, Diagnostic> {
+        (1..).zip(&self.sides).map(|(number, own)| self.side(number, own, compiler)).collect()
     }
 
-    fn side(&self, number: usize, own: &[Word]) -> Result<SideInput, Diagnostic> {
+    fn side(&self, number: usize, own: &[Word], compiler: Option<Backend>) -> Result<SideInput, Diagnostic> {
         let kept = self.common.iter().filter(|common| !own.iter().any(|word| replaces(word, common)));
         let flags = SideFlags::of(kept.chain(own)).map_err(|error| error.within(format!("side {number}")))?;
         let label = match flags.label {
@@ -84,7 +84,7 @@ impl Division {
         };
         let config =
             Config::load_with(&flags.config, &flags.sets).map_err(|error| error.diagnostic().clone().within(&label))?;
-        let mut side = SideInput::new(label, config);
+        let mut side = SideInput::new(label, config.with_compiler(compiler));
         side.file = flags.ptx;
         side.settings = flags.launch.settings();
         side.cuda = flags.cuda.options();

@@ -22,7 +22,8 @@ use crate::{interrupt, output, progress};
 const MOST_FINDINGS: usize = 20;
 
 pub fn run(flags: &Flags) -> Result<ExitCode, Failure> {
-    let (config, gates, progress) = (flags.config.load()?, flags.gates.read()?, progress::handle());
+    let (gates, progress) = (flags.gates.read()?, progress::handle());
+    let config = gates.suit(flags.config.load()?);
     let mut profiler = Profiler::new(&config, flags.options())?;
     let stand_ins = StandIns::new(progress)?;
     let executable = compile(flags, &config, stand_ins.folder())?;

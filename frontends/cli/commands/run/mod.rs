@@ -73,6 +73,7 @@ pub fn run(flags: &Flags) -> Result<(), Failure> {
     (options.functional, options.sample) = (flags.functional, flags.sample);
     flags.views.prepare(&mut options);
     let ((config, input), gates) = (flags.input.read()?, flags.gates.read()?);
+    let config = gates.suit(config);
     let workload = (!flags.all).then(|| input.workload(&config, &options, GuessSize::Quick)).transpose()?;
     // A launch file may link further modules to the input's.
     let modules = workload.as_ref().map_or(std::slice::from_ref(&input.ptx), Workload::modules);

@@ -9,7 +9,7 @@ use gpusim::sweep::slurm::{SbatchOption, SlurmOptions};
 use gpusim::sweep::{Objective, Shard, Sweep, TableOptions};
 
 use super::supervisor::Worker;
-use crate::flags::{CudaFlags, LaunchFlags, SimulationFlags};
+use crate::flags::{CompilerFlag, CudaFlags, LaunchFlags, SimulationFlags};
 use crate::spelling::as_flag;
 
 const VALUES: &str = "\
@@ -81,6 +81,8 @@ pub struct DescriptionFlags {
     #[arg(long = "set", value_name = "PATH.TO.FIELD=VALUE", help_heading = "Points")]
     sets: Vec<String>,
     #[command(flatten)]
+    compiler: CompilerFlag,
+    #[command(flatten)]
     launch: LaunchFlags,
     #[command(flatten)]
     cuda: CudaFlags,
@@ -142,7 +144,7 @@ impl DescriptionFlags {
         for (list, add) in lists {
             sweep = list.iter().map(String::as_str).fold(sweep, add);
         }
-        Ok(sweep.settings(self.launch.settings()).cuda(self.cuda.options()))
+        Ok(sweep.settings(self.launch.settings()).cuda(self.cuda.options()).compiler(self.compiler.compiler))
     }
 }
 

@@ -166,7 +166,14 @@ impl Decoder<'_, '_> {
             self.operands.push(Operand::Immediate(bytes));
         }
         self.cache_policy(has_policy)?;
-        Ok(Op::AsyncCopy(AsyncCopy { bytes: bytes as u8, shared_offset, global_offset, cache, has_ignore_predicate }))
+        Ok(Op::AsyncCopy(AsyncCopy {
+            bytes: bytes as u8,
+            shared_offset,
+            global_offset,
+            cache,
+            has_ignore_predicate,
+            has_size_in_address: false,
+        }))
     }
 
     pub(super) fn create_policy(&mut self) -> Decoded {

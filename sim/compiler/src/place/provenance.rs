@@ -111,6 +111,7 @@ impl Analysis<'_> {
                 (Held::Pointer(a), Held::Pointer(b)) if a == b => Held::Other,
                 (left, right) => left.plus(right.scrambled()),
             },
+            Derivation::SumOfThree => (0..3).map(operand).fold(Held::Other, Held::plus),
             Derivation::Opaque => (0..instr.operands.len()).map(operand).fold(Held::Other, Held::plus).scrambled(),
         }
     }

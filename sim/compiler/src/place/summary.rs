@@ -24,6 +24,9 @@ pub struct Placeable {
     /// An instruction that keeps it from moving to another space.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub held_by: Option<Obstacle>,
+    /// It is one of the PTX's registers.
+    #[serde(skip)]
+    pub is_register: bool,
     /// Set where addressable registers could hold it.
     #[serde(skip)]
     pub addressable: Option<Addressable>,
@@ -114,6 +117,7 @@ pub fn placeables(placement: &Placement, in_local: &[(RegisterOrigin, Reason)], 
             },
             why_local,
             held_by: placement.obstacles[id.0],
+            is_register: false,
             addressable: offset.filter(|_| is_in_memory).map(|offset| Addressable { offset, is_required }),
         }
     });
@@ -128,6 +132,7 @@ pub fn placeables(placement: &Placement, in_local: &[(RegisterOrigin, Reason)], 
             home: Home::Local,
             why_local: Some(reason),
             held_by: None,
+            is_register: true,
             addressable: None,
         })
     });

@@ -30,7 +30,7 @@ impl Core {
     }
 
     #[inline]
-    fn give_way_if_polling(&mut self, issued: Issued, emitted: &Emitted) {
+    pub(super) fn give_way_if_polling(&mut self, issued: Issued, emitted: &Emitted) {
         let flow = &mut self.warps[issued.warp].flow;
         if emitted.polls
             && issued.context.kernel.config.capabilities.independent_lanes
@@ -66,14 +66,8 @@ impl Core {
             let addresses = self.wide_operand(issued, 0);
             for lane in issued.lanes.iter() {
                 let callee = program.routines.iter().find(|routine| routine.address == Some(addresses[lane]));
-                targets[lane] = callee.map(|routine| routine.entry).ok_or_else(|| {
-                    let mut message =
-                        format!("call through {:#x}, which is not the address of a device function", addresses[lane]);
-                    if addresses[lane] == 0 {
-                        message += ": a null pointer, or a pure virtual function";
-                    }
-                    self.fault(issued, lane, FaultKind::BadOperand, message)
-                })?;
+                let fault = || self.fault(issued, lane, FaultKind::BadOperand, bad_call(addresses[lane]));
+                targets[lane] = callee.map(|routine| routine.entry).ok_or_else(fault)?;
             }
         }
         let lanes_differ = emitted.targets.is_empty() || self.warps[issued.warp].local.most_allocated() > 0;
@@ -91,7 +85,7 @@ impl Core {
     }
 
     /// Sends each lane to its own target.
-    fn scatter(&mut self, issued: Issued, targets: &[Pc; WARP_SIZE], reconvergence_point: Option<Pc>) {
+    pub(super) fn scatter(&mut self, issued: Issued, targets: &[Pc; WARP_SIZE], reconvergence_point: Option<Pc>) {
         let flow = &mut self.warps[issued.warp].flow;
         loop {
             let target = targets[flow.current.lanes.first()];
@@ -132,4 +126,9 @@ impl Core {
         self.has_progressed = true;
         StepOutcome::Done
     }
+}
+
+pub(super) fn bad_call(address: u64) -> String {
+    let cause = if address == 0 { ": a null pointer, or a pure virtual function" } else { "" };
+    format!("call through {address:#x}, which is not the address of a device function{cause}")
 }

@@ -14,7 +14,7 @@ use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::{AreaSize, Pc};
 use gpusim_ir::Region;
 use gpusim_ir::Space;
-use gpusim_ir::address_map::{WINDOW_BYTES, space_of, window_of};
+use gpusim_ir::address_map::{WINDOW_BYTES, space_of, split};
 use gpusim_ir::diagnostic::{Hint, Setting};
 use gpusim_ir::machine::Operation;
 
@@ -117,6 +117,10 @@ impl Core {
             return fault(FaultKind::WrongSpace, message).with_hint(hint);
         }
 
+        if let Some(overflow) = self.overflow_below_stack(issued, lane, (space, address)) {
+            return overflow;
+        }
+
         let nearest = self.nearest(issued, space, address);
         // The checks may know better than the distance what was meant. An area has its fuller name from `nearest`.
         let is_other = |meant: &Region| nearest.as_ref().is_none_or(|nearest| nearest.address != meant.address);
@@ -146,7 +150,7 @@ impl Core {
         bytes: u32,
     ) -> Option<(String, Option<Hint>)> {
         let config = issued.context.kernel.config;
-        let (real, within) = (space_of(named), named - window_of(space_of(named)));
+        let (real, within) = split(named);
         if real == space || (space != Space::Global && config.proposals.tagged_pointers.is_none()) {
             return None;
         }

@@ -5,8 +5,12 @@
 //! A divergent branch opens a reconvergence point at its post-dominator, and splits the current path in two. One runs,
 //! and the other waits among the ready paths. A path that comes to its point gives its lanes to it, and once all the
 //! awaited lanes have come, the point goes on as one path.
+//!
+//! NVIDIA's own code names no point at its branches, and has convergence barriers instead. The first path to wait at one
+//! opens a point there, which is above no path.
 
 use super::lanes::Lanes;
+use super::registers::DecodedOperand;
 use gpusim_compiler::Pc;
 
 const NOWHERE: Pc = Pc::MAX;
@@ -41,6 +45,8 @@ pub struct Flow {
     pub parked: Vec<Path>,
     points: Vec<ReconvergencePoint>,
     unused_points: Vec<u32>,
+    /// The convergence barriers at which some lanes have arrived and others have not, each with its point.
+    barriers: Vec<(DecodedOperand, u32)>,
     /// The lanes that have not exited.
     pub live: Lanes,
     /// Set whenever another path takes over; the caller clears it.
@@ -55,6 +61,7 @@ impl Flow {
             parked: Vec::new(),
             points: Vec::new(),
             unused_points: Vec::new(),
+            barriers: Vec::new(),
             live: lanes,
             has_switched: false,
         }
@@ -67,6 +74,7 @@ impl Flow {
         self.parked.clear();
         self.points.clear();
         self.unused_points.clear();
+        self.barriers.clear();
         (self.live, self.has_switched) = (lanes, false);
     }
 
@@ -119,11 +127,54 @@ impl Flow {
 
     pub fn exit(&mut self, lanes: Lanes) {
         self.leave_points(lanes, |_| false);
+        self.leave_barriers(lanes, None);
         self.live -= lanes;
         self.current.lanes -= lanes;
         // They may have been waiting for these lanes, so they try again.
         self.ready.append(&mut self.parked);
         if self.current.lanes.is_empty() { self.switch() } else { self.advance() }
+    }
+
+    #[inline(always)]
+    pub fn has_barriers_in_use(&self) -> bool {
+        !self.barriers.is_empty()
+    }
+
+    /// The current path waits for the other members of a convergence barrier, and goes on with them.
+    pub fn wait_at_barrier(&mut self, barrier: DecodedOperand, members: Lanes) {
+        let Path { pc, lanes, .. } = self.current;
+        let awaits_these = |&(_, index): &(_, u32)| {
+            let point = &self.points[index as usize];
+            point.onward.pc == pc + 1 && !(point.awaited & lanes).is_empty()
+        };
+        let index = match self.barriers.iter().copied().find(awaits_these) {
+            Some((_, index)) => index,
+            None if members == lanes => return self.advance(),
+            None => {
+                let index = self.add_point(pc + 1, members, false);
+                self.barriers.push((barrier, index));
+                index
+            }
+        };
+        self.points[index as usize].onward.lanes |= lanes;
+        self.stop_awaiting(index, lanes);
+        self.forget_passed_barriers();
+        self.switch();
+    }
+
+    /// These lanes are no longer waited for at this convergence barrier, or at any.
+    pub fn leave_barriers(&mut self, lanes: Lanes, only: Option<DecodedOperand>) {
+        for place in 0..self.barriers.len() {
+            let (barrier, index) = self.barriers[place];
+            if only.is_none_or(|only| only == barrier) {
+                self.stop_awaiting(index, lanes);
+            }
+        }
+        self.forget_passed_barriers();
+    }
+
+    fn forget_passed_barriers(&mut self) {
+        self.barriers.retain(|&(_, index)| !self.points[index as usize].awaited.is_empty());
     }
 
     /// The current path waits for other lanes. If none can run, some that wait at a reconvergence point leave it.
@@ -165,7 +216,9 @@ impl Flow {
                 self.parked.iter().any(|path| !(path.lanes & self.points[point as usize].awaited).is_empty())
             };
             let elsewhere = || (0..self.points.len() as u32).filter(holds_lanes).rfind(awaits_parked);
-            if let Some(point) = above.find(holds_lanes).or_else(elsewhere) {
+            let awaits_these = |&point: &u32| !(self.points[point as usize].awaited & self.current.lanes).is_empty();
+            let barrier = || self.barriers.iter().map(|&(_, point)| point).filter(holds_lanes).rfind(awaits_these);
+            if let Some(point) = above.find(holds_lanes).or_else(barrier).or_else(elsewhere) {
                 self.release(point);
             }
             if !self.ready.is_empty() {
@@ -200,17 +253,17 @@ impl Flow {
     }
 
     fn open_point(&mut self, pc: Pc, is_call: bool) {
-        let point = ReconvergencePoint {
-            onward: Path { pc, lanes: Lanes::NONE, ..self.current },
-            awaited: self.current.lanes,
-            is_call,
-        };
+        self.current.point = Some(self.add_point(pc, self.current.lanes, is_call));
+    }
+
+    fn add_point(&mut self, pc: Pc, awaited: Lanes, is_call: bool) -> u32 {
+        let point = ReconvergencePoint { onward: Path { pc, lanes: Lanes::NONE, ..self.current }, awaited, is_call };
         let index = self.unused_points.pop().unwrap_or(self.points.len() as u32);
         match self.points.get_mut(index as usize) {
             Some(unused) => *unused = point,
             None => self.points.push(point),
         }
-        self.current.point = Some(index);
+        index
     }
 
     fn arrive(&mut self) {

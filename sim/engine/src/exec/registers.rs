@@ -13,12 +13,19 @@ pub struct DecodedOperand(u32);
 
 const CONSTANT: u32 = 1 << 31;
 const PREDICATE: u32 = 1 << 30;
-/// A power of two, with room for the most predicates that a config may have and for the two constant ones.
+/// A power of two, with room for the most predicates that a config may have, the two constant ones, and scratch.
 const PREDICATE_PLACES: usize = 64;
 
 impl DecodedOperand {
     pub const FALSE: DecodedOperand = DecodedOperand(PREDICATE);
     pub const TRUE: DecodedOperand = DecodedOperand(PREDICATE | 1);
+
+    pub const DISCARDED_PREDICATE: DecodedOperand = DecodedOperand::predicate(48);
+
+    /// Where a predicate goes once a modifier has changed it.
+    pub const fn modified_predicate(word: usize) -> Self {
+        DecodedOperand::predicate(49 + word)
+    }
 
     pub const fn register(number: usize) -> Self {
         DecodedOperand(number as u32)

@@ -10,6 +10,7 @@ use super::access::plain::{AccessAddresses, Memories};
 use super::executions::Executions;
 use super::kernel::Action;
 use super::lanes::{Lanes, WARP_SIZE};
+use super::modifiers::modify;
 use super::state::{Context, Core, LaneAccess, Status, StepOutcome};
 use super::step::Issued;
 use crate::fault::Fault;
@@ -152,6 +153,9 @@ impl<O: Observer> Run<'_, O> {
             let number = |pc: Pc| self.done + pc - start + 1;
             for decoded in &code[start as usize..end as usize] {
                 let lanes = path.lanes & Lanes(warp.registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
+                if !decoded.modified.is_empty() {
+                    modify(&decoded.modified, &mut warp.registers, constants, lanes);
+                }
                 if lanes.is_empty()
                     || matches!(&decoded.action, Action::Vector(op) if op.run(&mut warp.registers, constants, lanes))
                 {
@@ -176,6 +180,10 @@ impl<O: Observer> Run<'_, O> {
                         (jump, pc) = (Some(target), pc + 1);
                         break;
                     }
+                    Action::Alu(body) => body(decoded, &mut warp.registers, constants, lanes),
+                    Action::Nothing => {}
+                    &Action::OpenBarrier(barrier) => warp.registers.set_row(barrier, lanes, &[lanes.0; WARP_SIZE]),
+                    &Action::Reconverge(barrier) if warp.is_converged_at(barrier, lanes) => {}
                     &Action::ThreadIndex(result, axis) => {
                         warp.registers.set_row(result, lanes, &kernel.thread_indices[warp.rank][axis as usize].0);
                     }

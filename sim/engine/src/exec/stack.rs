@@ -5,6 +5,8 @@ use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
 use crate::resources::Stack;
 use gpusim_compiler::Routine;
+use gpusim_ir::Space;
+use gpusim_ir::address_map::WINDOW_BYTES;
 use gpusim_ir::diagnostic::{Hint, Setting};
 
 impl Core {
@@ -50,6 +52,19 @@ impl Core {
             format!("stack overflow: `{who}` needs {needed} bytes, and {used} of the thread's {limit} are in use");
         let hint = Hint::new(Setting::Set.with("limits.stack_bytes_per_thread=N"), "`{}` gives more");
         self.fault(issued, lane, FaultKind::StackOverflow, message).with_hint(hint)
+    }
+
+    /// A stack that grows down overflows when a function reaches below local address 0.
+    pub(super) fn overflow_below_stack(&self, issued: Issued, lane: usize, place: (Space, u64)) -> Option<Box<Fault>> {
+        let program = issued.context.kernel.program;
+        let below = (place.1 as u32).wrapping_neg();
+        let is_overflow = program.assembled.is_some() && program.stack_start.is_some() && place.0 == Space::Local;
+        (is_overflow && u64::from(below) < WINDOW_BYTES).then(|| {
+            let routine = &program.routines[self.emitted(issued).routine];
+            let needed = u64::from(routine.frame_bytes.max(below));
+            let used = (program.local_bytes + u64::from(below)).saturating_sub(needed).min(program.local_bytes);
+            self.stack_overflow(issued, lane, &(program.demangler.full)(&routine.name), needed, used)
+        })
     }
 
     /// The instruction has just filled in `self.lane_access`.

@@ -1,12 +1,12 @@
 //! Executes any one instruction of one warp. `run` has quicker ways for the common ones.
 
-use super::arithmetic::run_by_lane;
+use super::arithmetic::{run_alu, run_by_lane};
 use super::kernel::{Action, Decoded, arithmetic_of};
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::state::{Context, Core, StepOutcome};
 use crate::fault::Fault;
 use gpusim_ir::machine::Operation;
-use gpusim_ir::{Scope, Special};
+use gpusim_ir::{Scope, Special, WarpOp};
 
 pub type Stepped = Result<StepOutcome, Box<Fault>>;
 
@@ -42,7 +42,19 @@ impl Core {
         }
         let outcome = match issued.decoded.op {
             // These move the warp on themselves.
+            Operation::Jump | Operation::Exit if !issued.decoded.operands.is_empty() => {
+                match (Issued { lanes: self.passing_second_guard(issued, 0), ..issued }) {
+                    Issued { lanes: Lanes::NONE, .. } => StepOutcome::Done,
+                    passing if issued.decoded.op == Operation::Jump => return Ok(self.jump(passing)),
+                    passing => return Ok(self.exit(passing)),
+                }
+            }
             Operation::Jump => return Ok(self.jump(issued)),
+            Operation::Control(op) => return self.control(issued, op),
+            Operation::Warp(WarpOp::SyncApart) => {
+                let issued = self.part_by_mask(issued);
+                return self.collective(issued);
+            }
             Operation::Switch => return self.switch(issued),
             Operation::Call(_) => return self.call(issued),
             Operation::Return => return Ok(self.return_from_call(issued)),
@@ -75,7 +87,9 @@ impl Core {
             Operation::AssertFail => return Err(self.failed_assertion(issued)),
             Operation::Trap => return Err(self.trap(issued)),
             // One SM's accesses are already seen in order by its own threads, and its copies are already made.
-            Operation::Fence(Scope::Block) | Operation::AsyncCommit | Operation::AsyncWait(_) => StepOutcome::Done,
+            Operation::Nop | Operation::Fence(Scope::Block) | Operation::AsyncCommit | Operation::AsyncWait(_) => {
+                StepOutcome::Done
+            }
             Operation::Fence(_) => StepOutcome::Fenced,
             Operation::Sleep => StepOutcome::Slept { nanoseconds: self.operand(issued, 0)[issued.lanes.first()] },
             _ => self.compute(issued),
@@ -124,13 +138,16 @@ impl Core {
             (Some(slot), _) => return self.copy_slot(issued, slot),
             (_, Operation::ReadSpecial(special)) => self.set_results(issued, &self.special(issued, special)),
             (_, Operation::FrameAddress) => self.set_results(issued, &[[frame; WARP_SIZE]]),
+            (_, Operation::Alu(_)) => run_alu(decoded, &mut warp.registers, &context.kernel.constants, lanes),
             _ => match arithmetic_of(&decoded.op) {
                 Some((op, negated)) => {
                     let places = (&decoded.results[..], &decoded.operands[..]);
                     run_by_lane(op, negated, places, &mut warp.registers, &context.kernel.constants, lanes);
                 }
-                // A copy to or from a predicate.
-                None => self.set_results(issued, &[self.operand(issued, 0)]),
+                // A copy.
+                None => {
+                    self.set_results(issued, &[0, decoded.operands.len() - 1].map(|word| self.operand(issued, word)))
+                }
             },
         }
         StepOutcome::Done
@@ -151,6 +168,7 @@ impl Core {
             Special::LanemaskGt => by_lane(|lane| !(u32::MAX >> (31 - lane))),
             Special::LanemaskGe => by_lane(|lane| u32::MAX << lane),
             Special::WarpSlot => uniform(issued.warp as u64),
+            Special::VirtualId => uniform((issued.warp as u64) << 8),
             Special::Sm => uniform(self.id.into()),
             Special::BlockSlot => uniform(self.block_slot(issued.warp, kernel).into()),
             Special::Clock | Special::Clock64 => uniform(issued.now),

@@ -257,6 +257,7 @@ impl<'a> Run<'a> {
             config: config.name.clone(),
             board: config.board.clone(),
             checked_against: config.checked_against.reported(),
+            compiler: program.compiler.clone(),
             grid_size: launch.grid,
             block_size: launch.block,
             warp_instructions,

@@ -227,7 +227,8 @@ impl Machine {
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program, options)? };
         let config = self.config.clone();
-        let kernel = DecodedKernel::new(program, launch, arguments, &resources, &config, options, grid);
+        let kernel =
+            DecodedKernel::new(program, launch, arguments, &resources, &config, options, (grid, &self.storage));
         if let Some(sink) = &options.trace {
             if resources.stack.is_some() {
                 return Err(LaunchError::Untraceable);

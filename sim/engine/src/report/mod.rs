@@ -13,6 +13,7 @@ use gpusim_ir::diagnostic::{Diagnostic, Severity, Spelling};
 use serde::{Deserialize, Serialize};
 
 pub use gpusim_arch::{CheckedAgainst, Limiter, Occupancy, Registers};
+pub use gpusim_compiler::{Backend, CompiledBy};
 pub use gpusim_ir::SourcePlace;
 
 pub use self::profile::*;
@@ -35,6 +36,9 @@ pub struct Report {
     pub board: String,
     /// What the config's predictions have been compared with.
     pub checked_against: CheckedAgainst,
+    /// What made the machine code. A replay does not say, and nor does release 0.1.0, which had only the built-in one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub compiler: Option<CompiledBy>,
     /// Blocks along x, y and z.
     pub grid_size: [u32; 3],
     /// Threads along x, y and z.

@@ -170,6 +170,7 @@ impl Plan {
         config: &Config,
     ) -> Timed {
         let entry = |reg: Reg| match reg.class() {
+            _ if reg.is_discarded() => None,
             Class::General | Class::Uniform => Some((first_register + reg.number()) as u16),
             Class::Predicate => Some((ALL_READS + 1 + reg.number()) as u16),
             Class::Slot => None,
@@ -206,11 +207,11 @@ impl Plan {
         let busy = |pipe| pipe_cycles(config, pipe, cost.passes);
         let issue_cycles =
             cost.instructions * config.issue.interval_cycles + bank_conflict_cycles(instr, previous, config);
-        let is_branch = matches!(instr.op, Operation::Jump | Operation::Exit);
+        let is_branch = work_of(instr) == Work::Branch;
         let unit = if leaves_the_sm { OFF_CHIP } else { cost.pipe as usize };
-        use Operation::{AsyncCommit, AsyncWait, Call, Fence, Mbarrier, Return};
+        use Work::{AsyncCommit, AsyncWait, Call, Fence, Mbarrier};
         let has_after_effects =
-            matches!(instr.op, Call(_) | Return | Fence(_) | AsyncCommit | AsyncWait(_) | Mbarrier(..))
+            matches!(work_of(instr), Call | Fence { .. } | AsyncCommit | AsyncWait(_) | Mbarrier { .. })
                 || memory.is_some_and(|usage| usage.acquires);
         let is_simple = unit < Pipe::LoadStore as usize && !has_after_effects && results.len() <= 2;
         Timed {
@@ -266,7 +267,7 @@ fn pipe_cycles(config: &Config, pipe: Pipe, passes: u32) -> u32 {
 /// The extra cycles that arithmetic takes to read operands from one bank. What the previous instruction read is
 /// still at hand, and an operation on 64-bit values has more cycles in which to read.
 fn bank_conflict_cycles(instr: &Instr, previous: Option<&Instr>, config: &Config) -> u32 {
-    if !matches!(instr.op, Operation::Compute(_) | Operation::SignedFma { .. }) || instr.operands.len() > 3 {
+    if work_of(instr) != Work::Arithmetic {
         return 0;
     }
     let is_at_hand = |reg: &Reg| previous.is_some_and(|previous| previous.reads().any(|read| read == *reg));

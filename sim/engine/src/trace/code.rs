@@ -4,7 +4,7 @@ use super::{Acquires, CostClass, Instruction, Register, Work};
 use crate::exec::BARRIERS;
 use gpusim_arch::config::{Config, Cost, Feature};
 use gpusim_compiler::{Emitted, cost_class, cost_of};
-use gpusim_ir::machine::{Class, Guard, Instr, Operation, Reg, Value};
+use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Operation, Reg, Value};
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
     TextureGeometry, Type,
@@ -24,8 +24,10 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         Copy if is_slot(instr.results[0]) => store(Space::Local),
         Copy if instr.reads().any(is_slot) => load(Space::Local),
         Compute(_) | SignedFma { .. } if instr.operands.len() <= 3 => Work::Arithmetic,
-        Jump | Exit => Work::Branch,
-        Call(_) | Return => Work::Call,
+        Alu(_) if instr.sources().filter(|reg| reg.class() == Class::General).count() <= 3 => Work::Arithmetic,
+        Call(_) | Return | Control(Chip::Call { .. } | Chip::Return { .. }) => Work::Call,
+        Control(Chip::OpenBarrier | Chip::Yield | Chip::LeaveBarrier) | Nop | Alu(_) => Work::Other,
+        Jump | Exit | Control(_) => Work::Branch,
         Load(access) => Work::Load { space: access.space, cache: access.cache, acquires: acquires(access) },
         Store(access) => Work::Store { space: access.space, cache: access.cache },
         Atomic(access @ Access { space, cache, .. }, _) => {
@@ -96,6 +98,7 @@ fn operation(work: Work) -> Operation {
             global_offset: 0,
             cache,
             has_ignore_predicate: false,
+            has_size_in_address: false,
         }),
         Work::AsyncCommit => Operation::AsyncCommit,
         Work::AsyncWait(groups) => Operation::AsyncWait(groups),
@@ -111,6 +114,7 @@ fn operation(work: Work) -> Operation {
 
 fn traced_register(reg: Reg) -> Option<Register> {
     match reg.class() {
+        _ if reg.is_discarded() => None,
         Class::General => Some(Register::General(reg.number() as u16)),
         Class::Uniform => Some(Register::Uniform(reg.number() as u16)),
         Class::Predicate => Some(Register::Predicate(reg.number() as u8)),
@@ -135,7 +139,7 @@ pub(super) fn traced_instruction(Emitted { instr, cost, .. }: &Emitted, config: 
         takes_other_pipe: cost.pipe != cost_of(class, &config.operations).pipe,
         origin: instr.origin,
         results: instr.results.iter().filter_map(|&reg| traced_register(reg)).collect(),
-        operands: instr.operands.iter().filter_map(|value| traced_register(value.reg()?)).collect(),
+        operands: instr.sources().filter_map(traced_register).collect(),
         guard: instr.guard.map(|guard| guard.predicate.number() as u8),
     }
 }

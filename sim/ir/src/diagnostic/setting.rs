@@ -35,6 +35,8 @@ settings! {
     Config = "config",
     /// A change to one field of the config.
     Set = "set",
+    /// The compiler from PTX to machine code.
+    Compiler = "compiler",
     /// Which kernel of the module to launch.
     Kernel = "kernel",
     /// The blocks in the grid.

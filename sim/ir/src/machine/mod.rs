@@ -1,11 +1,23 @@
-//! Machine instructions. Every value is a 32-bit word or a predicate; a 64-bit operand is two words, low first.
+//! Machine instructions, which are what the engine executes and times. Both compilers end in them.
+//!
+//! Every value is a 32-bit word or a predicate; a 64-bit operand is two words, low first. Where the chip's instruction
+//! does what one of PTX's does, they are one [`Operation`]. [`Alu`] and [`Control`] have those that only the chip has,
+//! and a [`Modifier`] is what it does to an operand on the way in.
 
+mod alu;
+mod assembly;
+mod control;
+mod modifier;
 pub mod provenance;
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+pub use self::alu::{Alu, FirstStep};
+pub use self::assembly::{AssembledRoutine, Assembly, INSTRUCTION_BYTES, Native, Schedule};
+pub use self::control::Control;
+pub use self::modifier::Modifier;
 use self::provenance::Provenance;
 pub use crate::trace::Origin;
 use crate::{
@@ -28,6 +40,15 @@ pub enum Class {
 pub struct Reg(u32);
 
 impl Reg {
+    /// Where results go that nothing reads: the chip's RZ and PT. Nothing waits for them.
+    pub const DISCARDED: Reg = Reg::new(Class::Uniform, 1 << 24);
+    pub const DISCARDED_PREDICATE: Reg = Reg::new(Class::Predicate, 1 << 24);
+
+    #[inline]
+    pub fn is_discarded(self) -> bool {
+        self == Reg::DISCARDED || self == Reg::DISCARDED_PREDICATE
+    }
+
     pub const fn new(class: Class, number: usize) -> Self {
         Reg((number as u32) << 2 | class as u32)
     }
@@ -59,6 +80,8 @@ pub enum Value {
     /// A special register that is the same throughout a launch.
     LaunchConstant(Special),
     Extent(Extent),
+    /// The word at this address in constant memory, as the launch finds it.
+    ConstantMemory(u32),
 }
 
 /// A size or address that only the launch settles. An area is a place in `Program::areas`.
@@ -69,6 +92,8 @@ pub enum Extent {
     RecordBytes(u8),
     /// From one slot's block memory to the next's.
     SlotBytes,
+    /// The local address from which a stack grows down.
+    StackTop,
 }
 
 /// A variable that can be placed: an index into `Objects`.
@@ -114,8 +139,11 @@ impl From<Reg> for Value {
 /// Loads and stores take one word per element, or two for 64-bit elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Operation {
+    Nop,
+    /// Of one word, or of two.
     Copy,
     Compute(Arithmetic),
+    Alu(Alu),
     /// An `fma` with the signs that fusing a subtraction leaves.
     SignedFma {
         fma: Arithmetic,
@@ -134,6 +162,7 @@ pub enum Operation {
     Mark(Home),
     Load(Access),
     Store(Access),
+    /// With a predicate as its last result, it is done only in global memory, and the predicate says where it was.
     Atomic(Access, AtomicOp),
     Prefetch(Access),
     Fence(Scope),
@@ -172,12 +201,13 @@ pub enum Operation {
     GetArgument(u32),
     /// With no function, the two operands hold its address.
     Call(Option<FunctionId>),
-    /// Ends a block. With a guard it has two successors: taken, then not taken.
+    Control(Control),
+    /// Ends a block. With a guard it has two successors: taken, then not taken. An operand is a second guard.
     Jump,
     /// Ends a block, going to the successor that its operand numbers.
     Switch,
     Return,
-    /// Ends a block unless it has a guard.
+    /// Ends a block unless it has a guard. An operand is a second guard.
     Exit,
     Trap,
 }
@@ -199,6 +229,10 @@ pub struct Instr {
     pub guard: Option<Guard>,
     pub results: Results,
     pub operands: Operands,
+    /// Each with the place of its operand's first word, in the order in which they apply.
+    pub modifiers: Vec<(u8, Modifier)>,
+    /// Present if NVIDIA's assembler made it.
+    pub native: Option<Arc<Native>>,
     pub position: Position,
     pub origin: Origin,
     /// The chip does it as part of a neighbour, at no cost.
@@ -218,6 +252,8 @@ impl Instr {
             guard: None,
             results: results.into(),
             operands: operands.into(),
+            modifiers: Vec::new(),
+            native: None,
             position,
             origin: Origin::Source,
             is_folded: false,
@@ -241,7 +277,19 @@ impl Instr {
     #[inline]
     pub fn is_predicated(&self) -> bool {
         use Operation::*;
-        self.guard.is_some() && !matches!(self.op, Jump | Switch | Call(_) | Return | Exit | Trap)
+        self.guard.is_some() && !matches!(self.op, Jump | Switch | Call(_) | Return | Exit | Trap | Control(_))
+    }
+
+    /// Whether the next instruction may follow it, at once or after a call.
+    pub fn may_fall_through(&self) -> bool {
+        use self::Control::{BranchIfAny, BranchIndirect};
+        use Operation::*;
+        let leaves = match self.op {
+            Jump | Exit => self.operands.is_empty(),
+            Control(op) => matches!(op, BranchIfAny | BranchIndirect { .. } | self::Control::Return { .. }),
+            op => matches!(op, Switch | Return | Trap | AssertFail),
+        };
+        !leaves || self.guard.is_some()
     }
 
     /// Whether the results' old values show through in some lanes.
@@ -251,12 +299,18 @@ impl Instr {
 
     /// The operands that are registers, and the guard.
     pub fn reads(&self) -> impl Iterator<Item = Reg> + '_ {
-        self.operands.iter().filter_map(|value| value.reg()).chain(self.guard.map(|guard| guard.predicate))
+        self.sources().chain(self.guard.map(|guard| guard.predicate))
+    }
+
+    /// The registers among its operands, and those that modifiers add to them.
+    pub fn sources(&self) -> impl Iterator<Item = Reg> + '_ {
+        let added = self.modifiers.iter().flat_map(|(_, modifier)| modifier.registers());
+        self.operands.iter().filter_map(|value| value.reg()).chain(added.copied())
     }
 
     /// Those that it reads, and then those that it writes.
     pub fn registers(&self) -> impl Iterator<Item = Reg> + '_ {
-        self.reads().chain(self.results.iter().copied())
+        self.reads().chain(self.results.iter().copied().filter(|reg| !reg.is_discarded()))
     }
 
     /// The registers that must hold their values when this runs: a guarded write does not end a live range.
@@ -270,6 +324,9 @@ impl Instr {
             if let Value::Reg(reg) = value {
                 *reg = rename(*reg);
             }
+        }
+        for reg in self.modifiers.iter_mut().flat_map(|(_, modifier)| modifier.registers_mut()) {
+            *reg = rename(*reg);
         }
         if let Some(guard) = &mut self.guard {
             guard.predicate = rename(guard.predicate);
@@ -318,6 +375,10 @@ impl Operation {
         Operation::Compute(Arithmetic::new(opcode, ty))
     }
 
+    pub fn is_call(self) -> bool {
+        matches!(self, Operation::Call(_) | Operation::Control(Control::Call { .. }))
+    }
+
     #[inline]
     pub fn effect(&self) -> Effect {
         use Operation::*;
@@ -326,8 +387,10 @@ impl Operation {
             ReadSpecial(Clock | ClockHigh | Clock64 | GlobalTimer | GlobalTimerLow | GlobalTimerHigh) => {
                 Effect::Ordered
             }
-            Copy
+            Nop
+            | Copy
             | Compute(_)
+            | Alu(_)
             | SignedFma { .. }
             | ReadSpecial(_)
             | ToGeneric(_)
@@ -340,7 +403,7 @@ impl Operation {
             MatrixLoad(rows) => Effect::Reads(rows.space),
             Store(access) if access.order == Order::Weak => Effect::Writes(access.space),
             Atomic(access, _) if access.order == Order::Relaxed => Effect::Writes(access.space),
-            Warp(WarpOp::Sync) => Effect::Ordered,
+            Warp(WarpOp::Sync | WarpOp::SyncApart) => Effect::Ordered,
             Warp(_) | MatrixMultiply { .. } | MatrixTranspose => Effect::Collective,
             _ => Effect::Ordered,
         }

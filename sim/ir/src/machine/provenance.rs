@@ -6,8 +6,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::{Instr, Operation};
-use crate::{Opcode, Space, WarpOp};
+use super::{Alu, Instr, Operation};
+use crate::{Opcode, Product, Space, WarpOp};
 
 /// A mask below this leaves a mere number of a pointer.
 pub const SMALL_MASK: u32 = 1 << 12;
@@ -64,6 +64,8 @@ pub enum Derivation {
     Select,
     /// The first, and this one.
     Sum(usize),
+    /// The first three.
+    SumOfThree,
     /// This one, and the product of the first and the one halfway to it.
     ScaledSum(usize),
     /// The first, less this one.
@@ -90,13 +92,17 @@ impl Instr {
             (Operation::Copy | Operation::ToGeneric(_) | Operation::SetArgument(_) | Operation::GetArgument(_), _) => {
                 Derivation::Copy
             }
+            (Operation::Alu(Alu::Add3 { .. }), _) => Derivation::SumOfThree,
+            (Operation::Alu(Alu::ShiftAdd { .. } | Alu::MultiplyAdd { part: Product::Low | Product::Wide, .. }), _) => {
+                Derivation::ScaledSum(2)
+            }
             (_, Some((Selp, _))) => Derivation::Select,
             (_, Some((Add | Or | Xor, ty))) => Derivation::Sum(ty.words()),
             (_, Some((Mad(_), ty))) => Derivation::ScaledSum(2 * ty.words()),
             (_, Some((Sub, ty))) => Derivation::Difference(ty.words()),
             (_, Some((Setp { .. } | Set { .. } | Rem, _))) => Derivation::Unrelated,
             (_, Some((And, _))) if matches!(self.operands[1].constant(), Some(..SMALL_MASK)) => Derivation::Unrelated,
-            (Operation::Compute(_) | Operation::Warp(WarpOp::Shuffle(_)), _) => Derivation::Opaque,
+            (Operation::Compute(_) | Operation::Alu(_) | Operation::Warp(WarpOp::Shuffle(_)), _) => Derivation::Opaque,
             _ => Derivation::Unrelated,
         }
     }

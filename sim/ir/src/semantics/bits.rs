@@ -5,12 +5,6 @@ use crate::{PermuteMode, Type};
 
 const NOT_FOUND: u32 = u32::MAX;
 
-pub(super) fn lop3(table: u8, a: u64, b: u64, c: u64) -> u64 {
-    let literal = |value: u64, positive: u8| if positive != 0 { value } else { !value };
-    let minterm = |i: u8| literal(a, i & 4) & literal(b, i & 2) & literal(c, i & 1);
-    (0..8).filter(|i| table >> i & 1 != 0).fold(0, |sum, i| sum | minterm(i))
-}
-
 /// A bit position or length in a word, under `.clamp` or `.wrap`.
 pub(super) fn limit(clamps: bool, count: u32) -> u32 {
     if clamps { count.min(32) } else { count % 32 }

@@ -35,7 +35,7 @@ fn order(ty: Type, ftz: bool, a: u64, b: u64) -> Option<Ordering> {
 }
 
 #[inline]
-fn combined(combine: Option<Combine>, outcome: bool, predicate: u64) -> bool {
+pub(super) fn combined(combine: Option<Combine>, outcome: bool, predicate: u64) -> bool {
     let predicate = predicate & 1 != 0;
     match combine {
         None => outcome,

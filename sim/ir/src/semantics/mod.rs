@@ -2,6 +2,7 @@
 //!
 //! The PTX ISA manual is the rule; where it leaves a result open, an H100's answer is.
 
+pub mod alu;
 mod approximate;
 mod atomic;
 mod bits;
@@ -58,7 +59,7 @@ pub fn evaluate(op: &Arithmetic, operands: [u64; 4]) -> [u64; 2] {
         Xor => a ^ b,
         Not => !a,
         Cnot => (truncate(a, ty.bits()) == 0).into(),
-        Lop3(table) => bits::lop3(table, a, b, c),
+        Lop3(table) => alu::lookup(table, a as u32, b as u32, c as u32).into(),
         Shl => a.unbounded_shl(b as u32),
         Shr => (integer::value(ty, a) >> (b as u32).min(64)) as u64,
         FunnelShift { left, clamps } => bits::funnel_shift(left, clamps, a as u32, b as u32, c as u32).into(),

@@ -18,7 +18,7 @@ pub fn warp_op(op: WarpOp, lanes: u32, inputs: &[Row], outputs: &mut [Row]) {
         WarpOp::Shuffle(mode) => shuffle_in_any_mode(mode, lanes, operands, outputs),
         WarpOp::Vote(mode) => {
             let ballot = mask_of(|lane| operands[0][lane] & 1 != 0);
-            write(lanes, outputs, |lane| [vote(mode, ballot & group(lane), group(lane))]);
+            write(lanes, outputs, |lane| [vote(mode, ballot & group(lane), group(lane)), ballot & group(lane)]);
         }
         WarpOp::MatchAny(_) => write(lanes, outputs, |lane| [equals(lane) & group(lane)]),
         WarpOp::MatchAll(_) => {
@@ -43,7 +43,11 @@ pub fn warp_op(op: WarpOp, lanes: u32, inputs: &[Row], outputs: &mut [Row]) {
             [leader, (leader == lane as u32).into()]
         }),
         WarpOp::ActiveMask => write(lanes, outputs, |_| [lanes]),
-        WarpOp::Sync => {}
+        WarpOp::FirstLane => {
+            let first = operands[0][lanes.trailing_zeros() as usize % 32];
+            write(lanes, outputs, |lane| [first, (operands[0][lane] != first).into()]);
+        }
+        WarpOp::Sync | WarpOp::SyncApart => {}
     }
 }
 

@@ -148,4 +148,8 @@ pub enum CostClass {
     FloatToHalf,
     DoubleConvert,
     WarpReduce,
+    /// The datapath that computes once for a whole warp.
+    Uniform,
+    /// A load from a constant bank, at an address that the instruction holds.
+    BankLoad,
 }

@@ -3,10 +3,12 @@
 use super::deliver;
 use super::locate::Target;
 use super::payload::{MAX_WIDTH, rows_for, set_lane_bytes};
+use crate::exec::decoder::place_of;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::state::{Core, StepOutcome};
 use crate::exec::step::{Issued, Stepped};
 use crate::fault::FaultKind;
+use gpusim_ir::machine::Class;
 use gpusim_ir::semantics::atomic;
 use gpusim_ir::{Access, AtomicOp, Space, Type};
 
@@ -64,6 +66,12 @@ impl Core {
         if !self.lane_access.local.is_empty() {
             let message = "atomic on local memory; atomics work only on global and shared memory".to_owned();
             return Err(self.fault(issued, self.lane_access.local.first(), FaultKind::WrongSpace, message));
+        }
+        let mut issued = issued;
+        if let Some(&done) = self.emitted(issued).instr.results.last().filter(|reg| reg.class() == Class::Predicate) {
+            let global = self.lane_access.global;
+            self.warps[issued.warp].registers.set_predicate(place_of(done), issued.lanes, global);
+            (self.lane_access.shared, issued.lanes) = (Lanes::NONE, global);
         }
         let operand_count = issued.decoded.operands.len() - 2;
         self.with_rows(operand_count + rows_for(access.bytes()), |core, rows| {

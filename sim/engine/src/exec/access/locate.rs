@@ -7,7 +7,7 @@ use crate::exec::state::{Core, UNINITIALIZED};
 use crate::exec::step::Issued;
 use crate::fault::Fault;
 use gpusim_ir::Space;
-use gpusim_ir::address_map::{GLOBAL_START, PARAM_WINDOW, WINDOW_BYTES, is_wide, space_of, tag_of, window_of};
+use gpusim_ir::address_map::{GLOBAL_START, PARAM_WINDOW, WINDOW_BYTES, is_wide, space_of, split, tag_of};
 
 /// One address operand of an instruction.
 #[derive(Clone, Copy)]
@@ -132,8 +132,7 @@ impl Core {
             Space::Block => kernel.resources.block_bytes,
             Space::Param => kernel.parameters.len() as u64,
             _ => u64::from(
-                self.warps[issued.warp].flow.current.frame
-                    + kernel.program.routines[self.emitted(issued).routine].array_bytes,
+                self.warps[issued.warp].flow.current.frame + kernel.program.reachable_frame_bytes(self.emitted(issued)),
             ),
         }
     }
@@ -182,7 +181,7 @@ pub fn decode(issued: Issued, space: Space, address: u64) -> (Space, u64) {
     let is_tagged = issued.context.kernel.config.proposals.tagged_pointers.is_some() && space_of(address) == space;
     let parameters = PARAM_WINDOW..PARAM_WINDOW + issued.context.kernel.parameters.len() as u64;
     match space {
-        Space::Generic => (space_of(address), address - window_of(space_of(address))),
+        Space::Generic => split(address),
         Space::Global if parameters.contains(&address) => (Space::Param, address - PARAM_WINDOW),
         _ => (space, address - if is_tagged { tag_of(space) } else { 0 }),
     }

@@ -49,7 +49,12 @@ impl Core {
     #[inline(always)]
     pub(in crate::exec) fn async_copy(&mut self, issued: Issued, copy: AsyncCopy) -> Stepped {
         let width = u32::from(copy.bytes);
-        let sizes = self.operand(issued, 4);
+        let addresses = self.wide_operand(issued, 2).map(|base| base.wrapping_add_signed(copy.global_offset));
+        let unread = addresses.map(|address| if copy.has_size_in_address { address as u32 % width } else { 0 });
+        let (given, scale) =
+            (self.operand(issued, 4), if issued.decoded.operands[4].is_predicate() { width } else { 1 });
+        let sizes: Row = each_lane(|lane| (given[lane] * scale).saturating_sub(unread[lane]));
+        let addresses: [u64; WARP_SIZE] = each_lane(|lane| addresses[lane] - u64::from(unread[lane]));
         let source = Target { space: Space::Global, word: 2, offset: copy.global_offset, width, writes: false };
         let mut rows = [[0; WARP_SIZE]; 4];
         let rows = &mut rows[..rows_for(width)];
@@ -62,7 +67,6 @@ impl Core {
             read = self.lane_access.global;
         }
         // What lies past a shorter size is zeros, and need not exist.
-        let addresses = self.wide_operand(issued, 2).map(|base| base.wrapping_add_signed(copy.global_offset));
         for lane in (issued.lanes - whole.lanes).iter() {
             let mut bytes = [0; _];
             if sizes[lane] != 0

@@ -56,3 +56,22 @@ pub fn to_half(value: f64) -> u32 {
     let magnitude = (significand + ((exponent - SMALLEST_NORMAL) << 10)).min(HALF_INFINITY.into());
     (value.to_bits() >> 63 << 15 | magnitude) as u32
 }
+
+/// The least f32 that is no less than a 32-bit integer.
+#[inline(always)]
+pub fn rounded_up(integer: f64) -> f32 {
+    let nearest = integer as f32;
+    let step = if nearest < 0.0 { u32::MAX } else { 1 };
+    f32::from_bits(nearest.to_bits().wrapping_add(if f64::from(nearest) < integer { step } else { 0 }))
+}
+
+/// `prmt` in its usual mode.
+#[inline(always)]
+pub fn permute(a: u32, b: u32, selectors: u32) -> u32 {
+    let byte = |place: u32| {
+        let selector = selectors >> (4 * place);
+        let chosen = (if selector & 4 != 0 { b } else { a }) >> (8 * (selector & 3)) & 0xff;
+        (if selector & 8 != 0 { (chosen >> 7) * 0xff } else { chosen }) << (8 * place)
+    };
+    byte(0) | byte(1) | byte(2) | byte(3)
+}

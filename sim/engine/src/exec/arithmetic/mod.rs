@@ -1,17 +1,19 @@
 //! Arithmetic on whole warps: vector loops for the common forms, and lane by lane for the rest.
 
+mod alu;
 mod formulas;
 mod select;
 #[cfg(test)]
 mod tests;
 mod vector;
 
+pub use self::alu::{AluLoop, alu_loop, run_alu};
 pub use self::select::{VectorLoop, kernel_for};
 pub use self::vector::VectorOp;
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::registers::{AlignedRow, DecodedOperand, Registers};
-use gpusim_ir::Arithmetic;
 use gpusim_ir::semantics::evaluate;
+use gpusim_ir::{Arithmetic, Type};
 
 /// A 64-bit sum and its carry.
 const MAX_RESULT_WORDS: usize = 3;
@@ -33,7 +35,9 @@ pub fn run_by_lane(
             inputs.iter_mut().zip(row).for_each(|(input, word)| input[index] |= u64::from(word) << shift);
         }
         if negated[index] {
-            inputs.iter_mut().for_each(|input| input[index] ^= 1 << (ty.bits() - 1));
+            let is_kept = |bits: u64| ty == Type::F64 && f64::from_bits(bits).is_nan();
+            let signs = inputs.iter_mut().map(|input| &mut input[index]).filter(|bits| !is_kept(**bits));
+            signs.for_each(|bits| *bits ^= 1 << (ty.bits() - 1));
         }
     }
     let first_words = op.result_types()[0].words();

@@ -1,6 +1,6 @@
 //! Which vector loop, if any, computes an instruction.
 
-use gpusim_ir::{Arithmetic, Compare, Modifiers, Opcode, Product, Rounding, Type};
+use gpusim_ir::{Arithmetic, Compare, Modifiers, Opcode, PermuteMode, Product, Rounding, Type};
 
 /// The outcomes of a comparison, as bits, so that a set of them is a condition.
 pub const LESS: u32 = 1;
@@ -11,6 +11,9 @@ pub const UNORDERED: u32 = 8;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VectorLoop {
     Copy,
+    CopyPair,
+    Lookup(u8),
+    Permute,
     Add,
     Sub,
     Neg,
@@ -92,6 +95,11 @@ pub enum VectorLoop {
     F32FromU16,
     F32FromU,
     F32FromS,
+    F32UpFromU,
+    F32UpFromS,
+    F32FromHalf,
+    NearestF32,
+    FloorF32,
     UFromF32,
     SFromF32,
     F64FromS,
@@ -107,7 +115,7 @@ pub fn kernel_for(op: &Arithmetic) -> Option<VectorLoop> {
         }
         _ if modifiers != Modifiers::default() || op.modifiers.ftz && op.ty == Type::F16x2 => None,
         Opcode::Cvt { from, to_integral } => conversion(op, from, to_integral),
-        Opcode::Setp { compare, combine: None, paired: false } => comparison(op.ty, compare),
+        Opcode::Setp { compare, paired: false, .. } => comparison(op.ty, compare),
         Opcode::Selp if op.ty.bits() == 32 => Some(VectorLoop::Select),
         _ if op.ty.is_float() => float(op),
         _ => integer(op.opcode, op.ty),
@@ -141,6 +149,8 @@ fn integer(opcode: Opcode, ty: Type) -> Option<VectorLoop> {
             Or => K::Or,
             Xor => K::Xor,
             Not => K::Not,
+            Lop3(table) => K::Lookup(table),
+            Prmt(PermuteMode::Index) => K::Permute,
             Shl => K::Shl,
             Shr => by_sign(K::ShrU, K::ShrS),
             Popc => K::Popc,
@@ -203,11 +213,16 @@ fn float(op: &Arithmetic) -> Option<VectorLoop> {
 }
 
 fn conversion(op: &Arithmetic, from: Type, to_integral: bool) -> Option<VectorLoop> {
-    use Rounding::{Nearest, Zero};
+    use Rounding::{Down, Nearest, Up, Zero};
     Some(match (op.ty, from, op.rounding, to_integral) {
         (Type::F32, Type::U16, Some(Nearest), false) => VectorLoop::F32FromU16,
         (Type::F32, Type::U32, Some(Nearest), false) => VectorLoop::F32FromU,
         (Type::F32, Type::S32, Some(Nearest), false) => VectorLoop::F32FromS,
+        (Type::F32, Type::U32, Some(Up), false) => VectorLoop::F32UpFromU,
+        (Type::F32, Type::S32, Some(Up), false) => VectorLoop::F32UpFromS,
+        (Type::F32, Type::F16, None, false) => VectorLoop::F32FromHalf,
+        (Type::F32, Type::F32, Some(Nearest), true) => VectorLoop::NearestF32,
+        (Type::F32, Type::F32, Some(Down), true) => VectorLoop::FloorF32,
         (Type::F64, Type::S32, _, false) => VectorLoop::F64FromS,
         (Type::U32, Type::F32, Some(Zero), _) => VectorLoop::UFromF32,
         (Type::S32, Type::F32, Some(Zero), _) => VectorLoop::SFromF32,

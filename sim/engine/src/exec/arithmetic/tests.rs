@@ -2,25 +2,36 @@
 
 use super::*;
 use crate::exec::lanes::each_lane;
-use gpusim_ir::{Compare, Modifiers, Opcode, Product, Rounding, Type};
+use gpusim_ir::{Combine, Compare, Modifiers, Opcode, PermuteMode, Product, Rounding, Type};
 
 fn forms() -> Vec<Arithmetic> {
     use Compare::*;
     use Opcode::*;
     use Type::*;
     let mut opcodes = vec![Add, Sub, Neg, Abs, Div, Rem, Min, Max, And, Or, Xor, Not, Shl, Shr, Popc, Clz, Brev];
-    opcodes.extend([Selp, Fma, Rcp, Sqrt, Rsqrt, Bfe]);
+    opcodes.extend([Selp, Fma, Rcp, Sqrt, Rsqrt, Bfe, Lop3(0xe2), Lop3(0x96), Prmt(PermuteMode::Index)]);
     opcodes.extend([false, true].map(|left| FunnelShift { left, clamps: false }));
     opcodes.extend([Product::Low, Product::High, Product::Wide].into_iter().flat_map(|part| [Mul(part), Mad(part)]));
     let compares = [Eq, Ne, Lt, Le, Gt, Ge, Equ, Neu, Ltu, Leu, Gtu, Geu, Num, Nan];
     opcodes.extend(compares.map(|compare| Setp { compare, combine: None, paired: false }));
+    opcodes.extend([Combine::And, Combine::Or, Combine::Xor].map(|how| Setp {
+        compare: Lt,
+        combine: Some(how),
+        paired: false,
+    }));
     opcodes.extend(
-        [U16, U32, S32, F32, F64]
+        [U16, U32, S32, F16, F32, F64]
             .into_iter()
             .flat_map(|from| [false, true].map(|to_integral| Cvt { from, to_integral })),
     );
-    let roundings =
-        [None, Some(Rounding::Nearest), Some(Rounding::Zero), Some(Rounding::Down), Some(Rounding::Approximate)];
+    let roundings = [
+        None,
+        Some(Rounding::Nearest),
+        Some(Rounding::Zero),
+        Some(Rounding::Down),
+        Some(Rounding::Up),
+        Some(Rounding::Approximate),
+    ];
     let mut forms = Vec::new();
     for (opcode, ty) in
         opcodes.into_iter().flat_map(|opcode| [Pred, U16, U32, S32, U64, S64, F16x2, F32, F64].map(|ty| (opcode, ty)))

@@ -3,12 +3,15 @@
 //! The host and the GPU agree on floats except for NaNs and flushing to zero. A loop that meets either declines,
 //! and the instruction goes through the reference semantics.
 
-use super::formulas::{HALF_INFINITY, fma_down, from_half, or_decline, quotient, signed_quotient, to_half};
+use super::formulas::{
+    HALF_INFINITY, fma_down, from_half, or_decline, permute, quotient, rounded_up, signed_quotient, to_half,
+};
 use super::select::{EQUAL, GREATER, LESS, UNORDERED, VectorLoop};
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, any_lane, each_lane};
 use crate::exec::registers::{AlignedRow, DecodedOperand, Registers};
+use gpusim_ir::semantics::alu::lookup;
 use gpusim_ir::vectorized;
-use gpusim_ir::{Arithmetic, Type, Types};
+use gpusim_ir::{Arithmetic, Combine, Opcode, Type, Types};
 
 type Loop = fn(&VectorOp, &mut Registers, &[AlignedRow], Lanes) -> bool;
 
@@ -20,8 +23,10 @@ pub struct VectorOp {
     /// How many operands `.ftz` applies to, and whether to the result.
     flushed_operands: u8,
     flushes_result: bool,
-    /// For a comparison, the outcomes that make it true.
+    /// For a comparison, the outcomes that make it true; and the table of a `lop3`.
     wanted: u8,
+    /// How it combines them with its last operand.
+    combine: Option<Combine>,
     negates_product: bool,
     negates_addend: bool,
     results: [DecodedOperand; 2],
@@ -46,9 +51,10 @@ impl VectorOp {
             flushes_result: flushing.is_some_and(|op| flushed(op.result_types()) > 0),
             wanted: match kernel {
                 CompareU(wanted) | CompareS(wanted) | CompareU64(wanted) | CompareS64(wanted) | CompareF32(wanted)
-                | CompareF64(wanted) => wanted,
+                | CompareF64(wanted) | Lookup(wanted) => wanted,
                 _ => 0,
             },
+            combine: op.and_then(|op| if let Opcode::Setp { combine, .. } = op.opcode { combine } else { None }),
             negates_product: negated[0],
             negates_addend: negated[2],
             results: std::array::from_fn(|word| results.get(word).copied().unwrap_or_default()),
@@ -270,6 +276,23 @@ impl Warp<'_> {
     }
 
     #[inline(always)]
+    fn copy_pair(self) -> bool {
+        let (low, high) = (*self.row(0), *self.row(1));
+        self.registers.set_row(self.op.results[0], self.lanes, &low);
+        self.registers.set_row(self.op.results[1], self.lanes, &high);
+        true
+    }
+
+    #[inline(always)]
+    fn look_up(self) -> bool {
+        let table = self.op.wanted;
+        self.ternary(
+            #[inline(always)]
+            |a, b, c| lookup(table, a, b, c),
+        )
+    }
+
+    #[inline(always)]
     fn select(self) -> bool {
         let (first, a, mut b) = (self.registers.predicate(self.op.operands[2]), *self.row(0), *self.row(1));
         first.blend(&mut b, &a);
@@ -291,7 +314,13 @@ impl Warp<'_> {
             0 => Lanes::NONE,
             _ => Lanes::matching(|lane| (a[lane] <= b[lane]) | (a[lane] > b[lane])),
         };
-        let holds = Lanes(ordered.0 ^ flip);
+        let other = || self.registers.predicate(self.op.operands[2 * T::WORDS]).0;
+        let holds = Lanes(match self.op.combine {
+            None => ordered.0 ^ flip,
+            Some(Combine::And) => (ordered.0 ^ flip) & other(),
+            Some(Combine::Or) => (ordered.0 ^ flip) | other(),
+            Some(Combine::Xor) => ordered.0 ^ flip ^ other(),
+        });
         self.registers.set_predicate(self.op.results[0], self.lanes, holds);
         true
     }
@@ -336,6 +365,9 @@ vectorized! {
     fn loop_for(kernel: VectorLoop) -> Loop {
         loops!(kernel, |warp| {
             Copy => warp.unary(|a: u32| a),
+            CopyPair => warp.copy_pair(),
+            Lookup(_) => warp.look_up(),
+            Permute => warp.ternary(permute),
             Add => warp.binary(u32::wrapping_add),
             Sub => warp.binary(u32::wrapping_sub),
             Neg => warp.unary(u32::wrapping_neg),
@@ -418,6 +450,11 @@ vectorized! {
             F32FromU16 => warp.unary(|a: u32| f32::from(a as u16)),
             F32FromU => warp.unary(|a: u32| a as f32),
             F32FromS => warp.unary(|a: i32| a as f32),
+            F32UpFromU => warp.unary(|a: u32| rounded_up(a.into())),
+            F32UpFromS => warp.unary(|a: i32| rounded_up(a.into())),
+            F32FromHalf => warp.unary(|a: u32| or_decline(from_half(a) as f32, a & HALF_INFINITY != HALF_INFINITY)),
+            NearestF32 => warp.unary(f32::round_ties_even),
+            FloorF32 => warp.unary(f32::floor),
             UFromF32 => warp.unary(|a: f32| a as u32),
             SFromF32 => warp.unary(|a: f32| a as i32),
             F64FromS => warp.unary(|a: i32| f64::from(a)),

@@ -4,7 +4,7 @@
 use rustc_hash::FxHashSet;
 
 use gpusim_compiler::{Pc, Program};
-use gpusim_ir::machine::{Operation, Reg, Value};
+use gpusim_ir::machine::{Control, Operation, Reg, Value};
 use gpusim_ir::{Access, Opcode, Space};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,10 +33,19 @@ pub fn fate(program: &Program, pc: Pc, reg: Reg) -> Fate {
             continue;
         }
         let instr = &program.code[pc as usize].instr;
+        // NVIDIA's code passes arguments and results in registers that its calls do not name.
+        if matches!(instr.op, Operation::Control(Control::Call { .. } | Control::Return { .. })) {
+            fate = Fate::Copied;
+        }
         if instr.reads().any(|read| read == reg) {
             let next_step = match instr.as_integer().filter(|(_, ty)| ty.bits() <= 32) {
                 Some((Opcode::And, _)) if instr.operands[1].constant().is_some() => Some(Field::Cleared),
                 Some((Opcode::Or, _)) if field != Field::Untouched => Some(Field::Set),
+                Some((Opcode::Lop3(_) | Opcode::Prmt(_), _))
+                    if instr.operands.iter().any(|word| word.constant().is_some()) =>
+                {
+                    Some(Field::Cleared)
+                }
                 Some((Opcode::Bfi, _)) if instr.operands[0] != Value::Reg(reg) => Some(Field::Set),
                 _ => None,
             };
@@ -47,7 +56,10 @@ pub fn fate(program: &Program, pc: Pc, reg: Reg) -> Fate {
             };
             match (instr.op, next_step) {
                 (_, Some(field)) => pending.extend(after(pc, instr.results[0], field)),
-                (Operation::Copy, _) => pending.extend(after(pc, instr.results[0], field)),
+                (Operation::Copy, _) => {
+                    let copies = instr.results.iter().zip(&instr.operands).filter(|(_, from)| from.reg() == Some(reg));
+                    pending.extend(copies.flat_map(|(&to, _)| after(pc, to, field)))
+                }
                 (Operation::SetArgument(_), _) if field != Field::Cleared => fate = Fate::Copied,
                 (Operation::Store(access), _)
                     if matches!(access.space, Space::Local | Space::Generic)

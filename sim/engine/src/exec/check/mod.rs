@@ -1,6 +1,6 @@
 //! The optional checks: races, reads of memory that nothing wrote, and accesses that stray into another variable.
 //!
-//! They look at what an instruction has just touched. Spill code is made of copies, so they never see it.
+//! They look at what an instruction has just touched. Spill code only hands the tags of pointers on.
 
 mod copies;
 mod fate;
@@ -28,7 +28,7 @@ use super::lanes::{Lanes, WARP_SIZE};
 use super::state::{BARRIERS, Core, LaneAccess, StepOutcome, Warp};
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
-use gpusim_ir::machine::Operation;
+use gpusim_ir::machine::{Operation, Origin};
 use gpusim_ir::{AtomicOp, MbarrierOp, Order, Space};
 
 /// What the checks know of one SM.
@@ -143,6 +143,9 @@ impl Core {
         match (issued.decoded.op, use_of(issued.decoded.op)) {
             // What a thread did to a block comes before whatever its next owner does.
             (Operation::Fence(_) | Operation::Free, _) => self.signal(&mut checks, issued),
+            (_, Some(_)) if self.emitted(issued).instr.origin != Origin::Source => {
+                self.follow_through_local_memory(&mut checks, issued)
+            }
             (op, Some((kind, is_strong))) if outcome == StepOutcome::Accessed => {
                 overrun = self.find_overrun(&checks, issued);
                 self.follow_through_local_memory(&mut checks, issued);

@@ -9,9 +9,11 @@ use rustc_hash::FxHashMap;
 
 use super::Checks;
 use crate::exec::arguments::{number_in, shared_argument};
+use crate::exec::decoder::place_of;
 use crate::exec::explain::{describe_access, relative_to};
 use crate::exec::kernel::SlotCopy;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
+use crate::exec::registers::DecodedOperand;
 use crate::exec::state::Core;
 use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
@@ -90,12 +92,22 @@ impl Core {
         let (warp, decoded, instr) = (&self.warps[issued.warp], issued.decoded, &self.emitted(issued).instr);
         let (tags, targets) = (&mut checks.blocks[warp.block].tags[warp.rank], &mut checks.targets);
         let noted = [0, 1].map(|place| self.noted_tag(issued, &instr.provenance.as_ref()?.pointees[place], targets));
-        let mut operand = |word: usize| match instr.operands.get(word) {
-            Some(&Value::Parameter(word)) => [parameter_tag(issued, word, targets); WARP_SIZE],
-            _ => decoded.operands[word].register_number().map_or([NUMBER; WARP_SIZE], |row| tags.registers[row]),
+        let zip = |a: Row, b: Row, rule: fn(Tag, Tag) -> Tag| each_lane(|lane| rule(a[lane], b[lane]));
+        let held =
+            |place: DecodedOperand| place.register_number().map_or([NUMBER; WARP_SIZE], |row| tags.registers[row]);
+        let mut operand = |word: usize| {
+            let unmodified = match instr.operands.get(word) {
+                Some(&Value::Parameter(word)) => [parameter_tag(issued, word, targets); WARP_SIZE],
+                Some(&Value::Reg(reg)) => held(place_of(reg)),
+                _ => held(decoded.operands[word]),
+            };
+            let modifiers = instr.modifiers.iter().filter(|&&(at, _)| usize::from(at) == word);
+            modifiers.fold(unmodified, |tags, (_, modifier)| match modifier.registers().first() {
+                Some(&added) => zip(tags, held(place_of(added)), sum),
+                None => tags.map(scrambled),
+            })
         };
         let mut noted_or = |place: usize, word| noted[place].map_or_else(|| operand(word), |tag| [tag; WARP_SIZE]);
-        let zip = |a: Row, b: Row, rule: fn(Tag, Tag) -> Tag| each_lane(|lane| rule(a[lane], b[lane]));
         let spill_word = |word| warp.flow.current.frame / 4 + word;
         let first = match (decoded.slot, instr.derivation(), noted) {
             _ if decoded.op.has_address() => {
@@ -114,6 +126,7 @@ impl Core {
             (_, Derivation::Unrelated, _) => [NUMBER; WARP_SIZE],
             (_, Derivation::Copy, _) => operand(0),
             (_, Derivation::Sum(right), _) => zip(operand(0), operand(right), sum),
+            (_, Derivation::SumOfThree, _) => zip(zip(operand(0), operand(1), sum), operand(2), sum),
             (_, Derivation::ScaledSum(addend), _) => {
                 zip(zip(operand(0), operand(addend / 2), sum).map(scrambled), operand(addend), sum)
             }

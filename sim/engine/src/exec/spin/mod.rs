@@ -8,7 +8,8 @@ use std::hash::BuildHasher;
 
 pub use self::steering::Loops;
 use self::steering::Steering;
-use super::kernel::{DecodedKernel, place_of};
+use super::decoder::place_of;
+use super::kernel::DecodedKernel;
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::state::{Core, Status, Warp};
 use gpusim_compiler::Pc;

@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use gpusim_compiler::{Pc, Program, is_observing};
-use gpusim_ir::machine::{Effect, Instr, Operation, Reg};
+use gpusim_ir::machine::{Control, Effect, Instr, Operation, Reg};
 use gpusim_ir::{Scope, Space};
 
 /// A longer loop is taken to be computing, which bounds the cost of the analysis.
@@ -151,7 +151,9 @@ impl<'a> Slice<'a> {
             }
             let instr = &code[pc as usize].instr;
             let is_call = matches!(instr.op, Operation::Call(_));
-            if reads_clock(instr.op) || (is_call && callees_read_clock) {
+            // NVIDIA's calls do not name the registers that they read.
+            let hides_operands = matches!(instr.op, Operation::Control(Control::Call { .. }));
+            if hides_operands || reads_clock(instr.op) || (is_call && callees_read_clock) {
                 return None;
             }
             let may_read_local = is_call
@@ -176,8 +178,10 @@ impl<'a> Slice<'a> {
         use Operation::*;
         let (program, body) = (self.program, self.body);
         let leaves = |&pc: &Pc| {
-            matches!(program.code[pc as usize].instr.op, Exit | Return | Trap | Call(_))
-                || program.successors(pc).any(|next| !body.contains(&next))
+            matches!(
+                program.code[pc as usize].instr.op,
+                Exit | Return | Trap | Call(_) | Control(self::Control::Call { .. })
+            ) || program.successors(pc).any(|next| !body.contains(&next))
         };
         self.pending = body.iter().copied().filter(leaves).collect();
         let mut followed = FxHashSet::default();
@@ -186,6 +190,7 @@ impl<'a> Slice<'a> {
             match instr.op {
                 _ if !followed.insert(pc) => continue,
                 Load(access) if matches!(access.space, Space::Param | Space::Const) => {}
+                Control(self::Control::Call { .. }) => return true,
                 Load(_) | Atomic(..) | Mbarrier(..) | Barrier(_) | Texture(_) | MatrixLoad(_) | Call(_) | Malloc => {
                     return true;
                 }

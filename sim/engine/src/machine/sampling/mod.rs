@@ -71,8 +71,8 @@ impl Traffic {
 
 /// Why every block must be timed, if so.
 fn obstacle(DecodedKernel { program, options, loops, .. }: &DecodedKernel, waves: u64) -> Option<&'static str> {
-    use Special::{BlockSlot, Sm, WarpSlot};
-    let reads_place = |op| matches!(op, Operation::ReadSpecial(Sm | WarpSlot | BlockSlot));
+    use Special::{BlockSlot, Sm, VirtualId, WarpSlot};
+    let reads_place = |op| matches!(op, Operation::ReadSpecial(Sm | WarpSlot | VirtualId | BlockSlot));
     if waves < FEWEST_WAVES {
         Some("the grid has too few waves to leave any out")
     } else if options.check {

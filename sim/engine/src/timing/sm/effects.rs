@@ -102,7 +102,9 @@ impl SmClock {
     fn after_effects(&mut self, Issue { warp, pc, timed, .. }: Issue, shared: Shared) {
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
         match shared.context.kernel.program.code[pc as usize].instr.op {
-            Operation::Call(_) | Operation::Return => clock.not_before = clock.not_before + config.issue.call_cycles,
+            Operation::Call(_) | Operation::Return | Operation::Control(_) => {
+                clock.not_before = clock.not_before + config.issue.call_cycles
+            }
             Operation::Fence(Scope::Gpu | Scope::System) => self.load_store.acquire(config),
             Operation::Load(access) | Operation::Atomic(access, _)
                 if access.scope != Scope::Block && timed.memory.is_some_and(|usage| usage.acquires) =>

@@ -204,7 +204,7 @@ fn wait_after(shared: Shared, pc: Pc) -> Stall {
     match shared.context.kernel.at(pc).op {
         Operation::Barrier(_) => Stall::Barrier,
         Operation::Sleep => Stall::Sleep,
-        Operation::Compute(_) => Stall::Dependency,
+        Operation::Compute(_) | Operation::SignedFma { .. } | Operation::Alu(_) | Operation::Copy => Stall::Dependency,
         _ => Stall::Branch,
     }
 }

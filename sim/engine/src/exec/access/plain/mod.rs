@@ -15,7 +15,9 @@ use crate::exec::registers::{AlignedRow, DecodedOperand};
 use crate::exec::state::{Context, Core, Warp};
 use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
-use gpusim_ir::address_map::{GLOBAL_START, WINDOW_BYTES, space_of, window_of};
+use gpusim_ir::address_map::{
+    GLOBAL_START, HOPPER_SHARED_HIGH_WORD, HOPPER_SHARED_ORIGIN, WINDOW_BYTES, space_of, window_of,
+};
 use gpusim_ir::machine::Operation;
 use gpusim_ir::vectorized;
 use gpusim_ir::{Access, Space};
@@ -216,7 +218,9 @@ impl PlainAccess {
             // What a low word of 0 would address.
             let origin = (u64::from(first_high) << 32).wrapping_add_signed(access.offset);
             let first = origin.wrapping_add(first_low.into());
-            if first >= GLOBAL_START {
+            if first_high == HOPPER_SHARED_HIGH_WORD && space == Space::Generic {
+                (space, shift) = (Space::Shared, shift.wrapping_sub(HOPPER_SHARED_ORIGIN));
+            } else if first >= GLOBAL_START {
                 let (allocation, found) = memories.storage.find(first, 0)?;
                 let &Range { start, end } = found.direct();
                 // Only the part that the low word can reach, so that no other address wraps round into it.

@@ -1,10 +1,10 @@
-//! Writing a register cap into a module's text, for NVIDIA's compiler.
+//! Rewriting the directives of a module's text, for NVIDIA's compiler. Every line keeps its number.
 
 use crate::lexer::Kind;
 use crate::tokens::Tokens;
 
 /// Gives these kernels of a valid module a last `.maxnreg`. Unlike an option of ptxas or the driver, it wins over launch
-/// bounds and over any earlier `.maxnreg`. Every line keeps its number.
+/// bounds and over any earlier `.maxnreg`.
 pub fn with_register_cap(text: &str, kernels: &[&str], cap: u32) -> String {
     let (mut tokens, mut capped, mut copied) = (Tokens::new(text), String::new(), 0);
     let mut is_in_heading = false;
@@ -23,6 +23,25 @@ pub fn with_register_cap(text: &str, kernels: &[&str], cap: u32) -> String {
         }
     }
     capped + &text[copied..]
+}
+
+/// Puts `value` in the place of the word that follows a directive of the module's heading, such as `.target`.
+pub fn with_heading(text: &str, directive: &str, value: &str) -> String {
+    let mut tokens = Tokens::new(text);
+    while tokens.next.kind != Kind::End && tokens.take().text != directive {}
+    let word = tokens.next;
+    if word.kind == Kind::End {
+        text.into()
+    } else {
+        [&text[..word.at], value, &text[word.at + word.text.len()..]].concat()
+    }
+}
+
+#[test]
+fn a_heading_changes_in_its_directive_and_not_in_a_comment() {
+    let text = "// .target sm_10\n.version 9.0\n.target sm_90a, debug\n";
+    let changed = with_heading(&with_heading(text, ".target", "sm_80"), ".version", "8.4");
+    assert_eq!(changed, "// .target sm_10\n.version 8.4\n.target sm_80, debug\n");
 }
 
 #[test]
