@@ -54,8 +54,7 @@ impl<'a> Job<'a> {
             text = with_heading(&text, ".target", &architecture);
         }
         flags.push(format!("-arch={architecture}"));
-        let is_debug = module.is_debug_build && !flags.iter().any(|flag| flag == "-O0")
-            || text.contains(".debug_info") && module.is_debug_build;
+        let is_debug = module.is_debug_build && text.contains(".debug_info");
         flags.extend(if is_debug { &DEBUG_FLAGS[..] } else { &["-lineinfo"] }.iter().map(|&flag| flag.into()));
 
         let function = module.function(kernel);

@@ -6,6 +6,8 @@ mod arguments;
 mod bad_input;
 mod compare;
 #[cfg(unix)]
+mod compilers;
+#[cfg(unix)]
 mod cuda;
 mod gates;
 mod guess;

@@ -22,19 +22,21 @@ fn assert_none_has(lines: &[(PathBuf, String)], words: &[&str]) {
     assert!(found.is_empty(), "{found:#?}");
 }
 
-const LIBRARY: [&str; 7] = [
+const LIBRARY: [&str; 8] = [
     "src",
     "sim/ir/src",
     "sim/arch/src",
     "sim/compiler/src",
     "sim/engine/src",
     "frontends/ptx/src",
+    "frontends/sass/src",
     "frontends/trace/src",
 ];
 
 #[test]
 fn the_front_ends_use_no_inner_crate() {
-    let crates = ["gpusim_ir", "gpusim_arch", "gpusim_compiler", "gpusim_engine", "gpusim_ptx", "gpusim_trace"];
+    let crates =
+        ["gpusim_ir", "gpusim_arch", "gpusim_compiler", "gpusim_engine", "gpusim_ptx", "gpusim_sass", "gpusim_trace"];
     assert_none_has(&code(&["frontends/cli", "frontends/hardware"]), &crates);
 }
 

@@ -3,6 +3,7 @@
 
 mod abi;
 mod programs;
+mod ptxas;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

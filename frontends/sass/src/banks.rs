@@ -7,10 +7,10 @@
 use rustc_hash::FxHashMap;
 
 use gpusim_ir::address_map::{LOCAL_WINDOW, PARAM_WINDOW, SHARED_WINDOW};
-use gpusim_ir::machine::{Extent, INSTRUCTION_BYTES, Value};
+use gpusim_ir::machine::{ConstantBank, Extent, INSTRUCTION_BYTES, Value};
 use gpusim_ir::{Axis, LoadedModule, Space, Special, Symbol};
 
-use crate::data::{Data, symbol_and_addend};
+use crate::data::{Data, Variable, symbol_and_addend};
 use crate::error::{Error, Unknown};
 use crate::listing::{Listing, number};
 use crate::operand::integer;
@@ -50,8 +50,7 @@ pub struct Banks<'a> {
     /// Where each of those is in `literals`, once the code has indexed it.
     table_starts: [Option<usize>; 2],
     pub literals: Vec<u8>,
-    /// The offset in bank 3, the bytes and the address of each variable.
-    constants: Vec<(u64, u64, u64)>,
+    pub constants: ConstantBank,
 }
 
 impl<'a> Banks<'a> {
@@ -60,8 +59,8 @@ impl<'a> Banks<'a> {
         let tables = [if listing.section(&own).is_some() { &own } else { ".nv.constant2" }, ".nv.constant4"];
         let tables = [resolved(listing.data(tables[0])?, &symbols), resolved(listing.data(tables[1])?, &symbols)];
         let constants = listing.data(".nv.constant3")?.variables.into_iter();
-        let constants =
-            constants.filter_map(|found| Some((found.offset, found.bytes, symbols.address(found.name)?))).collect();
+        let placed = |Variable { name, offset, bytes }| Some((offset..offset + bytes, symbols.address(name)?));
+        let constants = ConstantBank::new(symbols.module, constants.filter_map(placed).collect());
         let capability = listing.capability;
         Ok(Banks { symbols, capability, parameters, tables, table_starts: [None; 2], literals: Vec::new(), constants })
     }
@@ -72,25 +71,17 @@ impl<'a> Banks<'a> {
         let value = match bank {
             0 => match u32::from(offset).checked_sub(self.parameters.0) {
                 Some(within) => (within < self.parameters.1).then_some(Value::Parameter(within / 4)),
-                None => self.from_driver(offset),
+                None => self.driver_word(offset),
             },
             2 | 4 => {
                 let (bytes, unknown) = &self.tables[usize::from(bank / 4)];
                 let is_known = usize::from(offset) < bytes.len() && !unknown.contains(&(u64::from(offset) & !7));
                 is_known.then(|| Value::Constant(number(bytes, offset.into(), 4)))
             }
-            3 => self.constant_origin().map(|origin| Value::ConstantMemory((origin + u64::from(offset)) as u32)),
+            3 => Some(Value::ConstantMemory((self.constants.origin + u64::from(offset)) as u32)),
             _ => None,
         };
         value.ok_or(Unknown::Constant)
-    }
-
-    /// Whether these bytes of bank 3 are all in one variable.
-    pub fn is_one_variable(&self, offset: i64, bytes: u32) -> bool {
-        let holds = |&(start, size, _): &(u64, u64, u64)| {
-            (offset as u64).checked_sub(start).is_some_and(|within| within.saturating_add(bytes.into()) <= size)
-        };
-        self.constants.iter().any(holds)
     }
 
     /// The space in which an index into this bank is an address, and what must be added to it.
@@ -106,7 +97,7 @@ impl<'a> Banks<'a> {
                 });
                 Ok((Space::Param, self.literals_start() + start as i64))
             }
-            3 => Ok((Space::Const, self.constant_origin().ok_or(Unknown::Constant)? as i64)),
+            3 => Ok((Space::Const, (self.constants.origin as u32).into())),
             _ => Err(Unknown::Constant),
         }
     }
@@ -116,14 +107,7 @@ impl<'a> Banks<'a> {
         i64::from(self.parameters.1.next_multiple_of(16))
     }
 
-    /// The address of bank 3, if the device has the variables at the same distances from one another.
-    fn constant_origin(&self) -> Option<u64> {
-        let mut origins = self.constants.iter().map(|&(offset, _, address)| address.checked_sub(offset));
-        let first = origins.next()??;
-        origins.all(|origin| origin == Some(first)).then_some(first)
-    }
-
-    fn from_driver(&self, offset: u16) -> Option<Value> {
+    fn driver_word(&self, offset: u16) -> Option<Value> {
         let special = |special| Some(Value::LaunchConstant(special));
         let word_of = |address: u64| Some(Value::pair(address)[usize::from(offset / 4 % 2)]);
         let is_hopper = self.capability >= 90;
@@ -137,7 +121,7 @@ impl<'a> Banks<'a> {
             (0x30, _) => special(Special::GridId),
             (0x40..0x48, false) => word_of(PARAM_WINDOW - u64::from(self.parameters.0)),
             (0x198..0x1a0, true) => word_of(PARAM_WINDOW),
-            (0x50..0x58, false) | (0xd0..0xd8, true) => word_of(self.constant_origin().unwrap_or(0)),
+            (0x50..0x58, false) | (0xd0..0xd8, true) => word_of(self.constants.origin),
             (0x124, false) | (0x6c, true) => special(Special::ReservedShared),
             (0x88..0x108, false) => special(Special::Environment(((offset - 0x88) / 4) as u8)),
             (0x40..0xc0, true) => special(Special::Environment(((offset - 0x40) / 4) as u8)),

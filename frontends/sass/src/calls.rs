@@ -19,7 +19,7 @@ const MAX_STEPS: u32 = 8;
 /// That of what `malloc` gives.
 const HEAP_ALIGN: u32 = 16;
 
-pub fn resolve(assembly: &mut Assembly, banks: &Banks, request: Request) -> Result<(), Error> {
+pub fn resolve(assembly: &mut Assembly, banks: &Banks, request: Request, has_own_pointers: bool) -> Result<(), Error> {
     let is_indirect = |instr: &Instr| instr.op.is_call() && !instr.operands.is_empty();
     let calls: Vec<_> = (0..assembly.code.len()).filter(|&pc| is_indirect(&assembly.code[pc].0)).collect();
     if calls.is_empty() {
@@ -45,7 +45,7 @@ pub fn resolve(assembly: &mut Assembly, banks: &Banks, request: Request) -> Resu
                 become_system_call(&mut assembly.code[pc].0, system_call, words[1]);
             }
             None if text.contains(".ABS") && request.module.ir().address_taken.is_empty() => return Err(unknown()),
-            None if request.has_ptx => {
+            None if request.has_ptx && !has_own_pointers => {
                 // The assembler's pointers are offsets in a table, where the device's are the functions' addresses.
                 let definitions = call.operands[0].reg().map_or(Vec::new(), |reg| flow.definitions(pc, reg));
                 let looks_up = |&place: &usize| flow.literal_offset(&assembly.code[place].0).is_some();

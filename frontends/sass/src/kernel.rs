@@ -66,9 +66,10 @@ impl<'a> Listing<'a> {
         }
         source.place(&mut assembly, &code);
         end(&mut assembly)?;
-        calls::resolve(&mut assembly, &context.banks, request)?;
+        calls::resolve(&mut assembly, &context.banks, request, source.has_own_pointers)?;
         source.order_accesses(&mut assembly);
         frames::divide(&mut assembly, self, request)?;
+        assembly.constant_bank = context.banks.constants.moved();
         assembly.literals = context.banks.literals;
         number_registers(&mut assembly);
         Ok(assembly)

@@ -16,6 +16,7 @@ mod frames;
 mod kernel;
 mod listing;
 mod operand;
+mod pointers;
 mod source;
 mod statement;
 

@@ -13,6 +13,7 @@ use gpusim_ir::{Access, AtomicOp, Instruction, Module, Op, Operand, Order, Posit
 use crate::declarations::first_instruction_line;
 use crate::error::Error;
 use crate::kernel::Request;
+use crate::pointers::{are_private, data_operands};
 use crate::statement::Code;
 
 pub struct Source<'a> {
@@ -20,6 +21,8 @@ pub struct Source<'a> {
     /// Those of the kernel and all that it may call, by line.
     instructions: FxHashMap<u32, Vec<&'a Instruction>>,
     reached: BTreeSet<Symbol>,
+    /// Its pointers to functions are in the assembler's numbering.
+    pub has_own_pointers: bool,
 }
 
 impl<'a> Source<'a> {
@@ -27,24 +30,27 @@ impl<'a> Source<'a> {
         let module: &Module = request.module.ir();
         let (mut reached, mut pending) = (BTreeSet::new(), vec![Symbol::Function(request.kernel)]);
         let mut instructions: FxHashMap<u32, Vec<_>> = FxHashMap::default();
+        let mut takes_address = false;
         while let Some(symbol) = pending.pop() {
             let (true, Symbol::Function(id)) = (reached.insert(symbol), symbol) else { continue };
             pending.extend(module.uses_in(symbol).map(|(used, _)| used));
             for instruction in module.function(id).body.iter().flat_map(|body| &body.instructions) {
-                let (callee, operands) =
-                    instruction.operands.split_at(matches!(instruction.op, Op::Call { .. }).into());
-                if matches!(callee, [Operand::Register(_)]) {
+                if matches!((&instruction.op, &instruction.operands[..]), (Op::Call { .. }, [Operand::Register(_), ..]))
+                {
                     pending.extend(module.address_taken.iter().copied().map(Symbol::Function));
                 }
-                if request.has_ptx && operands.iter().any(|operand| matches!(operand, Operand::Function(_))) {
-                    return Err(Error::Unsupported(
-                        "the kernel takes a function's address, which ptxas numbers in its own way",
-                    ));
-                }
+                takes_address |=
+                    data_operands(instruction).iter().any(|operand| matches!(operand, Operand::Function(_)));
                 instructions.entry(instruction.position.line).or_default().push(instruction);
             }
         }
-        Ok(Source { request, instructions, reached })
+        let has_own_pointers = request.has_ptx && takes_address;
+        if has_own_pointers && !are_private(module) {
+            return Err(Error::Unsupported(
+                "the kernel takes a function's address, which ptxas numbers in its own way, and the module keeps such addresses in memory",
+            ));
+        }
+        Ok(Source { request, instructions, reached, has_own_pointers })
     }
 
     /// ptxas puts shared variables that other modules may use before the rest.

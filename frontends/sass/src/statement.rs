@@ -1,13 +1,11 @@
 //! The lines of a section of code.
 
-use gpusim_ir::machine::{INSTRUCTION_BYTES, Schedule};
+use gpusim_ir::machine::{DEPENDENCE_COUNTERS, INSTRUCTION_BYTES, Schedule};
 
 use crate::error::{Error, malformed};
 
 /// The name under which a cubin keeps its PTX.
 const PTX_FILE: &str = ".nv_debug_ptx_txt";
-/// What a dependence counter's field holds where there is none.
-const NO_COUNTER: u8 = 7;
 
 #[derive(Clone, Copy, Default)]
 pub struct Statement<'a> {
@@ -93,7 +91,7 @@ fn instruction<'a>(first: &'a str, second: &str, address: u32) -> Option<Stateme
     let body = body.trim().strip_suffix(';')?;
     let (text, remark) = body.split_once("(*\"").unwrap_or((body, ""));
     let field = |from: u32, bits: u32| (high >> from & ((1 << bits) - 1)) as u8;
-    let counter = |from| Some(field(from, 3)).filter(|&counter| counter != NO_COUNTER);
+    let counter = |from| Some(field(from, 3)).filter(|&counter| counter < DEPENDENCE_COUNTERS);
     (u32::from_str_radix(stated, 16).ok()? == address).then_some(Statement {
         text: text.trim(),
         remark: remark.trim_end().trim_end_matches("\"*)"),

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::program::{Emitted, Program};
-use gpusim_ir::machine::{Class, Operation, Origin, Reg, Value};
+use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Operation, Origin, Reg, Schedule, Value};
 use gpusim_ir::{Access, Arithmetic, Opcode, Product};
 
 /// One instruction of the compiled program.
@@ -16,6 +16,14 @@ pub struct ListedInstruction {
     /// `spill` or `stack`, for what the source does not have.
     pub mark: Option<&'static str>,
     pub ptx_line: u32,
+}
+
+/// The counters that it awaits, those that it raises until it has read and until it has written, and its stall count.
+fn columns(schedule: Schedule) -> String {
+    let digit = |counter: Option<u8>| counter.map_or('-', |counter| char::from(b'0' + counter));
+    let awaited = (0..DEPENDENCE_COUNTERS).map(|counter| digit(schedule.awaited().find(|&own| own == counter)));
+    let (read, write) = (digit(schedule.read_counter), digit(schedule.write_counter));
+    format!("B{}:R{read}:W{write}:S{:02}", String::from_iter(awaited), schedule.stall_cycles)
 }
 
 impl Program {
@@ -39,7 +47,7 @@ impl Program {
 
     fn text(&self, Emitted { instr, targets, routine, .. }: &Emitted) -> String {
         if let Some(native) = &instr.native {
-            return native.text.clone();
+            return format!("{}  {}", columns(native.schedule), native.text);
         }
         let first_uniform = self.general_registers - self.uniform_registers;
         let register = |reg: Reg| match (reg.class(), reg.number()) {

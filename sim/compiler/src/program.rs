@@ -11,7 +11,7 @@ use gpusim_arch::config::Cost;
 use gpusim_ir::Region;
 use gpusim_ir::SourcePlace;
 use gpusim_ir::diagnostic::Diagnostic;
-use gpusim_ir::machine::{Effect, Instr, Operation, Origin, Value};
+use gpusim_ir::machine::{ConstantBank, Effect, Instr, Operation, Origin, Value};
 use gpusim_ir::{LaunchBounds, SourceLine, Space, Special};
 
 /// An index into [`Program::code`].
@@ -73,8 +73,9 @@ pub struct Program {
 /// keeps the stack pointer itself, so each routine may reach all of that memory.
 #[derive(Clone, Debug)]
 pub struct Assembled {
-    /// These three are as in [`Assembly`](gpusim_ir::machine::Assembly).
+    /// These four are as in [`Assembly`](gpusim_ir::machine::Assembly).
     pub literals: Vec<u8>,
+    pub constant_bank: Option<ConstantBank>,
     pub shared_origin: u32,
     pub array_bytes: u32,
     /// The kernel's local variables, from the lowest address of its frame.
@@ -143,6 +144,12 @@ impl Program {
     /// What the code takes for the address of the first byte of shared memory.
     pub fn shared_origin(&self) -> u32 {
         self.assembled.as_ref().map_or(0, |assembled| assembled.shared_origin)
+    }
+
+    /// The device's address for one that the code has in constant memory, or among generic addresses.
+    pub fn constant_on_device(&self, space: Space, address: u64) -> Option<u64> {
+        let bank = self.assembled.as_ref()?.constant_bank.as_ref()?;
+        bank.on_device(if space == Space::Const { address } else { address.checked_sub(bank.origin)? })
     }
 
     pub fn uses_dynamic_shared(&self) -> bool {

@@ -103,7 +103,8 @@ pub enum MbarrierOp {
     Init,
     /// `(address)`
     Invalidate,
-    /// `arrive` or `arrive_drop`, with or without `.noComplete`: `[state] (address, count)`
+    /// `arrive` or `arrive_drop`, with or without `.noComplete`: `[state] (address, count)`. The chip's own
+    /// instruction may then have the bytes of a transaction to expect first.
     Arrive { drops: bool },
     /// `test_wait` and `try_wait`: `[p] (address, state or parity)`
     Test { by_parity: bool },

@@ -20,6 +20,8 @@ pub const GLOBAL_START: u64 = 16 * WINDOW_BYTES;
 pub const HOPPER_SHARED_HIGH_WORD: u32 = 1 << 24;
 /// In that code a block's own shared memory starts here, after what the system reserves.
 pub const HOPPER_SHARED_ORIGIN: u32 = 0x400;
+/// Each module's [`ConstantBank`](crate::machine::ConstantBank) may have a high word of its own, from this one up.
+pub const CONSTANT_BANK_HIGH_WORDS: u64 = 1 << 25;
 
 /// What `cvta` adds to an address of this space.
 #[inline]

@@ -27,7 +27,10 @@ fn programs_compute_what_their_trees_define() {
         let ptx = Ptx::parse("programs", &text[..]).unwrap();
         let check = |case: &Case| {
             let options = |launch: Launch| {
-                launch.functional(case.seed % 3 != 0).check(case.seed % 5 == 0).max_instructions(MAX_INSTRUCTIONS)
+                launch
+                    .functional(!case.seed.is_multiple_of(3))
+                    .check(case.seed.is_multiple_of(5))
+                    .max_instructions(MAX_INSTRUCTIONS)
             };
             let capped = CompileOptions::default().max_registers(cap);
             let outcome = case.program.job().simulate((ptx.clone(), &name(case)), &config, &capped, options);

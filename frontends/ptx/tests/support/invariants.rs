@@ -106,6 +106,7 @@ fn types(module: &Module, instruction: &Instruction) -> Option<(Vec<Type>, Vec<T
             WarpOp::Elect => (vec![B32, Pred], vec![B32]),
             WarpOp::Sync => (vec![], vec![B32]),
             WarpOp::ActiveMask => (vec![B32], vec![B32]),
+            WarpOp::SyncApart | WarpOp::FirstLane => panic!("only machine code has {op:?}"),
         },
         Op::Barrier(Barrier::Sync | Barrier::Arrive) => (vec![], vec![B32, B32]),
         Op::Barrier(barrier) => (vec![if barrier == Barrier::Count { B32 } else { Pred }], vec![B32, B32, Pred]),

@@ -24,7 +24,7 @@ fn conversion(to: Type, from: Type, to_integral: bool, rounding: Option<Rounding
 }
 
 impl Decoder<'_, '_> {
-    fn to_integral(&mut self) -> Option<Rounding> {
+    fn integral_rounding(&mut self) -> Option<Rounding> {
         let modes = [("TRUNC", Rounding::Zero), ("FLOOR", Rounding::Down), ("CEIL", Rounding::Up)];
         self.one_of(&modes).or(Some(Rounding::Nearest))
     }
@@ -42,7 +42,7 @@ impl Decoder<'_, '_> {
     pub(super) fn between_floats(&mut self, opcode: &str) -> Decoded {
         let mut op = if opcode == "FRND" {
             let ty = self.one_of(&FLOATS).unwrap_or(Type::F32);
-            conversion(ty, ty, true, self.to_integral())
+            conversion(ty, ty, true, self.integral_rounding())
         } else {
             let (to, from, rounding) = (self.required(&FLOATS)?, self.required(&FLOATS)?, self.rounding());
             conversion(to, from, false, (to.bits() <= from.bits()).then_some(rounding))
@@ -57,7 +57,7 @@ impl Decoder<'_, '_> {
         if self.has("NTZ") != (to.bits().max(from.bits()) < 64) {
             return Err(Unknown::Form);
         }
-        let mut op = conversion(to, from, true, self.to_integral());
+        let mut op = conversion(to, from, true, self.integral_rounding());
         op.modifiers.ftz = self.has("FTZ");
         self.convert(op, None)
     }
@@ -90,10 +90,15 @@ impl Decoder<'_, '_> {
     /// `F2FP`. Older chips leave out the types of a conversion from floats to halves.
     pub(super) fn pack_floats(&mut self) -> Decoded {
         let packed = [("F16", Type::F16x2), ("BF16", Type::Bf16x2), ("E4M3", Type::E4m3x2), ("E5M2", Type::E5m2x2)];
-        let to = if self.has("TF32") { Type::Tf32 } else { self.one_of(&packed).unwrap_or(Type::F16x2) };
+        let to = match () {
+            _ if self.has("TF32") => Type::Tf32,
+            _ if self.modifiers.contains(&"MERGE_C") => self.one_of(&FLOATS[..2]).unwrap_or(Type::F16),
+            _ => self.one_of(&packed).unwrap_or(Type::F16x2),
+        };
         let from = if self.has("F32") { Type::F32 } else { self.one_of(&packed).unwrap_or(Type::F32) };
         let shape = match (from == Type::F32, to.bits()) {
             (true, _) if to == Type::Tf32 => "PACK_B",
+            (true, _) if matches!(to, Type::F16 | Type::Bf16) => "MERGE_C",
             (true, 32) => "PACK_AB",
             (true, _) => "PACK_AB_MERGE_C",
             (false, 32) => "UNPACK_B",
@@ -110,7 +115,7 @@ impl Decoder<'_, '_> {
     /// `F2IP`, where it converts one value.
     pub(super) fn pack_float_as_byte(&mut self) -> Decoded {
         self.all_of(&["U8", "F32", "NTZ"])?;
-        let op = conversion(Type::U8, Type::F32, true, self.to_integral());
+        let op = conversion(Type::U8, Type::F32, true, self.integral_rounding());
         let (result, above, value, rest) = (self.result()?, self.word()?, self.typed(Type::F32)?, self.word()?);
         (above.is(0) && rest.is(0)).then_some(()).ok_or(Unknown::Operands)?;
         self.emit(Operation::Compute(op), CostClass::FloatToHalf, &[result], &[value])

@@ -53,8 +53,8 @@ impl Decoder<'_, '_> {
         match &terms[..] {
             _ if has_carries => {}
             [] => return self.emit(Operation::Copy, class, result, &[Input::of(0)]),
-            [a] if !a.is_negated => return self.emit(Operation::Copy, class, result, &[a.input.clone()]),
-            [a] => return self.integer(Opcode::Neg, Type::S32, class, result, &[a.input.clone()]),
+            [a] if !a.is_negated => return self.emit(Operation::Copy, class, result, std::slice::from_ref(&a.input)),
+            [a] => return self.integer(Opcode::Neg, Type::S32, class, result, std::slice::from_ref(&a.input)),
             [a, b] if !a.is_negated => {
                 let opcode = if b.is_negated { Opcode::Sub } else { Opcode::Add };
                 return self.integer(opcode, Type::U32, class, result, &[a.input.clone(), b.input.clone()]);

@@ -90,7 +90,7 @@ impl Decoder<'_, '_> {
         let Term::Bank(bank, text) = self.bare()? else { return Err(Unknown::Operands) };
         let (index, offset) = sum_of(text, false)?;
         // Only the user's own constants go through the model of their cache.
-        if !index.is(0) || bank == 3 && self.context.banks.is_one_variable(offset, ty.bytes()) {
+        if !index.is(0) || bank == 3 && self.context.banks.constants.is_one_variable(offset as u64, ty.bytes()) {
             let (space, origin) = self.context.banks.space(bank)?;
             let access = Access { offset: origin + offset, elements, ..Access::plain(space, ty) };
             return self.emit(Operation::Load(access), CostClass::Memory, &results, &[index]);

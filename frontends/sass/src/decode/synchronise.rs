@@ -71,25 +71,27 @@ impl Decoder<'_, '_> {
         &mut self,
         op: MbarrierOp,
         results: &[Reg],
-        argument: impl FnOnce(&mut Self) -> Decoded<Option<Input>>,
+        arguments: impl FnOnce(&mut Self) -> Decoded<Vec<Input>>,
     ) -> Decoded {
         let (address, offset) = self.address(Space::Shared)?;
         let access = Access { offset, order: Order::Relaxed, ..Access::plain(Space::Shared, Type::B64) };
-        let inputs: Vec<_> = [address].into_iter().chain(argument(self)?).collect();
+        let inputs: Vec<_> = [address].into_iter().chain(arguments(self)?).collect();
         self.emit(Operation::Mbarrier(access, op), CostClass::Memory, results, &inputs)
     }
 
     pub(super) fn mbarrier(&mut self) -> Decoded {
-        let word = |decoder: &mut Self| decoder.word().map(Some);
+        let word = |decoder: &mut Self| Ok(vec![decoder.word()?]);
         if self.has("CCTL") {
-            return self.all_of(&["IV"]).and_then(|()| self.on_mbarrier(MbarrierOp::Invalidate, &[], |_| Ok(None)));
+            return self
+                .all_of(&["IV"])
+                .and_then(|()| self.on_mbarrier(MbarrierOp::Invalidate, &[], |_| Ok(Vec::new())));
         }
         if self.has("EXCH") {
             self.all_of(&["64"])?;
             self.result()?.is_discarded().then_some(()).ok_or(Unknown::Operands)?;
             // The new state holds the count negated, in 20 bits from bit 1.
             let count = |decoder: &mut Self| {
-                Ok(Some(decoder.word()?.with(Modifier::Negate).with(Modifier::Field { from: 1, bits: 20 })))
+                Ok(vec![decoder.word()?.with(Modifier::Negate).with(Modifier::Field { from: 1, bits: 20 })])
             };
             return self.on_mbarrier(MbarrierOp::Init, &[], count);
         }
@@ -97,20 +99,24 @@ impl Decoder<'_, '_> {
         if self.has("PHASECHK") {
             self.has("TRYWAIT");
             let result = self.predicate_result()?;
-            let parity = |decoder: &mut Self| Ok(Some(decoder.word()?.with(Modifier::Field { from: 31, bits: 1 })));
+            let parity = |decoder: &mut Self| Ok(vec![decoder.word()?.with(Modifier::Field { from: 31, bits: 1 })]);
             return self.on_mbarrier(MbarrierOp::Test { by_parity: true }, &[result], parity);
         }
         self.all_of(&["ARRIVE"])?;
         // These say whether the state is wanted, and whether the phase may complete.
         self.one_of(&[("RED", ()), ("TMASK", ())]);
         let (arrive, results) = (MbarrierOp::Arrive { drops: self.has("OPTOUT") }, self.results(2)?);
-        let instead = |count: u32| move |decoder: &mut Self| decoder.word().map(|_| Some(Input::of(count)));
-        match self.required(&[("A1T0", 0), ("ART0", 1), ("A0TR", 2), ("A0TX", 3), ("A0T1", 4)])? {
-            0 => self.on_mbarrier(arrive, &results, instead(1)),
-            1 => self.on_mbarrier(arrive, &results, word),
-            2 => self.on_mbarrier(MbarrierOp::Transaction { completes: false }, &results, word),
-            3 => self.on_mbarrier(MbarrierOp::Transaction { completes: true }, &results, word),
-            _ => self.on_mbarrier(MbarrierOp::Transaction { completes: false }, &results, instead(0)),
+        let instead = |count: u32| move |decoder: &mut Self| decoder.word().map(|_| vec![Input::of(count)]);
+        let transaction = |completes| MbarrierOp::Transaction { completes };
+        // The arrivals and the bytes of transactions: none, one, or as many as the register says.
+        match self.modifiers.pop() {
+            Some("A1T0") => self.on_mbarrier(arrive, &results, instead(1)),
+            Some("ART0") => self.on_mbarrier(arrive, &results, word),
+            Some("A0TR") => self.on_mbarrier(transaction(false), &results, word),
+            Some("A0TX") => self.on_mbarrier(transaction(true), &results, word),
+            Some("A0T1") => self.on_mbarrier(transaction(false), &results, instead(0)),
+            Some(other) => Err(Unknown::Modifier(other.into())),
+            None => self.on_mbarrier(arrive, &results, |decoder| Ok(vec![Input::of(1), decoder.word()?])),
         }
     }
 
@@ -118,6 +124,6 @@ impl Decoder<'_, '_> {
     pub(super) fn arrive_after_copies(&mut self) -> Decoded {
         self.all_of(&["LDGSTSBAR", "64"])?;
         let increments = self.required(&[("TRANSCNT", true), ("ARVCNT", false)])?;
-        self.on_mbarrier(MbarrierOp::AsyncArrive { increments }, &[], |_| Ok(None))
+        self.on_mbarrier(MbarrierOp::AsyncArrive { increments }, &[], |_| Ok(Vec::new()))
     }
 }

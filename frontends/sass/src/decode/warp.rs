@@ -35,6 +35,8 @@ impl Decoder<'_, '_> {
         let constant = match name {
             // A block is a cluster of its own.
             "CgaCtaId" => Some(Value::ZERO),
+            // Debug builds compare the stack pointer with its lowest address. An overflow faults here anyway.
+            "LMEMHIOFF" => Some(Value::ZERO),
             "SWINHI" => Some(Value::Constant(HOPPER_SHARED_HIGH_WORD)),
             "VIRTCFG" => Some(Value::Constant(self.context.warps_per_sm << 8)),
             "SMEMSZ" => Some(Value::LaunchConstant(Special::TotalSharedBytes)),

@@ -67,6 +67,7 @@ pub fn adopt(assembly: Assembly, says: AssemblerSays, builtin: Program, module: 
         compiler: Some(CompiledBy { name: Backend::Ptxas, version: says.version }),
         assembled: Some(Assembled {
             literals: assembly.literals,
+            constant_bank: assembly.constant_bank,
             shared_origin: assembly.shared_origin,
             array_bytes: assembly.array_bytes,
             variables: variables.in_frame(),

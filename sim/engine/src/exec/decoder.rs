@@ -154,7 +154,9 @@ impl Decoder<'_, '_> {
             Value::Extent(extent) => self.extent(extent) as u32,
             // A word may hold parts of several variables, and padding.
             Value::ConstantMemory(address) => u32::from_le_bytes(std::array::from_fn(|byte| {
-                self.storage.bytes(u64::from(address) + byte as u64, 1).map_or(0, |bytes| bytes[0])
+                let address = u64::from(address) + byte as u64;
+                let address = self.kernel.program.constant_on_device(Space::Const, address).unwrap_or(address);
+                self.storage.bytes(address, 1).map_or(0, |bytes| bytes[0])
             })),
         };
         if is_predicate {

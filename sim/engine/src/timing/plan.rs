@@ -9,7 +9,7 @@ use crate::options::WhatIf;
 use crate::trace::{Acquires, Work, work_of};
 use gpusim_arch::config::{Config, Pipe};
 use gpusim_compiler::Emitted;
-use gpusim_ir::machine::{Class, Instr, Operation, Reg};
+use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Instr, Operation, Reg};
 use gpusim_ir::{CacheHint, Space};
 
 /// What a warp's next instruction must find free: a pipe, or the way off the SM.
@@ -49,8 +49,11 @@ pub struct MemoryUse {
 /// The scoreboard starts with an entry that is always ready and one that nothing reads, which pad the lists below.
 const ALWAYS_READY: u16 = 0;
 const UNREAD: u16 = 1;
-/// The entry that follows all of a warp's reads. The predicates', the registers' and the copy groups' come after it.
+/// The entry that follows all of a warp's reads.
 pub const ALL_READS: usize = 2;
+/// The dependence counters, the predicates, the registers and the copy groups come after it, in that order.
+const FIRST_COUNTER: u16 = ALL_READS as u16 + 1;
+const FIRST_PREDICATE: usize = FIRST_COUNTER as usize + DEPENDENCE_COUNTERS as usize;
 
 #[derive(Clone)]
 pub struct Timed {
@@ -103,7 +106,7 @@ impl Plan {
         let share_of_limit = options.instruction_limit / u64::from(config.sms * config.limits.warps_per_sm);
         let named = program.code.iter().flat_map(|emitted| emitted.instr.registers());
         let predicates = named.filter(|reg| reg.class() == Class::Predicate).map(|reg| reg.number() + 1).max();
-        let first_register = ALL_READS + 1 + predicates.unwrap_or(0);
+        let first_register = FIRST_PREDICATE + predicates.unwrap_or(0);
         let mut plan = Plan {
             code: Vec::new(),
             with_packed_lanes: Vec::new(),
@@ -121,10 +124,11 @@ impl Plan {
         };
         let (mut previous, mut place) = (None, 0);
         for emitted in &program.code {
-            let awaited =
-                previous.filter(|_| program.is_debug_build).map_or(&[][..], |instr: &Instr| &instr.results[..]);
+            // The assembler's own stall counts show how a debug build is held back.
+            let is_held_back = program.is_debug_build && emitted.instr.native.is_none();
+            let awaited = previous.filter(|_| is_held_back).map_or(&[][..], |instr: &Instr| &instr.results[..]);
             let mut timed = plan.timed(emitted, previous.replace(&emitted.instr), awaited, first_register, config);
-            if program.is_debug_build {
+            if is_held_back {
                 let stall = emitted.cost.instructions * config.instruction_set.debug_stall_cycles;
                 timed.next_cycles = timed.next_cycles.max(stall);
             }
@@ -172,16 +176,19 @@ impl Plan {
         let entry = |reg: Reg| match reg.class() {
             _ if reg.is_discarded() => None,
             Class::General | Class::Uniform => Some((first_register + reg.number()) as u16),
-            Class::Predicate => Some((ALL_READS + 1 + reg.number()) as u16),
+            Class::Predicate => Some((FIRST_PREDICATE + reg.number()) as u16),
             Class::Slot => None,
         };
-        let results: SmallVec<[u16; 8]> = instr.results.iter().copied().filter_map(entry).collect();
+        let schedule = instr.native.as_ref().map(|native| native.schedule).unwrap_or_default();
+        let mut results: SmallVec<[u16; 8]> = instr.results.iter().copied().filter_map(entry).collect();
         let mut entries = results.clone();
         for read in instr.reads().chain(awaited.iter().copied()).filter_map(entry) {
             if !entries.contains(&read) {
                 entries.push(read);
             }
         }
+
+        entries.extend(schedule.awaited().map(|counter| FIRST_COUNTER + u16::from(counter)));
 
         let found = memory_use(instr);
         let memory = found.map(|(direction, space, cache, acquires)| {
@@ -214,6 +221,10 @@ impl Plan {
             matches!(work_of(instr), Call | Fence { .. } | AsyncCommit | AsyncWait(_) | Mbarrier { .. })
                 || memory.is_some_and(|usage| usage.acquires);
         let is_simple = unit < Pipe::LoadStore as usize && !has_after_effects && results.len() <= 2;
+        // The other pipes give their results in order, so sharing a counter holds none of those back.
+        if !is_simple && !results.is_empty() {
+            results.extend(schedule.write_counter.map(|counter| FIRST_COUNTER + u16::from(counter)));
+        }
         Timed {
             place: 0,
             unit: unit as u8,
@@ -221,7 +232,7 @@ impl Plan {
             pipe_cycles: if cost.pipe == Pipe::LoadStore { cost.passes } else { busy(cost.pipe) },
             float_cycles: if cost.pipe == Pipe::Multiply { busy(Pipe::Float) } else { 0 },
             latency: cost.latency_cycles,
-            next_cycles: issue_cycles.max(if is_branch {
+            next_cycles: issue_cycles.max(schedule.stall_cycles.into()).max(if is_branch {
                 config.issue.untaken_branch_cycles
             } else if cost.branches {
                 cost.latency_cycles

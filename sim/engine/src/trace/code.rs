@@ -4,7 +4,7 @@ use super::{Acquires, CostClass, Instruction, Register, Work};
 use crate::exec::BARRIERS;
 use gpusim_arch::config::{Config, Cost, Feature};
 use gpusim_compiler::{Emitted, cost_class, cost_of};
-use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Operation, Reg, Value};
+use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Native, Operation, Reg, Value};
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
     TextureGeometry, Type,
@@ -141,6 +141,7 @@ pub(super) fn traced_instruction(Emitted { instr, cost, .. }: &Emitted, config: 
         results: instr.results.iter().filter_map(|&reg| traced_register(reg)).collect(),
         operands: instr.sources().filter_map(traced_register).collect(),
         guard: instr.guard.map(|guard| guard.predicate.number() as u8),
+        schedule: instr.native.as_ref().map(|native| native.schedule),
     }
 }
 
@@ -174,6 +175,7 @@ pub(super) fn emitted(traced: &Instruction, config: &Config) -> Emitted {
                 .chain(traced.operands.iter().map(|&register| machine_register(register).into()))
                 .collect(),
             origin: traced.origin,
+            native: traced.schedule.map(|schedule| Native { text: String::new(), class: traced.cost, schedule }.into()),
             is_aggregated: matches!(traced.work, Work::Atomic { is_aggregated: true, .. }),
             ..Instr::new(operation(traced.work), &[], &[], Position::default())
         },

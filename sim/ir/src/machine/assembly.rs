@@ -1,11 +1,15 @@
 //! A kernel as NVIDIA's assembler left it.
 
-use super::Instr;
+use serde::{Deserialize, Serialize};
+
+use super::{ConstantBank, Instr};
 use crate::Region;
 use crate::trace::CostClass;
 
 /// An instruction's address is its place in the code times this.
 pub const INSTRUCTION_BYTES: u32 = 16;
+/// Those of each warp.
+pub const DEPENDENCE_COUNTERS: u8 = 6;
 
 /// A kernel, with all that it calls, in physical registers.
 #[derive(Clone, Debug, Default)]
@@ -23,6 +27,8 @@ pub struct Assembly {
     pub parameter_bytes: u32,
     /// Tables that the assembler made, as for jumps. They follow the parameters, from the next multiple of 16 bytes.
     pub literals: Vec<u8>,
+    /// `None` where the code has the device's addresses for its constants.
+    pub constant_bank: Option<ConstantBank>,
     pub static_shared_bytes: u64,
     /// Its shared variables lie in the order in which the PTX declares them.
     pub keeps_shared_order: bool,
@@ -54,7 +60,7 @@ pub struct Native {
 
 /// How an instruction is kept apart from those that depend on it. A result with a fixed latency is covered by stall
 /// counts. Any other raises one of the warp's six dependence counters until it is there.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schedule {
     /// The least cycles before the warp's next instruction.
     pub stall_cycles: u8,
@@ -64,4 +70,10 @@ pub struct Schedule {
     pub read_counter: Option<u8>,
     /// A bit for each counter that must be 0 before it issues.
     pub awaited_counters: u8,
+}
+
+impl Schedule {
+    pub fn awaited(self) -> impl Iterator<Item = u8> {
+        (0..DEPENDENCE_COUNTERS).filter(move |counter| self.awaited_counters >> counter & 1 != 0)
+    }
 }

@@ -6,6 +6,7 @@
 
 mod alu;
 mod assembly;
+mod constant_bank;
 mod control;
 mod modifier;
 pub mod provenance;
@@ -15,7 +16,8 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 pub use self::alu::{Alu, FirstStep};
-pub use self::assembly::{AssembledRoutine, Assembly, INSTRUCTION_BYTES, Native, Schedule};
+pub use self::assembly::{AssembledRoutine, Assembly, DEPENDENCE_COUNTERS, INSTRUCTION_BYTES, Native, Schedule};
+pub use self::constant_bank::ConstantBank;
 pub use self::control::Control;
 pub use self::modifier::Modifier;
 use self::provenance::Provenance;

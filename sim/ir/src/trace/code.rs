@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::machine::Schedule;
 use crate::{CacheHint, Space};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -17,6 +18,9 @@ pub struct Instruction {
     pub operands: Vec<Register>,
     /// A predicate's number.
     pub guard: Option<u8>,
+    /// Only the assembler's code has one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Schedule>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -89,7 +93,17 @@ impl Instruction {
     /// One of the chip's instructions, with no guard.
     pub fn single(work: Work, cost: CostClass, results: Vec<Register>, operands: Vec<Register>) -> Self {
         let origin = Origin::Source;
-        Instruction { work, cost, instructions: 1, takes_other_pipe: false, origin, results, operands, guard: None }
+        Instruction {
+            work,
+            cost,
+            instructions: 1,
+            takes_other_pipe: false,
+            origin,
+            results,
+            operands,
+            guard: None,
+            schedule: None,
+        }
     }
 }
 

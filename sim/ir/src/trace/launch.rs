@@ -8,6 +8,7 @@ use super::{CostClass, Instruction, Register};
 use crate::Registers;
 use crate::address_map::WINDOW_BYTES;
 use crate::diagnostic::{Code, Diagnostic};
+use crate::machine::DEPENDENCE_COUNTERS;
 
 /// Distinct instructions in one launch.
 pub const MAX_INSTRUCTIONS: usize = 250_000;
@@ -62,6 +63,7 @@ impl TracedLaunch {
                 || registers.any(|register| {
                     matches!(register, Register::General(MAX_REGISTERS..) | Register::Uniform(MAX_REGISTERS..))
                 })
+                || instruction.schedule.is_some_and(|schedule| schedule.write_counter >= Some(DEPENDENCE_COUNTERS))
                 || matches!(instruction.cost, CostClass::MatrixMultiply { passes: MAX_PASSES.. })
                 || instruction.work.reaches_memory() && instruction.cost != CostClass::Memory
         };

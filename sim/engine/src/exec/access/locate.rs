@@ -180,6 +180,11 @@ impl Core {
 pub fn decode(issued: Issued, space: Space, address: u64) -> (Space, u64) {
     let is_tagged = issued.context.kernel.config.proposals.tagged_pointers.is_some() && space_of(address) == space;
     let parameters = PARAM_WINDOW..PARAM_WINDOW + issued.context.kernel.parameters.len() as u64;
+    if matches!(space, Space::Const | Space::Generic | Space::Global)
+        && let Some(constant) = issued.context.kernel.program.constant_on_device(space, address)
+    {
+        return (Space::Const, constant);
+    }
     match space {
         Space::Generic => split(address),
         Space::Global if parameters.contains(&address) => (Space::Param, address - PARAM_WINDOW),

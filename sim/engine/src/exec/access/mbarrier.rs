@@ -50,6 +50,11 @@ impl Mbarrier {
         [bits as u32, (bits >> 32) as u32]
     }
 
+    /// What an arrival gives back. The high word is as Hopper's own code reads it: the pending count negated, and the parity.
+    fn token(self) -> [u32; 2] {
+        [self.words()[0], (self.pending.wrapping_neg() & MAX_COUNT) << 11 | u32::from(self.is_odd) << 31]
+    }
+
     fn after_arrivals(mut self, count: u32, drops: bool) -> Result<Self, Misuse> {
         let pending = self.pending;
         self.pending = pending.checked_sub(count).ok_or(Misuse::TooManyArrivals { count, pending })?;
@@ -87,20 +92,24 @@ impl Core {
                 "an mbarrier must be in shared memory".into(),
             ));
         }
-        let argument = if issued.decoded.operands.len() > 2 { self.operand(issued, 2) } else { [0; WARP_SIZE] };
+        let operand =
+            |word| if issued.decoded.operands.len() > word { self.operand(issued, word) } else { [0; WARP_SIZE] };
+        let (argument, expected_bytes) = (operand(2), operand(3));
         let mut results = [[0; WARP_SIZE]; 2];
         let block = self.warps[issued.warp].block;
         for lane in self.lane_access.shared.iter() {
             let at = self.lane_access.offsets[lane] as usize / 4;
             let old = Mbarrier::from_words([0, 1].map(|word| self.blocks[block].shared[at + word]));
-            [results[0][lane], results[1][lane]] = old.words();
+            [results[0][lane], results[1][lane]] = old.token();
             let new = match (op, argument[lane]) {
                 (MbarrierOp::Init, count @ 1..=MAX_COUNT) => {
                     Ok(Mbarrier { pending: count, expected: count, ..Mbarrier::default() })
                 }
                 (MbarrierOp::Init, count) => Err(Misuse::Count(count)),
                 (MbarrierOp::Invalidate, _) => Ok(Mbarrier::default()),
-                (MbarrierOp::Arrive { drops }, count) => old.after_arrivals(count, drops),
+                (MbarrierOp::Arrive { drops }, count) => {
+                    old.after_transaction(expected_bytes[lane], false).and_then(|old| old.after_arrivals(count, drops))
+                }
                 (MbarrierOp::Transaction { completes }, bytes) => old.after_transaction(bytes, completes),
                 // Copies are made when they are issued, so their arrival is due at once.
                 (MbarrierOp::AsyncArrive { increments: false }, _) => old.after_arrivals(1, false),

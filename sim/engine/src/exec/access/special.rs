@@ -70,7 +70,7 @@ impl Core {
         for lane in (issued.lanes - whole.lanes).iter() {
             let mut bytes = [0; _];
             if sizes[lane] != 0
-                && addresses[lane] % u64::from(width) == 0
+                && addresses[lane].is_multiple_of(u64::from(width))
                 && [0, u64::from(sizes[lane]) - 1]
                     .into_iter()
                     .all(|byte| self.resolve(issued, Target { width: 1, ..source }, addresses[lane] + byte).is_some())

@@ -92,9 +92,9 @@ impl SmClock {
                 && (outcome != StepOutcome::Done || timed.latency != 0) =>
             {
                 let start = self.load_store.pass_through(now, timed.pipe_cycles);
-                timed.results.iter().for_each(|&entry| clock.scoreboard.set(entry.into(), start + timed.latency));
+                timed.results.iter().for_each(|&entry| clock.scoreboard.expect(entry.into(), start + timed.latency, 0));
             }
-            _ => timed.results.iter().for_each(|&entry| clock.scoreboard.set(entry.into(), now + timed.latency)),
+            _ => timed.results.iter().for_each(|&entry| clock.scoreboard.expect(entry.into(), now + timed.latency, 0)),
         }
     }
 

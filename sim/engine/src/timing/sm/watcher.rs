@@ -10,6 +10,7 @@ use crate::timing::log::LoggedAccess;
 use crate::timing::plan::{OFF_CHIP, Timed};
 use crate::timing::profile::{Stalls, TimelineRecorder, Watched, start_of_buffer};
 use crate::timing::tally::{Counts, InstructionTraffic, Tally};
+use crate::trace::{Work, work_of};
 use gpusim_arch::config::Pipe;
 use gpusim_compiler::Pc;
 use gpusim_ir::machine::Operation;
@@ -201,10 +202,12 @@ fn latest_operand(clock: &WarpClock, timed: &Timed) -> (Cycle, usize) {
 
 /// What it is called when an instruction keeps its warp from issuing the next.
 fn wait_after(shared: Shared, pc: Pc) -> Stall {
-    match shared.context.kernel.at(pc).op {
+    let instr = &shared.context.kernel.program.code[pc as usize].instr;
+    match instr.op {
         Operation::Barrier(_) => Stall::Barrier,
         Operation::Sleep => Stall::Sleep,
         Operation::Compute(_) | Operation::SignedFma { .. } | Operation::Alu(_) | Operation::Copy => Stall::Dependency,
+        _ if instr.native.is_some() && !matches!(work_of(instr), Work::Branch | Work::Call) => Stall::Dependency,
         _ => Stall::Branch,
     }
 }
