@@ -53,8 +53,8 @@ pub(crate) enum Refusal {
     Reader(#[from] gpusim_sass::Error),
 }
 
-/// The kernel's program by the route that the config chooses.
-pub(crate) fn choose(subject: Subject, mut builtin: Program) -> Result<Program, Error> {
+/// The kernel's program by the route that the config chooses; and the built-in compiler's too, if that is another of the same PTX.
+pub(crate) fn choose(subject: Subject, mut builtin: Program) -> Result<(Program, Option<Program>), Error> {
     let (wanted, has_ptx) = (wanted_backend(subject.config.compiler())?, subject.outline.cubin.is_none());
     let name = || crate::demangle(&builtin.name);
     if wanted == Some(Backend::Builtin) {
@@ -63,13 +63,13 @@ pub(crate) fn choose(subject: Subject, mut builtin: Program) -> Result<Program, 
                 .error(format!("`{}` came as machine code alone, and the built-in compiler needs PTX", name()))
         };
         return if has_ptx {
-            Ok(builtin)
+            Ok((builtin, None))
         } else {
             Err(problem().hint_with(Setting::Compiler, Backend::Ptxas, "{} runs it").into())
         };
     }
     let refusal = match assemble(subject, &builtin) {
-        Ok(program) => return Ok(program),
+        Ok(program) => return Ok((program, has_ptx.then_some(builtin))),
         Err(refusal) => refusal,
     };
     if wanted.is_some() || !has_ptx {
@@ -93,7 +93,7 @@ pub(crate) fn choose(subject: Subject, mut builtin: Program) -> Result<Program, 
     if matches!(refusal, Refusal::Tool(_) | Refusal::Reader(_)) {
         builtin.notes.push(Code::Toolchain.note(format!("the built-in compiler stands in for ptxas: {refusal}")));
     }
-    Ok(builtin)
+    Ok((builtin, None))
 }
 
 fn assemble(subject: Subject, builtin: &Program) -> Result<Program, Refusal> {

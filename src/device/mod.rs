@@ -1,6 +1,7 @@
 //! A simulated GPU: its memory, its modules and their launches.
 
 mod attributes;
+mod checking;
 mod mapping;
 mod memory;
 mod module;
@@ -71,7 +72,7 @@ impl Device {
         arguments: &[Vec<u8>],
         options: &RunOptions,
     ) -> Result<Report, Error> {
-        let mut outcome = self.machine.launch(&kernel.program, &launch.shape, arguments, options);
+        let mut outcome = checking::launch(&mut self.machine, kernel, (&launch.shape, arguments), options);
         if let Some(profile) = outcome.as_mut().ok().and_then(|report| report.timing.as_mut()?.profile.as_mut()) {
             profile.views.ptx_hash = Some(kernel.module.outline().hash());
         }

@@ -28,6 +28,8 @@ pub struct Kernel {
     pub(super) module: Module,
     config: Arc<gpusim_arch::config::Config>,
     pub(super) program: Program,
+    /// The built-in compiler's, where `program` is what ptxas made of the same PTX.
+    pub(super) builtin: Option<Program>,
     pub(super) signature: Signature,
     /// What it was compiled with.
     pub(crate) options: CompileOptions,
@@ -87,9 +89,9 @@ impl Device {
             .map_err(|error| module.outline.error_at(error.line, *error.diagnostic))?;
         let (loaded, outline) = (&module.loaded, &*module.outline);
         let subject = Subject { module: loaded, outline, kernel: signature.id, config: &self.config, options };
-        let program = assembler::choose(subject, program)?;
+        let (program, builtin) = assembler::choose(subject, program)?;
         let config = self.machine.shared_config().clone();
-        Ok(Kernel { module: module.clone(), config, program, signature, options: options.clone() })
+        Ok(Kernel { module: module.clone(), config, program, builtin, signature, options: options.clone() })
     }
 
     fn check_loaded(&self, what: &str, module: &Module) -> Result<(), Error> {

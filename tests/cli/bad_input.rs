@@ -12,7 +12,7 @@ fn a_ptx_error_shows_its_place_and_line() {
     folder.run("run k.ptx").exits(2).says(&["k.ptx:5:7:", "5 |   bra NOWHERE;"]);
     folder.run("run missing.ptx").exits(2).says(&["cannot read missing.ptx"]);
     folder.write("k.cubin", b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\xbe\0");
-    folder.run("inspect k.cubin").exits(2).says(&["k.cubin: ", "cuobjdump"]);
+    folder.run("inspect k.cubin").exits(2).says(&["k.cubin is machine code, which cannot be read", "nvdisasm"]);
 }
 
 #[test]

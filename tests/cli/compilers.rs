@@ -75,7 +75,7 @@ fn a_fault_in_assembled_code_names_its_line_of_ptx() {
     let folder = with_tools("", "");
     run(&folder, "run lookup.ptx --grid 1 --block 32 --arg zeros:u32:16")
         .exits(3)
-        .says(&["lookup.ptx:33", "st.global.u32"]);
+        .says(&["PTX line 33", "st.global.u32"]);
 }
 
 #[test]
@@ -103,7 +103,7 @@ fn an_unknown_instruction_or_a_failing_tool_is_noted_or_refused() {
         (failing, &["ptxas failed: fatal : out of spoons"]),
     ] {
         assert_eq!(compiler_of(&folder, ""), "builtin");
-        run(&folder, &format!("run {LAUNCH}")).exits(0).says(&["the built-in compiler stands in", parts[0]]);
+        run(&folder, &format!("run {LAUNCH}")).exits(0).shows(&["the built-in compiler stands in", parts[0]]);
         run(&folder, &format!("run {LAUNCH} --compiler ptxas")).exits(2).says(parts);
     }
 }
@@ -140,7 +140,7 @@ fn runs_that_are_compared_have_one_compiler() {
 #[test]
 fn a_cubin_runs_with_no_ptx() {
     let folder = with_tools("", "");
-    folder.write("lookup.cubin", b"\x7fELF and the rest, which only nvdisasm reads");
+    folder.write("lookup.cubin", b"\x7fELF\x02\x01\x01\0\0\0\0\0\0\0\0\0\x02\0\xbe\0");
     let line = "run lookup.cubin --grid 1 --block 32 --arg zeros:u32:32 --dump out";
     run(&folder, line).exits(0);
     assert_eq!(folder.words("out/arg0.npy")[..2], [49 + 100, 36 + 200]);

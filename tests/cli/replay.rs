@@ -11,10 +11,9 @@ fn counters(mut reports: Value) -> Value {
     if let Some(each) = reports.as_array() {
         return each.iter().cloned().map(counters).collect();
     }
-    reports
-        .as_object_mut()
-        .unwrap()
-        .retain(|name, _| !["notes", "warnings", "diagnostics", "printed", "made_from"].contains(&name.as_str()));
+    reports.as_object_mut().unwrap().retain(|name, _| {
+        !["notes", "warnings", "diagnostics", "printed", "made_from", "compiler"].contains(&name.as_str())
+    });
     reports
 }
 

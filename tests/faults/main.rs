@@ -16,14 +16,20 @@ fn with_line_numbers(text: &str, file: &str) -> String {
     marks.fold(text.into(), |text, (number, mark): (u32, _)| text.replace(mark, &number.to_string()))
 }
 
-fn failures(path: &Path, mode: &str) -> Vec<String> {
+fn failures(path: &Path, mode: &str, compiler: &str) -> Vec<String> {
     let file = fs::read_to_string(path).unwrap();
     let cases: Vec<_> = file.split("// run: ").skip(1).collect();
     assert!(!cases.is_empty(), "{} has no case", path.display());
     let failure = |case: &&str| {
         let flags = format!("{} {mode}", case.lines().next().unwrap());
         let mut command = Command::new(env!("CARGO_BIN_EXE_gpusim"));
-        let output = command.arg("run").arg(path).args(flags.split_whitespace()).output().unwrap();
+        let output = command
+            .env("GPUSIM_COMPILER", compiler)
+            .arg("run")
+            .arg(path)
+            .args(flags.split_whitespace())
+            .output()
+            .unwrap();
         let said = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         let values = |key| case.lines().filter_map(move |line| line.strip_prefix(key));
         let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
@@ -39,10 +45,14 @@ fn failures(path: &Path, mode: &str) -> Vec<String> {
 }
 
 fn run_folder(name: &str) {
+    run_folder_by(name, "builtin");
+}
+
+fn run_folder_by(name: &str, compiler: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/faults").join(name);
     let files = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
     let failures: Vec<_> =
-        files.flat_map(|path| [failures(&path, ""), failures(&path, "--functional")]).flatten().collect();
+        files.flat_map(|path| ["", "--functional"].map(|mode| failures(&path, mode, compiler))).flatten().collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
 }
 
@@ -69,4 +79,14 @@ fn results() {
 #[test]
 fn checks() {
     run_folder("checks");
+}
+
+/// Some cases are for chips that ptxas does not know, so it is not asked for by name.
+#[test]
+#[ignore = "needs ptxas and nvdisasm"]
+fn checks_find_the_same_where_the_code_is_assembled() {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gpusim"));
+    let inspected = command.args(["inspect", "examples/saxpy.ptx"]).env("GPUSIM_COMPILER", "auto").output().unwrap();
+    assert!(String::from_utf8(inspected.stdout).unwrap().contains("ptxas"));
+    run_folder_by("checks", "auto");
 }

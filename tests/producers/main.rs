@@ -12,7 +12,12 @@ fn entries(folder: &Path) -> impl Iterator<Item = PathBuf> + use<> {
 
 /// The launch file compares the buffers; this compares what was printed.
 fn all_match_the_h100(flags: &str) {
-    let folders = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/producers")).filter(|path| path.is_dir());
+    all_but("", flags);
+}
+
+fn all_but(spared_folder: &str, flags: &str) {
+    let folders = entries(&Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/producers"))
+        .filter(|path| path.is_dir() && path.file_name() != Some(spared_folder.as_ref()));
     let files: Vec<_> =
         folders.flat_map(|folder| entries(&folder)).filter(|path| path.extension() == Some("ptx".as_ref())).collect();
     assert!(!files.is_empty());
@@ -47,4 +52,12 @@ fn with_the_fewest_registers() {
 fn checked() {
     all_match_the_h100("--check");
     all_match_the_h100("--check --functional --max-registers 1");
+}
+
+/// The PTX of nvopencc has texture references, for which the built-in compiler stands in.
+#[test]
+#[ignore = "needs ptxas and nvdisasm"]
+fn assembled() {
+    all_but("nvopencc", "--compiler ptxas");
+    all_but("nvopencc", "--compiler ptxas --check --functional --max-registers 24");
 }

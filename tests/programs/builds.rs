@@ -28,6 +28,17 @@ fn every_build_with_ptx_runs() {
 }
 
 #[test]
+#[ignore = "needs nvcc and nvdisasm"]
+fn a_build_with_only_machine_code_runs() {
+    for flags in ["-gencode arch=compute_90,code=sm_90", "-gencode arch=compute_80,code=sm_80 -rdc=true"] {
+        let folder = built_with(flags);
+        let found =
+            difference("vector_add", folder.command("exec ./app").args(ARGUMENTS).env("GPUSIM_COMPILER", "auto"));
+        assert_eq!(found, None, "{flags}");
+    }
+}
+
+#[test]
 #[ignore = "needs nvcc"]
 fn a_source_is_compiled_first() {
     let (folder, file) = (Folder::new(), source("tests/programs/sources/vector_add.cu"));
@@ -38,7 +49,7 @@ fn a_source_is_compiled_first() {
 #[ignore = "needs nvcc"]
 fn a_build_that_cannot_be_served_names_the_rebuild() {
     for (flags, parts) in [
-        ("-gencode arch=compute_90,code=sm_90", ["only machine code", "code=compute_90"]),
+        ("-gencode arch=compute_100,code=sm_100", ["the code is for sm_100", "code=compute_90"]),
         ("-Xlinker -s", ["stripped", "-cudart shared"]),
     ] {
         let run = built_with(flags).run("exec ./app 1000").says(&parts);

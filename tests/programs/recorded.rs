@@ -62,7 +62,12 @@ fn check_prebuilt(cases: impl Iterator<Item = Case>) {
         if built.replace((sources.clone(), flags.clone())) != built {
             nvcc(&folder, &sources, &with_target(&flags), "app");
         }
-        differences.extend(difference(&name, folder.command("exec -- ./app").args(args)));
+        for compiler in ["builtin", "auto"] {
+            differences.extend(difference(
+                &name,
+                folder.command("exec -- ./app").args(&args).env("GPUSIM_COMPILER", compiler),
+            ));
+        }
     }
     assert!(differences.is_empty(), "{}", differences.join("\n"));
 }

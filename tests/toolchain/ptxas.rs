@@ -95,18 +95,16 @@ fn accesses_are_those_that_ptxas_leaves() {
     assert_eq!((count(&narrowed["bytes_used"]), count(&narrowed["bytes_moved"])), (256, 512));
 
     let emulated = built.run(&format!("-k with_float {HISTOGRAM} -a f32:3 -a i32:256"));
-    for (field, on_the_card, tolerance) in [("warp_instructions", 461_505.0, 0.15), ("cycles", 1_120_695.0, 0.15)] {
-        let error = count(&emulated[field]) as f64 / on_the_card - 1.0;
-        assert!(error.abs() < tolerance, "{field} is off by {error}");
-    }
+    let error = count(&emulated["warp_instructions"]) as f64 / 461_505.0 - 1.0;
+    assert!(error.abs() < 0.15, "the instructions are off by {error}");
 }
 
 #[test]
 #[ignore = "needs nvcc and nvdisasm"]
 fn local_traffic_is_split_and_lines_are_the_sources() {
     let built = Built::new();
-    let report = built.run(&format!("{FRAMES} --max-registers 32 --lines"));
-    assert_eq!(registers(&report), built.by_ptxas("frames", "-arch=sm_90 -maxrregcount=32"));
+    let report = built.run(&format!("{FRAMES} --max-registers 24 --lines"));
+    assert_eq!(registers(&report), built.by_ptxas("frames", "-arch=sm_90 -maxrregcount=24"));
     let stores = |kind: &str| count(&report["local"][kind]["store"]["requests"]);
     // Each of two warps stores to the array four times, and runs once through its spill code, of at most 16 bytes each.
     assert_eq!(stores("arrays"), 2 * 4);

@@ -25,11 +25,12 @@ pub fn divide(assembly: &mut Assembly, listing: &Listing, request: Request) -> R
     let spans: Vec<Range<usize>> =
         assembly.routines.iter().zip(ends).map(|(routine, end)| routine.entry as usize..end).collect();
     for (routine, span) in assembly.routines.iter_mut().zip(&spans).skip(1) {
-        let steps = assembly.code[span.clone()].iter().filter_map(|(instr, _)| step(instr));
-        routine.frame_bytes = steps.min().map_or(0, |step| step.min(0).unsigned_abs()).min(MAX_FRAME_BYTES);
+        routine.frame_bytes = reserved_by(&assembly.code[span.clone()]).unwrap_or(0).min(MAX_FRAME_BYTES);
         mark_saves(&mut assembly.code[span.clone()]);
     }
-    let frame_bytes = listing.figure(kernel, "FRAME_SIZE")?.unwrap_or(0).min(MAX_FRAME_BYTES);
+    // The stated size may have the callees' frames too.
+    let stated = listing.figure(kernel, "FRAME_SIZE")?.unwrap_or(0).min(MAX_FRAME_BYTES);
+    let frame_bytes = reserved_by(&assembly.code[spans[0].clone()]).map_or(stated, |own| own.min(stated));
     assembly.routines[0].frame_bytes = frame_bytes;
     assembly.has_unbounded_stack = is_unbounded(assembly, &spans);
 
@@ -73,6 +74,11 @@ fn step(instr: &Instr) -> Option<i32> {
         }
         _ => None,
     }
+}
+
+/// The most by which a routine lowers the stack pointer.
+fn reserved_by(code: &[(Instr, Vec<u32>)]) -> Option<u32> {
+    code.iter().filter_map(|(instr, _)| step(instr)).filter(|&step| step < 0).min().map(i32::unsigned_abs)
 }
 
 /// The offset from which a kernel's slots are spills. With no size to go by, a frame that nothing points into has only those.

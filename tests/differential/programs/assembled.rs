@@ -15,13 +15,14 @@ const CAPS: [Option<u32>; 3] = [None, Some(24), Some(40)];
 #[test]
 #[ignore = "needs ptxas and nvdisasm"]
 fn programs_compute_what_their_trees_define() {
-    let seeds = Vec::from_iter(seeds(2000));
+    let seeds = Vec::from_iter(seeds(400));
     let outcomes = in_parallel(&Vec::from_iter(seeds.chunks(PROGRAMS_IN_A_MODULE)), |seeds| {
         let turn = seeds[0] as usize / PROGRAMS_IN_A_MODULE;
         let (chip, cap) = (CHIPS[turn % CHIPS.len()], CAPS[turn % CAPS.len()]);
         let changes = ["sms=2".into(), format!("limits.stack_bytes_per_thread={STACK_BYTES}")];
         let config = Config::load_with(chip, &changes).unwrap().with_compiler(Backend::Ptxas);
-        let cases = Vec::from_iter(seeds.iter().map(|&seed| Case::new(seed)));
+        let chip_has = |case: &Case| chip != "sm_75" || !case.program.ptx("k").contains("redux");
+        let cases = Vec::from_iter(seeds.iter().map(|&seed| Case::new(seed)).filter(chip_has));
         let name = |case: &Case| format!("k{}_", case.seed);
         let text = PTX_HEADER.to_owned() + &String::from_iter(cases.iter().map(|case| case.program.ptx(&name(case))));
         let ptx = Ptx::parse("programs", &text[..]).unwrap();

@@ -314,31 +314,36 @@ impl Decoder<'_, '_> {
 
     pub(super) fn pack_predicates(&mut self) -> Decoded {
         let byte = self.one_of(&[("B0", 0), ("B1", 1), ("B2", 2), ("B3", 3)]).unwrap_or(0);
-        let (result, (), others) = (self.result()?, self.predicate_file()?, self.word()?);
-        let (mask, predicates) = self.masked_predicates(byte)?;
+        let (result, first, others) = (self.result()?, self.predicate_file()?, self.word()?);
+        let (mask, predicates) = self.masked_predicates(first, byte)?;
         let inputs: Vec<_> =
             [others].into_iter().chain(predicates.into_iter().map(|reg| Value::Reg(reg).into())).collect();
         self.emit(Operation::Alu(Alu::PackPredicates { mask }), CostClass::Logic, &[result], &inputs)
     }
 
     pub(super) fn unpack_predicates(&mut self) -> Decoded {
-        self.predicate_file()?;
+        let first = self.predicate_file()?;
         let bytes = [None, Some("B1"), Some("B2"), Some("B3")];
         let suffix = self.suffix();
         let (byte, bits) = (bytes.iter().position(|&own| own == suffix).ok_or(Unknown::Operands)?, self.word()?);
-        let (mask, predicates) = self.masked_predicates(byte as u32)?;
+        let (mask, predicates) = self.masked_predicates(first, byte as u32)?;
         self.emit(Operation::Alu(Alu::UnpackPredicates { mask }), CostClass::Compare, &predicates, &[bits])
     }
 
-    fn predicate_file(&mut self) -> Decoded {
-        (self.name()? == "PR").then_some(()).ok_or(Unknown::Operands)
+    /// The number of its first predicate.
+    fn predicate_file(&mut self) -> Decoded<usize> {
+        match self.name()? {
+            "PR" => Ok(0),
+            "UPR" => Ok(PREDICATES),
+            _ => Err(Unknown::Operands),
+        }
     }
 
     /// Those that the next operand has a bit for, and those bits in this byte of a word.
-    fn masked_predicates(&mut self, byte: u32) -> Decoded<(u32, Vec<Reg>)> {
+    fn masked_predicates(&mut self, first: usize, byte: u32) -> Decoded<(u32, Vec<Reg>)> {
         let mask = u32::from(self.number_below(1 << PREDICATES)?);
         let numbers = (0..PREDICATES).filter(|number| mask >> number & 1 != 0);
-        Ok((mask << (8 * byte), numbers.map(|number| Reg::new(Class::Predicate, number)).collect()))
+        Ok((mask << (8 * byte), numbers.map(|number| Reg::new(Class::Predicate, first + number)).collect()))
     }
 }
 

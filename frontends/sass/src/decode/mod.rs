@@ -117,8 +117,8 @@ impl<'c> Decoder<'c, '_> {
             "SEL" => self.select(),
             "IMNMX" | "VIMNMX" | "VIMNMX3" | "VIADDMNMX" => self.integer_min_max(opcode),
             "IABS" | "POPC" | "FLO" | "BREV" | "BMSK" | "SGXT" | "PRMT" | "VABSDIFF" | "IDP" => self.bits(opcode),
-            "P2R" => self.pack_predicates(),
-            "R2P" => self.unpack_predicates(),
+            "P2R" | "UP2UR" => self.pack_predicates(),
+            "R2P" | "UR2UP" => self.unpack_predicates(),
 
             "FADD" | "FMUL" | "FFMA" | "DADD" | "DMUL" | "DFMA" => self.float_arithmetic(opcode),
             "HADD2" | "HMUL2" | "HFMA2" => self.half_arithmetic(opcode),

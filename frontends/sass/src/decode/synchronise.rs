@@ -2,7 +2,7 @@
 
 use gpusim_ir::machine::{Modifier, Operation, Reg, Value};
 use gpusim_ir::trace::CostClass;
-use gpusim_ir::{Access, Barrier, MbarrierOp, Order, Space, Type};
+use gpusim_ir::{Access, Barrier, MbarrierOp, Order, Scope, Space, Type};
 
 use super::inputs::Input;
 use super::memory::SCOPES;
@@ -41,7 +41,8 @@ impl Decoder<'_, '_> {
 
     pub(super) fn fence(&mut self) -> Decoded {
         self.required(&[("SC", ()), ("ALL", ())])?;
-        let scope = self.required(&SCOPES)?;
+        // A debug build ends with one for the whole context.
+        let scope = if self.has("VC") { Scope::Gpu } else { self.required(&SCOPES)? };
         self.emit(Operation::Fence(scope), CostClass::Control, &[], &[])
     }
 

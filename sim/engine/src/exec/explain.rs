@@ -128,6 +128,9 @@ impl Core {
         let place = match &nearest {
             _ if space == Space::Global && address < WINDOW_BYTES => "a null pointer, or an offset from one".to_owned(),
             Some(region) => relative_to(issued.context.kernel, region, address, bytes),
+            None if space == Space::Local && issued.context.kernel.program.assembled.is_some() => {
+                "outside the thread's arrays and frames".to_owned()
+            }
             None => format!("the kernel has no {space} memory"),
         };
         if address % u64::from(bytes) != 0 && nearest.as_ref().is_some_and(|region| distance(region, address) == 0) {
