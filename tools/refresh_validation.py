@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Rewrite the table of accuracy in docs/validation.md, and its plot. An argument names a gpusim binary to use.
+"""Rewrite the tables of accuracy in docs/validation.md, and the plot of that by ptxas. An argument names a gpusim binary to use.
 
-Run it after a change to the model. It checks nothing: tests/validation/documented.rs does that in CI, for this table
+Run it after a change to the model. It checks nothing: tests/validation/documented.rs does that in CI, for these tables
 and for the figures in README.md and docs/older-chips.md, which are edited by hand.
 """
 
@@ -13,7 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PAGE = ROOT / "docs/validation.md"
-FIGURES = re.compile(r"(?<=<!-- figures -->\n).*?(?=<!-- /figures -->)", re.S)
+HEADINGS = {"builtin": "By the built-in compiler", "ptxas": "By ptxas"}
 
 
 def row(group: dict) -> list[str]:
@@ -24,18 +24,20 @@ def row(group: dict) -> list[str]:
     return [name, str(group["cases"]), str(group["right_outputs"]), *errors, f"{cycles['correlation']:.3f}", f"{matches:.0%}"]
 
 
-def main() -> None:
+def refresh(compiler: str) -> int:
     gpusim = [Path(sys.argv[1]).resolve()] if sys.argv[1:] else ["cargo", "run", "--release", "--quiet", "--"]
-    command = [*gpusim, "validate", "traces/h100", "--json", "--plot", "docs/validation.svg"]
+    command = [*gpusim, "validate", "traces/h100", "--json", "--compiler", compiler]
+    command += ["--plot", "docs/validation.svg"] if compiler == "ptxas" else []
     run = subprocess.run(command, cwd=ROOT, stdout=subprocess.PIPE, text=True)
     if run.stdout:
         results = json.loads(run.stdout)
-        heading = ["Kernels", "Cases", "Right outputs", "Mean cycle error", "Median", "Worst", "Correlation", "Counters in tolerance"]
+        heading = [HEADINGS[compiler], "Cases", "Right outputs", "Mean cycle error", "Median", "Worst", "Correlation", "Counters in tolerance"]
         rows = [heading, ["---"] + ["--:"] * (len(heading) - 1), *map(row, results["groups"] + [results["all"]])]
         table = "".join(f"| {' | '.join(cells)} |\n" for cells in rows)
-        PAGE.write_text(FIGURES.sub(lambda _: table, PAGE.read_text()))
-    sys.exit(run.returncode)
+        figures = re.compile(rf"(?<=<!-- {compiler} -->\n).*?(?=<!-- /{compiler} -->)", re.S)
+        PAGE.write_text(figures.sub(lambda _: table, PAGE.read_text()))
+    return run.returncode
 
 
 if __name__ == "__main__":
-    main()
+    sys.exit(max(map(refresh, HEADINGS)))

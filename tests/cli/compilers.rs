@@ -71,6 +71,14 @@ fn the_assembled_code_is_what_runs_where_both_tools_are_found() {
 }
 
 #[test]
+fn an_exit_whose_second_guard_fails_leaves_the_warp_running() {
+    // Nothing reads that descriptor, or sets that predicate.
+    let folder = with_tools("ULDC.64 UR4, c[0x0][0x208]", "EXIT P1");
+    run(&folder, &format!("run {LAUNCH} --compiler ptxas --dump out")).exits(0);
+    assert_eq!(folder.words("out/arg0.npy")[..2], [49 + 100, 36 + 200]);
+}
+
+#[test]
 fn a_fault_in_assembled_code_names_its_line_of_ptx() {
     let folder = with_tools("", "");
     run(&folder, "run lookup.ptx --grid 1 --block 32 --arg zeros:u32:16")

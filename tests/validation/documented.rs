@@ -11,6 +11,9 @@ use serde_json::Value;
 use crate::validate;
 
 const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+/// The columns of the README's table.
+const BY_PTXAS: usize = 1;
+const BY_BUILTIN: usize = 2;
 
 /// It fails on a wrong output, and on two published figures in the wrong order.
 fn measure(folder: &str) -> Value {
@@ -34,13 +37,16 @@ fn assert_table(page: &str, heading: &str, measured: &[Vec<String>]) {
     assert!(table(page, heading) == measured, "{page} is out of date, as gpusim now measures:\n{text}");
 }
 
-/// The README's row that has these words gives this count of cases and this error.
+/// The README's row that has these words gives this count of cases, and this error in this column.
 #[track_caller]
-fn assert_headline(words: &str, cases: usize, mean_error_percent: f64) {
+fn assert_headline(words: &str, column: usize, cases: usize, mean_error_percent: f64) {
     let rows = table("README.md", "| Measure |");
     let row = rows.iter().find(|row| row[0].contains(words)).unwrap_or_else(|| panic!("no row has `{words}`"));
     let error = format!("{mean_error_percent:.1}%");
-    assert!(row[0].contains(&format!(" {cases} ")) && row[1] == error, "README.md: {row:?}, not {cases} at {error}");
+    assert!(
+        row[0].contains(&format!(" {cases} ")) && row[column] == error,
+        "README.md: {row:?}, not {cases} at {error}"
+    );
 }
 
 fn number(value: &Value) -> f64 {
@@ -54,7 +60,26 @@ fn items(value: &Value) -> &[Value] {
 #[test]
 #[ignore = "it takes minutes"]
 fn the_figures_for_the_h100_are_those_of_all_its_recordings() {
-    let results = measure("traces/h100");
+    assert_h100(&measure("traces/h100 --compiler builtin"), "| By the built-in compiler |", BY_BUILTIN);
+}
+
+#[test]
+#[ignore = "it takes minutes, and needs ptxas 13.0 and nvdisasm"]
+fn the_figures_by_ptxas_are_those_of_all_the_recordings() {
+    let results = measure("traces/h100 --compiler ptxas");
+    assert_h100(&results, "| By ptxas |", BY_PTXAS);
+    let share_within = |name: &str, tolerance: f64| {
+        let counters = items(&results["cases"]).iter().flat_map(|case| items(&case["counters"]));
+        let counters = Vec::from_iter(counters.filter(|counter| counter["name"] == name));
+        let is_close =
+            |counter: &&&Value| (number(&counter["simulated"]) / number(&counter["measured"]) - 1.0).abs() <= tolerance;
+        counters.iter().filter(is_close).count() as f64 / counters.len() as f64
+    };
+    assert_eq!([share_within("registers", 0.0), share_within("blocks_per_sm", 0.0)], [1.0; 2]);
+    assert!(share_within("warp_instructions", 0.02) >= 0.95);
+}
+
+fn assert_h100(results: &Value, heading: &str, column: usize) {
     let row = |group: &Value| {
         let error = |kind: &str| format!("{:.1}%", number(&group["cycles"][format!("{kind}_error_percent")]));
         let counters = |field: &str| items(&group["counters"]).iter().map(|kind| number(&kind[field])).sum::<f64>();
@@ -71,10 +96,15 @@ fn the_figures_for_the_h100_are_those_of_all_its_recordings() {
     };
     let groups = items(&results["groups"]);
     let rows: Vec<_> = groups.iter().chain([&results["all"]]).map(row).collect();
-    assert_table("docs/validation.md", "| Kernels | Cases |", &rows);
+    assert_table("docs/validation.md", heading, &rows);
     for (name, words) in [("held-out", "never tuned on"), ("corpus", "corpus launches")] {
         let group = groups.iter().find(|group| group["name"] == name).unwrap();
-        assert_headline(words, number(&group["cases"]) as usize, number(&group["cycles"]["mean_error_percent"]));
+        assert_headline(
+            words,
+            column,
+            number(&group["cases"]) as usize,
+            number(&group["cycles"]["mean_error_percent"]),
+        );
     }
 }
 
@@ -104,5 +134,5 @@ fn the_figures_for_older_chips_are_those_of_all_the_published_tables() {
     let rows: Vec<_> = configs.into_iter().chain(["All"]).map(row).collect();
     assert_table("docs/older-chips.md", "| Config | Figures |", &rows);
     let figures = tables.iter().map(|table| items(&table["figures"]).len()).sum();
-    assert_headline("published bandwidths", figures, number(&results["mean_error_percent"]));
+    assert_headline("published bandwidths", BY_BUILTIN, figures, number(&results["mean_error_percent"]));
 }

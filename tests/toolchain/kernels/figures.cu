@@ -91,13 +91,13 @@ extern "C" __global__ void with_float(float* out, const int* bin, float weight, 
 
 // An array, spills under a cap, and a function that saves registers.
 __device__ __noinline__ int nested(int n) { return n < 2 ? n : nested(n - 1) * 3 + nested(n - 2); }
-extern "C" __global__ void frames(volatile int* data, int n) {
+extern "C" __global__ void frames(int* data, int n) {
     int table[128], live[40];
     for (int i = 0; i < n; i++) table[data[i] % 128] = i;
 #pragma unroll
     for (int i = 0; i < 40; i++) live[i] = data[i * 32 + threadIdx.x];
     int sum = nested(n) + table[data[threadIdx.x] % 128];
 #pragma unroll
-    for (int i = 0; i < 40; i++) sum = sum * live[39 - i] + i;
+    for (int i = 0; i < 80; i++) sum = sum * live[i % 40] + i;
     data[threadIdx.x] = sum;
 }

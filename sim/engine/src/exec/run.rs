@@ -216,7 +216,7 @@ impl<O: Observer> Run<'_, O> {
         let path = warp.flow.current;
         let decoded = self.context.kernel.at(path.pc);
         if decoded.depends_on_time && self.done > 0 && self.observer.now().is_some() {
-            if matches!(decoded.op, Operation::Exit) && lanes == warp.flow.live {
+            if matches!(decoded.op, Operation::Exit) && decoded.operands.is_empty() && lanes == warp.flow.live {
                 warp.drop_data();
             }
             return Ok(false);
