@@ -80,6 +80,8 @@ pub struct Assembled {
     pub array_bytes: u32,
     /// The kernel's local variables, from the lowest address of its frame.
     pub variables: Vec<Region>,
+    /// The heads of the loops that have a `YIELD`, in order.
+    pub yielding_loops: Vec<Pc>,
 }
 
 /// Memory whose size only the launch settles. It follows the variables of its space.
@@ -139,6 +141,15 @@ impl Program {
             }
             _ => routine.array_bytes,
         }
+    }
+
+    /// Whether lanes that wait for those at this loop's end may go on without them. Anywhere but in a loop that yields,
+    /// the assembler counts on their meeting.
+    pub fn lets_lanes_go(&self, latch: &Emitted) -> bool {
+        let yields = |assembled: &Assembled| {
+            latch.targets.iter().any(|header| assembled.yielding_loops.binary_search(header).is_ok())
+        };
+        self.assembled.as_ref().is_none_or(yields)
     }
 
     /// What the code takes for the address of the first byte of shared memory.

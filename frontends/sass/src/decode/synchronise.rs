@@ -8,7 +8,7 @@ use super::inputs::Input;
 use super::memory::SCOPES;
 use super::{BARRIER_RESULT, Decoded, Decoder};
 use crate::error::Unknown;
-use crate::operand::Term;
+use crate::operand::{Operand, Term};
 
 impl Decoder<'_, '_> {
     pub(super) fn barrier(&mut self) -> Decoded {
@@ -57,9 +57,9 @@ impl Decoder<'_, '_> {
             self.name()?.strip_prefix("SB").and_then(|number| number.parse().ok()).ok_or(Unknown::Operands)?;
         let groups = self.number_below(64)?;
         // The other counters that it waits for are listed in braces.
-        self.operands.retain(
-            |operand| !matches!(operand.term, Term::Name(name) if name.starts_with('{') || name.ends_with('}')),
-        );
+        if matches!(self.operands.front(), Some(Operand { term: Term::Name(name), .. }) if name.starts_with('{')) {
+            self.operands.clear();
+        }
         let op = if self.context.copy_counter == Some(counter) {
             Operation::AsyncWait(groups.into())
         } else {

@@ -71,6 +71,7 @@ pub fn adopt(assembly: Assembly, says: AssemblerSays, builtin: Program, module: 
             shared_origin: assembly.shared_origin,
             array_bytes: assembly.array_bytes,
             variables: variables.in_frame(),
+            yielding_loops: Vec::new(),
         }),
         general_registers: assembly.general_registers + assembly.uniform_registers,
         uniform_registers: assembly.uniform_registers,

@@ -34,6 +34,7 @@ impl Core {
         let flow = &mut self.warps[issued.warp].flow;
         if emitted.polls
             && issued.context.kernel.config.capabilities.independent_lanes
+            && issued.context.kernel.program.lets_lanes_go(emitted)
             && !flow.current.lanes.is_empty()
         {
             flow.give_way();
