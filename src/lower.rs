@@ -37,6 +37,11 @@ pub struct Lowered {
 
 /// Rewrites the module, with a pool for as many blocks as the config's chip can hold at once.
 pub fn lower(ptx: &Ptx, config: &Config, options: &LowerOptions) -> Result<Lowered, Error> {
+    if ptx.cubin().is_some() {
+        return Err(Code::Unsupported
+            .error(format!("{} is machine code, and only PTX can be lowered", ptx.name()))
+            .into());
+    }
     let lowered = gpusim_ptx::lower::lower(&ptx.text(), sizes(options, config, ptx)?);
     let lowered = lowered.map_err(|error| error.diagnostic(ptx.name()))?;
     let (slots, slot_bytes, capacity) = (lowered.slots, lowered.slot_bytes, config.machine().dram.capacity_bytes);

@@ -77,8 +77,8 @@ pub(super) fn obstacle_in_request(Subject { module, options, .. }: Subject, buil
     Some(obstacle.into())
 }
 
-/// The one compiler for runs that are compared: the one that their configs name, or else ptxas if it would compile every
-/// kernel of every run. A kernel that neither compiler can compile has no say.
+/// The one compiler for runs that are compared: the one that their configs name, or else ptxas if a module has no PTX or it
+/// would compile every kernel of every run. A kernel that neither compiler can compile has no say.
 pub fn common_backend<'a>(runs: impl Iterator<Item = (&'a Workload, &'a Config)> + Clone) -> Result<Backend, Error> {
     let mut named = Vec::new();
     for (_, config) in runs.clone() {
@@ -90,10 +90,9 @@ pub fn common_backend<'a>(runs: impl Iterator<Item = (&'a Workload, &'a Config)>
     if let Some(backend) = wanted_backend(named.pop())? {
         return Ok(backend);
     }
-    let suits = |(workload, config): (&Workload, &Config)| {
-        let has_ptx = workload.modules.iter().all(|ptx| ptx.cubin().is_none());
-        obstacle_in_config(config, has_ptx).is_none()
-    };
+    if runs.clone().any(|(workload, _)| workload.modules.iter().any(|ptx| ptx.cubin().is_some())) {
+        return Ok(Backend::Ptxas);
+    }
     let is_assembled = |(workload, config): (&Workload, &Config)| {
         let mut device = Device::new(config);
         let modules: Vec<_> = workload.modules.iter().map(|ptx| device.load(ptx.clone()).ok()).collect();
@@ -107,6 +106,7 @@ pub fn common_backend<'a>(runs: impl Iterator<Item = (&'a Workload, &'a Config)>
         });
         kernels.all(|kernel| kernel.program().assembled.is_some())
     };
-    let takes_ptxas = super::Tools::find().is_ok() && runs.clone().all(suits) && { runs }.all(is_assembled);
+    let takes_ptxas = super::Tools::find().is_ok() && runs.clone().all(|(_, config)| suits_ptxas(config)) && { runs }
+        .all(is_assembled);
     Ok(if takes_ptxas { Backend::Ptxas } else { Backend::Builtin })
 }

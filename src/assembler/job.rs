@@ -20,6 +20,8 @@ pub struct Job<'a> {
     kernel: &'a str,
     text: String,
     flags: Vec<String>,
+    /// The kernel's own directives limit its registers.
+    has_bounds: bool,
     wants_listing: bool,
 }
 
@@ -58,26 +60,33 @@ impl<'a> Job<'a> {
         flags.extend(if is_debug { &DEBUG_FLAGS[..] } else { &["-lineinfo"] }.iter().map(|&flag| flag.into()));
 
         let function = module.function(kernel);
+        let has_bounds = function.bounds != LaunchBounds::default();
         if let Some(cap) = limit.filter(|_| options.max_registers.is_some()) {
             // The flag is what a build would use, but it gives way to a kernel's own bounds.
-            match function.bounds == LaunchBounds::default() {
-                true => flags.push(format!("-maxrregcount={cap}")),
-                false => text = with_register_cap(&text, &[&function.name], cap),
+            match has_bounds {
+                true => text = with_register_cap(&text, &[&function.name], cap),
+                false => flags.push(format!("-maxrregcount={cap}")),
             }
         }
         if text.len() > WHOLE_MODULE_BYTES {
             flags.push(format!("--entry={}", function.name));
         }
-        Ok(Job { kernel: &function.name, text, flags, wants_listing: true })
+        Ok(Job { kernel: &function.name, text, flags, has_bounds, wants_listing: true })
     }
 
-    /// The same kernel with this many registers to take, for its log alone.
+    /// The same kernel with no cap, for its log alone. Only where it has bounds is it told that it may take so many
+    /// registers, as ptxas then takes more than it needs.
     pub fn uncapped(&self, registers: u32) -> Job<'a> {
         let kept = self.flags.iter().filter(|flag| !flag.starts_with("-maxrregcount") && !flag.starts_with("--entry"));
         let flags = kept.cloned().chain([format!("--entry={}", self.kernel)]).collect();
         Job {
             kernel: self.kernel,
-            text: with_register_cap(&self.text, &[self.kernel], registers),
+            text: if self.has_bounds {
+                with_register_cap(&self.text, &[self.kernel], registers)
+            } else {
+                self.text.clone()
+            },
+            has_bounds: self.has_bounds,
             flags,
             wants_listing: false,
         }

@@ -120,6 +120,9 @@ fn assemble(subject: Subject, builtin: &Program) -> Result<Program, Refusal> {
             registers_without_spills: None,
         };
         let mut program = adopt(assembly, says, builtin.clone(), module.ir(), chip);
+        // More than the limit is in code that was built for a target with none.
+        let is_limited = |&bytes: &u64| chip.shared.max_static_bytes.is_none_or(|limit| bytes <= limit.into());
+        program.limited_shared_bytes = Some(program.static_shared_bytes).filter(is_limited).unwrap_or(0);
         program.notes.extend(note_of_other_chip(listing.capability(), config));
         return Ok(program);
     }

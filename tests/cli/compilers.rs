@@ -79,6 +79,13 @@ fn an_exit_whose_second_guard_fails_leaves_the_warp_running() {
 }
 
 #[test]
+fn a_barrier_whose_number_is_in_a_register_takes_only_those_that_the_cubin_states() {
+    let folder = with_tools("BAR.SYNC.DEFER_BLOCKING 0x0", "BAR.SYNC.DEFER_BLOCKING R11");
+    // An H100's SM has 64 barriers and 32 slots for blocks.
+    assert_eq!(json(&folder, &format!("run {LAUNCH} --compiler ptxas"))["occupancy"]["blocks_per_sm"], 32);
+}
+
+#[test]
 fn a_fault_in_assembled_code_names_its_line_of_ptx() {
     let folder = with_tools("", "");
     run(&folder, "run lookup.ptx --grid 1 --block 32 --arg zeros:u32:16")
@@ -153,4 +160,5 @@ fn a_cubin_runs_with_no_ptx() {
     run(&folder, line).exits(0);
     assert_eq!(folder.words("out/arg0.npy")[..2], [49 + 100, 36 + 200]);
     run(&folder, &format!("{line} --compiler builtin")).exits(2).says(&["needs PTX"]);
+    run(&folder, "lower lookup.cubin").exits(2).says(&["only PTX can be lowered"]);
 }

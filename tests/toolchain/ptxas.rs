@@ -139,3 +139,15 @@ fn a_trace_and_the_cubin_alone_take_the_same_cycles() {
         );
     }
 }
+
+#[test]
+#[ignore = "needs nvcc and nvdisasm"]
+fn a_program_with_only_machine_code_keeps_its_variables_when_run_and_when_captured() {
+    let built = Built(TempDir::new().unwrap());
+    let source = in_checkout("tests/toolchain/kernels/variables.cu");
+    output_of(built.command("nvcc", "-gencode arch=compute_90,code=sm_90 -o app").arg(source));
+    let gpusim = |line| output_of(built.command(env!("CARGO_BIN_EXE_gpusim"), line).env("GPUSIM_COMPILER", "auto"));
+    assert_eq!(gpusim("exec --capture saved ./app"), format!("{} {}\n", 7 * 3, 64 * 4));
+    let printed = gpusim("run saved/0000-lookup.launch.ron --print 0:i32");
+    assert!(printed.contains("21 21 21"), "{printed}");
+}

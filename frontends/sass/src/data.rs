@@ -101,6 +101,7 @@ impl<'a> Data<'a> {
 
 /// The symbol of an expression such as `(table + 0x10)`, and what is added to it.
 pub fn symbol_and_addend(expression: &str) -> (&str, &str) {
-    let inner = expression.trim_matches(['(', ')', ' ']);
-    inner.split_once(" + ").unwrap_or((inner, "0x0"))
+    // This asks for a generic address, which is the same as a global or a constant one here.
+    let inner = expression.trim_start_matches("fun@R_CUDA_G64").trim_matches(['(', ')', ' ']);
+    inner.split_once('+').map_or((inner, "0x0"), |(symbol, addend)| (symbol.trim(), addend.trim()))
 }

@@ -41,6 +41,7 @@ impl<'a> Listing<'a> {
             banks: Banks::new(self, name, symbols, bank)?,
             shared_origin,
             warps_per_sm: request.warps_per_sm,
+            barriers: self.barriers(name)?,
             copy_counter: commit.map_or(Some(0), |commit| commit.schedule.write_counter),
             members: None,
         };

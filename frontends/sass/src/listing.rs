@@ -66,6 +66,15 @@ impl<'a> Listing<'a> {
         records(self.section(&format!(".nv.info.{function}")), name).map(contents).collect()
     }
 
+    /// How many a kernel's block takes. Before CUDA 13 that is among the flags of its section.
+    pub(crate) fn barriers(&self, kernel: &str) -> Result<Option<u8>, Error> {
+        if let Some(record) = records(self.section(&format!(".nv.info.{kernel}")), "NUM_BARRIERS").next() {
+            return Ok(Data::of_record(record)?.bytes.get(2).copied());
+        }
+        let flag = self.section(&format!(".text.{kernel}")).and_then(|text| text.split_once("SHF_BARRIERS="));
+        Ok(flag.and_then(|(_, rest)| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok()))
+    }
+
     /// A number that the module's attributes give for a function.
     pub(crate) fn figure(&self, function: &str, name: &str) -> Result<Option<u32>, Error> {
         let subject = format!("index@({function})");

@@ -87,6 +87,10 @@ impl<'a> Reach<'a> {
         };
         reach.follow_symbol(Symbol::Function(kernel.signature().id()));
         ir.address_taken.iter().for_each(|&id| reach.follow_symbol(Symbol::Function(id)));
+        // Machine code does not say which variables it uses.
+        if kernel.module().ptx().cubin().is_some() {
+            ir.symbols().for_each(|symbol| reach.follow_symbol(symbol));
+        }
         if let Some(heap) = device.heap().filter(|_| kernel.program().uses_heap()) {
             reach.take(Object::Allocation(heap.address()));
         }

@@ -11,8 +11,16 @@ use crate::support::{PTX_HEADER, assert_all_agree, in_parallel, save, seeds};
 const PROGRAMS_IN_A_MODULE: usize = 8;
 const CHIPS: [&str; 5] = ["sm_90", "sm_75", "sm_90", "sm_86", "sm_80"];
 const CAPS: [Option<u32>; 3] = [None, Some(24), Some(40)];
-/// For these, ptxas 13.0 compiles `mov {_, high}` of a value whose high half it knows into the low half.
-const MISCOMPILED: [u64; 2] = [229, 387];
+
+/// ptxas 13.0 can give the low half for `mov {_, high}` where it knows the high one, so that becomes a shift.
+fn without_unpacking(line: &str) -> String {
+    let Some((guard, rest)) = line.split_once("mov.b").filter(|_| line.contains("{_, ")) else {
+        return format!("{line}\n");
+    };
+    let (high, whole) = rest.split_once("{_, ").unwrap().1.trim_end_matches(';').split_once("}, ").unwrap();
+    let (bits, spare) = if rest.starts_with("64") { (64, "%wide") } else { (32, "%spare") };
+    format!("shr.u{bits} {spare}, {whole}, {half}; {guard}cvt.u{half}.u{bits} {high}, {spare};\n", half = bits / 2)
+}
 
 #[test]
 #[ignore = "needs ptxas and nvdisasm"]
@@ -23,12 +31,11 @@ fn programs_compute_what_their_trees_define() {
         let (chip, cap) = (CHIPS[turn % CHIPS.len()], CAPS[turn % CAPS.len()]);
         let changes = ["sms=2".into(), format!("limits.stack_bytes_per_thread={STACK_BYTES}")];
         let config = Config::load_with(chip, &changes).unwrap().with_compiler(Backend::Ptxas);
-        let suits = |case: &Case| {
-            !MISCOMPILED.contains(&case.seed) && (chip != "sm_75" || !case.program.ptx("k").contains("redux"))
-        };
+        let suits = |case: &Case| chip != "sm_75" || !case.program.ptx("k").contains("redux");
         let cases = Vec::from_iter(seeds.iter().map(|&seed| Case::new(seed)).filter(suits));
         let name = |case: &Case| format!("k{}_", case.seed);
         let text = PTX_HEADER.to_owned() + &String::from_iter(cases.iter().map(|case| case.program.ptx(&name(case))));
+        let text = String::from_iter(text.lines().map(without_unpacking));
         let ptx = Ptx::parse("programs", &text[..]).unwrap();
         let check = |case: &Case| {
             let options = |launch: Launch| {

@@ -199,7 +199,8 @@ impl Decoder<'_, '_> {
         if !self.has("EX") {
             return self.set_predicates(Arithmetic::new(Opcode::Add, ty), (compare, combine), results, inputs);
         }
-        let ([a, b, other], lower) = (inputs, self.predicate()?);
+        // The lower words' outcome is left out where it is true.
+        let ([a, b, other], lower) = (inputs, if self.operands.is_empty() { Input::of(1) } else { self.predicate()? });
         let op = Alu::CompareExtended { compare, is_signed: ty.is_signed(), combine };
         self.emit(Operation::Alu(op), CostClass::Compare, &results, &[a, b, other, lower])
     }

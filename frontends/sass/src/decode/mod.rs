@@ -34,6 +34,8 @@ pub struct Context<'a> {
     pub banks: Banks<'a>,
     pub shared_origin: u32,
     pub warps_per_sm: u32,
+    /// Those that a block takes, if the code says.
+    pub barriers: Option<u8>,
     /// The dependence counter that `LDGDEPBAR` raises, and so the one that counts groups of copies.
     pub copy_counter: Option<u8>,
     /// Between `WARPSYNC.COLLECTIVE` and `ENDCOLLECTIVE`: the lanes that a collective is for, wherever in the code they are.

@@ -27,6 +27,9 @@ impl Decoder<'_, '_> {
             number = number.with(Modifier::Field { from: 0, bits: 4 });
             threads = threads.with(Modifier::Field { from: 16, bits: 12 });
         }
+        if let (None, Some(barriers @ 1..=16)) = (number.constant(), self.context.barriers) {
+            number = number.with(Modifier::AtMost(barriers - 1));
+        }
         let mut inputs = vec![number, threads];
         inputs.extend(reduces.then(|| self.predicate()).transpose()?);
         self.emit(Operation::Barrier(kind), CostClass::Control, &[BARRIER_RESULT][..reduces.into()], &inputs)

@@ -51,7 +51,7 @@ impl Variables {
 
     pub fn give_to(self, program: &mut Program) {
         if !self.knows_shared {
-            let whole = Region::new("(static shared memory)", 0, program.static_shared_bytes);
+            let whole = Region::new("static shared memory", 0, program.static_shared_bytes);
             program.shared_variables = Vec::from_iter((whole.bytes > 0).then_some(whole));
         }
         // The frame moves with the stack's limit.

@@ -50,6 +50,7 @@ vectorized! {
                 Half(half) => operand.compute(Half(half), registers, constants),
                 Field { from, bits } => operand.compute(Field { from, bits }, registers, constants),
                 ShiftedLeft(bits) => operand.compute(ShiftedLeft(bits), registers, constants),
+                AtMost(highest) => operand.compute(AtMost(highest), registers, constants),
                 Plus(reg) => operand.compute(Plus(reg), registers, constants),
                 PlusPair(pair) => operand.compute(PlusPair(pair), registers, constants),
             }

@@ -4,7 +4,7 @@ use super::{Acquires, CostClass, Instruction, Register, Work};
 use crate::exec::BARRIERS;
 use gpusim_arch::config::{Config, Cost, Feature};
 use gpusim_compiler::{Emitted, cost_class, cost_of};
-use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Native, Operation, Reg, Value};
+use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Modifier, Native, Operation, Reg, Value};
 use gpusim_ir::{
     Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
     TextureGeometry, Type,
@@ -51,7 +51,11 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         Fence(scope) => Work::Fence { is_beyond_block: scope != Scope::Block },
         Print => Work::Print,
         Barrier(_) => {
-            let last = BARRIERS as u32 - 1;
+            let stated = instr.modifiers.iter().find_map(|&(_, modifier)| match modifier {
+                Modifier::AtMost(highest) => Some(highest.into()),
+                _ => None,
+            });
+            let last = stated.unwrap_or(BARRIERS as u32 - 1);
             Work::Barrier { highest: instr.operands[0].constant().map_or(last, |number| number.min(last)) as u8 }
         }
         Copy

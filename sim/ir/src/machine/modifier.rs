@@ -23,6 +23,8 @@ pub enum Modifier {
         bits: u8,
     },
     ShiftedLeft(u8),
+    /// A barrier's number, which is among those that the kernel has.
+    AtMost(u8),
     /// An address's second register.
     Plus(Reg),
     /// The same for an address of two words.
@@ -71,6 +73,7 @@ impl Modifier {
             Modifier::Half(half) => [(low >> (16 * half) & 0xffff) * 0x1_0001, high],
             Modifier::Field { from, bits } => [low >> from & u32::MAX >> (32 - bits), high],
             Modifier::ShiftedLeft(bits) => [low << bits, high],
+            Modifier::AtMost(highest) => [low.min(highest.into()), high],
             Modifier::Plus(_) => [low.wrapping_add(added[0]), high],
             Modifier::PlusPair(_) => {
                 let sum = low.wrapping_add(added[0]);
