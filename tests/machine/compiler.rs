@@ -124,8 +124,24 @@ fn an_array_with_constant_indices_needs_no_local_memory() {
         )
     };
     for (index, stack_bytes) in [("4", 0), ("%n", 8)] {
-        let outcome = run(&body(index), 4);
+        let outcome = run_with(&["instruction_set.indexed_array_words=0"], "", &body(index), 4);
         assert_eq!((outcome.report.registers.stack_bytes, outcome.buffers[0][9]), (stack_bytes, 9));
+    }
+}
+
+#[test]
+fn a_small_array_stays_in_registers_although_it_is_indexed() {
+    // ptxas 13.0 gives these frames. Word n holds n, but for the lane's own, which holds 1000.
+    for (words, stack_bytes) in [(32, 0), (64, 0), (128, 512)] {
+        let fill: String = (0..words).map(|word| format!("st.local.u32 [array+{}], {word};", 4 * word)).collect();
+        let body = format!(
+            ".local .align 4 .b32 array[{words}]; {fill} mov.u32 %r0, array;
+            mad.lo.u32 %r1, %lane, 4, %r0; st.local.u32 [%r1], 1000; mad.lo.u32 %r1, %n, 4, %r0; ld.local.u32 %x, [%r1];"
+        );
+        let Outcome { report, buffers } = run(&body, 7);
+        assert_eq!(buffers[0][..32], Vec::from_iter((0..32).map(|lane| if lane == 7 { 1000 } else { 7 })));
+        assert_eq!(report.registers.stack_bytes, stack_bytes);
+        assert_eq!(report.timing.unwrap().local.load.requests, u64::from(stack_bytes > 0));
     }
 }
 

@@ -96,3 +96,17 @@ fn the_report_says_when_spilling_bought_no_occupancy() {
         assert_eq!(notes.iter().any(|note| note.contains("bought no occupancy")), is_noted, "{why}");
     }
 }
+
+#[test]
+fn tiled_products_take_about_what_ptxas_gives_them() {
+    let registers = |config, kernel, threads| {
+        let args = [zeros(1 << 14), zeros(1 << 14), zeros(1 << 14), Arg::Scalar(1)];
+        let args = if kernel == "tile" { &args[..] } else { &args[1..] };
+        Gpu::new(config, &[], include_str!("data/tiles.ptx")).run(kernel, line(1, threads), args).report.registers
+    };
+    // In the order of its PTX, this one holds over 200 values.
+    assert_near(registers("sm_90", "tile", 256).per_thread.into(), 56.0, 15.0, "registers");
+    // For sm_86, ptxas unrolls the inner loop and spills in each copy: 3,312 bytes of stores and 3,164 of loads.
+    let wide = registers("sm_86", "wide", 128);
+    assert_near((wide.spill_store_bytes + wide.spill_load_bytes).into(), 6476.0, 30.0, "spill bytes");
+}

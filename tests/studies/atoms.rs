@@ -17,14 +17,16 @@ fn dynamic_arrays_cost_little_unless_their_pointers_are_in_shared_memory() {
         // take 30,240 cycles and the launch 4,332, whatever the shape. The rest is the wait for DRAM and at barriers.
         within(fixed.cycles(), 34_572.0..34_572.0 * 1.2);
 
-        // Five arrays start at an offset that is not a constant. That takes registers and additions, but no more
-        // passes.
-        within(dynamic.count("registers.per_thread") - fixed.count("registers.per_thread"), 1..=5);
+        // Five arrays start at an offset that is not a constant. That takes additions, but no more passes and, on an
+        // H100, no more registers: both forms have 30, and the pointers take two more.
+        let registers = [fixed, dynamic, pointers].map(|side| side.count("registers.per_thread"));
+        registers.into_iter().zip([30, 30, 32]).for_each(|(found, card)| within(found, card - 2..=card + 2));
+        within(registers[1], ..=registers[0]);
         within(dynamic.count("warp_instructions") - fixed.count("warp_instructions"), 1..=32 * 65 * 6);
         within(dynamic.against(fixed), 0.98..1.1);
 
         // Loading those five pointers makes 20 passes of 15, which with the launch is 1.29 times the cycles.
-        within(pointers.count("registers.per_thread"), ..dynamic.count("registers.per_thread"));
+        within(registers[2], registers[1] + 1..);
         within(pointers.against(fixed), 1.15..1.45);
     }
 }

@@ -29,7 +29,8 @@ fn a_busy_table_needs_the_cache_to_match_shared_memory() {
 
     // With no base register, each of 384 warps adds the base to its 75 addresses, after finding it once.
     within(emulated.count("warp_instructions") - block.count("warp_instructions"), 384 * 75..384 * 90);
-    assert_eq!(emulated.count("registers.per_thread"), block.count("registers.per_thread") + 1);
+    // Both spend on early loads all 10 registers that three blocks allow: 8192 / 768, rounded down.
+    assert_eq!([block, emulated].map(|side| side.count("registers.per_thread")), [10, 10]);
     // Those 75 × 24 × 4 cycles on an SM are nothing beside reads that do not coalesce.
     within(study.side("emulated/shift").against(shifted), 0.95..1.1);
 }

@@ -14,8 +14,9 @@ fn scratch_is_fast_only_when_interleaved_and_indexed_alike() {
     // 4096 × 400 bytes each way take 44 µs at the 74 GB/s of a published copy, and the launch takes 3.
     within(local.microseconds(), 40.0..65.0);
     within(study.side("block").against(local), 0.85..1.15);
-    // The same traffic, but a multiplication and two more additions make a step of 9 instructions one of 15.
-    within(study.side("interleaved").against(local), 1.0..15.0 / 9.0);
+    // The same traffic, and with its multiplication reduced, a step of 9 instructions becomes one of 10. On a card of
+    // the time it ran at 1.09 of local memory's speed.
+    within(study.side("interleaved").against(local), 1.0 / 1.09..10.0 / 9.0);
     // The published copy falls from 74 to 7 GB/s when it does not coalesce.
     for label in ["contiguous", "local/lane", "interleaved/lane", "contiguous/lane", "block/lane"] {
         within(study.side(label).against(local), 7.0..13.0);

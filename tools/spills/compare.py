@@ -21,6 +21,7 @@ def by_ptxas(ptx: Path, cap: int) -> dict[str, int]:
 
 def by_gpusim(gpusim: str, ptx: Path, cap: int) -> dict[str, int]:
     command = [gpusim, "inspect", ptx, "--config", "sm_90", "--max-registers", str(cap), "--json"]
+    command += ["--compiler", "builtin"]
     kernels = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["kernels"]
     return {k["name"]: k["registers"]["spill_store_bytes"] + k["registers"]["spill_load_bytes"] for k in kernels}
 

@@ -5,6 +5,19 @@ use gpusim_arch::rules::register_cap_for;
 use gpusim_ir::LaunchBounds;
 use gpusim_ir::diagnostic::{Code, Diagnostic};
 
+#[derive(Clone, Copy)]
+pub struct Budget {
+    /// The most registers per thread, reserved ones included.
+    pub cap: u32,
+    /// All of them may be spent on hiding latency, whatever occupancy that leaves.
+    pub is_granted: bool,
+}
+
+/// ptxas takes a count of registers or of blocks as the occupancy that the user wants. A block size alone is only a limit.
+pub fn is_granted(bounds: &LaunchBounds, requested: Option<u32>) -> bool {
+    requested.or(bounds.max_registers).or(bounds.min_blocks_per_sm).is_some()
+}
+
 /// The tightest of the flag and the kernel's own bounds.
 pub fn limit(config: &Config, bounds: &LaunchBounds, requested: Option<u32>) -> Option<u32> {
     let from_threads = bounded_threads(config, bounds).and_then(|threads| {
@@ -57,8 +70,19 @@ pub fn cap(config: &Config, limit: Option<u32>, pinned: u32) -> u32 {
 
 /// The most registers per thread that leave as many warps resident as `registers` does.
 pub fn at_same_occupancy(config: &Config, registers: u32) -> u32 {
-    let threads = 32 * config.registers.warp_granularity;
-    let most_blocks = config.limits.warps_per_sm / config.registers.warp_granularity;
-    let steps = (1..=most_blocks).rev().map(|blocks| register_cap_for(config, threads, blocks));
+    /// A block of 256 threads. Where registers are allotted by the block, a smaller one loses more to rounding.
+    const USUAL_WARPS: u32 = 8;
+    let granule = config.registers.warp_granularity;
+    let steps = (1..=config.limits.warps_per_sm / granule).rev().map(|granules| {
+        let warps = granules * granule;
+        let per_block = if warps.is_multiple_of(USUAL_WARPS) { USUAL_WARPS } else { granule };
+        register_cap_for(config, 32 * per_block, warps / per_block)
+    });
     steps.into_iter().find(|&step| step >= registers).unwrap_or(registers)
+}
+
+/// The same for a pressure, which takes a few more registers than it has values where tuples are aligned.
+pub fn with_room_for_holes(config: &Config, pressure: u32) -> u32 {
+    const HOLES: u32 = 2;
+    at_same_occupancy(config, pressure + if config.instruction_set.aligns_registers { HOLES } else { 0 })
 }

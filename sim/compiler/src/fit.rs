@@ -8,9 +8,11 @@ use super::analysis::graph::Graph;
 use super::analysis::liveness::Liveness;
 use super::analysis::range_maximum::RangeMaximum;
 use super::analysis::spans::{is_in, peak, pressure, visit_spans};
+use super::budget::Budget;
 use super::function::{Function, RegisterOrigin, Tag};
 use super::link::Compiled;
 use super::lower::layout::Segment;
+use super::passes::run;
 use super::passes::schedule::Movable;
 use super::{budget, passes};
 use gpusim_arch::config::Config;
@@ -25,12 +27,19 @@ pub enum Role {
     Callee,
 }
 
-pub fn fit(mut function: Function, frame: Segment, role: Role, cap: u32, config: &Config) -> Compiled {
-    let demand = demand(&function, config);
-    let must_spill = reduce_pressure(&mut function, config, demand, cap, role != Role::Alone) > cap;
-    let splits = Divergence::of(&function, role == Role::Callee).splits;
-    let free = budget::at_same_occupancy(config, demand).min(cap);
-    let allocated = schedule_and_allocate(&function, config, free, cap, must_spill, role);
+/// Pressure counts as high from this far below the goal, as the scheduler needs some room to hide latency.
+const HEADROOM: u32 = 4;
+/// A function that spills loses this many registers, and one more for every [`EXCESS_PER_LOST_REGISTER`] that it lacks,
+/// up to the config's `spill_temporaries`. Both are fitted to the spill sizes that ptxas 13.0 reports.
+const FEWEST_LOST_REGISTERS: u32 = 1;
+const EXCESS_PER_LOST_REGISTER: u32 = 2;
+/// ptxas starts loads together even where that means more spills, and more of them the more it must spill anyway.
+const MAX_LOAD_BATCH_WORDS: u32 = 20;
+
+pub fn fit(source: Function, frame: Segment, role: Role, budget: Budget, config: &Config) -> Compiled {
+    let splits = Divergence::of(&source, role == Role::Callee).splits;
+    let (function, demand) = reduce_pressure(source, role, budget, config);
+    let allocated = schedule_and_allocate(&function, role, budget, config);
     Compiled { spills: explain_spills(&function, &allocated.spilled), allocated, frame, demand, splits }
 }
 
@@ -78,31 +87,40 @@ pub fn pinned_demand(function: &Function) -> u32 {
     if function.registers.has_hint(Home::Register) { peak(function, is_pinned) as u32 } else { 0 }
 }
 
-/// Frees registers by means cheaper than spilling, until the demand is within `cap` or they run out. Returns what is
-/// left of it.
-fn reduce_pressure(
-    function: &mut Function,
-    config: &Config,
-    mut needed: u32,
-    cap: u32,
-    makes_or_takes_calls: bool,
-) -> u32 {
-    if function.is_debug_build {
-        return needed;
+/// Frees registers by means cheaper than spilling. Also returns the demand before the last resort, which is recomputing.
+fn reduce_pressure(mut source: Function, role: Role, budget: Budget, config: &Config) -> (Function, u32) {
+    use passes::*;
+    let source_demand = demand(&source, config);
+    if source.is_debug_build {
+        return (source, source_demand);
     }
-    if needed > cap.min(budget::at_same_occupancy(config, 0))
-        && !makes_or_takes_calls
-        && passes::use_uniform_registers::run(function, config.instruction_set.uniform_registers)
-    {
-        needed = demand(function, config);
+    let reserved = config.registers.reserved_per_thread;
+    let goal = if budget.is_granted { budget.cap } else { budget.cap.min(budget::at_same_occupancy(config, 0)) };
+    let source = &mut source;
+    if role == Role::Alone && source_demand + HEADROOM > goal {
+        run!(use_uniform_registers::run(source, config.instruction_set.uniform_registers));
     }
-    if let excess @ 1.. = needed.saturating_sub(cap) {
-        passes::rematerialize::run(function, excess as usize);
-        passes::eliminate_dead_code::run(function);
-        passes::split_live_ranges::run(function);
-        needed = demand(function, config);
+    let ordered = |mut owned: Function, is_tight: bool| {
+        let function = &mut owned;
+        if config.instruction_set.loads_parameters {
+            run!(load_operands::run(function, config));
+        }
+        if config.instruction_set.aligns_registers {
+            run!(copy_into_tuples::run(function));
+        }
+        run!(reserve_temporaries::run(function, config, budget.cap.saturating_sub(reserved) as usize, is_tight));
+        run!(schedule::reduce_pressure::run(function, config, goal.saturating_sub(reserved + HEADROOM) as usize));
+        owned
+    };
+    let function = ordered(source.clone(), false);
+    let demand = demand(&function, config);
+    if demand <= budget.cap {
+        return (function, demand);
     }
-    needed
+    run!(rematerialize::run(source, (demand - budget.cap) as usize));
+    run!(eliminate_dead_code::run(source));
+    run!(split_live_ranges::run(source));
+    (ordered(source.clone(), true), demand)
 }
 
 /// The registers per thread that the function takes as it stands, if it spills nothing.
@@ -110,33 +128,40 @@ pub fn demand(function: &Function, config: &Config) -> u32 {
     peak(function, is_in(Class::General)) as u32 + config.registers.reserved_per_thread
 }
 
-/// The scheduler may spend the `free` registers, which cost no occupancy. Colouring can need a few more than the
-/// pressure that it planned for, and then it tries again with less.
+/// The scheduler may spend the registers that were granted, or else those that cost no occupancy. Colouring can need a
+/// few more than the pressure that it planned for, and then it tries again with less.
 fn schedule_and_allocate(
     function: &Function,
-    config: &Config,
-    free: u32,
-    cap: u32,
-    must_spill: bool,
     role: Role,
+    Budget { cap, is_granted }: Budget,
+    config: &Config,
 ) -> Allocated {
     let reserved = config.registers.reserved_per_thread;
+    let needed = demand(function, config);
+    let excess = needed.saturating_sub(cap);
+    let free = if is_granted { cap } else { budget::with_room_for_holes(config, needed).min(cap) };
     // Functions that call one another must agree on how many registers there are.
-    let lost = if must_spill && role == Role::Alone { config.instruction_set.spill_temporaries } else { 0 };
+    let lost = match (excess, role) {
+        (1.., Role::Alone) => {
+            (FEWEST_LOST_REGISTERS + excess / EXCESS_PER_LOST_REGISTER).min(config.instruction_set.spill_temporaries)
+        }
+        _ => 0,
+    };
     let registers = (cap.saturating_sub(reserved + lost) as usize).max(fewest_registers(function));
     if function.is_debug_build {
-        return allocate(function, config, registers, role == Role::Callee);
+        return allocate(function, config, registers, 0, role == Role::Callee);
     }
+    let spare = if role == Role::Alone && excess == 0 { free.saturating_sub(reserved) as usize } else { 0 };
+    let movable = Movable::All { load_batch_words: excess.min(MAX_LOAD_BATCH_WORDS) as usize };
     let attempt = |margin: u32| {
-        let mut function = function.clone();
-        let movable = if must_spill { Movable::AllBeforeSpilling } else { Movable::All };
-        passes::schedule::run(&mut function, config, free.saturating_sub(reserved + lost + margin) as usize, movable);
-        allocate(&function, config, registers, role == Role::Callee)
+        let function = &mut function.clone();
+        run!(passes::schedule::run(function, config, free.saturating_sub(reserved + lost + margin) as usize, movable));
+        allocate(function, config, registers, spare, role == Role::Callee)
     };
     let price = |allocated: &Allocated| (allocated.slots, free.max(allocated.registers as u32 + reserved));
     let mut best = attempt(0);
     for margin in [2, 6] {
-        if must_spill || role == Role::Callee || price(&best) == (0, free) {
+        if excess > 0 || role == Role::Callee || price(&best) == (0, free) {
             break;
         }
         best = std::cmp::min_by_key(best, attempt(margin), price);

@@ -25,11 +25,28 @@ pub struct Function {
     pub registers: RegisterSupply,
     /// The start of the frame, which holds the source's local variables; spill slots follow.
     pub array_bytes: u32,
+    /// Those variables are in registers, and only an index outside one of them reaches their place.
+    pub is_frame_for_overruns: bool,
+    /// See [`crate::ssa`].
+    pub is_ssa: bool,
     /// Nothing is to be made faster.
     pub is_debug_build: bool,
 }
 
 impl Function {
+    /// With no frame.
+    pub fn new(id: FunctionId, blocks: Vec<Block>, registers: RegisterSupply) -> Self {
+        Function {
+            id,
+            blocks,
+            registers,
+            array_bytes: 0,
+            is_frame_for_overruns: false,
+            is_ssa: false,
+            is_debug_build: false,
+        }
+    }
+
     pub fn instrs(&self) -> impl Iterator<Item = &Instr> {
         self.blocks.iter().flat_map(|block| &block.instrs)
     }
@@ -97,6 +114,11 @@ impl RegisterSupply {
     pub fn tagged(&mut self, class: Class, tag: Tag) -> Reg {
         self.0.push(tag);
         Reg::new(class, self.0.len() - 1)
+    }
+
+    /// Another register for the same value of the source.
+    pub fn like(&mut self, reg: Reg) -> Reg {
+        self.tagged(reg.class(), self[reg])
     }
 
     pub fn len(&self) -> usize {

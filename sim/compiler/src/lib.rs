@@ -3,7 +3,7 @@
 //! This crate is internal to gpusim and makes no promise of stability.
 //!
 //! A kernel is lowered to basic blocks of 32-bit operations, its variables are placed in their spaces, and the passes
-//! of `optimize` run. `fit` then schedules each function and allocates its registers under the cap, `emit` lays out the
+//! of `optimize` run, most of them in SSA form. `fit` then schedules each function and allocates its registers under the cap, `emit` lays out the
 //! code, and `link` joins the functions into one program. The simulator executes that program, so a spill is a real
 //! store and load, and a wrong allocation gives a wrong result.
 
@@ -27,13 +27,19 @@ mod passes;
 mod place;
 mod program;
 mod proposals;
+mod ssa;
 mod static_shared;
+#[cfg(any(test, debug_assertions))]
+mod text;
+#[cfg(any(test, debug_assertions))]
+mod verify;
 
 use rustc_hash::FxHashSet;
 
 pub use self::adopt::{AssemblerSays, adopt};
 use self::allocate::fewest_registers;
 pub use self::backend::{Backend, CompiledBy};
+use self::budget::Budget;
 pub use self::budget::limit as register_limit;
 pub use self::cost_class::{cost_class, cost_of};
 pub use self::emit::is_observing;
@@ -152,11 +158,12 @@ pub fn compile(
 
     let bounds = &module.function(kernel).bounds;
     let limit = budget::limit(config, bounds, options.max_registers);
+    let is_granted = budget::is_granted(bounds, options.max_registers);
     let mut config = proposals::with_stack_pointer(config, functions.len() > 1);
-    let (mut compiled, mut cap) = fit_all(&functions, &frames, limit, &config);
+    let (mut compiled, mut cap) = fit_all(&functions, &frames, limit, is_granted, &config);
     if let Some(spills) = config.proposals.spill_to_shared.as_ref().filter(|_| compiled[0].allocated.slots > 0) {
         *config.to_mut() = proposals::with_base_register(&config, spills.setup_instructions);
-        (compiled, cap) = fit_all(&functions, &frames, limit, &config);
+        (compiled, cap) = fit_all(&functions, &frames, limit, is_granted, &config);
     }
     for spill in compiled.iter().flat_map(|function| &function.spills) {
         if spill.is_pinned {
@@ -251,17 +258,21 @@ fn lower_all(
 }
 
 /// Also returns the cap.
-fn fit_all(functions: &[Function], frames: &[Segment], limit: Option<u32>, config: &Config) -> (Vec<Compiled>, u32) {
+fn fit_all(
+    functions: &[Function],
+    frames: &[Segment],
+    limit: Option<u32>,
+    is_granted: bool,
+    config: &Config,
+) -> (Vec<Compiled>, u32) {
     let fewest =
         functions.iter().map(fewest_registers).max().unwrap_or(0) as u32 + config.registers.reserved_per_thread;
     let cap = budget::cap(config, limit, functions.iter().map(pinned_demand).max().unwrap_or(0)).max(fewest);
     let roles = [if functions.len() > 1 { Role::Caller } else { Role::Alone }]
         .into_iter()
         .chain(std::iter::repeat(Role::Callee));
-    let fitted = functions
-        .iter()
-        .zip(frames)
-        .zip(roles)
-        .map(|((function, frame), role)| fit(function.clone(), frame.clone(), role, cap, config));
+    let fitted = functions.iter().zip(frames).zip(roles).map(|((function, frame), role)| {
+        fit(function.clone(), frame.clone(), role, Budget { cap, is_granted }, config)
+    });
     (fitted.collect(), cap)
 }

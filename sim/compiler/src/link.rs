@@ -7,7 +7,6 @@ use rustc_hash::FxHashMap;
 use super::CompiledBy;
 use super::allocate::Allocated;
 use super::analysis::graph::Graph;
-use super::budget::at_same_occupancy;
 use super::emit::{emit, observes_others};
 use super::fit::Spill;
 use super::function::Function;
@@ -85,15 +84,6 @@ pub fn link(
         kernel.instrs().filter(is_spill).filter(|copy| copy.reads().any(|reg| reg.class() == Class::Slot)).count();
     let general_registers = functions.iter().map(|compiled| compiled.allocated.registers).max().unwrap_or(0);
     let mut per_thread = general_registers as u32 + config.registers.reserved_per_thread;
-    // What the chip's own code would leave in holes and temporaries, it packs away where that costs occupancy.
-    let widest = code
-        .iter()
-        .map(|emitted| emitted.instr.results.len())
-        .filter(|_| config.instruction_set.aligns_registers)
-        .max();
-    let holes = widest.map_or(0, |words| words.clamp(1, 4) as u32 - 1);
-    let temporaries = code.iter().map(|emitted| emitted.cost.temporaries).max().unwrap_or(0);
-    per_thread = (per_thread + holes + temporaries).min(at_same_occupancy(config, per_thread)).min(cap);
     if stores > 0 {
         per_thread = cap;
     } else if functions.len() > 1 {
@@ -104,7 +94,8 @@ pub fn link(
     registers.per_thread = per_thread;
     registers.cap = cap;
     registers.without_spills = functions.iter().map(|compiled| compiled.demand).fold(per_thread, u32::max);
-    registers.stack_bytes = routines[0].frame_bytes.next_multiple_of(8);
+    let unused_bytes = if kernel.is_frame_for_overruns { kernel.array_bytes } else { 0 };
+    registers.stack_bytes = (routines[0].frame_bytes - unused_bytes).next_multiple_of(8);
     registers.spill_store_bytes = 4 * stores as u32;
     registers.spill_load_bytes = 4 * loads as u32;
 

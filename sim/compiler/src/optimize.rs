@@ -4,9 +4,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::fit::demand;
 use super::function::{Function, RegisterOrigin};
+use super::passes::run;
 use super::place::summary::{Cause, Reason};
 use super::place::{Names, Placement};
-use super::{CompileError, budget, passes};
+use super::{CompileError, budget, passes, ssa};
 use gpusim_arch::config::Config;
 use gpusim_ir::diagnostic::Code;
 use gpusim_ir::machine::ObjectId;
@@ -37,14 +38,14 @@ pub fn variables_by_function(placement: &Placement, kernel: FunctionId) -> FxHas
 
 /// What placement needs done first.
 pub fn prepare(function: &mut Function) {
-    passes::simplify_flow::run(function);
-    passes::split_live_ranges::run(function);
+    run!(passes::simplify_flow::run(function));
+    run!(passes::split_live_ranges::run(function));
 }
 
 impl Optimizer<'_> {
     fn clean_up(&self, function: &mut Function) {
-        passes::propagate::run(function, self.parameter_bytes);
-        passes::eliminate_dead_code::run(function);
+        run!(passes::propagate::run(function, self.parameter_bytes));
+        run!(passes::eliminate_dead_code::run(function));
     }
 
     /// Moves what it can of the frame into registers, and what is wanted there the other way.
@@ -67,7 +68,7 @@ impl Optimizer<'_> {
         let took_frame = if function.is_debug_build {
             Err(Reason { cause: Cause::DebugBuild, ptx_line: self.names.module.function(function.id).line })
         } else {
-            promote_arrays::frame(function, self.placement)
+            promote_arrays::frame(function, self.placement, self.config.instruction_set.indexed_array_words)
         };
         let variables = self.variables.remove(&function.id).unwrap_or_default();
         self.in_local.extend(promote_arrays::reasons(
@@ -78,14 +79,14 @@ impl Optimizer<'_> {
             took_frame.err(),
         ));
         if took_requested || took_frame == Ok(true) {
-            split_live_ranges::run(function);
-            spread_hints::run(function);
+            run!(ssa::construct(function));
+            run!(spread_hints::run(function));
             self.clean_up(function);
         }
         if function.registers.has_hint(Home::Local) {
-            coalesce_copies::run(function);
-            self.in_local.extend(demote_registers::run(function, is_kernel));
-            split_live_ranges::run(function);
+            run!(ssa::destruct(function));
+            self.in_local.extend(run!(demote_registers::run(function, is_kernel)));
+            run!(ssa::construct(function));
         }
         Ok(())
     }
@@ -97,17 +98,20 @@ impl Optimizer<'_> {
         if self.moves_arrays_to_registers {
             self.clean_up(function);
             self.clean_up(function);
-            fold_addresses::run(function);
+            run!(fold_addresses::run(function));
         }
         self.exchange_with_frame(function)?;
         if narrows {
-            narrow_addresses::run(function);
+            run!(narrow_addresses::run(function));
         }
         if self.config.emulates_block_memory() {
-            emulate_block_base::run(function, narrows);
+            run!(emulate_block_base::run(function, narrows));
         }
-        emulate_atomics::run(function, self.config);
-        split_live_ranges::run(function);
+        if function.is_ssa {
+            run!(ssa::destruct(function));
+        }
+        run!(emulate_atomics::run(function, self.config));
+        run!(split_live_ranges::run(function));
         Ok(())
     }
 
@@ -115,51 +119,53 @@ impl Optimizer<'_> {
     pub fn optimize(&mut self, function: &mut Function) -> Result<(), CompileError> {
         use passes::*;
         let (config, instruction_set) = (self.config, &self.config.instruction_set);
-        assume_spaces::run(function, &self.names.options.assumed_spaces);
-        self.unresolved_lines.extend(resolve_spaces::run(function, config));
+        run!(assume_spaces::run(function, &self.names.options.assumed_spaces));
+        self.unresolved_lines.extend(run!(resolve_spaces::run(function, config)));
         if function.is_debug_build {
             return self.leave_unoptimised(function);
         }
+        run!(ssa::construct(function));
         self.clean_up(function);
         self.clean_up(function);
-        fold_addresses::run(function);
-        eliminate_dead_code::run(function);
-        fuse::run(function);
+        run!(fold_addresses::run(function));
+        run!(eliminate_dead_code::run(function));
+        run!(fuse::run(function));
         self.exchange_with_frame(function)?;
         if instruction_set.narrow_addresses {
-            narrow_addresses::run(function);
+            run!(narrow_addresses::run(function));
         }
-        eliminate_dead_code::run(function);
-        narrow_loads::run(function);
+        run!(eliminate_dead_code::run(function));
+        run!(narrow_loads::run(function));
         let demand = demand(function, config);
-        licm::run(function, (budget::at_same_occupancy(config, demand) - demand) as usize / 2);
+        let spare_registers = (budget::at_same_occupancy(config, demand) - demand) as usize / 2;
+        run!(licm::run(function, spare_registers));
+        run!(reduce_strength::run(function, config));
+        self.clean_up(function);
 
-        coalesce_copies::run(function);
-        simplify_flow::run(function);
-        unroll::run(function, instruction_set.unroll_factor, &self.not_unrolled);
-        split_live_ranges::run(function);
+        // Unrolling repeats a loop's text, which is simplest where a register may be written again.
+        run!(ssa::destruct(function));
+        run!(simplify_flow::run(function));
+        run!(unroll::run(function, instruction_set, &self.not_unrolled));
+        run!(ssa::construct(function));
         self.clean_up(function);
-        fold_addresses::run(function);
-        cse::run(function);
+        run!(fold_addresses::run(function));
+        run!(gvn::run(function));
         self.clean_up(function);
-        merge_accesses::run(function);
+        run!(merge_accesses::run(function));
         if config.emulates_block_memory() {
-            emulate_block_base::run(function, instruction_set.narrow_addresses);
-            cse::run(function);
+            run!(emulate_block_base::run(function, instruction_set.narrow_addresses));
+            run!(gvn::run(function));
             self.clean_up(function);
         }
 
-        coalesce_copies::run(function);
-        simplify_flow::run(function);
-        fold_modifiers::run(function, instruction_set.three_input_operations);
-        aggregate_atomics::run(function, config);
-        emulate_atomics::run(function, config);
-        predicate_branches::run(function);
-        simplify_flow::run(function);
-        if instruction_set.loads_parameters {
-            load_operands::run(function, config);
-        }
-        split_live_ranges::run(function);
+        run!(ssa::destruct(function));
+        run!(simplify_flow::run(function));
+        run!(fold_modifiers::run(function, instruction_set.three_input_operations));
+        run!(aggregate_atomics::run(function, config));
+        run!(emulate_atomics::run(function, config));
+        run!(predicate_branches::run(function));
+        run!(simplify_flow::run(function));
+        run!(split_live_ranges::run(function));
         Ok(())
     }
 }

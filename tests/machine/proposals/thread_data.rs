@@ -28,8 +28,9 @@ fn an_array_in_addressable_registers_trades_occupancy_for_local_traffic() {
     assert_eq!((&uniform.sums, &spread.sums), (&vec![4 * 120; 128], &vec![4 * 120; 128]));
     assert_eq!(uniform.report.registers.per_thread, local.report.registers.per_thread + 16);
     assert_eq!((uniform.timing.local.load.requests, uniform.timing.dram.read_bytes), (0, 0));
-    // 8192 registers hold 6 blocks of 128 threads with up to 10 each, and 2 with 22 to 32.
-    assert_eq!([&local, &uniform].map(|ran| ran.report.occupancy.blocks_per_sm), [6, 2]);
+    // 8192 registers, allotted 256 at a time, hold 6 blocks of 128 threads with up to 10 each, and fewer with 16 more.
+    let blocks = 8192 / (128 * uniform.report.registers.per_thread).next_multiple_of(256);
+    assert_eq!([&local, &uniform].map(|ran| ran.report.occupancy.blocks_per_sm), [6, blocks]);
     assert_eq!(uniform.report.occupancy.limiter, Limiter::Registers);
     // Each of 64 loads takes 24 cycles in place of 444.
     assert_near(local.cycles() - uniform.cycles(), 64.0 * 420.0, 10.0, "cycles saved");

@@ -20,7 +20,7 @@ pub struct InstructionSet {
     pub narrow_addresses: bool,
     /// Instructions that combine the lanes of an integer atomic on one address into one; 0 where that is not done.
     pub aggregation_instructions: u32,
-    /// Registers that a kernel which spills loses to alignment and to staging its spill code.
+    /// The most registers that a kernel which spills loses to alignment and to staging its spill code.
     pub spill_temporaries: u32,
     /// Parameters take an instruction to load; without it they are operands, at no cost.
     pub loads_parameters: bool,
@@ -30,6 +30,10 @@ pub struct InstructionSet {
     pub uniform_registers: u32,
     /// Short counted loops that access memory are unrolled this many times; 0 leaves them.
     pub unroll_factor: u32,
+    /// An inner loop that reads shared memory for a known number of turns is unrolled whole, up to this many instructions.
+    pub nested_unroll_instructions: u32,
+    /// The most words of a local array that stays in registers, by compares and selects, although it has a run-time index.
+    pub indexed_array_words: u32,
     /// Those that are a loop of a load, the arithmetic and a conditional store.
     pub emulated_shared_atomics: Vec<AtomicValues>,
     /// A shared atomic that adds 1, with an unused result, adds the count of the lanes on each word at once.

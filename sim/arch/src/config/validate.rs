@@ -153,6 +153,8 @@ impl Config {
             long_immediate_instructions: 0..=16,
             uniform_registers: 0..=4096,
             unroll_factor: 0..=16,
+            nested_unroll_instructions: 0..=16384,
+            indexed_array_words: 0..=256,
             debug_stall_cycles: 0..=1000,
         });
         Ok(())

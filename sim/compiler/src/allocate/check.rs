@@ -119,7 +119,7 @@ mod tests {
     /// An entry block, and a block that loops on itself.
     fn looping(entry: Vec<Instr>, body: Vec<Instr>) -> Function {
         let blocks = [entry, body].map(|instrs| Block { instrs, successors: [1][..].into() }).into();
-        Function { id: FunctionId(0), blocks, registers: Default::default(), array_bytes: 0, is_debug_build: false }
+        Function::new(FunctionId(0), blocks, Default::default())
     }
 
     #[test]

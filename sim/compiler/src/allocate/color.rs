@@ -10,23 +10,27 @@ pub struct Coloring {
     pub count: usize,
 }
 
-const NONE: usize = usize::MAX;
+pub const NONE: usize = usize::MAX;
 /// The second order visits every pair of neighbours, so it is not tried where there may be more than this.
 const MAX_SEARCHED_PAIRS: usize = 1 << 22;
 
 /// For each word of points, those at which each colour is taken.
-struct Occupied(Vec<Vec<u64>>);
+pub struct Occupied(Vec<Vec<u64>>);
 
 impl Occupied {
+    pub fn new(words: usize) -> Self {
+        Occupied(vec![Vec::new(); words])
+    }
+
     /// Leaves a colour's entry in `taken` non-zero if it is taken at any of the points.
-    fn look_up(&self, points: &[Points], taken: &mut [u64]) {
+    pub fn look_up(&self, points: impl Iterator<Item = Points>, taken: &mut [u64]) {
         taken.fill(0);
         for points in points {
             taken.iter_mut().zip(&self.0[points.word]).for_each(|(taken, occupied)| *taken |= occupied & points.bits);
         }
     }
 
-    fn take(&mut self, points: &[Points], color: usize) {
+    pub fn take(&mut self, points: impl Iterator<Item = Points>, color: usize) {
         for points in points {
             let colors = &mut self.0[points.word];
             colors.resize(colors.len().max(color + 1), 0);
@@ -53,11 +57,11 @@ impl Interference {
 
     fn color_in_order(&self, function: &Function, order: &[Reg], scratch: usize, file: &RegisterFile) -> Coloring {
         let mut coloring = Coloring { colors: function.per_register(NONE), count: 0 };
-        let (mut occupied, mut taken) = (Occupied(vec![Vec::new(); self.words]), Vec::new());
+        let (mut occupied, mut taken) = (Occupied::new(self.words), Vec::new());
         for &reg in order {
             let colors = &coloring.colors;
             taken.resize(coloring.count.max(scratch).max(self.peak) + 1, 0);
-            occupied.look_up(&self.points[reg.number()], &mut taken);
+            occupied.look_up(self.points[reg.number()].iter().copied(), &mut taken);
             let lowest = if self.crosses_call[reg] { scratch } else { 0 };
             let is_free = |&color: &usize| (lowest..taken.len()).contains(&color) && taken[color] == 0;
             let mut free = (lowest..).filter(is_free);
@@ -69,25 +73,26 @@ impl Interference {
                 .map(|&partner| colors[partner])
                 .find(|color| *color < affordable && is_free(color));
             let read_with = &self.read_with[reg.number()];
-            let conflicts = |color: usize| {
-                let bank = |color: usize| (color != NONE).then(|| color % file.banks as usize);
-                let in_bank =
-                    |others: &[Reg; 2]| others.iter().filter(|&&other| bank(colors[other]) == bank(color)).count();
-                read_with.iter().filter(|others| in_bank(others) >= file.ports_per_bank as usize).count()
-            };
             let in_best_bank = || {
                 (first_free..affordable)
                     .filter(is_free)
                     .take(if read_with.is_empty() { 1 } else { 2 * file.banks as usize })
-                    .min_by_key(|&color| conflicts(color))
+                    .min_by_key(|&color| bank_conflicts(read_with, color, &coloring, file))
             };
             let color = of_partner.or_else(in_best_bank).unwrap_or(first_free);
-            occupied.take(&self.points[reg.number()], color);
+            occupied.take(self.points[reg.number()].iter().copied(), color);
             coloring.colors[reg] = color;
             coloring.count = coloring.count.max(color + 1);
         }
         coloring
     }
+}
+
+/// How many of the instructions that read a register would find too many of their operands in the bank of `color`.
+fn bank_conflicts(read_with: &[[Reg; 2]], color: usize, coloring: &Coloring, file: &RegisterFile) -> usize {
+    let bank = |color: usize| (color != NONE).then(|| color % file.banks as usize);
+    let in_bank = |others: &[Reg; 2]| others.iter().filter(|&&reg| bank(coloring.colors[reg]) == bank(color)).count();
+    read_with.iter().filter(|others| in_bank(others) >= file.ports_per_bank as usize).count()
 }
 
 /// One colour each, for when so many are live at once that sharing would take too long.

@@ -2,6 +2,8 @@
 //!
 //! It keeps the points, 64 to a word, rather than the pairs of registers, which are far more under high pressure.
 
+use std::ops::Range;
+
 use crate::analysis::graph::Graph;
 use crate::analysis::lists::Lists;
 use crate::analysis::liveness::Liveness;
@@ -13,6 +15,16 @@ use gpusim_ir::machine::{Class, Operation, Reg};
 pub struct Points {
     pub word: usize,
     pub bits: u64,
+}
+
+impl Points {
+    /// The later words come first.
+    pub fn of(span: Range<usize>) -> impl Iterator<Item = Points> {
+        (span.start / 64..span.end.div_ceil(64)).rev().map(move |word| {
+            let (before, after) = (span.start.saturating_sub(64 * word), (64 * word + 64).saturating_sub(span.end));
+            Points { word, bits: (u64::MAX << before) & (u64::MAX >> after) }
+        })
+    }
 }
 
 /// The lists are by register number.
@@ -115,9 +127,7 @@ fn points(function: &Function, liveness: &Liveness, class: Class) -> Lists<Point
         if reg.class() != class {
             return;
         }
-        for word in (span.start / 64..span.end.div_ceil(64)).rev() {
-            let (before, after) = (span.start.saturating_sub(64 * word), (64 * word + 64).saturating_sub(span.end));
-            let bits = (u64::MAX << before) & (u64::MAX >> after);
+        for Points { word, bits } in Points::of(span) {
             match latest[reg].map(|index| &mut found[index].1).filter(|points| points.word == word) {
                 Some(points) => points.bits |= bits,
                 None => {

@@ -2,7 +2,8 @@
 //!
 //! Predicates are allocated first, because a spilled predicate takes a general register. For each class, `spill` keeps
 //! values elsewhere until no more are live at once than the cap allows, and `color` gives each a physical register.
-//! Where the colours do not suffice although the pressure fits, `shuffle` adds moves. In debug builds, `check` then
+//! Where the colours do not suffice although the pressure fits, `shuffle` adds moves. Where there are some to
+//! spare, `spread` colours again as an assembler would. In debug builds, `check` then
 //! proves the result.
 
 #[cfg(debug_assertions)]
@@ -11,6 +12,7 @@ mod color;
 mod interference;
 mod shuffle;
 mod spill;
+mod spread;
 
 use std::borrow::Cow;
 
@@ -22,9 +24,10 @@ use self::spill::{Capacity, excess_pressure, spill};
 use super::analysis::graph::Graph;
 use super::analysis::liveness::Liveness;
 use super::analysis::spans::{is_in, pressure};
+use super::budget::with_room_for_holes;
 use super::function::{Function, Tag};
 use super::passes::schedule::{self, Movable};
-use super::passes::split_live_ranges;
+use super::passes::{reserve_temporaries, split_live_ranges};
 use gpusim_arch::config::Config;
 use gpusim_ir::machine::{Class, Instr, Operation, Origin, Reg};
 
@@ -57,7 +60,8 @@ pub fn fewest_registers(function: &Function) -> usize {
 }
 
 /// `registers` is at least [`fewest_registers`], and the same for all functions of a program.
-pub fn allocate(source: &Function, config: &Config, registers: usize, is_called: bool) -> Allocated {
+/// Up to `spare` of them may go to alignment and to avoiding waits, as far as that costs no occupancy.
+pub fn allocate(source: &Function, config: &Config, registers: usize, spare: usize, is_called: bool) -> Allocated {
     let file = &config.registers;
     let scratch = SCRATCH_REGISTERS.min(registers * 2 / 3);
     let predicates = file.predicates as usize;
@@ -66,8 +70,18 @@ pub fn allocate(source: &Function, config: &Config, registers: usize, is_called:
     let mentions = function.instrs().flat_map(|instr| instr.registers());
     let predicate_colors: Vec<_> =
         mentions.filter(|reg| reg.class() == Class::Predicate).map(|reg| predicates.colors[reg]).collect();
-    let (function, general) = fit(&function, Class::General, registers, scratch, fewest_registers(source), config);
+    let (function, mut general) = fit(&function, Class::General, registers, scratch, fewest_registers(source), config);
     let mut function = function.into_owned();
+    let needed = general.count;
+    let reserved = file.reserved_per_thread as usize;
+    let spare = spare.min((with_room_for_holes(config, (needed + reserved) as u32) as usize).saturating_sub(reserved));
+    if config.instruction_set.aligns_registers && needed < spare {
+        let graph = Graph::of(&function);
+        let interference =
+            Interference::of(&function, &graph, &Liveness::of(&function, &graph), Class::General, needed);
+        // Where they do not suffice, an assembler spends them all and packs the rest.
+        general = spread::color(&function, &interference, spare, file).unwrap_or(Coloring { count: spare, ..general });
+    }
 
     let [slots, uniform] = [Class::Slot, Class::Uniform].map(|class| color_unlimited(&function, class, config));
     let spill = |instr: &Instr| {
@@ -92,6 +106,7 @@ pub fn allocate(source: &Function, config: &Config, registers: usize, is_called:
         panic!("the register allocation is wrong: {flaw}");
     }
 
+    reserve_temporaries::release(&mut function);
     for instr in function.instrs_mut() {
         instr.rename(|reg| {
             if reg.class() == Class::Uniform { Reg::new(Class::General, general.count + reg.number()) } else { reg }

@@ -1,11 +1,11 @@
 //! A forward walk that knows which instruction computed each register's current value.
 //!
-//! The code is not in SSA form, but nearly so. Every register is written before it is read, so one with a single
-//! definition holds the same value wherever it is seen. What is known of the others lasts to the end of the block.
+//! Every register is written before it is read, so one with a single definition holds the same value wherever it is
+//! seen. In SSA form the only others are phi variables, and what is known of those lasts to the end of the block.
 
 use super::graph::Graph;
-use crate::function::{Block, Function, RegMap};
-use gpusim_ir::machine::{Instr, Reg, Value};
+use crate::function::{Block, BlockId, Function, RegMap};
+use gpusim_ir::machine::{Instr, Operation, Reg, Value};
 
 /// Where a rewritten instruction is kept until the walk ends.
 #[derive(Clone, Copy)]
@@ -20,6 +20,8 @@ struct Timeline {
     added: Vec<Instr>,
     written_at: RegMap<Option<u32>>,
     counts: RegMap<u32>,
+    is_phi: RegMap<bool>,
+    block: BlockId,
     block_start: usize,
 }
 
@@ -36,12 +38,14 @@ pub fn rewrite(function: &mut Function, mut rewrite: impl FnMut(&Definitions, &m
         added: Vec::new(),
         written_at: function.per_register(None),
         counts: function.definition_counts(),
+        is_phi: function.per_register(false),
+        block: 0,
         block_start: 0,
     };
     let mut grown = Vec::new();
     let mut followers = Vec::new();
     for id in Graph::of(function).order {
-        timeline.block_start = timeline.history.len();
+        (timeline.block, timeline.block_start) = (id, timeline.history.len());
         let mut instrs = std::mem::take(&mut function.blocks[id].instrs);
         for place in 0..instrs.len() {
             let (this_block, rest) = instrs.split_at_mut(place);
@@ -71,6 +75,9 @@ pub fn rewrite(function: &mut Function, mut rewrite: impl FnMut(&Definitions, &m
 impl Timeline {
     fn record(&mut self, instr: &Instr, site: Site) {
         instr.results.iter().for_each(|&reg| self.written_at[reg] = Some(self.history.len() as u32));
+        if let Some((to, from)) = instr.as_register_copy() {
+            self.is_phi[to] = self.counts[from] > 1;
+        }
         self.history.push(site);
     }
 }
@@ -78,6 +85,10 @@ impl Timeline {
 impl Definitions<'_> {
     pub fn now(&self) -> usize {
         self.timeline.history.len()
+    }
+
+    pub fn block(&self) -> BlockId {
+        self.timeline.block
     }
 
     pub fn is_in_this_block(&self, time: usize) -> bool {
@@ -93,7 +104,10 @@ impl Definitions<'_> {
         (self.has_one_definition(reg) || self.is_in_this_block(time)) && self.written_at(reg).is_none_or(|at| at < time)
     }
 
-    /// The unguarded instruction whose results are `words`, if its operands still hold what it read.
+    /// The unguarded instruction whose results are `words`, if its operands may be read here in their place.
+    ///
+    /// A phi variable never may. Nor may a phi that another block computed with: its old value would then outlive its
+    /// new one, at the price of a copy in each turn of the loop.
     pub fn of(&self, words: &[Value]) -> Option<&Instr> {
         self.of_kind(words, |_| true)
     }
@@ -106,8 +120,24 @@ impl Definitions<'_> {
             && instr.guard.is_none()
             && instr.results.iter().map(|&reg| Value::Reg(reg)).eq(words.iter().copied())
             && instr.results.iter().all(|&reg| self.is_unchanged_since(reg, time + 1))
-            && instr.reads().all(|reg| self.is_unchanged_since(reg, time));
+            && instr.reads().all(|reg| self.has_one_definition(reg) && self.is_unchanged_since(reg, time))
+            && (instr.op == Operation::Copy
+                || self.is_in_this_block(time)
+                || instr.reads().all(|reg| !self.timeline.is_phi[reg]));
         is_current.then_some(instr)
+    }
+
+    /// Replaces each operand that is a copy by what it copies.
+    pub fn look_through_copies(&self, instr: &mut Instr) {
+        for operand in &mut instr.operands {
+            if let Some(copy) = self.of_kind(&[*operand], |definition| definition.op == Operation::Copy) {
+                *operand = copy.operands[0];
+                // A constant that goes into a phi must still say which variable it is the address of.
+                if instr.op == Operation::Copy && instr.provenance.is_none() {
+                    instr.provenance.clone_from(&copy.provenance);
+                }
+            }
+        }
     }
 
     pub fn is_from_this_block(&self, word: Value) -> bool {

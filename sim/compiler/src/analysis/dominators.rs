@@ -1,5 +1,7 @@
 //! Immediate dominators, by the semi-NCA algorithm of Georgiadis.
 
+use std::ops::Range;
+
 use super::graph::Graph;
 use crate::function::BlockId;
 
@@ -28,6 +30,37 @@ impl Graph {
             dominators[self.preorder[node].0] = Some(self.preorder[above[node]].0);
         }
         dominators
+    }
+}
+
+/// Answers whether one block dominates another in constant time.
+pub struct Dominance {
+    /// By block: the places in a preorder of the dominator tree that it and the blocks under it have.
+    subtrees: Vec<Range<usize>>,
+}
+
+impl Dominance {
+    pub fn of(graph: &Graph) -> Self {
+        let dominators = graph.dominators();
+        let mut sizes = vec![1; dominators.len()];
+        for &block in graph.order.iter().rev() {
+            dominators[block].into_iter().for_each(|above| sizes[above] += sizes[block]);
+        }
+        // Each range grows as the blocks under it take their places.
+        let mut subtrees = vec![0..0; dominators.len()];
+        for &block in &graph.order {
+            let start = dominators[block].map_or(0, |above| {
+                subtrees[above].end += sizes[block];
+                subtrees[above].end - sizes[block]
+            });
+            subtrees[block] = start..start + 1;
+        }
+        Dominance { subtrees }
+    }
+
+    /// A block dominates itself.
+    pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
+        self.subtrees[above].contains(&self.subtrees[below].start)
     }
 }
 
@@ -72,12 +105,14 @@ mod tests {
             let successors: Vec<Edges> = successors.into_iter().map(Edges::from).collect();
             let graph = Graph::new(successors.clone(), 0);
             let dominators = graph.dominators();
+            let dominance = Dominance::of(&graph);
             for cut in 0..NODES {
                 let mut remaining = successors.clone();
                 remaining[cut].clear();
                 let without = Graph::new(remaining, 0);
                 for &node in &graph.order {
                     let mut above = std::iter::successors(dominators[node], |&node| dominators[node]);
+                    prop_assert_eq!(dominance.dominates(cut, node), cut == node || without.rank[node] == usize::MAX);
                     prop_assert_eq!(above.any(|above| above == cut), without.rank[node] == usize::MAX);
                 }
             }

@@ -25,6 +25,17 @@ pub struct Loop {
     pub blocks: Vec<BlockId>,
 }
 
+impl Loop {
+    /// The block that dominates the header. `None` for a loop with a second way in, which has blocks that its header
+    /// does not dominate.
+    pub fn preheader(&self, graph: &Graph, dominators: &[Option<BlockId>]) -> Option<BlockId> {
+        let is_entered_elsewhere = |&block: &BlockId| {
+            block != self.header && dominators[block].is_some_and(|above| graph.rank[above] < graph.rank[self.header])
+        };
+        dominators[self.header].filter(|_| !self.blocks.iter().any(is_entered_elsewhere))
+    }
+}
+
 impl Graph {
     pub fn of(function: &Function) -> Self {
         Graph::new(function.blocks.iter().map(|block| block.successors.clone()).collect(), 0)

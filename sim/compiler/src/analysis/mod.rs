@@ -2,7 +2,7 @@
 
 pub mod definitions;
 pub mod divergence;
-mod dominators;
+pub mod dominators;
 pub mod graph;
 pub mod lists;
 pub mod liveness;
@@ -11,4 +11,5 @@ pub mod reconvergence;
 pub mod register_set;
 pub mod spans;
 pub mod sweeps;
+pub mod tuples;
 pub mod union_find;

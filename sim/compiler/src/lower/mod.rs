@@ -349,7 +349,11 @@ impl Lowering<'_> {
         blocks.iter_mut().flat_map(|block| &mut block.successors).for_each(|block| *block = places[*block]);
         let array_bytes = self.frame.bytes.next_multiple_of(4) as u32;
         Ok((
-            Function { id, blocks, registers: self.registers, array_bytes, is_debug_build: self.module.is_debug_build },
+            Function {
+                array_bytes,
+                is_debug_build: self.module.is_debug_build,
+                ..Function::new(id, blocks, self.registers)
+            },
             self.frame,
         ))
     }

@@ -93,12 +93,13 @@ fn conflicts(function: &Function, graph: &Graph, copies: &mut Vec<(f64, Reg, Reg
     let spans = Lists::grouped(function.registers.len(), &spans);
 
     let instrs: Vec<&Instr> = function.instrs().collect();
+    let copied = copied_values(function);
     let mut conflicts = function.per_register(FxHashSet::default());
     let mut spare = SPARE_CONFLICTS;
     let mut is_crowded = vec![false; function.registers.len()];
     for (family, is_crowded) in is_crowded.iter_mut().enumerate() {
         let own = CONFLICTS_PER_SPAN * spans[family].len();
-        let pairs = conflicting_pairs(&spans[family], &instrs, own + spare);
+        let pairs = conflicting_pairs(&spans[family], &instrs, &copied, own + spare);
         spare = pairs.as_ref().map_or(0, |pairs| spare - pairs.len().saturating_sub(own));
         *is_crowded = pairs.is_none();
         for (result, other) in pairs.into_iter().flatten() {
@@ -110,9 +111,32 @@ fn conflicts(function: &Function, graph: &Graph, copies: &mut Vec<(f64, Reg, Reg
     conflicts
 }
 
-/// Each result with the registers in use beside it, but for the one that it copies; `None` if there are over `limit`.
+/// By point: for a copy between registers, a number that it shares with the copies of the same value in its block.
+fn copied_values(function: &Function) -> Vec<Option<usize>> {
+    let mut held = function.per_register(None);
+    let mut copied = Vec::with_capacity(function.len());
+    for block in &function.blocks {
+        let start = copied.len();
+        for instr in &block.instrs {
+            let value = instr.as_register_copy().map(|(_, from)| {
+                held[from] = held[from].filter(|&value| value >= start);
+                *held[from].get_or_insert(copied.len())
+            });
+            instr.results.iter().for_each(|&reg| held[reg] = value);
+            copied.push(value);
+        }
+    }
+    copied
+}
+
+/// Each result with the registers in use beside it, but for those with the same value; `None` if there are over `limit`.
 /// The spans are in the order of their starts.
-fn conflicting_pairs(spans: &[Span], instrs: &[&Instr], limit: usize) -> Option<Vec<(Reg, Reg)>> {
+fn conflicting_pairs(
+    spans: &[Span],
+    instrs: &[&Instr],
+    copied: &[Option<usize>],
+    limit: usize,
+) -> Option<Vec<(Reg, Reg)>> {
     let (mut in_use, mut pairs) = (Vec::<Span>::new(), Vec::new());
     for starting in spans.chunk_by(|a, b| a.start == b.start) {
         let point = starting[0].start;
@@ -120,7 +144,13 @@ fn conflicting_pairs(spans: &[Span], instrs: &[&Instr], limit: usize) -> Option<
         let source = instrs[point].as_register_copy().map(|(_, from)| from);
         for result in starting.iter().map(|span| span.reg).filter(|reg| instrs[point].results.contains(reg)) {
             in_use.retain(|span| span.end > point);
-            let others = in_use.iter().map(|span| span.reg).filter(|&other| other != result && Some(other) != source);
+            let is_equal = |span: &Span| {
+                copied[point].is_some()
+                    && copied[span.start] == copied[point]
+                    && instrs[span.start].results[0] == span.reg
+            };
+            let others = in_use.iter().filter(|span| !is_equal(span)).map(|span| span.reg);
+            let others = others.filter(|&other| other != result && Some(other) != source);
             pairs.extend(others.map(|other| (result, other)));
         }
         if pairs.len() > limit {

@@ -12,14 +12,7 @@ pub fn run(function: &mut Function, mut spare_registers: usize) {
     let mut written_in = function.per_register(usize::MAX);
     for mut found in graph.loops().into_iter().rev() {
         let header = found.header;
-        let Some(before) = dominators[header] else { continue };
-        // A loop with a second way in has blocks that its header does not dominate.
-        let is_entered_elsewhere = |&block: &usize| {
-            block != header && dominators[block].is_some_and(|above| graph.rank[above] < graph.rank[header])
-        };
-        if spare_registers == 0 || found.blocks.iter().any(is_entered_elsewhere) {
-            continue;
-        }
+        let Some(before) = found.preheader(&graph, &dominators).filter(|_| spare_registers > 0) else { continue };
         found.blocks.sort_by_key(|&block| graph.rank[block]);
         let results =
             found.blocks.iter().flat_map(|&block| &function.blocks[block].instrs).flat_map(|instr| &instr.results);

@@ -1,4 +1,5 @@
-//! An instruction has room for one immediate or parameter, and an access for none: the others go into registers.
+//! An instruction has room for one immediate, parameter or uniform register, and an access for none: the others go
+//! into general registers.
 
 use std::ops::Range;
 
@@ -36,6 +37,7 @@ pub fn run(function: &mut Function, config: &Config) {
                     instr.operands[word] = reg.into();
                 }
             }
+            instr.results.iter().for_each(|&reg| _ = loaded.remove(&reg.into()));
             block.instrs.push(instr);
         }
     }
@@ -43,12 +45,13 @@ pub fn run(function: &mut Function, config: &Config) {
 
 /// Zero has a register of its own.
 fn is_inline(value: Value) -> bool {
-    value != Value::ZERO && value.reg().is_none()
+    value != Value::ZERO && value.reg().is_none_or(|reg| reg.class() == Class::Uniform)
 }
 
 /// The operands, as ranges of words, that must be registers.
 fn misfits(instr: &Instr) -> SmallVec<[Range<usize>; 4]> {
     match instr.op {
+        _ if instr.results.iter().any(|reg| reg.class() == Class::Uniform) => SmallVec::new(),
         Operation::Load(access) | Operation::Store(access) | Operation::Atomic(access, _) => {
             let data = (2..instr.operands.len()).map(|word| word..word + 1);
             is_wide(access.space).then_some(0..2).into_iter().chain(data).collect()

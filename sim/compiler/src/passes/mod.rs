@@ -3,14 +3,17 @@
 pub mod aggregate_atomics;
 pub mod assume_spaces;
 pub mod coalesce_copies;
-pub mod cse;
+pub mod copy_into_tuples;
 pub mod demote_registers;
 pub mod eliminate_dead_code;
 pub mod emulate_atomics;
 pub mod emulate_block_base;
+#[cfg(test)]
+mod fixtures;
 pub mod fold_addresses;
 pub mod fold_modifiers;
 pub mod fuse;
+pub mod gvn;
 pub mod licm;
 pub mod load_operands;
 pub mod merge_accesses;
@@ -19,11 +22,25 @@ pub mod narrow_loads;
 pub mod predicate_branches;
 pub mod promote_arrays;
 pub mod propagate;
+pub mod reduce_strength;
 pub mod rematerialize;
+pub mod reserve_temporaries;
 pub mod resolve_spaces;
 pub mod schedule;
+pub mod select_words;
 pub mod simplify_flow;
 pub mod split_live_ranges;
 pub mod spread_hints;
 pub mod unroll;
 pub mod use_uniform_registers;
+
+/// Calls a pass, whose first argument is the function. Debug builds then verify what it has left.
+macro_rules! run {
+    ($($pass:ident)::+ ($function:ident $(, $argument:expr)*)) => {{
+        let outcome = $($pass)::+($function $(, $argument)*);
+        #[cfg(debug_assertions)]
+        $crate::verify::after(stringify!($($pass)::+), $function);
+        outcome
+    }};
+}
+pub(crate) use run;

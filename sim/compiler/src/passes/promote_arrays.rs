@@ -1,4 +1,5 @@
-//! Keeps local variables in registers, where every access to them is of whole words at a known address.
+//! Keeps local variables in registers, where every access to them is of whole words at a known address, or can be
+//! made so by `select_words`.
 //!
 //! Unless asked for one variable, it takes a kernel's whole frame or none of it.
 
@@ -6,6 +7,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
+use super::select_words;
 use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::function::{Function, RegisterOrigin, Tag};
@@ -30,15 +32,28 @@ pub fn requested(function: &mut Function, placement: &Placement) -> Result<bool,
 }
 
 /// Takes the rest of the frame, and returns whether there was any. The error is why it could not.
-pub fn frame(function: &mut Function, placement: &Placement) -> Result<bool, Reason> {
-    let addresses = 0..function.array_bytes;
-    if addresses.is_empty() {
+pub fn frame(function: &mut Function, placement: &Placement, max_indexed_words: u32) -> Result<bool, Reason> {
+    if function.array_bytes == 0 {
         return Ok(false);
     }
+    let may_move = |instr: &Instr| instr.object.is_none_or(|object| must_stay(object, placement).is_none());
+    let selecting = select_words::expanded(function, max_indexed_words)
+        .filter(|_| function.instrs().all(may_move))
+        .and_then(|expanded| without_frame(&expanded, placement, true).ok());
+    *function = match selecting {
+        Some(promoted) => Function { is_frame_for_overruns: true, ..promoted },
+        None => without_frame(function, placement, false)?,
+    };
+    Ok(true)
+}
+
+/// If it `is_expanded`, the indexed accesses that it still has are for overruns alone.
+fn without_frame(function: &Function, placement: &Placement, is_expanded: bool) -> Result<Function, Reason> {
+    let addresses = 0..function.array_bytes;
     let is_left = |instr: &Instr| {
-        instr
-            .object
-            .is_some_and(|object| must_stay(object, placement).is_some() && placement.obstacles[object.0].is_none())
+        let stays =
+            |object: ObjectId| must_stay(object, placement).is_some() && placement.obstacles[object.0].is_none();
+        instr.object.is_some_and(stays) || (is_expanded && select_words::is_indexed(instr))
     };
     let word_of = |instr: &Instr| {
         // An overrun into a neighbour stays in memory, where the checks can see it.
@@ -56,12 +71,12 @@ pub fn frame(function: &mut Function, placement: &Placement) -> Result<bool, Rea
     if !Liveness::of(&promoted, &Graph::of(&promoted)).live_in(0).is_empty() {
         return Err(Reason { cause: Cause::ReadBeforeWritten, ptx_line: function.blocks[0].instrs[0].position.line });
     }
-    let is_emptied = !promoted
-        .instrs()
-        .filter_map(|instr| instr.object)
-        .any(|object| placement.homes[object.0] == Home::Local && placement.objects[object].bytes.is_some());
-    *function = Function { array_bytes: if is_emptied { 0 } else { addresses.end }, ..promoted };
-    Ok(true)
+    let is_emptied = !is_expanded
+        && !promoted
+            .instrs()
+            .filter_map(|instr| instr.object)
+            .any(|object| placement.homes[object.0] == Home::Local && placement.objects[object].bytes.is_some());
+    Ok(Function { array_bytes: if is_emptied { 0 } else { addresses.end }, ..promoted })
 }
 
 /// Why those of the function's `variables` that are in local memory are there. `kept` is what [`frame`] found.
@@ -100,6 +115,8 @@ fn must_stay(object: ObjectId, placement: &Placement) -> Option<Cause> {
 }
 
 fn promote(function: &mut Function, placement: &Placement, word_of: impl Fn(&Instr) -> Option<u32>) {
+    // A word's register is written as often as the word was.
+    function.is_ssa = false;
     let mut registers: FxHashMap<u32, Reg> = FxHashMap::default();
     for block in &mut function.blocks {
         for instr in std::mem::take(&mut block.instrs) {

@@ -33,11 +33,7 @@ fn become_copies(instr: &mut Instr, words: Operands, followers: &mut Vec<Instr>)
 }
 
 fn look_through_copies(known: &Definitions, instr: &mut Instr) {
-    for operand in &mut instr.operands {
-        if let Some(copy) = known.of_kind(&[*operand], |definition| definition.op == Operation::Copy) {
-            *operand = copy.operands[0];
-        }
-    }
+    known.look_through_copies(instr);
     if let Some(guard) = &mut instr.guard
         && let Some(definition) = known.of(&[guard.predicate.into()])
         && let [Value::Reg(source)] = definition.operands[..]
@@ -97,6 +93,13 @@ fn reduce_strength(known: &Definitions, instr: &mut Instr, followers: &mut Vec<I
         }
         (Some((Add, ty)), operands) if ty.bits() >= 32 && Value::join(&operands[ty.words()..]).is_some() => {
             add_to_earlier_base(known, instr, ty)
+        }
+        (Some((Mad(product @ (Product::Low | Product::Wide)), ty)), &[Constant(a), Constant(b), ref addend @ ..])
+            if ty.bits() == 32 =>
+        {
+            let [bits, _] = evaluate(&Arithmetic::new(Mul(product), ty), [a.into(), b.into(), 0, 0]);
+            let ty = if product == Product::Wide { ty.widened() } else { ty };
+            Some(with(Add, ty, all, &[addend, &Value::pair(bits)[..addend.len()]].concat()))
         }
         (Some((Shr, Type::U64 | Type::B64)), &[_, high, Constant(count @ 32..)]) => {
             followers.push(instr.replaced(Operation::Copy, &all[1..], &[Value::ZERO]));

@@ -4,12 +4,12 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::graph::Graph;
 use crate::function::{Function, RegMap, RegisterSupply};
-use gpusim_ir::machine::{Class, Effect, Instr, Operation, Reg};
-use gpusim_ir::{Opcode, Special};
+use gpusim_ir::machine::{Class, Instr, Operation, Reg};
+use gpusim_ir::{Opcode, Space, Special};
 
 const MAX_RECIPE_INSTRUCTIONS: u32 = 4;
 
-/// A value that a few instructions make out of nothing but parameters and the thread's indices.
+/// A value that a few instructions make out of nothing but parameters, constants and the thread's indices.
 #[derive(Clone)]
 struct Recipe {
     instr: Instr,
@@ -55,15 +55,13 @@ fn recipes(function: &Function, graph: &Graph) -> RegMap<Option<Recipe>> {
     let definitions = function.definition_counts();
     let mut recipes: RegMap<Option<Recipe>> = function.per_register(None);
     for &block in &graph.order {
-        for instr in function.blocks[block]
-            .instrs
-            .iter()
-            .filter(|instr| instr.guard.is_none() && instr.op.effect() == Effect::None)
-        {
+        for instr in function.blocks[block].instrs.iter().filter(|instr| instr.guard.is_none()) {
             let is_cheap = match instr.op {
                 Operation::ReadSpecial(special) => {
                     matches!(special, Special::ThreadIndex(_) | Special::BlockIndex(_) | Special::Lane)
                 }
+                // The chip reads it as an operand.
+                Operation::Load(access) => access.space == Space::Const && instr.reads().next().is_none(),
                 _ => {
                     instr.op == Operation::Copy
                         || instr.as_integer().is_some_and(|(opcode, _)| !matches!(opcode, Opcode::Div | Opcode::Rem))

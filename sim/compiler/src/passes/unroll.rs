@@ -1,22 +1,24 @@
 //! Unrolls short counted loops that access memory, so that the scheduler can overlap their turns.
 //!
 //! The copies run with no tests between them while that many turns surely remain; the original loop does the rest.
-//! A loop of a few turns, known in advance, is replaced by that many copies.
+//! A loop whose turns are known in advance, if that is not too much code, is replaced by that many copies.
 
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use crate::analysis::graph::Graph;
 use crate::function::{Block, BlockId, Function};
+use gpusim_arch::config::InstructionSet;
 use gpusim_ir::machine::{Class, Effect, Guard, Instr, Operation, Reg, Value};
 use gpusim_ir::semantics::evaluate;
 use gpusim_ir::{Compare, FunctionId, Module, Op, Opcode, Space, Type};
 
-const MAX_BODY_INSTRUCTIONS: usize = 32;
-/// A longer body is still worth it if one in five of its instructions is a shared load.
-const MAX_SHARED_BODY_INSTRUCTIONS: usize = 64;
+// These follow what ptxas 13.0 does with loops of 10 to 280 instructions and 4 to 64 turns.
+const MAX_BODY_INSTRUCTIONS: usize = 24;
+/// A longer body is still worth it if one in five of its instructions is a shared load, or if its turns are known.
+const MAX_LONG_BODY_INSTRUCTIONS: usize = 64;
 /// Of all the copies that replace a whole loop.
-const MAX_FLATTENED_INSTRUCTIONS: usize = 128;
+const MAX_FLATTENED_INSTRUCTIONS: usize = 512;
 const MAX_STEP: u32 = 1 << 20;
 
 /// A loop that goes on while `counter`, just stepped, has not reached `bound`.
@@ -30,22 +32,29 @@ struct Counted {
 }
 
 /// `forbidden` holds the lines of the branches that close loops marked `nounroll`.
-pub fn run(function: &mut Function, factor: u32, forbidden: &FxHashSet<u32>) {
+pub fn run(function: &mut Function, instruction_set: &InstructionSet, forbidden: &FxHashSet<u32>) {
+    let factor = instruction_set.unroll_factor;
     if factor < 2 {
         return;
     }
     let graph = Graph::of(function);
+    let weights = graph.weights();
+    let longest = MAX_LONG_BODY_INSTRUCTIONS.max(instruction_set.nested_unroll_instructions as usize / 2);
+    let counted = |block: &Block, id| (block.instrs.len() <= longest).then(|| counted(block, id, forbidden))?;
     for id in 0..function.blocks.len() {
+        let block = &function.blocks[id];
         if let &[a, b] = &graph.predecessors[id][..]
-            && let Some(found) = counted(&function.blocks[id], id, forbidden)
-            && let Some(turns) = turns(&function.blocks[if a == id { b } else { a }], &function.blocks[id], id, &found)
+            && let Some(found) = counted(block, id)
+            && let before = if a == id { b } else { a }
+            && let room = room_to_flatten(block, weights[before] > 1.0, instruction_set)
+            && let Some(turns) = turns(&function.blocks[before], block, id, &found, room / block.instrs.len())
         {
             flatten(&mut function.blocks[id], id, turns);
         }
     }
     // Three blocks go before each unrolled loop.
     let loops: Vec<Option<Counted>> =
-        (0..).zip(&function.blocks).map(|(id, block)| counted(block, id, forbidden)).collect();
+        (0..).zip(&function.blocks).map(|(id, block)| counted(block, id).filter(|_| gains_by_overlap(block))).collect();
     let entries: Vec<BlockId> = loops
         .iter()
         .scan(0, |next, found| Some(std::mem::replace(next, *next + if found.is_some() { 4 } else { 1 })))
@@ -63,19 +72,36 @@ pub fn run(function: &mut Function, factor: u32, forbidden: &FxHashSet<u32>) {
     }
 }
 
+fn shared_loads(block: &Block) -> usize {
+    block.instrs.iter().filter(|instr| instr.op.effect() == Effect::Reads(Space::Shared)).count()
+}
+
+/// The most instructions that may replace the loop.
+fn room_to_flatten(block: &Block, is_nested: bool, instruction_set: &InstructionSet) -> usize {
+    let length = block.instrs.len();
+    let usual = if length <= MAX_LONG_BODY_INSTRUCTIONS { MAX_FLATTENED_INSTRUCTIONS } else { 0 };
+    // Unrolled, a loop over a shared tile has addresses that the loop around it does not change.
+    let reads_tile = is_nested && 8 * shared_loads(block) >= length;
+    usual.max(if reads_tile { instruction_set.nested_unroll_instructions as usize } else { 0 })
+}
+
+/// Whether the loop is short, and has waits that its next turn could fill.
+fn gains_by_overlap(block: &Block) -> bool {
+    let waits = |instr: &Instr| matches!(instr.op, Operation::Load(_) | Operation::Store(_) | Operation::Barrier(_));
+    block.instrs.len() <= 1 + (5 * shared_loads(block)).clamp(MAX_BODY_INSTRUCTIONS, MAX_LONG_BODY_INSTRUCTIONS)
+        && block.instrs.iter().any(waits)
+}
+
 fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Counted> {
     let (jump, body) = block.instrs.split_last()?;
     let guard = jump.guard.filter(|_| block.successors.contains(&id) && !forbidden.contains(&jump.position.line))?;
     // Lanes with different numbers of turns part sooner once unrolled, which a collective instruction would see.
-    let is_plain = |instr: &Instr| {
-        !matches!(instr.op.effect(), Effect::Ordered | Effect::Collective) || matches!(instr.op, Operation::Barrier(_))
+    let is_plain = |instr: &Instr| match instr.op {
+        Operation::Barrier(_) => true,
+        Operation::Load(access) | Operation::Store(access) if access.space == Space::Shared => true,
+        op => !matches!(op.effect(), Effect::Ordered | Effect::Collective),
     };
-    let waits = |instr: &Instr| matches!(instr.op, Operation::Load(_) | Operation::Store(_) | Operation::Barrier(_));
-    let shared_loads = body.iter().filter(|instr| instr.op.effect() == Effect::Reads(Space::Shared)).count();
-    if body.len() > (5 * shared_loads).clamp(MAX_BODY_INSTRUCTIONS, MAX_SHARED_BODY_INSTRUCTIONS)
-        || !body.iter().all(is_plain)
-        || !body.iter().any(waits)
-    {
+    if !body.iter().all(is_plain) {
         return None;
     }
     let writers = |reg: Reg| body.iter().enumerate().filter(move |(_, instr)| instr.results.contains(&reg));
@@ -107,7 +133,7 @@ fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Cou
 }
 
 /// How often the loop turns, where its counter starts from a constant in the block before it and that is not often.
-fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted) -> Option<usize> {
+fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted, most: usize) -> Option<usize> {
     let start = before.instrs.iter().rfind(|instr| instr.results.contains(&found.counter))?;
     let start = (start.op == Operation::Copy && start.guard.is_none()).then(|| start.operands[0].constant())??;
     let (bound, guard) = (found.bound.constant()?, block.instrs.last()?.guard?);
@@ -116,8 +142,8 @@ fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted) -> Option<
         return None;
     };
     let goes_on_if_true = guard.negated != (block.successors[0] == id);
-    (1..=MAX_FLATTENED_INSTRUCTIONS / block.instrs.len()).find(|&turns| {
-        let counter = start.wrapping_add_signed(found.step * turns as i32);
+    (1..=most).find(|&turns| {
+        let counter = start.wrapping_add_signed(found.step.wrapping_mul(turns as i32));
         (evaluate(&test, [counter.into(), bound.into(), 0, 0])[0] != 0) != goes_on_if_true
     })
 }

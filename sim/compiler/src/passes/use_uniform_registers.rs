@@ -1,20 +1,48 @@
-//! Moves integers that are the same in every lane to the warp's uniform registers.
+//! Moves integers and constants that are the same in every lane to the warp's uniform registers.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 use crate::analysis::divergence::Divergence;
 use crate::analysis::graph::Graph;
-use crate::analysis::spans::peak;
+use crate::analysis::liveness::Liveness;
+use crate::analysis::spans::visit_spans;
 use crate::analysis::sweeps::Sweeps;
-use crate::function::Function;
+use crate::function::{Function, RegMap};
 use gpusim_ir::machine::{Class, Instr, Operation, Reg};
+use gpusim_ir::{Access, Space};
 
-/// For a kernel that makes no calls. It does nothing where they would not all fit, and returns whether any moved.
-pub fn run(function: &mut Function, available: u32) -> bool {
+/// For a kernel that makes no calls.
+pub fn run(function: &mut Function, available: u32) {
+    // Half, because scheduling and colouring take some more, and they cannot be spilled.
+    let room = available as usize / 2;
+    if room == 0 {
+        return;
+    }
+    let graph = Graph::of(function);
     let mut must_stay = Divergence::of(function, false).varies;
-    let has_uniform_form = |instr: &Instr| {
-        instr.guard.is_none()
-            && (instr.as_integer().is_some() || matches!(instr.op, Operation::Copy | Operation::ReadSpecial(_)))
-    };
-    let mut sweeps = Sweeps::new(function, &Graph::of(function));
+    keep_dependants(function, &graph, &mut must_stay);
+    if keep_overflow(function, &graph, room, &mut must_stay) {
+        keep_dependants(function, &graph, &mut must_stay);
+    }
+    let moves = |reg: Reg| reg.class() == Class::General && !must_stay[reg];
+    for instr in function.instrs_mut() {
+        instr.rename(|reg| if moves(reg) { Reg::new(Class::Uniform, reg.number()) } else { reg });
+    }
+}
+
+fn has_uniform_form(instr: &Instr) -> bool {
+    instr.guard.is_none()
+        && match instr.op {
+            Operation::Copy | Operation::ReadSpecial(_) => true,
+            Operation::Load(Access { space: Space::Const | Space::Param, .. }) => true,
+            _ => instr.as_integer().is_some(),
+        }
+}
+
+/// An instruction that writes a uniform register can name no general one.
+fn keep_dependants(function: &Function, graph: &Graph, must_stay: &mut RegMap<bool>) {
+    let mut sweeps = Sweeps::new(function, graph);
     while let Some((_, instr)) = sweeps.next() {
         let stays = |reg: Reg| reg.class() == Class::General && must_stay[reg];
         if !has_uniform_form(instr) || instr.registers().any(stays) {
@@ -25,11 +53,24 @@ pub fn run(function: &mut Function, available: u32) -> bool {
             }
         }
     }
-    let moves = |reg: Reg| reg.class() == Class::General && !must_stay[reg];
-    // Half, because scheduling and colouring take some more, and they cannot be spilled.
-    let fits = (1..=available as usize / 2).contains(&peak(function, moves));
-    for instr in function.instrs_mut().filter(|_| fits) {
-        instr.rename(|reg| if moves(reg) { Reg::new(Class::Uniform, reg.number()) } else { reg });
+}
+
+/// Keeps each value that finds all the room taken, and returns whether any did.
+fn keep_overflow(function: &Function, graph: &Graph, room: usize, must_stay: &mut RegMap<bool>) -> bool {
+    let mut spans = Vec::new();
+    visit_spans(function, &Liveness::of(function, graph), |reg, span| {
+        spans.extend((reg.class() == Class::General && !must_stay[reg]).then_some((reg, span)));
+    });
+    let (mut ends, mut overflows) = (BinaryHeap::new(), false);
+    for (reg, span) in spans.into_iter().rev() {
+        while ends.peek().is_some_and(|&Reverse(end)| end <= span.start) {
+            ends.pop();
+        }
+        if ends.len() < room {
+            ends.extend((!must_stay[reg]).then_some(Reverse(span.end)));
+        } else {
+            (must_stay[reg], overflows) = (true, true);
+        }
     }
-    fits
+    overflows
 }

@@ -30,6 +30,7 @@ use gpusim_ir::machine::ObjectId;
 use gpusim_ir::{Home, Module, Space};
 
 /// Each list is by object.
+#[derive(Default)]
 pub struct Placement {
     pub objects: Objects,
     pub hints: Vec<Option<Home>>,

@@ -75,7 +75,9 @@ pub fn successors(instrs: &[Instr], config: &Config, history: &mut History) -> V
     let mut successors = vec![Successors::new(); instrs.len()];
     let History { writers, last_reads, reads } = history;
     let mut open: Vec<OpenAccess> = Vec::new();
-    let (mut last_collective, mut last_fence) = (None, None);
+    // A fence holds back everything, and a barrier all but arithmetic.
+    let (mut last_collective, mut last_fence, mut last_barrier) = (None, None, None);
+    let mut since_barrier = Vec::new();
 
     for (place, instr) in instrs.iter().enumerate() {
         let mut after = |from: usize, carries_value| {
@@ -84,7 +86,12 @@ pub fn successors(instrs: &[Instr], config: &Config, history: &mut History) -> V
             }
         };
         last_fence.into_iter().for_each(|fence| after(fence, false));
-        match if cost(instr, config).branches { Effect::Ordered } else { instr.op.effect() } {
+        let effect = if cost(instr, config).branches { Effect::Ordered } else { instr.op.effect() };
+        if effect != Effect::None {
+            last_barrier.into_iter().for_each(|barrier| after(barrier, false));
+            since_barrier.push(place);
+        }
+        match effect {
             Effect::None => {}
             Effect::Collective => last_collective.replace(place).into_iter().for_each(|last| after(last, false)),
             Effect::Reads(_) if is_read_only(instr) => {}
@@ -96,8 +103,13 @@ pub fn successors(instrs: &[Instr], config: &Config, history: &mut History) -> V
                     .for_each(|earlier| after(earlier.place, false));
                 open.push(access);
             }
-            _ => {
+            Effect::Ordered if !orders_only_memory(instr) => {
                 (last_fence.replace(place).unwrap_or(0)..place).for_each(|earlier| after(earlier, false));
+                open.clear();
+            }
+            _ => {
+                since_barrier.drain(..).for_each(|earlier| after(earlier, false));
+                last_barrier = Some(place);
                 open.clear();
             }
         }
@@ -115,6 +127,12 @@ pub fn successors(instrs: &[Instr], config: &Config, history: &mut History) -> V
     }
     history.forget(instrs);
     successors
+}
+
+/// Arithmetic may cross it, as it may not cross a reading of the clock or a call.
+fn orders_only_memory(instr: &Instr) -> bool {
+    use Operation::*;
+    instr.op.has_address() || matches!(instr.op, Barrier(_) | Fence(_) | Warp(_) | AsyncCommit | AsyncWait(_))
 }
 
 fn is_read_only(instr: &Instr) -> bool {
