@@ -146,14 +146,14 @@ fn launch_bounds_that_cause_spills_are_named() {
     let launch = std::fs::read_to_string(source("examples/suite/spills.ron")).unwrap();
     folder.write("k.ron", launch.replace("suite.ptx", "k.ptx").replace("max_registers: 32", "shared: 0"));
     // The 32,768 registers of an SM leave 32 for each of 1,024 threads.
-    let bounded = |threads: u32| {
-        let after = after.replacen('{', &format!(".maxntid {threads}\n{{"), 1);
+    let bounded = |directives: &str| {
+        let after = after.replacen('{', &format!("{directives}\n{{"), 1);
         folder.write("k.ptx", format!("{before}.entry spills({after}"));
     };
-    bounded(1024);
+    bounded(".maxntid 1024");
     let top = folder.json("advise k.ron --config sm_20")["kernels"][0]["advice"][0].take();
-    assert!(top["remedy"].as_str().unwrap().contains("`__launch_bounds__(128, "), "{top}");
-    bounded(128);
+    let (_, rest) = top["remedy"].as_str().unwrap().split_once("`__launch_bounds__(128, ").expect("bounds are named");
+    bounded(&format!(".maxntid 128 .minnctapersm {}", rest.split_once(')').unwrap().0));
     assert_eq!(folder.json("run k.ron --config sm_20")["cycles"], top["cycles"]);
 }
 
