@@ -13,7 +13,9 @@ pub const VARIABLE_STRIDE: u64 = 1 << 16;
 pub fn read(text: &str) -> Result<Vec<Assembly>, Box<dyn std::error::Error>> {
     let listing = Listing::new(text)?;
     let ir = Arc::new(gpusim_ptx::parse(listing.declarations()?.as_bytes()).map_err(|error| error.to_string())?);
-    let variables = (0..ir.variables.len() as u64).map(|index| Some(CONST_START + index * VARIABLE_STRIDE)).collect();
+    let mut places = (CONST_START..).step_by(VARIABLE_STRIDE as usize);
+    let variables =
+        ir.variables.iter().map(|variable| variable.is_in_device_memory().then(|| places.next().unwrap())).collect();
     let addresses = ModuleAddresses { variables, first_function: CODE_START, first_texture: 0 };
     let module = LoadedModule::new(ir.clone(), addresses);
     let kernels = (0..ir.functions.len() as u32).map(FunctionId).filter(|&id| ir.function(id).is_kernel);
