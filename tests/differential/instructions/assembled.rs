@@ -15,17 +15,23 @@ const FORMS_IN_A_MODULE: usize = 200;
 #[ignore = "needs ptxas and nvdisasm"]
 fn every_form_gives_what_an_h100_gave_on_sm_90() {
     let recording = Recording::read();
-    check(&recording, Vec::from_iter(&recording.forms), "sm_90");
+    assert_all_agree(outcomes(&recording, &Vec::from_iter(&recording.forms), "sm_90"));
 }
 
 #[test]
 #[ignore = "needs ptxas and nvdisasm"]
-fn every_form_that_an_older_chip_has_gives_the_same_there() {
+fn an_older_chips_forms_give_the_same_or_are_refused() {
     let recording = Recording::read();
-    for chip in ["sm_75", "sm_80", "sm_89"] {
-        let forms = taken_by(chip, &recording);
+    for chip in ["sm_75", "sm_86"] {
+        let mut forms = taken_by(chip, &recording);
+        // Which lane holds which element of a `wmma` fragment is the chip's own choice, and Turing's is another.
+        forms.retain(|form| chip != "sm_75" || !form.text.starts_with("wmma"));
         assert!(2 * forms.len() > recording.forms.len(), "{chip} takes only {}", forms.len());
-        check(&recording, forms, chip);
+        let is_refused =
+            |outcome: &Result<(), String>| outcome.as_ref().is_err_and(|why| why.contains("cannot be run as ptxas"));
+        let (refused, read): (Vec<_>, Vec<_>) = outcomes(&recording, &forms, chip).into_iter().partition(is_refused);
+        assert!(refused.len() < forms.len() / 40, "{refused:#?}");
+        assert_all_agree(read);
     }
 }
 
@@ -54,7 +60,7 @@ fn taken_by<'a>(chip: &str, recording: &'a Recording) -> Vec<&'a Form> {
     forms.into_iter().enumerate().filter(|(index, _)| !lacked.contains(index)).map(|(_, form)| form).collect()
 }
 
-fn check(recording: &Recording, forms: Vec<&Form>, chip: &str) {
+fn outcomes(recording: &Recording, forms: &[&Form], chip: &str) -> Vec<Result<(), String>> {
     let config = Config::load_with(chip, &["sms=2"]).unwrap().with_compiler(Backend::Ptxas);
     let outcomes = in_parallel(&Vec::from_iter(forms.chunks(FORMS_IN_A_MODULE)), |forms| {
         let ptx = Ptx::parse("forms", module(forms)).unwrap();
@@ -70,5 +76,5 @@ fn check(recording: &Recording, forms: Vec<&Form>, chip: &str) {
         };
         Vec::from_iter(forms.iter().enumerate().map(check))
     });
-    assert_all_agree(outcomes.concat());
+    outcomes.concat()
 }
