@@ -10,7 +10,7 @@ use std::path::Path;
 use xxhash_rust::xxh3::Xxh3;
 
 /// A packaged crate lacks the inner crates' folders. It depends on exact versions of them, and those never change.
-const SOURCES: [&str; 3] = ["src", "sim", "frontends/ptx/src"];
+const SOURCES: [&str; 4] = ["src", "sim", "frontends/ptx/src", "frontends/sass/src"];
 
 fn main() -> std::io::Result<()> {
     if env::var_os("CARGO_FEATURE_CLI").is_some() && env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {

@@ -8,7 +8,7 @@ use std::fmt::Write;
 
 use gpusim_ir::{Module, SystemCall};
 
-use crate::data::{Data, symbol_and_addend};
+use crate::data::{Data, Variable, symbol_and_addend};
 use crate::error::Error;
 use crate::listing::{Listing, is_kernel, number};
 use crate::operand::integer;
@@ -63,6 +63,14 @@ impl Listing<'_> {
         }
         files.iter().for_each(|(file, number)| _ = writeln!(text, ".file {number} \"{file}\""));
         text += &bodies;
+        // An initial value may point to a variable that comes later.
+        let in_values = sections.iter().flat_map(|(data, _)| &data.addresses);
+        let pointed_to = BTreeSet::from_iter(in_values.map(|address| symbol_and_addend(address.expression).0));
+        for (data, space) in &sections {
+            let variables =
+                data.variables.iter().filter(|variable| variable.bytes > 0 && pointed_to.contains(variable.name));
+            variables.for_each(|variable| _ = writeln!(text, ".extern {};", declaration(variable, data, space)));
+        }
         sections.iter().for_each(|(data, space)| declare_variables(data, space, &mut text));
         Ok(text)
     }
@@ -84,12 +92,16 @@ impl Listing<'_> {
     }
 }
 
-/// Each is as aligned as its offset is, so that they lie as far apart as they do in the section.
+/// It is as aligned as its offset in the section is.
+fn declaration(variable: &Variable, data: &Data, space: &str) -> String {
+    let align = 1_u64 << (variable.offset | data.align.max(1)).trailing_zeros();
+    format!(".{space} .align {align} .u8 {}[{}]", variable.name, variable.bytes)
+}
+
 fn declare_variables(data: &Data, space: &str, text: &mut String) {
     for variable in data.variables.iter().filter(|variable| variable.bytes > 0) {
-        let (range, align) = (variable.offset..variable.offset + variable.bytes, data.align.max(1));
-        let align = 1 << (variable.offset | align).trailing_zeros();
-        let _ = write!(text, ".visible .{space} .align {align} .u8 {}[{}]", variable.name, variable.bytes);
+        let range = variable.offset..variable.offset + variable.bytes;
+        let _ = write!(text, ".visible {}", declaration(variable, data, space));
         let bytes = data.bytes.iter().skip(range.start as usize).take(variable.bytes as usize);
         let mut values: Vec<String> = bytes.map(u8::to_string).collect();
         for address in data.addresses.iter().filter(|address| range.contains(&address.offset)) {
