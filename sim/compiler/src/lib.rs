@@ -40,7 +40,6 @@ pub use self::adopt::{AssemblerSays, adopt};
 use self::allocate::fewest_registers;
 pub use self::backend::{Backend, CompiledBy};
 use self::budget::Budget;
-pub use self::budget::limit as register_limit;
 pub use self::cost_class::{cost_class, cost_of};
 pub use self::emit::is_observing;
 pub use self::features::note_of_lacks;

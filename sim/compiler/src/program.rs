@@ -80,7 +80,7 @@ pub struct Assembled {
     pub array_bytes: u32,
     /// The kernel's local variables, from the lowest address of its frame.
     pub variables: Vec<Region>,
-    /// The heads of the loops that have a `YIELD`, in order.
+    /// The heads of the loops that yield or sleep, in order.
     pub yielding_loops: Vec<Pc>,
 }
 

@@ -64,5 +64,5 @@ fn is_retry(instr: &Instr) -> bool {
 }
 
 fn is_yield(instr: &Instr) -> bool {
-    instr.op == Operation::Control(Control::Yield)
+    matches!(instr.op, Operation::Control(Control::Yield) | Operation::Sleep)
 }
