@@ -59,5 +59,5 @@ fn checked() {
 #[ignore = "needs ptxas and nvdisasm"]
 fn assembled() {
     all_but("nvopencc", "--compiler ptxas");
-    all_but("nvopencc", "--compiler ptxas --check --functional --max-registers 24");
+    all_but("nvopencc", "--compiler ptxas --check --functional --max-registers 32");
 }

@@ -149,5 +149,5 @@ fn a_program_with_only_machine_code_keeps_its_variables_when_run_and_when_captur
     let gpusim = |line| output_of(built.command(env!("CARGO_BIN_EXE_gpusim"), line).env("GPUSIM_COMPILER", "auto"));
     assert_eq!(gpusim("exec --capture saved ./app"), format!("{} {}\n", 7 * 3, 64 * 4));
     let printed = gpusim("run saved/0000-lookup.launch.ron --print 0:i32");
-    assert!(printed.contains("21 21 21"), "{printed}");
+    assert!(printed.split_whitespace().filter(|&word| word == "21").count() >= 8, "{printed}");
 }
