@@ -5,4 +5,4 @@
 #[path = "../../frontends/sass/tests/support/mod.rs"]
 mod support;
 
-libfuzzer_sys::fuzz_target!(|text: &str| _ = support::read(text));
+libfuzzer_sys::fuzz_target!(|text: &str| drop(support::read(text)));

@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use gpusim_ir::Space;
 use gpusim_ir::address_map::CONST_START;
-use gpusim_ir::machine::{Assembly, Operation, Schedule};
+use gpusim_ir::machine::{Assembly, Operation, Schedule, Value};
 use gpusim_sass::abridged;
 use support::{VARIABLE_STRIDE, read};
 
@@ -54,6 +54,14 @@ fn the_schedule_is_read_from_the_encoding() {
     let expected =
         Schedule { stall_cycles: 9, write_counter: Some(2), read_counter: None, awaited_counters: 0b10_0001 };
     assert_eq!(assembly.code[0].0.native.as_ref().unwrap().schedule, expected);
+}
+
+/// ptxas makes this of `cvt.rn.f64.u64` of 2 to the 61st.
+#[test]
+fn an_immediate_of_64_bits_is_its_high_word() {
+    let old = "MOV R2, 0x400 ; /* 0x00000400";
+    let assembly = lookup(&HOPPER.replace(old, "I2F.F64.U64 R2, 0x20000000 ; /* 0x20000000"));
+    assert_eq!(Value::join(&assembly.code[2].0.operands), Some(1 << 61));
 }
 
 #[test]

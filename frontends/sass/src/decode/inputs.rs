@@ -230,7 +230,10 @@ impl<'c> Decoder<'c, '_> {
         let mut input = match term {
             // The two halves are written apart.
             Term::Float if is_pair && self.bare()? != Term::Float => return Err(Unknown::Operands),
-            Term::Float if ty == Type::F64 => Input { words: smallvec![Value::ZERO, immediate], ..Input::default() },
+            // An instruction has room for only the high word of 64 bits.
+            Term::Float | Term::Integer(_) if ty.bits() == 64 => {
+                Input { words: smallvec![Value::ZERO, immediate], ..Input::default() }
+            }
             Term::Float if ty.is_float() => immediate.into(),
             _ => self.words_of(term, ty.words())?,
         };
