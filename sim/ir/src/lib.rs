@@ -19,6 +19,7 @@ mod module;
 mod registers;
 pub mod semantics;
 mod system_call;
+pub mod tensor_map;
 mod texture;
 pub mod trace;
 mod types;

@@ -38,6 +38,25 @@ pub enum MatrixElement {
     U8,
     S8,
     S32,
+    E4m3,
+    E5m2,
+    /// Single bits, whose product is `and`.
+    B1,
+}
+
+impl MatrixElement {
+    /// The width of one element in a register or in memory.
+    #[inline]
+    pub const fn bits(self) -> u32 {
+        use MatrixElement::*;
+        match self {
+            B1 => 1,
+            U8 | S8 | E4m3 | E5m2 => 8,
+            F16 | Bf16 => 16,
+            Tf32 | F32 | S32 => 32,
+            F64 => 64,
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -64,12 +83,62 @@ impl MatrixMultiply {
     pub fn passes(self) -> u32 {
         let products = u32::from(self.shape.m) * u32::from(self.shape.n) * u32::from(self.shape.k);
         let per_pass = match self.a {
-            MatrixElement::U8 | MatrixElement::S8 => 64,
+            MatrixElement::U8 | MatrixElement::S8 | MatrixElement::E4m3 | MatrixElement::E5m2 => 64,
             MatrixElement::Tf32 => 16,
             MatrixElement::F64 => 2,
             _ => 32,
         };
         products.div_ceil(per_pass)
+    }
+}
+
+/// `wgmma.mma_async`: four warps multiply 64 × k of A by k × n of B.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct WarpgroupMultiply {
+    pub n: u16,
+    pub a: MatrixElement,
+    pub b: MatrixElement,
+    pub d: MatrixElement,
+    pub a_in_registers: bool,
+    /// Of A and of B: whether the scale is −1.
+    pub negates: [bool; 2],
+    /// Of A and of B: whether M or N, and not K, runs along the rows in shared memory.
+    pub transposes: [bool; 2],
+    /// `.satfinite`
+    pub saturates: bool,
+}
+
+impl WarpgroupMultiply {
+    /// As many elements as fill 32 bytes.
+    pub fn k(self) -> u32 {
+        256 / self.a.bits()
+    }
+
+    /// The registers of each thread that hold D.
+    pub fn accumulator_words(self) -> usize {
+        usize::from(self.n) * self.d.bits() as usize / 64
+    }
+
+    /// Whether PTX has this dense shape with these types and modifiers.
+    pub fn is_valid(self) -> bool {
+        use MatrixElement::*;
+        let has_types = matches!(
+            (self.a, self.b, self.d),
+            (F16, F16, F16 | F32)
+                | (Bf16, Bf16, F32)
+                | (Tf32, Tf32, F32)
+                | (E4m3 | E5m2, E4m3 | E5m2, F16 | F32)
+                | (U8 | S8, U8 | S8, S32)
+                | (B1, B1, S32)
+        );
+        let step = if self.d == S32 && self.n > 32 { 16 } else { 8 };
+        has_types
+            && (8..=256).contains(&self.n)
+            && self.n.is_multiple_of(step)
+            && (self.d != S32 || self.negates == [false; 2])
+            && (self.a.bits() == 16 || self.transposes == [false; 2])
+            && !(self.a_in_registers && self.transposes[0])
+            && (matches!(self.a, U8 | S8) || !self.saturates)
     }
 }
 

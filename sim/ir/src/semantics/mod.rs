@@ -20,7 +20,10 @@ mod warp;
 
 use crate::{Arithmetic, Opcode, Type};
 pub use atomic::atomic;
-pub use matrix::{Distance, WmmaAddressing, matrix_multiply, transpose_8x8, wmma_addressing, wmma_multiply};
+pub use matrix::{
+    Distance, FactorA, OutsideShared, SharedView, WmmaAddressing, matrix_multiply, transpose_8x8, warpgroup_multiply,
+    warpgroup_reads, wmma_addressing, wmma_multiply,
+};
 pub use warp::warp_op;
 
 /// One 32-bit word of each lane of a warp.

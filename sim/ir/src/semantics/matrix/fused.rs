@@ -1,123 +1,251 @@
 //! The floating-point dot product of Hopper's tensor cores.
 //!
 //! Products are exact and not normalised. They and the accumulator are aligned to the largest exponent among them,
-//! cut to 25 bits after the point, and added. The sum is cut to f32, or rounded to the nearest f16. See Khattak and
-//! Mikaitis, "Accurate Models of NVIDIA Tensor Cores", 2025.
+//! cut to 25 bits after the point, and added. The sum is cut to f32, or rounded to the nearest f16. For fp8 only 13
+//! bits are kept, both of the terms and of an f32 sum. See Khattak and Mikaitis, "Accurate Models of NVIDIA Tensor
+//! Cores", 2025.
 
-use super::{Elements, dimensions, format};
+use std::ops::Range;
+
+use super::format;
+use super::tile::{COLUMNS, Left, ROWS, Right, Sums, WORDS};
 use crate::semantics::format::{Format, power_of_two};
-use crate::vectorized;
-use crate::{MatrixElement, MatrixShape, Rounding};
+use crate::{MatrixElement, Rounding, vectorized};
 
-const KEPT_BITS: u32 = 25;
 /// Low enough that a product with zero never sets the alignment.
 const EXPONENT_OF_ZERO: i32 = -1000;
 const LOWEST_ALIGNMENT: i32 = -133;
-/// Columns are summed this many at a time, in loops that vectorise.
-const WIDTH: usize = 8;
 
-/// Finite numbers ±`significands` × 2^`exponents`, with a fixed number of bits after the point.
-struct Unpacked {
-    /// 0 or −1.
-    signs: Elements<i32>,
-    significands: Elements<u32>,
-    exponents: Elements<i32>,
-    all_finite: bool,
+/// The types of one dot product.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Fused {
+    pub left: MatrixElement,
+    pub right: MatrixElement,
+    pub sum: MatrixElement,
+    pub negates: bool,
 }
 
-#[inline(always)]
-fn unpack(format: Format, padding: u32, point: u32, elements: &[u32]) -> Unpacked {
-    let mut numbers = Unpacked { signs: [0; 512], significands: [0; 512], exponents: [0; 512], all_finite: true };
-    let (sign, infinity, bias) = (format.sign() as u32, format.infinity() as u32, format.bias());
-    for (i, bits) in elements.iter().take(512).enumerate() {
-        let magnitude = bits >> padding & (sign - 1);
-        let biased = (magnitude >> format.fraction_bits).max(1);
-        numbers.signs[i] = -i32::from(bits >> padding & sign != 0);
-        numbers.significands[i] =
-            (magnitude - ((biased - 1) << format.fraction_bits)) << (point - format.fraction_bits);
-        numbers.exponents[i] = if magnitude == 0 { EXPONENT_OF_ZERO } else { biased as i32 - bias };
-        numbers.all_finite &= magnitude < infinity;
+/// Numbers `significands` × 2^`exponents`, with a fixed number of bits after the point.
+#[derive(Clone, Copy)]
+struct Numbers<const N: usize> {
+    significands: [i32; N],
+    exponents: [i32; N],
+}
+
+/// How to take numbers out of words.
+#[derive(Clone, Copy)]
+struct Unpacker {
+    format: Format,
+    /// Where in a word the first element starts, and how far apart the elements are.
+    padding: u32,
+    bits: u32,
+    /// The bits after the point that a significand is given.
+    point: u32,
+    negates: bool,
+}
+
+impl Unpacker {
+    #[inline(always)]
+    fn new(element: MatrixElement, point: u32, negates: bool) -> Unpacker {
+        let padding = if element == MatrixElement::Tf32 { 13 } else { 0 };
+        Unpacker { format: format(element), padding, bits: element.bits(), point, negates }
     }
-    numbers
+
+    /// Unpacks element `part` of each word, and raises `highest` to the largest magnitude's code.
+    #[inline(always)]
+    fn unpack<const N: usize>(self, words: &[u32; N], part: usize, highest: &mut [u32; N]) -> Numbers<N> {
+        let (sign, fraction_bits) = (self.format.sign() as u32, self.format.fraction_bits);
+        let (shift, flip) = (self.padding + self.bits * part as u32, if self.negates { sign } else { 0 });
+        let (raise, lower) = (self.point.saturating_sub(fraction_bits), fraction_bits.saturating_sub(self.point));
+        let mut numbers = Numbers { significands: [0; N], exponents: [0; N] };
+        for i in 0..N {
+            let bits = words[i] >> shift ^ flip;
+            let magnitude = bits & (sign - 1);
+            let biased = (magnitude >> fraction_bits).max(1);
+            let significand = ((magnitude - ((biased - 1) << fraction_bits)) << raise >> lower) as i32;
+            numbers.significands[i] = if bits & sign == 0 { significand } else { -significand };
+            numbers.exponents[i] = if magnitude == 0 { EXPONENT_OF_ZERO } else { biased as i32 - self.format.bias() };
+            highest[i] = highest[i].max(magnitude);
+        }
+        numbers
+    }
+
+    #[inline(always)]
+    fn are_finite(self, highest: &[u32]) -> bool {
+        highest.iter().fold(0, |highest, magnitude| highest.max(*magnitude)) < self.format.infinity() as u32
+    }
+
+    fn value(self, word: u32, part: usize) -> f64 {
+        let value = self.format.decode((word >> (self.padding + self.bits * part as u32)).into());
+        if self.negates { -value } else { value }
+    }
+}
+
+/// The left factor, unpacked once for all the columns that it meets.
+pub(super) struct Multiplier<'a> {
+    fused: Fused,
+    left: &'a Left,
+    words: Range<usize>,
+    terms: [Numbers<ROWS>; 4 * WORDS],
+    is_finite: bool,
+}
+
+impl Fused {
+    #[inline(always)]
+    fn kept_bits(self) -> u32 {
+        if self.left.bits() == 8 { 13 } else { 25 }
+    }
+
+    /// The elements in a word of a factor.
+    #[inline(always)]
+    fn parts(self) -> usize {
+        (32 >> self.left.bits().trailing_zeros()).min(4)
+    }
+
+    /// Those of the left factor, the right one and the sums.
+    #[inline(always)]
+    fn unpackers(self) -> [Unpacker; 3] {
+        let kept = self.kept_bits();
+        [
+            Unpacker::new(self.left, kept / 2, self.negates),
+            Unpacker::new(self.right, kept - kept / 2, false),
+            Unpacker::new(self.sum, kept, false),
+        ]
+    }
+}
+
+impl<'a> Multiplier<'a> {
+    /// All the products of `words` are added before one rounding.
+    #[inline(always)]
+    pub fn new(fused: Fused, left: &'a Left, words: Range<usize>) -> Multiplier<'a> {
+        let terms = [Numbers { significands: [0; ROWS], exponents: [0; ROWS] }; 4 * WORDS];
+        let mut multiplier = Multiplier { fused, left, words, terms, is_finite: true };
+        unpack_left(&mut multiplier);
+        multiplier
+    }
+
+    /// Adds the product with `right` to `sums`.
+    #[inline(always)]
+    pub fn accumulate(&self, right: &Right, sums: &mut Sums) {
+        accumulate(self, right, sums);
+    }
+
+    /// Replaces those of a column's results that an infinity or a NaN decides.
+    #[cold]
+    fn correct(&self, right: &Right, column: usize, addends: &[u32; ROWS], results: &mut [u32; ROWS]) {
+        let [x, y, z] = self.fused.unpackers();
+        for (row, (result, addend)) in results.iter_mut().zip(addends).enumerate() {
+            let mut plain = z.value(*addend, 0);
+            for word in self.words.clone() {
+                for part in 0..self.fused.parts() {
+                    plain += x.value(self.left[word][row], part) * y.value(right[word][column], part);
+                }
+            }
+            if !plain.is_finite() {
+                *result = z.format.encode(plain, Rounding::Nearest) as u32;
+            }
+        }
+    }
 }
 
 vectorized! {
-/// Adds A × B to `sums`, `step` products at a time.
-pub(super) fn accumulate(
-    shape: MatrixShape,
-    element: MatrixElement,
-    sum_format: Format,
-    step: usize,
-    a: &Elements<u32>,
-    b: &Elements<u32>,
-    sums: &mut Elements<u32>,
-) {
-        let [m, n, k] = dimensions(shape);
-        let (format, padding) = (format(element), if element == MatrixElement::Tf32 { 13 } else { 0 });
-        let x = unpack(format, padding, KEPT_BITS / 2, &a[..m * k]);
-        let y = unpack(format, padding, KEPT_BITS - KEPT_BITS / 2, &b[..k * n]);
-        for first in (0..k).step_by(step) {
-            let z = unpack(sum_format, 0, KEPT_BITS, &sums[..m * n]);
-            for at in (0..m * n).step_by(WIDTH) {
-                let (in_a, in_b) = (at / n * k + first, first * n + at % n);
-                let totals = dot_products(&x, &y, &z, (0..step).map(|i| (in_a + i, in_b + i * n)), at);
-                for (j, mut total) in totals.into_iter().enumerate() {
-                    if !(x.all_finite && y.all_finite && z.all_finite) {
-                        let value = |bits: u32| format.decode((bits >> padding).into());
-                        let products = (0..step).map(|i| value(a[in_a + i]) * value(b[in_b + i * n + j]));
-                        let plain = products.sum::<f64>() + sum_format.decode(sums[at + j].into());
-                        total = if plain.is_finite() { total } else { plain };
-                    }
-                    sums[at + j] = round(sum_format, total);
-                }
-            }
+fn unpack_left(multiplier: &mut Multiplier) {
+    let ([x, ..], parts) = (multiplier.fused.unpackers(), multiplier.fused.parts());
+    let mut highest = [0; ROWS];
+    for (word, rows) in multiplier.left[multiplier.words.clone()].iter().enumerate() {
+        for part in 0..parts {
+            multiplier.terms[word * parts + part] = x.unpack(rows, part, &mut highest);
         }
+    }
+    multiplier.is_finite = x.are_finite(&highest);
 }
 }
 
-/// The sums of the columns from `at`, before rounding. `terms` gives each product's place in `x` and first in `y`.
+vectorized! {
+fn accumulate(multiplier: &Multiplier, right: &Right, sums: &mut Sums) {
+    let fused = multiplier.fused;
+    let ([_, y, z], parts, kept_bits) = (fused.unpackers(), fused.parts(), fused.kept_bits());
+    let mut terms = [Numbers { significands: [0; COLUMNS], exponents: [0; COLUMNS] }; 4 * WORDS];
+    let mut highest = [0; COLUMNS];
+    for (word, columns) in right[multiplier.words.clone()].iter().enumerate() {
+        for part in 0..parts {
+            terms[word * parts + part] = y.unpack(columns, part, &mut highest);
+        }
+    }
+    let (terms, factors_are_finite) = (&terms[..multiplier.words.len() * parts], multiplier.is_finite && y.are_finite(&highest));
+    for (column, sums) in sums.iter_mut().enumerate() {
+        let (addends, mut highest) = (*sums, [0; ROWS]);
+        let totals = dot_products(&multiplier.terms, terms, column, &z.unpack(&addends, 0, &mut highest), kept_bits);
+        if fused.sum == MatrixElement::F16 {
+            for (sum, total) in sums.iter_mut().zip(totals) {
+                *sum = round_to_half(total);
+            }
+        } else {
+            for (sum, total) in sums.iter_mut().zip(totals) {
+                *sum = cut_to_single(total, kept_bits);
+            }
+        }
+        if !(factors_are_finite && z.are_finite(&highest)) {
+            multiplier.correct(right, column, &addends, sums);
+        }
+    }
+}
+}
+
+/// The sums of one column, before rounding.
 #[inline(always)]
 fn dot_products(
-    x: &Unpacked,
-    y: &Unpacked,
-    z: &Unpacked,
-    terms: impl Iterator<Item = (usize, usize)> + Clone,
-    at: usize,
-) -> [f64; WIDTH] {
-    let aligned = |sign: i32, significand: u32, distance: i32| ((significand >> distance.min(31)) as i32 ^ sign) - sign;
-    let mut largest = [LOWEST_ALIGNMENT; WIDTH];
-    for (largest, exponent) in largest.iter_mut().zip(&z.exponents[at..at + WIDTH]) {
-        *largest = (*largest).max(*exponent);
+    left: &[Numbers<ROWS>],
+    right: &[Numbers<COLUMNS>],
+    column: usize,
+    addends: &Numbers<ROWS>,
+    kept_bits: u32,
+) -> [f64; ROWS] {
+    let aligned = |significand: i32, distance: i32| {
+        let (magnitude, sign) = (significand.unsigned_abs().unbounded_shr(distance as u32) as i32, significand >> 31);
+        (magnitude ^ sign) - sign
+    };
+    let mut largest = addends.exponents;
+    for largest in &mut largest {
+        *largest = (*largest).max(LOWEST_ALIGNMENT);
     }
-    for (i, first) in terms.clone() {
-        for (largest, exponent) in largest.iter_mut().zip(&y.exponents[first..first + WIDTH]) {
-            *largest = (*largest).max(x.exponents[i] + exponent);
+    for (x, y) in left.iter().zip(right) {
+        for (largest, exponent) in largest.iter_mut().zip(&x.exponents) {
+            *largest = (*largest).max(exponent + y.exponents[column]);
         }
     }
     // Sixteen products, each below 4, just fit.
-    let mut products = [0i32; WIDTH];
-    for (i, first) in terms {
-        let columns = first..first + WIDTH;
-        let (signs, exponents) = (&y.signs[columns.clone()], &y.exponents[columns.clone()]);
-        let significands = &y.significands[columns];
-        for j in 0..WIDTH {
-            let distance = largest[j] - x.exponents[i] - exponents[j];
-            products[j] += aligned(x.signs[i] ^ signs[j], x.significands[i] * significands[j], distance);
+    let mut products = [0i32; ROWS];
+    for (x, y) in left.iter().zip(right) {
+        let (significand, exponent) = (y.significands[column], y.exponents[column]);
+        for row in 0..ROWS {
+            products[row] += aligned(x.significands[row] * significand, largest[row] - x.exponents[row] - exponent);
         }
     }
-    std::array::from_fn(|j| {
-        let addend = aligned(z.signs[at + j], z.significands[at + j], largest[j] - z.exponents[at + j]);
-        (f64::from(products[j]) + f64::from(addend)) * power_of_two(largest[j] - KEPT_BITS as i32)
-    })
+    let mut totals = [0.0; ROWS];
+    for row in 0..ROWS {
+        let addend = aligned(addends.significands[row], largest[row] - addends.exponents[row]);
+        totals[row] = (f64::from(products[row]) + f64::from(addend)) * power_of_two(largest[row] - kept_bits as i32);
+    }
+    totals
 }
 
 /// Overflow gives infinity even when cutting, and a zero is always positive.
 #[inline(always)]
-fn round(format: Format, total: f64) -> u32 {
-    let bits = if format == Format::F32 && total.abs() < power_of_two(128) {
-        Format::F32.encode(total, Rounding::Zero)
-    } else {
-        format.encode(total, Rounding::Nearest)
-    };
-    if format.magnitude(bits) == 0 { 0 } else { bits as u32 }
+fn cut_to_single(total: f64, kept_bits: u32) -> u32 {
+    let nearest = total as f32;
+    let went_up = (f64::from(nearest).abs() > total.abs()) & (total.abs() < power_of_two(128));
+    let bits = (nearest.to_bits() - u32::from(went_up)) & u32::MAX << 23u32.saturating_sub(kept_bits);
+    if bits << 1 == 0 { 0 } else { bits }
+}
+
+/// Rounds any number but NaN to the nearest f16. A zero is always positive.
+#[inline(always)]
+pub(super) fn round_to_half(total: f64) -> u32 {
+    let exponent = ((total.abs().to_bits() >> 52) as i32 - 1023).clamp(-14, 16);
+    // The last bit of this number is worth as much as the result's, so adding it rounds.
+    let rounder = power_of_two(exponent + 52 - 10);
+    let significand = (total.abs().min(65536.0) + rounder).to_bits() as u32;
+    let magnitude = (((exponent + 14) as u32) << 10) + significand;
+    if magnitude != 0 && total < 0.0 { magnitude | 0x8000 } else { magnitude }
 }

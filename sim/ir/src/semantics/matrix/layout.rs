@@ -3,7 +3,7 @@
 //! A fragment is a series of tiles. A tile has eight lines, each spread over a quad of four neighbouring lanes, which
 //! hold a run of adjacent elements apiece. The lines are rows of A and of the accumulator, and columns of B.
 
-use super::{Elements, Row, dimensions};
+use super::dimensions;
 use crate::{MatrixElement, MatrixLayout, MatrixRole, MatrixShape, WmmaFragment};
 
 #[derive(Clone, Copy, Debug)]
@@ -22,12 +22,7 @@ pub(super) struct FragmentLayout {
 impl FragmentLayout {
     pub fn mma(role: MatrixRole, shape: MatrixShape, element: MatrixElement) -> FragmentLayout {
         let [m, n, k] = dimensions(shape);
-        let element_bits = match element {
-            MatrixElement::U8 | MatrixElement::S8 => 8,
-            MatrixElement::F16 | MatrixElement::Bf16 => 16,
-            MatrixElement::Tf32 | MatrixElement::F32 | MatrixElement::S32 => 32,
-            MatrixElement::F64 => 64,
-        };
+        let element_bits = element.bits() as usize;
         let per_register = 32usize.div_ceil(element_bits);
         // m8n32 is computed as its transpose, so B and A swap places.
         let (lines, line_length, lines_are_rows, run) = match role {
@@ -60,32 +55,6 @@ impl FragmentLayout {
         let (tile, tiles_along) = (index / self.run, self.line_length / (4 * self.run));
         let (across, along) = (tile % self.band, tile / self.band);
         (8 * (along / tiles_along * self.band + across), along % tiles_along * 4 * self.run + index % self.run)
-    }
-
-    /// Calls `each(word, shift, lane, index in Elements)` for every element. `part` picks one word of an f64.
-    #[inline]
-    fn visit(self, part: usize, mut each: impl FnMut(usize, usize, usize, usize)) {
-        let (line_step, step) = if self.lines_are_rows { (self.line_length, 1) } else { (1, self.lines) };
-        for index in 0..self.elements_per_lane() {
-            let ((line, along), bit) = (self.place(index), index * self.element_bits);
-            let first = line * line_step + along * step;
-            for lane in 0..32 {
-                each(bit / 32 + part, bit % 32, lane, first + lane / 4 * line_step + lane % 4 * self.run * step);
-            }
-        }
-    }
-
-    pub fn gather(self, rows: &[Row], part: usize) -> Elements<u32> {
-        let mask = u32::MAX >> (32 - self.element_bits.min(32));
-        let mut elements = [0; 512];
-        self.visit(part, |word, shift, lane, at| elements[at] = rows[word][lane] >> shift & mask);
-        elements
-    }
-
-    pub fn scatter(self, elements: &Elements<u32>, rows: &mut [Row], part: usize) {
-        self.visit(part, |word, shift, lane, at| {
-            rows[word][lane] = elements[at] << shift | if shift == 0 { 0 } else { rows[word][lane] };
-        });
     }
 }
 
