@@ -77,6 +77,7 @@ impl<'a> Case<'a> {
             barriers: self.profile.views.barriers,
             blocks: self.blocks(),
             carveout_bytes: self.launch.shape.carveout_bytes,
+            cluster_blocks: self.report.cluster_size.map(|size| size.into_iter().product()),
         };
         occupancy(self.chip, &demand).blocks_per_sm
     }

@@ -506,7 +506,7 @@ fn matrix_type(element: MatrixElement) -> Type {
         MatrixElement::Bf16 => Type::Bf16,
         MatrixElement::Tf32 | MatrixElement::F32 => Type::F32,
         MatrixElement::F64 => Type::F64,
-        MatrixElement::U8 => Type::U8,
+        MatrixElement::U8 | MatrixElement::E4m3 | MatrixElement::E5m2 | MatrixElement::B1 => Type::U8,
         MatrixElement::S8 => Type::S8,
         MatrixElement::S32 => Type::S32,
     }

@@ -157,11 +157,17 @@ impl<'a> Parser<'a> {
                 bounds.min_blocks_per_sm = Some(self.positive("a block count")?);
             } else if self.tokens.eat(".maxnreg") {
                 bounds.max_registers = Some(self.positive("a register count")?);
-            } else if self.eat_any(&[".reqnctapercluster", ".maxclusterrank"]) {
-                self.extents()?;
+            } else if self.tokens.eat(".reqnctapercluster") {
+                bounds.required_cluster = Some(self.extents()?);
+            } else if self.tokens.eat(".maxclusterrank") {
+                bounds.max_cluster_blocks = Some(self.positive("a block count")?);
+            } else if self.tokens.eat(".explicitcluster") {
+                bounds.needs_clusters = true;
+            } else if self.tokens.eat(".blocksareclusters") {
+                bounds.grid_counts_clusters = true;
             } else if self.eat_any(&[".abi_preserve", ".abi_preserve_control"]) {
                 self.tokens.integer_u32("a register count")?;
-            } else if !self.eat_any(&[".noreturn", ".explicitcluster", ".blocksareclusters"]) {
+            } else if !self.tokens.eat(".noreturn") {
                 break;
             }
         }

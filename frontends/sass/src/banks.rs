@@ -125,6 +125,11 @@ impl<'a> Banks<'a> {
             (0x124, false) | (0x6c, true) => special(Special::ReservedShared),
             (0x88..0x108, false) => special(Special::Environment(((offset - 0x88) / 4) as u8)),
             (0x40..0xc0, true) => special(Special::Environment(((offset - 0x40) / 4) as u8)),
+            (0x140, true) => special(Special::HasClusters),
+            (0x144..0x150, true) => special(Special::ClusterSize(AXES[usize::from(offset - 0x144) / 4])),
+            (0x150..0x15c, true) => special(Special::ClusterSizeReciprocal(AXES[usize::from(offset - 0x150) / 4])),
+            (0x15c..0x168, true) => special(Special::Clusters(AXES[usize::from(offset - 0x15c) / 4])),
+            (0x188, true) => special(Special::ClusterBlocks),
             (0x10c, _) => special(Special::Sms),
             // The grid's number has one word. The reserved shared memory is not counted in the size from which its own
             // is taken. A descriptor holds only a cache policy.

@@ -82,11 +82,19 @@ impl Listing<'_> {
         };
         let parameters: Vec<_> = self.parameter_places(name)?.into_iter().enumerate().map(declare).collect();
         let mut heading = format!(".visible .entry {name}({})", parameters.join(", "));
-        for (attribute, directive) in [("MAX_THREADS", ".maxntid"), ("REQNTID", ".reqntid")] {
+        for (attribute, directive) in
+            [("MAX_THREADS", ".maxntid"), ("REQNTID", ".reqntid"), ("CTA_PER_CLUSTER", ".reqnctapercluster")]
+        {
             if let Some(bytes) = self.attributes(name, attribute)?.pop() {
                 let [x, y, z] = [0, 4, 8].map(|at| number(&bytes, at, 4));
                 let _ = write!(heading, " {directive} {x}, {y}, {z}");
             }
+        }
+        if let Some(bytes) = self.attributes(name, "MAX_CLUSTER_RANK")?.pop() {
+            let _ = write!(heading, " .maxclusterrank {}", number(&bytes, 0, 4));
+        }
+        if !self.attributes(name, "EXPLICIT_CLUSTER")?.is_empty() {
+            heading += " .explicitcluster";
         }
         Ok(heading)
     }

@@ -29,6 +29,8 @@ pub enum Term<'a> {
     Bank(u8, &'a str),
     /// What is in the brackets of an address. A descriptor before them holds only a cache policy.
     Address(&'a str),
+    /// `gdesc[register]` and the options after it, each with its dot.
+    Descriptors(&'a str, &'a str),
     Label(&'a str),
     /// `32@lo(…)` and `32@hi(…)`
     WordOf {
@@ -100,6 +102,9 @@ fn whole_term(text: &str) -> Option<Term<'_>> {
         .or_else(|| inside("`(").map(Term::Label))
         .or_else(|| word_of("32@lo(", false).or(word_of("32@hi(", true)))
         .or_else(address)
+        .or_else(|| {
+            text.strip_prefix("gdesc[")?.split_once(']').map(|(first, options)| Term::Descriptors(first, options))
+        })
         .or((text.starts_with("SR_") || text.starts_with("Rpc")).then_some(Term::Name(text)))
 }
 

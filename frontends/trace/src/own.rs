@@ -6,7 +6,7 @@ use gpusim_ir::trace::TracedLaunch;
 use serde::{Deserialize, Serialize};
 
 use super::lines::Lines;
-use super::packing::Packing;
+use super::packing::{LONG_CHUNK, Packing};
 use super::spool::{MAX_WARPS, Spool};
 use super::{Launches, ReadLaunch};
 use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
@@ -60,6 +60,9 @@ fn heading(reader: &mut impl BufRead) -> io::Result<Heading> {
     Ok(heading)
 }
 
+/// Room for 32 lanes' copies of all of a block's shared memory, in rows of 16 bytes.
+const MAX_CHUNK_BYTES: u32 = 16 << 20;
+
 fn warps(reader: &mut impl Read, launch: &TracedLaunch) -> io::Result<Spool> {
     launch.check().map_err(io::Error::other)?;
     let mut spool = Spool::default();
@@ -73,9 +76,13 @@ fn warps(reader: &mut impl Read, launch: &TracedLaunch) -> io::Result<Spool> {
 fn warp(reader: &mut impl Read, launch: &TracedLaunch, mut keep: impl FnMut(&[u8])) -> io::Result<()> {
     let (mut packing, mut has_started) = (Packing::default(), false);
     loop {
-        let mut length = [0; 2];
-        reader.read_exact(&mut length)?;
-        let mut chunk = vec![0; u16::from_le_bytes(length).into()];
+        let mut length = [0; 4];
+        reader.read_exact(&mut length[..2])?;
+        if u32::from_le_bytes(length) == u32::from(LONG_CHUNK) {
+            reader.read_exact(&mut length)?;
+        }
+        let length = Some(u32::from_le_bytes(length)).filter(|&bytes| bytes <= MAX_CHUNK_BYTES);
+        let mut chunk = vec![0; length.ok_or_else(|| io::Error::other("a step is too long"))? as usize];
         reader.read_exact(&mut chunk)?;
         if chunk.is_empty() {
             return has_started.then_some(()).ok_or_else(|| io::Error::other("it has no instruction"));

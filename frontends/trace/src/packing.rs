@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// About what each running warp holds in memory.
 const CHUNK_BYTES: usize = 2048;
+/// In place of a chunk's length, it says that the length follows in 32 bits. Only a bulk copy of many rows needs that.
+pub const LONG_CHUNK: u16 = u16::MAX;
 
 #[derive(Serialize, Deserialize)]
 struct Packed {

@@ -8,7 +8,7 @@ use gpusim_ir::trace::{Sink, Step, StepSink, TracedLaunch};
 use liblzma::write::XzEncoder;
 
 use super::own::{Heading, SIGNATURE, VERSION};
-use super::packing::Chunker;
+use super::packing::{Chunker, LONG_CHUNK};
 use super::spool::Spool;
 
 /// Higher levels take several times as long as the simulation.
@@ -41,7 +41,11 @@ impl Writer {
         let warps = launch.warps();
         self.write_heading(&if is_warm_up { Heading::WarmUp(launch) } else { Heading::Launch(launch) })?;
         for chunk in (0..warps).flat_map(|warp| steps.chunks(warp).chain([Vec::new()])) {
-            self.file.write_all(&(chunk.len() as u16).to_le_bytes())?;
+            let short = u16::try_from(chunk.len()).unwrap_or(LONG_CHUNK);
+            self.file.write_all(&short.to_le_bytes())?;
+            if short == LONG_CHUNK {
+                self.file.write_all(&(chunk.len() as u32).to_le_bytes())?;
+            }
             self.file.write_all(&chunk)?;
         }
         steps.check().map_err(io::Error::other)

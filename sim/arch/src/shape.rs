@@ -24,6 +24,9 @@ pub struct LaunchShape {
     /// The shared memory to ask for per SM, which is rounded up to a size that the chip has and a block fits.
     #[serde(default)]
     pub carveout_bytes: Option<u32>,
+    /// The blocks of a cluster along x, y and z. With `None` a kernel has the size that it declares, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<[u32; 3]>,
 }
 
 impl LaunchShape {
@@ -36,6 +39,7 @@ impl LaunchShape {
             dynamic_block_bytes: 0,
             dynamic_local_bytes: 0,
             carveout_bytes: None,
+            cluster: None,
         }
     }
 

@@ -3,7 +3,7 @@
 use gpusim_arch::config::{Cost, Operations, Pipe};
 use gpusim_ir::machine::{Class, Instr, Operation, Value};
 use gpusim_ir::trace::CostClass;
-use gpusim_ir::{Arithmetic, Opcode, Product, Rounding, Type, WarpOp};
+use gpusim_ir::{Arithmetic, AsyncOp, Opcode, Product, Rounding, Type, WarpOp};
 
 pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
     use Operation::*;
@@ -12,7 +12,7 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
     }
     match instr.op {
         Alu(_) => CostClass::Logic,
-        Nop | Control(_) => CostClass::Control,
+        Nop | Control(_) | Traced(_) => CostClass::Control,
         _ if instr.is_folded => CostClass::Free,
         Copy if instr.registers().any(|reg| reg.class() == Class::Slot) => CostClass::Memory,
         Copy if instr.results[0].class() == Class::Predicate => CostClass::Compare,
@@ -29,6 +29,8 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
         MatrixMultiply { multiply, .. } => CostClass::MatrixMultiply { passes: multiply.passes() },
         Load(_) | Store(_) | Atomic(..) | Prefetch(_) | AsyncCopy(_) | Mbarrier(..) | Texture(_) | MatrixLoad(_)
         | MatrixStore(_) | Malloc | Free => CostClass::Memory,
+        Async(AsyncOp::RemoteStore { .. }) => CostClass::Memory,
+        Async(_) => CostClass::Control,
         Alloca(_) => CostClass::IntAdd,
         StackSave | StackRestore => CostClass::Copy,
         Fence(_) | AsyncCommit | AsyncWait(_) | Barrier(_) | Sleep | Print | AssertFail => CostClass::Control,

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use gpusim_arch::config::{Config, Feature};
 use gpusim_ir::diagnostic::{Code, Diagnostic};
-use gpusim_ir::{CacheHint, Instruction, Op, Opcode, Operand, Space, SurfaceOp, Type, WarpOp};
+use gpusim_ir::{AsyncOp, CacheHint, Instruction, Op, Opcode, Operand, Space, SurfaceOp, Type, WarpOp};
 
 pub fn note<'a>(instructions: impl Iterator<Item = &'a Instruction>, config: &Config) -> Option<Diagnostic> {
     note_of_lacks(instructions.flat_map(needs).flatten(), config)
@@ -16,6 +16,34 @@ pub fn note_of_lacks(needed: impl Iterator<Item = Feature>, config: &Config) -> 
     (!names.is_empty()).then(|| {
         Code::ChipLacks.note(format!("the real {} lacked {}; simulated all the same", config.board, names.join(", ")))
     })
+}
+
+/// Why an instruction cannot run at all on this chip, which has no unit for it.
+pub fn missing_unit(op: &Op, config: &Config) -> Option<String> {
+    use AsyncOp::*;
+    let (has_it, what, section) = match op {
+        Op::Async(Bulk(_) | FetchMap | DropMap) => {
+            (config.copy_engine.is_some(), "bulk and tensor copies need a copy engine", "copy_engine")
+        }
+        Op::Async(Multiply { .. } | SetRegisters { .. }) => {
+            (config.warpgroups.is_some(), "`wgmma` and `setmaxnreg` need warpgroups", "warpgroups")
+        }
+        Op::Async(RemoteStore { .. } | ClusterArrive | ClusterWait) | Op::MapToBlock(_) => {
+            (config.clusters.is_some(), "this instruction needs clusters", "clusters")
+        }
+        _ => return None,
+    };
+    (!has_it)
+        .then(|| format!("{what}, and the config of {} has no `{section}`; the built-in sm_90 (H100) has", config.name))
+}
+
+/// The most that any `setmaxnreg` gives a thread, or 0.
+pub fn most_registers<'a>(instructions: impl Iterator<Item = &'a Instruction>) -> u32 {
+    let count = |instruction: &Instruction| match instruction.op {
+        Op::Async(AsyncOp::SetRegisters { count, .. }) => count.into(),
+        _ => 0,
+    };
+    instructions.map(count).max().unwrap_or(0)
 }
 
 fn needs(instruction: &Instruction) -> [Option<Feature>; 2] {

@@ -157,6 +157,8 @@ pub fn compile(
 
     let bounds = &module.function(kernel).bounds;
     let limit = budget::limit(config, bounds, options.max_registers);
+    let code = || calls.reachable.iter().flat_map(|&id| instructions(module, id));
+    let (entry_limit, limit) = (limit, limit.map(|limit| features::most_registers(code()).max(limit)));
     let is_granted = budget::is_granted(bounds, options.max_registers);
     let mut config = proposals::with_stack_pointer(config, functions.len() > 1);
     let (mut compiled, mut cap) = fit_all(&functions, &frames, limit, is_granted, &config);
@@ -183,8 +185,14 @@ pub fn compile(
     program.notes.extend(proposals::emulation_note(&placement, &config, &module.parts));
     program.notes.extend(module.is_debug_build.then(debug_build_note));
     program.notes.extend(program.uses_heap().then(cost::heap_note));
+    // The block starts with what its bounds allow, and `setmaxnreg` shares that out.
+    if let Some(at_entry) = entry_limit.filter(|_| features::most_registers(code()) > 0) {
+        cap = budget::cap(&config, Some(at_entry), 0);
+        let registers = &mut program.registers;
+        (registers.per_thread, registers.cap, registers.without_spills) = (cap, cap, registers.without_spills.max(cap));
+    }
     program.register_limit = limit.map(|_| cap);
-    program.notes.extend(features::note(calls.reachable.iter().flat_map(|&id| instructions(module, id)), &config));
+    program.notes.extend(features::note(code(), &config));
     if let Some(requested) = options.max_registers.filter(|&requested| requested < cap) {
         program.notes.push(Code::Registers.note(format!(
             "the cap of {requested} registers was raised to {cap}, the lowest cap that this kernel can have on {}",
@@ -201,7 +209,7 @@ pub fn compile(
         }
     }
     program.demangler = options.demangler;
-    program.unsupported = lower::unsupported::reasons(module, &calls, options.demangler);
+    program.unsupported = lower::unsupported::reasons(module, &calls, &config, options.demangler);
     program.warnings.extend(lower::unsupported::warning(&program.unsupported, &module.parts));
     program.warnings.extend(lower::unsupported::warning_of_externs(module, &calls, options.demangler));
     program.warnings.extend(passes::resolve_spaces::warning(unresolved_lines, &config, &module.parts));

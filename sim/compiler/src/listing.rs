@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use super::program::{Emitted, Program};
 use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Operation, Origin, Reg, Schedule, Value};
-use gpusim_ir::{Access, Arithmetic, Opcode, Product};
+use gpusim_ir::{Access, Arithmetic, AsyncOp, Opcode, Product};
 
 /// One instruction of the compiled program.
 pub struct ListedInstruction {
@@ -105,6 +105,11 @@ fn mnemonic(op: Operation) -> String {
         Operation::Store(store) => access("st", store),
         Operation::Atomic(atomic, op) => access(&format!("atom.{}", words(op)), atomic),
         Operation::Mbarrier(_, op) => format!("mbarrier.{}", words(op)),
+        Operation::Async(AsyncOp::Bulk(copy)) => format!("bulk.{}", words(copy.route)),
+        Operation::Async(AsyncOp::Multiply { multiply, .. }) => {
+            format!("wgmma.m64n{}k{}.{}", multiply.n, multiply.k(), words(multiply.a))
+        }
+        Operation::Async(op) => words(op),
         Operation::Call(_) => "call".into(),
         Operation::ReadSpecial(special) => format!("read.{}", words(special)),
         other => words(other),

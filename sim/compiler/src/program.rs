@@ -12,7 +12,7 @@ use gpusim_ir::Region;
 use gpusim_ir::SourcePlace;
 use gpusim_ir::diagnostic::Diagnostic;
 use gpusim_ir::machine::{ConstantBank, Effect, Instr, Operation, Origin, Value};
-use gpusim_ir::{LaunchBounds, SourceLine, Space, Special};
+use gpusim_ir::{AsyncOp, BulkRoute, LaunchBounds, SourceLine, Space, Special};
 
 /// An index into [`Program::code`].
 pub type Pc = u32;
@@ -111,7 +111,9 @@ impl Program {
     /// Whether it has any store or atomic.
     pub fn can_store(&self) -> bool {
         use gpusim_ir::machine::Operation::{Atomic, Store};
-        self.code.iter().any(|emitted| matches!(emitted.instr.op, Store(_) | Atomic(..)))
+        let stores =
+            |op| matches!(op, Operation::Async(AsyncOp::Bulk(copy)) if copy.route == BulkRoute::SharedToGlobal);
+        self.code.iter().any(|emitted| matches!(emitted.instr.op, Store(_) | Atomic(..)) || stores(emitted.instr.op))
     }
 
     pub fn uses_heap(&self) -> bool {

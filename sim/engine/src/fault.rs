@@ -76,6 +76,10 @@ pub enum FaultKind {
     UninitializedRead,
     /// `free` of a pointer that `malloc` did not give, or that has been freed already.
     InvalidFree,
+    /// A tensor copy whose map is missing or invalid, or does not suit it.
+    BadTensorMap,
+    /// A block has exited, or is exiting, while its shared memory is in use.
+    ExitedBlock,
 }
 
 impl Fault {

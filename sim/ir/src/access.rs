@@ -106,8 +106,8 @@ pub enum MbarrierOp {
     /// `arrive` or `arrive_drop`, with or without `.noComplete`: `[state] (address, count)`. The chip's own
     /// instruction may then have the bytes of a transaction to expect first.
     Arrive { drops: bool },
-    /// `test_wait` and `try_wait`: `[p] (address, state or parity)`
-    Test { by_parity: bool },
+    /// `test_wait`, or `try_wait`, which `suspends`: `[p] (address, state or parity)`
+    Test { by_parity: bool, suspends: bool },
     /// `expect_tx` or `complete_tx`: `(address, bytes)`. `arrive.expect_tx` is this and then an arrival.
     Transaction { completes: bool },
     /// `pending_count`: `[count] (state)`

@@ -20,6 +20,16 @@ pub const GLOBAL_START: u64 = 16 * WINDOW_BYTES;
 pub const HOPPER_SHARED_HIGH_WORD: u32 = 1 << 24;
 /// In that code a block's own shared memory starts here, after what the system reserves.
 pub const HOPPER_SHARED_ORIGIN: u32 = 0x400;
+/// There the top byte of a shared address is the rank of a block in the cluster.
+pub const HOPPER_RANK_SHIFT: u32 = 24;
+/// In the built-in compiler's code a block's own addresses have no rank. Those that `mapa` gives have this bit, so they
+/// stay in the window of shared memory, and the rank below it.
+pub const MAPPED_SHARED: u32 = 1 << 23;
+pub const MAPPED_RANK_SHIFT: u32 = 19;
+pub const MAX_CLUSTER_BLOCKS: u32 = MAPPED_SHARED >> MAPPED_RANK_SHIFT;
+/// The scratch in which cooperative groups keep tiles of several warps. Here it follows the block's own memory.
+pub const RESERVED_SHARED_BYTES: u64 = 1024;
+pub const RESERVED_SHARED_ALIGN: u64 = 16;
 /// Each module's [`ConstantBank`](crate::machine::ConstantBank) may have a high word of its own, from this one up.
 pub const CONSTANT_BANK_HIGH_WORDS: u64 = 1 << 25;
 

@@ -1,8 +1,9 @@
 //! Instructions and their operands.
 
 use super::{
-    Access, Arithmetic, AsyncCopy, AtomicOp, Axis, Barrier, FunctionId, Home, LabelId, MatrixOp, MbarrierOp, Position,
-    RegisterId, Scope, Space, SurfaceAddress, SurfaceOp, TextureFetch, TextureQuery, Type, VariableId, WarpOp,
+    Access, Arithmetic, AsyncCopy, AsyncOp, AtomicOp, Axis, Barrier, FunctionId, Home, LabelId, MatrixOp, MbarrierOp,
+    Position, RegisterId, Scope, Space, SurfaceAddress, SurfaceOp, TextureFetch, TextureQuery, Type, VariableId,
+    WarpOp,
 };
 
 /// One PTX instruction. The front end guarantees the operand counts that [`Op`] documents, that predicates stand
@@ -54,6 +55,12 @@ pub enum Op {
     FromGeneric(Space, Type),
     /// `isspacep`: `[p] (a)`
     IsSpace(Space),
+    /// `isspacep.shared::cluster`: `[p] (a)`
+    IsInCluster,
+    /// `mapa`: `[d] (a, rank)`, with the type of the address, which is a shared or a generic one.
+    MapToBlock(Type),
+    /// `getctarank`: `[rank] (a)`, with the type of the address.
+    BlockOfAddress(Type),
     /// `ld` and `ldu`: `[one per element] (address)`
     Load(Access),
     /// `(address, one per element)`
@@ -72,6 +79,7 @@ pub enum Op {
     AsyncWait(u32),
     /// The access gives the object's space and offset.
     Mbarrier(Access, MbarrierOp),
+    Async(AsyncOp),
     Texture(TextureFetch),
     TextureQuery(TextureQuery),
     Surface(SurfaceAddress, SurfaceOp),
@@ -118,6 +126,22 @@ pub enum Special {
     BlockSize(Axis),
     BlockIndex(Axis),
     GridSize(Axis),
+    /// `%clusterid`
+    ClusterIndex(Axis),
+    /// `%nclusterid`
+    Clusters(Axis),
+    /// `%cluster_ctaid`
+    BlockInCluster(Axis),
+    /// `%cluster_nctaid`
+    ClusterSize(Axis),
+    /// One over that, as a float that is rounded up. The chip's code divides by it.
+    ClusterSizeReciprocal(Axis),
+    /// `%cluster_ctarank`
+    ClusterRank,
+    /// `%cluster_nctarank`
+    ClusterBlocks,
+    /// `%is_explicit_cluster`, as 0 or 1.
+    HasClusters,
     Lane,
     WarpSlot,
     /// The chip's `SR_VIRTID`, which has the warp slot from its bit 8 on.
@@ -159,5 +183,30 @@ impl Special {
             Special::GridId | Special::Clock64 | Special::GlobalTimer => Type::U64,
             _ => Type::U32,
         }
+    }
+
+    /// Whether every thread of a launch reads the same value, at any time.
+    pub const fn is_launch_constant(self) -> bool {
+        use Special::*;
+        matches!(
+            self,
+            BlockSize(_)
+                | GridSize(_)
+                | Clusters(_)
+                | ClusterSize(_)
+                | ClusterSizeReciprocal(_)
+                | ClusterBlocks
+                | HasClusters
+                | WarpSlots
+                | Sms
+                | GridId
+                | DynamicSharedBytes
+                | TotalSharedBytes
+                | Environment(_)
+                | ReservedShared
+                | BlockSlots
+                | DynamicBlockBytes
+                | DynamicLocalBytes
+        )
     }
 }

@@ -7,6 +7,7 @@
 mod access;
 pub mod address_map;
 mod arithmetic;
+mod asynchronous;
 mod collective;
 pub mod diagnostic;
 mod instruction;
@@ -26,6 +27,7 @@ mod types;
 
 pub use access::*;
 pub use arithmetic::*;
+pub use asynchronous::*;
 pub use collective::*;
 pub use instruction::*;
 pub use link::{LinkError, LinkPlace, Mismatch, Parts, link};

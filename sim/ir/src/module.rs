@@ -269,4 +269,12 @@ pub struct LaunchBounds {
     pub min_blocks_per_sm: Option<u32>,
     /// `.maxnreg`
     pub max_registers: Option<u32>,
+    /// `.reqnctapercluster`
+    pub required_cluster: Option<[u32; 3]>,
+    /// `.maxclusterrank`
+    pub max_cluster_blocks: Option<u32>,
+    /// `.explicitcluster`
+    pub needs_clusters: bool,
+    /// `.blocksareclusters`: a program gives its grid in clusters.
+    pub grid_counts_clusters: bool,
 }

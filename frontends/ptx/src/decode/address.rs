@@ -2,6 +2,7 @@
 
 use gpusim_ir::{Op, Operand, Space, Type};
 
+use super::compound::Sum;
 use super::operands::Width;
 use super::term::{Term, Value};
 use super::{Decoded, Decoder, UNSUPPORTED, require};
@@ -12,7 +13,7 @@ impl Decoder<'_, '_> {
     pub(super) fn space(&mut self) -> Space {
         let space = self.suffixes.take(|word| match word {
             "global" => Some(Space::Global),
-            // With no clusters, a block is its own cluster.
+            // The address itself says which block's it is.
             "shared" | "shared::cta" | "shared::cluster" => Some(Space::Shared),
             "local" => Some(Space::Local),
             "block" => Some(Space::Block),
@@ -47,7 +48,35 @@ impl Decoder<'_, '_> {
         Ok(offset)
     }
 
-    fn push_address(&mut self, base: Term, space: Space) -> Decoded<()> {
+    /// Reads `[base+offset]` as one value, for an instruction that has no offset. A variable in a generic address
+    /// becomes its generic address.
+    pub(super) fn whole_address(&mut self, space: Space) -> Decoded<Operand> {
+        let offset = self.address(space)?;
+        Ok(self.with_offset(space, offset))
+    }
+
+    /// Takes the last operand back, and adds the offset to it.
+    pub(super) fn with_offset(&mut self, space: Space, offset: i64) -> Operand {
+        match self.operands.pop().expect("an address has been read") {
+            Operand::Variable(id, own) if space == Space::Generic => {
+                let address = Operand::Variable(id, own.wrapping_add(offset));
+                self.converted(Op::ToGeneric(self.parser.module.variable(id).space, Type::U64), address)
+            }
+            Operand::Variable(id, own) => Operand::Variable(id, own.wrapping_add(offset)),
+            Operand::Immediate(address) => Operand::Immediate(address.wrapping_add_signed(offset)),
+            base @ Operand::Register(id) if offset != 0 => {
+                let ty = self.parser.function.registers.get(id).ty;
+                Operand::Register(self.add(Sum { base, ty, addend: offset }))
+            }
+            base => base,
+        }
+    }
+
+    pub(super) fn converted(&mut self, conversion: Op, address: Operand) -> Operand {
+        Operand::Register(self.compute(conversion, Type::U64, vec![address]))
+    }
+
+    pub(super) fn push_address(&mut self, base: Term, space: Space) -> Decoded<()> {
         let operand = match base.value {
             Value::Register(id) => {
                 let register = self.parser.function.registers.get(id);
@@ -105,12 +134,13 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn is_space(&mut self) -> Decoded {
+        let is_cluster = self.suffixes.all().contains(&"shared::cluster");
         let space = self.space();
         require(space != Space::Generic)?;
         self.result(Type::Pred)?;
         let address = self.vector(1)?[0];
         require(!matches!(address.value, Value::Variable(..)))?;
         self.push_address(address, Space::Generic)?;
-        Ok(Op::IsSpace(space))
+        Ok(if is_cluster { Op::IsInCluster } else { Op::IsSpace(space) })
     }
 }

@@ -76,9 +76,14 @@ impl Decoder<'_, '_> {
         self.compute(Op::Arithmetic(Arithmetic::new(Opcode::Mad(Product::Low), ty)), ty, operands)
     }
 
-    fn convert(&mut self, value: Operand, from: Type, to: Type) -> Operand {
+    pub(super) fn convert(&mut self, value: Operand, from: Type, to: Type) -> Operand {
         let op = Op::Arithmetic(Arithmetic::new(Opcode::Cvt { from, to_integral: false }, to));
         Operand::Register(self.compute(op, to, vec![value]))
+    }
+
+    pub(super) fn integer(&mut self, opcode: Opcode, ty: Type, operands: Vec<Operand>) -> Operand {
+        let op = Arithmetic::new(opcode, ty);
+        Operand::Register(self.compute(Op::Arithmetic(op), op.result_types()[0], operands))
     }
 
     /// Adds an instruction with a result of its own, which needs no guard.

@@ -1,6 +1,6 @@
 //! Tensor-core instructions.
 
-use gpusim_ir::MatrixElement::{self, Bf16, F16, F32, F64, S8, S32, Tf32, U8};
+use gpusim_ir::MatrixElement::{self, B1, Bf16, E4m3, E5m2, F16, F32, F64, S8, S32, Tf32, U8};
 use gpusim_ir::MatrixLayout::{self, Column, Row};
 use gpusim_ir::MatrixRole::{self, A, Accumulator, B};
 use gpusim_ir::{MatrixMultiply, MatrixOp, MatrixRows, MatrixShape, Op, Space, Type, WmmaFragment};
@@ -25,10 +25,11 @@ fn shape(suffixes: &mut Suffixes) -> Option<MatrixShape> {
     })
 }
 
-fn element(suffixes: &mut Suffixes) -> Option<MatrixElement> {
+pub(super) fn element(suffixes: &mut Suffixes) -> Option<MatrixElement> {
     let floats = [("f16", F16), ("bf16", Bf16), ("tf32", Tf32), ("f32", F32), ("f64", F64)];
     suffixes.take(|word| {
-        let mut elements = floats.iter().chain(&[("u8", U8), ("s8", S8), ("s32", S32)]);
+        let mut elements =
+            floats.iter().chain(&[("u8", U8), ("s8", S8), ("s32", S32), ("e4m3", E4m3), ("e5m2", E5m2), ("b1", B1)]);
         elements.find(|(name, _)| *name == word).map(|&(_, element)| element)
     })
 }
@@ -48,12 +49,13 @@ fn has_shape(family: Family, MatrixShape { m, n, k }: MatrixShape, input: Matrix
         (Family::Wmma, F16 | Bf16 | U8 | S8) => matches!((m, n, k), (16, 16, 16) | (8, 32, 16) | (32, 8, 16)),
         (Family::Wmma, Tf32) => (m, n, k) == (16, 16, 8),
         (Family::Wmma, F64) => (m, n, k) == (8, 8, 4),
-        (_, F32 | S32) => false,
+        (Family::Mma, E4m3 | E5m2) => matches!((m, n, k), (16, 8, 16 | 32)),
+        (_, F32 | S32 | E4m3 | E5m2 | B1) => false,
     }
 }
 
 fn accumulates_in(input: MatrixElement, sum: MatrixElement) -> bool {
-    matches!((input, sum), (F16, F16 | F32) | (Bf16 | Tf32, F32) | (F64, F64) | (U8 | S8, S32))
+    matches!((input, sum), (F16 | E4m3 | E5m2, F16 | F32) | (Bf16 | Tf32, F32) | (F64, F64) | (U8 | S8, S32))
 }
 
 fn rows_and_columns(role: MatrixRole, MatrixShape { m, n, k }: MatrixShape) -> (u8, u8) {
@@ -75,10 +77,8 @@ fn fragment(family: Family, role: MatrixRole, shape: MatrixShape, element: Matri
         // A warp does four of these at once.
         F16 if shape == (MatrixShape { m: 8, n: 8, k: 4 }) => (per_lane * 4 / 2, Type::B32),
         F32 if shape == (MatrixShape { m: 8, n: 8, k: 4 }) => (per_lane * 4, Type::F32),
-        F16 | Bf16 => (per_lane / 2, Type::B32),
-        U8 | S8 => (per_lane / 4, Type::B32),
         F32 => (per_lane, Type::F32),
-        Tf32 | S32 => (per_lane, Type::B32),
+        _ => (per_lane * element.bits() as usize / 32, Type::B32),
     }
 }
 
@@ -98,7 +98,7 @@ fn multiply(suffixes: &mut Suffixes, family: Family) -> Option<MatrixMultiply> {
     let saturates = is_integer && suffixes.flag("satfinite");
     let has_any_layout = family == Family::Wmma || (a == F16 && shape.m == 8);
     let is_valid = has_shape(family, shape, a)
-        && (a == b || (is_integer && family == Family::Mma))
+        && (a == b || (a.bits() == 8 && accumulates_in(b, d) && b.bits() == 8 && family == Family::Mma))
         && (c == d || family == Family::Wmma || (shape.m == 8 && d == F32))
         && accumulates_in(a, c)
         && accumulates_in(a, d)

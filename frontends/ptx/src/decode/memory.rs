@@ -121,6 +121,9 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn prefetch(&mut self) -> Decoded {
+        if self.suffixes.flag("tensormap") {
+            return self.prefetch_tensor_map();
+        }
         let space = self.space_among(&[Space::Global, Space::Local])?;
         let level = self.suffixes.choice(&[("L1", CacheHint::AllLevels), ("L2", CacheHint::L2Only)]);
         let cache = level.or_else(|| self.suffixes.ignore(&L2_PRIORITIES).then_some(CacheHint::L2Only));
@@ -130,7 +133,9 @@ impl Decoder<'_, '_> {
 
     pub(super) fn async_copy(&mut self) -> Decoded {
         require(self.suffixes.flag("async"))?;
-        if self.suffixes.flag("commit_group") {
+        if self.suffixes.flag("bulk") {
+            self.bulk()
+        } else if self.suffixes.flag("commit_group") {
             Ok(Op::AsyncCommit)
         } else if self.suffixes.flag("wait_group") {
             Ok(Op::AsyncWait(self.literal()?.try_into().map_err(|_| UNSUPPORTED)?))

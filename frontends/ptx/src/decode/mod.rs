@@ -6,6 +6,8 @@
 mod address;
 mod arithmetic;
 mod atomic;
+mod bulk;
+mod cluster;
 mod compare;
 mod compound;
 mod control;
@@ -20,10 +22,12 @@ mod stack;
 mod suffixes;
 mod surface;
 mod synchronise;
+mod tensor_map;
 mod term;
 mod texture;
 mod video;
 mod warp;
+mod warpgroup;
 
 use gpusim_ir::{Guard, Instruction, Op, Operand, Position, RegisterId, Type};
 use suffixes::Suffixes;
@@ -95,7 +99,13 @@ impl<'p, 'a> Decoder<'p, 'a> {
         match self.opcode.text {
             "mov" => self.mov(),
             "ld" | "ldu" => self.load(),
+            "st" | "red" if self.suffixes.flag("async") => self.remote_store(),
             "st" => self.store(),
+            "mapa" => self.map_to_block(),
+            "getctarank" => self.block_of_address(),
+            "tensormap" => self.tensor_map(),
+            "wgmma" => self.warpgroup(),
+            "setmaxnreg" => self.set_registers(),
             "cvta" => self.convert_address(),
             "isspacep" => self.is_space(),
             "prefetch" | "prefetchu" => self.prefetch(),

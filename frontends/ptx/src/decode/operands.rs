@@ -103,11 +103,15 @@ impl Decoder<'_, '_> {
         Ok(())
     }
 
+    /// Checks the next operand, and gives it back in place of adding it.
+    pub(super) fn taken_source(&mut self, ty: Type) -> Decoded<Operand> {
+        self.source(ty)?;
+        Ok(self.operands.pop().expect("one has just been added"))
+    }
+
     /// Checks an operand that has no effect here, such as a cache policy, and drops it.
     pub(super) fn unused_source(&mut self, ty: Type) -> Decoded<()> {
-        self.source(ty)?;
-        self.operands.pop();
-        Ok(())
+        self.taken_source(ty).map(drop)
     }
 
     /// An operand that must be an integer constant.

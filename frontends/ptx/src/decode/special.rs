@@ -9,6 +9,10 @@ pub fn vector(name: &str) -> Option<fn(Axis) -> Special> {
         "%ntid" => Special::BlockSize,
         "%ctaid" => Special::BlockIndex,
         "%nctaid" => Special::GridSize,
+        "%clusterid" => Special::ClusterIndex,
+        "%nclusterid" => Special::Clusters,
+        "%cluster_ctaid" => Special::BlockInCluster,
+        "%cluster_nctaid" => Special::ClusterSize,
         _ => return None,
     })
 }
@@ -20,6 +24,8 @@ pub fn scalar(name: &str) -> Option<Special> {
         "%nwarpid" => Special::WarpSlots,
         "%smid" => Special::Sm,
         "%nsmid" => Special::Sms,
+        "%cluster_ctarank" => Special::ClusterRank,
+        "%cluster_nctarank" => Special::ClusterBlocks,
         "%gridid" => Special::GridId,
         "%lanemask_eq" => Special::LanemaskEq,
         "%lanemask_lt" => Special::LanemaskLt,
@@ -46,8 +52,7 @@ pub fn scalar(name: &str) -> Option<Special> {
 /// Whether the ISA has this register but gpusim does not.
 pub fn is_unsupported(name: &str) -> bool {
     let counter = name.strip_prefix("%pm").map(|rest| rest.trim_end_matches("_64"));
-    matches!(name, "%clusterid" | "%nclusterid" | "%is_explicit_cluster" | "%aggr_smem_size" | "%current_graph_exec")
-        || name.starts_with("%cluster_")
+    matches!(name, "%aggr_smem_size" | "%current_graph_exec")
         || name.starts_with("%reserved_smem_offset_")
         || counter.is_some_and(|index| index.parse::<u8>().is_ok_and(|index| index < 8))
 }

@@ -1,6 +1,6 @@
 //! Fences, barriers and mbarriers.
 
-use gpusim_ir::{Access, Barrier, MbarrierOp, Op, Operand, Order, Scope, Space, Type, WarpOp};
+use gpusim_ir::{Access, AsyncOp, Barrier, MbarrierOp, Op, Operand, Order, Scope, Space, Type, WarpOp};
 
 use super::operands::Width;
 use super::{Decoded, Decoder, UNSUPPORTED, require};
@@ -10,6 +10,18 @@ const BARRIERS: u64 = 16;
 
 impl Decoder<'_, '_> {
     pub(super) fn fence(&mut self) -> Decoded {
+        if self.suffixes.flag("proxy") {
+            return self.proxy_fence();
+        }
+        // These order only what is in order here anyway, and the chip has no instruction for them.
+        if self.suffixes.ignore(&["mbarrier_init", "sync_restrict::shared::cluster"]) {
+            return require(self.suffixes.ignore(&["release", "acquire"]) && self.suffixes.flag("cluster"))
+                .map(|()| Op::Nop);
+        }
+        if self.suffixes.flag("sync_restrict::shared::cta") {
+            require(self.suffixes.flag("release") && self.suffixes.flag("cluster"))?;
+            return self.fence_before_async(Some(Scope::Block));
+        }
         let scope = if self.opcode.text == "membar" {
             self.suffixes.choice(&[("cta", Scope::Block), ("gl", Scope::Gpu), ("sys", Scope::System)])
         } else {
@@ -19,7 +31,32 @@ impl Decoder<'_, '_> {
         scope.map(Op::Fence).ok_or(UNSUPPORTED)
     }
 
+    fn proxy_fence(&mut self) -> Decoded {
+        if self.suffixes.flag("alias") {
+            Ok(Op::Fence(Scope::Gpu))
+        } else if self.suffixes.flag("tensormap::generic") {
+            self.tensor_map_fence()
+        } else if self.suffixes.flag("async::generic") {
+            self.fence()
+        } else {
+            require(self.suffixes.flag("async"))?;
+            let reaches =
+                [("global", None), ("shared::cta", Some(Scope::Block)), ("shared::cluster", Some(Scope::Gpu))];
+            let scope = self.suffixes.choice(&reaches).unwrap_or(Some(Scope::Gpu));
+            self.fence_before_async(scope)
+        }
+    }
+
+    fn fence_before_async(&mut self, scope: Option<Scope>) -> Decoded {
+        require(self.suffixes.is_empty())?;
+        scope.into_iter().for_each(|scope| self.emit(Op::Fence(scope)));
+        Ok(Op::Async(AsyncOp::ProxyFence))
+    }
+
     pub(super) fn barrier(&mut self) -> Decoded {
+        if self.suffixes.flag("cluster") {
+            return self.cluster_barrier();
+        }
         if self.suffixes.flag("warp") {
             require(self.suffixes.flag("sync"))?;
             self.source(Type::B32)?;
@@ -116,7 +153,7 @@ impl Decoder<'_, '_> {
                     // How long the thread may be suspended.
                     self.unused_source(Type::U32)?;
                 }
-                MbarrierOp::Test { by_parity }
+                MbarrierOp::Test { by_parity, suspends: action == "try_wait" }
             }
             "pending_count" => {
                 self.result(Type::U32)?;

@@ -133,6 +133,8 @@ impl Decoder<'_, '_> {
             }
         } else if let Some(special) = special::scalar(name.text) {
             push(Value::Special(special));
+        } else if name.text == "%is_explicit_cluster" {
+            push(Value::Register(self.has_clusters()));
         } else if special::is_unsupported(name.text) {
             let element = self.parser.tokens.eat_kind(Kind::Dotted).map_or("", |element| element.text);
             return Err(Refusal::Unsupported(Some([name.text, element].concat().into())));

@@ -57,6 +57,10 @@ impl Decoder<'_, '_> {
             // This is all that is left of `bar.warp.sync` where the warp is known to be converged.
             "NOP" => self.collective(WarpOp::Sync, CONTROL, &[], &[]),
             "NANOSLEEP" => {
+                // This one ends when an mbarrier's phase does, and may end at any time before.
+                if self.has("SYNCS") {
+                    return self.word().map(drop);
+                }
                 self.has("WARP");
                 let nanoseconds = self.word()?;
                 self.emit(Operation::Sleep, CONTROL, &[], &[nanoseconds])

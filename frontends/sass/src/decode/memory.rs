@@ -12,7 +12,7 @@ use crate::error::Unknown;
 use crate::operand::{Operand, Term, integer, operand};
 
 /// A wide access is of 64-bit elements, as it may be of pointers.
-const SIZES: [(&str, (Type, u8)); 6] = [
+pub const SIZES: [(&str, (Type, u8)); 6] = [
     ("U8", (Type::U8, 1)),
     ("S8", (Type::S8, 1)),
     ("U16", (Type::U16, 1)),
@@ -190,11 +190,13 @@ impl Decoder<'_, '_> {
 
     pub(super) fn query_space(&mut self) -> Decoded {
         self.all_of(&["E"])?;
-        let space = self.required(&[("G", Space::Global), ("S", Space::Shared), ("L", Space::Local)])?;
+        let spaces = [("G", Some(Space::Global)), ("S", Some(Space::Shared)), ("L", Some(Space::Local)), ("D", None)];
+        let space = self.required(&spaces)?;
         let (result, unused, (address, offset)) =
             (self.predicate_result()?, self.result()?, self.address(Space::Generic)?);
         unused.is_discarded().then_some(()).ok_or(Unknown::Operands)?;
-        self.emit(Operation::Alu(Alu::IsSpace(space, offset as i32)), CostClass::Vote, &[result], &[address])
+        let query = space.map_or(Alu::IsInCluster(offset as i32), |space| Alu::IsSpace(space, offset as i32));
+        self.emit(Operation::Alu(query), CostClass::Vote, &[result], &[address])
     }
 
     /// Invalidating L1 is a part of the fence or the access that it follows.

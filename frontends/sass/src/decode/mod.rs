@@ -3,6 +3,7 @@
 //! Each opcode's function takes the modifiers and the operands that it knows. Any that are left make the instruction
 //! unknown. Where a form does no more than one of PTX's operations, it becomes that operation.
 
+mod bulk;
 mod control;
 mod convert;
 mod float;
@@ -12,13 +13,14 @@ mod memory;
 mod synchronise;
 mod texture;
 mod warp;
+mod warpgroup;
 
 use std::collections::VecDeque;
 use std::sync::Arc;
 
 use gpusim_ir::machine::{Guard, Instr, Native, Operation, Reg, Value};
 use gpusim_ir::trace::CostClass;
-use gpusim_ir::{Arithmetic, Position};
+use gpusim_ir::{Arithmetic, AsyncOp, Position};
 
 use self::inputs::Input;
 use crate::banks::Banks;
@@ -153,9 +155,19 @@ impl<'c> Decoder<'c, '_> {
             "DEPBAR" => self.await_counter(),
             "SYNCS" => self.mbarrier(),
             "ARRIVES" => self.arrive_after_copies(),
-            // They order errors, proxies and grids, none of which run out of order here.
+            "UBLKCP" | "UBLKRED" | "UBLKPF" => self.bulk_copy(opcode),
+            "UTMALDG" | "UTMASTG" | "UTMAREDG" | "UTMAPF" => self.tensor_copy(opcode),
+            "UTMACCTL" => self.tensor_map_cache(),
+            "UTMACMDFLUSH" => self.asynchronous(AsyncOp::BulkCommit),
+            "STAS" | "REDAS" => self.remote_store(opcode),
+            "UCGABAR_ARV" => self.asynchronous(AsyncOp::ClusterArrive),
+            "UCGABAR_WAIT" => self.asynchronous(AsyncOp::ClusterWait),
+            "HGMMA" | "QGMMA" | "IGMMA" | "BGMMA" => self.warpgroup_multiply(opcode),
+            "WARPGROUP" => self.warpgroup(),
+            "USETMAXREG" => self.set_registers(),
+            // They order errors and grids, neither of which run out of order here.
             "ERRBAR" | "CGAERRBAR" | "ACQBULK" | "PREEXIT" => Ok(()),
-            "FENCE" => self.all_of(&["VIEW", "ASYNC"]).map(|()| _ = self.has("S") || self.has("G")),
+            "FENCE" => self.proxy_fence(),
 
             "S2R" | "S2UR" | "CS2R" => self.special_register(opcode),
             "R2UR" => self.first_lane(),
@@ -164,7 +176,7 @@ impl<'c> Decoder<'c, '_> {
             "MATCH" => self.match_lanes(),
             "REDUX" => self.reduce(),
             "ELECT" => self.elect(),
-            "HMMA" | "IMMA" | "DMMA" => self.matrix_multiply(opcode),
+            "HMMA" | "IMMA" | "DMMA" | "QMMA" => self.matrix_multiply(opcode),
             "MOVM" => self.transpose(),
             _ => self.control(opcode),
         }
@@ -202,6 +214,11 @@ impl<'c> Decoder<'c, '_> {
             self.instr.operands.extend(input.words);
         }
         Ok(())
+    }
+
+    /// One with no operands.
+    fn asynchronous(&mut self, op: AsyncOp) -> Decoded {
+        self.emit(Operation::Async(op), CostClass::Control, &[], &[])
     }
 
     /// With nothing but constants, it is a copy of its result.

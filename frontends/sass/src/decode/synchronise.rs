@@ -2,7 +2,7 @@
 
 use gpusim_ir::machine::{Modifier, Operation, Reg, Value};
 use gpusim_ir::trace::CostClass;
-use gpusim_ir::{Access, Barrier, MbarrierOp, Order, Scope, Space, Type};
+use gpusim_ir::{Access, AsyncOp, Barrier, MbarrierOp, Order, Scope, Space, Type};
 
 use super::inputs::Input;
 use super::memory::SCOPES;
@@ -49,13 +49,24 @@ impl Decoder<'_, '_> {
         self.emit(Operation::Fence(scope), CostClass::Control, &[], &[])
     }
 
+    pub(super) fn proxy_fence(&mut self) -> Decoded {
+        self.all_of(&["VIEW", "ASYNC"])?;
+        self.one_of(&[("S", ()), ("G", ())]);
+        self.asynchronous(AsyncOp::ProxyFence)
+    }
+
     pub(super) fn commit_copies(&mut self) -> Decoded {
         self.emit(Operation::AsyncCommit, CostClass::Control, &[], &[])
     }
 
     /// Any counter but that of copies stands for results, which are waited for anyway.
     pub(super) fn await_counter(&mut self) -> Decoded {
-        self.all_of(&["LE"])?;
+        if !self.has("LE") {
+            // A list of counters, in braces.
+            self.name()?.starts_with('{').then_some(()).ok_or(Unknown::Operands)?;
+            self.operands.clear();
+            return Ok(());
+        }
         let counter =
             self.name()?.strip_prefix("SB").and_then(|number| number.parse().ok()).ok_or(Unknown::Operands)?;
         let groups = self.number_below(64)?;
@@ -101,10 +112,10 @@ impl Decoder<'_, '_> {
         }
         self.all_of(&["TRANS64"])?;
         if self.has("PHASECHK") {
-            self.has("TRYWAIT");
+            let suspends = self.has("TRYWAIT");
             let result = self.predicate_result()?;
             let parity = |decoder: &mut Self| Ok(vec![decoder.word()?.with(Modifier::Field { from: 31, bits: 1 })]);
-            return self.on_mbarrier(MbarrierOp::Test { by_parity: true }, &[result], parity);
+            return self.on_mbarrier(MbarrierOp::Test { by_parity: true, suspends }, &[result], parity);
         }
         self.all_of(&["ARRIVE"])?;
         // These say whether the state is wanted, and whether the phase may complete.
@@ -124,7 +135,7 @@ impl Decoder<'_, '_> {
         }
     }
 
-    /// A copy is made as it is issued, so the byte that an `A0T1` before this expects is never outstanding.
+    /// It expects the byte of the `A0T1` before it itself.
     pub(super) fn arrive_after_copies(&mut self) -> Decoded {
         self.all_of(&["LDGSTSBAR", "64"])?;
         let increments = self.required(&[("TRANSCNT", true), ("ARVCNT", false)])?;

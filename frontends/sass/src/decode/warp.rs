@@ -33,8 +33,6 @@ impl Decoder<'_, '_> {
             _ => return Err(Unknown::Operands),
         };
         let constant = match name {
-            // A block is a cluster of its own.
-            "CgaCtaId" => Some(Value::ZERO),
             // Debug builds compare the stack pointer with its lowest address. An overflow faults here anyway.
             "LMEMHIOFF" => Some(Value::ZERO),
             "SWINHI" => Some(Value::Constant(HOPPER_SHARED_HIGH_WORD)),
@@ -57,6 +55,7 @@ impl Decoder<'_, '_> {
             ("CTAID.X", _) => Special::BlockIndex(Axis::X),
             ("CTAID.Y", _) => Special::BlockIndex(Axis::Y),
             ("CTAID.Z", _) => Special::BlockIndex(Axis::Z),
+            ("CgaCtaId", _) => Special::ClusterRank,
             ("LANEID", _) => Special::Lane,
             ("EQMASK", _) => Special::LanemaskEq,
             ("LTMASK", _) => Special::LanemaskLt,
@@ -134,6 +133,10 @@ impl Decoder<'_, '_> {
                 };
                 (shapes, factors, factors, sums)
             }
+            "QMMA" => {
+                let (sums, formats) = (self.required(&[("F16", F16), ("F32", F32)])?, [("E4M3", E4m3), ("E5M2", E5m2)]);
+                (&[("16816", (16, 16)), ("16832", (16, 32))], self.required(&formats)?, self.required(&formats)?, sums)
+            }
             "IMMA" => {
                 let signs = [("U8", U8), ("S8", S8)];
                 (
@@ -154,14 +157,8 @@ impl Decoder<'_, '_> {
         let (a_layout, b_layout, saturates) = (MatrixLayout::Row, MatrixLayout::Column, c == S32 && self.has("SAT"));
         let multiply =
             MatrixMultiply { shape: MatrixShape { m, n: 8, k }, a, b, c, d: c, a_layout, b_layout, saturates };
-        let words = |rows: u8, columns: u8, element| {
-            let bytes = match element {
-                U8 | S8 => 1,
-                F16 | Bf16 => 2,
-                Tf32 | F32 | S32 => 4,
-                F64 => 8,
-            };
-            usize::from(rows) * usize::from(columns) * bytes / (4 * 32)
+        let words = |rows: u8, columns: u8, element: MatrixElement| {
+            usize::from(rows) * usize::from(columns) * element.bits() as usize / (32 * 32)
         };
         let results = self.results(words(m, 8, c))?;
         let mut fragment = |words: usize, layout: &str| match self.suffix() {

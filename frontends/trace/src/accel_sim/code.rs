@@ -96,7 +96,7 @@ impl KernelCode {
                     let (start, end) = self.local.unwrap_or((offset, 0));
                     self.local = Some((start.min(offset), end.max(offset + u32::from(width))));
                 }
-                Window::Global | Window::Constant => return,
+                Window::Global | Window::Constant | Window::Remote => return,
             }
         }
     }

@@ -183,6 +183,12 @@ pub struct Interconnect {
     pub clusters: Option<SmGroups>,
     /// Stores stall once the request link is this far behind.
     pub queue_cycles: u32,
+    /// What a fence beyond the block takes on top of a round trip.
+    #[serde(default)]
+    pub fence_cycles: u32,
+    /// An SM sends one warp's fence at a time, this far apart.
+    #[serde(default)]
+    pub fence_interval_cycles: f64,
 }
 
 /// Groups of SMs that share one port of the interconnect. SM n is in cluster n mod `count`.

@@ -1,5 +1,6 @@
 //! A GPU as data: policies and sizes, with units in the field names. Cycles are SM clock cycles.
 
+mod asynchronous;
 mod compiler;
 mod hierarchy;
 mod proposals;
@@ -11,6 +12,7 @@ mod validate;
 use serde::{Deserialize, Serialize};
 
 use crate::CheckedAgainst;
+pub use asynchronous::*;
 pub use compiler::*;
 pub use hierarchy::*;
 pub use proposals::*;
@@ -30,6 +32,8 @@ pub struct Config {
     /// What CUDA source is compiled for: 75 for 7.5. Nothing in the machine depends on it.
     pub compute_capability: u32,
     pub clock_mhz: f64,
+    /// Where it differs: the share of that clock at which the chip runs while all its SMs use their tensor cores.
+    pub tensor_clock_ratio: Option<f64>,
     pub sms: u32,
     pub capabilities: Capabilities,
     pub limits: Limits,
@@ -48,6 +52,11 @@ pub struct Config {
     pub interconnect: Interconnect,
     pub l2: Option<L2>,
     pub dram: Dram,
+    /// `None` where a wait for an mbarrier only polls.
+    pub suspended_waits: Option<SuspendedWaits>,
+    pub copy_engine: Option<CopyEngine>,
+    pub warpgroups: Option<Warpgroups>,
+    pub clusters: Option<BlockClusters>,
     #[serde(default)]
     pub host_link: HostLink,
     #[serde(default)]

@@ -60,6 +60,9 @@ pub struct Issue {
     /// Added to a call or a return.
     #[serde(default)]
     pub call_cycles: u32,
+    /// How long a fence within the block holds its warp.
+    #[serde(default)]
+    pub block_fence_cycles: u32,
     /// From the last arrival at a barrier to the release.
     pub barrier_cycles: u32,
     /// The SM's barrier unit takes one arriving warp at a time, this far apart.

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::ops::RangeInclusive;
 
 use super::{Config, Operations, Proposals};
+use gpusim_ir::address_map::MAX_CLUSTER_BLOCKS;
 
 pub const CONFIG_VERSION: u32 = 1;
 
@@ -76,7 +77,47 @@ impl Config {
         self.validate_shared()?;
         self.validate_sm_caches()?;
         self.validate_memory_side()?;
+        self.validate_asynchronous_units()?;
         self.validate_proposals()
+    }
+
+    fn validate_asynchronous_units(&self) -> Checked {
+        let Config { issue, interconnect, .. } = self;
+        self.tensor_clock_ratio.map_or(Ok(()), |ratio| within("tensor_clock_ratio", ratio, 0.1..=1.0))?;
+        check!(within, issue, { block_fence_cycles: ADDED_LATENCY });
+        check!(within, interconnect, { fence_cycles: ADDED_LATENCY, fence_interval_cycles: INTERVAL });
+        if let Some(suspended_waits) = &self.suspended_waits {
+            check!(within, suspended_waits, { interval_cycles: LATENCY, timeout_cycles: LATENCY });
+        }
+        if let Some(copy_engine) = &self.copy_engine {
+            check!(within, copy_engine, {
+                issue_cycles: ADDED_LATENCY,
+                latency_cycles: LATENCY,
+                request_cycles: SERVICE,
+                requests_in_flight: IN_FLIGHT,
+                cached_maps: 1..=1024,
+                map_miss_cycles: ADDED_LATENCY,
+            });
+        }
+        if let Some(warpgroups) = &self.warpgroups {
+            check!(within, warpgroups, {
+                lanes: LANES,
+                min_cycles: LATENCY,
+                latency_cycles: LATENCY,
+                queued_products: 0..=1024,
+            });
+        }
+        let Some(clusters) = &self.clusters else { return Ok(()) };
+        require((1..=4096).contains(&clusters.gpc_sms.len()), "clusters.gpc_sms", "must list from 1 to 4096 GPCs")?;
+        clusters.gpc_sms.iter().try_for_each(|&sms| within("clusters.gpc_sms", sms, 1..=4096))?;
+        check!(within, clusters, {
+            max_blocks: 1..=MAX_CLUSTER_BLOCKS,
+            portable_blocks: 1..=clusters.max_blocks,
+            blocks_per_sm: 1..=256,
+            latency_cycles: LATENCY,
+            flit_cycles: SERVICE,
+        });
+        Ok(())
     }
 
     fn validate_proposals(&self) -> Checked {

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use super::clusters::{self, ClusterError};
 use super::occupancy::{Demand, largest_carveout, occupancy, register_cap_for, shared_overhead_bytes};
 use crate::LaunchShape;
 use crate::Occupancy;
@@ -53,6 +54,8 @@ pub enum LimitError {
     MaxBlock { threads: u64, limit: u64 },
     #[error("the block is {}, but the kernel's .reqntid requires {}", shape(.block), shape(.required))]
     RequiredBlock { block: [u32; 3], required: [u32; 3] },
+    #[error(transparent)]
+    Cluster(#[from] ClusterError),
     #[error("the kernel's parameters take {needed}, but {config} allows at most {limit}")]
     Parameters { config: String, needed: Size, limit: Size },
     #[error(
@@ -126,6 +129,7 @@ impl LimitError {
         use LimitError::*;
         match self {
             Lacks(diagnostic) => diagnostic.clone(),
+            Cluster(error) => error.diagnostic(),
             ZeroSize { .. } | Dimension { .. } | Threads { .. } | MaxBlock { .. } | RequiredBlock { .. } => {
                 Code::LaunchShape.error(self)
             }
@@ -160,6 +164,7 @@ pub fn check_launch(
 ) -> Result<(), LimitError> {
     check_shape(config, launch)?;
     check_bounds(launch, bounds)?;
+    clusters::check(config, launch, bounds)?;
     if demand.parameter_bytes > config.limits.parameter_bytes {
         let (needed, limit) = (Size(demand.parameter_bytes.into()), Size(config.limits.parameter_bytes.into()));
         return Err(LimitError::Parameters { config: config.name.clone(), needed, limit });

@@ -1,6 +1,7 @@
 //! The hardware's counting rules, as pure functions: coalescing, bank conflicts, occupancy and launch limits.
 
 mod banks;
+mod clusters;
 mod coalescing;
 mod lanes;
 mod limits;
@@ -9,6 +10,7 @@ mod occupancy;
 mod tests;
 
 pub use banks::{Passes, SharedAccess, bank_passes, bank_period};
+pub use clusters::{ClusterError, blocks_in, cluster_of, max_cluster_blocks, resident_clusters};
 pub use coalescing::{Counting, Piece, coalesce, split_range};
 pub use lanes::distinct_addresses;
 pub use limits::{LimitError, Size, check_launch, check_static_shared};

@@ -1,5 +1,6 @@
 //! How many blocks an SM holds at once, by the formula of NVIDIA's occupancy calculator.
 
+use super::clusters::resident_clusters;
 use crate::config::{Config, DefaultCarveout, RegisterAllocation};
 use crate::{Limiter, Occupancy};
 
@@ -18,6 +19,8 @@ pub struct Demand {
     /// In the grid.
     pub blocks: u64,
     pub carveout_bytes: Option<u32>,
+    /// In each cluster, if the launch has clusters.
+    pub cluster_blocks: Option<u32>,
 }
 
 pub fn occupancy(config: &Config, demand: &Demand) -> Occupancy {
@@ -29,7 +32,9 @@ pub fn occupancy(config: &Config, demand: &Demand) -> Occupancy {
     let tighter = |least: (u32, Limiter), next: (u32, Limiter)| if next.0 < least.0 { next } else { least };
     let sharing_barriers = limits.barriers_per_sm.and_then(|all| all.checked_div(demand.barriers));
     let by_barriers = (sharing_barriers.unwrap_or(u32::MAX), Limiter::Barriers);
-    let unshared = [(limits.blocks_per_sm, Limiter::Blocks), (by_registers, Limiter::Registers)]
+    let clusters = demand.cluster_blocks.zip(config.clusters.as_ref());
+    let by_blocks = clusters.map_or(u32::MAX, |(_, clusters)| clusters.blocks_per_sm).min(limits.blocks_per_sm);
+    let unshared = [(by_blocks, Limiter::Blocks), (by_registers, Limiter::Registers)]
         .into_iter()
         .fold((by_warps, Limiter::Warps), tighter);
     let fit_with = |carveout: u32| {
@@ -56,7 +61,8 @@ pub fn occupancy(config: &Config, demand: &Demand) -> Occupancy {
     // A cache holds what it can of any number of blocks.
     let (blocks_per_sm, limiter) =
         if config.block_cache().is_some() { tighter(unshared, by_barriers) } else { fit_with(carveout_bytes) };
-    let resident = f64::from(blocks_per_sm) * f64::from(config.sms);
+    let in_clusters = |(blocks, _)| f64::from(resident_clusters(config, blocks, blocks_per_sm)) * f64::from(blocks);
+    let resident = clusters.map_or(f64::from(blocks_per_sm) * f64::from(config.sms), in_clusters);
     Occupancy {
         blocks_per_sm,
         warps_per_sm: blocks_per_sm * warps,
@@ -65,7 +71,7 @@ pub fn occupancy(config: &Config, demand: &Demand) -> Occupancy {
         limiter,
         shared_bytes_per_block,
         carveout_bytes,
-        waves: if blocks_per_sm == 0 { 0.0 } else { demand.blocks as f64 / resident },
+        waves: if resident == 0.0 { 0.0 } else { demand.blocks as f64 / resident },
         blocks_per_sm_without_spills: None,
     }
 }

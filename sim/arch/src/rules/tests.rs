@@ -7,7 +7,16 @@ use crate::config::samples::{NAMES, shipped};
 use gpusim_ir::LaunchBounds;
 
 fn demand(threads: u32, registers: u32, shared_bytes: u64) -> Demand {
-    Demand { threads, registers, shared_bytes, parameter_bytes: 24, barriers: 1, blocks: 1000, carveout_bytes: None }
+    Demand {
+        threads,
+        registers,
+        shared_bytes,
+        parameter_bytes: 24,
+        barriers: 1,
+        blocks: 1000,
+        carveout_bytes: None,
+        cluster_blocks: None,
+    }
 }
 
 #[test]

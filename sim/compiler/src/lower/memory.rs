@@ -222,8 +222,8 @@ impl Lowering<'_> {
             MbarrierOp::Init | MbarrierOp::Transaction { .. } => (&[], &[Type::U32]),
             MbarrierOp::Invalidate | MbarrierOp::AsyncArrive { .. } => (&[], &[]),
             MbarrierOp::Arrive { .. } => (&[Type::B64], &[Type::U32]),
-            MbarrierOp::Test { by_parity: true } => (&[Type::Pred], &[Type::U32]),
-            MbarrierOp::Test { by_parity: false } => (&[Type::Pred], &[Type::B64]),
+            MbarrierOp::Test { by_parity: true, .. } => (&[Type::Pred], &[Type::U32]),
+            MbarrierOp::Test { by_parity: false, .. } => (&[Type::Pred], &[Type::B64]),
             MbarrierOp::PendingCount => {
                 return self.direct(scope, instruction, Operation::Mbarrier(access, op), &[Type::U32], &[Type::B64]);
             }

@@ -2,6 +2,7 @@
 
 pub mod call_graph;
 mod calls;
+mod cluster;
 mod debug;
 pub mod layout;
 mod memory;
@@ -52,6 +53,8 @@ pub fn lower(
         layout,
         objects,
         id,
+        config,
+        has_mapped_addresses: None,
         has_tagged_pointers: config.proposals.tagged_pointers.is_some(),
         blocks: vec![Block::default()],
         text_order: vec![0],
@@ -66,7 +69,7 @@ pub fn lower(
     };
     if is_kernel {
         lowering.refuse_huge_parameters()?;
-        unsupported::refuse_unavoidable(lowering.module, id)?;
+        unsupported::refuse_unavoidable(lowering.module, id, config)?;
         if lowering.module.is_debug_build {
             lowering.idle_moves(debug::EXIT_INSTRUCTIONS);
         }
@@ -85,7 +88,10 @@ struct Lowering<'a> {
     layout: &'a VariableLayout,
     objects: &'a mut Objects,
     id: FunctionId,
+    config: &'a Config,
     has_tagged_pointers: bool,
+    /// Whether the kernel has a `mapa`, once that has been asked.
+    has_mapped_addresses: Option<bool>,
     blocks: Vec<Block>,
     /// The blocks that have been started; the last is being filled.
     text_order: Vec<BlockId>,
@@ -209,7 +215,9 @@ impl Lowering<'_> {
                 preserves: true,
             });
             match &instruction.op {
-                _ if !unsupported::can_run(self.module, instruction) => self.end_thread(Operation::Trap)?,
+                _ if !unsupported::can_run(self.module, instruction, self.config) => {
+                    self.end_thread(Operation::Trap)?
+                }
                 Op::Branch(label) => self.end_block(Operation::Jump, &[], &[labels[label.index()]]),
                 Op::Return => self.end_block(Operation::Jump, &[], &[after]),
                 Op::BranchIndexed(targets) => self.branching_around(|this| {
@@ -225,6 +233,9 @@ impl Lowering<'_> {
                 }
                 // Lanes that a guard turns off must not count as arriving.
                 Op::Barrier(_) => self.branching_around(|this| this.straight_line(scope, instruction))?,
+                Op::Async(op) if op.is_collective() => {
+                    self.branching_around(|this| this.straight_line(scope, instruction))?
+                }
                 // Its access may need a guard of its own.
                 Op::Surface(..) => self.branching_around(|this| this.straight_line(scope, instruction))?,
                 _ => self.straight_line(scope, instruction)?,
@@ -268,6 +279,14 @@ impl Lowering<'_> {
             Op::Unpack(ty) => self.unpack(scope, instruction, ty),
             Op::ToGeneric(space, ty) => self.convert_to_generic(scope, instruction, space, ty),
             Op::FromGeneric(space, ty) => self.convert_from_generic(scope, instruction, space, ty),
+            Op::IsSpace(ir::Space::Shared) => self.is_own_shared(scope, instruction),
+            Op::IsInCluster => self.is_space(scope, instruction, ir::Space::Shared),
+            Op::MapToBlock(ty) => self.map_to_block(scope, instruction, ty),
+            Op::BlockOfAddress(_) => self.block_of_address(scope, instruction),
+            Op::Async(op) => {
+                let results = vec![Type::B32; instruction.results.len()];
+                self.direct(scope, instruction, Operation::Async(op), &results, &op.operand_types())
+            }
             Op::IsSpace(space) => self.is_space(scope, instruction, space),
             Op::Load(access) => self.load(scope, instruction, access),
             Op::Store(access) => self.store(scope, instruction, access),

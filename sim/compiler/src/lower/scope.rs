@@ -128,20 +128,12 @@ impl Lowering<'_> {
         Ok(words)
     }
 
-    fn special(&mut self, special: Special) -> Operands {
-        use Special::*;
-        match special {
-            BlockSize(_) | GridSize(_) | WarpSlots | Sms | GridId | DynamicSharedBytes | TotalSharedBytes => {
-                smallvec![Value::LaunchConstant(special)]
-            }
-            Environment(_) | ReservedShared | BlockSlots | DynamicBlockBytes | DynamicLocalBytes => {
-                smallvec![Value::LaunchConstant(special)]
-            }
-            _ => {
-                let words = self.fresh_words(special.ty());
-                self.emit_unguarded(Operation::ReadSpecial(special), &words, &[]);
-                words.into_iter().map(Value::Reg).collect()
-            }
+    pub(super) fn special(&mut self, special: Special) -> Operands {
+        if special.is_launch_constant() {
+            return smallvec![Value::LaunchConstant(special)];
         }
+        let words = self.fresh_words(special.ty());
+        self.emit_unguarded(Operation::ReadSpecial(special), &words, &[]);
+        words.into_iter().map(Value::Reg).collect()
     }
 }

@@ -4,16 +4,21 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::call_graph::{CallGraph, instructions, variables};
+use crate::features::missing_unit;
 use crate::{CompileError, Demangler};
-use gpusim_ir::diagnostic::{Code, Diagnostic, Place};
+use gpusim_arch::config::Config;
+use gpusim_ir::diagnostic::{Code, Diagnostic, Place, Setting};
 use gpusim_ir::{Function, FunctionId, Instruction, Module, Op, Operand, Parameter, Parts, Space, SystemCall};
 
-pub fn can_run(module: &Module, instruction: &Instruction) -> bool {
-    reason(module, instruction, Demangler::default()).is_none()
+pub fn can_run(module: &Module, instruction: &Instruction, config: &Config) -> bool {
+    reason(module, instruction, config, Demangler::default()).is_none()
 }
 
 /// Why the instruction cannot run.
-fn reason(module: &Module, instruction: &Instruction, demangler: Demangler) -> Option<String> {
+fn reason(module: &Module, instruction: &Instruction, config: &Config, demangler: Demangler) -> Option<String> {
+    if let Some(missing) = missing_unit(&instruction.op, config) {
+        return Some(missing);
+    }
     match (&instruction.op, instruction.operands.first()) {
         (Op::Unsupported(name), _) => Some(format!("`{name}` is not supported")),
         (Op::Call { .. }, Some(&Operand::Function(id))) => missing_body(module, module.function(id), demangler),
@@ -53,12 +58,16 @@ fn missing_storage(module: &Module, operand: Operand, demangler: Demangler) -> O
 }
 
 /// Refuses a kernel that comes to such an instruction before any choice of path.
-pub fn refuse_unavoidable(module: &Module, kernel: FunctionId) -> Result<(), CompileError> {
+pub fn refuse_unavoidable(module: &Module, kernel: FunctionId, config: &Config) -> Result<(), CompileError> {
     use Op::*;
     for instruction in instructions(module, kernel) {
-        match (reason(module, instruction, Demangler::default()), &instruction.op) {
-            (Some(message), _) if instruction.guard.is_none() => {
-                return Err(CompileError::new(Code::Unsupported.error(message), instruction.position.line));
+        match (reason(module, instruction, config, Demangler::default()), &instruction.op) {
+            (Some(message), op) if instruction.guard.is_none() => {
+                let error = match missing_unit(op, config) {
+                    Some(_) => Code::ChipLacks.error(message).hint_with(Setting::Config, "sm_90", "use {}"),
+                    None => Code::Unsupported.error(message),
+                };
+                return Err(CompileError::new(error, instruction.position.line));
             }
             (_, Branch(_) | BranchIndexed(_) | Call { .. } | Return | Exit | Trap) => break,
             _ => {}
@@ -68,9 +77,10 @@ pub fn refuse_unavoidable(module: &Module, kernel: FunctionId) -> Result<(), Com
 }
 
 /// The reasons in a kernel and all that it may call, by PTX line.
-pub fn reasons(module: &Module, calls: &CallGraph, demangler: Demangler) -> BTreeMap<u32, String> {
+pub fn reasons(module: &Module, calls: &CallGraph, config: &Config, demangler: Demangler) -> BTreeMap<u32, String> {
     let code = calls.reachable.iter().flat_map(|&id| instructions(module, id));
-    code.filter_map(|instruction| Some((instruction.position.line, reason(module, instruction, demangler)?))).collect()
+    code.filter_map(|instruction| Some((instruction.position.line, reason(module, instruction, config, demangler)?)))
+        .collect()
 }
 
 pub fn warning(reasons: &BTreeMap<u32, String>, parts: &Parts) -> Option<Diagnostic> {

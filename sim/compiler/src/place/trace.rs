@@ -178,6 +178,7 @@ pub fn trace(function: &mut Function, objects: &Objects, findings: &mut Findings
                 _ if carried.contains(&place) => None,
                 _ => Some(match instr.op {
                     Operation::AsyncCopy(_)
+                    | Operation::Async(_)
                     | Operation::Mbarrier(..)
                     | Operation::MatrixLoad(_)
                     | Operation::MatrixStore(_) => Hindrance::NeedsItsSpace,

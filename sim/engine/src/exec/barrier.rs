@@ -149,6 +149,9 @@ impl Core {
             block.shared = Vec::new();
         }
         (0..block.used_barriers).for_each(|number| self.release_if_complete(slot, number, kernel));
+        if self.blocks[slot].has_cluster_barrier {
+            self.announce_arrivals(slot, kernel);
+        }
     }
 
     fn refuse_deadlock(&self, slot: usize, kernel: &DecodedKernel) -> Result<(), Box<Fault>> {

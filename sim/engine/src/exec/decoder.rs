@@ -13,7 +13,7 @@ use crate::resources::record_bytes;
 use gpusim_compiler::Emitted;
 use gpusim_ir::address_map::{conversion, window_of};
 use gpusim_ir::machine::{Alu, Class, Control, Effect, Extent, Instr, Operation, Reg, Value};
-use gpusim_ir::{Order, Space, Special, Type, WarpOp};
+use gpusim_ir::{AsyncOp, Order, Space, Special, Type, WarpOp};
 
 /// After a warp's registers come a row for discarded results, those for modified operands, and the words that calls pass.
 const SCRATCH_ROWS: u32 = 8;
@@ -83,6 +83,7 @@ impl Decoder<'_, '_> {
             return Some(Action::Vector(VectorOp::new(kernel_for(op)?, Some(op), negated, results, operands)));
         }
         match *op {
+            Operation::Alu(Alu::IsSpace(Space::Shared, _)) => return None,
             Operation::Alu(op) => return Some(Action::Alu(alu_loop(op, operands))),
             Operation::Nop | Operation::Control(Control::Yield) => return Some(Action::Nothing),
             Operation::Warp(WarpOp::Sync) if emitted.instr.operands[0] == Value::ZERO => return Some(Action::Nothing),
@@ -180,11 +181,20 @@ impl Decoder<'_, '_> {
 
     fn launch_constant(&self, special: Special) -> u32 {
         let DecodedKernel { launch, config, resources, program, .. } = *self.kernel;
+        let cluster = resources.cluster_size();
         let shared_tag =
             window_of(Space::Shared) as u32 - conversion(Space::Shared, config.proposals.tagged_pointers.is_some());
         match special {
             Special::BlockSize(axis) => launch.block[axis as usize],
             Special::GridSize(axis) => launch.grid[axis as usize],
+            Special::ClusterSize(axis) => cluster[axis as usize],
+            Special::ClusterSizeReciprocal(axis) => {
+                let (size, nearest) = (cluster[axis as usize], 1.0 / cluster[axis as usize] as f32);
+                if f64::from(nearest) * f64::from(size) < 1.0 { nearest.next_up() } else { nearest }.to_bits()
+            }
+            Special::Clusters(axis) => launch.grid[axis as usize] / cluster[axis as usize],
+            Special::ClusterBlocks => cluster.into_iter().product(),
+            Special::HasClusters => resources.cluster.is_some().into(),
             Special::WarpSlots => config.limits.warps_per_sm,
             Special::Sms => config.sms,
             Special::GridId => self.grid.id,
@@ -216,6 +226,7 @@ fn depends_on_time(instr: &Instr) -> bool {
             access.space != Space::Shared || access.order != Order::Relaxed || !instr.results.is_empty()
         }
         ReadSpecial(_) => instr.op.effect() == Effect::Ordered,
+        Async(op) => !matches!(op, AsyncOp::BulkCommit | AsyncOp::ProxyFence | AsyncOp::WarpgroupFence),
         Exit | Barrier(_) | Mbarrier(..) | Fence(_) | Print | Malloc | Free | Trap | AssertFail => true,
         _ => false,
     }

@@ -39,6 +39,13 @@ impl Executions {
         self.steps[instructions.end as usize].add(u64::MAX, u64::from(lanes).wrapping_neg());
     }
 
+    /// An instruction that is suspended counts only when it runs again.
+    pub fn take_back(&mut self, pc: Pc, lanes: u32, guarded_lanes: u32) {
+        self.steps[pc as usize].add(u64::MAX, u64::from(lanes).wrapping_neg());
+        self.steps[pc as usize + 1].add(1, lanes.into());
+        self.guarded_lanes.get_mut(pc as usize).into_iter().for_each(|passed| *passed -= u64::from(guarded_lanes));
+    }
+
     pub fn add(&mut self, other: &Executions) {
         self.steps.iter_mut().zip(&other.steps).for_each(|(own, other)| own.add(other.warps, other.lanes));
         self.guarded_lanes.resize(other.guarded_lanes.len(), 0);

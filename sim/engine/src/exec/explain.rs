@@ -12,11 +12,11 @@ use super::state::{Core, Status, Warp};
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
 use gpusim_compiler::{AreaSize, Pc};
-use gpusim_ir::Region;
 use gpusim_ir::Space;
 use gpusim_ir::address_map::{WINDOW_BYTES, space_of, split};
 use gpusim_ir::diagnostic::{Hint, Setting};
 use gpusim_ir::machine::Operation;
+use gpusim_ir::{AsyncOp, Region};
 
 /// Of the faults that a run goes past, an SM remembers this many.
 const MAX_PASSED_FAULTS: usize = 16;
@@ -53,6 +53,9 @@ pub fn describe(
 pub fn describe_access(issued: Issued, space: Space, address: u64, bytes: u32, writes: bool) -> String {
     let verb = match issued.decoded.op {
         Operation::Atomic(..) => "atomic",
+        Operation::Async(AsyncOp::Bulk(_)) => {
+            return format!("bulk copy {} {space} memory at {address:#x}", if writes { "to" } else { "from" });
+        }
         _ if writes => "store",
         _ => "load",
     };
@@ -108,7 +111,25 @@ impl Core {
 
     fn diagnose(&self, issued: Issued, target: Target, lane: usize, named: u64) -> Box<Fault> {
         let fault = |kind, message| self.fault(issued, lane, kind, message);
-        let (space, address) = decode(issued, target.space, named);
+        let block = &self.blocks[self.warps[issued.warp].block];
+        let (space, address) = match self.in_cluster(issued, target.space, named) {
+            Some(at) if usize::from(at.rank) >= block.cluster_blocks() => {
+                return self.no_such_rank(issued, lane, at.rank);
+            }
+            Some(at)
+                if self
+                    .resolve(issued, Target { space: Space::Shared, ..target }, (block.rank_bits + at.offset).into())
+                    .is_some()
+                    && at.rank != block.rank() =>
+            {
+                return fault(
+                    FaultKind::WrongSpace,
+                    "this instruction cannot reach another block's shared memory".into(),
+                );
+            }
+            Some(at) => (Space::Shared, at.offset.into()),
+            None => decode(issued, target.space, named),
+        };
         let (bytes, access) = (target.width, describe_access(issued, space, address, target.width, target.writes));
         if target.writes && matches!(space, Space::Const | Space::Param) {
             return fault(FaultKind::WrongSpace, format!("{access}: {space} memory is read-only"));
@@ -141,6 +162,43 @@ impl Core {
         }
         let nearest = nearest.filter(|_| space != Space::Global || address >= WINDOW_BYTES);
         fault(FaultKind::OutOfBounds { space, address, bytes, nearest }, format!("out-of-bounds {access}: {place}"))
+    }
+
+    pub(super) fn no_such_rank(&self, issued: Issued, lane: usize, rank: u8) -> Box<Fault> {
+        let message = match self.blocks[self.warps[issued.warp].block].cluster_blocks() {
+            1 => format!("access to the block of rank {rank}, but the launch has no clusters of more than one block"),
+            blocks => format!("access to the block of rank {rank}, but the cluster has only {blocks} blocks"),
+        };
+        self.fault(issued, lane, FaultKind::BadOperand, message)
+    }
+
+    /// An error unless these bytes are in the block's shared memory.
+    pub(super) fn require_shared(
+        &self,
+        issued: Issued,
+        lane: usize,
+        what: &str,
+        range: Range<u64>,
+    ) -> Result<(), Box<Fault>> {
+        if range.end <= issued.context.kernel.resources.shared_bytes {
+            return Ok(());
+        }
+        let (space, address, bytes) = (Space::Shared, range.start, (range.end - range.start) as u32);
+        let nearest = self.nearest(issued, space, address);
+        let place = nearest.as_ref().map(|region| relative_to(issued.context.kernel, region, address, bytes));
+        let place = place.unwrap_or_else(|| "the kernel has no shared memory".into());
+        let message = format!("out-of-bounds {what} of {bytes} bytes at {address:#x} in shared memory: {place}");
+        Err(self.fault(issued, lane, FaultKind::OutOfBounds { space, address, bytes, nearest }, message))
+    }
+
+    /// Where an address is, from the variable or buffer that is nearest.
+    pub(super) fn describe_place(&self, issued: Issued, space: Space, named: u64) -> String {
+        let (space, address) = decode(issued, space, named);
+        let nearest = self.nearest(issued, space, address);
+        nearest.map_or_else(
+            || format!("at {address:#x}"),
+            |region| relative_to(issued.context.kernel, &region, address, 1),
+        )
     }
 
     /// An access to global memory shows its pointer's window. One to another space shows only a tag.
@@ -218,7 +276,15 @@ impl Core {
             Some(_) => "the lanes of a warp wait for one another at different places, so none can go on".to_owned(),
             None => "a barrier can never complete: every warp of the block that has not exited is waiting".to_owned(),
         };
-        let places: Vec<_> = warps.iter().map(|warp| self.whereabouts(warp, kernel)).collect();
+        self.list_warps(slot, kernel, &mut message);
+        let warp = stuck.or(warps.iter().find(|warp| warp.status != Status::Finished)).unwrap_or(&warps[0]);
+        let path = warp.flow.parked.first().unwrap_or(&warp.flow.current);
+        self.fault_at(kernel, warp, path.pc, path.lanes.first(), FaultKind::Deadlock, message)
+    }
+
+    /// Adds a line for each run of a block's warps that are in one place.
+    fn list_warps(&self, slot: usize, kernel: &DecodedKernel, message: &mut String) {
+        let places: Vec<_> = self.warps_of(slot, kernel).map(|warp| self.whereabouts(warp, kernel)).collect();
         let mut first = 0;
         for run in places.chunk_by(|a, b| a == b) {
             let last = first + run.len() - 1;
@@ -226,16 +292,17 @@ impl Core {
             let _ = write!(message, "\n  {who}: {}", run[0]);
             first = last + 1;
         }
-        let warp = stuck.or(warps.iter().find(|warp| warp.status != Status::Finished)).unwrap_or(&warps[0]);
-        let path = warp.flow.parked.first().unwrap_or(&warp.flow.current);
-        self.fault_at(kernel, warp, path.pc, path.lanes.first(), FaultKind::Deadlock, message)
     }
 
-    fn whereabouts(&self, warp: &Warp, kernel: &DecodedKernel) -> String {
+    fn whereabouts(&self, index: usize, kernel: &DecodedKernel) -> String {
+        let warp = &self.warps[index];
         let line = line_of(kernel, warp.flow.current.pc);
         match warp.status {
             Status::Finished => "exited".to_owned(),
-            Status::Runnable => format!("running at line {line}"),
+            Status::Runnable | Status::Suspended(_) => match self.describe_wait(index, kernel) {
+                Some(awaited) => format!("waiting at line {line} for {awaited}"),
+                None => format!("running at line {line}"),
+            },
             Status::AtBarrier(number) => {
                 let block = &self.blocks[warp.block];
                 let state = block.barriers[usize::from(number)];
@@ -262,9 +329,19 @@ impl Core {
     }
 }
 
-/// A fault at the warp that best shows why a kernel does not end: one with lanes held up, or else any that runs.
+/// A fault at the warp that best shows why a kernel does not end: one that waits in vain, one with lanes held up, or else
+/// any that runs.
 pub fn endless(cores: &[Core], kernel: &DecodedKernel, kind: FaultKind, mut message: String) -> Option<Box<Fault>> {
+    let blames = cores
+        .iter()
+        .flat_map(|core| (0..core.warps.len()).filter_map(move |warp| Some((core, warp, core.blame(warp)?))));
+    let waiting = blames.min_by_key(|&(_, _, blame)| blame).map(|(core, warp, _)| (core, &core.warps[warp]));
     let warps = cores.iter().flat_map(|core| core.warps.iter().map(move |warp| (core, warp)));
+    let is_busy = kind == FaultKind::InstructionLimit && warps.clone().any(|(_, warp)| warp.status == Status::Runnable);
+    if let Some((core, warp)) = waiting.filter(|_| !is_busy) {
+        core.list_warps(warp.block, kernel, &mut message);
+        return Some(core.fault_at(kernel, warp, warp.flow.current.pc, warp.flow.current.lanes.first(), kind, message));
+    }
     let running = warps.filter(|(_, warp)| warp.status == Status::Runnable);
     let (core, warp) = running.min_by_key(|(_, warp)| warp.flow.current.lanes == warp.flow.live)?;
     let path = warp.flow.current;

@@ -228,6 +228,10 @@ impl Flow {
         }
     }
 
+    pub fn has_ready_paths(&self) -> bool {
+        !self.ready.is_empty()
+    }
+
     /// The paths that are not running: those that could, and those that wait at reconvergence points.
     pub fn idle_paths(&self) -> impl Iterator<Item = &Path> {
         self.ready.iter().chain(self.points.iter().map(|point| &point.onward)).filter(|path| !path.lanes.is_empty())

@@ -11,6 +11,7 @@ use super::storage::Storage;
 use super::trace::Replayed;
 use crate::options::RunOptions;
 use crate::resources::LaunchResources;
+use crate::trace::work_of;
 use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_compiler::{Pc, Program};
@@ -167,6 +168,12 @@ impl<'a> DecodedKernel<'a> {
             loops: Loops::new(program),
             replayed: None,
         }
+    }
+
+    /// Whether anything but a warp's own instructions and their replies can change its block.
+    pub fn is_asynchronous(&self) -> bool {
+        self.resources.cluster.is_some()
+            || self.program.code.iter().any(|emitted| work_of(&emitted.instr).makes_requests())
     }
 
     pub fn at(&self, pc: Pc) -> &Decoded {

@@ -7,20 +7,25 @@ mod access;
 mod alloca;
 mod arguments;
 mod arithmetic;
+mod asynchronous;
 mod barrier;
 mod check;
+mod cluster;
 mod collective;
 mod control;
 mod convergence;
 mod decoder;
 mod executions;
 mod explain;
+mod explain_waits;
 mod flow;
 mod kernel;
 mod lanes;
 mod local;
+mod mbarrier;
 mod modifiers;
 mod registers;
+mod requests;
 mod run;
 mod spin;
 mod stack;
@@ -29,14 +34,18 @@ mod step;
 mod storage;
 mod survey;
 mod trace;
+mod warpgroup;
 
+use self::access::ordered::complete;
 pub use self::access::plain::AccessAddresses;
 pub use self::arguments::bind_pointer_arguments;
 pub use self::check::GlobalStores;
+pub use self::cluster::{Membership, Seat, unpacked};
 pub use self::executions::Executions;
 pub use self::explain::endless;
 pub use self::kernel::{DecodedKernel, Grid};
 pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
+pub use self::requests::{Signal, WARPGROUP_WARPS};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
 pub use self::state::{BARRIERS, Context, Core, LaneAccess, Status, StepOutcome, Warp};
 pub use self::storage::{
@@ -50,7 +59,7 @@ use crate::fault::Fault;
 pub const MAX_PRINTED_BYTES: usize = 16 << 20;
 
 /// Ends a window. Ordered accesses go by their times; `turn` rotates the SMs among equal ones, so that none always
-/// loses a race for a lock. A journal notes what is changed. The error is the first bad `free`.
+/// loses a race for a lock. A journal notes what is changed. Signals that no timing model has taken are delivered. The error is the first fault.
 pub fn commit(
     cores: &mut [Core],
     kernel: &DecodedKernel,
@@ -70,13 +79,21 @@ pub fn commit(
         ordered.extend(core.ordered.iter().enumerate().map(|(index, access)| (access.time, rank(), index, sm)));
     }
     let mut outcome = Ok(());
-    if ordered.is_empty() {
-        return outcome;
+    if !ordered.is_empty() {
+        ordered.sort_unstable();
+        let mut queues: Vec<_> = cores.iter_mut().map(|core| std::mem::take(&mut core.ordered)).collect();
+        for (_, _, index, sm) in ordered {
+            outcome = outcome.and(complete(cores, sm, &queues[sm][index], kernel, storage, journal.as_deref_mut()));
+        }
+        for (core, mut queue) in cores.iter_mut().zip(queues.drain(..)) {
+            queue.clear();
+            core.ordered = queue;
+        }
     }
-    ordered.sort_unstable();
-    for (_, _, index, sm) in ordered {
-        outcome = outcome.and(cores[sm].complete(index, kernel, storage, journal.as_deref_mut()));
+    for sm in 0..count {
+        for signal in std::mem::take(&mut cores[sm].outbox) {
+            outcome = outcome.and(cores[usize::from(signal.to.sm)].deliver(signal, kernel));
+        }
     }
-    cores.iter_mut().for_each(|core| core.ordered.clear());
     outcome
 }

@@ -140,6 +140,7 @@ impl<O: Observer> Run<'_, O> {
             constants: &kernel.constants,
             shared: &mut block.shared,
             shared_bytes: kernel.resources.shared_bytes,
+            rank_bits: block.rank_bits,
             pending: &mut core.pending,
             has_progressed: &mut core.has_progressed,
         };
@@ -236,6 +237,12 @@ impl<O: Observer> Run<'_, O> {
             return self.checked_access(core, issued, &accessed).map(|()| true);
         }
         let outcome = core.step(issued)?;
+        if !core.requests.is_empty() {
+            self.budget = 0;
+        }
+        if outcome == StepOutcome::Suspended {
+            self.executions.take_back(path.pc, path.lanes.count(), lanes.count());
+        }
         if outcome != StepOutcome::Done {
             self.observer.accesses_at(path.pc);
             self.observer.did(self.done, outcome, &core.lane_access);
@@ -245,7 +252,8 @@ impl<O: Observer> Run<'_, O> {
             self.must_wait = match outcome {
                 StepOutcome::Accessed => {
                     core.warps[self.index].awaits_commit
-                        || !core.lane_access.global.is_empty() && core.uncommitted() >= MAX_UNCOMMITTED
+                        || !(core.lane_access.global | core.lane_access.remote).is_empty()
+                            && core.uncommitted() >= MAX_UNCOMMITTED
                 }
                 outcome => outcome == StepOutcome::Fenced,
             };

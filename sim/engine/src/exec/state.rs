@@ -4,17 +4,21 @@ use super::access::ordered::OrderedAccess;
 use super::access::pending::PendingStores;
 use super::barrier::BarrierState;
 use super::check::Checks;
+use super::cluster::Membership;
 use super::flow::Flow;
 use super::kernel::DecodedKernel;
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::local::LocalMemory;
 use super::registers::Registers;
+use super::requests::{Sender, Signal, Waits};
 use super::spin::Watch;
 use super::storage::Storage;
 use super::trace::Playback;
 use crate::fault::Fault;
 use crate::trace::Arrival;
 use gpusim_compiler::Pc;
+use gpusim_ir::address_map::MAX_CLUSTER_BLOCKS;
+use gpusim_ir::trace::{Condition, Request};
 
 /// The state that every SM sees, and none changes within a window.
 #[derive(Clone, Copy)]
@@ -29,7 +33,16 @@ pub enum Status {
     AtBarrier(u8),
     /// Its lanes wait for one another in a way that can never end.
     Stuck,
+    /// It runs its instruction again once this holds.
+    Suspended(Condition),
     Finished,
+}
+
+impl Status {
+    /// Whether it waits, but only for a while.
+    pub fn gives_up(self) -> bool {
+        matches!(self, Status::Suspended(Condition::Phase { gives_up: true, .. }))
+    }
 }
 
 pub struct Warp {
@@ -51,6 +64,7 @@ pub struct Warp {
     pub rank: usize,
     /// Its instructions so far.
     pub executed: u64,
+    pub waits: Waits,
     /// Present while nothing has happened for a while.
     pub watch: Option<Box<Watch>>,
     /// Present while it goes through a trace.
@@ -85,7 +99,28 @@ pub struct Block {
     /// One past the highest barrier that it has used.
     pub used_barriers: usize,
     pub live_warps: usize,
+    /// Those that are not at a barrier of the block's.
     pub runnable_warps: usize,
+    pub suspended_warps: usize,
+    /// The registers a thread that its warps have given up, summed over them.
+    pub spare_registers: u32,
+    pub cluster: Option<Membership>,
+    /// What the code has in the top byte of its own shared addresses.
+    pub rank_bits: u32,
+    /// Whether anything may wait for it at a cluster's barrier.
+    pub has_cluster_barrier: bool,
+    /// How often it has said that it has arrived there, and what it has heard of each rank.
+    pub announced_arrivals: u32,
+    pub cluster_arrivals: [u32; MAX_CLUSTER_BLOCKS as usize],
+}
+
+impl Block {
+    #[inline(always)]
+    pub(super) fn provide_shared(&mut self, kernel: &DecodedKernel) {
+        if self.shared.is_empty() {
+            self.shared = vec![UNINITIALIZED; kernel.resources.shared_bytes.div_ceil(4) as usize];
+        }
+    }
 }
 
 /// What the last memory instruction touched.
@@ -100,6 +135,8 @@ pub struct LaneAccess {
     /// Those in block memory too.
     pub shared: Lanes,
     pub local: Lanes,
+    /// Those in another block's shared memory. Their offsets have its rank in the top byte.
+    pub remote: Lanes,
     /// Bytes per lane.
     pub width: u32,
     /// The global part completes at the end of the window, and until then the results must not be touched.
@@ -118,6 +155,8 @@ pub enum StepOutcome {
     Fenced,
     /// The warp arrived at a barrier, and may have released it.
     Arrived,
+    /// The instruction has not run, and the warp waits until it can.
+    Suspended,
     Slept {
         nanoseconds: u32,
     },
@@ -135,6 +174,12 @@ pub struct Core {
     pub arrival: Arrival,
     /// Warps that barriers have released, for the caller to take.
     pub released: Vec<usize>,
+    /// The same for those that are no longer suspended.
+    pub woken: Vec<usize>,
+    /// What the last instruction asked for, and its signals to other blocks. The caller takes these too.
+    pub requests: Vec<Request>,
+    pub outbox: Vec<Signal>,
+    pub(super) requester: Sender,
     pub pending: PendingStores,
     pub ordered: Vec<OrderedAccess>,
     pub printed: Vec<u8>,
@@ -158,6 +203,10 @@ impl Core {
             lane_access: LaneAccess::default(),
             arrival: Arrival::default(),
             released: Vec::new(),
+            woken: Vec::new(),
+            requests: Vec::new(),
+            outbox: Vec::new(),
+            requester: Sender::default(),
             pending: PendingStores::default(),
             ordered: Vec::new(),
             printed: Vec::new(),
@@ -178,6 +227,10 @@ impl Core {
             lane_access,
             arrival,
             released,
+            woken,
+            requests,
+            outbox,
+            requester: _,
             pending,
             ordered,
             printed,
@@ -190,6 +243,9 @@ impl Core {
         warps.clear();
         blocks.clear();
         released.clear();
+        woken.clear();
+        requests.clear();
+        outbox.clear();
         pending.clear();
         ordered.clear();
         printed.clear();
@@ -215,6 +271,7 @@ impl Core {
                 block: slot,
                 rank,
                 executed: 0,
+                waits: Waits::default(),
                 watch: None,
                 playback: None,
             }));
@@ -223,11 +280,16 @@ impl Core {
         block.barriers[..std::mem::take(&mut block.used_barriers)].fill(BarrierState::default());
         (block.number, block.index) = (number, kernel.block_index(number));
         (block.live_warps, block.runnable_warps, block.stack_bytes, block.extern_bytes) = (count, count, 0, 0);
+        (block.suspended_warps, block.spare_registers) = (0, 0);
+        if std::mem::take(&mut block.has_cluster_barrier) {
+            (block.cluster, block.rank_bits, block.announced_arrivals, block.cluster_arrivals) = Default::default();
+        }
+        let waits = Waits { registers: kernel.program.registers.per_thread.next_multiple_of(8), ..Waits::default() };
         let threads = kernel.launch.threads_per_block() as usize;
         for warp in &mut self.warps[slot * count..][..count] {
             let lanes = WARP_SIZE.min(threads - warp.rank * WARP_SIZE);
             warp.flow.restart(Lanes(u32::MAX >> (WARP_SIZE - lanes)));
-            (warp.status, warp.has_started) = (Status::Runnable, false);
+            (warp.status, warp.has_started, warp.waits) = (Status::Runnable, false, waits);
         }
         if kernel.options.check {
             self.checks.get_or_insert_default().start_block(slot, number, kernel);
@@ -242,10 +304,7 @@ impl Core {
         (warp.has_started, warp.sees_pending, warp.executed) = (true, false, 0);
         warp.registers.reset_rows(kernel.rows_per_warp);
         warp.local.clear();
-        let shared = &mut self.blocks[warp.block].shared;
-        if shared.is_empty() {
-            *shared = vec![UNINITIALIZED; kernel.resources.shared_bytes.div_ceil(4) as usize];
-        }
+        self.blocks[warp.block].provide_shared(kernel);
     }
 
     /// The number that the warp's block has among all that the chip holds at once.

@@ -5,8 +5,8 @@ use super::kernel::{Action, Decoded, arithmetic_of};
 use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::state::{Context, Core, StepOutcome};
 use crate::fault::Fault;
-use gpusim_ir::machine::Operation;
-use gpusim_ir::{Scope, Special, WarpOp};
+use gpusim_ir::machine::{Alu, Operation};
+use gpusim_ir::{Scope, Space, Special, WarpOp};
 
 pub type Stepped = Result<StepOutcome, Box<Fault>>;
 
@@ -39,6 +39,7 @@ impl Core {
     fn dispatch(&mut self, issued: Issued) -> Stepped {
         if self.checks.is_some() {
             self.follow_pointers(issued);
+            self.check_unfinished_work(issued)?;
         }
         let outcome = match issued.decoded.op {
             // These move the warp on themselves.
@@ -60,6 +61,7 @@ impl Core {
             Operation::Return => return Ok(self.return_from_call(issued)),
             Operation::Exit => return Ok(self.exit(issued)),
             Operation::Barrier(kind) => return self.barrier(issued, kind),
+            Operation::Async(op) => return self.asynchronous(issued, op),
             Operation::Warp(_)
             | Operation::MatrixMultiply { .. }
             | Operation::MatrixTranspose
@@ -75,7 +77,10 @@ impl Core {
             Operation::Atomic(access, op) => self.atomic(issued, access, op)?,
             Operation::Prefetch(access) => self.prefetch(issued, access),
             Operation::AsyncCopy(copy) => self.async_copy(issued, copy)?,
-            Operation::Mbarrier(access, op) => self.mbarrier(issued, access, op)?,
+            Operation::Mbarrier(access, op) => match self.mbarrier(issued, access, op)? {
+                StepOutcome::Suspended => return Ok(StepOutcome::Suspended),
+                outcome => outcome,
+            },
             Operation::Texture(fetch) => self.texture(issued, fetch)?,
             Operation::TextureQuery(query) => self.query_texture(issued, query)?,
             Operation::SurfaceAddress(surface) => self.surface_address(issued, surface)?,
@@ -138,6 +143,16 @@ impl Core {
             (Some(slot), _) => return self.copy_slot(issued, slot),
             (_, Operation::ReadSpecial(special)) => self.set_results(issued, &self.special(issued, special)),
             (_, Operation::FrameAddress) => self.set_results(issued, &[[frame; WARP_SIZE]]),
+            (_, Operation::Alu(Alu::IsSpace(Space::Shared, offset))) => {
+                let (addresses, own) =
+                    (self.wide_operand(issued, 0), self.blocks[self.warps[issued.warp].block].rank());
+                let named =
+                    |address: u64| self.in_cluster(issued, Space::Generic, address.wrapping_add_signed(offset.into()));
+                self.set_results(
+                    issued,
+                    &[addresses.map(|address| named(address).is_some_and(|at| at.rank == own).into())],
+                );
+            }
             (_, Operation::Alu(_)) => run_alu(decoded, &mut warp.registers, &context.kernel.constants, lanes),
             _ => match arithmetic_of(&decoded.op) {
                 Some((op, negated)) => {
@@ -158,9 +173,14 @@ impl Core {
         let uniform = |value: u64| [[value as u32; WARP_SIZE], [(value >> 32) as u32; WARP_SIZE]];
         let by_lane = |value: fn(u32) -> u32| [each_lane(|lane| value(lane as u32)); 2];
         let nanoseconds = || (issued.now as f64 * 1000.0 / kernel.config.clock_mhz) as u64;
+        let (index, cluster) = (self.blocks[warp.block].index, kernel.resources.cluster_size());
+        let in_clusters = |axis: usize| (index[axis] / cluster[axis], index[axis] % cluster[axis]);
         match special {
             Special::ThreadIndex(axis) => [kernel.thread_indices[warp.rank][axis as usize].0; 2],
             Special::BlockIndex(axis) => uniform(self.blocks[warp.block].index[axis as usize].into()),
+            Special::ClusterIndex(axis) => uniform(in_clusters(axis as usize).0.into()),
+            Special::BlockInCluster(axis) => uniform(in_clusters(axis as usize).1.into()),
+            Special::ClusterRank => uniform(self.blocks[warp.block].rank().into()),
             Special::Lane => by_lane(|lane| lane),
             Special::LanemaskEq => by_lane(|lane| 1 << lane),
             Special::LanemaskLt => by_lane(|lane| !(u32::MAX << lane)),

@@ -1,8 +1,9 @@
 //! A launch with no clock. The same blocks are resident as in a timed one, and windows are counted in instructions.
 
 use super::launch_loop::{Halt, Run};
-use crate::exec::{Context, Core, Executions, MAX_UNCOMMITTED, Observer, Status, Survey};
+use crate::exec::{Context, Core, Executions, MAX_UNCOMMITTED, Membership, Observer, Status, Survey};
 use crate::fault::Fault;
+use crate::memory::Cycle;
 
 /// What one warp may execute in a window.
 const WARP_QUANTUM: u32 = 2048;
@@ -16,7 +17,7 @@ pub struct Turns {
     quanta: Vec<u32>,
     freed: Vec<usize>,
     /// Slots, and the blocks that start in them.
-    starting: Vec<(usize, u64)>,
+    starting: Vec<(usize, u64, Option<Membership>)>,
 }
 
 pub fn run(run: &mut Run) -> Result<(), Halt> {
@@ -25,15 +26,21 @@ pub fn run(run: &mut Run) -> Result<(), Halt> {
     }
     let mut turns = Turns::of_first_wave(run);
     while !run.is_finished() {
+        for (sm, start) in std::iter::from_fn(|| run.next_cluster()).flatten() {
+            turns[sm].starting.push((start.slot, start.block, start.cluster));
+        }
         let context = Context { kernel: run.kernel, storage: run.storage };
         let outcome = run.workers.run(&mut run.cores, &mut turns, |core, turns, tally| {
             turns.window(core, context, &mut tally.executions, &mut ())
         });
         run.end_window(outcome)?;
-        for turns in &mut turns {
+        for (sm, turns) in turns.iter_mut().enumerate() {
             for slot in turns.freed.drain(..) {
                 run.note_finished_block();
-                turns.starting.extend(run.next_block().map(|block| (slot, block)));
+                match &mut run.clusters {
+                    Some(placer) => placer.vacate(sm, slot, Cycle(0)),
+                    None => turns.starting.extend(run.next_block().map(|block| (slot, block, None))),
+                }
             }
         }
     }
@@ -44,7 +51,7 @@ impl Turns {
     pub fn of_first_wave(run: &mut Run) -> Vec<Turns> {
         let mut turns = vec![Turns::default(); run.cores.len()];
         for (sm, slot) in run.first_wave() {
-            turns[sm].starting.extend(run.next_block().map(|block| (slot, block)));
+            turns[sm].starting.extend(run.next_block().map(|block| (slot, block, None)));
         }
         turns
     }
@@ -61,7 +68,10 @@ impl Turns {
         executions: &mut Executions,
         observer: &mut impl Observer,
     ) -> Result<(), Box<Fault>> {
-        self.starting.drain(..).for_each(|(slot, block)| core.start_block(slot, block, context.kernel));
+        for (slot, block, cluster) in self.starting.drain(..) {
+            core.start_block(slot, block, context.kernel);
+            cluster.into_iter().for_each(|cluster| core.join_cluster(slot, cluster, context.kernel));
+        }
         for _ in 0..core.blocks.len() {
             let slot = self.next_slot;
             self.next_slot = (slot + 1) % core.blocks.len();
@@ -92,14 +102,22 @@ impl Turns {
         let share_of_limit =
             context.kernel.options.instruction_limit / (u64::from(context.kernel.config.sms) * core.warps.len() as u64);
         self.quanta.resize(warps.len(), share_of_limit.clamp(1, WARP_QUANTUM.into()) as u32);
+        // A window stands for a wait's time limit.
+        if core.blocks[slot].suspended_warps > 0 {
+            warps.clone().for_each(|warp| core.time_out(warp));
+        }
         loop {
+            core.woken.clear();
             for (warp, quantum) in warps.clone().zip(&mut self.quanta) {
                 while *quantum > 0 && core.warps[warp].status == Status::Runnable {
                     let ran = core.run(warp, *quantum, context, executions, observer)?;
+                    if !core.requests.is_empty() {
+                        core.complete_requests(warp, context.kernel)?;
+                    }
                     *quantum = if ran.must_wait || observer.is_full() { 0 } else { *quantum - ran.instructions };
                 }
             }
-            if core.released.is_empty() {
+            if core.released.is_empty() && core.woken.is_empty() {
                 return Ok(());
             }
             core.released.clear();

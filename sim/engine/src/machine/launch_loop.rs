@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
 use super::LaunchError;
+use super::clusters::ClusterPlacer;
 use super::runaway::Runaway;
 use super::spares::Spares;
 use super::watchdog::Watchdog;
@@ -14,6 +15,10 @@ use crate::exec::{
 };
 use crate::fault::{Fault, FaultKind};
 use crate::report::{REPORT_VERSION, Report, Timing};
+use crate::timing::BlockStart;
+
+pub const ENDLESS_WAIT: &str =
+    "a wait can never end: every warp is waiting, and nothing is under way that would wake one";
 
 /// Why a launch ended before its last block did.
 pub enum Halt {
@@ -33,6 +38,8 @@ pub struct Run<'a> {
     /// Only the SMs that get a block.
     pub cores: Vec<Core>,
     pub workers: Workers,
+    /// Present if blocks start a cluster at a time.
+    pub clusters: Option<ClusterPlacer>,
     /// The block before which it ends: all of the grid, unless only a part is wanted.
     pub blocks_to_run: u64,
     pub started_blocks: u64,
@@ -53,7 +60,9 @@ pub struct Run<'a> {
 
 impl<'a> Run<'a> {
     pub fn new(kernel: &'a DecodedKernel<'a>, storage: &'a mut Storage, spares: &mut Spares) -> Self {
-        let sms = kernel.launch.blocks().min(kernel.config.sms.into()) as u32;
+        let clusters = ClusterPlacer::new(kernel);
+        let sms =
+            if clusters.is_some() { u64::MAX } else { kernel.launch.blocks() }.min(kernel.config.sms.into()) as u32;
         let mut cores = std::mem::take(&mut spares.cores);
         cores.truncate(sms as usize);
         cores.extend((cores.len() as u32..sms).map(Core::new));
@@ -61,6 +70,7 @@ impl<'a> Run<'a> {
         storage.take_was_reached();
         Run {
             diagnostics: [&kernel.program.notes[..], &kernel.program.warnings].concat(),
+            clusters,
             ..Run::on(kernel, storage, cores, workers)
         }
     }
@@ -71,6 +81,7 @@ impl<'a> Run<'a> {
             storage,
             cores,
             workers,
+            clusters: None,
             blocks_to_run: kernel.launch.blocks(),
             started_blocks: 0,
             finished_blocks: 0,
@@ -113,11 +124,12 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The first wave's (SM, slot) pairs: one block to each SM in turn, for as long as there are blocks.
+    /// The first wave's (SM, slot) pairs: one block to each SM in turn, for as long as there are blocks. Clusters have none.
     pub fn first_wave(&self) -> Vec<(usize, usize)> {
         let slots = (0..self.kernel.resources.occupancy.blocks_per_sm as usize)
             .flat_map(|slot| (0..self.cores.len()).map(move |sm| (sm, slot)));
-        slots.take(usize::try_from(self.kernel.launch.blocks()).unwrap_or(usize::MAX)).collect()
+        let blocks = if self.clusters.is_some() { 0 } else { self.kernel.launch.blocks() };
+        slots.take(usize::try_from(blocks).unwrap_or(usize::MAX)).collect()
     }
 
     /// The number of the next block to start, if any is left.
@@ -125,6 +137,14 @@ impl<'a> Run<'a> {
         let next = (self.started_blocks < self.blocks_to_run).then_some(self.started_blocks)?;
         self.started_blocks += 1;
         Some(next)
+    }
+
+    /// The blocks of the next cluster, each with its SM, if one is left and there is room for it.
+    pub fn next_cluster(&mut self) -> Option<Vec<(usize, BlockStart)>> {
+        let placer = self.clusters.as_mut().filter(|_| self.started_blocks < self.blocks_to_run)?;
+        let blocks = placer.place(self.started_blocks / placer.blocks())?;
+        self.started_blocks += placer.blocks();
+        Some(blocks)
     }
 
     pub fn note_finished_block(&mut self) {
@@ -162,9 +182,13 @@ impl<'a> Run<'a> {
             return Err(Halt::Cancelled);
         }
         if self.watchdog.finds_no_progress(&mut self.cores, in_window) {
-            let mut message =
-                "the kernel makes no progress: every running warp repeats a loop, and nothing changes what it reads"
-                    .to_owned();
+            let mut message = match self.cores.iter().any(Core::has_waiting_warp) {
+                true => ENDLESS_WAIT,
+                false => {
+                    "the kernel makes no progress: every running warp repeats a loop, and nothing changes what it reads"
+                }
+            }
+            .to_owned();
             let waiting = self.kernel.launch.blocks() - self.started_blocks;
             if waiting > 0 {
                 let resident = self.started_blocks - self.finished_blocks;
@@ -231,8 +255,12 @@ impl<'a> Run<'a> {
         }
 
         // A replay moves no data, so only its counters show its accesses.
-        let has_requests = |Timing { global, texture, .. }: &Timing| {
-            [&global.load, &global.store, &global.atomic, texture].iter().any(|traffic| traffic.requests > 0)
+        let has_requests = |Timing { global, texture, bulk, .. }: &Timing| {
+            let bulk = bulk.iter().flat_map(|bulk| [&bulk.load, &bulk.store, &bulk.reduce]);
+            [&global.load, &global.store, &global.atomic, texture]
+                .into_iter()
+                .chain(bulk)
+                .any(|traffic| traffic.requests > 0)
         };
         let is_replay = self.kernel.replayed.is_some();
         let touched_memory =
@@ -260,6 +288,7 @@ impl<'a> Run<'a> {
             compiler: program.compiler.clone(),
             grid_size: launch.grid,
             block_size: launch.block,
+            cluster_size: resources.cluster,
             warp_instructions,
             mean_active_lanes: lanes as f64 / warp_instructions as f64,
             registers,

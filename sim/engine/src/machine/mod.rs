@@ -1,5 +1,7 @@
 //! A device: memory and caches that last from one launch to the next.
 
+mod clock;
+mod clusters;
 mod functional;
 mod launch_loop;
 mod modules;
@@ -32,7 +34,7 @@ pub use crate::exec::{HostMemory, MemoryError, TextureObject};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
 use crate::options::{RunOptions, WhatIf};
-use crate::report::Report;
+use crate::report::{Report, Timing};
 use crate::resources::LaunchResources;
 use crate::trace::traced_launch;
 
@@ -226,7 +228,7 @@ impl Machine {
         self.provide_heap(program)?;
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program, options)? };
-        let config = self.config.clone();
+        let config = clock::under_load(&self.config, program, launch);
         let kernel =
             DecodedKernel::new(program, launch, arguments, &resources, &config, options, (grid, &self.storage));
         if let Some(sink) = &options.trace {
@@ -248,8 +250,9 @@ impl Machine {
             functional::run(&mut run).map(|()| None)
         } else {
             let memory = Arc::make_mut(self.memory_side.get_or_insert_with(|| MemorySide::new(&self.config).into()));
-            memory.restart(&self.config);
-            timed::run(&mut run, memory, &mut spares.timed).map(Some)
+            memory.restart(kernel.config);
+            let clock_mhz = Some(kernel.config.clock_mhz).filter(|&lowered| lowered != self.config.clock_mhz);
+            timed::run(&mut run, memory, &mut spares.timed).map(|timing| Some(Timing { clock_mhz, ..timing }))
         };
         let report = run.finish(outcome);
         spares.cores = run.into_empty_cores();

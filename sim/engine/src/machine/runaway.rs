@@ -45,7 +45,10 @@ impl Runaway {
 
         let stalled = executed - self.progressed_at;
         // Alone, such a block might wait for ever, or for a clock that it would lack.
-        if kernel.program.reads_a_clock() || kernel.loops.may_wait_for_other_blocks(kernel.program) {
+        if kernel.program.reads_a_clock()
+            || kernel.is_asynchronous()
+            || kernel.loops.may_wait_for_other_blocks(kernel.program)
+        {
             let most = limit.saturating_mul(LIMITS_OF_DOUBT);
             let message = format!(
                 "no block has ended in {most} warp instructions, the default limit where blocks may wait for one another or a clock"

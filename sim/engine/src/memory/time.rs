@@ -62,6 +62,14 @@ impl Add for Ticks {
     }
 }
 
+impl Sub for Ticks {
+    type Output = Ticks;
+
+    fn sub(self, other: Ticks) -> Ticks {
+        Ticks(self.0 - other.0)
+    }
+}
+
 impl Mul<u32> for Ticks {
     type Output = Ticks;
 

@@ -43,6 +43,9 @@ pub struct Report {
     pub grid_size: [u32; 3],
     /// Threads along x, y and z.
     pub block_size: [u32; 3],
+    /// The blocks of a cluster along x, y and z. Absent from a launch with none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster_size: Option<[u32; 3]>,
     /// Instructions of the compiled program issued, once per warp.
     pub warp_instructions: u64,
     /// Lanes on the executing path, averaged over those instructions.
@@ -126,6 +129,9 @@ pub struct Timing {
     pub cycles: u64,
     /// Those cycles as time.
     pub microseconds: f64,
+    /// Present if the tensor cores' load kept the clock below the config's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub clock_mhz: Option<f64>,
     /// Present if only some blocks were timed, so that the other fields are estimates.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub sampled: Option<Sampled>,
@@ -135,6 +141,12 @@ pub struct Timing {
     pub local: LocalTraffic,
     /// Accesses to shared memory.
     pub shared: SpaceTraffic,
+    /// Bulk and tensor copies, which are not among the accesses above. Absent from a kernel with none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bulk: Option<BulkTraffic>,
+    /// Accesses to the shared memory of other blocks. A transaction is a sector. Absent from a launch with no clusters.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<SpaceTraffic>,
     /// Absent on a chip with no block memory.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub block: Option<SpaceTraffic>,
@@ -194,6 +206,20 @@ pub struct SpaceTraffic {
     pub store: Traffic,
     /// Its atomics and reductions.
     pub atomic: Traffic,
+}
+
+/// What the copy engines moved. A request is one copy and a transaction a sector, and what lies outside a tensor is not moved.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct BulkTraffic {
+    /// From global memory. A multicast counts once.
+    pub load: Traffic,
+    /// To global memory, or to another block.
+    pub store: Traffic,
+    /// The same, with a reduction.
+    pub reduce: Traffic,
+    /// From global memory to L2.
+    pub prefetch: Traffic,
 }
 
 /// `load` and `store` are the sums of the three parts.
@@ -319,6 +345,10 @@ pub enum Bottleneck {
     ConstantCache,
     /// An SM's texture unit.
     TextureUnit,
+    /// An SM's engine for bulk copies.
+    CopyEngine,
+    /// An SM's port to the others of its cluster.
+    SmNetwork,
     /// An SM's link to the memory side.
     Interconnect,
     /// A slice of L2.

@@ -52,6 +52,10 @@ pub enum Stall {
     LinkQueue,
     /// Waiting at a barrier.
     Barrier,
+    /// Suspended at an mbarrier, for a copy or for other warps.
+    Mbarrier,
+    /// Waiting for its `wgmma` products, or for room in their queue.
+    TensorCores,
     /// Waiting after a branch.
     Branch,
     /// Waiting for its next instruction.
@@ -94,6 +98,26 @@ pub struct InstructionProfile {
     pub stall_cycles: StallCycles,
     /// One for each space that it reached.
     pub accesses: Vec<AccessProfile>,
+    /// What it had the copy engine move.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bulk: Option<UnitTraffic>,
+    /// Its accesses to the shared memory of other blocks.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub remote: Option<UnitTraffic>,
+    /// What it had the tensor cores compute.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub tensor_multiply_adds: Option<u64>,
+}
+
+/// One instruction's traffic through the copy engine, or through the network between SMs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct UnitTraffic {
+    /// A reduction counts as an atomic.
+    pub kind: AccessKind,
+    /// A transaction is a sector.
+    #[serde(flatten)]
+    pub traffic: Traffic,
 }
 
 /// Why an instruction is in the compiled program.

@@ -10,15 +10,15 @@ use crate::report::{BlockMemory, Occupancy, Registers};
 use crate::trace::{Work, work_of};
 use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
-use gpusim_arch::rules::{Demand, LimitError, Size, check_launch, check_static_shared, occupancy};
+use gpusim_arch::rules::{
+    Demand, LimitError, Size, blocks_in, check_launch, check_static_shared, cluster_of, occupancy,
+};
 use gpusim_compiler::{Area, AreaSize, Placeable, Program};
 use gpusim_ir::Space;
+use gpusim_ir::address_map::{RESERVED_SHARED_ALIGN, RESERVED_SHARED_BYTES};
 
 /// Beyond every limit, and small enough that sums and products of sizes cannot overflow.
 const MAX_ASKED_BYTES: u64 = 1 << 44;
-/// The scratch in which cooperative groups keep tiles of several warps. Here it follows the block's own memory.
-const RESERVED_SHARED_BYTES: u64 = 1024;
-const RESERVED_SHARED_ALIGN: u64 = 16;
 const SLOT_ALIGN: u64 = 256;
 /// A word of each lane of a warp.
 pub(crate) const ROW_BYTES: u64 = 128;
@@ -31,6 +31,8 @@ pub struct LaunchResources {
     /// What DRAM holds for each thread.
     pub local_bytes: u64,
     pub placeables: Vec<Placeable>,
+    /// The blocks of a cluster, from the launch or the kernel.
+    pub cluster: Option<[u32; 3]>,
     /// As in `Program::areas`, in their spaces.
     pub(crate) areas: Vec<Range<u64>>,
     /// What the source declares and asks for.
@@ -89,6 +91,7 @@ impl LaunchResources {
         let reachable =
             if program.reaches_reserved_shared { reserved_start + RESERVED_SHARED_BYTES } else { shared_bytes };
         let (block_start, is_cached) = (reachable.next_multiple_of(SLOT_ALIGN), config.block_cache().is_some());
+        let cluster = cluster_of(launch, &program.bounds);
         let demand = Demand {
             threads: threads as u32,
             registers: program.registers.per_thread,
@@ -97,6 +100,7 @@ impl LaunchResources {
             barriers: barriers(program),
             blocks: launch.blocks(),
             carveout_bytes: launch.carveout_bytes,
+            cluster_blocks: cluster.map(|size| blocks_in(size).try_into().unwrap_or(u32::MAX)),
         };
         let mut resources = LaunchResources {
             occupancy: occupancy(config, &demand),
@@ -104,6 +108,7 @@ impl LaunchResources {
             block_memory: None,
             local_bytes: stack.as_ref().map_or(scratch.end, |stack| u64::from(stack.local_start) + scratch_bytes),
             placeables: program.placeables.clone(),
+            cluster,
             areas,
             source_shared_bytes: shared_bytes,
             shared_bytes: reachable,
@@ -208,6 +213,11 @@ impl LaunchResources {
         let asked: u64 =
             program.areas.iter().zip(&self.areas).filter(is_asked).map(|(_, range)| range.end - range.start).sum();
         self.source_shared_bytes - asked + self.spilled_bytes()
+    }
+
+    /// With no clusters, a block is its own.
+    pub fn cluster_size(&self) -> [u32; 3] {
+        self.cluster.unwrap_or([1; 3])
     }
 
     fn spilled_bytes(&self) -> u64 {

@@ -21,6 +21,15 @@ impl Exchange {
         });
     }
 
+    /// Hands each SM the packets that others have sent it.
+    pub fn pass_packets(clocks: &mut [SmClock]) {
+        for sm in 0..clocks.len() {
+            for (to, arrival, packet) in clocks[sm].take_packets() {
+                clocks[usize::from(to)].take_in(arrival, packet);
+            }
+        }
+    }
+
     /// Moves the requests that leave in the window to the front of `self.requests`, and counts them.
     fn sort(&mut self, clocks: &mut [SmClock], window: &Range<Cycle>) -> usize {
         let cycle = |request: &Request| (request.departure.0 - window.start.0) as usize;

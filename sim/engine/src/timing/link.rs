@@ -9,6 +9,7 @@ use std::collections::VecDeque;
 
 use smallvec::SmallVec;
 
+use super::groups::GroupId;
 use crate::memory::{Cycle, Port, Reply, Request, RequestKind, SECTOR_BYTES, Ticks, bytes_of};
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::Piece;
@@ -24,7 +25,9 @@ pub struct Waiter {
 pub enum Awaited {
     /// The results of the instruction here.
     Results(u32),
-    CopyGroup(u8),
+    CopyGroup(GroupId),
+    /// One of the copy engine's.
+    Copy(u32),
 }
 
 /// The place in a cache that a reply fills.
@@ -136,7 +139,12 @@ impl Link {
     /// When it can take another instruction's requests. One that it takes may overshoot the limits.
     #[inline(always)]
     pub fn opens(&self) -> Cycle {
-        if self.is_full() { Cycle::NEVER } else { self.had_room.max(self.requests.free() - self.queue_cycles) }
+        if self.is_full() { Cycle::NEVER } else { self.had_room.max(self.has_queue_room()) }
+    }
+
+    #[inline(always)]
+    pub fn has_queue_room(&self) -> Cycle {
+        self.requests.free() - self.queue_cycles
     }
 
     /// Sends a request that needs no reply.

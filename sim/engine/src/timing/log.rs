@@ -18,6 +18,8 @@ use gpusim_ir::Space;
 const FULL_WORDS: usize = 384;
 const TAG_BITS: u32 = 8;
 const NOWHERE: Pc = Pc::MAX;
+/// In an access's word of width and order: a word of remote lanes follows.
+const HAS_REMOTE: u32 = 1 << 31;
 
 mod tag {
     pub const JUMPED: u32 = 0;
@@ -33,7 +35,8 @@ mod tag {
     pub const FENCED: u32 = 10;
     pub const ARRIVED: u32 = 11;
     pub const SLEPT: u32 = 12;
-    pub const END: u32 = 13;
+    pub const SUSPENDED: u32 = 13;
+    pub const END: u32 = 14;
 }
 
 /// What an access reached, in the shortest form that holds all that its timing needs.
@@ -142,6 +145,7 @@ impl Log {
             tag::BRANCHED => Event::Did(StepOutcome::Jumped),
             tag::FENCED => Event::Did(StepOutcome::Fenced),
             tag::ARRIVED => Event::Did(StepOutcome::Arrived),
+            tag::SUSPENDED => Event::Did(StepOutcome::Suspended),
             tag::SLEPT => Event::Did(StepOutcome::Slept { nanoseconds: self.take::<1>()[0] }),
             kind => Event::Accessed(self.logged_access(kind, lane_access)),
         };
@@ -191,11 +195,14 @@ impl Log {
                 let [global, constant, shared, local, form] = self.take();
                 [lane_access.global, lane_access.constant, lane_access.shared, lane_access.local] =
                     [global, constant, shared, local].map(Lanes);
-                (lane_access.width, lane_access.is_ordered) = (form >> 1, form & 1 != 0);
+                (lane_access.width, lane_access.is_ordered) = ((form & !HAS_REMOTE) >> 1, form & 1 != 0);
+                if form & HAS_REMOTE != 0 {
+                    lane_access.remote = Lanes(self.take::<1>()[0]);
+                }
                 if global | constant != 0 {
                     lane_access.addresses = bytemuck::cast(self.take::<{ 2 * WARP_SIZE }>());
                 }
-                if shared | local != 0 {
+                if shared | local | lane_access.remote.0 != 0 {
                     lane_access.offsets = self.take();
                 }
             }
@@ -368,18 +375,23 @@ impl Observer for Recorder<'_> {
             StepOutcome::Jumped => self.write(instruction, tag::BRANCHED, []),
             StepOutcome::Fenced => self.write(instruction, tag::FENCED, []),
             StepOutcome::Arrived => self.write(instruction, tag::ARRIVED, []),
+            StepOutcome::Suspended => self.write(instruction, tag::SUSPENDED, []),
             StepOutcome::Slept { nanoseconds } => self.write(instruction, tag::SLEPT, [nanoseconds]),
             StepOutcome::Accessed => {
-                let form = lane_access.width << 1 | u32::from(lane_access.is_ordered);
+                let has_remote = !lane_access.remote.is_empty();
+                let form = lane_access.width << 1
+                    | u32::from(lane_access.is_ordered)
+                    | if has_remote { HAS_REMOTE } else { 0 };
                 self.write(
                     instruction,
                     tag::TOUCHED,
                     [lane_access.global.0, lane_access.constant.0, lane_access.shared.0, lane_access.local.0, form],
                 );
+                self.log.words.extend(has_remote.then_some(lane_access.remote.0));
                 if !(lane_access.global | lane_access.constant).is_empty() {
                     self.log.words.extend_from_slice(bytemuck::cast_slice(&lane_access.addresses));
                 }
-                if !(lane_access.shared | lane_access.local).is_empty() {
+                if !(lane_access.shared | lane_access.local | lane_access.remote).is_empty() {
                     self.log.words.extend_from_slice(&lane_access.offsets);
                 }
             }

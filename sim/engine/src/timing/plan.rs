@@ -6,18 +6,16 @@ use super::log::Shortcuts;
 use crate::exec::{DecodedKernel, WARP_SIZE};
 use crate::memory::{LINE_BYTES, Ticks};
 use crate::options::WhatIf;
-use crate::trace::{Acquires, Work, work_of};
+use crate::trace::{Acquires, BulkUse, Work, work_of};
 use gpusim_arch::config::{Config, Pipe};
 use gpusim_compiler::Emitted;
-use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Instr, Operation, Reg};
+use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Instr, Reg};
 use gpusim_ir::{CacheHint, Space};
 
 /// What a warp's next instruction must find free: a pipe, or the way off the SM.
 pub const UNITS: usize = Pipe::COUNT + 1;
 pub const OFF_CHIP: usize = Pipe::COUNT;
 
-/// Groups of asynchronous copies that a warp tells apart.
-pub const COPY_GROUPS: usize = 8;
 const MAX_RUN_AHEAD: u64 = 1024;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,6 +27,8 @@ pub enum Direction {
     Copy,
     Prefetch,
     Texture,
+    /// The copy engine makes its accesses.
+    Bulk(BulkUse),
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,7 +51,7 @@ const ALWAYS_READY: u16 = 0;
 const UNREAD: u16 = 1;
 /// The entry that follows all of a warp's reads.
 pub const ALL_READS: usize = 2;
-/// The dependence counters, the predicates, the registers and the copy groups come after it, in that order.
+/// The dependence counters, the predicates and the registers come after it, in that order.
 const FIRST_COUNTER: u16 = ALL_READS as u16 + 1;
 const FIRST_PREDICATE: usize = FIRST_COUNTER as usize + DEPENDENCE_COUNTERS as usize;
 
@@ -79,6 +79,7 @@ pub struct Timed {
     pub guard: (u16, u32),
     /// It orders memory, calls or returns.
     pub has_after_effects: bool,
+    pub work: Work,
 }
 
 pub struct Plan {
@@ -86,8 +87,11 @@ pub struct Plan {
     /// Where lanes are taken to be packed: the share of an instruction's issues that are spared, and what those cost.
     pub with_packed_lanes: Vec<Option<(f64, Timed)>>,
     pub memory_instructions: usize,
-    /// The scoreboard entry of the first group of copies.
-    pub copy_groups: usize,
+    pub scoreboard_size: usize,
+    /// Whether any work can complete, or wake a warp, with no instruction or reply to cause that.
+    pub is_asynchronous: bool,
+    /// The least time from such a completion to an instruction that waited for it.
+    pub wake_cycles: u32,
     pub shortcuts: Shortcuts,
     /// The most instructions that a warp executes at once.
     pub run_ahead: u32,
@@ -111,7 +115,9 @@ impl Plan {
             code: Vec::new(),
             with_packed_lanes: Vec::new(),
             memory_instructions: 0,
-            copy_groups: first_register + program.general_registers,
+            scoreboard_size: first_register + program.general_registers,
+            is_asynchronous: kernel.is_asynchronous(),
+            wake_cycles: config.issue.barrier_cycles.max(1),
             shortcuts: Shortcuts::new(kernel),
             taken_branch_cycles: config.issue.taken_branch_cycles,
             warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
@@ -160,10 +166,6 @@ impl Plan {
         }
     }
 
-    pub fn scoreboard_size(&self) -> usize {
-        self.copy_groups + COPY_GROUPS
-    }
-
     /// It waits for the `awaited` registers besides its own.
     fn timed(
         &mut self,
@@ -180,8 +182,13 @@ impl Plan {
             Class::Slot => None,
         };
         let schedule = instr.native.as_ref().map(|native| native.schedule).unwrap_or_default();
+        let work = work_of(instr);
         let mut results: SmallVec<[u16; 8]> = instr.results.iter().copied().filter_map(entry).collect();
         let mut entries = results.clone();
+        // Only its group's wait holds back what reads a product.
+        if matches!(work, Work::Product(_)) {
+            results.clear();
+        }
         for read in instr.reads().chain(awaited.iter().copied()).filter_map(entry) {
             if !entries.contains(&read) {
                 entries.push(read);
@@ -214,12 +221,12 @@ impl Plan {
         let busy = |pipe| pipe_cycles(config, pipe, cost.passes);
         let issue_cycles =
             cost.instructions * config.issue.interval_cycles + bank_conflict_cycles(instr, previous, config);
-        let is_branch = work_of(instr) == Work::Branch;
+        let is_branch = work == Work::Branch;
         let unit = if leaves_the_sm { OFF_CHIP } else { cost.pipe as usize };
-        use Work::{AsyncCommit, AsyncWait, Call, Fence, Mbarrier};
-        let has_after_effects =
-            matches!(work_of(instr), Call | Fence { .. } | AsyncCommit | AsyncWait(_) | Mbarrier { .. })
-                || memory.is_some_and(|usage| usage.acquires);
+        use Work::{AsyncCommit, AsyncWait, Call, Fence};
+        let has_after_effects = matches!(work, Call | Fence { .. } | AsyncCommit | AsyncWait(_))
+            || work.makes_requests()
+            || memory.is_some_and(|usage| usage.acquires);
         let is_simple = unit < Pipe::LoadStore as usize && !has_after_effects && results.len() <= 2;
         // The other pipes give their results in order, so sharing a counter holds none of those back.
         if !is_simple && !results.is_empty() {
@@ -249,13 +256,17 @@ impl Plan {
                 .and_then(|guard| Some((entry(guard.predicate)?, config.issue.guard_cycles)))
                 .unwrap_or((ALWAYS_READY, 0)),
             has_after_effects,
+            work,
         }
     }
 }
 
 fn reply_cycles(DecodedKernel { program, config, .. }: &DecodedKernel) -> u32 {
-    use Operation::{AsyncCopy, Fence, Print};
-    let may_fence = program.code.iter().any(|emitted| matches!(emitted.instr.op, Fence(_) | AsyncCopy(_) | Print));
+    use Work::{AsyncCopy, Bulk, Fence, Print};
+    let may_fence = program
+        .code
+        .iter()
+        .any(|emitted| matches!(work_of(&emitted.instr), Fence { .. } | AsyncCopy(_) | Bulk(_) | Print));
     let l1 = config.l1.as_ref().filter(|_| !may_fence).map_or(0, |l1| l1.latency_cycles);
     l1.min(config.texture.latency_cycles).min(config.shared.latency_cycles)
 }
@@ -300,6 +311,13 @@ fn memory_use(instr: &Instr) -> Option<(Direction, Space, CacheHint, Acquires)> 
         Work::Prefetch(cache) => (Direction::Prefetch, Space::Global, cache, Acquires::No),
         Work::AsyncCopy(cache) => (Direction::Copy, Space::Global, cache, Acquires::No),
         Work::Mbarrier { .. } => (Direction::Atomic, Space::Shared, CacheHint::Default, Acquires::No),
+        Work::RemoteStore { reduces } => (
+            if reduces { Direction::Atomic } else { Direction::Store },
+            Space::Shared,
+            CacheHint::Default,
+            Acquires::No,
+        ),
+        Work::Bulk(usage) => (Direction::Bulk(usage), Space::Param, CacheHint::Default, Acquires::No),
         Work::Texture => (Direction::Texture, Space::Global, CacheHint::Default, Acquires::No),
         _ => return None,
     })

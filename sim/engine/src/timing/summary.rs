@@ -5,8 +5,9 @@ use super::sm::SmClock;
 use super::tally::{Counts, InstructionTraffic, Tally};
 use super::usage::Usage;
 use crate::exec::DecodedKernel;
-use crate::report::{Bottleneck, Hits, LocalPart, LocalTraffic, SpaceTraffic, Timing, Traffic};
+use crate::report::{Bottleneck, BulkTraffic, Hits, LocalPart, LocalTraffic, SpaceTraffic, Timing, Traffic};
 use gpusim_ir::machine::Origin;
+use gpusim_ir::trace::{BulkUse, Work};
 
 /// A unit that is busy for this share of the time in which blocks run is the bottleneck.
 const SATURATED: f64 = 0.6;
@@ -49,9 +50,13 @@ impl Finished<'_> {
         let in_registers = |direction| traffic(self.sum(|traffic| &traffic.register_file, &[direction], &any));
         let hits = |counts: Counts| Hits::new(counts.hits, counts.misses);
         let bottleneck_while_running = self.bottleneck();
+        let bulk = |usage| traffic(self.sum(|traffic| &traffic.bulk, &[Bulk(usage)], &any));
+        let has_bulk = self.plan.code.iter().any(|timed| matches!(timed.work, Work::Bulk(_)));
+        let remote = |direction| traffic(self.sum(|traffic| &traffic.remote, &[direction], &any));
         Timing {
             cycles,
             microseconds,
+            clock_mhz: None,
             sampled: None,
             profile: None,
             global: SpaceTraffic {
@@ -67,6 +72,17 @@ impl Finished<'_> {
                 stack: part(Origin::Stack),
             },
             shared: SpaceTraffic { load: shared(&[Load]), store: shared(&[Store, Copy]), atomic: shared(&[Atomic]) },
+            bulk: has_bulk.then(|| BulkTraffic {
+                load: bulk(BulkUse::Load),
+                store: bulk(BulkUse::Store),
+                reduce: bulk(BulkUse::Reduce),
+                prefetch: bulk(BulkUse::Prefetch),
+            }),
+            remote: self.kernel.resources.cluster.map(|_| SpaceTraffic {
+                load: remote(Load),
+                store: remote(Store),
+                atomic: remote(Atomic),
+            }),
             block: config.proposals.block_memory.as_ref().map(|_| SpaceTraffic {
                 load: block(Load),
                 store: block(Store),

@@ -58,12 +58,15 @@ pub struct InstructionTraffic {
     pub constant: Counts,
     pub block: Counts,
     pub register_file: Counts,
+    /// The copy engine's, and that to other blocks' shared memory.
+    pub bulk: Counts,
+    pub remote: Counts,
 }
 
 impl InstructionTraffic {
-    fn spaces(&mut self) -> [&mut Counts; 6] {
-        let InstructionTraffic { global, local, shared, constant, block, register_file } = self;
-        [global, local, shared, constant, block, register_file]
+    fn spaces(&mut self) -> [&mut Counts; 8] {
+        let InstructionTraffic { global, local, shared, constant, block, register_file, bulk, remote } = self;
+        [global, local, shared, constant, block, register_file, bulk, remote]
     }
 
     pub fn add(&mut self, mut other: InstructionTraffic) {

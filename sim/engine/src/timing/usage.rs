@@ -63,5 +63,10 @@ fn busy_cycles(
             most(&|sm| sm.load_store.link.requests.busy().max(sm.load_store.link.replies.busy()).cycles()),
         ),
     ];
-    units.into_iter().chain(memory.busy_cycles()).collect()
+    let network = |sm: &SmClock| sm.units.network.egress.busy().max(sm.units.network.ingress.busy()).cycles();
+    let optional = [
+        (Bottleneck::CopyEngine, most(&|sm| sm.units.engine.port.busy().cycles())),
+        (Bottleneck::SmNetwork, most(&network)),
+    ];
+    units.into_iter().chain(optional.into_iter().filter(|&(_, busy)| busy > 0.0)).chain(memory.busy_cycles()).collect()
 }

@@ -4,13 +4,18 @@ use super::{Access, Part, Window};
 use crate::exec::{LaneAccess, Lanes};
 
 pub(crate) fn traced_access(lane_access: &LaneAccess) -> Access {
-    let windows = [Window::Global, Window::Constant, Window::Shared, Window::Local];
-    let reached =
-        windows.into_iter().zip([lane_access.global, lane_access.constant, lane_access.shared, lane_access.local]);
+    let windows = [Window::Global, Window::Constant, Window::Shared, Window::Local, Window::Remote];
+    let reached = windows.into_iter().zip([
+        lane_access.global,
+        lane_access.constant,
+        lane_access.shared,
+        lane_access.local,
+        lane_access.remote,
+    ]);
     let parts = reached.filter(|(_, lanes)| !lanes.is_empty()).map(|(window, lanes)| {
         Part::new(window, lanes.0, |lane| match window {
             Window::Global | Window::Constant => lane_access.addresses[lane],
-            Window::Shared | Window::Local => lane_access.offsets[lane].into(),
+            Window::Shared | Window::Local | Window::Remote => lane_access.offsets[lane].into(),
         })
     });
     Access { width: lane_access.width as u8, is_ordered: lane_access.is_ordered, parts: parts.collect() }
@@ -22,7 +27,7 @@ pub(crate) fn replay_access(access: &Access, lane_access: &mut LaneAccess, local
         for (lane, address) in part.each_lane() {
             match part.window {
                 Window::Global | Window::Constant => lane_access.addresses[lane] = address,
-                Window::Shared => lane_access.offsets[lane] = address as u32,
+                Window::Shared | Window::Remote => lane_access.offsets[lane] = address as u32,
                 Window::Local => lane_access.offsets[lane] = (address as u32).saturating_sub(local_start),
             }
         }
@@ -31,6 +36,7 @@ pub(crate) fn replay_access(access: &Access, lane_access: &mut LaneAccess, local
             Window::Constant => &mut lane_access.constant,
             Window::Shared => &mut lane_access.shared,
             Window::Local => &mut lane_access.local,
+            Window::Remote => &mut lane_access.remote,
         } |= Lanes(part.lanes);
     }
 }

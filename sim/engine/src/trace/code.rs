@@ -1,14 +1,12 @@
 //! From a compiled instruction to a traced one, and back.
 
 use super::{Acquires, CostClass, Instruction, Register, Work};
-use crate::exec::BARRIERS;
+use crate::exec::{BARRIERS, WARP_SIZE};
 use gpusim_arch::config::{Config, Cost, Feature};
 use gpusim_compiler::{Emitted, cost_class, cost_of};
-use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Modifier, Native, Operation, Reg, Value};
-use gpusim_ir::{
-    Access, AsyncCopy, AtomicOp, Barrier, CacheHint, MbarrierOp, Opcode, Order, Position, Scope, Space, TextureFetch,
-    TextureGeometry, Type,
-};
+use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Modifier, Native, Operation, Reg};
+use gpusim_ir::trace::{BulkUse, Product};
+use gpusim_ir::{Access, AsyncOp, BulkRoute, CacheHint, Order, Position, Scope, Space};
 
 pub(crate) fn work_of(instr: &Instr) -> Work {
     use Operation::*;
@@ -47,7 +45,12 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         AsyncCopy(copy) => Work::AsyncCopy(copy.cache),
         AsyncCommit => Work::AsyncCommit,
         AsyncWait(groups) => Work::AsyncWait(groups),
-        Mbarrier(_, op) => Work::Mbarrier { is_test: matches!(op, MbarrierOp::Test { .. }) },
+        Mbarrier(..) => Work::Mbarrier { is_test: false },
+        // An empty group is only committed.
+        Async(AsyncOp::Multiply { .. }) if instr.results.is_empty() => Work::Request,
+        Async(op) => asynchronous_work(op),
+        Traced(work) => work,
+        Sleep => Work::Sleep,
         Fence(scope) => Work::Fence { is_beyond_block: scope != Scope::Block },
         Print => Work::Print,
         Barrier(_) => {
@@ -66,53 +69,36 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         | FrameAddress
         | BaseAddress(_)
         | Mark(_) => Work::Other,
-        Warp(_) | MatrixMultiply { .. } | MatrixTranspose | Sleep | AssertFail => Work::Other,
+        Warp(_) | MatrixMultiply { .. } | MatrixTranspose | AssertFail => Work::Other,
         SetArgument(_) | GetArgument(_) | Switch | Trap | TextureQuery(_) | SurfaceAddress(_) => Work::Other,
     }
 }
 
-/// One that is timed alike. It is never executed.
-fn operation(work: Work) -> Operation {
-    let access = |space, cache, acquires| Access {
-        cache,
-        order: if acquires == Acquires::No { Order::Weak } else { Order::Acquire },
-        scope: if acquires == Acquires::InBlock { Scope::Block } else { Scope::Gpu },
-        ..Access::plain(space, Type::B32)
-    };
-    match work {
-        Work::Arithmetic => Operation::integer(Opcode::Add, Type::U32),
-        Work::Other => Operation::FrameAddress,
-        Work::Branch => Operation::Jump,
-        Work::Call => Operation::Return,
-        Work::Load { space, cache, acquires } => Operation::Load(access(space, cache, acquires)),
-        Work::Store { space, cache } => Operation::Store(access(space, cache, Acquires::No)),
-        Work::Atomic { space, cache, acquires, .. } => Operation::Atomic(access(space, cache, acquires), AtomicOp::Add),
-        Work::Prefetch(cache) => Operation::Prefetch(access(Space::Global, cache, Acquires::No)),
-        Work::Texture => Operation::Texture(TextureFetch {
-            reference: None,
-            geometry: TextureGeometry::Line,
-            result: Type::F32,
-            coordinate: Type::F32,
-            has_offsets: false,
-            gathered: None,
+fn asynchronous_work(op: AsyncOp) -> Work {
+    match op {
+        AsyncOp::Bulk(copy) => Work::Bulk(match copy.route {
+            _ if copy.reduction.is_some() => BulkUse::Reduce,
+            BulkRoute::GlobalToShared => BulkUse::Load,
+            BulkRoute::SharedToGlobal | BulkRoute::SharedToCluster => BulkUse::Store,
+            BulkRoute::GlobalToL2 => BulkUse::Prefetch,
         }),
-        Work::AsyncCopy(cache) => Operation::AsyncCopy(AsyncCopy {
-            bytes: 4,
-            shared_offset: 0,
-            global_offset: 0,
-            cache,
-            has_ignore_predicate: false,
-            has_size_in_address: false,
-        }),
-        Work::AsyncCommit => Operation::AsyncCommit,
-        Work::AsyncWait(groups) => Operation::AsyncWait(groups),
-        Work::Mbarrier { is_test } => Operation::Mbarrier(
-            Access::plain(Space::Shared, Type::B64),
-            if is_test { MbarrierOp::Test { by_parity: false } } else { MbarrierOp::Init },
-        ),
-        Work::Fence { is_beyond_block } => Operation::Fence(if is_beyond_block { Scope::Gpu } else { Scope::Block }),
-        Work::Print => Operation::Print,
-        Work::Barrier { .. } => Operation::Barrier(Barrier::Sync),
+        // The chip counts both kinds of group on one counter.
+        AsyncOp::BulkCommit => Work::AsyncCommit,
+        AsyncOp::BulkWait(groups) => Work::AsyncWait(groups),
+        AsyncOp::RemoteStore { reduction, .. } => Work::RemoteStore { reduces: reduction.is_some() },
+        AsyncOp::Multiply { multiply, .. } => {
+            /// Of each warp, and the bytes of one row or column that a product takes.
+            const ROWS: u16 = 16;
+            const DEPTH_BYTES: u16 = 32;
+            let (n, rows_read) = (u32::from(multiply.n), if multiply.a_in_registers { 0 } else { 4 * ROWS });
+            Work::Product(Product {
+                passes: u32::from(ROWS) * n * u32::from(DEPTH_BYTES / 2) / WARP_SIZE as u32,
+                shared_bytes: (rows_read + multiply.n) * DEPTH_BYTES,
+            })
+        }
+        AsyncOp::WarpgroupWait(groups) => Work::ProductWait(groups),
+        AsyncOp::ProxyFence | AsyncOp::WarpgroupFence => Work::Other,
+        _ => Work::Request,
     }
 }
 
@@ -168,20 +154,15 @@ pub(super) fn emitted(traced: &Instruction, config: &Config) -> Emitted {
     let pipe = cost.alternative_pipe.filter(|_| traced.takes_other_pipe).unwrap_or(cost.pipe);
     let guard =
         |number| Guard { predicate: machine_register(Register::Predicate(number)), negated: false, preserves: false };
-    let barrier =
-        if let Work::Barrier { highest } = traced.work { Some(Value::Constant(highest.into())) } else { None };
     Emitted {
         instr: Instr {
             guard: traced.guard.map(guard),
             results: traced.results.iter().map(|&register| machine_register(register)).collect(),
-            operands: barrier
-                .into_iter()
-                .chain(traced.operands.iter().map(|&register| machine_register(register).into()))
-                .collect(),
+            operands: traced.operands.iter().map(|&register| machine_register(register).into()).collect(),
             origin: traced.origin,
             native: traced.schedule.map(|schedule| Native { text: String::new(), class: traced.cost, schedule }.into()),
             is_aggregated: matches!(traced.work, Work::Atomic { is_aggregated: true, .. }),
-            ..Instr::new(operation(traced.work), &[], &[], Position::default())
+            ..Instr::new(Operation::Traced(traced.work), &[], &[], Position::default())
         },
         cost: Cost { pipe, instructions: traced.instructions.into(), ..cost },
         routine: 0,

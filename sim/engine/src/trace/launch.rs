@@ -4,16 +4,20 @@ use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::{LimitError, register_cap_for};
 use gpusim_compiler::{Program, debug_build_note, note_of_lacks};
-use gpusim_ir::diagnostic::Code;
+use gpusim_ir::diagnostic::{Code, Setting};
 use gpusim_ir::machine::Class;
 
-use super::TracedLaunch;
 use super::code::{emitted, needs, traced_instruction};
+use super::{TracedLaunch, Work};
 use crate::exec::DecodedKernel;
 use crate::resources::LaunchResources;
 
 pub(crate) fn shape(traced: &TracedLaunch) -> LaunchShape {
-    LaunchShape { carveout_bytes: traced.carveout_bytes, ..LaunchShape::new(traced.grid, traced.block) }
+    LaunchShape {
+        carveout_bytes: traced.carveout_bytes,
+        cluster: traced.cluster,
+        ..LaunchShape::new(traced.grid, traced.block)
+    }
 }
 
 pub(crate) fn traced_launch(&DecodedKernel { program, launch, resources, config, .. }: &DecodedKernel) -> TracedLaunch {
@@ -33,6 +37,7 @@ pub(crate) fn traced_launch(&DecodedKernel { program, launch, resources, config,
         in_registers: resources.in_registers.clone(),
         spill_words: program.spill_words.clone(),
         is_debug_build: program.is_debug_build,
+        cluster: resources.cluster,
         code: program.code.iter().map(|emitted| traced_instruction(emitted, config)).collect(),
     }
 }
@@ -79,6 +84,15 @@ pub(crate) fn settle(
 ) -> Result<(), LimitError> {
     if traced.block_bytes > 0 && config.proposals.block_memory.is_none() {
         return Err(LimitError::lacks(config, "block memory", "block_memory"));
+    }
+    let lacking = traced.code.iter().find_map(|instruction| match instruction.work {
+        Work::Bulk(_) if config.copy_engine.is_none() => Some("bulk copies"),
+        Work::Product(_) if config.warpgroups.is_none() => Some("`wgmma`"),
+        _ => None,
+    });
+    if let Some(what) = lacking {
+        let error = Code::ChipLacks.error(format!("the trace has {what}, which {} lacks; sm_90 has", config.name));
+        return Err(LimitError::Lacks(error.hint_with(Setting::Config, "sm_90", "use {}")));
     }
     if !traced.in_registers.is_empty() {
         if config.proposals.addressable_registers.is_none() {

@@ -55,6 +55,8 @@ settings! {
     Launch = "launch",
     /// The cap on a thread's registers.
     MaxRegisters = "max_registers",
+    /// The blocks of a cluster.
+    Cluster = "cluster",
     /// The shared memory of an SM.
     Carveout = "carveout",
     /// Where a variable or a register is to live.

@@ -36,6 +36,8 @@ pub enum Alu {
     UnpackPredicates { mask: u32 },
     /// `QSPC`: `[p] (generic address)`, with an offset.
     IsSpace(Space, i32),
+    /// `QSPC.D`: the same for the shared memory of any block of the cluster.
+    IsInCluster(i32),
 }
 
 /// What a [`Alu::MinMax`] of three operands does to its first two.

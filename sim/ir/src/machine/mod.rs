@@ -22,9 +22,11 @@ pub use self::control::Control;
 pub use self::modifier::Modifier;
 use self::provenance::Provenance;
 pub use crate::trace::Origin;
+use crate::trace::Work;
 use crate::{
-    Access, Arithmetic, AsyncCopy, AtomicOp, Barrier, FunctionId, Home, MatrixMultiply, MatrixRows, MbarrierOp, Opcode,
-    Order, Position, Scope, Space, Special, SurfaceAddress, TextureFetch, TextureQuery, Type, WarpOp,
+    Access, Arithmetic, AsyncCopy, AsyncOp, AtomicOp, Barrier, FunctionId, Home, MatrixMultiply, MatrixRows,
+    MbarrierOp, Opcode, Order, Position, Scope, Space, Special, SurfaceAddress, TextureFetch, TextureQuery, Type,
+    WarpOp,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -172,6 +174,7 @@ pub enum Operation {
     AsyncCommit,
     AsyncWait(u32),
     Mbarrier(Access, MbarrierOp),
+    Async(AsyncOp),
     Texture(TextureFetch),
     TextureQuery(TextureQuery),
     /// From a handle and coordinates to a global address. With `.zero`, a third result says whether there is one.
@@ -212,6 +215,8 @@ pub enum Operation {
     /// Ends a block unless it has a guard. An operand is a second guard.
     Exit,
     Trap,
+    /// An instruction of a trace, which is timed and never executed.
+    Traced(Work),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

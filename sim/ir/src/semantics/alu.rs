@@ -88,6 +88,9 @@ pub fn evaluate(op: Alu, operands: Words) -> Words {
             predicates.iter_mut().zip(set_bits(mask)).for_each(|(predicate, bit)| *predicate = a >> bit & 1);
             return predicates;
         }
+        Alu::IsInCluster(offset) => {
+            [(split(pair(a, b).wrapping_add_signed(offset.into())).0 == Space::Shared).into(), 0, 0]
+        }
         Alu::IsSpace(space, offset) => {
             let address = pair(a, b).wrapping_add_signed(offset.into());
             let is_inside = match (space, split(address).0) {

@@ -30,7 +30,7 @@ pub enum Register {
     Predicate(u8),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Work {
     /// Its operands can conflict in the register file's banks.
     Arithmetic,
@@ -60,6 +60,7 @@ pub enum Work {
     /// For all but this many groups of copies.
     AsyncWait(u32),
     Mbarrier {
+        /// A test in a trace that does not say what it waits for. It is taken to wait for the warp's own copies.
         is_test: bool,
     },
     Fence {
@@ -70,9 +71,37 @@ pub enum Work {
         /// Its number, or the last of all if a register gives that.
         highest: u8,
     },
+    Bulk(BulkUse),
+    /// A store or a reduction in another block, which signals an mbarrier there.
+    RemoteStore {
+        reduces: bool,
+    },
+    Product(Product),
+    /// For all but this many groups of products.
+    ProductWait(u32),
+    /// It only makes a request.
+    Request,
+    Sleep,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum BulkUse {
+    Load,
+    Store,
+    Reduce,
+    Prefetch,
+}
+
+/// One warp's quarter of a warpgroup's matrix product.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Product {
+    /// A pass is one multiply-add of 16-bit values in each of 32 lanes.
+    pub passes: u32,
+    /// What the whole warpgroup reads.
+    pub shared_bytes: u16,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Acquires {
     No,
     InBlock,
@@ -80,11 +109,24 @@ pub enum Acquires {
 }
 
 impl Work {
+    /// Whether it may make a [`Request`](super::Request).
+    pub fn makes_requests(self) -> bool {
+        use Work::*;
+        matches!(self, Mbarrier { .. } | Bulk(_) | RemoteStore { .. } | Product(_) | ProductWait(_) | Request)
+    }
+
     pub fn reaches_memory(self) -> bool {
         use Work::*;
         matches!(
             self,
-            Load { .. } | Store { .. } | Atomic { .. } | Prefetch(_) | Texture | AsyncCopy(_) | Mbarrier { .. }
+            Load { .. }
+                | Store { .. }
+                | Atomic { .. }
+                | Prefetch(_)
+                | Texture
+                | AsyncCopy(_)
+                | Mbarrier { .. }
+                | RemoteStore { .. }
         )
     }
 }

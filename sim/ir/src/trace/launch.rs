@@ -4,9 +4,9 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{CostClass, Instruction, Register};
+use super::{CostClass, Instruction, Register, Work};
 use crate::Registers;
-use crate::address_map::WINDOW_BYTES;
+use crate::address_map::{RESERVED_SHARED_ALIGN, RESERVED_SHARED_BYTES, WINDOW_BYTES};
 use crate::diagnostic::{Code, Diagnostic};
 use crate::machine::DEPENDENCE_COUNTERS;
 
@@ -39,12 +39,27 @@ pub struct TracedLaunch {
     /// Each instruction waits for the one before.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_debug_build: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<[u32; 3]>,
     pub code: Vec<Instruction>,
 }
 
 impl TracedLaunch {
     pub fn blocks(&self) -> u64 {
         product(self.grid)
+    }
+
+    pub fn cluster_blocks(&self) -> u64 {
+        self.cluster.map_or(1, product)
+    }
+
+    pub fn reachable_shared_bytes(&self) -> u64 {
+        let own = u64::from(self.shared_bytes);
+        if self.reaches_reserved_shared {
+            own.next_multiple_of(RESERVED_SHARED_ALIGN) + RESERVED_SHARED_BYTES
+        } else {
+            own
+        }
     }
 
     pub fn warps_per_block(&self) -> u64 {
@@ -65,6 +80,7 @@ impl TracedLaunch {
                 })
                 || instruction.schedule.is_some_and(|schedule| schedule.write_counter >= Some(DEPENDENCE_COUNTERS))
                 || matches!(instruction.cost, CostClass::MatrixMultiply { passes: MAX_PASSES.. })
+                || matches!(instruction.work, Work::Product(product) if product.passes >= MAX_PASSES)
                 || instruction.work.reaches_memory() && instruction.cost != CostClass::Memory
         };
         if let Some(place) = self.code.iter().position(is_odd) {

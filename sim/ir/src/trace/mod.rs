@@ -4,12 +4,14 @@
 
 mod code;
 mod launch;
+mod request;
 mod step;
 
 use std::fmt::Debug;
 
-pub use self::code::{Acquires, CostClass, Instruction, Origin, Register, Work};
+pub use self::code::{Acquires, BulkUse, CostClass, Instruction, Origin, Product, Register, Work};
 pub use self::launch::{MAX_INSTRUCTIONS, TracedLaunch};
+pub use self::request::{ClusterAddress, Condition, MbarrierChange, Request, Rows, Transfer, TransferKind};
 pub use self::step::{Access, Addresses, Arrival, Effect, Part, Step, Window};
 
 /// The barriers that a block can name.

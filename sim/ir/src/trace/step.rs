@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{BARRIERS, TracedLaunch, Work};
-use crate::address_map::WINDOW_BYTES;
+use super::{BARRIERS, Condition, Request, TracedLaunch, Work};
+use crate::address_map::{HOPPER_RANK_SHIFT, WINDOW_BYTES};
 use crate::diagnostic::{Code, Diagnostic};
 
 /// The widest virtual addresses of any GPU.
-const ADDRESS_LIMIT: u64 = 1 << 49;
+pub(super) const ADDRESS_LIMIT: u64 = 1 << 49;
 const MAX_WIDTH: u8 = 32;
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +32,12 @@ pub enum Effect {
     Slept {
         nanoseconds: u32,
     },
+    Requested {
+        access: Option<Access>,
+        requests: Vec<Request>,
+    },
+    /// It issues again once this holds, or once it gives up.
+    Suspended(Condition),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -65,6 +71,8 @@ pub enum Window {
     /// A block's shared memory, and then its block memory.
     Shared,
     Local,
+    /// The shared memory of other blocks of the cluster, with their ranks in the top bytes of the addresses.
+    Remote,
 }
 
 /// Of the active lanes, each from the one before.
@@ -142,10 +150,30 @@ impl Step {
             .code
             .get(place as usize)
             .ok_or_else(|| Code::Trace.error(format!("there is no instruction {place}")))?;
+        let can_access = |access: &Access| {
+            let remote = access.parts.iter().filter(|part| part.window == Window::Remote).flat_map(Part::each_lane);
+            let is_in_cluster = { remote }.all(|(_, address)| address >> HOPPER_RANK_SHIFT < launch.cluster_blocks());
+            access.check().map(|()| instruction.work.reaches_memory() && is_in_cluster)
+        };
         let is_possible = match &self.effect {
             Effect::None | Effect::Jumped | Effect::Slept { .. } => true,
-            Effect::Accessed(access) => access.check().map(|()| instruction.work.reaches_memory())?,
-            Effect::Fenced => matches!(instruction.work, Work::Fence { .. } | Work::AsyncCopy(_) | Work::Print),
+            Effect::Accessed(access) => can_access(access)?,
+            Effect::Fenced => {
+                matches!(instruction.work, Work::Fence { .. } | Work::AsyncCopy(_) | Work::Print | Work::Bulk(_))
+            }
+            Effect::Requested { access, requests } => {
+                let is_at_home = |request: &Request| match request {
+                    Request::Transfer(_) => matches!(instruction.work, Work::Bulk(_)),
+                    Request::Product => matches!(instruction.work, Work::Product(_)),
+                    _ => true,
+                };
+                access.as_ref().map_or(Ok(true), can_access)?
+                    && instruction.work.makes_requests()
+                    && requests.iter().all(|request| request.is_possible(launch) && is_at_home(request))
+            }
+            Effect::Suspended(condition) => {
+                instruction.work.makes_requests() && Request::Await(*condition).is_possible(launch)
+            }
             Effect::Arrived(arrival) => usize::from(arrival.barrier) < BARRIERS,
         };
         is_possible

@@ -69,9 +69,13 @@ impl Core {
         }
         let mut issued = issued;
         if let Some(&done) = self.emitted(issued).instr.results.last().filter(|reg| reg.class() == Class::Predicate) {
-            let global = self.lane_access.global;
-            self.warps[issued.warp].registers.set_predicate(place_of(done), issued.lanes, global);
-            (self.lane_access.shared, issued.lanes) = (Lanes::NONE, global);
+            // Another block adds no floats, so the code has a loop for those.
+            if access.ty == Type::F32 && access.elements == 1 {
+                self.lane_access.remote = Lanes::NONE;
+            }
+            let served = self.lane_access.global | self.lane_access.remote;
+            self.warps[issued.warp].registers.set_predicate(place_of(done), issued.lanes, served);
+            (self.lane_access.shared, issued.lanes) = (Lanes::NONE, served);
         }
         let operand_count = issued.decoded.operands.len() - 2;
         self.with_rows(operand_count + rows_for(access.bytes()), |core, rows| {
@@ -79,6 +83,9 @@ impl Core {
             operands.iter_mut().zip(2..).for_each(|(row, word)| *row = core.operand(issued, word));
             if !core.lane_access.global.is_empty() {
                 core.defer(issued, operands);
+            }
+            if !core.lane_access.remote.is_empty() {
+                core.defer_remote(issued, operands);
             }
             old.fill([0; 32]);
             let (warp, width) = (&mut core.warps[issued.warp], access.bytes() as usize);
@@ -113,7 +120,8 @@ impl Core {
                 }
                 core.has_progressed |= update(memory, op, access, Space::Shared, operands, lane);
             }
-            deliver(&mut warp.registers, &issued.decoded.results, issued.lanes - core.lane_access.global, access, old);
+            let deferred = core.lane_access.global | core.lane_access.remote;
+            deliver(&mut warp.registers, &issued.decoded.results, issued.lanes - deferred, access, old);
         });
         Ok(StepOutcome::Accessed)
     }

@@ -26,12 +26,12 @@ impl Core {
     /// Performs `self.ordered[index]`, a lane at a time.
     pub(super) fn complete_heap_call(
         &mut self,
-        index: usize,
+        ordered: &OrderedAccess,
         kernel: &DecodedKernel,
         storage: &mut Storage,
         mut journal: Option<&mut Journal>,
     ) -> Result<(), Box<Fault>> {
-        let OrderedAccess { warp, pc, lanes, ref values, .. } = self.ordered[index];
+        let &OrderedAccess { warp, pc, lanes, ref values, .. } = ordered;
         let (decoded, heap) = (kernel.at(pc), storage.heap.expect("a launch that uses the heap makes it first"));
         let wide = |lane: usize| u64::from(values[1][lane]) << 32 | u64::from(values[0][lane]);
         if decoded.op == Operation::Malloc {

@@ -51,7 +51,9 @@ impl Core {
                 .row(&issued.context.kernel.constants, issued.decoded.operands[target.word]);
             let first = base[lanes.first()];
             let (pool_offset, start) = if target.space == Space::Block { self.block_bases(issued) } else { (0, 0) };
-            let offset = (target.offset as u32).wrapping_sub(pool_offset);
+            let rank_bits =
+                if target.space == Space::Shared { self.blocks[self.warps[issued.warp].block].rank_bits } else { 0 };
+            let offset = (target.offset as u32).wrapping_sub(pool_offset).wrapping_sub(rank_bits);
             let offsets = each_lane(|lane| lanes.pick(lane, base[lane], first).wrapping_add(offset));
             self.lane_access.offsets = each_lane(|lane| offsets[lane].wrapping_add(start));
             if self.fits(issued, target.space, &offsets, target.width) {
@@ -65,7 +67,7 @@ impl Core {
                 } = lanes;
                 return Ok(None);
             }
-            self.lane_access.addresses = offsets.map(u64::from);
+            self.lane_access.addresses = offsets.map(|offset| offset.wrapping_add(rank_bits).into());
         } else {
             let base = self.wide_operand(issued, target.word);
             let mask = if is_wide(target.space) { u64::MAX } else { u32::MAX.into() };
@@ -139,7 +141,11 @@ impl Core {
 
     /// The space and address that a lane reaches, unless that is outside everything.
     pub(in crate::exec) fn resolve(&self, issued: Issued, target: Target, address: u64) -> Option<(Space, u64)> {
-        let (space, address) = decode(issued, target.space, address);
+        let own = self.blocks[self.warps[issued.warp].block].rank();
+        let (space, address) = match self.in_cluster(issued, target.space, address) {
+            Some(at) => (Space::Shared, (at.rank == own).then_some(at.offset)?.into()),
+            None => decode(issued, target.space, address),
+        };
         let is_inside = match space {
             Space::Global | Space::Const => {
                 space_of(address) == space && issued.context.storage.find(address, target.width.into()).is_some()
@@ -155,7 +161,13 @@ impl Core {
         for lane in issued.lanes.iter() {
             let named = self.lane_access.addresses[lane];
             let Some((space, address)) = self.resolve(issued, target, named) else {
-                self.access_fault(issued, target, lane, named)?;
+                match self.remote_place(issued, target, named) {
+                    Some(place) => {
+                        (self.lane_access.offsets[lane], self.lane_access.remote) =
+                            (place, self.lane_access.remote | Lanes::only(lane))
+                    }
+                    None => self.access_fault(issued, target, lane, named)?,
+                }
                 continue;
             };
             let start = if space == Space::Block { issued.context.kernel.resources.block_start } else { 0 };

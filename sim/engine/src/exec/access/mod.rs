@@ -1,6 +1,7 @@
 //! Loads and stores in every space, each lane in its own. `plain` has a quicker way for the common ones.
 
 mod atomic;
+mod bulk;
 mod heap;
 pub mod locate;
 mod mbarrier;
@@ -8,6 +9,7 @@ pub mod ordered;
 mod payload;
 pub mod pending;
 pub mod plain;
+pub mod remote;
 mod special;
 mod texture;
 
@@ -26,7 +28,7 @@ use gpusim_ir::{Access, Order, Space};
 impl LaneAccess {
     #[inline]
     pub fn clear(&mut self, width: u32) {
-        (self.global, self.constant, self.shared, self.local) = Default::default();
+        (self.global, self.constant, self.shared, self.local, self.remote) = Default::default();
         (self.width, self.is_ordered) = (width, false);
     }
 }
@@ -57,6 +59,10 @@ vectorized! {
             core.defer(issued, &[]);
             lanes -= core.lane_access.global;
         }
+        if !core.lane_access.remote.is_empty() {
+            core.defer_remote(issued, &[]);
+            lanes -= core.lane_access.remote;
+        }
         if !lanes.is_empty() {
             core.read_located(issued, compact, rows);
             deliver(&mut core.warps[issued.warp].registers, &issued.decoded.results, lanes, access, rows);
@@ -75,6 +81,9 @@ vectorized! {
             } else {
                 payload::insert_element(rows, access, element, values);
             }
+        }
+        if !core.lane_access.remote.is_empty() {
+            core.defer_remote(issued, rows);
         }
         core.write_located(issued, compact, rows);
         Ok(StepOutcome::Accessed)

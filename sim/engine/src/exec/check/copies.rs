@@ -20,6 +20,8 @@ pub struct Transfer {
     group: u64,
     /// It counts as stored when an mbarrier took it on.
     is_tracked: bool,
+    /// For a bulk copy: whether the phase that it completes in is odd.
+    phase: Option<bool>,
 }
 
 /// One thread's.
@@ -31,6 +33,17 @@ pub struct Transfers {
 }
 
 impl Transfer {
+    pub fn bulk(event: Event, words: std::ops::Range<u32>, is_odd: bool) -> Self {
+        Transfer {
+            event,
+            first_word: words.start,
+            words: words.len() as u32,
+            group: 0,
+            is_tracked: true,
+            phase: Some(is_odd),
+        }
+    }
+
     /// Those of its words that it has yet to reach, and that nothing has overwritten.
     fn in_flight(self, shared: &mut [Word]) -> impl Iterator<Item = &mut Word> {
         let words = &mut shared[self.first_word as usize..][..self.words as usize];
@@ -69,6 +82,10 @@ impl Core {
             (Mbarrier(_, Test { .. }), Some(&passed)) => self.lane_access.shared & warp.registers.predicate(passed),
             _ => return,
         };
+        // The chip has one wait for both kinds of copy.
+        if let (AsyncWait(pending), Some(_)) = (op, &issued.context.kernel.program.assembled) {
+            checks.blocks[warp.block].finish_bulk_reads(warp.rank, lanes, pending);
+        }
         let BlockHistory { shared, transfers, tracked, views, .. } = &mut checks.blocks[warp.block];
         transfers.resize(views.len() * WARP_SIZE, Transfers::default());
         for lane in lanes.iter() {
@@ -77,7 +94,11 @@ impl Core {
             match op {
                 AsyncCopy(_) => {
                     let (first_word, words, group) = (offset / 4, self.lane_access.width / 4, *committed_groups);
-                    push(unfinished, Transfer { event, first_word, words, group, is_tracked: false }, shared);
+                    push(
+                        unfinished,
+                        Transfer { event, first_word, words, group, is_tracked: false, phase: None },
+                        shared,
+                    );
                 }
                 AsyncCommit => *committed_groups += 1,
                 AsyncWait(left) => {
@@ -95,7 +116,12 @@ impl Core {
                         push(tracked.entry(offset).or_default(), *transfer, shared);
                     }
                 }
-                _ => tracked.remove(&offset).into_iter().flatten().for_each(|transfer| transfer.finish(shared)),
+                _ => {
+                    let is_odd = crate::exec::mbarrier::Mbarrier::read(&self.blocks[warp.block].shared, offset).is_odd;
+                    let has_ended = |transfer: &mut Transfer| transfer.phase != Some(is_odd);
+                    let ended = tracked.get_mut(&offset).into_iter().flat_map(|list| list.extract_if(.., has_ended));
+                    ended.for_each(|transfer| transfer.finish(shared));
+                }
             }
         }
     }

@@ -2,6 +2,8 @@
 //!
 //! They look at what an instruction has just touched. Spill code only hands the tags of pointers on.
 
+mod accumulators;
+mod async_access;
 mod copies;
 mod fate;
 mod global;
@@ -15,6 +17,9 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
+use self::accumulators::Accumulators;
+use self::async_access::AsyncHistory;
+pub use self::async_access::SharedUse;
 use self::copies::{Transfer, Transfers};
 use self::fate::{Fate, fate};
 pub use self::global::GlobalStores;
@@ -29,7 +34,7 @@ use super::state::{BARRIERS, Core, LaneAccess, StepOutcome, Warp};
 use super::step::Issued;
 use crate::fault::{Fault, FaultKind};
 use gpusim_ir::machine::{Operation, Origin};
-use gpusim_ir::{AtomicOp, MbarrierOp, Order, Space};
+use gpusim_ir::{AsyncOp, AtomicOp, MbarrierOp, Order, Space};
 
 /// What the checks know of one SM.
 #[derive(Default)]
@@ -63,6 +68,9 @@ struct BlockHistory {
     global_flags: Clock,
     /// One more than the last window in which it acquired from global memory.
     looked: u64,
+    asynchronous: AsyncHistory,
+    /// By rank.
+    accumulators: Vec<Accumulators>,
 }
 
 /// The part of an access that lies in one word.
@@ -104,6 +112,16 @@ fn witness(kernel: &DecodedKernel, block: [u32; 3], event: Event) -> String {
     describe(kernel, event.pc, block, event.thread as usize, FaultKind::Race, String::new()).place()
 }
 
+fn name_of(op: Operation) -> &'static str {
+    match op {
+        Operation::Async(AsyncOp::Multiply { .. }) => "a `wgmma`",
+        Operation::Async(_) => "a bulk copy",
+        Operation::Atomic(..) | Operation::Mbarrier(..) => "an atomic",
+        op if matches!(use_of(op), Some((Use::Store, _))) => "a store",
+        _ => "a load",
+    }
+}
+
 /// How an operation uses memory, and whether it is atomic or volatile.
 fn use_of(op: Operation) -> Option<(Use, bool)> {
     Some(match op {
@@ -129,6 +147,7 @@ impl Checks {
             views: (0..warps).map(|rank| Arc::new(View::new(rank, warps, is_lockstep))).collect(),
             local: vec![Vec::new(); warps],
             tags: vec![Tags::new(kernel.rows_per_warp); warps],
+            accumulators: vec![Accumulators::default(); warps],
             ..Default::default()
         };
     }
@@ -197,7 +216,7 @@ impl Core {
                 }
                 let finding = block.shared[word as usize].access(record, piece, view, is_async);
                 let finding = finding.filter(|finding| {
-                    matches!(finding, Finding::RacesWith(_))
+                    matches!(finding, Finding::RacesWith(_) | Finding::Overwrites(_))
                         || self.fate_of(issued, word - u64::from(offset / 4)) != Fate::Unused
                 });
                 found = found.or(finding.map(|finding| (Space::Shared, lane, (4 * word).max(offset.into()), finding)));
@@ -282,20 +301,33 @@ impl Core {
                 let message = format!("read of uninitialised {space} memory: nothing has been written {place}");
                 return self.fault(issued, lane, FaultKind::UninitializedRead, message);
             }
-            Finding::Mshr(copy) => {
+            Finding::Overwrites(reader) => {
+                let (reader, what) = (witness(kernel, block, reader), name_of(kernel.at(reader.pc).op));
+                let message = format!(
+                    "race with {what}: a thread writes {place}, which that reads, before it has been waited for\n  \
+                     {what} {reader}, then {}",
+                    name_of(issued.decoded.op)
+                );
+                return self.fault(issued, lane, FaultKind::Race, message);
+            }
+            Finding::Unfenced(store) => {
+                let (store, what) = (witness(kernel, block, store), name_of(issued.decoded.op));
+                let message = format!(
+                    "{what} reads {place}, and no `fence.proxy.async` lies between it and the store there\n  a store {store}, then {what}"
+                );
+                return self.fault(issued, lane, FaultKind::Race, message);
+            }
+            Finding::InFlight(copy) => {
                 let message = format!(
                     "race with an asynchronous copy: a thread reads {place} before the copy there has been waited for\n  \
-                     a copy {}, then a load",
-                    witness(kernel, block, copy)
+                     a copy {}, then {}",
+                    witness(kernel, block, copy),
+                    name_of(issued.decoded.op)
                 );
                 return self.fault(issued, lane, FaultKind::Race, message);
             }
         };
-        let [first, second] = [rival.event, event].map(|event| match kernel.at(event.pc).op {
-            Operation::Atomic(..) | Operation::Mbarrier(..) => "an atomic",
-            op if matches!(use_of(op), Some((Use::Store, _))) => "a store",
-            _ => "a load",
-        });
+        let [first, second] = [rival.event, event].map(|event| name_of(kernel.at(event.pc).op));
         let cause = match rival.event.warp() == event.warp() {
             _ if rival.event.time == event.time => "one instruction stores different values there",
             true => "no barrier or warp synchronisation lies between them",

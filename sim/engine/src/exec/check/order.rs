@@ -33,6 +33,10 @@ impl Clock {
         Clock(vec![time; warps])
     }
 
+    pub fn covers(&self, event: Event) -> bool {
+        self.0.get(event.warp()).is_some_and(|&known| event.time <= known)
+    }
+
     fn join(&mut self, other: &Clock) {
         self.0.resize(self.0.len().max(other.0.len()), 0);
         self.0.iter_mut().zip(&other.0).for_each(|(own, &other)| *own = other.max(*own));

@@ -31,7 +31,11 @@ pub enum Finding {
     Uninitialized,
     RacesWith(Record),
     /// This asynchronous copy may not have arrived.
-    Mshr(Event),
+    InFlight(Event),
+    /// This copy or product may not have read the word yet.
+    Overwrites(Event),
+    /// A copy or a product may not see this store.
+    Unfenced(Event),
 }
 
 #[derive(Clone, Default)]
@@ -40,6 +44,7 @@ pub struct Word {
     initialized: u8,
     records: SmallVec<[Record; 2]>,
     pub copy_in_flight: Option<Event>,
+    pub read_in_flight: Option<Event>,
 }
 
 impl Record {
@@ -69,13 +74,26 @@ impl Word {
         self.records.iter_mut().filter(|record| record.event == event).for_each(|record| record.event.time = time);
     }
 
+    pub fn last_store(&self) -> Option<Event> {
+        self.records.iter().rfind(|record| record.kind != Use::Load).map(|record| record.event)
+    }
+
+    /// A write whose order among the block's own accesses is not known.
+    pub fn overwrite(&mut self, piece: Piece, copy_in_flight: Option<Event>) {
+        (self.value, self.initialized) = (piece.over(self.value), self.initialized | piece.bytes);
+        (self.copy_in_flight, self.read_in_flight) = (copy_in_flight, None);
+        self.records.clear();
+    }
+
     pub fn access(&mut self, mut record: Record, piece: Piece, view: &View, is_async: bool) -> Option<Finding> {
         let is_unchanged = piece.bytes & !self.initialized == 0 && piece.matches(self.value);
         (record.bytes, record.is_repeated) = (piece.bytes, record.kind == Use::Store && is_unchanged);
         let is_ordered = |earlier: &Record| view.orders(earlier.event, record.event);
         let rival = self.records.iter().find(|earlier| earlier.conflicts_with(&record) && !is_ordered(earlier));
         let is_uninitialized = record.kind != Use::Store && piece.bytes & self.initialized == 0;
-        let in_flight = self.copy_in_flight.filter(|_| record.kind != Use::Store).map(Finding::Mshr);
+        let in_flight = self.copy_in_flight.filter(|_| record.kind != Use::Store).map(Finding::InFlight);
+        let overwrites =
+            self.read_in_flight.filter(|_| record.kind != Use::Load && !record.is_repeated).map(Finding::Overwrites);
         let finding = rival.copied().map(Finding::RacesWith).or(is_uninitialized.then_some(Finding::Uninitialized));
 
         if record.kind == Use::Store {
@@ -99,6 +117,6 @@ impl Word {
             self.records.remove(self.records.iter().rposition(is_alike).unwrap_or(MAX_RECORDS / 2));
         }
         self.records.push(record);
-        in_flight.or(finding)
+        in_flight.or(overwrites).or(finding)
     }
 }

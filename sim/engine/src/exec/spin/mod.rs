@@ -160,7 +160,11 @@ impl Warp {
     /// Whether every lane spins, or has waited in one place since the watch began.
     fn is_spinning(&self) -> bool {
         let Some(watch) = &self.watch else { return false };
-        let running = if self.status == Status::Runnable { self.flow.current.lanes } else { Lanes::NONE };
+        let running = if self.status == Status::Runnable || self.status.gives_up() {
+            self.flow.current.lanes
+        } else {
+            Lanes::NONE
+        };
         let places = self.places();
         self.flow.live.iter().all(|lane| match watch.laps[lane] {
             Some(laps) => laps.repeats >= REPEATS_OF_A_SPIN,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use crate::exec::{AccessAddresses, LaneAccess, Lanes, Observer, StepOutcome};
+use crate::exec::{AccessAddresses, Core, LaneAccess, Lanes, Observer, Status, StepOutcome};
 use crate::trace::{Access, Arrival, Effect, Part, Step, StepSink, Window, traced_access};
 use gpusim_compiler::Pc;
 use gpusim_ir::Space;
@@ -19,15 +19,21 @@ impl Capture {
         Capture { sink, steps: Vec::new(), placed: 0 }
     }
 
-    /// A barrier ends its run, so `arrival` is that of any in this one.
-    pub fn end_run(&mut self, arrival: Arrival) {
-        self.placed = 0;
-        for mut step in std::mem::take(&mut self.steps) {
-            if let Effect::Arrived(unknown) = &mut step.effect {
-                *unknown = arrival;
-            }
-            (self.sink)(step);
+    /// A barrier, a request and a wait each end their run, so the SM still has what the last step did.
+    pub fn end_run(&mut self, core: &Core, warp: usize) {
+        if let Some(Step { effect, .. }) = self.steps.last_mut() {
+            *effect = match (std::mem::take(effect), core.warps[warp].status) {
+                (Effect::Arrived(_), _) => Effect::Arrived(core.arrival),
+                (_, Status::Suspended(condition)) => Effect::Suspended(condition),
+                (effect, _) if core.requests.is_empty() => effect,
+                (Effect::Accessed(access), _) => {
+                    Effect::Requested { access: Some(access), requests: core.requests.clone() }
+                }
+                _ => Effect::Requested { access: None, requests: core.requests.clone() },
+            };
         }
+        self.placed = 0;
+        self.steps.drain(..).for_each(&mut self.sink);
     }
 
     fn step(&mut self, instruction: u32) -> &mut Step {
@@ -66,7 +72,7 @@ impl Observer for Capture {
     #[cold]
     fn did(&mut self, instruction: u32, outcome: StepOutcome, lane_access: &LaneAccess) {
         self.step(instruction).effect = match outcome {
-            StepOutcome::Done => Effect::None,
+            StepOutcome::Done | StepOutcome::Suspended => Effect::None,
             StepOutcome::Jumped => Effect::Jumped,
             StepOutcome::Accessed => Effect::Accessed(traced_access(lane_access)),
             StepOutcome::Fenced => Effect::Fenced,

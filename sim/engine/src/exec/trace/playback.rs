@@ -1,9 +1,11 @@
-//! Tells an observer a warp's steps as if they were being executed. Only barriers really happen.
+//! Tells an observer a warp's steps as if they were being executed. Only barriers and requests really happen.
 
 use std::iter::Peekable;
 
 use crate::exec::{Core, DecodedKernel, Executions, Observer, Status, StepOutcome};
+use crate::fault::Fault;
 use crate::trace::{Arrival, Effect, Step, StepSource, Steps, replay_access};
+use gpusim_ir::trace::{Condition, Request};
 
 /// What a launch is replayed from.
 #[derive(Clone, Copy)]
@@ -25,7 +27,8 @@ impl Playback {
 
     /// Other warps may be waiting for it.
     fn depends_on_time(&mut self) -> bool {
-        matches!(self.next.effect, Effect::Arrived(_)) || self.later.peek().is_none()
+        matches!(self.next.effect, Effect::Arrived(_) | Effect::Requested { .. } | Effect::Suspended(_))
+            || self.later.peek().is_none()
     }
 }
 
@@ -38,7 +41,7 @@ impl Core {
         (kernel, replayed): (&DecodedKernel, Replayed),
         executions: &mut Executions,
         observer: &mut impl Observer,
-    ) -> u32 {
+    ) -> Result<u32, Box<Fault>> {
         let number = self.warp_number(warp, kernel);
         let playback = self.warps[warp].playback.take();
         let mut playback = playback.or_else(|| Playback::new(replayed.source.warp(number)).map(Box::new));
@@ -54,8 +57,10 @@ impl Core {
                 Some(following) => std::mem::replace(&mut playing.next, following),
                 None => playback.take().expect("it was playing").next,
             };
-            executions.count(step.instruction..step.instruction + 1, step.lanes.count_ones());
-            let outcome = self.take_step(warp, &step, next, (kernel, replayed));
+            if !matches!(step.effect, Effect::Suspended(_)) {
+                executions.count(step.instruction..step.instruction + 1, step.lanes.count_ones());
+            }
+            let outcome = self.take_step(warp, &step, next, (kernel, replayed))?;
             let next = next.filter(|_| self.warps[warp].status == Status::Runnable);
             match (outcome, next) {
                 (StepOutcome::Jumped, Some(target)) if !step.switches_path => observer.jumped(done, target),
@@ -66,13 +71,13 @@ impl Core {
                     }
                 }
             }
-            if outcome == StepOutcome::Arrived {
+            if matches!(outcome, StepOutcome::Arrived | StepOutcome::Suspended) || !self.requests.is_empty() {
                 break;
             }
         }
         self.warps[warp].playback = playback;
         (self.executed, self.has_progressed) = (self.executed + u64::from(done), true);
-        done
+        Ok(done)
     }
 
     fn take_step(
@@ -81,8 +86,10 @@ impl Core {
         step: &Step,
         next: Option<u32>,
         (kernel, replayed): (&DecodedKernel, Replayed),
-    ) -> StepOutcome {
+    ) -> Result<StepOutcome, Box<Fault>> {
         self.warps[warp].flow.current.pc = next.unwrap_or(step.instruction);
+        // A warp that has nothing left to do waits for nothing.
+        let may_wait = |request: &&Request| next.is_some() || !matches!(request, Request::Await(_));
         let outcome = match step.effect {
             Effect::None => StepOutcome::Done,
             Effect::Jumped => StepOutcome::Jumped,
@@ -92,6 +99,23 @@ impl Core {
                 replay_access(access, &mut self.lane_access, replayed.local_start);
                 StepOutcome::Accessed
             }
+            Effect::Requested { ref access, ref requests } => {
+                for request in requests.iter().filter(may_wait) {
+                    if self.warps[warp].status == Status::Runnable {
+                        self.request(warp, 0, request.clone(), kernel)?;
+                    }
+                }
+                access.iter().for_each(|access| replay_access(access, &mut self.lane_access, replayed.local_start));
+                if access.is_some() { StepOutcome::Accessed } else { StepOutcome::Done }
+            }
+            Effect::Suspended(condition) => {
+                let is_suspended =
+                    !matches!(condition, Condition::Phase { .. }) || kernel.config.suspended_waits.is_some();
+                if is_suspended && next.is_some() && !self.holds(warp, condition, kernel) {
+                    self.suspend(warp, condition);
+                }
+                StepOutcome::Suspended
+            }
             Effect::Arrived(arrival) => {
                 self.arrive(warp, Arrival { waits: arrival.waits && next.is_some(), ..arrival }, kernel);
                 StepOutcome::Arrived
@@ -100,6 +124,6 @@ impl Core {
         if next.is_none() {
             self.finish(warp, kernel);
         }
-        outcome
+        Ok(outcome)
     }
 }

@@ -70,13 +70,20 @@ impl Traffic {
 }
 
 /// Why every block must be timed, if so.
-fn obstacle(DecodedKernel { program, options, loops, .. }: &DecodedKernel, waves: u64) -> Option<&'static str> {
+fn obstacle(
+    DecodedKernel { program, options, loops, resources, .. }: &DecodedKernel,
+    waves: u64,
+) -> Option<&'static str> {
     use Special::{BlockSlot, Sm, VirtualId, WarpSlot};
     let reads_place = |op| matches!(op, Operation::ReadSpecial(Sm | WarpSlot | VirtualId | BlockSlot));
     if waves < FEWEST_WAVES {
         Some("the grid has too few waves to leave any out")
     } else if options.check {
         Some("the checks follow only timed blocks")
+    } else if resources.cluster.is_some()
+        || program.code.iter().any(|emitted| matches!(emitted.instr.op, Operation::Async(_)))
+    {
+        Some("untimed blocks have no gauge for clusters, bulk copies or `wgmma`")
     } else if program.reads_a_clock() {
         Some("the kernel reads a clock, which untimed blocks lack")
     } else if program.code.iter().any(|emitted| reads_place(emitted.instr.op)) {

@@ -19,7 +19,7 @@ use super::tally::{Counts, InstructionTraffic};
 use crate::exec::{LaneAccess, Lanes, WARP_SIZE, Warp};
 use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, Ticks};
 use crate::resources::LaunchResources;
-use gpusim_arch::config::{Coalescing, Config, Replacement};
+use gpusim_arch::config::{Coalescing, Config, Interconnect, Replacement};
 use gpusim_arch::rules::{Piece, SharedAccess};
 
 const TEXTURE_CACHE_WAYS: u32 = 8;
@@ -68,6 +68,7 @@ pub struct LoadStoreUnit {
     pub shared_busy: Ticks,
     pub constants: Constants,
     pub texture_port: Port,
+    fence_port: Port,
     pub link: Link,
     l1: Option<FirstLevel>,
     texture_cache: Option<FirstLevel>,
@@ -94,6 +95,7 @@ impl LoadStoreUnit {
             shared_busy: Ticks::default(),
             constants: Constants::new(&config.constant),
             texture_port: Port::default(),
+            fence_port: Port::default(),
             link: Link::new(config),
             l1: config.l1.as_ref().map(|l1| {
                 FirstLevel::new(l1.bytes_with_shared - carveout_bytes, l1.ways, l1.replacement, CacheKind::L1)
@@ -122,7 +124,7 @@ impl LoadStoreUnit {
 
     /// Makes it as new for another launch, under the config that it was made with.
     pub fn restart(&mut self, config: &Config, carveout_bytes: u32) {
-        (self.port, self.shared_busy, self.texture_port) = Default::default();
+        (self.port, self.shared_busy, self.texture_port, self.fence_port) = Default::default();
         self.constants.restart();
         self.link.restart();
         let caches = [
@@ -149,14 +151,20 @@ impl LoadStoreUnit {
         self.port.busy() + self.constants.port.busy() + self.texture_port.busy()
     }
 
-    pub fn fence(&mut self, now: Cycle, waiter: Waiter) {
-        let mshr_id = self.link.ask(
-            now.max(self.port.free()),
-            Piece { line: 0, sectors: 0, touched: 0 },
-            RequestKind::Fence,
-            None,
-            0,
-        );
+    /// Another unit reads or writes shared memory. Returns its start.
+    pub fn use_shared_memory(&mut self, now: Cycle, passes: u32) -> Cycle {
+        self.shared_busy = self.shared_busy + self.pass * passes;
+        self.port.reserve(now, self.pass * passes)
+    }
+
+    /// A round trip to memory, behind all that the unit has sent. A real fence, which has a config, takes longer.
+    pub fn fence(&mut self, now: Cycle, waiter: Waiter, config: Option<&Interconnect>) {
+        let added = config.map_or(0, |config| {
+            let turn = self.fence_port.reserve(now, Ticks::of_cycles(config.fence_interval_cycles));
+            (turn.0 - now.0) as u32 + config.fence_cycles
+        });
+        let nothing = Piece { line: 0, sectors: 0, touched: 0 };
+        let mshr_id = self.link.ask(now.max(self.port.free()), nothing, RequestKind::Fence, None, added);
         self.link.wait_for(mshr_id, waiter);
     }
 

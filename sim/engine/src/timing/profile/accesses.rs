@@ -102,7 +102,7 @@ impl Reached {
 impl Accesses {
     /// `traffic` is that of this request alone.
     pub fn note(&mut self, watched: &Watched, traffic: &InstructionTraffic, unit: &mut LoadStoreUnit) {
-        let &InstructionTraffic { global, local, shared, constant, block, register_file } = traffic;
+        let &InstructionTraffic { global, local, shared, constant, block, register_file, .. } = traffic;
         use Server::*;
         let servers = [Global, Local, Shared, Constant, Block, RegisterFile];
         for (server, counts) in servers.into_iter().zip([global, local, shared, constant, block, register_file]) {

@@ -6,18 +6,19 @@ use std::collections::BTreeMap;
 use super::Details;
 use super::accesses::{Reached, Server, VariableCounts};
 use super::pattern::describe;
-use crate::exec::DecodedKernel;
+use crate::exec::{DecodedKernel, WARP_SIZE};
 use crate::report::views::{Chip, Interval, Views};
 use crate::report::{
-    AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, VariableTraffic,
+    AccessCost, AccessKind, AccessProfile, CodeOrigin, Hits, InstructionProfile, Profile, UnitTraffic, VariableTraffic,
 };
 use crate::timing::Finished;
 use crate::timing::plan::Direction;
 use crate::timing::summary::{banked, traffic};
-use crate::timing::tally::Counts;
+use crate::timing::tally::{Counts, InstructionTraffic};
 use gpusim_arch::rules::{Demand, occupancy};
-use gpusim_ir::machine::{Operation, Origin};
-use gpusim_ir::{Opcode, Type};
+use gpusim_ir::machine::{Instr, Operation, Origin};
+use gpusim_ir::trace::BulkUse;
+use gpusim_ir::{AsyncOp, Opcode, Type};
 
 impl Finished<'_> {
     pub fn profile(&self, details: &Details, activity: Vec<Interval>) -> Profile {
@@ -31,6 +32,15 @@ impl Finished<'_> {
         let counted = self.tally.executions.iter().zip(self.active_lanes()).zip(stalls);
         let mut instructions = Vec::new();
         for (((emitted, listed), live), ((issues, active_lanes), stall_cycles)) in known.zip(counted) {
+            let usage = self.plan.code[instructions.len()].memory;
+            let made = |part: fn(&InstructionTraffic) -> Counts| {
+                let counts = usage.map(|usage| (usage.direction, part(&self.tally.traffic[usage.index as usize])));
+                let made = counts.filter(|(_, counts)| counts.requests > 0);
+                made.map(|(direction, counts)| UnitTraffic {
+                    kind: kind_of(direction, Server::Shared),
+                    traffic: traffic(counts),
+                })
+            };
             instructions.push(InstructionProfile {
                 text: listed.text,
                 ptx_line: listed.ptx_line,
@@ -48,6 +58,10 @@ impl Finished<'_> {
                 live_spill_words: live.spill_words,
                 stall_cycles,
                 accesses: Vec::new(),
+                bulk: made(|traffic| traffic.bulk),
+                remote: made(|traffic| traffic.remote),
+                tensor_multiply_adds: tensor_multiply_adds(&emitted.instr)
+                    .map(|each| each * active_lanes / WARP_SIZE as u64),
             });
         }
 
@@ -112,6 +126,19 @@ impl Finished<'_> {
     }
 }
 
+/// Of one warp, if it is a matrix product.
+fn tensor_multiply_adds(instr: &Instr) -> Option<u64> {
+    match instr.op {
+        Operation::MatrixMultiply { multiply, .. } => {
+            Some([multiply.shape.m, multiply.shape.n, multiply.shape.k].map(u64::from).into_iter().product())
+        }
+        Operation::Async(AsyncOp::Multiply { multiply, .. }) if !instr.results.is_empty() => {
+            Some(16 * u64::from(multiply.n) * u64::from(multiply.k()))
+        }
+        _ => None,
+    }
+}
+
 fn float_operations(op: Operation, is_double: bool) -> u64 {
     let (Operation::Compute(op) | Operation::SignedFma { fma: op, .. }) = op else { return 0 };
     match op.opcode {
@@ -126,9 +153,10 @@ fn kind_of(direction: Direction, server: Server) -> AccessKind {
     match direction {
         Direction::Copy if server != Server::Global => AccessKind::Store,
         Direction::Load | Direction::Copy => AccessKind::Load,
-        Direction::Store => AccessKind::Store,
-        Direction::Atomic => AccessKind::Atomic,
-        Direction::Prefetch => AccessKind::Prefetch,
+        Direction::Bulk(BulkUse::Load) => AccessKind::Load,
+        Direction::Store | Direction::Bulk(BulkUse::Store) => AccessKind::Store,
+        Direction::Atomic | Direction::Bulk(BulkUse::Reduce) => AccessKind::Atomic,
+        Direction::Prefetch | Direction::Bulk(BulkUse::Prefetch) => AccessKind::Prefetch,
         Direction::Texture => AccessKind::Texture,
     }
 }

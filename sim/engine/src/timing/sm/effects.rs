@@ -1,18 +1,17 @@
 //! What an instruction does in time once it has issued, from the events that its warp recorded.
 
-use super::warp_clock::{Hold, for_entries};
+use super::warp_clock::Hold;
 use super::{Shared, SmClock};
 use crate::exec::{Core, LaneAccess, Status, StepOutcome};
 use crate::memory::Cycle;
 use crate::timing::link::{Awaited, Waiter};
 use crate::timing::load_store::{Completion, IssuedAccess};
 use crate::timing::log::{Event, LoggedAccess};
-use crate::timing::plan::{COPY_GROUPS, Direction, MemoryUse, Timed};
+use crate::timing::plan::{Direction, MemoryUse, Timed};
 use crate::timing::profile::Watched;
 use crate::timing::tally::Tally;
 use gpusim_arch::config::Pipe;
-use gpusim_ir::machine::Operation;
-use gpusim_ir::{MbarrierOp, Scope};
+use gpusim_ir::trace::{Acquires, Work};
 
 /// `nanosleep` sleeps no longer.
 const MAX_SLEEP_NANOSECONDS: u32 = 1_000_000;
@@ -82,10 +81,12 @@ impl SmClock {
                 let cycles = f64::from(nanoseconds.min(MAX_SLEEP_NANOSECONDS)) * config.clock_mhz / 1000.0;
                 clock.not_before = clock.not_before + cycles as u32;
             }
+            StepOutcome::Suspended => {}
             StepOutcome::Fenced => {
                 let awaited = Awaited::Results(pc);
-                self.load_store.fence(now, Waiter { warp: warp as u16, awaited });
-                for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, now, 1));
+                let as_fence = matches!(timed.work, Work::Fence { .. }).then_some(&config.interconnect);
+                self.load_store.fence(now, Waiter { warp: warp as u16, awaited }, as_fence);
+                clock.expect(awaited, now, 1, shared.plan);
                 clock.hold = Hold::AllReads;
             }
             _ if usize::from(timed.unit) >= Pipe::LoadStore as usize
@@ -99,24 +100,20 @@ impl SmClock {
     }
 
     #[inline(never)]
-    fn after_effects(&mut self, Issue { warp, pc, timed, .. }: Issue, shared: Shared) {
+    fn after_effects(&mut self, Issue { warp, now, timed, .. }: Issue, shared: Shared) {
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
-        match shared.context.kernel.program.code[pc as usize].instr.op {
-            Operation::Call(_) | Operation::Return | Operation::Control(_) => {
-                clock.not_before = clock.not_before + config.issue.call_cycles
+        match timed.work {
+            Work::Call => clock.not_before = clock.not_before + config.issue.call_cycles,
+            Work::Fence { is_beyond_block: false } => {
+                clock.not_before = clock.not_before + config.issue.block_fence_cycles
             }
-            Operation::Fence(Scope::Gpu | Scope::System) => self.load_store.acquire(config),
-            Operation::Load(access) | Operation::Atomic(access, _)
-                if access.scope != Scope::Block && timed.memory.is_some_and(|usage| usage.acquires) =>
-            {
-                self.load_store.acquire(config)
-            }
-            Operation::AsyncCommit => clock.open_copy_group = (clock.open_copy_group + 1) % COPY_GROUPS as u8,
-            Operation::AsyncWait(groups) => {
-                clock.hold = Hold::Copies { spared: groups.min(COPY_GROUPS as u32 - 2) as u8 + 1 }
-            }
-            // The phase that a warp waits for cannot be over before its own copies are.
-            Operation::Mbarrier(_, MbarrierOp::Test { .. }) => clock.hold = Hold::Copies { spared: 0 },
+            Work::Fence { is_beyond_block: true }
+            | Work::Load { acquires: Acquires::BeyondBlock, .. }
+            | Work::Atomic { acquires: Acquires::BeyondBlock, .. } => self.load_store.acquire(config),
+            Work::AsyncCommit => clock.copies.commit(now),
+            Work::AsyncWait(groups) => clock.hold = Hold::Copies(Some(groups)),
+            Work::ProductWait(groups) => clock.hold = Hold::Products(groups),
+            Work::Mbarrier { is_test: true } => clock.hold = Hold::Copies(None),
             _ => {}
         }
     }
@@ -124,7 +121,7 @@ impl SmClock {
     #[inline(always)]
     fn access(
         &mut self,
-        Issue { warp, pc, now, timed }: Issue,
+        issue @ Issue { warp, pc, now, timed }: Issue,
         usage: MemoryUse,
         (logged_access, lane_access): (LoggedAccess, &LaneAccess),
         core: &Core,
@@ -134,7 +131,7 @@ impl SmClock {
         let kernel = shared.context.kernel;
         let clock = &mut self.warps[warp];
         let awaited = match usage.direction {
-            Direction::Copy => Some(Awaited::CopyGroup(clock.open_copy_group)),
+            Direction::Copy => Some(Awaited::CopyGroup(clock.copies.open())),
             _ => (!timed.results.is_empty()).then_some(Awaited::Results(pc)),
         };
         let issued = IssuedAccess {
@@ -149,15 +146,19 @@ impl SmClock {
             warp: &core.warps[warp],
             sm: core.id,
         };
-        let Completion { ready, replies, replay_cycles } = match &mut self.watcher {
+        let Completion { ready, mut replies, replay_cycles } = match &mut self.watcher {
             None => self.load_store.access(&issued, logged_access, &mut tally.traffic[usage.index as usize]),
             Some(watcher) => {
                 let watched = Watched { pc, warp, issued: &issued, context: shared.context };
                 watcher.access(watched, &mut self.load_store, shared, tally)
             }
         };
+        if !lane_access.remote.is_empty() {
+            replies += self.access_remote(issue, (usage, lane_access), issued.waiter, core, shared, tally);
+        }
+        let clock = &mut self.warps[warp];
         if let Some(awaited) = awaited {
-            for_entries(awaited, shared.plan, |entry| clock.scoreboard.expect(entry, ready, replies));
+            clock.expect(awaited, ready, replies, shared.plan);
         }
         if replay_cycles > 0 {
             let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];

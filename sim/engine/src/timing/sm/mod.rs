@@ -4,27 +4,32 @@
 //! replies that are due, handles it, and has only the schedulers that it affected choose again. To issue, it reads the
 //! warp's next event from its log, running the warp ahead first if the log is empty. Arithmetic only occupies a pipe
 //! and sets the scoreboard. A memory instruction goes through the load-store unit, whose back-pressure may then hold
-//! other warps. The SM stops at the end of the window, with its requests waiting in the link.
+//! other warps. Asynchronous work ends through a queue of completions. The SM stops at the end of the window, with its requests waiting in the link.
 
+mod completions;
 mod effects;
+mod products;
+mod requests;
 mod warp_clock;
 mod watcher;
 
 use std::ops::Range;
 
+use self::completions::Units;
 use self::effects::Issue;
-use self::warp_clock::{Hold, WarpClock, for_entries};
+use self::warp_clock::{Hold, WarpClock};
 use self::watcher::Watcher;
 use super::LOCAL_START;
 use super::fetch::FetchStream;
-use super::link::Waiter;
+use super::groups::Groups;
+use super::link::Awaited;
 use super::load_store::LoadStoreUnit;
 use super::log::Log;
-use super::plan::{ALL_READS, OFF_CHIP, Plan};
+use super::plan::{OFF_CHIP, Plan};
 use super::scheduler::{BackPressure, HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
-use crate::exec::{Context, Core, DecodedKernel, LaneAccess};
+use crate::exec::{Context, Core, DecodedKernel, LaneAccess, Membership};
 use crate::fault::Fault;
 use crate::memory::{Cycle, LINE_BYTES, Port};
 use gpusim_arch::config::{Config, Pipe};
@@ -45,14 +50,21 @@ pub struct Shared<'a> {
     pub plan: &'a Plan,
 }
 
+pub struct BlockStart {
+    pub slot: usize,
+    pub block: u64,
+    pub cluster: Option<Membership>,
+    pub at: Cycle,
+}
+
 #[repr(align(128))]
 pub struct SmClock {
     schedulers: Vec<Scheduler>,
     warps: Vec<WarpClock>,
     /// For each block slot, the warps that have not left.
     resident_warps: Vec<usize>,
-    /// Blocks that start in the next window: their slots, numbers and times.
-    assigned: Vec<(usize, u64, Cycle)>,
+    /// Blocks that start in the next window.
+    assigned: Vec<BlockStart>,
     back_pressure: BackPressure,
     /// The cycle that the schedulers count from.
     epoch: Cycle,
@@ -60,6 +72,8 @@ pub struct SmClock {
     priorities: [u32; MAX_SCHEDULERS],
     /// Between windows: when it next issues or starts a block.
     next_issue: Cycle,
+    next_completion: Cycle,
+    pub(super) units: Box<Units>,
     barrier_unit: Port,
     warp_starter: Port,
     fetch: FetchStream,
@@ -82,6 +96,8 @@ impl SmClock {
             epoch: Cycle(0),
             priorities: [u32::MAX; MAX_SCHEDULERS],
             next_issue: Cycle::NEVER,
+            next_completion: Cycle::NEVER,
+            units: Units::new(kernel).into(),
             barrier_unit: Port::default(),
             warp_starter: Port::default(),
             fetch: FetchStream::default(),
@@ -103,6 +119,8 @@ impl SmClock {
             epoch,
             priorities,
             next_issue,
+            next_completion,
+            units,
             barrier_unit,
             warp_starter,
             fetch,
@@ -118,6 +136,7 @@ impl SmClock {
         freed.clear();
         (*back_pressure, *epoch, *barrier_unit, *warp_starter, *fetch, *activity) = Default::default();
         (*priorities, *next_issue, *watcher) = ([u32::MAX; MAX_SCHEDULERS], Cycle::NEVER, Watcher::new(kernel, sm));
+        (*next_completion, **units) = (Cycle::NEVER, Units::new(kernel));
         load_store.restart(kernel.config, kernel.resources.occupancy.carveout_bytes);
     }
 
@@ -132,14 +151,14 @@ impl SmClock {
     }
 
     /// Between windows.
-    pub fn assign(&mut self, slot: usize, block: u64, at: Cycle) {
-        self.assigned.push((slot, block, at));
-        self.next_issue = self.next_issue.min(at);
+    pub fn assign(&mut self, start: BlockStart) {
+        self.next_issue = self.next_issue.min(start.at);
+        self.assigned.push(start);
     }
 
     /// Between windows.
     pub fn next_event(&self) -> Cycle {
-        self.next_issue.min(self.load_store.link.next_event())
+        self.next_issue.min(self.load_store.link.next_event()).min(self.next_completion)
     }
 
     /// No SM has an event before the window, which is no longer than [`MAX_WINDOW_CYCLES`].
@@ -157,9 +176,10 @@ impl SmClock {
     }
 
     #[inline(always)]
-    fn start_block(&mut self, (slot, block, at): (usize, u64, Cycle), core: &mut Core, shared: Shared) {
+    fn start_block(&mut self, BlockStart { slot, block, cluster, at }: BlockStart, core: &mut Core, shared: Shared) {
         let kernel = shared.context.kernel;
         core.start_block(slot, block, kernel);
+        cluster.into_iter().for_each(|cluster| core.join_cluster(slot, cluster, kernel));
         let (warps, interval) = (core.warps_of(slot, kernel), shared.plan.warp_interval);
         if self.warps.is_empty() {
             self.fetch.restart(at);
@@ -170,7 +190,7 @@ impl SmClock {
         let local_base =
             LOCAL_START + u64::from(core.id) * kernel.resources.scratch.end.div_ceil(4) * shared.plan.local_stride;
         self.warps.extend((self.warps.len()..core.warps.len()).map(|warp| WarpClock {
-            scoreboard: Scoreboard::new(shared.plan.scoreboard_size()),
+            scoreboard: Scoreboard::new(shared.plan.scoreboard_size),
             log: Log::default(),
             pc: None,
             local_base: local_base + warp as u64 * LINE_BYTES,
@@ -179,7 +199,13 @@ impl SmClock {
             started: at,
             not_before: at,
             hold: Hold::Nothing,
-            open_copy_group: 0,
+            copies: Groups::default(),
+            bulk_copies: 0,
+            products: Groups::default(),
+            unmatched_products: Default::default(),
+            unstarted_products: 0,
+            queue_opens: at,
+            polls_from: None,
             is_draining: false,
             awaits_reply: false,
             capture: None,
@@ -248,7 +274,11 @@ impl SmClock {
         let link = &self.load_store.link;
         let reply = link.next_arrival() + if link.is_full() { 0 } else { shared.plan.reply_cycles };
         let release = now + shared.context.kernel.config.issue.barrier_cycles;
-        reply.min(if self.schedulers[scheduler].at_barriers > 0 { release } else { Cycle::NEVER })
+        reply.min(if self.schedulers[scheduler].at_barriers > 0 || shared.plan.is_asynchronous {
+            release
+        } else {
+            Cycle::NEVER
+        })
     }
 
     /// Issues one scheduler's instructions for as long as they concern no other. Returns whether there were any.
@@ -327,7 +357,11 @@ impl SmClock {
         clock.start_issue(scheduler, &mut self.activity, timed, now);
         clock.pc = Some(pc + 1);
         clock.log.advance();
-        self.take_effect(Issue { warp, pc, now, timed }, core, shared, tally, lane_access);
+        let issue = Issue { warp, pc, now, timed };
+        self.take_effect(issue, core, shared, tally, lane_access);
+        if plan.is_asynchronous && (timed.has_after_effects || self.warps[warp].pc.is_none()) {
+            self.serve_requests(issue, core, shared, tally);
+        }
         let has_released = !core.released.is_empty();
         self.prefetch_access(warp, plan);
         let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
@@ -398,21 +432,10 @@ impl SmClock {
         self.update_back_pressure(shared.context.kernel.config);
         let has_opened = was_full && !self.load_store.link.is_full();
         let mut has_chosen = has_opened;
-        for &Waiter { warp, awaited } in &in_flight.waiters {
-            let (clock, mut is_last) = (&mut self.warps[usize::from(warp)], false);
-            for_entries(awaited, shared.plan, |entry| {
-                is_last |= clock.scoreboard.receive(entry, received + in_flight.latency)
-            });
-            if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
-                timeline.reply(warp.into(), awaited, received + in_flight.latency);
-            }
-            if is_last {
-                let index = usize::from(clock.scheduler);
-                clock.announce(&mut self.schedulers[index], shared.plan);
-                self.choose(index);
-                self.leave_if_drained(warp.into(), received, core);
-                self.prefetch_access(warp.into(), shared.plan);
-                has_chosen = true;
+        for &waiter in &in_flight.waiters {
+            match waiter.awaited {
+                Awaited::Copy(copy) => self.receive_line(copy, (arrival, received), core, shared),
+                _ => has_chosen |= self.satisfy(waiter, received, in_flight.latency, core, shared),
             }
         }
         if has_opened {
@@ -424,7 +447,7 @@ impl SmClock {
     #[inline(always)]
     fn leave_if_drained(&mut self, warp: usize, now: Cycle, core: &Core) {
         let clock = &mut self.warps[warp];
-        if clock.is_draining && clock.scoreboard.ready([ALL_READS].into_iter()) != Cycle::NEVER {
+        if clock.is_draining && !clock.has_work_in_flight() {
             clock.is_draining = false;
             self.activity.resident_cycles += now.0 + 1 - clock.started.0;
             let slot = core.warps[warp].block;
@@ -453,19 +476,23 @@ vectorized! {
         // The memory side may have held the link.
         sm.update_back_pressure(shared.context.kernel.config);
         if !sm.assigned.is_empty() {
-            for index in 0..sm.assigned.len() {
-                sm.start_block(sm.assigned[index], core, shared);
-            }
-            sm.assigned.clear();
+            let mut assigned = std::mem::take(&mut sm.assigned);
+            assigned.drain(..).for_each(|start| sm.start_block(start, core, shared));
+            sm.assigned = assigned;
             sm.choose_all();
         }
         let mut lane_access = LaneAccess::default();
         'events: loop {
             let (scheduler, issue) = sm.first_scheduler();
-            while sm.load_store.link.next_arrival() <= issue.min(until - 1) {
+            let horizon = issue.min(until - 1);
+            while sm.load_store.link.next_arrival() <= horizon.min(sm.next_completion) {
                 if sm.receive(core, shared) {
                     continue 'events;
                 }
+            }
+            if sm.next_completion <= horizon {
+                sm.complete(core, shared, tally)?;
+                continue;
             }
             if issue >= until {
                 let busy = sm.schedulers.iter().filter(|_| sm.resident_warps.iter().any(|&warps| warps > 0));

@@ -1,26 +1,31 @@
 //! One warp in time: what it issues next, and what that waits for.
 
+use std::collections::VecDeque;
+
 use super::Shared;
 use crate::exec::{Capture, Core, Status};
 use crate::fault::Fault;
 use crate::memory::Cycle;
+use crate::timing::groups::{GroupId, Groups};
 use crate::timing::link::Awaited;
 use crate::timing::log::{Log, Recorder};
-use crate::timing::plan::{ALL_READS, COPY_GROUPS, Plan, Timed};
+use crate::timing::plan::{ALL_READS, Plan, Timed};
 use crate::timing::scheduler::Scheduler;
 use crate::timing::scoreboard::Scoreboard;
 use crate::timing::tally::{Activity, Tally};
 use gpusim_compiler::Pc;
+use gpusim_ir::trace::Product;
 
 /// What a warp's next instruction waits for, besides its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hold {
     Nothing,
     AllReads,
-    /// Every group of copies but this many of the latest; the one still open counts.
-    Copies {
-        spared: u8,
-    },
+    /// Every committed group but this many of the latest, or with `None` all copies.
+    Copies(Option<u32>),
+    Products(u32),
+    /// No more than this many of its products that have not started.
+    ProductQueue(u32),
 }
 
 #[repr(align(64))]
@@ -37,7 +42,17 @@ pub struct WarpClock {
     pub started: Cycle,
     pub not_before: Cycle,
     pub hold: Hold,
-    pub open_copy_group: u8,
+    /// Its copies of both kinds, which the chip counts together.
+    pub copies: Groups,
+    /// Those of them that the copy engine has.
+    pub bulk_copies: u32,
+    pub products: Groups,
+    /// Those that some other warp of its warpgroup has yet to issue.
+    pub unmatched_products: VecDeque<(Product, GroupId)>,
+    pub unstarted_products: u32,
+    pub queue_opens: Cycle,
+    /// Since when it has been suspended at an mbarrier.
+    pub polls_from: Option<Cycle>,
     /// It has exited, and leaves once its last read is answered.
     pub is_draining: bool,
     pub awaits_reply: bool,
@@ -79,11 +94,11 @@ impl WarpClock {
         recorder.start();
         let instructions = match kernel.replayed {
             None => core.run(warp, plan.run_ahead, context, executions, &mut recorder)?.instructions,
-            Some(replayed) => core.play(warp, plan.run_ahead, (kernel, replayed), executions, &mut recorder),
+            Some(replayed) => core.play(warp, plan.run_ahead, (kernel, replayed), executions, &mut recorder)?,
         };
         recorder.finish(instructions);
         if let Some(capture) = &mut self.capture {
-            capture.end_run(core.arrival);
+            capture.end_run(core, warp);
             self.capture.take_if(|_| core.warps[warp].status == Status::Finished);
         }
         Ok(())
@@ -97,7 +112,7 @@ impl WarpClock {
             let timed = &plan.code[pc as usize];
             (ready, unit) = (self.scoreboard.ready_for(timed).max(self.not_before), timed.unit);
             if self.hold != Hold::Nothing {
-                ready = ready.max(self.held_until(plan));
+                ready = ready.max(self.held_until());
             }
             self.awaits_reply |= ready == Cycle::NEVER;
         }
@@ -105,23 +120,48 @@ impl WarpClock {
     }
 
     #[cold]
-    pub fn held_until(&self, plan: &Plan) -> Cycle {
-        let group =
-            |age: usize| plan.copy_groups + (usize::from(self.open_copy_group) + COPY_GROUPS - age) % COPY_GROUPS;
+    pub fn held_until(&self) -> Cycle {
         match self.hold {
             Hold::Nothing => Cycle(0),
             Hold::AllReads => self.scoreboard.ready([ALL_READS].into_iter()),
-            Hold::Copies { spared } => self.scoreboard.ready((spared.into()..COPY_GROUPS).map(group)),
+            Hold::Copies(pending) => self.copies.ready(pending),
+            Hold::Products(pending) => self.products.ready(Some(pending)),
+            Hold::ProductQueue(room) if self.unstarted_products > room => Cycle::NEVER,
+            Hold::ProductQueue(_) => self.queue_opens,
         }
     }
-}
 
-/// Visits the scoreboard entries that a reply counts towards.
-#[inline(always)]
-pub fn for_entries(awaited: Awaited, plan: &Plan, mut visit: impl FnMut(usize)) {
-    match awaited {
-        Awaited::Results(pc) => plan.code[pc as usize].results.iter().for_each(|&entry| visit(entry.into())),
-        Awaited::CopyGroup(group) => visit(plan.copy_groups + usize::from(group)),
+    /// What it awaits is ready no sooner than this, and after so many replies.
+    #[inline(always)]
+    pub fn expect(&mut self, awaited: Awaited, not_before: Cycle, replies: u32, plan: &Plan) {
+        match awaited {
+            Awaited::Results(pc) => plan.code[pc as usize]
+                .results
+                .iter()
+                .for_each(|&entry| self.scoreboard.expect(entry.into(), not_before, replies)),
+            Awaited::CopyGroup(group) => self.copies.expect(group, not_before, replies),
+            Awaited::Copy(_) => {}
+        }
+        self.scoreboard.expect(ALL_READS, not_before, replies);
     }
-    visit(ALL_READS);
+
+    /// Returns whether that reply was the last for anything.
+    #[inline(always)]
+    pub fn receive(&mut self, awaited: Awaited, at: Cycle, plan: &Plan) -> bool {
+        let is_last = match awaited {
+            Awaited::Results(pc) => plan.code[pc as usize]
+                .results
+                .iter()
+                .fold(false, |any, &entry| any | self.scoreboard.receive(entry.into(), at)),
+            Awaited::CopyGroup(group) => self.copies.receive(group, at),
+            Awaited::Copy(_) => false,
+        };
+        is_last | self.scoreboard.receive(ALL_READS, at)
+    }
+
+    /// Whether anything that it has started is still under way.
+    #[inline(always)]
+    pub fn has_work_in_flight(&self) -> bool {
+        self.scoreboard.ready([ALL_READS].into_iter()) == Cycle::NEVER || self.bulk_copies + self.unstarted_products > 0
+    }
 }

@@ -10,7 +10,7 @@ use crate::timing::log::LoggedAccess;
 use crate::timing::plan::{OFF_CHIP, Timed};
 use crate::timing::profile::{Stalls, TimelineRecorder, Watched, start_of_buffer};
 use crate::timing::tally::{Counts, InstructionTraffic, Tally};
-use crate::trace::{Work, work_of};
+use crate::trace::Work;
 use gpusim_arch::config::Pipe;
 use gpusim_compiler::Pc;
 use gpusim_ir::machine::Operation;
@@ -33,6 +33,8 @@ struct WatchedWarp {
     fetching_from: Option<Cycle>,
     /// For each entry of its scoreboard, what wrote it, and what a wait for that is called.
     writers: Vec<(Pc, Stall)>,
+    /// Its last instruction was suspended.
+    was_suspended: bool,
     /// Idle lanes' share of its issues that has not been left out yet.
     idle_issues: f64,
 }
@@ -52,12 +54,16 @@ impl Watcher {
         self.warps.resize(self.warps.len().max(warp + 1), WatchedWarp::default());
         let watched = &mut self.warps[warp];
         (watched.explained, watched.issued_until, watched.last, watched.fetching_from) = (at, at, 0, None);
-        watched.writers.resize(shared.plan.scoreboard_size(), (0, Stall::Dependency));
+        watched.writers.resize(shared.plan.scoreboard_size, (0, Stall::Dependency));
         self.timeline.iter_mut().for_each(|timeline| timeline.warp_starts(warp, block, at));
     }
 
     pub(super) fn await_fetch(&mut self, warp: usize, from: Cycle) {
         self.warps[warp].fetching_from = Some(from);
+    }
+
+    pub(super) fn note_suspension(&mut self, warp: usize) {
+        self.warps[warp].was_suspended = true;
     }
 
     #[cold]
@@ -169,16 +175,26 @@ impl SmClock {
         }
         let (ready, entry) = latest_operand(clock, timed);
         let (writer, result) = watched.writers[entry];
-        let held = if clock.hold == Hold::AllReads { Stall::Fence } else { Stall::Memory };
+        let held = match clock.hold {
+            Hold::AllReads => Stall::Fence,
+            Hold::Products(_) | Hold::ProductQueue(_) => Stall::TensorCores,
+            _ => Stall::Memory,
+        };
+        let kept = match (std::mem::take(&mut watched.was_suspended), plan.code[last as usize].work) {
+            (true, Work::Mbarrier { .. }) => Stall::Mbarrier,
+            (true, Work::ProductWait(_)) => Stall::TensorCores,
+            (true, _) => Stall::Barrier,
+            (false, _) => wait_after(shared, last),
+        };
         // A pipe that is free again by the next issue only loses to the scheduler's choice.
         let is_narrow = unit < Pipe::LoadStore as usize && timed.pipe_cycles > timed.issue_cycles;
         let pipe_free = self.schedulers[usize::from(clock.scheduler)].unit_free(unit);
         let only_if = |holds: bool, until: Cycle| if holds { until } else { Cycle(0) };
         let waits = [
             (watched.issued_until, last, Stall::Issuing),
-            (watched.fetching_from.take().unwrap_or(clock.not_before), last, wait_after(shared, last)),
+            (watched.fetching_from.take().unwrap_or(clock.not_before), last, kept),
             (clock.not_before, pc, Stall::InstructionFetch),
-            (clock.held_until(plan), last, held),
+            (clock.held_until(), last, held),
             (ready, writer, result),
             (only_if(is_narrow, pipe_free), pc, Stall::PipeBusy),
             (only_if(unit >= Pipe::LoadStore as usize, self.back_pressure.open[0]), pc, Stall::LoadStoreQueue),
@@ -203,11 +219,20 @@ fn latest_operand(clock: &WarpClock, timed: &Timed) -> (Cycle, usize) {
 /// What it is called when an instruction keeps its warp from issuing the next.
 fn wait_after(shared: Shared, pc: Pc) -> Stall {
     let instr = &shared.context.kernel.program.code[pc as usize].instr;
-    match instr.op {
-        Operation::Barrier(_) => Stall::Barrier,
-        Operation::Sleep => Stall::Sleep,
-        Operation::Compute(_) | Operation::SignedFma { .. } | Operation::Alu(_) | Operation::Copy => Stall::Dependency,
-        _ if instr.native.is_some() && !matches!(work_of(instr), Work::Branch | Work::Call) => Stall::Dependency,
+    match (shared.plan.code[pc as usize].work, instr.op) {
+        (Work::Barrier { .. }, _) => Stall::Barrier,
+        (Work::Sleep, _) => Stall::Sleep,
+        (Work::Fence { .. }, _) => Stall::Fence,
+        (Work::Branch | Work::Call, _) => Stall::Branch,
+        (
+            _,
+            Operation::Compute(_)
+            | Operation::SignedFma { .. }
+            | Operation::Alu(_)
+            | Operation::Copy
+            | Operation::Async(_),
+        ) => Stall::Dependency,
+        _ if instr.native.is_some() => Stall::Dependency,
         _ => Stall::Branch,
     }
 }

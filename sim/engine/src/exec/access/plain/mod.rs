@@ -31,6 +31,8 @@ pub struct Memories<'a> {
     pub constants: &'a [AlignedRow],
     pub shared: &'a mut [u32],
     pub shared_bytes: u64,
+    /// As in [`Block`](crate::exec::state::Block).
+    pub rank_bits: u32,
     pub pending: &'a mut PendingStores,
     pub has_progressed: &'a mut bool,
 }
@@ -240,7 +242,9 @@ impl PlainAccess {
         }
         match space {
             Space::Global => {}
-            Space::Shared => (accessed.base, bytes) = (0, memories.shared_bytes),
+            Space::Shared => {
+                (accessed.base, bytes, shift) = (0, memories.shared_bytes, shift.wrapping_sub(memories.rank_bits))
+            }
             Space::Local => (accessed.base, bytes) = (0, (warp.flow.current.frame + self.frame_offset).into()),
             _ => return None,
         }
@@ -321,6 +325,7 @@ impl Core {
         let memories = Memories {
             storage,
             constants: &kernel.constants,
+            rank_bits: self.blocks[warp.block].rank_bits,
             shared: &mut self.blocks[warp.block].shared,
             shared_bytes: kernel.resources.shared_bytes,
             pending: &mut self.pending,
