@@ -45,6 +45,11 @@ impl TensorElement {
     pub(super) const IN_PTX: [TensorElement; 13] =
         [U8, U16, U32, S32, U64, S64, F16, F32, F32Ftz, F64, Bf16, Tf32, Tf32Ftz];
 
+    /// Whether a reduction flushes subnormals. Those of plain f32 do not, unlike `red.global.add.f32`.
+    pub fn flushes_subnormals(self) -> bool {
+        matches!(self, F32Ftz | Tf32Ftz)
+    }
+
     /// The size of one element.
     pub fn bytes(self) -> u32 {
         self.ty().bytes()
@@ -120,7 +125,7 @@ impl TensorMap {
             AtomicOp::Add => ty.is_float() || matches!(ty, Type::U32 | Type::S32 | Type::U64),
             AtomicOp::Min | AtomicOp::Max => matches!(self.element, U32 | S32 | U64 | S64 | F16 | Bf16),
             AtomicOp::Increment | AtomicOp::Decrement => ty == Type::U32,
-            AtomicOp::And | AtomicOp::Or | AtomicOp::Xor => matches!(self.element, U32 | S32 | U64 | S64),
+            AtomicOp::And | AtomicOp::Or | AtomicOp::Xor => matches!(self.element, U32 | S32 | U64),
             _ => false,
         };
         if exists { Ok(ty) } else { Err(BadTensorMap::Reduction { op, element: self.element }) }

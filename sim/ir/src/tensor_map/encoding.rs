@@ -1,24 +1,28 @@
 //! From a map's fields to its bytes, and back.
 
 use super::{
-    BadTensorMap, BoxShape, Edit, Field, Fill, Interleave, L2Promotion, Swizzle, TensorElement, TensorMap,
-    bits_per_offset,
+    ADDRESS_BITS, BadTensorMap, BoxShape, Edit, Field, Fill, Interleave, L2Promotion, Swizzle, TensorElement,
+    TensorMap, bits_per_offset,
 };
 
 // The fields that `tensormap.replace` cannot reach.
 const IS_IM2COL: Edit = Edit::new(8, 0, 1);
 const L2_PROMOTION: Edit = Edit::new(8, 17, 2);
-const PIXELS_LESS_ONE: Edit = Edit::new(0x38, 0, 10);
+const PIXELS_LESS_ONE: Edit = Edit::new(0x3c, 0, 10);
 const LOWER_CORNER: u32 = 0;
 const UPPER_CORNER: u32 = 16;
 
+// The driver's own notes, which the chip ignores.
+const BOX_BYTES: Edit = Edit::new(0x40, 0, 32);
+const SWIZZLE_PERIOD: Edit = Edit::new(0x48, 0, 32);
+
 fn corner_field(corner: u32, rank: usize, index: usize) -> Edit {
     let bits = bits_per_offset(rank);
-    Edit::new(0x3c, corner + bits * index as u32, bits)
+    Edit::new(0x38, corner + bits * index as u32, bits)
 }
 
 impl TensorMap {
-    /// The driver's bytes, in every field that [`TensorMap::decode`] reads.
+    /// The bytes that the driver makes.
     ///
     /// # Errors
     /// If the driver refuses these fields.
@@ -33,6 +37,8 @@ impl TensorMap {
         Field::Swizzle.write(words, self.swizzle as u64);
         Field::Fill.write(words, self.fill as u64);
         L2_PROMOTION.write(words, self.l2_promotion as u64);
+        BOX_BYTES.write(words, self.bytes_by_driver());
+        SWIZZLE_PERIOD.write(words, [16, 256, 512, 1024][self.swizzle as usize]);
         write_list(words, Field::GlobalDim, &self.dims);
         write_list(words, Field::GlobalStride, &self.strides);
         write_list(words, Field::ElementStride, &self.element_strides);
@@ -77,7 +83,7 @@ impl TensorMap {
             }
         };
         let map = TensorMap {
-            address: Field::GlobalAddress.read(words),
+            address: Field::GlobalAddress.read(words) % (1 << ADDRESS_BITS),
             element: element(Field::ElementType.read(words))?,
             dims: list(Field::GlobalDim, rank).collect(),
             strides: list(Field::GlobalStride, rank - 1).collect(),
@@ -104,6 +110,6 @@ fn choice<T: Copy>(field: &'static str, choices: &[T], code: u64) -> Result<T, B
 }
 
 fn element(code: u64) -> Result<TensorElement, BadTensorMap> {
-    let find = |code| TensorElement::ALL.into_iter().find(|element| element.code() == code);
-    find(code).or(find(code & 15)).ok_or(BadTensorMap::Code { field: "element", code })
+    let element = TensorElement::ALL.into_iter().find(|element| element.code() == code);
+    element.ok_or(BadTensorMap::Code { field: "element", code })
 }

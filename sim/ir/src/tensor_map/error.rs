@@ -40,6 +40,8 @@ pub enum BadTensorMap {
     NegativeCorner { dimension: usize, coordinate: i32 },
     #[error("coordinate {dimension} is {coordinate}, but the map's corners allow {first} to {last}")]
     OutsideCorners { dimension: usize, coordinate: i32, first: i64, last: i64 },
+    #[error("the corners are {lower} and {upper} in dimension {dimension}, but a store's must lie within the image")]
+    PaddedStore { dimension: usize, lower: i32, upper: i32 },
     #[error("the elements are {element}, which have no `{}` reduction", reduction_name(*op))]
     Reduction { op: AtomicOp, element: TensorElement },
 }

@@ -7,6 +7,7 @@ mod element;
 mod encoding;
 mod error;
 mod field;
+mod geometry;
 mod rules;
 mod spans;
 
@@ -14,6 +15,9 @@ pub use element::TensorElement;
 pub use error::BadTensorMap;
 pub use field::{Edit, Field};
 pub use spans::{BoxMode, Span};
+
+/// The chip ignores the bits of a tensor's address above these.
+const ADDRESS_BITS: u32 = 57;
 
 /// The arguments of `cuTensorMapEncodeTiled` or `cuTensorMapEncodeIm2col`. Lists go innermost dimension first.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -26,11 +30,13 @@ pub struct TensorMap {
     pub dims: Vec<u64>,
     /// In bytes, from the second dimension on, so one fewer than `dims`. Each is a multiple of 16.
     pub strides: Vec<u64>,
-    /// One for each dimension, from 1 to 8: a copy takes every so many elements.
+    /// One for each dimension, from 1 to 8: a copy takes every so many elements. The first is ignored
+    /// with no interleave.
     pub element_strides: Vec<u32>,
     /// What one copy covers.
     pub shape: BoxShape,
-    /// Whether channels lie in slices, as in NC/8HWC8.
+    /// Whether channels lie in slices, as in NC/8HWC8. The dimensions are then those of space, counted in slices, the
+    /// slices of channels, of which a copy takes one, and the images.
     pub interleave: Interleave,
     /// How the box is permuted in shared memory.
     pub swizzle: Swizzle,
@@ -150,6 +156,10 @@ impl Fill {
 impl TensorMap {
     /// The size of an encoded map.
     pub const BYTES: usize = 128;
+    /// What the address of an encoded map must be a multiple of.
+    pub const ALIGNMENT: u64 = 64;
+    /// What the shared address of a copy must be a multiple of, whatever the swizzle.
+    pub const SHARED_ALIGNMENT: u32 = 128;
     /// The most dimensions that a tensor may have.
     pub const MAX_RANK: usize = 5;
 

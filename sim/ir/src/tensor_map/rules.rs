@@ -2,42 +2,55 @@
 
 use std::ops::RangeInclusive;
 
-use super::{BadTensorMap, BoxShape, Fill, Interleave, Swizzle, TensorMap, bits_per_offset};
+use super::{ADDRESS_BITS, BadTensorMap, BoxShape, Fill, Interleave, Swizzle, TensorMap, bits_per_offset};
 
 type Checked = Result<(), BadTensorMap>;
 
+/// The shared memory of an SM.
+const MOST_BOX_BYTES: u64 = 228 << 10;
+
 impl TensorMap {
     pub(super) fn check_for_driver(&self) -> Checked {
-        self.check_for_chip()
+        self.check_ranges()?;
+        self.check_layout()?;
+        check_row(self.row_elements() * self.element.bytes())?;
+        check_box(self.bytes_by_driver())
     }
 
     pub(super) fn check_for_chip(&self) -> Checked {
         self.check_ranges()?;
+        // The driver takes sizes up to twice this.
+        self.check_list("dims", &self.dims, self.dims.len(), 1..=1 << 31)?;
+        self.check_layout()?;
+        check_row(self.row_bytes())?;
+        check_box(self.rows() * u64::from(self.row_bytes()))
+    }
+
+    fn check_layout(&self) -> Checked {
         let multiple = self.interleave.bytes().unwrap_or(16);
-        if self.address % u64::from(multiple) != 0 || self.address >> 57 != 0 {
+        if !self.address.is_multiple_of(multiple.into()) || self.address >> ADDRESS_BITS != 0 {
             return Err(BadTensorMap::Address { address: self.address, multiple });
         }
-        if let Some(index) = self.strides.iter().position(|stride| stride % u64::from(multiple) != 0) {
+        if let Some(index) = self.strides.iter().position(|stride| !stride.is_multiple_of(multiple.into())) {
             return Err(BadTensorMap::Stride { index, stride: self.strides[index], multiple });
         }
-        let (bytes, swizzle) = (self.row_elements() * self.element.bytes(), self.swizzle.bytes());
-        if self.interleave == Interleave::None && bytes % 16 != 0 {
-            return Err(BadTensorMap::RowBytes { bytes });
-        }
+        let (bytes, swizzle) = (self.row_bytes(), self.swizzle.bytes());
         if self.interleave == Interleave::None && self.swizzle != Swizzle::None && bytes > swizzle {
             return Err(BadTensorMap::RowBeyondSwizzle { bytes, swizzle });
         }
         if self.fill == Fill::Nan && !self.element.ty().is_float() {
             return Err(BadTensorMap::NanFill { element: self.element });
         }
-        Ok(())
-    }
-
-    pub(super) fn row_elements(&self) -> u32 {
-        match &self.shape {
-            BoxShape::Tiled { sizes } => sizes[0],
-            BoxShape::Im2col { channels, .. } => *channels,
+        if let BoxShape::Im2col { lower_corner, upper_corner, .. } = &self.shape {
+            for ((dimension, &lower), &upper) in self.space_dimensions().zip(lower_corner).zip(upper_corner) {
+                let size = self.dims[dimension];
+                // The driver, too, lets this sum wrap around.
+                if (size as i32).wrapping_add(upper) <= lower {
+                    return Err(BadTensorMap::NoPixels { dimension, size, lower, upper });
+                }
+            }
         }
+        Ok(())
     }
 
     /// Checks that every list has its length, and that every number fits in its bits.
@@ -75,6 +88,14 @@ impl TensorMap {
         }
         values.iter().enumerate().try_for_each(|(i, value)| check_range(field, Some(i), (*value).into(), &range))
     }
+}
+
+fn check_box(bytes: u64) -> Checked {
+    if bytes <= MOST_BOX_BYTES { Ok(()) } else { Err(BadTensorMap::BoxBytes { bytes, most: MOST_BOX_BYTES }) }
+}
+
+fn check_row(bytes: u32) -> Checked {
+    if bytes.is_multiple_of(16) { Ok(()) } else { Err(BadTensorMap::RowBytes { bytes }) }
 }
 
 fn check_range(field: &'static str, index: Option<usize>, value: i128, range: &RangeInclusive<i64>) -> Checked {

@@ -1,6 +1,6 @@
 //! Which bytes of a tensor one copy moves.
 
-use super::{BadTensorMap, BoxShape, TensorMap, bits_per_offset};
+use super::{BadTensorMap, BoxShape, Interleave, TensorMap, bits_per_offset};
 
 /// A run of bytes that are adjacent in both memories.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +26,7 @@ type Position = [i64; TensorMap::MAX_RANK];
 
 impl TensorMap {
     /// Appends the spans of the box at `corner`, row after row, and returns the bytes that it counts on an mbarrier.
+    /// Rows that are narrower than the swizzle lie a whole swizzle apart, so offsets can exceed that count.
     ///
     /// # Errors
     /// If the chip faults on this copy.
@@ -37,78 +38,133 @@ impl TensorMap {
         spans: &mut Vec<Span>,
     ) -> Result<u32, BadTensorMap> {
         self.check_for_chip()?;
-        let rank = self.dims.len();
-        if corner.len() != rank {
-            return Err(BadTensorMap::Coordinates { coordinates: corner.len(), rank });
+        self.check_copy(corner, mode, is_store)?;
+        let start = std::array::from_fn(|i| corner.get(i).map_or(0, |coordinate| (*coordinate).into()));
+        // A store writes whole pieces of 16 bytes, even past the end of a row.
+        let units_at_once = if is_store { 16u32.div_ceil(self.unit_bytes()) } else { 1 };
+        let mut walk = Walk { map: self, width: self.dims[0].next_multiple_of(units_at_once.into()) as i64, spans };
+        match (&self.shape, mode) {
+            (BoxShape::Im2col { lower_corner, upper_corner, .. }, BoxMode::Im2col { offsets }) => {
+                walk.push_pixels(start, [lower_corner, upper_corner], offsets);
+            }
+            _ => walk.push_box(start),
         }
-        let bytes = i64::from(corner[0]) * i64::from(self.element.bytes());
+        Ok(self.rows() as u32 * self.row_bytes())
+    }
+
+    fn check_copy(&self, corner: &[i32], mode: BoxMode, is_store: bool) -> Result<(), BadTensorMap> {
+        if corner.len() != self.dims.len() {
+            return Err(BadTensorMap::Coordinates { coordinates: corner.len(), rank: self.dims.len() });
+        }
+        let bytes = i64::from(corner[0]) * i64::from(self.unit_bytes());
         if bytes % 16 != 0 {
             return Err(BadTensorMap::MisalignedCorner { coordinate: corner[0], bytes });
         }
         if let Some(dimension) = corner.iter().position(|coordinate| is_store && *coordinate < 0) {
             return Err(BadTensorMap::NegativeCorner { dimension, coordinate: corner[dimension] });
         }
-        let start: Position = std::array::from_fn(|i| corner.get(i).map_or(0, |coordinate| (*coordinate).into()));
-        let row_bytes = self.row_elements() * self.element.bytes();
-        let (mut at, step) = (start, |i: usize| i64::from(self.element_strides[i]));
-        match (&self.shape, mode) {
-            (BoxShape::Tiled { sizes }, BoxMode::Tiled) => {
-                let rows: u64 = (1..rank).map(|i| u64::from(sizes[i].div_ceil(self.element_strides[i]))).product();
-                let (bytes, most) = (rows * u64::from(row_bytes), 228 << 10);
-                if bytes > most {
-                    return Err(BadTensorMap::BoxBytes { bytes, most });
-                }
-                for row in 0..rows as u32 {
-                    self.push_row(row * row_bytes, at, spans);
-                    for i in 1..rank {
-                        at[i] += step(i);
-                        if at[i] < start[i] + i64::from(sizes[i]) {
-                            break;
-                        }
-                        at[i] = start[i];
-                    }
-                }
-                Ok(bytes as u32)
+        let (lower_corner, upper_corner) = match (&self.shape, mode) {
+            (BoxShape::Tiled { .. }, BoxMode::Tiled) => return Ok(()),
+            (BoxShape::Tiled { .. }, _) => return Err(BadTensorMap::Mode { copy: "im2col", map: "tiled" }),
+            (_, BoxMode::Tiled) => return Err(BadTensorMap::Mode { copy: "tiled", map: "im2col" }),
+            (BoxShape::Im2col { lower_corner, upper_corner, .. }, _) => (lower_corner, upper_corner),
+        };
+        for ((dimension, &lower), &upper) in self.space_dimensions().zip(lower_corner).zip(upper_corner) {
+            if is_store && (lower < 0 || upper > 0) {
+                return Err(BadTensorMap::PaddedStore { dimension, lower, upper });
             }
-            (BoxShape::Im2col { lower_corner, upper_corner, pixels, .. }, BoxMode::Im2col { offsets }) => {
-                let bits = bits_per_offset(rank);
-                for pixel in 0..*pixels {
-                    let mut shifted = at;
-                    for i in 1..rank - 1 {
-                        shifted[i] += i64::from(offsets) >> (bits * (i as u32 - 1)) & ((1 << bits) - 1);
-                    }
-                    self.push_row(pixel * row_bytes, shifted, spans);
-                    for i in 1..rank {
-                        at[i] += step(i);
-                        if i == rank - 1 || at[i] < self.dims[i] as i64 + i64::from(upper_corner[i - 1]) {
-                            break;
-                        }
-                        at[i] = lower_corner[i - 1].into();
-                    }
-                }
-                Ok(pixels * row_bytes)
+            let (coordinate, first, last) = (corner[dimension], lower.into(), self.last_position(dimension, upper));
+            if !(first..=last).contains(&coordinate.into()) {
+                return Err(BadTensorMap::OutsideCorners { dimension, coordinate, first, last });
             }
-            (BoxShape::Tiled { .. }, _) => Err(BadTensorMap::Mode { copy: "im2col", map: "tiled" }),
-            _ => Err(BadTensorMap::Mode { copy: "tiled", map: "im2col" }),
+        }
+        Ok(())
+    }
+
+    fn last_position(&self, dimension: usize, upper_corner: i32) -> i64 {
+        self.dims[dimension] as i64 - 1 + i64::from(upper_corner)
+    }
+}
+
+/// Goes through the rows of one copy.
+struct Walk<'a> {
+    map: &'a TensorMap,
+    /// How far into a row of the tensor the copy may go.
+    width: i64,
+    spans: &'a mut Vec<Span>,
+}
+
+impl Walk<'_> {
+    fn push_box(&mut self, start: Position) {
+        let (mut at, mut end, pitch) = (start, start, self.map.row_pitch());
+        for (i, stride) in self.map.element_strides.iter().enumerate() {
+            end[i] += i64::from(self.map.steps(i) * stride);
+        }
+        for row in 0..self.map.rows() as u32 {
+            self.push_row(row * pitch, at);
+            for i in 1..self.map.dims.len() {
+                at[i] += i64::from(self.map.element_strides[i]);
+                if at[i] < end[i] {
+                    break;
+                }
+                at[i] = start[i];
+            }
         }
     }
 
-    fn push_row(&self, offset: u32, at: Position, spans: &mut Vec<Span>) {
-        let (unit, length) = (i64::from(self.element.bytes()), i64::from(self.row_elements()));
-        let row = (1..self.dims.len()).try_fold(self.address, |address, i| {
-            let index = u64::try_from(at[i]).ok().filter(|index| *index < self.dims[i])?;
-            Some(address.wrapping_add(index.wrapping_mul(self.strides[i - 1])))
-        });
-        let first = (-at[0]).clamp(0, length);
-        let end = (self.dims[0] as i64 - at[0]).clamp(first, length);
-        let mut push = |from: i64, to: i64, address| {
-            if from < to {
-                spans.push(Span { offset: offset + (from * unit) as u32, address, bytes: ((to - from) * unit) as u32 });
+    /// The filter's position sweeps the space between the corners, and then that of the next image.
+    fn push_pixels(&mut self, mut at: Position, [lower, upper]: [&[i32]; 2], offsets: u16) {
+        let (images, bits, pitch) =
+            (self.map.dims.len() - 1, bits_per_offset(self.map.dims.len()), self.map.row_pitch());
+        'pixels: for pixel in 0..self.map.rows() as u32 {
+            let mut shifted = at;
+            for (index, i) in (0..).zip(self.map.space_dimensions()) {
+                shifted[i] += i64::from(offsets) >> (bits * index) & ((1 << bits) - 1);
             }
+            self.push_row(pixel * pitch, shifted);
+            for (index, i) in self.map.space_dimensions().enumerate() {
+                at[i] += i64::from(self.map.element_strides[i]);
+                if at[i] <= self.map.last_position(i, upper[index]) {
+                    continue 'pixels;
+                }
+                at[i] = lower[index].into();
+            }
+            at[images] += i64::from(self.map.element_strides[images]);
+        }
+    }
+
+    fn push_row(&mut self, offset: u32, at: Position) {
+        let row = (1..self.map.dims.len()).try_fold(self.map.address, |address, i| {
+            let index = u64::try_from(at[i]).ok().filter(|index| *index < self.map.dims[i])?;
+            Some(address.wrapping_add(index.wrapping_mul(self.map.strides[i - 1])))
+        });
+        let Some(row) = row else {
+            return self.spans.push(Span { offset, address: None, bytes: self.map.row_bytes() });
         };
-        let Some(row) = row else { return push(0, length, None) };
-        push(0, first, None);
-        push(first, end, Some(row.wrapping_add_signed((at[0] + first) * unit)));
-        push(end, length, None);
+        // The chip ignores the innermost element stride unless it counts slices.
+        let (stride, unit) = (self.map.element_strides[0], self.map.unit_bytes());
+        if self.map.interleave == Interleave::None || stride == 1 {
+            return self.push_run(offset, row, at[0], self.map.steps(0).into());
+        }
+        for step in 0..self.map.steps(0) {
+            self.push_run(offset + step * unit, row, at[0] + i64::from(step * stride), 1);
+        }
+    }
+
+    /// Splits `length` units from coordinate `start` of the row at the address `row` where they leave the tensor.
+    fn push_run(&mut self, offset: u32, row: u64, start: i64, length: i64) {
+        let unit = i64::from(self.map.unit_bytes());
+        let first = (-start).clamp(0, length);
+        let end = (self.width - start).clamp(first, length);
+        let inside = Some(row.wrapping_add_signed((start + first) * unit));
+        for (from, to, address) in [(0, first, None), (first, end, inside), (end, length, None)] {
+            if from < to {
+                self.spans.push(Span {
+                    offset: offset + (from * unit) as u32,
+                    address,
+                    bytes: ((to - from) * unit) as u32,
+                });
+            }
+        }
     }
 }
