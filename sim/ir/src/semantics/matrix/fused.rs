@@ -5,16 +5,18 @@
 //! bits are kept, both of the terms and of an f32 sum. See Khattak and Mikaitis, "Accurate Models of NVIDIA Tensor
 //! Cores", 2025.
 
-use std::ops::Range;
+use std::ops::RangeInclusive;
 
-use super::format;
-use super::tile::{COLUMNS, Left, ROWS, Right, Sums, WORDS};
+use super::numbers::{EXPONENT_OF_ZERO, Numbers};
+use super::tile::{COLUMNS, Left, ROWS, Right, Sums, vectorize_within};
 use crate::semantics::format::{Format, power_of_two};
-use crate::{MatrixElement, Rounding, vectorized};
+use crate::{MatrixElement, Rounding};
 
-/// Low enough that a product with zero never sets the alignment.
-const EXPONENT_OF_ZERO: i32 = -1000;
 const LOWEST_ALIGNMENT: i32 = -133;
+/// With these alignments, every term that counts and every sum is a normal f32.
+const ORDINARY_ALIGNMENTS: RangeInclusive<i32> = -100..=120;
+/// Products up to this leave room in an i32 for the addend, and for the rounding of a conversion to f32.
+const MOST_PRODUCTS: u32 = (1 << 31) - (1 << 27);
 
 /// The types of one dot product.
 #[derive(Clone, Copy, Debug)]
@@ -25,227 +27,174 @@ pub(super) struct Fused {
     pub negates: bool,
 }
 
-/// Numbers `significands` × 2^`exponents`, with a fixed number of bits after the point.
-#[derive(Clone, Copy)]
-struct Numbers<const N: usize> {
-    significands: [i32; N],
-    exponents: [i32; N],
-}
-
-/// How to take numbers out of words.
-#[derive(Clone, Copy)]
-struct Unpacker {
-    format: Format,
-    /// Where in a word the first element starts, and how far apart the elements are.
-    padding: u32,
-    bits: u32,
-    /// The bits after the point that a significand is given.
-    point: u32,
-    negates: bool,
-}
-
-impl Unpacker {
-    #[inline(always)]
-    fn new(element: MatrixElement, point: u32, negates: bool) -> Unpacker {
-        let padding = if element == MatrixElement::Tf32 { 13 } else { 0 };
-        Unpacker { format: format(element), padding, bits: element.bits(), point, negates }
-    }
-
-    /// Unpacks element `part` of each word, and raises `highest` to the largest magnitude's code.
-    #[inline(always)]
-    fn unpack<const N: usize>(self, words: &[u32; N], part: usize, highest: &mut [u32; N]) -> Numbers<N> {
-        let (sign, fraction_bits) = (self.format.sign() as u32, self.format.fraction_bits);
-        let (shift, flip) = (self.padding + self.bits * part as u32, if self.negates { sign } else { 0 });
-        let (raise, lower) = (self.point.saturating_sub(fraction_bits), fraction_bits.saturating_sub(self.point));
-        let mut numbers = Numbers { significands: [0; N], exponents: [0; N] };
-        for i in 0..N {
-            let bits = words[i] >> shift ^ flip;
-            let magnitude = bits & (sign - 1);
-            let biased = (magnitude >> fraction_bits).max(1);
-            let significand = ((magnitude - ((biased - 1) << fraction_bits)) << raise >> lower) as i32;
-            numbers.significands[i] = if bits & sign == 0 { significand } else { -significand };
-            numbers.exponents[i] = if magnitude == 0 { EXPONENT_OF_ZERO } else { biased as i32 - self.format.bias() };
-            highest[i] = highest[i].max(magnitude);
-        }
-        numbers
-    }
-
-    #[inline(always)]
-    fn are_finite(self, highest: &[u32]) -> bool {
-        highest.iter().fold(0, |highest, magnitude| highest.max(*magnitude)) < self.format.infinity() as u32
-    }
-
-    fn value(self, word: u32, part: usize) -> f64 {
-        let value = self.format.decode((word >> (self.padding + self.bits * part as u32)).into());
-        if self.negates { -value } else { value }
-    }
-}
-
-/// The left factor, unpacked once for all the columns that it meets.
-pub(super) struct Multiplier<'a> {
+/// Makes dot products of `K` terms, each with one rounding. It unpacks the left factor once for all the columns.
+pub(super) struct Multiplier<const K: usize> {
     fused: Fused,
-    left: &'a Left,
-    words: Range<usize>,
-    terms: [Numbers<ROWS>; 4 * WORDS],
-    is_finite: bool,
+    /// The word along K at which the terms start.
+    first_word: usize,
+    left: [Numbers<ROWS>; K],
+    right: [Numbers<COLUMNS>; K],
 }
 
-impl Fused {
+impl<const K: usize> Multiplier<K> {
     #[inline(always)]
-    fn kept_bits(self) -> u32 {
-        if self.left.bits() == 8 { 13 } else { 25 }
+    pub fn new(fused: Fused) -> Multiplier<K> {
+        Multiplier { fused, first_word: 0, left: [Numbers::EMPTY; K], right: [Numbers::EMPTY; K] }
     }
 
-    /// The elements in a word of a factor.
     #[inline(always)]
-    fn parts(self) -> usize {
-        (32 >> self.left.bits().trailing_zeros()).min(4)
-    }
-
-    /// Those of the left factor, the right one and the sums.
-    #[inline(always)]
-    fn unpackers(self) -> [Unpacker; 3] {
-        let kept = self.kept_bits();
-        [
-            Unpacker::new(self.left, kept / 2, self.negates),
-            Unpacker::new(self.right, kept - kept / 2, false),
-            Unpacker::new(self.sum, kept, false),
-        ]
-    }
-}
-
-impl<'a> Multiplier<'a> {
-    /// All the products of `words` are added before one rounding.
-    #[inline(always)]
-    pub fn new(fused: Fused, left: &'a Left, words: Range<usize>) -> Multiplier<'a> {
-        let terms = [Numbers { significands: [0; ROWS], exponents: [0; ROWS] }; 4 * WORDS];
-        let mut multiplier = Multiplier { fused, left, words, terms, is_finite: true };
-        unpack_left(&mut multiplier);
-        multiplier
+    pub fn set_left(&mut self, left: &Left, first_word: usize) {
+        self.first_word = first_word;
+        unpack(self.fused.left, &left[first_word..], &mut self.left);
+        if self.fused.negates {
+            for numbers in &mut self.left {
+                vectorize_within();
+                numbers.values.iter_mut().for_each(|value| *value = -*value);
+            }
+        }
     }
 
     /// Adds the product with `right` to `sums`.
     #[inline(always)]
-    pub fn accumulate(&self, right: &Right, sums: &mut Sums) {
-        accumulate(self, right, sums);
-    }
-
-    /// Replaces those of a column's results that an infinity or a NaN decides.
-    #[cold]
-    fn correct(&self, right: &Right, column: usize, addends: &[u32; ROWS], results: &mut [u32; ROWS]) {
-        let [x, y, z] = self.fused.unpackers();
-        for (row, (result, addend)) in results.iter_mut().zip(addends).enumerate() {
-            let mut plain = z.value(*addend, 0);
-            for word in self.words.clone() {
-                for part in 0..self.fused.parts() {
-                    plain += x.value(self.left[word][row], part) * y.value(right[word][column], part);
-                }
+    pub fn accumulate(&mut self, right: &Right, sums: &mut Sums) {
+        unpack(self.fused.right, &right[self.first_word..], &mut self.right);
+        for (column, sums) in sums.iter_mut().enumerate() {
+            let mut addends = Numbers::EMPTY;
+            match self.fused.sum {
+                MatrixElement::F16 => addends.unpack(MatrixElement::F16, sums, 0),
+                _ => addends.unpack(MatrixElement::F32, sums, 0),
             }
-            if !plain.is_finite() {
-                *result = z.format.encode(plain, Rounding::Nearest) as u32;
+            if !self.add_ordinary(column, &addends, sums) {
+                self.add_any(column, sums);
             }
         }
     }
-}
 
-vectorized! {
-fn unpack_left(multiplier: &mut Multiplier) {
-    let ([x, ..], parts) = (multiplier.fused.unpackers(), multiplier.fused.parts());
-    let mut highest = [0; ROWS];
-    for (word, rows) in multiplier.left[multiplier.words.clone()].iter().enumerate() {
-        for part in 0..parts {
-            multiplier.terms[word * parts + part] = x.unpack(rows, part, &mut highest);
-        }
+    /// Only fp8 has 32 terms.
+    #[inline(always)]
+    fn kept_bits(&self) -> i32 {
+        if K == 32 { 13 } else { 25 }
     }
-    multiplier.is_finite = x.are_finite(&highest);
-}
-}
 
-vectorized! {
-fn accumulate(multiplier: &Multiplier, right: &Right, sums: &mut Sums) {
-    let fused = multiplier.fused;
-    let ([_, y, z], parts, kept_bits) = (fused.unpackers(), fused.parts(), fused.kept_bits());
-    let mut terms = [Numbers { significands: [0; COLUMNS], exponents: [0; COLUMNS] }; 4 * WORDS];
-    let mut highest = [0; COLUMNS];
-    for (word, columns) in right[multiplier.words.clone()].iter().enumerate() {
-        for part in 0..parts {
-            terms[word * parts + part] = y.unpack(columns, part, &mut highest);
-        }
+    /// The bits of an f32 sum that are kept.
+    #[inline(always)]
+    fn sum_mask(&self) -> u32 {
+        u32::MAX << (23 - self.kept_bits()).max(0)
     }
-    let (terms, factors_are_finite) = (&terms[..multiplier.words.len() * parts], multiplier.is_finite && y.are_finite(&highest));
-    for (column, sums) in sums.iter_mut().enumerate() {
-        let (addends, mut highest) = (*sums, [0; ROWS]);
-        let totals = dot_products(&multiplier.terms, terms, column, &z.unpack(&addends, 0, &mut highest), kept_bits);
-        if fused.sum == MatrixElement::F16 {
-            for (sum, total) in sums.iter_mut().zip(totals) {
-                *sum = round_to_half(total);
+
+    /// The largest exponent among each row's terms.
+    #[inline(always)]
+    fn alignments(&self, column: usize, addends: &Numbers<ROWS>) -> [i32; ROWS] {
+        let mut alignments = addends.exponents;
+        for (x, y) in self.left.iter().zip(&self.right) {
+            vectorize_within();
+            for (alignment, exponent) in alignments.iter_mut().zip(&x.exponents) {
+                *alignment = (*alignment).max(exponent + y.exponents[column]);
+            }
+        }
+        alignments
+    }
+
+    /// Computes a column in f32 and i32, or returns false and leaves it if they would not be exact.
+    #[inline(always)]
+    fn add_ordinary(&self, column: usize, addends: &Numbers<ROWS>, sums: &mut [u32; ROWS]) -> bool {
+        let (mut scales, mut misfits) = ([0.0; ROWS], 0);
+        for (scale, alignment) in scales.iter_mut().zip(self.alignments(column, addends)) {
+            let clamped = alignment.clamp(*ORDINARY_ALIGNMENTS.start(), *ORDINARY_ALIGNMENTS.end());
+            misfits |= if alignment < EXPONENT_OF_ZERO / 2 { 0 } else { alignment ^ clamped };
+            *scale = f32::from_bits(((127 + self.kept_bits() - clamped) as u32) << 23);
+        }
+        if misfits != 0 {
+            return false;
+        }
+        // SAFETY: only this column's terms are cut, each by its row's scale. A row's alignment is ordinary, or all its
+        // terms are zero. So no term is infinite or NaN, each is below 4 × 2^alignment, and scaled it is below 2^27.
+        #[allow(unsafe_code, reason = "a saturating cast does not vectorise, and makes products several times slower")]
+        let cut = |term: f32, scale: f32| unsafe { (term * scale).to_int_unchecked::<i32>() };
+        // Sixteen products, each below 4, just fit.
+        let mut totals = [0i32; ROWS];
+        for (x, y) in self.left.iter().zip(&self.right) {
+            vectorize_within();
+            for row in 0..ROWS {
+                totals[row] += cut(x.values[row] * y.values[column], scales[row]);
+            }
+        }
+        if K == 16 && totals.iter().fold(0, |most, total| most.max(total.unsigned_abs())) > MOST_PRODUCTS {
+            return false;
+        }
+        for row in 0..ROWS {
+            let (total, unit) = (totals[row] + cut(addends.values[row], scales[row]), reciprocal(scales[row]));
+            // Of two neighbours in f32, the magnitude of the one nearer zero has the lower code.
+            let nearest = total as f32;
+            // SAFETY: `MOST_PRODUCTS` keeps the total, and the f32 nearest to it, within an i32.
+            #[allow(unsafe_code, reason = "as above")]
+            let rounded: i32 = unsafe { nearest.to_int_unchecked() };
+            let toward_zero = f32::from_bits(nearest.to_bits() - u32::from(rounded.abs() > total.abs()));
+            sums[row] = (toward_zero * unit).to_bits();
+            totals[row] = i32::from(rounded != total);
+        }
+        if self.fused.sum == MatrixElement::F16 {
+            // With its last bit set where it was cut, the sum rounds as the exact one would.
+            for (sum, is_inexact) in sums.iter_mut().zip(totals) {
+                *sum = round_to_half(f32::from_bits(*sum | is_inexact as u32));
             }
         } else {
-            for (sum, total) in sums.iter_mut().zip(totals) {
-                *sum = cut_to_single(total, kept_bits);
+            sums.iter_mut().for_each(|sum| *sum &= self.sum_mask());
+        }
+        true
+    }
+
+    /// Computes a column of any values, one by one. Overflow gives infinity even when cutting, and a zero is always
+    /// positive.
+    #[cold]
+    fn add_any(&self, column: usize, sums: &mut [u32; ROWS]) {
+        let mut addends = Numbers::EMPTY;
+        addends.unpack(self.fused.sum, sums, 0);
+        for (row, alignment) in self.alignments(column, &addends).into_iter().enumerate() {
+            let factors = self.left.iter().zip(&self.right);
+            let products = factors.map(|(x, y)| f64::from(x.values[row]) * f64::from(y.values[column]));
+            let terms = products.chain([addends.values[row].into()]);
+            let mut total: f64 = terms.clone().sum();
+            if total.is_finite() {
+                let scale = power_of_two(self.kept_bits() - alignment.max(LOWEST_ALIGNMENT));
+                total = terms.map(|term| (term * scale) as i64).sum::<i64>() as f64 / scale;
             }
-        }
-        if !(factors_are_finite && z.are_finite(&highest)) {
-            multiplier.correct(right, column, &addends, sums);
-        }
-    }
-}
-}
-
-/// The sums of one column, before rounding.
-#[inline(always)]
-fn dot_products(
-    left: &[Numbers<ROWS>],
-    right: &[Numbers<COLUMNS>],
-    column: usize,
-    addends: &Numbers<ROWS>,
-    kept_bits: u32,
-) -> [f64; ROWS] {
-    let aligned = |significand: i32, distance: i32| {
-        let (magnitude, sign) = (significand.unsigned_abs().unbounded_shr(distance as u32) as i32, significand >> 31);
-        (magnitude ^ sign) - sign
-    };
-    let mut largest = addends.exponents;
-    for largest in &mut largest {
-        *largest = (*largest).max(LOWEST_ALIGNMENT);
-    }
-    for (x, y) in left.iter().zip(right) {
-        for (largest, exponent) in largest.iter_mut().zip(&x.exponents) {
-            *largest = (*largest).max(exponent + y.exponents[column]);
+            let (format, bits) = match self.fused.sum {
+                MatrixElement::F16 => (Format::F16, Format::F16.encode(total, Rounding::Nearest)),
+                _ if total.abs() < power_of_two(128) => {
+                    (Format::F32, Format::F32.encode(total, Rounding::Zero) & u64::from(self.sum_mask()))
+                }
+                _ => (Format::F32, Format::F32.encode(total, Rounding::Nearest)),
+            };
+            sums[row] = if format.magnitude(bits) == 0 { 0 } else { bits as u32 };
         }
     }
-    // Sixteen products, each below 4, just fit.
-    let mut products = [0i32; ROWS];
-    for (x, y) in left.iter().zip(right) {
-        let (significand, exponent) = (y.significands[column], y.exponents[column]);
-        for row in 0..ROWS {
-            products[row] += aligned(x.significands[row] * significand, largest[row] - x.exponents[row] - exponent);
-        }
-    }
-    let mut totals = [0.0; ROWS];
-    for row in 0..ROWS {
-        let addend = aligned(addends.significands[row], largest[row] - addends.exponents[row]);
-        totals[row] = (f64::from(products[row]) + f64::from(addend)) * power_of_two(largest[row] - kept_bits as i32);
-    }
-    totals
 }
 
-/// Overflow gives infinity even when cutting, and a zero is always positive.
+/// Fills `terms` from the first of `words`.
 #[inline(always)]
-fn cut_to_single(total: f64, kept_bits: u32) -> u32 {
-    let nearest = total as f32;
-    let went_up = (f64::from(nearest).abs() > total.abs()) & (total.abs() < power_of_two(128));
-    let bits = (nearest.to_bits() - u32::from(went_up)) & u32::MAX << 23u32.saturating_sub(kept_bits);
-    if bits << 1 == 0 { 0 } else { bits }
+fn unpack<const N: usize>(element: MatrixElement, words: &[[u32; N]], terms: &mut [Numbers<N>]) {
+    let parts_log2 = 5 - element.bits().trailing_zeros();
+    for (index, numbers) in terms.iter_mut().enumerate() {
+        vectorize_within();
+        numbers.unpack(element, &words[index >> parts_log2], index & ((1 << parts_log2) - 1));
+    }
+}
+
+/// Of a power of two.
+#[inline(always)]
+fn reciprocal(power: f32) -> f32 {
+    f32::from_bits(2 * 1f32.to_bits() - power.to_bits())
 }
 
 /// Rounds any number but NaN to the nearest f16. A zero is always positive.
 #[inline(always)]
-pub(super) fn round_to_half(total: f64) -> u32 {
-    let exponent = ((total.abs().to_bits() >> 52) as i32 - 1023).clamp(-14, 16);
+pub(super) fn round_to_half(value: f32) -> u32 {
+    let limited = value.abs().to_bits().min(65536f32.to_bits());
+    let exponent = (limited >> 23).max(127 - 14);
     // The last bit of this number is worth as much as the result's, so adding it rounds.
-    let rounder = power_of_two(exponent + 52 - 10);
-    let significand = (total.abs().min(65536.0) + rounder).to_bits() as u32;
-    let magnitude = (((exponent + 14) as u32) << 10) + significand;
-    if magnitude != 0 && total < 0.0 { magnitude | 0x8000 } else { magnitude }
+    let rounder = f32::from_bits((exponent + 23 - 10) << 23);
+    let significand = (f32::from_bits(limited) + rounder).to_bits() - rounder.to_bits();
+    let magnitude = ((exponent - (127 - 14)) << 10) + significand;
+    if magnitude == 0 { 0 } else { magnitude | value.to_bits() >> 16 & 0x8000 }
 }

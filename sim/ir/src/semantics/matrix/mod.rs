@@ -5,6 +5,7 @@ mod double;
 mod fused;
 mod integer;
 mod layout;
+mod numbers;
 mod quad_pair;
 mod tile;
 mod warp;

@@ -2,13 +2,31 @@
 
 use super::fused::{Fused, Multiplier, round_to_half};
 use super::layout::FragmentLayout;
+use super::numbers::Numbers;
 use super::tile::{self, COLUMNS, Left, ROWS, Right, Sums};
 use super::{Row, dimensions, format, integer};
 use crate::semantics::format::Format;
 use crate::{MatrixElement, MatrixMultiply, MatrixRole, Rounding, vectorized};
 
-vectorized! {
 pub(super) fn multiply(op: &MatrixMultiply, is_wmma: bool, inputs: &[Row], outputs: &mut [Row]) {
+    let terms = match op.a {
+        _ if op.d == MatrixElement::S32 => 0,
+        // ptxas makes two steps of each of these, each with its own rounding.
+        MatrixElement::Tf32 if is_wmma => op.shape.k / 2,
+        MatrixElement::E4m3 | MatrixElement::E5m2 => op.shape.k / 2,
+        _ => op.shape.k,
+    };
+    match terms {
+        0 => multiply_tiles::<0>(op, is_wmma, inputs, outputs),
+        4 => multiply_tiles::<4>(op, is_wmma, inputs, outputs),
+        8 => multiply_tiles::<8>(op, is_wmma, inputs, outputs),
+        _ => multiply_tiles::<16>(op, is_wmma, inputs, outputs),
+    }
+}
+
+vectorized! {
+/// `K` is the number of floating-point products that are added before each rounding, or 0 for integers.
+fn multiply_tiles<const K: usize>(op: &MatrixMultiply, is_wmma: bool, inputs: &[Row], outputs: &mut [Row]) {
     let layout = if is_wmma { FragmentLayout::wmma } else { FragmentLayout::mma };
     let (a, rest) = inputs.split_at(layout(MatrixRole::A, op.shape, op.a).words());
     let (b, c) = rest.split_at(layout(MatrixRole::B, op.shape, op.b).words());
@@ -19,37 +37,35 @@ pub(super) fn multiply(op: &MatrixMultiply, is_wmma: bool, inputs: &[Row], outpu
     let (words, halves) = (k * op.a.bits() as usize / 32, rows.min(ROWS) / 8);
     let [left_words, right_words] = [words / 4 * halves, words / 4];
     let [c_words, d_words] = [op.c, op.d].map(|element| halves * element.bits() as usize / 16);
+    let is_fp8 = matches!(op.a, MatrixElement::E4m3 | MatrixElement::E5m2);
+    let factor = if is_fp8 { MatrixElement::F16 } else { op.a };
+    // With one accumulator of each type, the sums are made in f32.
+    let sum = if op.c == op.d { op.d } else { MatrixElement::F32 };
+    let mut multiplier = Multiplier::<K>::new(Fused { left: factor, right: factor, sum, negates: false });
     for band in 0..rows.div_ceil(ROWS) {
         let left = tile::read_left(&lefts[band * left_words..][..left_words], halves);
         for along in 0..columns / COLUMNS {
             let right = tile::read_right(&rights[along * right_words..][..right_words]);
             let index = band * (columns / COLUMNS) + along;
             let mut sums = tile::read_sums(&c[index * c_words..][..c_words], op.c);
-            match op.a {
-                _ if op.d == MatrixElement::S32 => {
-                    integer::accumulate(elements, op.saturates, words, &left, &right, &mut sums);
+            convert(&mut sums, op.c, sum);
+            if K == 0 {
+                integer::accumulate(elements, op.saturates, words, &left, &right, &mut sums);
+            } else if is_fp8 {
+                add(sum, &multiply_fp8(&mut multiplier, elements, &left, &right), &mut sums);
+            } else {
+                for step in 0..k / K {
+                    if along == 0 || k != K {
+                        multiplier.set_left(&left, step * words / 2);
+                    }
+                    multiplier.accumulate(&right, &mut sums);
                 }
-                MatrixElement::E4m3 | MatrixElement::E5m2 => accumulate_fp8(op, words, &left, &right, &mut sums),
-                _ => accumulate_floats(op, is_wmma, words, &left, &right, &mut sums),
             }
+            convert(&mut sums, sum, op.d);
             tile::write_sums(&sums, &mut outputs[index * d_words..][..d_words], op.d);
         }
     }
 }
-}
-
-#[inline(always)]
-fn accumulate_floats(op: &MatrixMultiply, is_wmma: bool, words: usize, left: &Left, right: &Right, sums: &mut Sums) {
-    // With one accumulator of each type, the sums are made in f32.
-    let sum = if op.c == op.d { op.d } else { MatrixElement::F32 };
-    let fused = Fused { left: op.a, right: op.b, sum, negates: false };
-    convert(sums, op.c, sum);
-    // ptxas makes two steps of wmma's tf32 product, each with its own rounding.
-    let step = if is_wmma && op.a == MatrixElement::Tf32 { 4 } else { words };
-    for first in (0..words).step_by(step) {
-        Multiplier::new(fused, left, first..first + step).accumulate(right, sums);
-    }
-    convert(sums, sum, op.d);
 }
 
 #[inline(always)]
@@ -64,25 +80,34 @@ fn convert(sums: &mut Sums, from: MatrixElement, to: MatrixElement) {
 /// An H100 has no such instruction. ptxas widens the factors to f16, multiplies the low halves of their registers and
 /// then the high halves, starting from zero, and adds C last.
 #[inline(always)]
-fn accumulate_fp8(op: &MatrixMultiply, words: usize, left: &Left, right: &Right, sums: &mut Sums) {
-    let fused = Fused { left: MatrixElement::F16, right: MatrixElement::F16, sum: op.d, negates: false };
+fn multiply_fp8<const K: usize>(
+    multiplier: &mut Multiplier<K>,
+    [a, b]: [MatrixElement; 2],
+    left: &Left,
+    right: &Right,
+) -> Sums {
     let mut products = [[0; ROWS]; COLUMNS];
     for shift in [0, 16] {
-        let (left, right) = (widen(left, shift, op.a), widen(right, shift, op.b));
-        Multiplier::new(fused, &left, 0..words).accumulate(&right, &mut products);
+        multiplier.set_left(&widen(left, shift, a), 0);
+        multiplier.accumulate(&widen(right, shift, b), &mut products);
     }
-    convert(sums, op.c, op.d);
-    let pairs = sums.as_flattened_mut().iter_mut().zip(products.as_flattened());
-    if op.d == MatrixElement::F16 {
-        for (sum, product) in pairs {
-            let total = Format::F16.decode((*sum).into()) + Format::F16.decode((*product).into());
-            *sum = if total.is_nan() { Format::F16.nan() as u32 } else { round_to_half(total) };
-        }
-    } else {
-        for (sum, product) in pairs {
-            let total = f32::from_bits(*sum) + f32::from_bits(*product);
-            *sum = if total.is_nan() { Format::F32.nan() as u32 } else { total.to_bits() };
-        }
+    products
+}
+
+/// An ordinary addition. f32 has enough bits that a sum of two f16 can be rounded to it first.
+#[inline(always)]
+fn add(element: MatrixElement, products: &Sums, sums: &mut Sums) {
+    let (mut x, mut y) = (Numbers::EMPTY, Numbers::EMPTY);
+    for (sums, products) in sums.iter_mut().zip(products) {
+        tile::vectorize_within();
+        x.unpack(element, sums, 0);
+        y.unpack(element, products, 0);
+        let total = |row: usize| x.values[row] + y.values[row];
+        *sums = if element == MatrixElement::F16 {
+            tile::build(|row| if total(row).is_nan() { Format::F16.nan() as u32 } else { round_to_half(total(row)) })
+        } else {
+            tile::build(|row| if total(row).is_nan() { Format::F32.nan() as u32 } else { total(row).to_bits() })
+        };
     }
 }
 

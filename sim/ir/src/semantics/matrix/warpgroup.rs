@@ -63,7 +63,13 @@ pub fn warpgroup_multiply(
     if !accumulates {
         sums.fill([0; 32]);
     }
-    accumulate(op, &left, Descriptor::new(b, op.transposes[1]), shared, sums)
+    let b = Descriptor::new(b, op.transposes[1]);
+    match op.k() {
+        _ if op.d == MatrixElement::S32 => accumulate::<0>(op, &left, b, shared, sums),
+        8 => accumulate::<8>(op, &left, b, shared, sums),
+        16 => accumulate::<16>(op, &left, b, shared, sums),
+        _ => accumulate::<32>(op, &left, b, shared, sums),
+    }
 }
 
 /// The addresses of the pieces of 16 bytes that [`warpgroup_multiply`] reads: those of A, if it has a descriptor, and
@@ -87,21 +93,24 @@ fn groups_of_a(warp: usize) -> std::ops::Range<u32> {
 }
 
 vectorized! {
-fn accumulate(
+/// `K` is the number of terms of a floating-point product, or 0 for integers.
+fn accumulate<const K: usize>(
     op: &WarpgroupMultiply,
     left: &Left,
     b: Descriptor,
     shared: SharedView,
     registers: &mut [Row],
 ) -> Result<(), OutsideShared> {
-    let fused = Fused { left: op.a, right: op.b, sum: op.d, negates: op.negates[0] != op.negates[1] };
-    let multiplier = (op.d != MatrixElement::S32).then(|| Multiplier::new(fused, left, 0..WORDS));
+    let negates = op.negates[0] != op.negates[1];
+    let mut multiplier = Multiplier::<K>::new(Fused { left: op.a, right: op.b, sum: op.d, negates });
+    multiplier.set_left(left, 0);
     for (group, registers) in (0..).zip(registers.chunks_mut(op.d.bits() as usize / 8)) {
         let right = read_lines(shared, MatrixRole::B, b, group)?;
         let mut sums = tile::read_sums(registers, op.d);
-        match &multiplier {
-            Some(multiplier) => multiplier.accumulate(&right, &mut sums),
-            None => integer::accumulate([op.a, op.b], op.saturates, WORDS, left, &right, &mut sums),
+        if K == 0 {
+            integer::accumulate([op.a, op.b], op.saturates, WORDS, left, &right, &mut sums);
+        } else {
+            multiplier.accumulate(&right, &mut sums);
         }
         tile::write_sums(&sums, registers, op.d);
     }
