@@ -97,10 +97,3 @@ pub(super) fn build<const N: usize>(each: impl Fn(usize) -> u32) -> [u32; N] {
     }
     words
 }
-
-/// Keeps the compiler from vectorising across the iterations of the loop that calls it, which would gather each lane
-/// from another vector. The short loops within it are the ones to vectorise.
-#[inline(always)]
-pub(super) fn vectorize_within() {
-    std::hint::black_box(());
-}

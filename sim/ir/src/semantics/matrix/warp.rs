@@ -98,16 +98,15 @@ fn multiply_fp8<const K: usize>(
 #[inline(always)]
 fn add(element: MatrixElement, products: &Sums, sums: &mut Sums) {
     let (mut x, mut y) = (Numbers::EMPTY, Numbers::EMPTY);
-    for (sums, products) in sums.iter_mut().zip(products) {
-        tile::vectorize_within();
-        x.unpack(element, sums, 0);
-        y.unpack(element, products, 0);
-        let total = |row: usize| x.values[row] + y.values[row];
-        *sums = if element == MatrixElement::F16 {
-            tile::build(|row| if total(row).is_nan() { Format::F16.nan() as u32 } else { round_to_half(total(row)) })
-        } else {
-            tile::build(|row| if total(row).is_nan() { Format::F32.nan() as u32 } else { total(row).to_bits() })
+    x.unpack_sums(element, sums);
+    y.unpack_sums(element, products);
+    let totals = x.values.as_flattened().iter().zip(y.values.as_flattened()).map(|(x, y)| x + y);
+    for (sum, total) in sums.as_flattened_mut().iter_mut().zip(totals) {
+        let (nan, bits) = match element {
+            MatrixElement::F16 => (Format::F16.nan(), round_to_half(total)),
+            _ => (Format::F32.nan(), total.to_bits()),
         };
+        *sum = if total.is_nan() { nan as u32 } else { bits };
     }
 }
 
