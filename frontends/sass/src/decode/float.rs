@@ -140,16 +140,17 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn float_min_max(&mut self, opcode: &str) -> Decoded {
-        let mut minimum = Arithmetic::new(Opcode::Min, self.float_type(opcode));
+        let has_three = opcode == "VHMNMX";
+        let mut minimum = Arithmetic::new(Opcode::Min, self.float_type(&opcode[usize::from(has_three)..]));
         (minimum.modifiers.ftz, minimum.modifiers.keeps_nan) = (self.has("FTZ"), self.has("NAN"));
         let result = self.result()?;
-        if self.has("XORSIGN") {
+        if !has_three && self.has("XORSIGN") {
             // The signs are taken before the bars are.
             let has_bars = self.operands.iter_mut().take(2).all(|operand| std::mem::take(&mut operand.is_absolute));
             minimum.modifiers.xorsign_abs = has_bars.then_some(true).ok_or(Unknown::Operands)?;
         }
-        let inputs = self.float_inputs(&minimum)?;
-        self.min_or_max(minimum, FirstStep::None, result, inputs)
+        let inputs = (0..2 + usize::from(has_three)).map(|_| self.typed(minimum.ty)).collect::<Decoded<_>>()?;
+        self.min_or_max(minimum, if has_three { FirstStep::MinMax } else { FirstStep::None }, result, inputs)
     }
 
     pub(super) fn select_float(&mut self) -> Decoded {

@@ -38,6 +38,12 @@ impl Decoder<'_, '_> {
     }
 
     pub(super) fn add3(&mut self) -> Decoded {
+        if self.has("64") {
+            // An immediate is extended by its sign, as nvdisasm prints it.
+            let (results, addends) = (self.results(2)?, [self.addend(2)?, self.addend(2)?, self.addend(2)?]);
+            let op = Alu::Add3Pairs { increment: negations(&addends) };
+            return self.emit(Operation::Alu(op), CostClass::IntAdd, &results, &addends.map(Addend::for_adder));
+        }
         let is_extended = self.has("X");
         let results = [self.result()?, self.any_predicate_result()?, self.any_predicate_result()?];
         let addends = [self.addend(1)?, self.addend(1)?, self.addend(1)?];
@@ -61,7 +67,7 @@ impl Decoder<'_, '_> {
             }
             _ => {}
         }
-        let increment = addends.iter().filter(|addend| addend.is_negated).count() as u8;
+        let increment = negations(&addends);
         let [a, b, c] = addends.map(Addend::for_adder);
         self.emit(Operation::Alu(Alu::Add3 { increment }), class, &results, &[a, b, c, p, q])
     }
@@ -346,6 +352,10 @@ impl Decoder<'_, '_> {
         let numbers = (0..PREDICATES).filter(|number| mask >> number & 1 != 0);
         Ok((mask << (8 * byte), numbers.map(|number| Reg::new(Class::Predicate, first + number)).collect()))
     }
+}
+
+fn negations(addends: &[Addend]) -> u8 {
+    addends.iter().filter(|addend| addend.is_negated).count() as u8
 }
 
 fn nothing() -> Addend {

@@ -125,7 +125,7 @@ impl<'c> Decoder<'c, '_> {
             "FADD" | "FMUL" | "FFMA" | "DADD" | "DMUL" | "DFMA" => self.float_arithmetic(opcode),
             "HADD2" | "HMUL2" | "HFMA2" => self.half_arithmetic(opcode),
             "FSETP" | "DSETP" | "HSETP2" | "FSET" | "HSET2" => self.compare_floats(opcode),
-            "FMNMX" | "HMNMX2" => self.float_min_max(opcode),
+            "FMNMX" | "HMNMX2" | "VHMNMX" => self.float_min_max(opcode),
             "FSEL" => self.select_float(),
             "MUFU" => self.special_function(),
             "FCHK" => self.check_division(),

@@ -8,6 +8,8 @@ use crate::{Arithmetic, Combine, Compare, Product, Space, Type};
 pub enum Alu {
     /// `IADD3`: `[d, first carry, second carry] (a, b, c, p, q)`, the sum of all five.
     Add3 { increment: u8 },
+    /// `UIADD3.64`: `[d] (a, b, c)`, each of two words.
+    Add3Pairs { increment: u8 },
     /// `IMAD`: `[d, carry] (a, b, c, p)`. c has two words unless the part is the low one, and d two if it is wide.
     MultiplyAdd { is_signed: bool, part: Product, increment: u8 },
     /// `LEA`: `[d, carry] (low, high, b, p)`. It adds b and p to one word of the shifted pair.

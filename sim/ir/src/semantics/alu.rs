@@ -15,13 +15,17 @@ pub type Words = [u32; MAX_WORDS];
 /// Operands and results are as [`Alu`] lists them, with a predicate as 0 or 1.
 #[inline(always)]
 pub fn evaluate(op: Alu, operands: Words) -> Words {
-    let [a, b, c, d, e, ..] = operands;
+    let [a, b, c, d, e, f, ..] = operands;
     let pair = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
     let results = |[first, second, third]: [u32; 3]| [first, second, third, 0, 0, 0, 0, 0];
     results(match op {
         Alu::Add3 { increment } => {
             let sum: u64 = [a, b, c, d, e, increment.into()].into_iter().map(u64::from).sum();
             [sum as u32, (sum >> 32 > 0).into(), (sum >> 32 > 1).into()]
+        }
+        Alu::Add3Pairs { increment } => {
+            let sum = [pair(a, b), pair(c, d), pair(e, f)].into_iter().fold(increment.into(), u64::wrapping_add);
+            [sum as u32, (sum >> 32) as u32, 0]
         }
         Alu::MultiplyAdd { part: Product::Low, increment, .. } => {
             let sum: u64 = [a.wrapping_mul(b), c, d, increment.into()].into_iter().map(u64::from).sum();
@@ -125,7 +129,7 @@ fn min_max(minimum: Arithmetic, first: FirstStep, [a, b, c, d]: [u32; 4]) -> u32
     match first {
         FirstStep::None => run(extreme, a, b),
         FirstStep::Add => run(extreme, run(Arithmetic::new(Opcode::Add, minimum.ty), a, b), c),
-        FirstStep::MinMax => run(extreme, run(Arithmetic::new(extreme.opcode, minimum.ty), a, b), c),
+        FirstStep::MinMax => run(extreme, run(extreme, a, b), c),
     }
 }
 

@@ -76,6 +76,7 @@ vectorized! {
         }
         loops!(op, {
             add3: Alu::Add3 { .. } => (5, 3),
+            add3_pairs: Alu::Add3Pairs { .. } => (6, 2),
             multiply_add: Alu::MultiplyAdd { part: Product::Low, .. } => (4, 2),
             multiply_add_high: Alu::MultiplyAdd { part: Product::High, .. } => (5, 2),
             multiply_add_wide: Alu::MultiplyAdd { part: Product::Wide, .. } => (5, 3),
