@@ -57,3 +57,9 @@ fn the_extreme_of_three_halves_keeps_a_nan_only_if_it_is_told_to() {
     // As a half, the first would be a NaN.
     assert_eq!(results("VHMNMX.BF16_V2 R2, R3, R4, R5, !PT", &[0x7e00, 0x4000, 0x3f80]), [0x7e00]);
 }
+
+#[test]
+fn lanes_that_fail_a_returns_second_guard_go_on() {
+    assert!(decoded("RET.REL.NODEC !P2, R8 `(lookup)").may_fall_through());
+    assert!(!decoded("RET.REL.NODEC R8 `(lookup)").may_fall_through());
+}

@@ -116,13 +116,14 @@ impl Decoder<'_, '_> {
                 self.targets.is_empty().then(|| address.ok_or_else(|| Unknown::Symbol(callee.into()))).transpose()?;
             return self.emit(op(0), CONTROL, &[], address.as_slice());
         }
-        let offset = self.word()?;
+        let guard = if opcode == "RET" { self.second_guard()? } else { Vec::new() };
+        let inputs = [vec![self.word()?], guard].concat();
         let origin = match is_relative {
             true => self.label()? * INSTRUCTION_BYTES,
             false if self.operands.is_empty() => 0,
             false => self.number()? as u32,
         };
-        self.emit(op(origin), CONTROL, &[], &[offset])
+        self.emit(op(origin), CONTROL, &[], &inputs)
     }
 
     /// Functions that make no calls keep two more values in the registers of the return address.

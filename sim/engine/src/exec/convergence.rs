@@ -53,7 +53,7 @@ impl Core {
             }
             Control::Call { .. } if operands.is_empty() => return Ok(self.jump(issued)),
             Control::BranchIndirect { origin } | Control::Call { origin } | Control::Return { origin } => {
-                return self.go_to_computed(issued, origin);
+                return self.go_to_computed(Issued { lanes: self.passing_second_guard(issued, 1), ..issued }, origin);
             }
         }
         self.warps[issued.warp].flow.advance();

@@ -25,6 +25,6 @@ pub enum Control {
     BranchIndirect { origin: u32 },
     /// `CALL`: `(offset)`, or no operand if it has one target.
     Call { origin: u32 },
-    /// `RET`: `(offset)`
+    /// `RET`: `(offset, any p)`. Only the lanes in which p holds return.
     Return { origin: u32 },
 }

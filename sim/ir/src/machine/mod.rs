@@ -288,7 +288,8 @@ impl Instr {
         use Operation::*;
         let leaves = match self.op {
             Jump | Exit => self.operands.is_empty(),
-            Control(op) => matches!(op, BranchIfAny | BranchIndirect { .. } | self::Control::Return { .. }),
+            Control(self::Control::Return { .. }) => self.operands.len() == 1,
+            Control(op) => matches!(op, BranchIfAny | BranchIndirect { .. }),
             op => matches!(op, Switch | Return | Trap | AssertFail),
         };
         !leaves || self.guard.is_some()
