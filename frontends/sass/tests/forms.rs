@@ -63,3 +63,39 @@ fn lanes_that_fail_a_returns_second_guard_go_on() {
     assert!(decoded("RET.REL.NODEC !P2, R8 `(lookup)").may_fall_through());
     assert!(!decoded("RET.REL.NODEC R8 `(lookup)").may_fall_through());
 }
+
+/// `neg.f16` of the upper half, which then becomes the lower.
+#[test]
+fn halves_change_places_and_the_lower_its_sign() {
+    assert_eq!(results("HADD2 R2, R3.H0_NH1, -RZ", &[0x4000_3c00]), [0x3c00_c000]);
+    assert_eq!(results("HADD2 R2, -R3.H0_NH1, -RZ", &[0x4000_3c00]), [0xbc00_4000]);
+}
+
+/// `cvt.rz.f16.f32` on Turing, of just under 2 and of a million.
+#[test]
+fn a_float_among_halves_is_rounded_towards_zero() {
+    assert_eq!(results("HADD2 R2, R3.F32, -RZ.H0_H0", &[0x3fff_ffff]), [0x3fff_3fff]);
+    assert_eq!(results("HADD2 R2, -R3.F32, -RZ.H0_H0", &[1e6_f32.to_bits()]), [0xfbff_fbff]);
+}
+
+/// `neg.s16` of each half, and `add.s16x2`.
+#[test]
+fn a_difference_of_halves_borrows_nothing_from_the_upper() {
+    assert_eq!(results("VIADD.16x2 R2, R3, -R4", &[0x0005_0001, 0x0002_0003]), [0x0003_fffe]);
+    assert_eq!(results("VIADDMNMX.S16x2 R2, R3, -R4, RZ, !PT", &[0x0005_0001, 0x0002_0003]), [0x0003_0000]);
+}
+
+/// `max.u16x2` or `min.s16x2`, and `setp.eq` of each half and the first operand's.
+#[test]
+fn an_extreme_of_halves_says_which_came_from_its_first_operand() {
+    assert_eq!(results("VIMNMX.U16x2 R2, P0, P1, R3, R4, !PT", &[0x0001_ffff, 0x0002_0003]), [0x0002_ffff, 1, 0]);
+    assert_eq!(results("VIMNMX.S16x2 R2, P0, P1, R3, R4, PT", &[0x0002_0003, 0x0002_ffff]), [0x0002_ffff, 0, 1]);
+}
+
+/// `vabsdiff4.u32.u32.u32`, without `.add` and with it.
+#[test]
+fn differences_of_bytes_are_packed_or_summed() {
+    let registers = [0xff01_0a00, 0x0003_0400, 1000];
+    assert_eq!(results("VABSDIFF4.U8 R2, R3, R4, R5", &registers), [0xff02_0600]);
+    assert_eq!(results("VABSDIFF4.U8.ACC R2, R3, R4, R5", &registers), [1000 + 255 + 2 + 6]);
+}

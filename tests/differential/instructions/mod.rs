@@ -2,6 +2,7 @@
 
 mod assembled;
 mod compare;
+mod joined;
 mod kernel;
 #[cfg(feature = "hardware")]
 mod live;

@@ -2,9 +2,8 @@
 
 use smallvec::{SmallVec, smallvec};
 
+use gpusim_ir::Type;
 use gpusim_ir::machine::{Modifier, Reg, Results, Value};
-use gpusim_ir::semantics::evaluate;
-use gpusim_ir::{Arithmetic, Opcode, Rounding, Type};
 
 use super::{Decoded, Decoder};
 use crate::error::Unknown;
@@ -79,16 +78,11 @@ impl Addend {
     pub fn signed(self) -> Input {
         if self.is_negated { self.input.with(Modifier::Negate) } else { self.input }
     }
-}
 
-/// A constant float as two halves, if a half holds it exactly.
-fn in_both_halves(float: &Input) -> Option<Input> {
-    let convert = |to, from, rounding, bits| {
-        let op = Arithmetic { rounding, ..Arithmetic::new(Opcode::Cvt { from, to_integral: false }, to) };
-        evaluate(&op, std::array::from_fn(|_| bits))[0]
-    };
-    let half = convert(Type::F16, Type::F32, Some(Rounding::Nearest), float.constant()?);
-    float.is(convert(Type::F32, Type::F16, None, half)).then(|| Input::of(half as u32 * 0x1_0001))
+    /// As two 16-bit integers.
+    pub fn signed_halves(self) -> Input {
+        if self.is_negated { self.input.with(Modifier::NegateHalves) } else { self.input }
+    }
 }
 
 /// So many registers, from this one up.
@@ -242,7 +236,8 @@ impl<'c> Decoder<'c, '_> {
             (None, _) | (Some("H0"), 16) | (Some("B0"), 8) => {}
             (Some("H0_H0"), _) if is_pair => input = input.with(Modifier::Half(0)),
             (Some("H1_H1"), _) if is_pair => input = input.with(Modifier::Half(1)),
-            (Some("F32"), _) if ty == Type::F16x2 => input = in_both_halves(&input).ok_or(Unknown::Operands)?,
+            (Some("H0_NH1"), _) if is_pair && !is_absolute => input = input.with(Modifier::TimesI),
+            (Some("F32"), _) if ty == Type::F16x2 => input = input.with(Modifier::FloatAsHalves),
             (Some("H1"), 16) | (Some("B1"), 8) => input = input.with(field(1)),
             (Some("B2"), 8) => input = input.with(field(2)),
             (Some("B3"), 8) => input = input.with(field(3)),

@@ -3,7 +3,7 @@
 use gpusim_ir::machine::{Alu, Class, FirstStep, Modifier, Operation, Reg, Value};
 use gpusim_ir::semantics::alu::lookup;
 use gpusim_ir::trace::CostClass;
-use gpusim_ir::{Arithmetic, Combine, Compare, Opcode, PermuteMode, Product, Type};
+use gpusim_ir::{Arithmetic, Combine, Compare, Opcode, PermuteMode, Product, Type, Video, VideoForm, VideoOp};
 
 use super::inputs::{Addend, Input};
 use super::{Decoded, Decoder};
@@ -76,7 +76,7 @@ impl Decoder<'_, '_> {
     pub(super) fn add(&mut self) -> Decoded {
         let (class, result) = (CostClass::IntMultiply, self.result()?);
         if self.has("16x2") {
-            let inputs = [self.word()?, self.word()?];
+            let inputs = [self.addend(1)?, self.addend(1)?].map(Addend::signed_halves);
             return self.integer(Opcode::Add, Type::U16x2, class, &[result], &inputs);
         }
         let addends = [self.addend(1)?, self.addend(1)?, nothing()];
@@ -253,15 +253,25 @@ impl Decoder<'_, '_> {
         let mut minimum = Arithmetic::new(Opcode::Min, ty);
         minimum.modifiers.relu = self.has("RELU");
         let result = self.result()?;
+        let is_pair = matches!(ty, Type::S16x2 | Type::U16x2);
+        if opcode == "VIMNMX" && is_pair && !minimum.modifiers.relu && self.is_predicate_next() {
+            return self.min_max_with_outcomes(minimum, result);
+        }
+        let signed = if is_pair { Addend::signed_halves } else { Addend::signed };
         let (first, inputs) = match opcode {
             "VIMNMX3" => (FirstStep::MinMax, vec![self.word()?, self.word()?, self.word()?]),
-            "VIADDMNMX" if matches!(ty, Type::U32 | Type::S32) => {
-                (FirstStep::Add, vec![self.addend(1)?.signed(), self.addend(1)?.signed(), self.word()?])
-            }
-            "VIADDMNMX" => (FirstStep::Add, vec![self.word()?, self.word()?, self.word()?]),
+            "VIADDMNMX" => (FirstStep::Add, vec![signed(self.addend(1)?), signed(self.addend(1)?), self.word()?]),
             _ => (FirstStep::None, vec![self.word()?, self.word()?]),
         };
         self.min_or_max(minimum, first, result, inputs)
+    }
+
+    fn min_max_with_outcomes(&mut self, minimum: Arithmetic, result: Reg) -> Decoded {
+        let (low, high) = (self.predicate_result()?, self.predicate_result()?);
+        // ptxas names one predicate twice where it wants only the lower half's.
+        let results = [result, low, if high == low { Reg::DISCARDED_PREDICATE } else { high }];
+        let inputs = [self.word()?, self.word()?, self.predicate()?];
+        self.emit(Operation::Alu(Alu::MinMaxOfHalves { minimum }), CostClass::MinMax, &results, &inputs)
     }
 
     /// The next operand says which.
@@ -296,6 +306,13 @@ impl Decoder<'_, '_> {
             "BMSK" => (Opcode::Bmsk { clamps: !self.has("W") }, Type::B32, Logic),
             "SGXT" => (Opcode::Szext { clamps: !self.has("W") }, self.word_type(), Logic),
             "VABSDIFF" => (Opcode::Sad, self.word_type(), BitField),
+            "VABSDIFF4" => {
+                self.all_of(&["U8"])?;
+                let (a, b, accumulates) = ([0, 1, 2, 3], [4, 5, 6, 7], self.has("ACC"));
+                let form = VideoForm::Simd { lanes: 4, a, b, mask: 0b1111, accumulates };
+                let video = Video { op: VideoOp::AbsoluteDifference, a_signed: false, b_signed: false, form };
+                (Opcode::Video(video), Type::U32, BitField)
+            }
             "PRMT" => {
                 let modes = [("F4E", F4e), ("B4E", B4e), ("RC8", Rc8), ("ECL", Ecl), ("ECR", Ecr), ("RC16", Rc16)];
                 (Opcode::Prmt(self.one_of(&modes).unwrap_or(Index)), Type::B32, Logic)

@@ -119,6 +119,7 @@ impl<'c> Decoder<'c, '_> {
             "SEL" => self.select(),
             "IMNMX" | "VIMNMX" | "VIMNMX3" | "VIADDMNMX" => self.integer_min_max(opcode),
             "IABS" | "POPC" | "FLO" | "BREV" | "BMSK" | "SGXT" | "PRMT" | "VABSDIFF" | "IDP" => self.bits(opcode),
+            "VABSDIFF4" => self.bits(opcode),
             "P2R" | "UP2UR" => self.pack_predicates(),
             "R2P" | "UR2UP" => self.unpack_predicates(),
 

@@ -44,10 +44,13 @@ vectorized! {
                 }
                 Not => operand.compute(Not, registers, constants),
                 Negate => operand.compute(Negate, registers, constants),
+                NegateHalves => operand.compute(NegateHalves, registers, constants),
                 Sign { ty: Type::F32, clears, flips } => operand.compute(Sign { ty: Type::F32, clears, flips }, registers, constants),
                 Sign { ty: Type::F64, clears, flips } => operand.compute(Sign { ty: Type::F64, clears, flips }, registers, constants),
                 Sign { clears, flips, .. } => operand.compute(Sign { ty: Type::F16x2, clears, flips }, registers, constants),
                 Half(half) => operand.compute(Half(half), registers, constants),
+                TimesI => operand.compute(TimesI, registers, constants),
+                FloatAsHalves => operand.compute(FloatAsHalves, registers, constants),
                 Field { from, bits } => operand.compute(Field { from, bits }, registers, constants),
                 ShiftedLeft(bits) => operand.compute(ShiftedLeft(bits), registers, constants),
                 AtMost(highest) => operand.compute(AtMost(highest), registers, constants),

@@ -26,6 +26,9 @@ pub enum Alu {
     DoubleExtreme { is_maximum: bool },
     /// `[d] (a, b, any c, p)`: the minimum where p holds, and else the maximum. The arithmetic's opcode is `Min`.
     MinMax { minimum: Arithmetic, first: FirstStep },
+    /// `VIMNMX` of 16-bit integers: `[d, p, q] (a, b, r)`, as that is with r. p and q say that d's lower and upper halves
+    /// equal a's.
+    MinMaxOfHalves { minimum: Arithmetic },
     /// `FMUL.M2`, `FMUL.D2` and their like: `[d] (a, b)`, the product times two to this power.
     ScaledMultiply { multiply: Arithmetic, exponent: i8 },
     /// `MUFU.SIN` and `MUFU.COS`: `[d] (angle in turns)`

@@ -70,6 +70,10 @@ pub fn evaluate(op: Alu, operands: Words) -> Words {
             [is_first.into(), (x.is_nan() && y.is_nan()).into(), 0]
         }
         Alu::MinMax { minimum, first } => [min_max(minimum, first, [a, b, c, d]), 0, 0],
+        Alu::MinMaxOfHalves { minimum } => {
+            let word = min_max(minimum, FirstStep::None, [a, b, c, d]);
+            [word, (word as u16 == a as u16).into(), (word >> 16 == a >> 16).into()]
+        }
         Alu::ScaledMultiply { multiply, exponent } => {
             let Arithmetic { rounding, modifiers, .. } = multiply;
             let [x, y] = [a, b].map(|word| Format::F32.decode(Format::F32.read(word.into(), modifiers.ftz)));
