@@ -66,6 +66,9 @@ impl Tool {
         let outcome = Command::new(&self.path).args(arguments).current_dir(folder).stdin(Stdio::null()).output();
         let outcome =
             outcome.map_err(|error| Refusal::Tool(format!("{} does not start: {error}", self.path.display())))?;
+        if outcome.status.code().is_none() {
+            return Err(Refusal::Tool(format!("{} crashed, with {}", self.name, outcome.status)));
+        }
         let [output, errors] =
             [outcome.stdout, outcome.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
         Ok(Said { has_succeeded: outcome.status.success(), output, errors })
