@@ -8,6 +8,8 @@ use crate::{Arithmetic, Combine, Compare, Product, Space, Type};
 pub enum Alu {
     /// `IADD3`: `[d, first carry, second carry] (a, b, c, p, q)`, the sum of all five.
     Add3 { increment: u8 },
+    /// `UIADD3.64`: `[d] (a, b, c)`, each of two words.
+    Add3Pairs { increment: u8 },
     /// `IMAD`: `[d, carry] (a, b, c, p)`. c has two words unless the part is the low one, and d two if it is wide.
     MultiplyAdd { is_signed: bool, part: Product, increment: u8 },
     /// `LEA`: `[d, carry] (low, high, b, p)`. It adds b and p to one word of the shifted pair.
@@ -24,6 +26,9 @@ pub enum Alu {
     DoubleExtreme { is_maximum: bool },
     /// `[d] (a, b, any c, p)`: the minimum where p holds, and else the maximum. The arithmetic's opcode is `Min`.
     MinMax { minimum: Arithmetic, first: FirstStep },
+    /// `VIMNMX` of 16-bit integers: `[d, p, q] (a, b, r)`, as that is with r. p and q say that d's lower and upper halves
+    /// equal a's.
+    MinMaxOfHalves { minimum: Arithmetic },
     /// `FMUL.M2`, `FMUL.D2` and their like: `[d] (a, b)`, the product times two to this power.
     ScaledMultiply { multiply: Arithmetic, exponent: i8 },
     /// `MUFU.SIN` and `MUFU.COS`: `[d] (angle in turns)`
