@@ -42,6 +42,11 @@ impl Launch {
         self
     }
 
+    /// Groups the grid's blocks into clusters of this size. By default a kernel has the size that it declares, if any.
+    pub fn cluster(self, blocks: [u32; 3]) -> Self {
+        Launch { shape: LaunchShape { cluster: Some(blocks), ..self.shape }, ..self }
+    }
+
     /// Sets the dynamic shared memory of each block.
     pub fn shared_bytes(self, bytes: u64) -> Self {
         Launch { shape: LaunchShape { dynamic_shared_bytes: bytes, ..self.shape }, ..self }

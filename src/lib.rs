@@ -70,6 +70,7 @@ mod saved;
 mod signature;
 mod source_code;
 pub mod sweep;
+pub mod tensor_map;
 mod text;
 pub mod trace;
 pub mod validate;

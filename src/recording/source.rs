@@ -25,6 +25,8 @@ pub struct LaunchSource {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     block: Option<Dimensions>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
+    cluster: Option<Dimensions>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     shared: Option<u64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     args: Vec<String>,
@@ -52,7 +54,8 @@ impl LaunchSource {
         }
         refuse_build(&workload.modules[0])?;
         let launch = workload.launch_file().map(PathBuf::from);
-        let LaunchSettings { kernel, grid, block, shared, args, max_registers, carveout, .. } = settings.clone();
+        let LaunchSettings { kernel, grid, block, cluster, shared, args, max_registers, carveout, .. } =
+            settings.clone();
         let args_folder = args.iter().any(|text| text.contains('@')).then(|| ".".into());
         Ok(LaunchSource {
             ptx: ptx.into(),
@@ -60,6 +63,7 @@ impl LaunchSource {
             kernel,
             grid,
             block,
+            cluster,
             shared,
             args,
             args_folder,
@@ -74,9 +78,20 @@ impl LaunchSource {
     }
 
     pub(crate) fn workload(&self, ptx: &Ptx) -> Result<Workload, Error> {
-        let LaunchSource { launch, kernel, grid, block, shared, args, max_registers, carveout, .. } = self.clone();
-        let settings =
-            LaunchSettings { kernel, grid, block, shared, args, launch, max_registers, carveout, ..Default::default() };
+        let LaunchSource { launch, kernel, grid, block, cluster, shared, args, max_registers, carveout, .. } =
+            self.clone();
+        let settings = LaunchSettings {
+            kernel,
+            grid,
+            block,
+            cluster,
+            shared,
+            args,
+            launch,
+            max_registers,
+            carveout,
+            ..Default::default()
+        };
         match settings.workload_from_file(ptx, None)? {
             Some(workload) => Ok(workload),
             None => settings.workload_in(ptx, self.args_folder.as_deref().unwrap_or(Path::new(""))),
@@ -176,6 +191,7 @@ impl Fingerprint {
         for launch in &workload.launches {
             hash.bytes(launch.kernel.name().as_bytes());
             hash.numbers(launch.shape.grid.into_iter().chain(launch.shape.block).map(u64::from));
+            hash.numbers(launch.shape.cluster.into_iter().flatten().map(u64::from));
             hash.numbers([launch.shape.dynamic_shared_bytes]);
             hash.numbers(
                 [launch.compile.max_registers, launch.shape.carveout_bytes]

@@ -55,13 +55,18 @@ impl<'a> Reader<'a> {
         if let Some(texels) = text.strip_prefix("texture:") {
             return self.texture(texels.trim(), name);
         }
+        if let Some(map) = text.strip_prefix("tensormap:") {
+            return self.tensor_map(map, name);
+        }
         if let Some((buffer, offset)) = text.strip_prefix('(').and_then(|rest| rest.rsplit_once(")+")) {
             return self.address(buffer.trim(), super::parse_count(offset.trim())?, name);
         }
         if let Some((ty, number)) = text.split_once(':').filter(|_| !is_new_buffer) {
             let element: Element = ty.parse().map_err(|unknown| {
-                let near =
-                    did_you_mean(ty, Array::generators().chain(["struct", "table", "pointers", "records", "texture"]));
+                let near = did_you_mean(
+                    ty,
+                    Array::generators().chain(["struct", "table", "pointers", "records", "texture", "tensormap"]),
+                );
                 near.filter(|_| ty.len() > 3)
                     .map_or(unknown, |near| invalid(format!("unknown `{ty}`; did you mean `{near}`?")))
             })?;

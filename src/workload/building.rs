@@ -7,6 +7,7 @@ use super::{
 };
 use crate::diagnostic::{Code, Diagnostic};
 use crate::signature::demangle;
+use crate::tensor_map::TensorMap;
 use crate::text::did_you_mean;
 use crate::{CompileOptions, Error, LaunchShape, Ptx, Signature, Space, Texture};
 
@@ -60,6 +61,13 @@ impl Workload {
     pub fn add_texture(&mut self, name: &str, buffer: BufferId, texture: Texture) -> Result<Value, Error> {
         self.check_has(Target::Buffer(buffer, 0))?;
         Ok(self.push_texture(PlannedTexture::new(name, buffer, texture)))
+    }
+
+    /// A tensor map over a buffer, as an argument. The map's `address` is the tensor's offset in the buffer, which must
+    /// hold all of it.
+    pub fn tensor_map(&self, buffer: BufferId, map: &TensorMap) -> Result<Value, Error> {
+        self.check_has(Target::Buffer(buffer, 0))?;
+        Ok(self.map_over(buffer, map, super::tensor_map::USUAL_ALIGNMENT)?)
     }
 
     /// Adds a launch of the kernel with this name, mangled or not, or with this as a unique part of its name. It takes
@@ -190,7 +198,15 @@ impl Workload {
                 warnings.push(Code::SuspectArgument.warning(problem));
             }
         }
-        kernel.check(values.iter().map(Value::len))?;
+        kernel.check(values.iter().map(Value::len)).map_err(|mut problem| {
+            let is_less_aligned = |(value, parameter): (&Value, &gpusim_ir::Variable)| {
+                value.is_struct() && value.holds_tensor_map() && u64::from(parameter.align) == TensorMap::ALIGNMENT
+            };
+            if values.iter().zip(&kernel.parameters).any(is_less_aligned) {
+                problem.message += "\n  its struct is aligned to 64 bytes, so each tensor map in it needs `align=64`";
+            }
+            problem
+        })?;
         self.warnings.extend(warnings);
         Ok(values)
     }

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::tensor_map;
 use super::value::Part;
 use super::{Array, BufferId, Contents, Number, PlannedLaunch, Target, Value, Workload};
 
@@ -60,17 +61,23 @@ impl<'a> Descriptions<'a> {
     }
 
     fn parts(&self, value: &Value, earlier: &HashMap<usize, usize>) -> String {
-        let describe = |part| match (part, value.scalar_type()) {
-            (Part::Bytes(bytes), Some(element)) => format!("{element}:{}", element.show(bytes)),
-            (Part::Bytes(bytes), None) => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
-            (Part::Pointer(Target::Texture(index)), _) => self.workload.textures[index].name.clone(),
-            (Part::Pointer(Target::Buffer(id, offset)), _) => {
+        let pointer = |target| match target {
+            Target::Texture(index) => self.workload.textures[index].name.clone(),
+            Target::Buffer(id, offset) => {
                 let buffer = match earlier.get(&id.0) {
                     Some(index) => format!("arg{index}"),
                     None if self.workload.buffer(id).is_variable() => self.workload.buffer(id).name.clone(),
                     None => self.buffers[id.0].clone(),
                 };
                 if offset == 0 { buffer } else { format!("{buffer}+{offset}") }
+            }
+        };
+        let describe = |part| match (part, value.scalar_type()) {
+            (Part::Bytes(bytes), Some(element)) => format!("{element}:{}", element.show(bytes)),
+            (Part::Bytes(bytes), None) => bytes.iter().map(|byte| format!("{byte:02x}")).collect(),
+            (Part::Pointer(target), _) => pointer(target),
+            (Part::TensorMap(target, map), _) => {
+                format!("tensormap:{},{}", pointer(target), tensor_map::describe(&map))
             }
         };
         value.parts().into_iter().map(describe).collect::<Vec<_>>().join(",")

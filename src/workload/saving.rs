@@ -1,6 +1,7 @@
 //! Writing a captured workload as a launch file.
 
 use super::schema::VERSION;
+use super::tensor_map;
 use super::value::Part;
 use super::{
     Array, Contents, Element, Location, Movable, PlannedBuffer, PlannedLaunch, PlannedTexture, Target, Value, Workload,
@@ -94,6 +95,7 @@ impl Workload {
             Some(format!("kernel: {:?}", kernel.name())),
             Some(format!("grid: {}", sizes(shape.grid))),
             Some(format!("block: {}", sizes(shape.block))),
+            shape.cluster.map(|cluster| format!("cluster: {}", sizes(cluster))),
             bytes("shared", shape.dynamic_shared_bytes),
             texts("args", arguments.iter().map(|value| self.argument(value)).collect()),
             launch.is_cooperative.then(|| "cooperative: true".into()),
@@ -111,10 +113,18 @@ impl Workload {
     fn argument(&self, value: &Value) -> String {
         // A struct is padded to its widest field, which must therefore divide its size.
         let width = [4, 2, 1].into_iter().find(|&width| value.len().is_multiple_of(width)).unwrap_or(1);
+        let pointer = |target| match target {
+            Target::Texture(index) => self.textures[index].name.clone(),
+            Target::Buffer(id, 0) => self.buffer(id).name.clone(),
+            Target::Buffer(id, offset) => format!("{}+{offset}", self.buffer(id).name),
+        };
         let fields = value.parts().into_iter().map(|part| match part {
-            Part::Pointer(Target::Texture(index)) => self.textures[index].name.clone(),
-            Part::Pointer(Target::Buffer(id, 0)) => self.buffer(id).name.clone(),
-            Part::Pointer(Target::Buffer(id, offset)) => format!("{}+{offset}", self.buffer(id).name),
+            Part::Pointer(target) => pointer(target),
+            Part::TensorMap(target, map) => {
+                let text = format!("tensormap:{},{}", pointer(target), tensor_map::describe(&map));
+                // A struct's padding is written out, so the least alignment adds none.
+                if value.is_struct() { format!("({text},align=64)") } else { text }
+            }
             Part::Bytes(bytes) => match value.scalar_type().and_then(|own| Some((own, number(own, bytes)?))) {
                 Some((element, number)) => format!("{element}:{number}"),
                 None if value.is_struct() => Vec::from_iter(bytes.chunks(width).map(untyped)).join(","),

@@ -58,6 +58,7 @@ pub(super) struct Launch {
     pub kernel: Option<String>,
     pub grid: Dimensions,
     pub block: Option<Dimensions>,
+    pub cluster: Option<Dimensions>,
     #[serde(default)]
     pub shared: u64,
     #[serde(default)]

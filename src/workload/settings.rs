@@ -19,6 +19,9 @@ pub struct LaunchSettings {
     pub grid: Option<Dimensions>,
     /// The threads in a block. A kernel's `.reqntid` is the default.
     pub block: Option<Dimensions>,
+    /// The blocks in a cluster. A kernel's `.reqnctapercluster` is the default. The grid still counts blocks.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<Dimensions>,
     /// The dynamic shared memory of a block, in bytes.
     pub shared: Option<u64>,
     /// The kernel's arguments as text, such as `i32:5`, `@x.npy` or `random:f32:64K`.
@@ -108,6 +111,7 @@ impl LaunchSettings {
         let PlannedLaunch { shape, compile, .. } = launch;
         shape.grid = self.grid.map_or(shape.grid, |grid| grid.0);
         shape.block = self.block.map_or(shape.block, |block| block.0);
+        shape.cluster = self.cluster.map(|cluster| cluster.0).or(shape.cluster);
         shape.dynamic_shared_bytes = self.shared.unwrap_or(shape.dynamic_shared_bytes);
         shape.dynamic_block_bytes = self.block_memory.unwrap_or(shape.dynamic_block_bytes);
         shape.dynamic_local_bytes = self.local.unwrap_or(shape.dynamic_local_bytes);
@@ -128,7 +132,7 @@ impl LaunchSettings {
 
     /// Whether the settings change what a launch file computes.
     pub(crate) fn reshapes(&self) -> bool {
-        self.grid.or(self.block).is_some() || self.shared.is_some()
+        self.grid.or(self.block).or(self.cluster).is_some() || self.shared.is_some()
     }
 
     /// Each setting that is given, with its value as a user would type it.
@@ -138,6 +142,7 @@ impl LaunchSettings {
         given.extend(self.kernel.iter().map(|name| Setting::Kernel.with(name)));
         given.extend(self.grid.map(|grid| Setting::Grid.with(grid)));
         given.extend(self.block.map(|block| Setting::Block.with(block)));
+        given.extend(self.cluster.map(|cluster| Setting::Cluster.with(cluster)));
         given.extend(self.shared.map(|bytes| Setting::Shared.with(bytes)));
         given.extend(self.max_registers.map(|cap| Setting::MaxRegisters.with(cap)));
         given.extend(self.carveout.map(|bytes| Setting::Carveout.with(bytes)));

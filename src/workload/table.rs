@@ -52,6 +52,7 @@ impl Reader<'_> {
         let value = match text.split_once(':').unwrap_or_default() {
             ("pointers", rest) => self.pointers(rest, name),
             ("records", rest) => self.records(rest, name),
+            ("tensormap", map) => self.tensor_map(map, &format!("{name}_0")),
             (_, list) => self.structure(list, name),
         };
         self.depth -= 1;

@@ -1,6 +1,7 @@
 //! The bytes of a parameter or a variable, before buffers have their addresses.
 
 use super::{BufferId, Element};
+use crate::tensor_map::TensorMap;
 
 /// The bytes of a parameter or variable, with room for the addresses that buffers will have.
 ///
@@ -13,12 +14,26 @@ pub struct Value {
     scalar: Option<Element>,
     /// Set for a struct: where its last field ends.
     fields_end: Option<usize>,
+    /// Set for a tensor map: its alignment as a field.
+    map_alignment: Option<usize>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 struct Pointer {
     place: std::ops::Range<usize>,
     target: Target,
+    /// Whether it is the address with which a tensor map starts.
+    starts_map: bool,
+}
+
+impl Pointer {
+    fn new(place: std::ops::Range<usize>, target: Target) -> Self {
+        Pointer { place, target, starts_map: false }
+    }
+
+    fn moved(self, by: usize) -> Self {
+        Pointer { place: by + self.place.start..by + self.place.end, ..self }
+    }
 }
 
 /// Something whose address or handle is known only once the workload is on a device.
@@ -34,6 +49,8 @@ pub(crate) enum Target {
 pub(super) enum Part<'a> {
     Bytes(&'a [u8]),
     Pointer(Target),
+    /// The address of a tensor, and the map that starts with it.
+    TensorMap(Target, TensorMap),
 }
 
 impl Value {
@@ -44,12 +61,22 @@ impl Value {
 
     /// A pointer to a buffer takes the width of its module's addresses. Other values stay as they are.
     pub(super) fn narrowed_to(self, address_bits: u32) -> Self {
+        let narrow = |(id, offset)| Value::pointer(Target::Buffer(id, offset), address_bits as usize / 8);
+        self.as_pointer().map_or(self, narrow)
+    }
+
+    /// The buffer and the offset, if it is nothing but a pointer into one.
+    pub(super) fn as_pointer(&self) -> Option<(BufferId, u64)> {
         match self.pointers[..] {
-            [Pointer { target: target @ Target::Buffer(..), .. }] if !self.is_struct() => {
-                Value::pointer(target, address_bits as usize / 8)
+            [Pointer { target: Target::Buffer(id, offset), starts_map: false, .. }] if !self.is_struct() => {
+                Some((id, offset))
             }
-            _ => self,
+            _ => None,
         }
+    }
+
+    pub(crate) fn holds_tensor_map(&self) -> bool {
+        self.pointers.iter().any(|pointer| pointer.starts_map)
     }
 
     /// Gives a struct the final padding of its parameter's alignment, if that brings it to the parameter's size.
@@ -69,10 +96,12 @@ impl Value {
 
     pub(super) fn parts(&self) -> Vec<Part<'_>> {
         let (mut parts, mut end) = (Vec::new(), 0);
-        for Pointer { place, target } in &self.pointers {
+        for Pointer { place, target, starts_map } in &self.pointers {
             parts.extend((end < place.start).then(|| Part::Bytes(&self.bytes[end..place.start])));
-            parts.push(Part::Pointer(*target));
-            end = place.end;
+            let bytes = self.bytes[place.start..].first_chunk().filter(|_| *starts_map);
+            let map = bytes.and_then(|bytes| TensorMap::decode(bytes).ok());
+            end = if map.is_some() { place.start + TensorMap::BYTES } else { place.end };
+            parts.push(map.map_or(Part::Pointer(*target), |map| Part::TensorMap(*target, map)));
         }
         parts.extend((end < self.given_bytes()).then(|| Part::Bytes(&self.bytes[end..self.given_bytes()])));
         parts
@@ -106,7 +135,7 @@ impl Value {
     /// The bytes, given each target's address or handle; `None` if an address is too wide for its pointer.
     pub(crate) fn resolve(&self, locate: impl Fn(Target) -> u64) -> Option<Vec<u8>> {
         let mut bytes = self.bytes.clone();
-        for Pointer { place, target } in &self.pointers {
+        for Pointer { place, target, .. } in &self.pointers {
             let address = locate(*target).to_le_bytes();
             let (kept, cut) = address.split_at(place.len());
             if cut.iter().any(|&byte| byte != 0) {
@@ -137,7 +166,14 @@ impl Value {
     }
 
     pub(super) fn pointer(target: Target, bytes: usize) -> Self {
-        Value { bytes: vec![0; bytes], pointers: vec![Pointer { place: 0..bytes, target }], ..Value::default() }
+        Value { bytes: vec![0; bytes], pointers: vec![Pointer::new(0..bytes, target)], ..Value::default() }
+    }
+
+    /// An encoded map, whose address is to be the target's.
+    pub(super) fn tensor_map(bytes: &[u8; TensorMap::BYTES], target: Target, alignment: usize) -> Self {
+        let mut map = Value::with_pointers(bytes, vec![(0..8, target)]);
+        map.pointers[0].starts_map = true;
+        Value { fields_end: None, map_alignment: Some(alignment), ..map }
     }
 
     /// A struct of these bytes, with an address or a handle at each of the places, which are in order.
@@ -145,7 +181,7 @@ impl Value {
         let mut whole = Value::from(bytes);
         for (place, target) in places {
             whole.bytes[place.clone()].fill(0);
-            whole.pointers.push(Pointer { place, target });
+            whole.pointers.push(Pointer::new(place, target));
         }
         whole
     }
@@ -155,25 +191,22 @@ impl Value {
         let mut whole = Value::default();
         for record in records {
             let start = whole.len();
-            let moved = |Pointer { place, target }| Pointer { place: start + place.start..start + place.end, target };
-            whole.pointers.extend(record.pointers.into_iter().map(moved));
+            whole.pointers.extend(record.pointers.into_iter().map(|pointer| pointer.moved(start)));
             whole.bytes.extend(record.bytes);
         }
         whole
     }
 
-    /// Lays out scalars and pointers as C does.
+    /// Lays out scalars, pointers and tensor maps as C does.
     pub(super) fn structure(fields: Vec<Value>) -> Self {
         let mut whole = Value::default();
-        let alignment = fields.iter().map(Value::len).max().unwrap_or(1);
+        let alignment_of = |field: &Value| field.map_alignment.unwrap_or(field.len());
+        let alignment = fields.iter().map(alignment_of).max().unwrap_or(1);
         for field in fields {
-            let start = whole.len().next_multiple_of(field.len());
+            let start = whole.len().next_multiple_of(alignment_of(&field));
             whole.bytes.resize(start, 0);
             whole.bytes.extend(field.bytes);
-            let place = start..whole.len();
-            whole
-                .pointers
-                .extend(field.pointers.into_iter().map(|pointer| Pointer { place: place.clone(), ..pointer }));
+            whole.pointers.extend(field.pointers.into_iter().map(|pointer| pointer.moved(start)));
         }
         whole.fields_end = Some(whole.len());
         whole.bytes.resize(whole.len().next_multiple_of(alignment), 0);

@@ -17,6 +17,9 @@ pub struct LaunchFlags {
     /// Threads in a block [default: the kernel's .reqntid]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     pub block: Option<Dimensions>,
+    /// Blocks in a cluster; the grid still counts blocks [default: the kernel's .reqnctapercluster]
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    pub cluster: Option<Dimensions>,
     /// Dynamic shared memory per block
     #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     pub shared: Option<u64>,
@@ -52,6 +55,7 @@ impl LaunchFlags {
         settings.kernel = flags.kernel;
         settings.grid = flags.grid;
         settings.block = flags.block;
+        settings.cluster = flags.cluster;
         settings.shared = flags.shared;
         settings.args = flags.args;
         settings.launch = flags.launch;

@@ -23,9 +23,9 @@ fn mistake(message: impl std::fmt::Display) -> Diagnostic {
     Code::LaunchFile.error(message)
 }
 
-/// Among the buffers, a struct can only mean one that holds it.
+/// Among the buffers, a struct or a tensor map can only mean one that holds it.
 fn is_table(text: &str) -> bool {
-    table::is_described_by(text) || text.starts_with("struct:")
+    table::is_described_by(text) || text.starts_with("struct:") || text.starts_with("tensormap:")
 }
 
 pub(super) struct LaunchFile {
@@ -79,7 +79,8 @@ impl LaunchFile {
         if launches.is_empty() {
             return Err(self.error_at("launches", 0, mistake("there is nothing to launch")));
         } else if launches.len() > 1 && reshapes {
-            const RESHAPING: [Setting; 4] = [Setting::Kernel, Setting::Grid, Setting::Block, Setting::Shared];
+            const RESHAPING: [Setting; 5] =
+                [Setting::Kernel, Setting::Grid, Setting::Block, Setting::Cluster, Setting::Shared];
             let given = settings.given().into_iter().filter(|given| RESHAPING.contains(&given.setting));
             let problem = Code::ConflictingSettings
                 .error("the kernel and its sizes cannot change in a file with several launches");
@@ -209,6 +210,7 @@ impl LaunchFile {
             dynamic_block_bytes: fields.block_memory,
             dynamic_local_bytes: fields.local,
             carveout_bytes: fields.carveout,
+            cluster: fields.cluster.map(|cluster| cluster.0),
             ..LaunchShape::new(fields.grid.0, [1; 3])
         };
         let compile = CompileOptions {
