@@ -60,7 +60,8 @@ impl<'a> Job<'a> {
         flags.extend(if is_debug { &DEBUG_FLAGS[..] } else { &["-lineinfo"] }.iter().map(|&flag| flag.into()));
 
         let function = module.function(kernel);
-        let has_bounds = function.bounds != LaunchBounds::default();
+        let LaunchBounds { max_registers, max_block, required_block, min_blocks_per_sm, .. } = function.bounds;
+        let has_bounds = max_registers.or(min_blocks_per_sm).is_some() || max_block.or(required_block).is_some();
         if let Some(cap) = limit.filter(|_| options.max_registers.is_some()) {
             // The flag is what a build would use, but it gives way to a kernel's own bounds.
             match has_bounds {

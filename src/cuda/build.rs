@@ -9,6 +9,7 @@ use crate::{Config, Progress};
 use super::CudaOptions;
 use super::compiler::{Compiler, Kind, NVCC_VARIABLES};
 use super::database::Database;
+use super::hopper;
 use super::nvcc_options::spell;
 use super::ptxas::Effects;
 use super::settings::{Choice, Context, Settings, split};
@@ -70,7 +71,8 @@ impl Build {
         settings.add(&split(&after.unwrap_or_default())?, typed)?;
 
         let insists = !settings.targets.is_empty();
-        let wanted = Architecture::choose(if insists { &settings.targets } else { &of_project }, config, insists);
+        let targets = if insists { &settings.targets } else { &of_project };
+        let wanted = Architecture::choose(targets, config, insists, || hopper::is_needed_by(&source, &settings));
         let architecture = compiler.nearest_architecture(wanted)?;
         let mut effects = settings.ptxas.effects(progress)?;
         effects.forbids_fusion |= settings.value("--fmad") == Some("false");

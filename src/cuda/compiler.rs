@@ -69,8 +69,10 @@ impl Compiler {
         let answer = both_streams(&self.run(question)?);
         let answer = self.listing.get_or_init(|| answer);
         let supported = || answer.lines().filter_map(|line| leading_number(line.trim().strip_prefix(prefix)?));
+        // nvcc has each `a` target, but does not list them.
+        let has_wanted = self.kind == Kind::Nvcc || answer.contains(&format!("sm_{wanted}"));
         match supported().filter(|&number| number <= wanted.number).max().or_else(|| supported().min()) {
-            Some(number) if number == wanted.number => Ok(wanted),
+            Some(number) if number == wanted.number && has_wanted => Ok(wanted),
             Some(number) => Ok(Architecture::plain(number)),
             None => {
                 let (question, answer) = (question.join(" "), answer.trim_end());

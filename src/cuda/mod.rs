@@ -7,6 +7,7 @@ mod compiler;
 mod database;
 mod embedded;
 mod headers;
+mod hopper;
 mod job;
 mod nvcc;
 mod nvcc_options;

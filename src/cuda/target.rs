@@ -7,7 +7,8 @@ use crate::Config;
 use super::compiler::leading_number;
 
 /// The newest instruction set that gpusim runs.
-const NEWEST_ARCHITECTURE: u32 = 90;
+const NEWEST_ARCHITECTURE: u32 = HOPPER;
+const HOPPER: u32 = 90;
 
 /// The 86 of a config whose compute capability is 8.6.
 pub fn architecture(config: &Config) -> u32 {
@@ -47,9 +48,10 @@ impl Architecture {
     }
 
     /// The one whose code the card would run: the newest that it can. Where it can run none, that is the oldest if
-    /// the user `insists` on these targets, and otherwise the card's own.
-    pub fn choose(targets: &[Target], config: &Config, insists: bool) -> Self {
-        let card = Architecture::plain(architecture(config));
+    /// the user `insists` on these targets, and otherwise the card's own. That is `sm_90a` for a source that needs it.
+    pub fn choose(targets: &[Target], config: &Config, insists: bool, needs_hopper: impl FnOnce() -> bool) -> Self {
+        let number = architecture(config);
+        let card = Architecture { number, is_specific: number == HOPPER && needs_hopper() };
         let all = targets.iter().map(|&target| if let Target::Named(named) = target { named } else { card });
         let runs = |found: &Self| found.number == card.number || (found.number < card.number && !found.is_specific);
         all.clone().filter(runs).max().or(all.min().filter(|_| insists)).unwrap_or(card)
