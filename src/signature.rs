@@ -15,6 +15,8 @@ pub struct Signature {
     pub(crate) name: String,
     pub(crate) parameters: Vec<ir::Variable>,
     pub(crate) required_block: Option<[u32; 3]>,
+    grid_unit: Option<[u32; 3]>,
+    required_cluster: Option<[u32; 3]>,
     pub(crate) parameter_names: Vec<Option<String>>,
     /// Spellings that the CUDA compiler resolved to this kernel, such as `scale<TILE>`.
     pub(crate) aliases: Vec<String>,
@@ -30,7 +32,18 @@ impl Signature {
         let (name, required_block) = (function.name.clone(), function.bounds.required_block);
         let parameters: Vec<_> = variables.collect();
         let parameter_names = parameters.iter().map(|parameter| given_name(&parameter.name, &name)).collect();
-        Signature { id, name, parameters, required_block, parameter_names, aliases: Vec::new() }
+        let required_cluster = function.bounds.required_cluster;
+        let grid_unit = required_cluster.filter(|_| function.bounds.grid_counts_clusters);
+        Signature {
+            id,
+            name,
+            parameters,
+            required_block,
+            grid_unit,
+            required_cluster,
+            parameter_names,
+            aliases: Vec::new(),
+        }
     }
 
     /// As the PTX spells it.
@@ -46,6 +59,16 @@ impl Signature {
     /// Each parameter's name in the source, where that is at hand, or else in the PTX, unless that only numbers it.
     pub fn parameter_names(&self) -> &[Option<String>] {
         &self.parameter_names
+    }
+
+    /// The blocks of a cluster, if the kernel declares them.
+    pub fn required_cluster(&self) -> Option<[u32; 3]> {
+        self.required_cluster
+    }
+
+    /// What CUDA's grid counts: one block, or with `.blocksareclusters` one cluster. gpusim's always counts blocks.
+    pub fn grid_unit(&self) -> [u32; 3] {
+        self.grid_unit.unwrap_or([1; 3])
     }
 
     /// As messages call it: `parameter 2 (x)`.

@@ -55,6 +55,7 @@ fn layout(case: &Case, accesses: &[(usize, &AccessProfile)]) -> Finding {
         Shape::Consecutive if worst.example.width >= 4 && !has_gaps(worst) => {
             (ProblemKind::Misaligned, "is misaligned", for_alignment(name))
         }
+        _ if case.constraints.has_wgmma => (ProblemKind::Uncoalesced, "does not coalesce", for_warpgroups(name)),
         _ => (ProblemKind::Uncoalesced, "does not coalesce", for_coalescing(case, worst)),
     };
     let instructions: Vec<_> = accesses.iter().map(|&(place, _)| place).collect();
@@ -74,10 +75,17 @@ fn stride(access: &AccessProfile) -> Option<u64> {
 }
 
 fn for_banks(case: &Case, access: &AccessProfile) -> String {
-    if let Some(layout) = SharedArray::of(case, access).and_then(|array| banks::remedy(case, &array, access)) {
+    let (name, array) = (&access.variables[0], SharedArray::of(case, access));
+    if array.as_ref().map_or(case.constraints.has_tiles(), |array| array.usage.holds_tiles) {
+        return format!(
+            "Bulk copies and wgmma know only the chip's own layouts, so the rows of their tiles in `{name}` cannot be \
+             padded. Give such a tile a swizzle of 32, 64 or 128 B in its tensor map and its descriptors, and xor bits 4 \
+             to 6 of these accesses' addresses with bits 7 to 9, as far as that swizzle goes."
+        );
+    }
+    if let Some(layout) = array.and_then(|array| banks::remedy(case, &array, access)) {
         return layout;
     }
-    let name = &access.variables[0];
     match (stride(access), access.example.shape) {
         (Some(2..SHORTEST_ROW), _) => for_short_stride(name),
         _ if access.kind == AccessKind::Atomic => {
@@ -107,6 +115,13 @@ fn for_alignment(name: &str) -> String {
     format!(
         "Start each warp at a multiple of 128 B in `{name}`: pad its rows, or shift the threads rather than the data. \
          If neighbours need the same elements, load an aligned tile into shared memory once."
+    )
+}
+
+fn for_warpgroups(name: &str) -> String {
+    format!(
+        "wgmma fixes the block's shape and each thread's part of a tile. Pass the tile through shared memory, so that a \
+         warp moves whole rows of `{name}`, or let a bulk copy move it."
     )
 }
 
@@ -176,6 +191,6 @@ fn camping(case: &Case) -> Option<Finding> {
     Some(Finding::new(
         ProblemKind::PartitionCamping,
         format!("Blocks camp on a few of DRAM's {} partitions, which take turns every {piece} B", dram.partitions),
-        vec![Remedy::new(text, Change::Config("dram.mapping=Hashed".into()))],
+        vec![Remedy::new(text, Change::Config(vec!["dram.mapping=Hashed".into()]))],
     ))
 }

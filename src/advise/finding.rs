@@ -3,10 +3,11 @@
 use std::cmp::Reverse;
 
 use gpusim_arch::config::Config as Chip;
-use gpusim_arch::rules::{Demand, occupancy};
+use gpusim_arch::rules::{Demand, blocks_in, occupancy, resident_clusters};
 use gpusim_compiler::{Placeable, Program};
 use gpusim_engine::options::WhatIf;
-use gpusim_ir::{LaunchBounds, Region};
+use gpusim_ir::machine::Operation;
+use gpusim_ir::{AsyncOp, LaunchBounds, Region};
 
 use super::ProblemKind;
 use super::longest::ProfiledLaunch;
@@ -29,6 +30,41 @@ pub struct Case<'a> {
     pub timing: &'a Timing,
     pub profile: &'a Profile,
     pub variables: &'a Variables,
+    pub constraints: Constraints,
+}
+
+/// The instructions of a kernel that rule some of the usual remedies out.
+#[derive(Clone, Copy, Default)]
+pub struct Constraints {
+    /// Single threads issue them, and they fix the layout of their tiles.
+    pub has_bulk_copies: bool,
+    /// It fixes the layout of its tiles too, the block's size, and which thread holds which result.
+    pub has_wgmma: bool,
+    /// Its counts are written for the registers that the kernel starts with.
+    pub has_setmaxnreg: bool,
+}
+
+impl Constraints {
+    pub fn of(program: &Program) -> Self {
+        let mut found = Constraints::default();
+        for emitted in &program.code {
+            match emitted.instr.op {
+                Operation::Async(AsyncOp::Bulk(_)) => found.has_bulk_copies = true,
+                Operation::Async(AsyncOp::Multiply { .. }) => found.has_wgmma = true,
+                Operation::Async(AsyncOp::SetRegisters { .. }) => found.has_setmaxnreg = true,
+                _ => {}
+            }
+        }
+        found
+    }
+
+    pub fn has_tiles(self) -> bool {
+        self.has_bulk_copies || self.has_wgmma
+    }
+
+    pub fn has_warpgroups(self) -> bool {
+        self.has_wgmma || self.has_setmaxnreg
+    }
 }
 
 /// Where the compiler put a kernel's variables.
@@ -52,11 +88,23 @@ impl Variables {
 
 impl<'a> Case<'a> {
     pub fn new(workload: &'a Workload, config: &'a Config, profiled: &'a ProfiledLaunch<'a>) -> Self {
-        let ProfiledLaunch { checkpoint, report, variables } = profiled;
+        let &ProfiledLaunch { ref checkpoint, ref report, ref variables, constraints } = profiled;
         let (launch, timing) = (checkpoint.launch(), report.timing.as_ref().expect("the launch was timed"));
         let (ptx, profile) = (workload.module_of(launch), timing.profile.as_ref().expect("the launch was profiled"));
         let bounds = ptx.ir().function(launch.kernel.id()).bounds;
-        Case { config, chip: config.machine(), ptx, checkpoint, launch, bounds, report, timing, profile, variables }
+        Case {
+            config,
+            chip: config.machine(),
+            ptx,
+            checkpoint,
+            launch,
+            bounds,
+            report,
+            timing,
+            profile,
+            variables,
+            constraints,
+        }
     }
 
     pub fn blocks(&self) -> u64 {
@@ -65,6 +113,15 @@ impl<'a> Case<'a> {
 
     pub fn block_threads(&self) -> u64 {
         Dimensions(self.launch.shape.block).count()
+    }
+
+    /// The blocks that the chip holds at once, which are whole clusters.
+    pub fn wave(&self) -> u64 {
+        let per_sm = self.report.occupancy.blocks_per_sm;
+        match self.report.cluster_size.map(blocks_in).filter(|_| self.chip.clusters.is_some()) {
+            Some(blocks) => blocks * u64::from(resident_clusters(self.chip, blocks as u32, per_sm)),
+            None => u64::from(per_sm * self.chip.sms),
+        }
     }
 
     /// The blocks that an SM would hold if each asked for this much shared memory.
@@ -128,7 +185,8 @@ pub struct Remedy {
 
 impl Remedy {
     pub fn new(words: String, change: Change) -> Self {
-        let setting = if let Change::Config(change) = &change { Some(Setting::Set.with(change)) } else { None };
+        let setting =
+            if let Change::Config(all) = &change { all.last().map(|last| Setting::Set.with(last)) } else { None };
         Remedy { template: words, setting, change }
     }
 
@@ -154,6 +212,6 @@ pub enum Change {
     MaxRegisters(u32),
     Carveout(u32),
     Place(Placement),
-    /// As [`Config::changed`] takes it.
-    Config(String),
+    /// As [`Config::changed`] takes them. The last is the one that a hint names.
+    Config(Vec<String>),
 }

@@ -14,7 +14,9 @@ const SHORT_WAVE: f64 = 0.7;
 const FEW_WAVES: u64 = 8;
 
 pub fn find(case: &Case) -> Vec<Finding> {
-    divergence(case).into_iter().chain(last_wave(case)).collect()
+    // A warp that feeds the copy engine is meant to have one lane at work.
+    let divergence = divergence(case).filter(|_| !case.constraints.has_bulk_copies);
+    divergence.into_iter().chain(last_wave(case)).collect()
 }
 
 fn idle_share(instruction: &InstructionProfile) -> f64 {
@@ -49,7 +51,7 @@ fn divergence(case: &Case) -> Option<Finding> {
 }
 
 fn last_wave(case: &Case) -> Option<Finding> {
-    let wave = u64::from(case.report.occupancy.blocks_per_sm * case.chip.sms);
+    let wave = case.wave().max(1);
     let (whole, rest) = (case.blocks() / wave, case.blocks() % wave);
     if !(1..=FEW_WAVES).contains(&whole) || rest == 0 || rest as f64 > SHORT_WAVE * wave as f64 {
         return None;

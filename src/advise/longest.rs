@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::finding::Variables;
+use super::finding::{Constraints, Variables};
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::run::checkpoint::Checkpoint;
 use crate::{Config, Error, Report, RunOptions, Simulation, Unfit, Workload};
@@ -20,6 +20,7 @@ pub struct ProfiledLaunch<'a> {
     pub checkpoint: Checkpoint<'a>,
     pub report: Report,
     pub variables: Variables,
+    pub constraints: Constraints,
 }
 
 impl<'a> ProfiledRun<'a> {
@@ -47,8 +48,9 @@ impl<'a> ProfiledRun<'a> {
             let launch = checkpoint.launch();
             let kernel = (launch.module, launch.kernel.name(), &launch.compile);
             if longest.get(&kernel).is_none_or(|known| cycles(&known.report) < cycles(&report)) {
-                let variables = Variables::of(simulation.program(launch));
-                longest.insert(kernel, ProfiledLaunch { checkpoint, report, variables });
+                let program = simulation.program(launch);
+                let (variables, constraints) = (Variables::of(program), Constraints::of(program));
+                longest.insert(kernel, ProfiledLaunch { checkpoint, report, variables, constraints });
             }
         }
         let run = simulation.finish()?;

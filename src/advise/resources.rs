@@ -10,7 +10,7 @@ use gpusim_engine::options::WhatIf;
 use gpusim_ir::LaunchBounds;
 
 use super::ProblemKind;
-use super::finding::{Case, Change, Finding, Remedy};
+use super::finding::{Case, Change, Constraints, Finding, Remedy};
 use crate::render::size;
 
 /// Each is simulated.
@@ -28,7 +28,7 @@ pub fn find(case: &Case) -> Vec<Finding> {
 fn register_steps<'a>(case: &'a Case) -> impl DoubleEndedIterator<Item = u32> + 'a {
     let levels = case.profile.views.occupancy_by_registers.chunk_by(|a, b| a.1 == b.1);
     let steps = levels.filter(|level| level[0].1 > 0.0).map(|level| level[level.len() - 1].0);
-    steps.filter(|&cap| cap >= case.chip.registers.min_cap)
+    steps.filter(|&cap| cap >= case.chip.registers.min_cap && !case.constraints.has_setmaxnreg)
 }
 
 /// nvcc heeds `__maxnreg__` before launch bounds, and `-maxrregcount` only where the kernel has neither.
@@ -84,9 +84,16 @@ fn spills(case: &Case) -> Option<Finding> {
     let caps = caps.iter().rev().step_by(caps.len().div_ceil(MAX_CAPS).max(1));
     let problem =
         format!("Spills move {}: the cap is {cap} registers, and {without_spills} would avoid them", size(bytes));
+    let untested = match case.constraints {
+        Constraints { has_setmaxnreg: true, .. } => {
+            "Let setmaxnreg give the warpgroups that spill more registers and the others fewer, or use smaller tiles."
+        }
+        Constraints { has_wgmma: true, .. } => "No higher cap fits. Use smaller tiles, or fewer warpgroups in a block.",
+        _ => "No higher cap fits. Keep fewer values live at once, or use smaller blocks.",
+    };
     Some(Finding {
         instructions,
-        untested_remedy: Some("No higher cap fits. Keep fewer values live at once, or use smaller blocks.".into()),
+        untested_remedy: Some(untested.into()),
         ..Finding::new(ProblemKind::Spills, problem, caps.map(|&cap| capped(case, "Allow", cap)).collect())
     })
 }
@@ -147,16 +154,19 @@ fn cliff(case: &Case) -> Option<Finding> {
         Limiter::SharedMemory => {
             (format!("{} of shared memory a block", size(shared_bytes_per_block)), more_blocks_in_shared(case))
         }
-        Limiter::Blocks => {
+        Limiter::Blocks if !case.constraints.has_warpgroups() => {
             // An SM that holds more of these blocks holds as many warps as one with larger blocks would.
-            let warps = limits.warps_per_sm.div_ceil(limits.blocks_per_sm);
+            let warps = limits.warps_per_sm.div_ceil(blocks_per_sm);
             let blocks = limits.warps_per_sm / case.block_threads().div_ceil(32) as u32;
             let text = format!(
                 "Use blocks of {} threads or more, and fewer of them.{}",
                 32 * warps,
                 case.to_enlarge_block((32 * warps).into())
             );
-            let remedy = Remedy::new(text, Change::Config(format!("limits.blocks_per_sm={blocks}")));
+            let in_clusters = case.chip.clusters.as_ref().and(case.report.cluster_size).map(|_| "clusters");
+            let changes =
+                ["limits"].into_iter().chain(in_clusters).map(|part| format!("{part}.blocks_per_sm={blocks}"));
+            let remedy = Remedy::new(text, Change::Config(changes.collect()));
             (format!("small blocks, of which an SM holds {blocks_per_sm}"), vec![remedy])
         }
         _ => return None,

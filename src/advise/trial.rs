@@ -59,7 +59,7 @@ fn edit(case: &Case, change: &Change) -> Result<Edit, Error> {
         }
         &Change::Carveout(bytes) => edit.launch.insert(launch.clone()).shape.carveout_bytes = Some(bytes),
         Change::Place(placement) => edit.launch.insert(launch.clone()).compile.placements.push(placement.clone()),
-        Change::Config(change) => edit.config = Some(case.config.changed(&[change])?),
+        Change::Config(changes) => edit.config = Some(case.config.changed(changes)?),
     }
     Ok(edit)
 }

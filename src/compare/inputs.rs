@@ -111,7 +111,7 @@ impl<'a> Given<'a> {
 
     fn can_share_a_guess_with(&self, other: &Given) -> bool {
         let (a, b) = (&self.settings, &other.settings);
-        other.from_file.is_none() && (a.grid, a.block, &a.args) == (b.grid, b.block, &b.args)
+        other.from_file.is_none() && (a.grid, a.block, a.cluster, &a.args) == (b.grid, b.block, b.cluster, &b.args)
     }
 
     fn guess(&self, settings: &LaunchSettings, options: &RunOptions) -> Result<Option<Guess>, Error> {

@@ -118,10 +118,11 @@ fn origins(sides: &[Side]) -> Vec<Diagnostic> {
 /// The parts of the work in which any workload differs from the first.
 fn differences(sides: &[Side]) -> Vec<&'static str> {
     type Same = fn(&PlannedLaunch, &PlannedLaunch) -> bool;
-    let parts: [(&str, Same); 7] = [
+    let parts: [(&str, Same); 8] = [
         ("kernel", |a, b| a.kernel.name() == b.kernel.name()),
         ("grid", |a, b| a.shape.grid == b.shape.grid),
         ("block", |a, b| a.shape.block == b.shape.block),
+        ("cluster", |a, b| a.shape.cluster == b.shape.cluster),
         ("dynamic shared memory", |a, b| a.shape.dynamic_shared_bytes == b.shape.dynamic_shared_bytes),
         ("block memory", |a, b| a.shape.dynamic_block_bytes == b.shape.dynamic_block_bytes),
         ("dynamic local memory", |a, b| a.shape.dynamic_local_bytes == b.shape.dynamic_local_bytes),

@@ -1,6 +1,7 @@
 //! What a program can ask about a chip.
 
 use gpusim_arch::config::Feature;
+use gpusim_arch::rules::max_cluster_blocks;
 
 use super::Config;
 
@@ -52,6 +53,12 @@ pub struct Properties {
     pub floats_per_double: Option<u32>,
     /// Whether addresses have 64 bits, and so can be the host's too.
     pub has_wide_addresses: bool,
+    /// The most blocks in a cluster; `None` on a chip with no clusters.
+    pub cluster_blocks: Option<u32>,
+    /// The same for a kernel that has not opted in to more.
+    pub portable_cluster_blocks: Option<u32>,
+    /// Whether it has bulk copies and tensor maps.
+    pub has_copy_engine: bool,
 }
 
 impl Config {
@@ -84,6 +91,12 @@ impl Config {
             stack_bytes_per_thread: limits.stack_bytes_per_thread,
             floats_per_double: has_doubles.then(|| pipes.float_lanes / pipes.double_lanes),
             has_wide_addresses: !machine.instruction_set.narrow_addresses,
+            cluster_blocks: machine.clusters.as_ref().map(|_| max_cluster_blocks(machine)),
+            portable_cluster_blocks: machine
+                .clusters
+                .as_ref()
+                .map(|own| own.portable_blocks.min(max_cluster_blocks(machine))),
+            has_copy_engine: machine.copy_engine.is_some(),
         }
     }
 }

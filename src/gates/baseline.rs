@@ -83,7 +83,9 @@ impl Baseline {
 
     pub(super) fn changes(&self, launch: usize, report: &Value, tolerance_percent: f64) -> Changes {
         let (earlier, mut changes) = (&self.reports[launch], Changes::default());
-        for shape in ["grid_size", "block_size"].into_iter().filter(|&shape| earlier[shape] != report[shape]) {
+        for shape in
+            ["grid_size", "block_size", "cluster_size"].into_iter().filter(|&shape| earlier[shape] != report[shape])
+        {
             changes
                 .others
                 .push(Code::Baseline.note(format!("{shape} changed from {} to {}", earlier[shape], report[shape])));

@@ -15,6 +15,8 @@ pub struct ArrayUse {
     pub strides: BTreeSet<u64>,
     /// `wmma` walks its rows by itself.
     pub needs_plain_rows: bool,
+    /// Bulk copies or `wgmma` may reach it, and those know only the chip's own layouts.
+    pub holds_tiles: bool,
 }
 
 impl ArrayUse {
@@ -38,7 +40,10 @@ impl ArrayUse {
         let widths = || accesses.iter().map(|access| u64::from(access.bytes));
         let (no_pointers, distinct) = (HashSet::new(), accesses.iter().map(|access| access.address));
         let strides = Strides::of(&flow, &no_pointers);
+        let derived = flow.reach([Node::Variable(id)], Step::Compute);
         let usage = ArrayUse {
+            holds_tiles: flow.tile_addresses.iter().any(|address| derived.contains(address))
+                || module.variable(id).is_extern && !flow.tile_addresses.is_empty(),
             narrowest_bytes: widths().min()?,
             widest_bytes: widths().max()?,
             strides: distinct

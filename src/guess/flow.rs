@@ -3,8 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use gpusim_ir::{
-    Access, Arithmetic, AtomicOp, Body, FunctionId, Instruction, MatrixElement, MatrixOp, Module, Op, Opcode, Operand,
-    Order, Parameter, Product, RegisterId, Space, Special, Type, VariableId, WarpOp,
+    Access, Arithmetic, AsyncOp, AtomicOp, Body, BulkCopy, BulkRoute, FunctionId, Instruction, MatrixElement, MatrixOp,
+    Module, Op, Opcode, Operand, Order, Parameter, Product, RegisterId, Space, Special, Type, VariableId, WarpOp,
 };
 
 use super::fetch::Fetch;
@@ -12,6 +12,8 @@ use super::versions::{Version, Versions};
 
 /// What `ldmatrix` and `wmma` need of the start of each row.
 const MATRIX_ROW_ALIGN: u32 = 16;
+/// The least that a bulk copy moves.
+const BULK_UNIT_BYTES: u32 = 16;
 
 /// Something that holds values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -115,7 +117,13 @@ pub struct Flow {
     pub fetches: Vec<Fetch>,
     /// Has instructions that take a whole warp.
     pub needs_warps: bool,
+    pub needs_warpgroups: bool,
     pub uses_tensor_cores: bool,
+    pub copies_tensors: bool,
+    /// Waits for the other blocks of its cluster, or reaches their memory.
+    pub spans_cluster: bool,
+    /// The shared addresses of bulk copies, and the descriptors of `wgmma`.
+    pub tile_addresses: Vec<Node>,
     /// Registers that hold the address of a slot.
     bases: HashMap<(FunctionId, RegisterId), (VariableId, i64)>,
 }
@@ -330,6 +338,24 @@ impl Flow {
                     self.copy(inputs[0], Step::Move, results[0]);
                 }
             }
+            Op::Async(AsyncOp::Bulk(copy)) => {
+                self.copies_tensors |= copy.rank > 0;
+                self.tile_addresses.push(inputs[1]);
+                match copy {
+                    BulkCopy { route: BulkRoute::SharedToCluster, .. } => self.tile_addresses.push(inputs[0]),
+                    BulkCopy { route, rank: 0, .. } => {
+                        let loads = *route != BulkRoute::SharedToGlobal;
+                        self.memory_access(opaque(Space::Global, inputs[0], Type::F32, BULK_UNIT_BYTES, loads));
+                    }
+                    _ => {}
+                }
+            }
+            Op::Async(AsyncOp::Multiply { multiply, .. }) => {
+                (self.needs_warps, self.needs_warpgroups, self.uses_tensor_cores) = (true, true, true);
+                self.tile_addresses.extend(inputs.iter().skip(1).take(if multiply.a_in_registers { 1 } else { 2 }));
+            }
+            Op::Async(AsyncOp::SetRegisters { .. }) => (self.needs_warps, self.needs_warpgroups) = (true, true),
+            Op::Async(AsyncOp::ClusterWait) | Op::MapToBlock { .. } => self.spans_cluster = true,
             Op::Barrier(_) => self.barrier_counts.push(inputs[1]),
             Op::Texture(_) | Op::TextureQuery(_) | Op::Surface(..) => {
                 self.fetches.push(Fetch::of(instruction, inputs[0], results))

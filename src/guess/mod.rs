@@ -21,6 +21,7 @@ mod choice;
 mod draft;
 mod fetch;
 mod flow;
+mod hopper;
 mod meaning;
 mod mismatch;
 mod numbers;
@@ -133,10 +134,14 @@ pub fn complete(
         let problem = format!("{} is machine code, from which {parts} of a launch cannot be guessed", ptx.name());
         return Err(Code::Guess.error(problem).hint(Setting::Launch, "give them, or a launch file ({})").into());
     }
+    if flow.copies_tensors && (lacks_arguments || given.grid.is_none()) {
+        return Err(hopper::refusal_of_tensor_copies(signature, &parts).into());
+    }
     // A guess is then the same on every machine, and its many trials start no tools.
     let config = &config.clone().with_compiler(Backend::Builtin);
 
-    let geometry = Geometry::of(ptx.ir(), &flow, kernel);
+    let cluster = given.cluster.map(|cluster| cluster.0).or(kernel.bounds.required_cluster);
+    let geometry = Geometry::of(ptx.ir(), &flow, kernel, cluster.unwrap_or([1; 3]));
     let fields = if lacks_arguments { usage::fields(ptx.ir(), signature.id(), &flow) } else { Vec::new() };
     let given = &LaunchSettings { kernel: (ptx.kernels().len() > 1).then(|| signature.name().into()), ..given.clone() };
     let one = Dimensions([1; 3]);
@@ -160,6 +165,7 @@ pub fn complete(
     let trials = Trials { config, ptx, flow: &flow, options, ceiling, effort: 0 };
     let Found { draft, keeps_going, warning } =
         Search { trials, blocks, other_blocks, coverage, scales }.run(&start)?;
+    let warning = warning.or_else(|| hopper::warning_of_clusters(&flow).filter(|_| cluster.is_none()));
     Ok(Some(Guess { settings: draft.settings(), parts, keeps_going, warning }))
 }
 

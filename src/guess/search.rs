@@ -252,9 +252,9 @@ impl Search<'_> {
         Ok(best)
     }
 
-    /// As one block shows, which is quick to check.
+    /// As one block or cluster shows, which is quick to check.
     fn reads_unwritten(&mut self, draft: &Draft) -> Result<bool, Error> {
-        let trial = self.trials.run(Draft { grid: Dimensions([1; 3]), ..draft.clone() }, Manner::Checked)?;
+        let trial = self.trials.run(Draft { grid: draft.geometry.cluster, ..draft.clone() }, Manner::Checked)?;
         Ok(trial.fault.is_some_and(|fault| fault.kind == FaultKind::UninitializedRead))
     }
 

@@ -11,6 +11,7 @@ use super::meaning::{AXES, tested_constants};
 /// The block size that most kernels are written for.
 pub const USUAL_THREADS: u32 = 256;
 const MOST_THREADS: u32 = 1024;
+const WARPGROUP_THREADS: u32 = 128;
 
 pub struct Geometry {
     reads_thread: [bool; 3],
@@ -20,6 +21,9 @@ pub struct Geometry {
     /// The constant that the block's index is multiplied by, on an axis whose block size the kernel does not read.
     tile: [Option<u32>; 3],
     needs_warps: bool,
+    needs_warpgroups: bool,
+    /// The smallest grid, of which every other is a multiple.
+    pub cluster: Dimensions,
     /// So a block needs a thread for each element of its tile.
     stores_once: bool,
     bounds: LaunchBounds,
@@ -32,7 +36,7 @@ pub struct Geometry {
 }
 
 impl Geometry {
-    pub fn of(module: &Module, flow: &Flow, kernel: &Function) -> Self {
+    pub fn of(module: &Module, flow: &Flow, kernel: &Function, cluster: [u32; 3]) -> Self {
         let reads = |special| flow.specials.contains(&special);
         let tile = AXES.map(|axis| {
             let copies = flow.reach([Node::Special(Special::BlockIndex(axis))], Step::Copy);
@@ -51,6 +55,8 @@ impl Geometry {
             counts_threads,
             tile,
             needs_warps: flow.needs_warps || reads(Special::Lane),
+            needs_warpgroups: flow.needs_warpgroups,
+            cluster: Dimensions(cluster),
             stores_once: kernel.body.as_ref().is_some_and(stores_once),
             bounds: kernel.bounds,
             barrier_threads: flow.barrier_counts.iter().filter_map(|&count| threads(flow.constant(count)?)).max(),
@@ -101,6 +107,12 @@ impl Geometry {
             let has_one_axis = self.reads_thread[1..] == [false, false];
             shapes.insert(if has_one_axis || most[1] > 1 { 0 } else { shapes.len() }, most);
         }
+        if self.needs_warpgroups {
+            shapes.retain(|&shape| Dimensions(shape).count().is_multiple_of(WARPGROUP_THREADS.into()));
+            shapes.extend([1, 2, 3].map(|groups| [groups * WARPGROUP_THREADS, 1, 1]));
+            // With bounds that hold no warpgroup, the trial is there to explain the fault.
+            shapes.extend(self.bounds.max_block);
+        }
         self.allowed(shapes)
     }
 
@@ -110,7 +122,8 @@ impl Geometry {
         let widths =
             |threads: u32| [1 << threads.ilog2().div_ceil(2), 32, 8, 64].map(|width| self.shaped(threads, width));
         let (mut shapes, likely) = (self.allowed(sizes.flat_map(widths).collect()), self.blocks());
-        shapes.retain(|shape| !likely.contains(shape));
+        let unit = if self.needs_warpgroups { WARPGROUP_THREADS } else { 1 };
+        shapes.retain(|shape| !likely.contains(shape) && shape.count().is_multiple_of(unit.into()));
         shapes
     }
 
@@ -147,7 +160,7 @@ impl Geometry {
         self.tile[axis].unwrap_or(block.0[axis]).into()
     }
 
-    /// A grid that covers about this many positions, as a line, a square or a cube.
+    /// A grid that covers about this many positions, as a line, a square or a cube of whole clusters.
     pub fn grid(&self, block: Dimensions, positions: u64) -> Dimensions {
         let side = match self.rank() {
             0 | 1 => positions,
@@ -155,7 +168,8 @@ impl Geometry {
         };
         Dimensions(std::array::from_fn(|axis| {
             let blocks = if self.reads_block[axis] { side.div_ceil(self.span(block, axis)) } else { 1 };
-            blocks.clamp(1, u32::MAX.into()) as u32
+            let unit = self.cluster.0[axis].max(1);
+            blocks.div_ceil(unit.into()).clamp(1, (u32::MAX / unit).into()) as u32 * unit
         }))
     }
 }

@@ -73,6 +73,12 @@ pub struct Resources {
     pub local_bytes: u64,
     /// The block that `occupancy` assumes.
     pub block: [u32; 3],
+    /// The cluster that it assumes, if any.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<[u32; 3]>,
+    /// How many such clusters the chip holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub resident_clusters: Option<u32>,
     /// How many such blocks an SM holds.
     pub occupancy: Occupancy,
     /// Absent on a chip with none.

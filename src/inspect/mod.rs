@@ -15,6 +15,7 @@ mod text;
 mod variables;
 
 use gpusim_engine::resources::LaunchResources;
+use gpusim_ir::LaunchBounds;
 
 pub use self::inspection::{Compilation, Inspection, KernelInspection, Resources};
 use self::variables::SourceLines;
@@ -27,10 +28,11 @@ const DEFAULT_BLOCK: [u32; 3] = [256, 1, 1];
 
 /// Compiles every kernel, or the one that the settings name. A kernel that cannot be compiled stops no other.
 ///
-/// Occupancy is worked out for the settings' block and memory sizes. The default block is the kernel's launch bounds,
-/// or 256 threads. The grid and the arguments are not used.
+/// Occupancy is worked out for the settings' block, cluster and memory sizes. The default block is the kernel's launch bounds,
+/// or 256 threads, and the default cluster is its own, or one block if it needs any. The grid and the arguments are not used.
 pub fn inspect(ptx: &Ptx, config: &Config, settings: &LaunchSettings) -> Result<Inspection, Error> {
-    let sources = SourceLines::of(ptx);
+    let (sources, mut device) = (SourceLines::of(ptx), Device::new(config));
+    let compiled = compile(ptx, &mut device, settings)?;
     let inspect = |(signature, kernel): Compiled| KernelInspection {
         name: signature.name().into(),
         demangled_name: signature.demangled_name(),
@@ -42,13 +44,13 @@ pub fn inspect(ptx: &Ptx, config: &Config, settings: &LaunchSettings) -> Result<
                 let bounds = ptx.ir().function(signature.id()).bounds;
                 let block = settings.block.map(|block| block.0).or(bounds.required_block).or(bounds.max_block);
                 Compilation::Compiled(
-                    resources(&kernel, block.unwrap_or(DEFAULT_BLOCK), config, settings, &sources).into(),
+                    resources(&device, &kernel, block.unwrap_or(DEFAULT_BLOCK), settings, &sources).into(),
                 )
             }
             Err(error) => Compilation::Refused { error: error.to_string(), diagnostic: error.diagnostic() },
         },
     };
-    let kernels = compile(ptx, config, settings)?.into_iter().map(inspect).collect();
+    let kernels = compiled.into_iter().map(inspect).collect();
     let mut inspection =
         Inspection { version: VERSION, config: config.name().into(), board: config.board().into(), kernels };
     inspection.spell(crate::diagnostic::Setting::spell);
@@ -57,18 +59,19 @@ pub fn inspect(ptx: &Ptx, config: &Config, settings: &LaunchSettings) -> Result<
 
 /// The compiled program of the same kernels, beside their PTX lines. Its layout may change in any release.
 pub fn listing(ptx: &Ptx, config: &Config, settings: &LaunchSettings) -> Result<String, Error> {
-    let listings = compile(ptx, config, settings)?.into_iter().map(|(_, kernel)| Ok(listing::of_kernel(&kernel?)));
+    let listings = compile(ptx, &mut Device::new(config), settings)?
+        .into_iter()
+        .map(|(_, kernel)| Ok(listing::of_kernel(&kernel?)));
     Ok(listings.collect::<Result<Vec<_>, Error>>()?.join("\n"))
 }
 
 type Compiled<'a> = (&'a Signature, Result<Kernel, Error>);
 
-fn compile<'a>(ptx: &'a Ptx, config: &Config, settings: &LaunchSettings) -> Result<Vec<Compiled<'a>>, Error> {
+fn compile<'a>(ptx: &'a Ptx, device: &mut Device, settings: &LaunchSettings) -> Result<Vec<Compiled<'a>>, Error> {
     let signatures = match (&settings.kernel, ptx.kernels()) {
         (None, all @ [_, ..]) => all,
         (name, _) => std::slice::from_ref(ptx.kernel(name.as_deref())?),
     };
-    let mut device = Device::new(config);
     let (module, options) = (device.load(ptx.clone())?, settings.compile_options());
     let compile =
         |signature: &'a Signature| (signature, device.compile_among_others(&module, signature.name(), &options));
@@ -80,19 +83,22 @@ fn compile<'a>(ptx: &'a Ptx, config: &Config, settings: &LaunchSettings) -> Resu
 }
 
 fn resources(
+    device: &Device,
     kernel: &Kernel,
     block: [u32; 3],
-    config: &Config,
     settings: &LaunchSettings,
     sources: &SourceLines,
 ) -> Resources {
-    let (program, chip) = (kernel.program(), config.machine());
+    let (program, chip) = (kernel.program(), device.chip());
+    let LaunchBounds { required_cluster, needs_clusters, .. } = program.bounds;
+    let cluster = settings.cluster.map(|cluster| cluster.0).or(required_cluster).or(needs_clusters.then_some([1; 3]));
     let launch = LaunchShape {
         dynamic_shared_bytes: settings.shared.unwrap_or(0),
         dynamic_block_bytes: settings.block_memory.unwrap_or(0),
         dynamic_local_bytes: settings.local.unwrap_or(0),
         carveout_bytes: settings.carveout,
-        ..LaunchShape::new([1; 3], block)
+        cluster,
+        ..LaunchShape::new(cluster.unwrap_or([1; 3]), block)
     };
     let settled = LaunchResources::new(chip, program, &launch);
     let refusal = settled.check(chip, program, &launch, chip.dram.capacity_bytes).err();
@@ -108,6 +114,8 @@ fn resources(
         uses_dynamic_shared: program.uses_dynamic_shared(),
         local_bytes,
         block,
+        cluster,
+        resident_clusters: device.resident_clusters(kernel, &launch),
         occupancy,
         block_memory,
         placeables: placeables.into_iter().map(|placeable| Variable::of(placeable, sources)).collect(),

@@ -33,6 +33,13 @@ fn text(inspection: &Inspection) -> String {
         match &kernel.compilation {
             Compilation::Compiled(resources) => {
                 row.extend(cells(resources));
+                remarks.extend(resources.cluster.zip(resources.resident_clusters).map(|(cluster, resident)| {
+                    format!(
+                        "{name}: the chip holds {} of size {}\n",
+                        counted(resident.into(), "cluster"),
+                        Dimensions(cluster)
+                    )
+                }));
                 contents += &variables(&name, resources);
                 resources.notes.iter().for_each(|note| noted.entry(note).or_default().push(name.clone()));
                 remarks.extend(resources.warnings.iter().map(|warning| format!("{name}: warning: {warning}\n")));

@@ -4,7 +4,8 @@
 //! struct, whose padding holds anything.
 
 use crate::report::{Argument, Provenance};
-use crate::workload::Element;
+use crate::tensor_map::TensorMap;
+use crate::workload::{Element, tensor_map};
 use crate::{Buffer, Device, Kernel, Report, Signature};
 
 const BUFFER: &str = "a buffer of ";
@@ -21,6 +22,10 @@ pub fn arguments(device: &Device, kernel: &Signature, values: &[Vec<u8>]) -> Vec
 }
 
 fn value(device: &Device, element: Element, bytes: &[u8]) -> String {
+    if let Some(map) = as_tensor_map(bytes) {
+        let tensor = value(device, Element::U64, &map.address.to_le_bytes());
+        return format!("{tensor}, in a tensor map with {}", tensor_map::describe(&map));
+    }
     if bytes.len() != element.bytes() || bytes.len() > 8 {
         return format!("a struct of {} bytes", bytes.len());
     }
@@ -39,12 +44,17 @@ fn value(device: &Device, element: Element, bytes: &[u8]) -> String {
     }
 }
 
+fn as_tensor_map(bytes: &[u8]) -> Option<TensorMap> {
+    tensor_map::recognise(bytes).filter(|_| bytes.len() == TensorMap::BYTES)
+}
+
 /// Names each allocation that a parameter points to after the first such parameter, for faults and profiles. Returns the
 /// names that they had, by their addresses.
 pub fn name_buffers(device: &mut Device, kernel: &Kernel, values: &[Vec<u8>]) -> Vec<(u64, String)> {
     let mut old_names: Vec<(u64, String)> = Vec::new();
     for (index, (bytes, name)) in values.iter().zip(kernel.signature().parameter_names()).enumerate() {
-        let buffer = bytes[..].try_into().ok().and_then(|word| device.buffer_at(u64::from_le_bytes(word)));
+        let address = bytes[..].try_into().ok().map(u64::from_le_bytes).or_else(|| Some(as_tensor_map(bytes)?.address));
+        let buffer = address.and_then(|address| device.buffer_at(address));
         if let Some(address) =
             buffer.map(Buffer::address).filter(|&own| old_names.iter().all(|&(other, _)| other != own))
         {

@@ -1,7 +1,7 @@
 //! Whether two runs did as much work, where their outputs cannot tell: a baseline keeps none, and zeros added to zeros
 //! change none.
 
-use crate::report::{Argument, Report};
+use crate::report::{Argument, Report, Timing};
 use serde::{Deserialize, Serialize};
 
 use crate::render::count;
@@ -10,7 +10,7 @@ use crate::render::count;
 pub struct Extent {
     /// Of each launch, along x, y and z.
     threads: Vec<[u64; 3]>,
-    /// By global stores and atomics; 0 for a run with no timing.
+    /// By global stores, atomics and bulk copies; 0 for a run with no timing.
     stored_bytes: u64,
     arguments: Vec<String>,
 }
@@ -21,10 +21,13 @@ impl Extent {
         let threads = |report: &Report| {
             std::array::from_fn(|axis| u64::from(report.grid_size[axis]) * u64::from(report.block_size[axis]))
         };
-        let traffic = reports.iter().filter_map(|report| Some(&report.timing.as_ref()?.global));
+        let stored = |Timing { global, bulk, .. }: &Timing| {
+            let in_bulk = bulk.as_ref().map_or(0, |bulk| bulk.store.bytes_used + bulk.reduce.bytes_used);
+            global.store.bytes_used + global.atomic.bytes_used + in_bulk
+        };
         Extent {
             threads: reports.iter().map(threads).collect(),
-            stored_bytes: traffic.map(|global| global.store.bytes_used + global.atomic.bytes_used).sum(),
+            stored_bytes: reports.iter().filter_map(|report| report.timing.as_ref()).map(stored).sum(),
             arguments: arguments.into_iter().map(|argument| argument.value.clone()).collect(),
         }
     }

@@ -51,8 +51,9 @@ impl Unfit {
 
 /// It stored nothing, and its loads had less than half a byte for each thread, so no thread loaded data of its own.
 fn only_read_a_bound(report: &Report) -> bool {
-    report.timing.as_ref().is_some_and(|Timing { global, texture, .. }| {
-        let other_requests = global.store.requests + global.atomic.requests + texture.requests;
+    report.timing.as_ref().is_some_and(|Timing { global, texture, bulk, .. }| {
+        let copies = bulk.as_ref().map_or(0, |bulk| bulk.load.requests + bulk.store.requests + bulk.reduce.requests);
+        let other_requests = global.store.requests + global.atomic.requests + texture.requests + copies;
         other_requests == 0
             && (global.load.bytes_used as f64) < global.load.requests as f64 * report.mean_active_lanes / 2.0
     })

@@ -24,6 +24,7 @@ pub enum Step {
     Config(String),
     Grid(Dimensions),
     Block(Dimensions),
+    Cluster(Dimensions),
     Shared(u64),
     MaxRegisters(u32),
     Carveout(u32),
@@ -90,6 +91,7 @@ impl Step {
         Ok(match field {
             "grid" => Step::Grid(text.parse()?),
             "block" => Step::Block(text.parse()?),
+            "cluster" => Step::Cluster(text.parse()?),
             "shared" => Step::Shared(parse_bytes(text)?),
             "max_registers" => {
                 let cap = text.parse().ok().filter(|&cap| cap > 0);
@@ -109,6 +111,7 @@ impl Step {
             Step::Config(_) => {}
             Step::Grid(size) => settings.grid = Some(size),
             Step::Block(size) => settings.block = Some(size),
+            Step::Cluster(size) => settings.cluster = Some(size),
             Step::Shared(bytes) => settings.shared = Some(bytes),
             Step::MaxRegisters(cap) => settings.max_registers = Some(cap),
             Step::Carveout(bytes) => settings.carveout = Some(bytes),
@@ -121,8 +124,10 @@ impl Step {
     pub fn cell(&self) -> Value {
         match *self {
             Step::Config(ref text) => text.parse().map_or_else(|_| text.as_str().into(), Value::Number),
-            Step::Grid(Dimensions([x, 1, 1])) | Step::Block(Dimensions([x, 1, 1])) => x.into(),
-            Step::Grid(size) | Step::Block(size) => size.to_string().replace(',', "x").into(),
+            Step::Grid(size) | Step::Block(size) | Step::Cluster(size) => match size {
+                Dimensions([x, 1, 1]) => x.into(),
+                _ => size.to_string().replace(',', "x").into(),
+            },
             Step::Shared(bytes) | Step::BlockMemory(bytes) | Step::Local(bytes) => bytes.into(),
             Step::MaxRegisters(count) | Step::Carveout(count) => count.into(),
         }

@@ -114,7 +114,7 @@ impl PointOutcome {
         let pointer = format!("/{}", path.replace('.', "/"));
         let values = self.reports.iter().map(|report| report.pointer(&pointer).unwrap_or(&Value::Null));
         let is_static = path.split('.').next().is_some_and(|part| STATIC.contains(&part))
-            || ["grid_size.", "block_size."].iter().any(|sizes| path.starts_with(sizes));
+            || ["grid_size.", "block_size.", "cluster_size."].iter().any(|sizes| path.starts_with(sizes));
         if path == UNCERTAINTY && values.clone().any(Value::is_number) {
             // Each launch's counts by its share of the cycles.
             let cycles = || self.reports.iter().map(|report| report["cycles"].as_f64().unwrap_or(0.0));

@@ -41,7 +41,7 @@ mod selection;
 mod settings;
 mod setup;
 mod table;
-mod tensor_map;
+pub(crate) mod tensor_map;
 mod texture;
 mod value;
 

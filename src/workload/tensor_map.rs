@@ -90,6 +90,12 @@ impl Workload {
     }
 }
 
+/// The map that these bytes start with, if they are just what the driver makes of it.
+pub(crate) fn recognise(bytes: &[u8]) -> Option<TensorMap> {
+    let bytes = bytes.first_chunk()?;
+    TensorMap::decode(bytes).ok().filter(|map| map.encode().is_ok_and(|encoded| encoded == *bytes))
+}
+
 /// From the tensor's first byte to its last.
 pub(super) fn tensor_bytes(map: &TensorMap) -> u128 {
     let steps = map.dims.iter().skip(1).zip(&map.strides);

@@ -171,9 +171,15 @@ impl Value {
 
     /// An encoded map, whose address is to be the target's.
     pub(super) fn tensor_map(bytes: &[u8; TensorMap::BYTES], target: Target, alignment: usize) -> Self {
-        let mut map = Value::with_pointers(bytes, vec![(0..8, target)]);
-        map.pointers[0].starts_map = true;
-        Value { fields_end: None, map_alignment: Some(alignment), ..map }
+        let map = Value::with_pointers(bytes, vec![(0..8, target)]).with_maps_at(&[0]);
+        Value { map_alignment: Some(alignment), ..map }
+    }
+
+    /// Notes that the addresses at these offsets start tensor maps. A struct that is nothing but one becomes that map.
+    pub(super) fn with_maps_at(mut self, offsets: &[usize]) -> Self {
+        self.pointers.iter_mut().for_each(|pointer| pointer.starts_map = offsets.contains(&pointer.place.start));
+        self.fields_end.take_if(|_| offsets == [0] && self.bytes.len() == TensorMap::BYTES);
+        self
     }
 
     /// A struct of these bytes, with an address or a handle at each of the places, which are in order.

@@ -21,6 +21,9 @@ pub struct Flags {
     /// The block size to work out occupancy for [default: the kernel's launch bounds, or 256]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     block: Option<Dimensions>,
+    /// The cluster size to work out occupancy for [default: the kernel's .reqnctapercluster]
+    #[arg(long, value_name = "X[,Y[,Z]]")]
+    cluster: Option<Dimensions>,
     /// The dynamic shared memory to work out occupancy for
     #[arg(long, value_name = "BYTES", default_value_t = 0, value_parser = parse_bytes)]
     shared: u64,
@@ -76,6 +79,7 @@ impl Flags {
         let mut settings = LaunchSettings::default();
         settings.kernel = self.kernel.clone();
         settings.block = self.block;
+        settings.cluster = self.cluster;
         settings.shared = Some(self.shared);
         settings.block_memory = Some(self.block_memory);
         settings.local = Some(self.local);

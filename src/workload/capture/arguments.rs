@@ -7,7 +7,8 @@ use gpusim_ir::address_map::GLOBAL_START;
 
 use super::reach::{Object, Reach};
 use super::types::Declared;
-use crate::workload::{Element, Target, Value};
+use crate::tensor_map::TensorMap;
+use crate::workload::{Element, Target, Value, tensor_map};
 
 #[derive(Clone, Copy)]
 pub enum Referent {
@@ -23,13 +24,15 @@ pub struct Argument<'a> {
     /// Its type, unless it is a struct.
     scalar: Option<Element>,
     pub references: Vec<(Range<usize>, Referent)>,
+    /// Where those start that are the addresses of tensor maps.
+    maps: Vec<usize>,
 }
 
 impl<'a> Argument<'a> {
     /// Takes what the argument refers to. An address has `width` bytes.
     pub fn new(bytes: &'a [u8], parameter: &Variable, declared: Declared, width: usize, reach: &mut Reach) -> Self {
         let scalar = scalar_type(bytes, Element::of(parameter.element), declared);
-        let mut argument = Argument { bytes, declared, scalar, references: Vec::new() };
+        let mut argument = Argument { bytes, declared, scalar, references: Vec::new(), maps: Vec::new() };
         // A count or a size may well equal an address in constant memory.
         if matches!(declared, Declared::Number(element) if element.is_float() || word(bytes) < GLOBAL_START) {
             return argument;
@@ -45,8 +48,11 @@ impl<'a> Argument<'a> {
             let memory = |place: Range<usize>| Some((place.clone(), pointee(word(&bytes[place]), declared, reach)?));
             match texture.or_else(|| field(width).and_then(memory)) {
                 Some((place, referent)) => {
-                    rest[place.clone()].fill(0);
-                    start = place.end;
+                    let is_map = place.len() == 8 && starts_map(bytes, start, referent, reach);
+                    let end = if is_map { start + TensorMap::BYTES } else { place.end };
+                    argument.maps.extend(is_map.then_some(start));
+                    rest[start..end].fill(0);
+                    start = end;
                     argument.references.push((place, referent));
                 }
                 None => start += width,
@@ -57,7 +63,7 @@ impl<'a> Argument<'a> {
     }
 
     pub fn is_struct(&self) -> bool {
-        self.scalar.is_none()
+        self.scalar.is_none() && (self.maps != [0] || self.bytes.len() > TensorMap::BYTES)
     }
 
     pub fn value(&self, target: impl Fn(Referent) -> Target) -> Value {
@@ -65,9 +71,21 @@ impl<'a> Argument<'a> {
         match (self.scalar, &places[..]) {
             (Some(element), []) => Value::scalar(element, word(self.bytes).to_le_bytes()),
             (Some(_), [(place, target)]) if place.len() == self.bytes.len() => Value::pointer(*target, place.len()),
-            _ => Value::with_pointers(self.bytes, places),
+            _ => Value::with_pointers(self.bytes, places).with_maps_at(&self.maps),
         }
     }
+}
+
+/// Whether a launch file can spell these bytes as a tensor map. Any other map stays an address and numbers.
+fn starts_map(bytes: &[u8], start: usize, tensor: Referent, reach: &Reach) -> bool {
+    let Referent::Memory(object, offset) = tensor else { return false };
+    let is_aligned = |offset: usize| (offset as u64).is_multiple_of(TensorMap::ALIGNMENT);
+    let Range { start: first, end } = reach.range(object);
+    let fits = |map: TensorMap| {
+        tensor_map::tensor_bytes(&map) <= (end - first - offset).into()
+            && TensorMap { address: offset, ..map }.encode().is_ok()
+    };
+    is_aligned(start) && is_aligned(bytes.len()) && tensor_map::recognise(&bytes[start..]).is_some_and(fits)
 }
 
 /// Takes what a word points into, if it does.

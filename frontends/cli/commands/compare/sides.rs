@@ -8,7 +8,7 @@ use gpusim::{Backend, Config};
 use super::words::{SideFlags, Word, spell};
 
 /// The flags that say what is computed, rather than how it is compiled or laid out.
-const LAUNCH: [&str; 6] = ["kernel", "grid", "block", "shared", "arg", "launch"];
+const LAUNCH: [&str; 7] = ["kernel", "grid", "block", "cluster", "shared", "arg", "launch"];
 /// The flags that describe a GPU.
 const GPU: [&str; 2] = ["config", "set"];
 /// The flags that make a module.

@@ -13,7 +13,7 @@ use crate::flags::{CompilerFlag, CudaFlags, LaunchFlags, SimulationFlags};
 use crate::spelling::as_flag;
 
 const VALUES: &str = "\
---vary takes a field of the config, or grid, block, shared, max_registers, carveout, block_memory or local:
+--vary takes a field of the config, or grid, block, cluster, shared, max_registers, carveout, block_memory or local:
   sms=8,16,32  l2.bytes=512K,1M  block=16x16,32x8    lists
   sms=1..16  sms=4..16:4  l2.bytes=256K..4M:x2       ranges with both ends: by 1, by a step, by a factor
   grid=512..64:x2+block=64..512:x2                   fields that vary together
