@@ -145,7 +145,7 @@ impl<'a> Listing<'a> {
                 td title=[has_run.then(|| format!("{:.1} of 32 lanes active", line.mean_active_lanes()))] {
                     (count(line.warp_instructions()))
                 }
-                td { (text) }
+                td { (text) @for work in line.work_of_units() { " " small { (work) } } }
             }
         }
     }

@@ -1,6 +1,6 @@
 //! The memory hierarchy from the kernel's spaces down to DRAM, with the bytes on each link.
 
-use crate::report::{Hits, SpaceTraffic, Timing, Traffic};
+use crate::report::{Bottleneck, Hits, SpaceTraffic, Timing, Traffic};
 use maud::{Markup, html};
 
 use super::page::table;
@@ -54,6 +54,19 @@ fn routes(timing: &Timing) -> Vec<Route> {
     spaces.push(("Texture", [&timing.texture, none, none], texture_cache.or_else(l1)));
     spaces.extend(cached_block);
     spaces.push(("Shared", kinds(&timing.shared), block_cache().or(Some(banks))));
+    let unit = |name, unit| {
+        let busy = timing.utilization_percent.get(&unit);
+        Some(Level { name, detail: busy.map_or(String::new(), |percent| format!("{percent:.0}% busy")) })
+    };
+    spaces.extend(
+        timing.remote.iter().map(|remote| ("Remote", kinds(remote), unit("SM network", Bottleneck::SmNetwork))),
+    );
+    spaces.extend(
+        timing
+            .bulk
+            .iter()
+            .map(|bulk| ("Bulk", [&bulk.load, &bulk.store, &bulk.reduce], unit("Copy engine", Bottleneck::CopyEngine))),
+    );
     spaces.push(("Constant", [&timing.constant, none, none], Some(cache("Constant cache", &timing.constant_cache))));
 
     let route = |(name, kinds, server): (_, [&Traffic; 3], _)| {

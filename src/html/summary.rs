@@ -79,6 +79,7 @@ fn costly(view: &View, line: &Line) -> Markup {
                     (reasons(&line.stall_cycles()))
                     @if in_spills >= NOTABLE_PERCENT { "; " span.bad { (format!("{in_spills:.0}% in spill code")) } }
                 }
+                @for work in line.work_of_units() { p.aside { (work) } }
                 @if let Some(access) = worst.filter(|access| excess(access) > 0) {
                     p.aside.bad { (describe(access)) }
                 }

@@ -5,8 +5,10 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use super::sources::printable;
-use crate::render::sum;
-use crate::report::{AccessProfile, CodeOrigin, InstructionProfile, Profile, SourcePlace, StallCycles};
+use crate::render::{count, counted, size, sum};
+use crate::report::{
+    AccessKind, AccessProfile, CodeOrigin, InstructionProfile, Profile, SourcePlace, StallCycles, Traffic,
+};
 use crate::source_code::file_name;
 
 /// A line of the source where the PTX says which, and otherwise of the PTX. It displays as `k.cu:12` or `PTX 40`.
@@ -111,6 +113,35 @@ impl<'a> Line<'a> {
 
     pub(crate) fn sum_of_accesses(&self, count: impl Fn(&AccessProfile) -> u64) -> u64 {
         sum(self.accesses().map(|(_, access)| count(access)))
+    }
+
+    /// What the line had the tensor cores compute.
+    pub fn tensor_multiply_adds(&self) -> u64 {
+        self.sum(|instruction| instruction.tensor_multiply_adds.unwrap_or(0))
+    }
+
+    /// The sectors of its bulk copies, and of its accesses to other blocks.
+    pub(crate) fn unit_transactions(&self) -> u64 {
+        self.sum(|found| sum(found.bulk.iter().chain(&found.remote).map(|unit| unit.traffic.transactions)))
+    }
+
+    /// What the line gave the copy engine, the network between SMs and the tensor cores to do, in words.
+    pub(crate) fn work_of_units(&self) -> Vec<String> {
+        let mut kinds = BTreeMap::<_, Vec<&Traffic>>::new();
+        for found in &self.instructions {
+            for (route, unit) in [("bulk", &found.bulk), ("remote", &found.remote)] {
+                unit.iter().for_each(|unit| kinds.entry((route, unit.kind)).or_default().push(&unit.traffic));
+            }
+        }
+        let describe = |((route, kind), parts): ((&str, AccessKind), Vec<&Traffic>)| {
+            let is_reduction = (route, kind) == ("bulk", AccessKind::Atomic);
+            let kind = if is_reduction { "reduction".into() } else { format!("{kind:?}").to_lowercase() };
+            let requests = counted(sum(parts.iter().map(|traffic| traffic.requests)), "request");
+            format!("{route} {kind}: {} in {requests}", size(sum(parts.iter().map(|traffic| traffic.bytes_moved))))
+        };
+        let products = Some(self.tensor_multiply_adds()).filter(|&all| all > 0);
+        let products = products.map(|all| format!("tensor cores: {} multiply-adds", count(all)));
+        kinds.into_iter().map(describe).chain(products).collect()
     }
 
     /// The bytes that the line's spill code moved.

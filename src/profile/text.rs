@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use crate::report::{Profile, Report, StallCycles, VariableTraffic};
 
 use super::{Line, ModuleText, Sources, access_name, cycles_of, lines, stall_name};
-use crate::render::{count, size, table};
+use crate::render::{count, size, sum, table};
 
 const MAX_TEXT_CHARS: usize = 110;
 /// A reason with less of the cycles is not worth a mention.
@@ -42,7 +42,10 @@ fn row(line: &Line, profile: &Profile) -> Vec<String> {
         format!("{:.0}%", 100.0 * line.cycles() as f64 / profile.warp_cycles.max(1) as f64),
         count(line.warp_instructions()),
         format!("{:.1}", line.mean_active_lanes()),
-        unless_zero(line.sum_of_accesses(|access| access.cost.traffic.transactions), count),
+        unless_zero(
+            sum([line.sum_of_accesses(|access| access.cost.traffic.transactions), line.unit_transactions()]),
+            count,
+        ),
         unless_zero(line.sum_of_accesses(|access| access.cost.ideal_transactions), count),
         unless_zero(line.sum_of_accesses(|access| access.cost.traffic.bank_conflicts.unwrap_or(0)), count),
         unless_zero(line.spill_bytes(), size),
@@ -53,6 +56,7 @@ fn row(line: &Line, profile: &Profile) -> Vec<String> {
 fn details(line: &Line, module: &ModuleText) -> Vec<String> {
     let mut details = Vec::from_iter(module.text(&line.place).map(|text| format!("| {text:.MAX_TEXT_CHARS$}")));
     details.extend((line.cycles() > 0).then(|| format!("cycles: {}", reasons(&line.stall_cycles()))));
+    details.extend(line.work_of_units());
     for (_, access) in line.accesses() {
         let (name, variables) = (access_name(access.space, access.kind), access.variables.join(", "));
         let detail = format!("{name} of {variables:.MAX_TEXT_CHARS$}: {}", access.pattern);

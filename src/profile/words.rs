@@ -14,6 +14,8 @@ pub fn stall_name(reason: Stall) -> &'static str {
         Stall::LoadStoreQueue => "load-store queue",
         Stall::LinkQueue => "link queue",
         Stall::Barrier => "barrier",
+        Stall::Mbarrier => "mbarrier",
+        Stall::TensorCores => "tensor cores",
         Stall::Branch => "branch",
         Stall::InstructionFetch => "instruction fetch",
         Stall::Fence => "fence",

@@ -23,12 +23,13 @@ pub fn cause(timing: &Timing, mean_active_lanes: f64) -> Option<String> {
     }
 }
 
-fn wasted_bytes(Timing { global, local, block, texture, l2, .. }: &Timing) -> Option<String> {
+fn wasted_bytes(Timing { global, local, block, bulk, texture, l2, .. }: &Timing) -> Option<String> {
     let moved = |kinds: &[&Traffic]| sum(kinds, |traffic| traffic.bytes_moved);
     // Lanes that share an address count a sector each, and no layout would spare those. L2 sees it once.
     let mut atomic = global.atomic.clone();
     atomic.bytes_moved = l2.as_ref().map_or(atomic.bytes_moved, |l2| l2.atomic_bytes.min(atomic.bytes_moved));
     let mut all = vec![&global.load, &global.store, &atomic, &local.load, &local.store, texture];
+    all.extend(bulk.iter().flat_map(|bulk| [&bulk.load, &bulk.store, &bulk.reduce]));
     // Through a cache, block memory moves bank passes and not transactions.
     all.extend(
         block.iter().flat_map(|block| [&block.load, &block.store]).filter(|traffic| traffic.bank_conflicts.is_none()),

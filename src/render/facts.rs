@@ -12,7 +12,8 @@ pub type Fact = (&'static str, String);
 /// What follows the kernel's name.
 pub fn setting(report: &Report) -> String {
     let (grid, block) = (Dimensions(report.grid_size), Dimensions(report.block_size));
-    format!("on {} ({}), grid {grid}, block {block}", report.config, report.board)
+    let cluster = report.cluster_size.map_or(String::new(), |size| format!(", cluster {}", Dimensions(size)));
+    format!("on {} ({}), grid {grid}, block {block}{cluster}", report.config, report.board)
 }
 
 /// How far the time of a sampled launch can be trusted.
@@ -28,7 +29,14 @@ pub fn diagnosis(report: &Report) -> Vec<Fact> {
     let Some(timing) = &report.timing else { return Vec::new() };
     let mut facts = vec![("Bottleneck", bottlenecks(timing))];
     facts.extend(cause(timing, report.mean_active_lanes).map(|cause| ("Waste", cause)));
+    facts.extend(tensor_use(timing).map(|text| ("Tensor", text)));
     facts
+}
+
+fn tensor_use(timing: &Timing) -> Option<String> {
+    let busy = timing.utilization_percent.get(&Bottleneck::TensorPipe).filter(|&&percent| percent > 0.0)?;
+    let clock = timing.clock_mhz.map_or(String::new(), |mhz| format!("; their load lowers the clock to {mhz:.0} MHz"));
+    Some(format!("the busiest SM's cores work for {busy:.0}% of the time{clock}"))
 }
 
 /// The work, and what it took of an SM.
@@ -98,6 +106,8 @@ pub fn unit_name(unit: Bottleneck) -> String {
         Bottleneck::LoadStore => "the load-store unit",
         Bottleneck::ConstantCache => "the constant cache",
         Bottleneck::TextureUnit => "the texture unit",
+        Bottleneck::CopyEngine => "the copy engine",
+        Bottleneck::SmNetwork => "the network between a cluster's SMs",
         Bottleneck::Interconnect => "the interconnect",
         Bottleneck::L2 => "L2 bandwidth",
         Bottleneck::Atomics => "atomics in L2",

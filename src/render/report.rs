@@ -1,7 +1,7 @@
 //! A launch's report, on one screen.
 
 use crate::demangle;
-use crate::report::{Hits, Report, Timing, Traffic};
+use crate::report::{BulkTraffic, Hits, Report, Timing, Traffic};
 
 use super::{
     checked_against, count, counted, diagnosis, duration, resources, sampling, setting, size, sum, table, whole_lines,
@@ -81,7 +81,13 @@ pub fn traffic_rows(timing: &Timing) -> Vec<Vec<String>> {
         .register_file
         .iter()
         .flat_map(|file| [("Register array load", &file.load), ("Register array store", &file.store)]);
-    let kinds = kinds.into_iter().chain(block).chain(arrays);
+    let bulk = timing.bulk.iter().flat_map(|BulkTraffic { load, store, reduce, prefetch, .. }| {
+        [("Bulk load", load), ("Bulk store", store), ("Bulk reduction", reduce), ("Bulk prefetch", prefetch)]
+    });
+    let remote = timing.remote.iter().flat_map(|remote| {
+        [("Remote load", &remote.load), ("Remote store", &remote.store), ("Remote atomic", &remote.atomic)]
+    });
+    let kinds = kinds.into_iter().chain(bulk).chain(remote).chain(block).chain(arrays);
     let mut rows = vec![["", "Requests", "Transactions", "Moved", "Used", "", ""].map(String::from).to_vec()];
     rows.extend(kinds.filter(|(_, traffic)| traffic.requests > 0).map(|(name, traffic)| traffic_row(name, traffic)));
     rows
