@@ -73,6 +73,7 @@ errors! {
     907 CapturedEvent "operation not permitted on an event last recorded in a capturing stream" CAPTURED_EVENT;
     908 StreamCaptureWrongThread "attempt to terminate a thread-local capture sequence from another thread" STREAM_CAPTURE_WRONG_THREAD;
     910 GraphExecUpdateFailure "the graph update was not performed because it included changes which violated constraints specific to instantiated graph update" GRAPH_EXEC_UPDATE_FAILURE;
+    912 InvalidClusterSize "a kernel launch error has occurred due to cluster misconfiguration" INVALID_CLUSTER_SIZE;
     999 Unknown "unknown error" UNKNOWN;
 }
 
@@ -104,6 +105,7 @@ impl From<&gpusim::Error> for CudaError {
                 FaultKind::Misaligned => MisalignedAddress,
                 FaultKind::WrongSpace => InvalidAddressSpace,
                 FaultKind::BadOperand => InvalidPc,
+                FaultKind::BadTensorMap => IllegalInstruction,
                 FaultKind::Assertion => Assert,
                 FaultKind::Unsupported => NotSupported,
                 FaultKind::Deadlock | FaultKind::NoProgress | FaultKind::InstructionLimit => LaunchTimeout,

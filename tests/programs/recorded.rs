@@ -81,8 +81,10 @@ fn programs_from_cuda_13_do_as_on_the_card() {
 #[test]
 #[ignore = "needs nvcc 12"]
 fn programs_from_cuda_12_do_as_on_the_card() {
-    // CUDA 12 gives other errors for some wrong launches, and CI has cuBLAS 13 alone.
-    check_prebuilt(cases().into_iter().filter(|case| !["errors", "blas"].contains(&&case.name[..])));
+    // CUDA 12 gives other errors for some wrong launches and lacks `__block_size__`, and CI has cuBLAS 13 alone.
+    check_prebuilt(
+        cases().into_iter().filter(|case| !["errors", "blas", "clusters_counted"].contains(&&case.name[..])),
+    );
 }
 
 #[test]

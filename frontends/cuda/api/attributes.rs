@@ -74,6 +74,8 @@ impl Process {
             108 if capability >= 80 => return Ok(chip.l2_bytes / 8 * 5),
             109 if capability >= 80 => 1 << 27,
             111 => chip.reserved_shared_bytes_per_block,
+            120 => chip.cluster_blocks.is_some().into(),
+            127 => chip.has_copy_engine.into(),
             // Overlapped copies, concurrent kernels, gathers, priorities, preemption, cooperative launches and pools.
             15 | 31 | 44 | 78 | 90 | 95 | 115 => 1,
             // Mapped, unified, managed and registered memory.

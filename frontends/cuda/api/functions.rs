@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use gpusim::{Kernel, LaunchShape};
 
+use super::clusters::ClusterAttributes;
 use crate::cuda::error::CudaError::{CudartUnloading, InvalidDeviceFunction, InvalidValue, SymbolNotFound};
 use crate::cuda::error::{Result, valid};
 use crate::cuda::fields::Fields;
@@ -20,6 +21,7 @@ pub struct Function {
     max_dynamic_shared_bytes: Option<u64>,
     carveout_percent: Option<u32>,
     cache_config: u32,
+    pub(super) cluster: ClusterAttributes,
 }
 
 impl Function {
@@ -31,6 +33,7 @@ impl Function {
             max_dynamic_shared_bytes: None,
             carveout_percent: None,
             cache_config: 0,
+            cluster: ClusterAttributes::default(),
         }
     }
 }
@@ -133,8 +136,8 @@ impl Process {
             6 => self.shared.config.compute_capability() as i32,
             MAX_DYNAMIC_SHARED => self.max_dynamic_shared_bytes(function)? as i32,
             CARVEOUT => self.function(function)?.carveout_percent.map_or(-1, |percent| percent as i32),
-            7 | 10..=15 => 0,
-            _ => return Err(InvalidValue),
+            7 => 0,
+            _ => self.cluster_attribute(function, attribute)?,
         })
     }
 
@@ -144,7 +147,7 @@ impl Process {
             attributes.iter().map(|&it| self.function_attribute(function, it)).collect::<Result<Vec<_>>>()
         };
         let sizes = Vec::from_iter(read(&[1, 2, 3])?.into_iter().map(|bytes| bytes as u64));
-        let fields = Fields::zeroed(144).with(0, sizes).with(24, read(&[0, 4, 5, 6, 7, 8, 9])?);
+        let fields = Fields::zeroed(144).with(0, sizes).with(24, read(&[0, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 15, 14])?);
         self.write_fields(pointer, &fields)
     }
 
@@ -157,9 +160,7 @@ impl Process {
             CARVEOUT if (-1..=100).contains(&value) => {
                 self.function(function)?.carveout_percent = value.try_into().ok()
             }
-            11..=13 if value > 1 => return Err(self.unsupported("a launch in clusters")),
-            11..=15 => {}
-            _ => return Err(InvalidValue),
+            _ => self.set_cluster_attribute(function, attribute, value)?,
         }
         Ok(())
     }
@@ -181,8 +182,14 @@ impl Process {
             carveout_bytes: self.carveout_bytes(function, None)?,
             ..LaunchShape::new([self.chip.sms * self.chip.blocks_per_sm, 1, 1], [threads as u32, 1, 1])
         };
-        let shape = self.shared.with_profiler(|profiler| profiler.shape_for(&kernel, shape)).ok_or(CudartUnloading)?;
-        Ok(self.card.device.occupancy(&kernel, &shape).blocks_per_sm)
+        let shape = self.tuned(function, shape)?;
+        Ok(self.card.device.occupancy_without_clusters(&kernel, &shape).blocks_per_sm)
+    }
+
+    /// The shape with the sizes that the user gave for the function.
+    pub(super) fn tuned(&mut self, function: u64, shape: LaunchShape) -> Result<LaunchShape> {
+        let kernel = self.kernel(function)?;
+        self.shared.with_profiler(|profiler| profiler.shape_for(&kernel, shape)).ok_or(CudartUnloading)
     }
 
     pub fn available_shared_bytes(&mut self, pointer: u64, function: u64, blocks: i32, threads: i32) -> Result {

@@ -3,8 +3,9 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
+use super::clusters::BadCluster;
 use super::{NodeKind, Work};
-use crate::cuda::error::CudaError::{GraphExecUpdateFailure, InvalidValue};
+use crate::cuda::error::CudaError::{GraphExecUpdateFailure, InvalidClusterSize, InvalidValue};
 use crate::cuda::error::{Result, require, valid};
 use crate::cuda::fields::Fields;
 use crate::cuda::process::Process;
@@ -57,6 +58,9 @@ impl Process {
             &Work::Graph(child) => {
                 Ok(Work::Sequence(self.steps_of(child)?.into_iter().map(|step| step.work).collect()))
             }
+            Work::Launch(launch) if launch.needs_clusters && launch.shape.cluster.is_none() => {
+                Err(self.refuse(InvalidClusterSize, format!("a graph is refused: {}", BadCluster::Missing)))
+            }
             other => Ok(other.clone()),
         }
     }
@@ -99,9 +103,10 @@ impl Process {
     }
 
     pub(super) fn change_executable_node(&mut self, executable: u64, node: u64, work: Work) -> Result {
-        let work = self.fixed(&work)?;
-        let own = &mut self.step(executable, node)?.work;
-        valid(own.kind() == work.kind()).map(|()| *own = work)
+        let old = self.step(executable, node)?.work.clone();
+        let work = self.replacing(&old, work)?;
+        self.step(executable, node)?.work = self.fixed(&work)?;
+        Ok(())
     }
 
     /// Whether a node runs.

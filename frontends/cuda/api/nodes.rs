@@ -1,5 +1,6 @@
 //! The work of each kind of graph node, to and from the structs that describe it.
 
+use super::launches::{KernelLaunch, LaunchRequest};
 use super::{Kind, Memcpy, Memset, Work};
 use crate::cuda::calls::Library;
 use crate::cuda::error::CudaError::InvalidValue;
@@ -52,7 +53,7 @@ impl Process {
                 let [parameters, extra] = fields.array(40);
                 let request =
                     self.launch_request(function, fields.dim3(8), fields.dim3(20), fields.get::<u32>(32).into());
-                Work::Launch(self.prepare_launch(request, parameters, extra)?)
+                Work::Launch(self.prepare_launch(request, [parameters, extra], true)?)
             }
             NodeKind::Memcpy if is_driver => {
                 self.read_driver_copy(given, true).and_then(|copy| self.copy_work(copy))?
@@ -119,8 +120,48 @@ impl Process {
         if let Some(executable) = executable {
             return self.change_executable_node(executable, node, work);
         }
-        let own = &mut self.node(node)?.work;
-        valid(own.kind() == work.kind()).map(|()| *own = work)
+        let old = self.node(node)?.work.clone();
+        self.node(node)?.work = self.replacing(&old, work)?;
+        Ok(())
+    }
+
+    /// The work that takes another's place in a node. A kernel's node keeps its attributes.
+    pub(super) fn replacing(&mut self, old: &Work, new: Work) -> Result<Work> {
+        valid(old.kind() == new.kind())?;
+        let (Work::Launch(old), Work::Launch(launch)) = (old, &new) else { return Ok(new) };
+        self.relaunched(launch.clone(), launch.request.with_attributes_of(old.request))
+    }
+
+    fn relaunched(&mut self, launch: KernelLaunch, request: LaunchRequest) -> Result<Work> {
+        Ok(Work::Launch(KernelLaunch { request, shape: self.settle(request, true)?, ..launch }))
+    }
+
+    fn launch_of(&mut self, node: u64) -> Result<KernelLaunch> {
+        match self.node(node)?.work.clone() {
+            Work::Launch(launch) => Ok(launch),
+            Work::Computed(..) => Err(self.unsupported("the attributes of cuBLAS's nodes")),
+            _ => Err(InvalidValue),
+        }
+    }
+
+    pub fn set_node_attribute(&mut self, node: u64, attribute: u32, value: u64) -> Result {
+        let launch = self.launch_of(node)?;
+        let mut request = launch.request;
+        request.set_attribute(attribute, self.read_fields(value, 12)?.array(0))?;
+        self.node(node)?.work = self.relaunched(launch, request)?;
+        Ok(())
+    }
+
+    pub fn give_node_attribute(&mut self, node: u64, attribute: u32, pointer: u64) -> Result {
+        let value = self.launch_of(node)?.request.attribute(attribute);
+        self.give_array(pointer, &value.ok_or_else(|| self.unsupported("reading the hints of a kernel's node"))?)
+    }
+
+    pub fn copy_node_attributes(&mut self, to: u64, from: u64) -> Result {
+        let (launch, other) = (self.launch_of(to)?, self.launch_of(from)?);
+        let request = launch.request.with_attributes_of(other.request);
+        self.node(to)?.work = self.relaunched(launch, request)?;
+        Ok(())
     }
 
     pub fn change_node_of(&mut self, executable: Option<u64>, node: u64, kind: NodeKind, given: u64) -> Result {
@@ -141,11 +182,9 @@ impl Process {
                 let values =
                     launch.arguments.iter().map(|bytes| self.channel.keep(bytes)).collect::<Result<Vec<_>>>()?;
                 let list = self.channel.keep(&Fields::zeroed(8 * values.len()).with(0, values).0)?;
-                let fields = Fields::zeroed(56)
-                    .with(0, [launch.function])
-                    .with(8, launch.shape.grid)
-                    .with(20, launch.shape.block);
-                fields.with(32, [launch.shape.dynamic_shared_bytes as u32]).with(40, [list])
+                let LaunchRequest { function, shape, .. } = launch.request;
+                let fields = Fields::zeroed(56).with(0, [function]).with(8, shape.grid).with(20, shape.block);
+                fields.with(32, [shape.dynamic_shared_bytes as u32]).with(40, [list])
             }
             Work::Copy(copy) => copy.fields(),
             Work::Set(Memset { to, extent, value, element_bytes }) => {

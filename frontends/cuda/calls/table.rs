@@ -2,7 +2,7 @@
 
 use super::{Dim3, Extent, Library, PitchedPointer, Reply, calls};
 use crate::cuda::api::End::{Array, Linear};
-use crate::cuda::api::{DRIVER_VERSION, Kind, Memcpy, Memset, NodeKind, Relation, Work};
+use crate::cuda::api::{DRIVER_VERSION, Kind, Memcpy, Memset, NodeKind, Relation, Tensor, Work};
 use crate::cuda::error::CudaError::{InvalidDevice, PeerAccessNotEnabled, SymbolNotFound};
 use crate::cuda::error::{require, valid};
 
@@ -362,6 +362,17 @@ calls! { p;
     Context "cuOccupancyMaxPotentialBlockSize
         cuOccupancyMaxPotentialBlockSizeWithFlags" (grid, block, function, sizer, shared, limit: i32) =>
         p.best_block_size([grid, block], function, sizer, shared, limit);
+    Context "cudaOccupancyMaxActiveClusters cuOccupancyMaxActiveClusters" (pointer, function, config) =>
+        p.give_active_clusters(pointer, function, config);
+    Context "cudaOccupancyMaxPotentialClusterSize cuOccupancyMaxPotentialClusterSize" (pointer, function, config) =>
+        p.give_largest_cluster(pointer, function, config);
+
+    // Tensor maps
+    Driver "cuTensorMapEncodeTiled" (map, element: u32, rank: u32, address, dims, strides, sizes, element_strides, interleave: u32, swizzle: u32, l2: u32, fill: u32) =>
+        p.encode_tiled(map, Tensor { element, rank, address, dims, strides, element_strides, modes: [interleave, swizzle, l2, fill] }, sizes);
+    Driver "cuTensorMapEncodeIm2col" (map, element: u32, rank: u32, address, dims, strides, lower, upper, channels: u32, pixels: u32, element_strides, interleave: u32, swizzle: u32, l2: u32, fill: u32) =>
+        p.encode_im2col(map, Tensor { element, rank, address, dims, strides, element_strides, modes: [interleave, swizzle, l2, fill] }, [lower, upper], [channels, pixels]);
+    Driver "cuTensorMapReplaceAddress" (map, address) => p.replace_tensor_address(map, address);
 
     // Launches
     Context "cudaLaunchKernel __cudaLaunchKernel" (function, grid: Dim3, block: Dim3, parameters, shared, stream) =>
@@ -533,6 +544,12 @@ calls! { p;
         p.give_work(node, NodeKind::Free, pointer);
     Context "cudaGraphKernelNodeSetParams cuGraphKernelNodeSetParams cuGraphKernelNodeSetParams_v2" (node, given) =>
         p.change_node_of(None, node, NodeKind::Kernel, given);
+    Context "cudaGraphKernelNodeSetAttribute cuGraphKernelNodeSetAttribute" (node, attribute: u32, value) =>
+        p.set_node_attribute(node, attribute, value);
+    Context "cudaGraphKernelNodeGetAttribute cuGraphKernelNodeGetAttribute" (node, attribute: u32, pointer) =>
+        p.give_node_attribute(node, attribute, pointer);
+    Context "cudaGraphKernelNodeCopyAttributes cuGraphKernelNodeCopyAttributes" (to, from) =>
+        p.copy_node_attributes(to, from);
     Context "cudaGraphMemcpyNodeSetParams cuGraphMemcpyNodeSetParams" (node, given) =>
         p.change_node_of(None, node, NodeKind::Memcpy, given);
     Context "cudaGraphMemsetNodeSetParams cuGraphMemsetNodeSetParams" (node, given) =>
