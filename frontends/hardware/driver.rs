@@ -28,7 +28,7 @@ macro_rules! functions {
         pub struct Driver {
             $(pub $name: unsafe extern "C" fn($($parameter),*) -> Code,)*
             cuGetErrorName: unsafe extern "C" fn(Code, *mut *const c_char) -> Code,
-            _library: Library,
+            library: Library,
         }
 
         // The compiler holds each list of parameters to cust's binding. Nothing is linked for this.
@@ -43,7 +43,7 @@ macro_rules! functions {
                     Ok(Driver {
                         $($name: *library.get(stringify!($name).as_bytes())?,)*
                         cuGetErrorName: *library.get(b"cuGetErrorName")?,
-                        _library: library,
+                        library,
                     })
                 }
             }
@@ -104,6 +104,17 @@ functions! {
     cuLaunchCooperativeKernel(
         CUfunction, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, c_uint, CUstream, *mut *mut c_void
     );
+}
+
+impl Driver {
+    /// A function that older drivers lack.
+    ///
+    /// # Safety
+    /// `F` is its type.
+    pub unsafe fn later_function<F: Copy>(&self, name: &str) -> Option<F> {
+        // SAFETY: the caller vouches for the type, and the library is never unloaded.
+        unsafe { self.library.get(name.as_bytes()) }.ok().map(|function| *function)
+    }
 }
 
 pub fn load() -> Result<&'static Driver, libloading::Error> {

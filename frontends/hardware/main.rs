@@ -1,6 +1,7 @@
 //! The `gpusim-hardware` command, which runs on a real GPU what `gpusim` simulates.
 
 mod calibrate;
+mod clusters;
 mod driver;
 mod error;
 mod fixed;

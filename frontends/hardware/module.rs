@@ -10,6 +10,7 @@ use std::rc::Rc;
 use cust::sys::{self, CUfunction_attribute, CUfunction_attribute::*, CUjit_option::*};
 use gpusim::{Ptx, Signature};
 
+use crate::clusters::ClusterLaunch;
 use crate::driver::{Code, driver};
 use crate::error::{Error, Result};
 use crate::gpu::{Gpu, Region};
@@ -133,18 +134,20 @@ impl Drop for Module {
     }
 }
 
-/// A launch's grid, block and dynamic shared memory, and whether its blocks may wait for one another.
+/// A launch's grid, block, cluster and dynamic shared memory, and whether its blocks may wait for one another.
 #[derive(Clone, Copy)]
 pub struct Shape {
+    /// As the driver counts it: in clusters for a kernel with `.blocksareclusters`.
     pub grid: [u32; 3],
     pub block: [u32; 3],
+    pub cluster: Option<[u32; 3]>,
     pub shared_bytes: u32,
     pub is_cooperative: bool,
 }
 
 impl Shape {
     pub fn linear(blocks: u32, threads: u32) -> Self {
-        Shape { grid: [blocks, 1, 1], block: [threads, 1, 1], shared_bytes: 0, is_cooperative: false }
+        Shape { grid: [blocks, 1, 1], block: [threads, 1, 1], cluster: None, shared_bytes: 0, is_cooperative: false }
     }
 }
 
@@ -184,14 +187,26 @@ impl GpuKernel {
         Ok(blocks as u32)
     }
 
+    /// How many blocks the card holds at once in clusters, if the launch has them.
+    pub fn blocks_in_clusters(&self, shape: Shape) -> Result<Option<u32>> {
+        let Some(cluster) = shape.cluster else { return Ok(None) };
+        // SAFETY: the kernel keeps its module loaded.
+        let clusters = unsafe { ClusterLaunch::new(self.handle, shape, cluster) }?.resident_clusters()?;
+        Ok(Some(cluster.into_iter().fold(clusters, u32::saturating_mul)))
+    }
+
     /// Queues a launch.
     ///
     /// # Safety
     /// There is one argument for each of the kernel's parameters, and it has that parameter's size.
     pub unsafe fn launch(&self, gpu: &Gpu, shape: Shape, arguments: &[Vec<u8>]) -> Result<()> {
         let mut pointers: Vec<*mut c_void> = arguments.iter().map(|bytes| bytes.as_ptr().cast_mut().cast()).collect();
-        let Shape { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes, is_cooperative } = shape;
+        let Shape { grid: [gx, gy, gz], block: [bx, by, bz], cluster, shared_bytes, is_cooperative } = shape;
         let (stream, list) = (gpu.stream, pointers.as_mut_ptr());
+        if let Some(cluster) = cluster {
+            // SAFETY: the kernel keeps its module loaded, and the caller vouches for the arguments.
+            return unsafe { ClusterLaunch::new(self.handle, shape, cluster)?.queue(stream, list) };
+        }
         // SAFETY: the driver only reads the arguments, during the call, and the caller vouches for their sizes.
         let outcome = unsafe {
             if is_cooperative {

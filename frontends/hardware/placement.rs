@@ -141,7 +141,7 @@ impl Placement {
         }
         for planned in workload.launches() {
             let launch = ReadyLaunch::new(gpu, compiled, workload.module_of(planned), planned, &bindings)?;
-            launch.check_residence(gpu)?;
+            launch.check_residence(gpu, planned.shape.blocks())?;
             placement.launches.push(launch);
         }
         Ok(placement)
@@ -164,9 +164,17 @@ impl ReadyLaunch {
         let largest = gpu.attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?;
         let shared_bytes = shape.dynamic_shared_bytes.min(i32::MAX as u64) as u32;
         let is_cooperative = planned.is_cooperative || ptx.needs_cooperative_launch(name);
+        let (cluster, unit) = (shape.cluster.or(planned.kernel().required_cluster()), planned.kernel().grid_unit());
+        let divides =
+            |size: &[u32; 3]| size.iter().zip(shape.grid).all(|(&size, grid)| size > 0 && grid.is_multiple_of(size));
+        if let Some(cluster) = cluster.into_iter().chain([unit]).find(|size| !divides(size)) {
+            let (cluster, grid) = (Dimensions(cluster), Dimensions(shape.grid));
+            return Err(Error::Refused(format!("the cluster of {cluster} does not divide the grid of {grid}")));
+        }
+        let grid = std::array::from_fn(|axis| shape.grid[axis] / unit[axis]);
         Ok(ReadyLaunch {
             kernel: compiled.load(gpu, ptx, planned.compile.register_cap())?.kernel(name)?,
-            shape: Shape { grid: shape.grid, block: shape.block, shared_bytes, is_cooperative },
+            shape: Shape { grid, block: shape.block, cluster, shared_bytes, is_cooperative },
             // The driver rounds the share up to a size that the chip has.
             carveout_percent: shape.carveout_bytes.map(|bytes| bytes.min(largest) * 100 / largest),
             arguments: bindings.arguments(planned)?,
@@ -180,22 +188,32 @@ impl ReadyLaunch {
         unsafe { self.kernel.launch(gpu, self.shape, &self.arguments) }
     }
 
-    pub fn blocks_per_sm(&self) -> Result<u32> {
-        self.request_shared_memory()?;
-        self.kernel.blocks_per_sm(self.shape)
+    pub fn blocks_per_sm(&self, gpu: &Gpu) -> Result<u32> {
+        Ok(self.resident_blocks(gpu)?.div_ceil(gpu.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?))
     }
 
-    fn check_residence(&self, gpu: &Gpu) -> Result<()> {
+    /// The driver's figure for one SM leaves out the limits of clusters.
+    fn resident_blocks(&self, gpu: &Gpu) -> Result<u32> {
+        self.request_shared_memory()?;
+        match self.kernel.blocks_in_clusters(self.shape)? {
+            Some(blocks) => Ok(blocks),
+            None => {
+                Ok(self.kernel.blocks_per_sm(self.shape)? * gpu.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?)
+            }
+        }
+    }
+
+    fn check_residence(&self, gpu: &Gpu, blocks: u64) -> Result<()> {
         if !self.shape.is_cooperative {
             return Ok(());
         }
-        let room = self.blocks_per_sm()? * gpu.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
-        match Dimensions(self.shape.grid).count() {
-            blocks if blocks > room.into() => Err(Error::Refused(format!(
+        let room = self.resident_blocks(gpu)?;
+        if blocks > room.into() {
+            return Err(Error::Refused(format!(
                 "the kernel synchronises its grid, so all {blocks} blocks must be resident, but the card holds {room}"
-            ))),
-            _ => Ok(()),
+            )));
         }
+        Ok(())
     }
 
     /// Two launches of one kernel share its attributes.

@@ -164,7 +164,7 @@ fn measure(job: &Job, flags: &Flags, gpu: &Gpu, stopwatch: &Stopwatch, modules: 
     stopwatch.time(&placement)?;
     let outputs = digests(&workload, &inputs, &placement.read_all()?, flags.keep as usize);
     let times = (0..flags.repeats).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;
-    let launches = describe_launches(&workload, &placement, &times)?;
+    let launches = describe_launches(gpu, &workload, &placement, &times)?;
 
     let total: u64 = launches.iter().map(|launch| launch.nanoseconds.median).sum();
     say(&format!("{:10.1} µs  {}", total as f64 / 1e3, job.input.display()));
@@ -191,14 +191,19 @@ fn digests(workload: &Workload, before: &[Vec<u8>], after: &[Vec<u8>], keep: usi
 }
 
 /// `times` has the nanoseconds of every launch, for each repeat.
-fn describe_launches(workload: &Workload, placement: &Placement, times: &[Vec<u64>]) -> Result<Vec<RecordedLaunch>> {
+fn describe_launches(
+    gpu: &Gpu,
+    workload: &Workload,
+    placement: &Placement,
+    times: &[Vec<u64>],
+) -> Result<Vec<RecordedLaunch>> {
     let mut launches = Vec::new();
     for (index, (planned, ready)) in workload.launches().iter().zip(&placement.launches).enumerate() {
         launches.push(RecordedLaunch {
             kernel: planned.kernel().name().into(),
             registers: ready.kernel.attribute(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
             local_bytes: ready.kernel.attribute(CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)?,
-            blocks_per_sm: ready.blocks_per_sm()?,
+            blocks_per_sm: ready.blocks_per_sm(gpu)?,
             nanoseconds: Spread::of(times.iter().map(|run| run[index])).expect("--repeats is at least 1"),
             profile: None,
         });

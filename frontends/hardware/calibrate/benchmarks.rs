@@ -1,10 +1,12 @@
 //! The microbenchmarks, each with the config field that it decides.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use gpusim::Ptx;
 use gpusim::workload::{Dimensions, LaunchSettings, Workload};
 
+use super::hopper_kernels::{self, BOX_ROWS};
 use super::kernels::{self, TILE_BYTES, UNROLL};
 use super::search::Scale::{self, *};
 use crate::error::Result;
@@ -14,10 +16,14 @@ pub struct Benchmark {
     pub scale: Scale,
     /// What is timed.
     pub step: String,
+    /// The compute capabilities of the cards that can run it.
+    pub capabilities: RangeInclusive<u32>,
     ptx: String,
     /// The generator of its buffer.
     data: String,
     threads: u32,
+    /// The blocks of a cluster, which take their steps side by side.
+    cluster: Option<u32>,
     /// A short run, whose time is taken off that of the long one to leave out the start and the end.
     short: Option<Size>,
     long: Size,
@@ -31,15 +37,17 @@ struct Size {
 }
 
 impl Benchmark {
-    /// `run` gives the cycles of a workload with one buffer and one launch.
+    /// `run` gives the cycles of a workload with one launch.
     pub fn cycles_per_step(&self, mut run: impl FnMut(&Workload) -> Result<f64>) -> Result<f64> {
         let ptx = Ptx::parse(self.field, self.ptx.as_str())?;
         let mut cycles_and_steps = |Size { blocks, rounds }| -> Result<(f64, f64)> {
             let mut settings = LaunchSettings::default();
             settings.grid = Some(Dimensions([blocks, 1, 1]));
             settings.block = Some(Dimensions([self.threads, 1, 1]));
+            settings.cluster = self.cluster.map(|blocks| Dimensions([blocks, 1, 1]));
+            let in_turn = blocks / self.cluster.unwrap_or(1);
             settings.args = vec![self.data.clone(), format!("u32:{rounds}")];
-            Ok((run(&settings.workload(&ptx)?)?, f64::from(blocks) * f64::from(rounds) * self.steps_per_round))
+            Ok((run(&settings.workload(&ptx)?)?, f64::from(in_turn) * f64::from(rounds) * self.steps_per_round))
         };
         let (short, long) = (self.short.map_or(Ok((0.0, 0.0)), &mut cycles_and_steps)?, cycles_and_steps(self.long)?);
         Ok((long.0 - short.0) / (long.1 - short.1))
@@ -48,9 +56,21 @@ impl Benchmark {
     /// One warp runs an unrolled loop.
     fn new(field: &'static str, scale: Scale, step: &str, ptx: String) -> Self {
         let (data, long) = ("zeros:u32:2K".into(), Size { blocks: 1, rounds: 1 });
-        let steps_per_round = UNROLL.into();
-        Benchmark { field, scale, step: step.into(), ptx, data, threads: 32, short: None, long, steps_per_round }
-            .sizes((1, 16), (1, 256))
+        let (capabilities, steps_per_round) = (0..=u32::MAX, UNROLL.into());
+        Benchmark {
+            field,
+            scale,
+            step: step.into(),
+            capabilities,
+            ptx,
+            data,
+            threads: 32,
+            cluster: None,
+            short: None,
+            long,
+            steps_per_round,
+        }
+        .sizes((1, 16), (1, 256))
     }
 
     /// Each is blocks and rounds.
@@ -110,7 +130,14 @@ pub fn all(reported: &BTreeMap<String, f64>) -> Vec<Benchmark> {
         Benchmark::new(field, WholeCycles, &format!("a dependent {name}"), kernels::chain(step)).data(OPERANDS)
     });
     let memory = beyond_the_sm(figure("sms", 1).min(1 << 10), figure("l2.bytes", 1 << 20));
-    pipes.into_iter().chain(operations).chain(within_the_sm()).chain(memory).chain(launches()).collect()
+    pipes
+        .into_iter()
+        .chain(operations)
+        .chain(within_the_sm())
+        .chain(memory)
+        .chain(since_hopper())
+        .chain(launches())
+        .collect()
 }
 
 fn within_the_sm() -> Vec<Benchmark> {
@@ -178,6 +205,46 @@ fn beyond_the_sm(sms: u32, l2_bytes: u32) -> Vec<Benchmark> {
         Benchmark::new("l2.atomic_cycles", Cycles, "a lane's atomic on one word", same_address)
             .threads(256, 256 * UNROLL)
             .sizes((8, 1), (8, 3)),
+        Benchmark::new(
+            "interconnect.fence_cycles",
+            WholeCycles,
+            "a fence beyond the block",
+            kernels::chain("membar.gl;"),
+        )
+        .sizes((1, 1), (1, 9)),
+    ]
+}
+
+fn since_hopper() -> Vec<Benchmark> {
+    use hopper_kernels::{MAP, hopeless_wait, in_other_block, products, tensor_copies};
+    let new =
+        |field, scale, step, ptx| Benchmark { capabilities: 90..=u32::MAX, ..Benchmark::new(field, scale, step, ptx) };
+    let wgmma =
+        |field, scale, step, ptx| Benchmark { capabilities: 90..=90, ..Benchmark::new(field, scale, step, ptx) };
+    let remote =
+        |field, scale, step, ptx| Benchmark { cluster: Some(2), ..new(field, scale, step, in_other_block(ptx)) };
+    let wide_load = "ld.volatile.shared::cluster.v4.u32 {%w0, %w1, %w2, %w3}, [%a];
+        xor.b32 %w0, %w0, %w1; xor.b32 %w2, %w2, %w3; xor.b32 %b, %b, %w0; xor.b32 %b, %b, %w2;";
+    vec![
+        new("suspended_waits.timeout_cycles", WholeCycles, "a try_wait that gives up", hopeless_wait())
+            .threads(1, 1)
+            .sizes((1, 2), (1, 18)),
+        wgmma("warpgroups.lanes", Lanes, "an m64n256k16 wgmma on a busy SM", products(256, 4, 1))
+            .threads(256, 8)
+            .sizes((1, 4), (1, 68)),
+        wgmma("warpgroups.latency_cycles", WholeCycles, "an awaited m64n64k16 wgmma", products(64, 1, 0))
+            .threads(128, 1)
+            .sizes((1, 16), (1, 528)),
+        new("copy_engine.request_cycles", Cycles, "a 16-byte row of a tensor copy", tensor_copies())
+            .data(MAP)
+            .threads(1, UNROLL * BOX_ROWS)
+            .sizes((1, 2), (1, 10)),
+        remote("clusters.latency_cycles", WholeCycles, "a dependent remote load", "ld.shared::cluster.u32 %a, [%a];")
+            .threads(1, UNROLL)
+            .sizes((2, 2), (2, 18)),
+        remote("clusters.flit_cycles", Cycles, "32 bytes that an SM reads from another", wide_load)
+            .threads(512, 256 * UNROLL)
+            .sizes((2, 1), (2, 9)),
     ]
 }
 

@@ -28,12 +28,12 @@ fn kernel(body: &str) -> String {
     format!("{DECLARATIONS}{body}\nret;\n}}\n")
 }
 
-fn repeat(before: &str, round: &str, after: &str) -> String {
+pub fn repeat(before: &str, round: &str, after: &str) -> String {
     let next = "sub.u32 %left, %left, 1; setp.ne.u32 %p, %left, 0; @%p bra again;";
     kernel(&format!("{before}\nagain:\n.pragma \"nounroll\";\n{round}\n{next}\n{after}"))
 }
 
-fn unrolled(step: &str) -> String {
+pub fn unrolled(step: &str) -> String {
     format!("{step}\n").repeat(UNROLL as usize)
 }
 

@@ -6,7 +6,7 @@ use cust::sys::CUdevice_attribute::*;
 use gpusim::recording::{Card, Spread};
 use serde::{Deserialize, Serialize};
 
-use super::benchmarks;
+use super::benchmarks::{self, Benchmark};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::module::Modules;
@@ -32,7 +32,8 @@ pub fn measure() -> Result<Measurements> {
     let (stopwatch, mut modules) = (Stopwatch::new(&gpu)?, Modules::default());
     let card = gpu.describe(stopwatch.clock_mhz)?;
     let (reported, mut cycles) = (reported(&gpu, &card)?, BTreeMap::new());
-    for benchmark in benchmarks::all(&reported) {
+    let suits_card = |benchmark: &Benchmark| benchmark.capabilities.contains(&card.compute_capability);
+    for benchmark in benchmarks::all(&reported).into_iter().filter(suits_card) {
         let per_step = benchmark.cycles_per_step(|workload| {
             let placement = Placement::new(&gpu, &mut modules, workload)?;
             let times = (0..REPEATS).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;

@@ -5,6 +5,7 @@
 
 mod benchmarks;
 mod draft;
+mod hopper_kernels;
 mod kernels;
 mod measure;
 mod search;
@@ -79,6 +80,8 @@ fn fit(draft: &mut Draft, benchmark: &Benchmark, measured: f64) -> Result<()> {
         draft.skip(field, &format!("{finding}, but the base has no such part"));
         return Ok(());
     };
+    // The search scales its value, which it could not do from nothing.
+    let start = if start == 0.0 { 1.0 } else { start };
     let trial = |value| draft.with(field, value).ok().map(|config| simulate(&config, benchmark)).transpose();
     match search::closest(start, *scale, measured, trial)? {
         Some((value, cycles)) if (cycles / measured - 1.0).abs() <= MAX_MISFIT => {
