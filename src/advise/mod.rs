@@ -84,12 +84,15 @@ fn find(case: &Case) -> Vec<Finding> {
 fn try_remedies(cases: &[Case], findings: &[Vec<Finding>], options: &RunOptions) -> Result<Vec<Option<u64>>, Error> {
     let mut trials = Vec::new();
     for (case, findings) in cases.iter().zip(findings) {
-        trials.extend(findings.iter().flat_map(|finding| &finding.remedies).map(|remedy| (case, &remedy.change)));
+        let changes = || findings.iter().flat_map(|finding| &finding.remedies).map(|remedy| &remedy.change);
+        let needs_builtin = changes().any(|change| trial::changes_compiler(case, change));
+        let by_builtin = if needs_builtin { trial::cycles_by_builtin(case, options.threads)? } else { None };
+        trials.extend(changes().map(|change| (case, change, by_builtin)));
     }
     let threads_each = (options.threads / trials.len().max(1)).max(1);
     options.progress.watch_steps("remedies", trials.len() as u64, || {
-        parallel::map(options.threads, trials, |(case, change)| {
-            trial::cycles(case, change, threads_each).inspect(|_| options.progress.finish_steps(1))
+        parallel::map(options.threads, trials, |(case, change, by_builtin)| {
+            trial::cycles(case, change, by_builtin, threads_each).inspect(|_| options.progress.finish_steps(1))
         })
     })
 }

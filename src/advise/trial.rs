@@ -12,13 +12,10 @@ use crate::{Backend, Error, Report};
 const UNLIKE_WORK: f64 = 0.05;
 
 /// The launch's cycles with the change. `None` if the changed kernel cannot be compiled or launched, faults, or says
-/// nothing of the remedy.
-pub fn cycles(case: &Case, change: &Change, threads: usize) -> Result<Option<u64>, Error> {
-    let (report, cycles) = match edit(case, change).and_then(|edit| rerun(case, edit, threads)) {
-        Ok(timed) => timed,
-        Err(error) if rules_out_remedy(&error) => return Ok(None),
-        Err(error) => return Err(error),
-    };
+/// nothing of the remedy. `by_builtin` is from [`cycles_by_builtin`], for a change that [needs it](changes_compiler).
+pub fn cycles(case: &Case, change: &Change, by_builtin: Option<u64>, threads: usize) -> Result<Option<u64>, Error> {
+    let Some(edit) = unless_ruled_out(edit(case, change))? else { return Ok(None) };
+    let Some((report, cycles)) = rerun(case, edit, by_builtin, threads)? else { return Ok(None) };
     let &Change::Suppose(WhatIf::FirstBlocks(blocks)) = change else { return Ok(Some(cycles)) };
     // Those blocks would share the whole grid's work, which is only as simple as that if the others are like them.
     let fixed = u64::from(case.chip.launch.fixed_cycles);
@@ -27,26 +24,53 @@ pub fn cycles(case: &Case, change: &Change, threads: usize) -> Result<Option<u64
     Ok(are_alike.then(|| fixed + ((cycles - fixed) as f64 * growth).round() as u64))
 }
 
+/// Whether the launch ran ptxas's code, and the change is one that only the built-in compiler can make.
+pub fn changes_compiler(case: &Case, change: &Change) -> bool {
+    edit(case, change).is_ok_and(|edit| backend(case, &edit) != own_backend(case))
+}
+
+/// The unchanged launch's cycles by the built-in compiler, if it can run it.
+pub fn cycles_by_builtin(case: &Case, threads: usize) -> Result<Option<u64>, Error> {
+    let timed = time(case, Edit { backend: Some(Backend::Builtin), ..Edit::default() }, threads)?;
+    Ok(timed.map(|(_, cycles)| cycles))
+}
+
+fn own_backend(case: &Case) -> Backend {
+    case.report.compiler.as_ref().map_or(Backend::Builtin, |compiler| compiler.name)
+}
+
+fn backend(case: &Case, edit: &Edit) -> Backend {
+    let is_placed = edit.launch.as_ref().is_some_and(|launch| !launch.compile.placements.is_empty());
+    if !is_placed && edit.config.as_ref().is_none_or(suits_ptxas) { own_backend(case) } else { Backend::Builtin }
+}
+
 /// What ptxas cannot do is tried with the built-in compiler, beside that compiler's time with no change. The launch's own
 /// time, less its fixed cost, is scaled as those two are.
-fn rerun(case: &Case, edit: Edit, threads: usize) -> Result<(Report, u64), Error> {
-    let time = |edit: Edit| {
-        let report = case.checkpoint.rerun(edit, threads)?;
-        let cycles = report.timing.as_ref().expect("a rerun is timed").cycles;
-        Ok::<_, Error>((report, cycles))
-    };
-    let is_assembled = case.report.compiler.as_ref().is_some_and(|compiler| compiler.name == Backend::Ptxas);
-    let is_placed = edit.launch.as_ref().is_some_and(|launch| !launch.compile.placements.is_empty());
-    if !is_assembled || !is_placed && edit.config.as_ref().is_none_or(suits_ptxas) {
-        let backend = if is_assembled { Backend::Ptxas } else { Backend::Builtin };
-        return time(Edit { backend: Some(backend), ..edit });
+fn rerun(case: &Case, edit: Edit, by_builtin: Option<u64>, threads: usize) -> Result<Option<(Report, u64)>, Error> {
+    let backend = backend(case, &edit);
+    let edit = Edit { backend: Some(backend), ..edit };
+    if backend == own_backend(case) {
+        return time(case, edit, threads);
     }
-    let backend = Some(Backend::Builtin);
-    let ((_, before), (report, after)) = (time(Edit { backend, ..Edit::default() })?, time(Edit { backend, ..edit })?);
+    let Some(before) = by_builtin else { return Ok(None) };
     let fixed = u64::from(case.chip.launch.fixed_cycles);
-    let [own, before, after] =
-        [case.timing.cycles, before, after].map(|cycles| cycles.saturating_sub(fixed).max(1) as f64);
-    Ok((report, fixed + (own * after / before).round() as u64))
+    let scaled = |after| {
+        let [own, before, after] =
+            [case.timing.cycles, before, after].map(|cycles: u64| cycles.saturating_sub(fixed).max(1) as f64);
+        fixed + (own * after / before).round() as u64
+    };
+    Ok(time(case, edit, threads)?.map(|(report, after)| (report, scaled(after))))
+}
+
+fn time(case: &Case, edit: Edit, threads: usize) -> Result<Option<(Report, u64)>, Error> {
+    Ok(unless_ruled_out(case.checkpoint.rerun(edit, threads))?.map(|report| {
+        let cycles = report.timing.as_ref().expect("a rerun is timed").cycles;
+        (report, cycles)
+    }))
+}
+
+fn unless_ruled_out<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
+    outcome.map(Some).or_else(|error| if rules_out_remedy(&error) { Ok(None) } else { Err(error) })
 }
 
 fn edit(case: &Case, change: &Change) -> Result<Edit, Error> {
