@@ -11,7 +11,7 @@ use super::fields;
 use crate::diagnostic::{Code, Diagnostic, Setting};
 use crate::guess::Guess;
 use crate::program::LaunchRecord;
-use crate::report::{CheckedAgainst, Compiler, Provenance, Report};
+use crate::report::{CheckedAgainst, CompiledBy, Compiler, Provenance, Report};
 use crate::run::extent::Extent;
 use crate::signature::demangle;
 use crate::{Backend, Simulation, Unfit};
@@ -33,17 +33,19 @@ struct Ours<'a> {
     config: &'a str,
     is_timed: bool,
     may_be_sampled: bool,
+    compiler: Option<CompiledBy>,
     made_from: Provenance,
 }
 
 pub(super) fn check(theirs: &[Value], simulation: &Simulation) -> Result<(), Diagnostic> {
     let (launches, options) = (simulation.workload().launches(), simulation.options());
-    let ours = (1..).zip(launches).map(|(number, launch)| Ours {
+    let ours = (1..).zip(launches).zip(simulation.compilers()).map(|((number, launch), compiler)| Ours {
         number,
         kernel: launch.kernel.name(),
         config: simulation.config().name(),
         is_timed: !options.functional,
         may_be_sampled: options.sample,
+        compiler: Some(compiler),
         made_from: simulation.provenance(launch),
     });
     let has_buffers = launches.iter().any(|launch| launch.argument_buffers.iter().any(Option::is_some));
@@ -60,6 +62,7 @@ pub(super) fn check_program(theirs: &[Value], launches: &[&LaunchRecord]) -> Res
         config: &report.config,
         is_timed: report.timing.is_some(),
         may_be_sampled: is_sampled,
+        compiler: report.compiler.clone(),
         made_from: report.made_from.clone().unwrap_or_default(),
     });
     check_all(theirs, ours.collect(), false, |_| vec!["it is not the report of a program".into()])
@@ -116,7 +119,7 @@ fn check_launch(
         None => without_provenance(&mut theirs),
     };
     if differences.is_empty() {
-        return Ok(theirs);
+        return check_compiler(&theirs.compiler, &launch.compiler).map(|()| theirs);
     }
     let problem = refusal(format!(
         "it cannot be compared with this run; save a new one if these changes are meant:\n  {}",
@@ -124,6 +127,17 @@ fn check_launch(
     ));
     let is_warmed_otherwise = theirs.made_from.is_some_and(|theirs| theirs.warm != ours.warm);
     Err(if is_warmed_otherwise { problem.hint(Setting::Warm, "give {} to both or to neither") } else { problem })
+}
+
+/// The built-in compiler's changes from one release to the next are the model's.
+fn check_compiler(theirs: &Option<CompiledBy>, ours: &Option<CompiledBy>) -> Result<(), Diagnostic> {
+    let codes = [theirs, ours].map(|code| code.as_ref().filter(|code| code.name == Backend::Ptxas));
+    if codes[0] == codes[1] {
+        return Ok(());
+    }
+    let [theirs, ours] = codes.map(|code| code.map_or("the built-in compiler".into(), ToString::to_string));
+    let problem = refusal(format!("its machine code is from {theirs}, but this run's is from {ours}"));
+    Err(problem.hint(Setting::Compiler, "give both the same {}, or save a new one"))
 }
 
 /// For a report that does not say what it was made from, as those of version 0.1.0 do not. Such a report keeps its
@@ -154,15 +168,6 @@ fn is_stored_as(guess: &Guess, stored: &str) -> bool {
 pub(super) fn check_extent(theirs: Option<&Value>, ours: &Report) -> Result<(), Diagnostic> {
     let theirs = theirs.ok_or_else(|| refusal("it has fewer launches than this run"))?;
     let theirs = Report::deserialize(theirs).map_err(|error| Code::Baseline.error(error))?;
-    // The built-in compiler's changes from one release to the next are the model's.
-    let [their_code, our_code] =
-        [&theirs, ours].map(|report| report.compiler.as_ref().filter(|code| code.name == Backend::Ptxas));
-    if their_code != our_code {
-        let [theirs, ours] =
-            [their_code, our_code].map(|code| code.map_or("the built-in compiler".into(), ToString::to_string));
-        let problem = refusal(format!("its machine code is from {theirs}, but this run's is from {ours}"));
-        return Err(problem.hint(Setting::Compiler, "give both the same {}, or save a new one"));
-    }
     let [theirs, ours] = [&theirs, ours].map(|report| Extent::of(std::slice::from_ref(report), None));
     let difference = ours.difference(&theirs, "the baseline");
     difference.map_or(Ok(()), |how| Err(refusal(format!("it may be of other work: {how}"))))

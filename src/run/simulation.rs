@@ -164,6 +164,11 @@ impl<'a> Simulation<'a> {
         self.kernels[&key(launch)].program()
     }
 
+    /// What made each launch's machine code.
+    pub(crate) fn compilers(&self) -> impl Iterator<Item = crate::report::CompiledBy> {
+        self.workload.launches.iter().map(|launch| self.kernels[&key(launch)].compiler())
+    }
+
     /// What a launch's report is made from.
     pub(crate) fn provenance(&self, launch: &PlannedLaunch) -> Provenance {
         provenance::of_launch(self.made_from.clone(), self.workload, launch, self.descriptions.arguments(launch))
