@@ -1,10 +1,13 @@
 //! Which compiler is used: what ptxas cannot be asked for, and one compiler for runs that are compared.
 
+use std::collections::{HashMap, HashSet};
+
 use gpusim_compiler::Program;
 use gpusim_ir::{Op, Space};
 
 use super::Subject;
 use crate::diagnostic::Code;
+use crate::workload::PlannedLaunch;
 use crate::{Backend, Config, Device, Error, Workload};
 
 const VARIABLE: &str = "GPUSIM_COMPILER";
@@ -77,9 +80,12 @@ pub(super) fn obstacle_in_request(Subject { module, options, .. }: Subject, buil
     Some(obstacle.into())
 }
 
-/// The one compiler for runs that are compared: the one that their configs name, or else ptxas if a module has no PTX or it
-/// would compile every kernel of every run. A kernel that neither compiler can compile has no say.
-pub fn common_backend<'a>(runs: impl Iterator<Item = (&'a Workload, &'a Config)> + Clone) -> Result<Backend, Error> {
+/// The one compiler for runs that are compared, where that is known with nothing compiled: the one that their configs
+/// name, ptxas if a module has no PTX, or the built-in one if ptxas is missing or cannot serve a run. Otherwise it is
+/// ptxas, provided that its route then takes every kernel.
+pub fn evident_backend<'a>(
+    runs: impl Iterator<Item = (&'a Workload, &'a Config)> + Clone,
+) -> Result<Option<Backend>, Error> {
     let mut named = Vec::new();
     for (_, config) in runs.clone() {
         named.extend(config.compiler().filter(|backend| !named.contains(backend)));
@@ -88,25 +94,38 @@ pub fn common_backend<'a>(runs: impl Iterator<Item = (&'a Workload, &'a Config)>
         return Err(Code::ConflictingSettings.error("runs that are compared must have the same compiler").into());
     }
     if let Some(backend) = wanted_backend(named.pop())? {
-        return Ok(backend);
+        return Ok(Some(backend));
     }
     if runs.clone().any(|(workload, _)| workload.modules.iter().any(|ptx| ptx.cubin().is_some())) {
-        return Ok(Backend::Ptxas);
+        return Ok(Some(Backend::Ptxas));
     }
-    let is_assembled = |(workload, config): (&Workload, &Config)| {
-        let mut device = Device::new(config);
-        let modules: Vec<_> = workload.modules.iter().map(|ptx| device.load(ptx.clone()).ok()).collect();
-        let mut seen = std::collections::HashSet::new();
-        let launches = workload
-            .launches
-            .iter()
-            .filter(|launch| seen.insert((launch.module, launch.kernel.name(), &launch.compile)));
-        let mut kernels = launches.filter_map(|launch| {
-            device.compile_among_others(modules[launch.module].as_ref()?, launch.kernel.name(), &launch.compile).ok()
-        });
-        kernels.all(|kernel| kernel.program().assembled.is_some())
-    };
-    let takes_ptxas = super::Tools::find().is_ok() && runs.clone().all(|(_, config)| suits_ptxas(config)) && { runs }
-        .all(is_assembled);
-    Ok(if takes_ptxas { Backend::Ptxas } else { Backend::Builtin })
+    let is_placed = |launch: &PlannedLaunch| !launch.compile.placements.is_empty();
+    let may_suit =
+        |(workload, config): (&Workload, &Config)| suits_ptxas(config) && !workload.launches.iter().any(is_placed);
+    Ok((super::Tools::find().is_err() || !{ runs }.all(may_suit)).then_some(Backend::Builtin))
+}
+
+/// The same for runs that must agree on it before any starts, as the shards of a sweep must. Where it is not evident,
+/// their kernels are compiled, each once. A kernel that neither compiler can compile has no say.
+pub fn common_backend<'a>(runs: impl Iterator<Item = (&'a Workload, &'a Config)> + Clone) -> Result<Backend, Error> {
+    if let Some(backend) = evident_backend(runs.clone())? {
+        return Ok(backend);
+    }
+    let mut seen = HashSet::new();
+    for (workload, config) in runs {
+        let (mut device, mut modules) = (Device::new(config), HashMap::new());
+        for launch in &workload.launches {
+            let (ptx, name) = (workload.module_of(launch), launch.kernel.name());
+            if !seen.insert((Vec::from_iter(ptx.units()), name, &launch.compile, config.compute_capability())) {
+                continue;
+            }
+            let module = modules.entry(launch.module).or_insert_with(|| device.load(ptx.clone()).ok());
+            let kernel =
+                module.as_ref().and_then(|module| device.compile_among_others(module, name, &launch.compile).ok());
+            if kernel.is_some_and(|kernel| kernel.program().assembled.is_none()) {
+                return Ok(Backend::Builtin);
+            }
+        }
+    }
+    Ok(Backend::Ptxas)
 }

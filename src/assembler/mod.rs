@@ -13,7 +13,7 @@ use gpusim_compiler::{AssemblerSays, Program, adopt};
 use gpusim_ir::{FunctionId, LoadedModule};
 use gpusim_sass::{Listing, Request};
 
-pub(crate) use self::choice::{common_backend, suits_ptxas, wanted_backend};
+pub(crate) use self::choice::{common_backend, evident_backend, suits_ptxas, wanted_backend};
 use self::choice::{obstacle_in_config, obstacle_in_request};
 use self::job::Job;
 pub(crate) use self::tools::Tools;

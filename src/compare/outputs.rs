@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Side;
 use crate::run::agreement::{Agreement, Rule};
-use crate::{Error, Run, RunOptions, Simulation};
+use crate::{Error, Run, Simulation};
 
 /// How a side's outputs agree with the baseline's, from the best to the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -52,8 +52,8 @@ impl Checked {
 }
 
 impl<'a> Ran<'a> {
-    pub fn on(side: &'a Side, options: &RunOptions) -> Result<Self, Error> {
-        let simulation = Simulation::new(&side.workload, &side.config, options)?;
+    /// `simulation` is the side's, before its first launch.
+    pub fn on(side: &'a Side, simulation: Simulation) -> Result<Self, Error> {
         let before = simulation.memory().hashes();
         let run = simulation.finish()?;
         let changed = run.memory.hashes().iter().zip(before).map(|(after, before)| *after != before).collect();

@@ -3,10 +3,10 @@
 use super::outputs::{Checked, Ran};
 use super::remarks::by_side;
 use super::{Finished, Side, SideBySide, SideResult, Speedup, Verdict, counters};
-use crate::assembler::common_backend;
+use crate::assembler::evident_backend;
 use crate::diagnostic::{Code, Diagnostic, Setting, Severity};
 use crate::workload::PlannedLaunch;
-use crate::{Error, Run, RunOptions, Unfit, Workload};
+use crate::{Backend, Error, Run, RunOptions, Simulation, Unfit, Workload};
 
 /// The results have their diagnostics, but no words yet.
 pub(super) fn run(sides: &[Side], options: &RunOptions) -> Result<SideBySide, Error> {
@@ -14,15 +14,25 @@ pub(super) fn run(sides: &[Side], options: &RunOptions) -> Result<SideBySide, Er
         let problem = Code::ConflictingSettings.error("a comparison needs timing");
         return Err(problem.hint(Setting::Functional, "run without {}").into());
     }
+    run_by(evident_backend(sides.iter().map(|side| (&side.workload, &side.config)))?, sides, options)
+}
+
+/// With no compiler given, ptxas is tried. If it leaves any kernel to the built-in compiler, all sides start again by that.
+fn run_by(backend: Option<Backend>, given: &[Side], options: &RunOptions) -> Result<SideBySide, Error> {
     let mut all =
-        SideBySide { results: Vec::new(), counters: Vec::new(), notes: Vec::new(), diagnostics: origins(sides) };
-    let backend = common_backend(sides.iter().map(|side| (&side.workload, &side.config)))?;
+        SideBySide { results: Vec::new(), counters: Vec::new(), notes: Vec::new(), diagnostics: origins(given) };
     let sides = Vec::from_iter(
-        sides.iter().map(|side| Side { config: side.config.clone().with_compiler(backend), ..side.clone() }),
+        given.iter().map(|side| Side { config: side.config.clone().with_compiler(backend), ..side.clone() }),
     );
     let mut baseline: Option<Ran> = None;
     for side in &sides {
-        let result = match Ran::on(side, options) {
+        let simulation = Simulation::new(&side.workload, &side.config, options);
+        let falls_back = |simulation: &Simulation| simulation.compilers().any(|code| code.name == Backend::Builtin);
+        if backend.is_none() && simulation.as_ref().is_ok_and(falls_back) {
+            drop((simulation, baseline));
+            return run_by(Some(Backend::Builtin), given, options);
+        }
+        let result = match simulation.and_then(|simulation| Ran::on(side, simulation)) {
             Ok(Ran { run: run @ Run { unfit: Some(unfit), .. }, .. }) => unfit_result(unfit, &run),
             Ok(ran) => {
                 let checked = baseline.as_ref().map_or(Checked::new(Verdict::Baseline), |baseline| ran.check(baseline));
