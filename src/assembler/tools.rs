@@ -91,7 +91,7 @@ fn folders_in(variable: &str) -> Vec<PathBuf> {
 }
 
 fn toolkits() -> impl Iterator<Item = PathBuf> {
-    let named = ["CUDA_HOME", "CUDA_PATH"].into_iter().flat_map(folders_in).map(|toolkit| toolkit.join("bin"));
+    let named = crate::cuda::named_toolkits().map(|toolkit| toolkit.join("bin"));
     let beside_nvcc =
         std::iter::once_with(|| Some(which::which("nvcc").ok()?.canonicalize().ok()?.parent()?.to_owned()));
     named.chain(beside_nvcc.flatten()).chain([PathBuf::from("/usr/local/cuda/bin")])

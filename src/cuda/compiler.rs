@@ -35,9 +35,8 @@ impl Kind {
     }
 
     fn installed(self) -> Option<PathBuf> {
-        let in_toolkit = |variable| which::which(Path::new(&std::env::var_os(variable)?).join("bin/nvcc")).ok();
         which::which(self.name()).ok().or_else(|| match self {
-            Kind::Nvcc => ["CUDA_HOME", "CUDA_PATH"].into_iter().find_map(in_toolkit),
+            Kind::Nvcc => super::named_toolkits().find_map(|toolkit| which::which(toolkit.join("bin/nvcc")).ok()),
             Kind::Clang => newest_versioned_clang(),
         })
     }

@@ -108,8 +108,7 @@ impl Database {
         let Some(path) = path.ok().and_then(|path| path.canonicalize().ok()) else { return false };
         let Some(project) = &self.found_in else { return true };
         let searched: Vec<_> = std::env::var_os("PATH").iter().flat_map(std::env::split_paths).collect();
-        let toolkits = ["CUDA_HOME", "CUDA_PATH"].into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-        let folders = searched.into_iter().filter(|folder| folder.is_absolute()).chain(toolkits);
+        let folders = searched.into_iter().filter(|folder| folder.is_absolute()).chain(super::named_toolkits());
         let mut folders =
             folders.chain(["/usr", "/opt"].map(PathBuf::from)).filter_map(|folder| folder.canonicalize().ok());
         // The code may itself be installed there, with its own programs beside it.

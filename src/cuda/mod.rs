@@ -17,6 +17,7 @@ mod ptxas;
 mod settings;
 mod target;
 mod templates;
+mod toolkit;
 
 use std::io;
 use std::path::Path;
@@ -31,6 +32,7 @@ pub use self::nvcc_options::nvcc_option_length;
 pub use self::options::CudaOptions;
 pub use self::program::{Executable, build_program};
 pub(crate) use self::target::architecture;
+pub(crate) use self::toolkit::named_toolkits;
 use crate::diagnostic::{Code, Diagnostic, Setting};
 
 /// `gpusim.cuh`, which reaches the proposed hardware from nvcc and clang.
