@@ -13,6 +13,7 @@ mod tests;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use gpusim_arch::config as machine;
 
@@ -31,7 +32,8 @@ use crate::ron_file::ron_options;
 /// ```
 #[derive(Clone, Debug)]
 pub struct Config {
-    machine: machine::Config,
+    /// Devices share it.
+    machine: Arc<machine::Config>,
     files: Vec<PathBuf>,
     /// The built-in GPU that it rests on.
     gpu: Option<&'static str>,
@@ -148,7 +150,7 @@ impl Config {
     /// # Ok::<(), gpusim::ConfigError>(())
     /// ```
     pub fn changed(&self, changes: &[impl AsRef<str>]) -> Result<Config, ConfigError> {
-        let text = ron_options().to_string(&self.machine).expect("a config holds only what RON can write");
+        let text = ron_options().to_string(self.machine()).expect("a config holds only what RON can write");
         let layers = vec![layer::read_file(self.name(), text).map_err(ConfigError)?];
         let changed = Config::merged(layers, changes, self.files.clone(), self.gpu, self.is_builtin);
         changed.map(|changed| changed.with_compiler(self.compiler)).map_err(ConfigError)
@@ -191,7 +193,7 @@ impl Config {
         if !is_builtin && !lineage::has_earned_claim(&machine) {
             machine.checked_against = machine::Evidence::Nothing;
         }
-        Ok(Config { machine, files, gpu, is_builtin, compiler: None })
+        Ok(Config { machine: machine.into(), files, gpu, is_builtin, compiler: None })
     }
 
     /// What its predictions have been compared with. A config with any figure changed has been compared with nothing.
@@ -202,8 +204,12 @@ impl Config {
     /// Every field, as a file that loads again. It claims to be checked against nothing, since it is there to be edited.
     pub fn to_ron(&self) -> String {
         let style = ron::ser::PrettyConfig::new().new_line("\n").depth_limit(2).compact_arrays(true);
-        let unchecked = machine::Config { checked_against: machine::Evidence::Nothing, ..self.machine.clone() };
+        let unchecked = machine::Config { checked_against: machine::Evidence::Nothing, ..self.machine().clone() };
         ron_options().to_string_pretty(&unchecked, style).expect("a config holds only what RON can write") + "\n"
+    }
+
+    pub(crate) fn shared_machine(&self) -> Arc<machine::Config> {
+        self.machine.clone()
     }
 
     pub(crate) fn machine(&self) -> &machine::Config {

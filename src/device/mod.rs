@@ -43,7 +43,7 @@ impl Device {
         Device {
             id: DeviceId(DEVICES_MADE.fetch_add(1, Ordering::Relaxed)),
             config: config.clone(),
-            machine: Machine::new(config.machine().clone()),
+            machine: Machine::new(config.shared_machine()),
         }
     }
 

@@ -90,10 +90,11 @@ pub struct Machine {
 
 impl Machine {
     /// The config must be valid.
-    pub fn new(config: Config) -> Self {
+    pub fn new(config: impl Into<Arc<Config>>) -> Self {
+        let config = config.into();
         Machine {
             storage: Storage::new(&config),
-            config: Arc::new(config),
+            config,
             modules: Vec::new(),
             memory_side: None,
             launches: 0,
