@@ -75,7 +75,19 @@ fn types(module: &Module, instruction: &Instruction) -> Option<(Vec<Type>, Vec<T
         Op::Move(ty) | Op::ToGeneric(_, ty) | Op::FromGeneric(_, ty) => (vec![ty], vec![ty]),
         Op::Pack(ty) => (vec![ty], parts(ty, instruction.operands.len())),
         Op::Unpack(ty) => (parts(ty, instruction.results.len()), vec![ty]),
-        Op::IsSpace(_) => (vec![Pred], vec![ADDRESS]),
+        Op::IsSpace(_) | Op::IsInCluster => (vec![Pred], vec![ADDRESS]),
+        Op::MapToBlock(ty) => (vec![ty], vec![ty, B32]),
+        Op::BlockOfAddress(ty) => (vec![B32], vec![ty]),
+        Op::Async(op) => {
+            let addresses = match op {
+                AsyncOp::Bulk(_) => 3,
+                AsyncOp::RemoteStore { .. } => 2,
+                AsyncOp::FetchMap | AsyncOp::DropMap => 1,
+                _ => 0,
+            };
+            let sums = if let AsyncOp::Multiply { multiply, .. } = op { multiply.accumulator_words() } else { 0 };
+            (vec![B32; sums], [&vec![ADDRESS; addresses], &op.operand_types()[addresses..]].concat())
+        }
         Op::Load(access) => (many(access.ty, access.elements), vec![ADDRESS]),
         Op::Store(access) => (vec![], after_address(many(access.ty, access.elements))),
         Op::Atomic(access, op) => {
@@ -88,7 +100,7 @@ fn types(module: &Module, instruction: &Instruction) -> Option<(Vec<Type>, Vec<T
             MbarrierOp::Init | MbarrierOp::Transaction { .. } => (vec![], vec![ADDRESS, B32]),
             MbarrierOp::Invalidate | MbarrierOp::AsyncArrive { .. } => (vec![], vec![ADDRESS]),
             MbarrierOp::Arrive { .. } => (vec![B64], vec![ADDRESS, B32]),
-            MbarrierOp::Test { by_parity } => (vec![Pred], vec![ADDRESS, if by_parity { B32 } else { B64 }]),
+            MbarrierOp::Test { by_parity, .. } => (vec![Pred], vec![ADDRESS, if by_parity { B32 } else { B64 }]),
             MbarrierOp::PendingCount => (vec![B32], vec![B64]),
         },
         Op::Texture(fetch) => (many(fetch.result, fetch.results()), [vec![B64], many(B32, fetch.operands())].concat()),
