@@ -1,7 +1,7 @@
 """Clusters of every shape: their special registers, addresses, remote accesses and barriers.
 
 Each thread owns 32 bytes of its block's tile, at `own`. `theirs` is the same place in the block `peer`, which no other
-block has for its peer. A thread's `inbox` there, the upper 16 bytes, is written only by the thread that has it as theirs.
+block has for its peer. The upper 16 bytes are a thread's inbox, to which only that one remote thread writes.
 """
 
 import math
@@ -179,7 +179,8 @@ def barriers(case: Case) -> Body:
     sync = f"{arrive}\nmad.lo.u32 r5, r5, 3, rank;\n{finish}"
     if style == "divergent":
         other = f"xor.b32 r5, r5, r6;\n{arrive}\n{finish}"
-        sync = f"{{\nand.b32 r2, thread, 5;\nsetp.eq.u32 p, r2, 0;\n@p bra OTHER;\n{sync}\nbra JOIN;\nOTHER:\n{other}\nJOIN:\n}}"
+        branch = "and.b32 r2, thread, 5;\nsetp.eq.u32 p, r2, 0;\n@p bra OTHER;"
+        sync = f"{{\n{branch}\n{sync}\nbra JOIN;\nOTHER:\n{other}\nJOIN:\n}}"
     step = f"st.shared::cluster.b32 [theirs + 16], r4;\n{sync}\nld.shared.b32 r4, [own + 16];\nadd.u32 r4, r4, r5;"
     return Body(f"{step}\n{CLUSTER_SYNC}\n" * case.rng.randint(1, 3) + "st.shared.b32 [own], r4;")
 

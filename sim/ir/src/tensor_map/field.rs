@@ -35,7 +35,7 @@ impl Edit {
         Edit { offset, shift, bits, from_bit: 0 }
     }
 
-    const fn from_bit(self, from_bit: u32) -> Edit {
+    const fn starting_at(self, from_bit: u32) -> Edit {
         Edit { from_bit, ..self }
     }
 
@@ -81,15 +81,15 @@ impl Field {
 
     fn parts(self) -> SmallVec<[Edit; 2]> {
         match self {
-            Field::GlobalAddress => smallvec![Edit::new(0, 0, 32), Edit::new(4, 0, 32).from_bit(32)],
+            Field::GlobalAddress => smallvec![Edit::new(0, 0, 32), Edit::new(4, 0, 32).starting_at(32)],
             Field::Rank => smallvec![Edit::new(8, 4, 3)],
-            Field::ElementType => smallvec![Edit::new(8, 7, 4), Edit::new(8, 16, 1).from_bit(4)],
+            Field::ElementType => smallvec![Edit::new(8, 7, 4), Edit::new(8, 16, 1).starting_at(4)],
             Field::Interleave => smallvec![Edit::new(8, 11, 2)],
             Field::Swizzle => smallvec![Edit::new(8, 13, 2)],
             Field::Fill => smallvec![Edit::new(8, 15, 1)],
             Field::GlobalStride(i @ 0..4) => {
                 let i = u32::from(i);
-                smallvec![Edit::new(0x0c + 4 * i, 0, 32).from_bit(4), Edit::new(0x1c, 4 * i, 4).from_bit(36)]
+                smallvec![Edit::new(0x0c + 4 * i, 0, 32).starting_at(4), Edit::new(0x1c, 4 * i, 4).starting_at(36)]
             }
             Field::GlobalDim(i @ 0..5) => smallvec![Edit::new(0x20 + 4 * u32::from(i), 0, 32)],
             Field::ElementStride(i @ 0..5) => smallvec![Edit::new(0x34, 3 * u32::from(i), 3)],

@@ -32,7 +32,10 @@ pub(super) fn accumulate(
             }
         }
         for (products, column) in products.iter_mut().zip(columns) {
-            let y = [byte(*column, 0, right_bias), byte(*column, 1, right_bias), byte(*column, 2, right_bias), byte(*column, 3, right_bias)];
+            let mut y = [0; 4];
+            for (index, y) in y.iter_mut().enumerate() {
+                *y = byte(*column, index, right_bias);
+            }
             for (row, product) in products.iter_mut().enumerate() {
                 *product += x[0][row] * y[0] + x[1][row] * y[1] + x[2][row] * y[2] + x[3][row] * y[3];
             }
