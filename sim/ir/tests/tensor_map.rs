@@ -103,6 +103,14 @@ fn interleaved_pixels_sweep_one_slice_of_each_image() {
 }
 
 #[test]
+fn a_load_rounds_tf32_to_the_nearest_even() {
+    let map = TensorMap { element: TensorElement::Tf32Ftz, ..small() };
+    let mut values = [0x3f801000, 0x3f803000, 0x7f7fffff, 0xffc00000, 0x3000].map(u32::to_le_bytes);
+    map.convert_loaded(values.as_flattened_mut());
+    assert_eq!(values.map(u32::from_le_bytes), [0x3f800000, 0x3f804000, 0x7f800000, 0x7fffe000, 0x4000]);
+}
+
+#[test]
 fn errors_name_the_field_its_value_and_the_rule() {
     let refusal = |map: TensorMap| map.encode().unwrap_err().to_string();
     let shape = BoxShape::Tiled { sizes: vec![8, 257, 1] };
