@@ -27,7 +27,14 @@ pub fn arguments(job: &Job, epilogue: &str) -> io::Result<Vec<OsString>> {
 }
 
 pub fn device_flags(job: &Job) -> io::Result<Vec<OsString>> {
-    let mut flags = vec![format!("-arch=compute_{}", job.architecture)];
+    let target = format!("compute_{}", job.architecture);
+    // With `-arch`, nvcc would compile an `a` target's plain one too.
+    let only = if job.architecture.is_specific {
+        format!("-gencode=arch={target},code={target}")
+    } else {
+        format!("-arch={target}")
+    };
+    let mut flags = vec![only];
     flags.extend(job.settings.value("-G").is_none().then(|| "-lineinfo".into()));
     // `-Xptxas --version` keeps ptxas from checking the PTX, which may use gpusim's extensions.
     flags.extend(["-Xptxas", "--version"].map(String::from));
