@@ -96,6 +96,9 @@ impl Listing<'_> {
         if !self.attributes(name, "EXPLICIT_CLUSTER")?.is_empty() {
             heading += " .explicitcluster";
         }
+        if !self.attributes(name, "BLOCKS_ARE_CLUSTERS")?.is_empty() {
+            heading += " .blocksareclusters";
+        }
         Ok(heading)
     }
 }
