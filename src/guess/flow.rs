@@ -120,6 +120,8 @@ pub struct Flow {
     pub needs_warpgroups: bool,
     pub uses_tensor_cores: bool,
     pub copies_tensors: bool,
+    /// Of the bulk copies that have an address in global memory.
+    pub bulk_lines: Vec<u32>,
     /// Waits for the other blocks of its cluster, or reaches their memory.
     pub spans_cluster: bool,
     /// The shared addresses of bulk copies, and the descriptors of `wgmma`.
@@ -345,6 +347,9 @@ impl Flow {
                     BulkCopy { route: BulkRoute::SharedToCluster, .. } => self.tile_addresses.push(inputs[0]),
                     BulkCopy { route, rank: 0, .. } => {
                         let loads = *route != BulkRoute::SharedToGlobal;
+                        self.bulk_lines.push(line);
+                        // The size, too, decides what it reaches.
+                        self.addresses.push((line, inputs[3]));
                         self.memory_access(opaque(Space::Global, inputs[0], Type::F32, BULK_UNIT_BYTES, loads));
                     }
                     _ => {}

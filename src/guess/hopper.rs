@@ -19,8 +19,8 @@ pub fn refusal_of_tensor_copies(kernel: &Signature, parts: &str) -> Diagnostic {
     let which = if maps.is_empty() { String::new() } else { format!(" ({})", maps.join(", ")) };
     let problem =
         format!("the kernel copies by tensor maps{which}, so {parts} cannot be guessed\n  its signature is {kernel}");
-    let example = Setting::Arg.with("tensormap:@x.npy,type=f16,dims=4096x1024,box=64x128");
-    Code::Guess.error(problem).hint_all([Setting::Grid.into(), example], "give the grid and every argument, as in {}")
+    let example = "tensormap:@x.npy,type=f16,dims=4096x1024,box=64x128";
+    Code::Guess.error(problem).hint_with(Setting::Arg, example, "give the grid and every argument, with a map as in {}")
 }
 
 /// For a launch with no clusters, in which each block is its own.

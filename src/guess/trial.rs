@@ -237,7 +237,10 @@ impl Trials<'_> {
         if whole.touched == 0 {
             return Ending::Worked(Work { is_within_budget: report.warp_instructions <= budget, ..whole });
         }
-        let lanes: &BTreeMap<u32, u64> = &report.lanes_by_line;
+        let mut lanes: BTreeMap<u32, u64> = report.lanes_by_line.clone();
+        // A survey counts no bulk copies, each of which does the work of many lanes.
+        let copies = self.flow.bulk_lines.iter().filter(|_| report.touched_memory);
+        lanes.extend(copies.map(|&line| (line, draft.threads())));
         let (written, touched) = pointers_used(draft, |lines| lines.iter().any(|line| lanes.contains_key(line)));
         let lines = draft.fields.iter().filter_map(|field| field.pointee()).flat_map(|pointee| &pointee.lines);
         let Some(busiest) = lines.filter_map(|line| lanes.get(line)).max() else { return Ending::Idle };
