@@ -36,7 +36,8 @@ pub fn diagnosis(report: &Report) -> Vec<Fact> {
 fn tensor_use(timing: &Timing) -> Option<String> {
     let busy = timing.utilization_percent.get(&Bottleneck::TensorPipe).filter(|&&percent| percent > 0.0)?;
     let clock = timing.clock_mhz.map_or(String::new(), |mhz| format!("; their load lowers the clock to {mhz:.0} MHz"));
-    Some(format!("the busiest SM's cores work for {busy:.0}% of the time{clock}"))
+    let busy = if *busy < 1.0 { "under 1".into() } else { format!("{busy:.0}") };
+    Some(format!("the busiest SM's cores work for {busy}% of the time{clock}"))
 }
 
 /// The work, and what it took of an SM.

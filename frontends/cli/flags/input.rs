@@ -26,6 +26,8 @@ Arguments, one --arg for each parameter:
   records:32:i32:5,zeros:f32:1K           a buffer of 32 such structs
   (zeros:f32:1K)+64                       an address within a new buffer
   texture:random:f32:256x256              a texture object over a buffer
+  tensormap:@x.npy,type=f16,dims=4096x1024,box=64x128,swizzle=128
+                                          a tensor map by value; table:(tensormap:...) puts it in a buffer
   numba:@x.npy                            an array, as the several parameters that Numba passes
 
 Whatever the flags and the launch file leave out is guessed, and the guess is printed as flags.";
