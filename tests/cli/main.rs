@@ -11,6 +11,7 @@ mod compilers;
 mod cuda;
 mod gates;
 mod guess;
+mod hopper;
 mod html;
 mod launch_files;
 mod lower;

@@ -7,6 +7,7 @@ use gpusim::advise::ProblemKind;
 use gpusim::diagnostic::{Code, Setting};
 use gpusim::files::Outputs;
 use gpusim::program::{CaptureFolder, Exit, Finished, Profiler, ProgramOptions};
+use gpusim::tensor_map::{TensorElement, TensorMap};
 use gpusim::workload::Movable;
 use gpusim::{
     AddressMode, Buffer, Channel, Config, Device, Error, Filter, Geometry, LaunchShape, Module, Progress, Ptx,
@@ -296,4 +297,34 @@ fn a_slip_in_the_fields_of_a_capture_is_refused_at_its_place() {
         let error = gpusim::LaunchSettings::default().workload_from_text(&ptx, "k.ron", &text).unwrap_err().to_string();
         assert!(error.starts_with("k.ron:") && error.contains(words), "{error}");
     }
+}
+
+#[test]
+fn a_tensor_map_follows_its_buffer_and_a_launch_keeps_its_clusters() {
+    let ptx = Ptx::parse("hopper.ptx", include_str!("../cli/data/hopper.ptx")).unwrap();
+    let mut program = Program::with(ptx, ProgramOptions::default());
+    let (tensor, out) = (program.buffer(&floats((0..72).map(|index| index as f32))), program.buffer(&[0; 32]));
+    let map = |rows| TensorMap::tiled(tensor.address() + 32, TensorElement::F32, &[8, rows], &[4, 2]).encode().unwrap();
+    let stored = program.buffer(&map(8));
+    for (kernel, argument) in [
+        ("by_value", map(8).to_vec()),
+        ("by_field", [&[7; 64], &map(8)[..]].concat()),
+        ("by_pointer", pointer(stored)),
+        // A program may declare rows that it never touches.
+        ("by_value", map(1000).to_vec()),
+    ] {
+        program.device.write(out, &[0; 32]).unwrap();
+        program.launch(kernel, ONE, &[argument, pointer(out)]).unwrap();
+    }
+    let pairs = LaunchShape { cluster: Some([2, 1, 1]), ..LaunchShape::new([8, 1, 1], [1; 3]) };
+    program.launch("ring", pairs, &[pointer(out)]).unwrap();
+
+    let (files, _, _folder) = program.finish();
+    assert_has(&files[0], &[r#""tensormap:map+32,type=f32,dims=8x8,box=4x2""#, "movable: Everything"]);
+    assert_has(&files[1], &["(tensormap:both_0+32,type=f32,dims=8x8,box=4x2,align=64)"]);
+    assert_has(&files[2], &["movable: Module"]);
+    for file in &files[..4] {
+        assert_eq!(replay(file, "out"), floats([20.0, 21.0, 22.0, 23.0, 28.0, 29.0, 30.0, 31.0]));
+    }
+    assert_eq!(replay(&files[4], "out"), [1u32, 0, 3, 2, 5, 4, 7, 6].map(u32::to_le_bytes).concat());
 }
