@@ -18,10 +18,13 @@ fn a_ptx_error_shows_its_place_and_line() {
 #[test]
 fn an_unsupported_instruction_stops_only_its_kernel() {
     let folder = Folder::new();
-    folder.write("k.ptx", format!("{HEADER}.entry good() {{ ret; }}\n.entry bad() {{\nwgmma.fence.sync.aligned;\n}}"));
+    folder.write(
+        "k.ptx",
+        format!("{HEADER}.entry good() {{ ret; }}\n.entry bad() {{\ntcgen05.fence::before_thread_sync;\n}}"),
+    );
     folder.ok("run k.ptx --kernel good");
-    folder.run("run k.ptx --kernel bad").exits(2).says(&["k.ptx:6:1:", "6 | wgmma.fence.sync.aligned;"]);
-    folder.ok("inspect k.ptx").shows(&["good()", "bad cannot run", "wgmma"]);
+    folder.run("run k.ptx --kernel bad").exits(2).says(&["k.ptx:6:1:", "6 | tcgen05.fence::before_thread_sync;"]);
+    folder.ok("inspect k.ptx").shows(&["good()", "bad cannot run", "tcgen05"]);
 }
 
 #[test]

@@ -154,7 +154,7 @@ fn a_run_with_no_timing_is_refused() {
 #[test]
 fn cancelling_a_remedy_is_an_error_and_not_advice() {
     let body = "mad.wide.u32 d, t, 128, a; st.global.u32 [d], t;
-        .reg .pred p; setp.ne.u32 p, n, 0; @p ret; wgmma.fence.sync.aligned;";
+        .reg .pred p; setp.ne.u32 p, n, 0; @p ret; tcgen05.fence::before_thread_sync;";
     let (mut workload, data) = with_buffer(module("k", body));
     workload.add_launch("k", line(32, 256), [data.into()]).unwrap();
     let handle = Arc::new(OnceLock::<Progress>::new());
