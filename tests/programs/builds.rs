@@ -1,7 +1,7 @@
 //! The many ways in which nvcc packs a program, with CUDA 12 or 13.
 
 use crate::recorded::{difference, nvcc};
-use crate::support::{Folder, source};
+use crate::support::{Folder, Run, source};
 
 const ARGUMENTS: [&str; 3] = ["1000", "two words", "--flag"];
 
@@ -64,4 +64,31 @@ fn a_cap_on_registers_in_the_build_holds() {
     folder.run("exec --report r.json ./app 1000");
     let report: serde_json::Value = serde_json::from_slice(&folder.read("r.json")).unwrap();
     assert_eq!(report["launches"][0]["registers"]["cap"], 40);
+}
+
+#[test]
+#[ignore = "needs nvcc and nvdisasm"]
+fn a_source_with_wgmma_is_compiled_for_sm_90a() {
+    let (folder, file) = (Folder::new(), source("tests/programs/sources/wgmma.cu"));
+    for compiler in ["builtin", "ptxas"] {
+        let run = Run::of(folder.command(&format!("exec --compiler {compiler}")).arg(&file)).exits(0);
+        // 16 as a half is 0x4c00.
+        run.says(&["for sm_90a"]).shows(&["sums: 19456 19456"]);
+    }
+}
+
+/// The tensor has rows of 8 words, each of which holds its own number.
+#[test]
+#[ignore = "needs nvcc"]
+fn a_program_copies_by_the_maps_that_it_encodes() {
+    let folder = Folder::new();
+    nvcc(&folder, &["tensor_maps.cu"], &["-arch=sm_90", "-lcuda"], "app");
+    let printed = [
+        "over the last row: 20 21 22 23 0 0 0 0",
+        "at another address: 40 41 42 43 48 49 50 51",
+        "before the first column: 0 0 0 0 0 0 0 0",
+        "tiled(&other, 3, 2, tensor, narrow, 0) = 1",
+        "cudaDeviceSynchronize(): cudaSuccess",
+    ];
+    folder.ok("exec ./app").shows(&printed).says(&["a row of the box is 12 bytes"]);
 }
