@@ -81,6 +81,11 @@ fn checks() {
     run_folder("checks");
 }
 
+#[test]
+fn hopper() {
+    run_folder("hopper");
+}
+
 /// Some cases are for chips that ptxas does not know, so it is not asked for by name.
 #[test]
 #[ignore = "needs ptxas and nvdisasm"]
@@ -89,4 +94,5 @@ fn checks_find_the_same_where_the_code_is_assembled() {
     let inspected = command.args(["inspect", "examples/saxpy.ptx"]).env("GPUSIM_COMPILER", "auto").output().unwrap();
     assert!(String::from_utf8(inspected.stdout).unwrap().contains("ptxas"));
     run_folder_by("checks", "auto");
+    run_folder_by("hopper", "auto");
 }

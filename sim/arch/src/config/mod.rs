@@ -32,7 +32,7 @@ pub struct Config {
     /// What CUDA source is compiled for: 75 for 7.5. Nothing in the machine depends on it.
     pub compute_capability: u32,
     pub clock_mhz: f64,
-    /// Where it differs: the share of that clock at which the chip runs while all its SMs use their tensor cores.
+    /// Where it differs: the share of that clock at which a GPC runs while it uses its tensor cores.
     pub tensor_clock_ratio: Option<f64>,
     pub sms: u32,
     pub capabilities: Capabilities,

@@ -34,7 +34,7 @@ pub use crate::exec::{HostMemory, MemoryError, TextureObject};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
 use crate::options::{RunOptions, WhatIf};
-use crate::report::{Report, Timing};
+use crate::report::Report;
 use crate::resources::LaunchResources;
 use crate::trace::traced_launch;
 
@@ -228,7 +228,7 @@ impl Machine {
         self.provide_heap(program)?;
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program, options)? };
-        let config = clock::under_load(&self.config, program, launch);
+        let config = clock::under_load(&self.config, program);
         let kernel =
             DecodedKernel::new(program, launch, arguments, &resources, &config, options, (grid, &self.storage));
         if let Some(sink) = &options.trace {
@@ -251,8 +251,8 @@ impl Machine {
         } else {
             let memory = Arc::make_mut(self.memory_side.get_or_insert_with(|| MemorySide::new(&self.config).into()));
             memory.restart(kernel.config);
-            let clock_mhz = Some(kernel.config.clock_mhz).filter(|&lowered| lowered != self.config.clock_mhz);
-            timed::run(&mut run, memory, &mut spares.timed).map(|timing| Some(Timing { clock_mhz, ..timing }))
+            timed::run(&mut run, memory, &mut spares.timed)
+                .map(|timing| Some(clock::by_fastest_sm(timing, &self.config, kernel.config, kernel.launch)))
         };
         let report = run.finish(outcome);
         spares.cores = run.into_empty_cores();

@@ -19,7 +19,7 @@ impl Machine {
         trace::settle(traced, &mut resources, &self.config)?;
         let (threads, progress) = (options.threads, options.progress.clone());
         let options = RunOptions { threads, progress, warp_limit: None, ..RunOptions::default() };
-        let config = super::clock::under_load(&self.config, &program, &launch);
+        let config = super::clock::under_load(&self.config, &program);
         let kernel = DecodedKernel {
             replayed: Some(Replayed { source, local_start: traced.local.start }),
             ..DecodedKernel::undecoded(&program, &launch, &resources, &config, &options)

@@ -40,20 +40,38 @@ pub struct L2 {
     interleave: Interleave,
     slices: Vec<Slice>,
     crossing_cycles: Option<u32>,
-    /// Out of each half, and its time per byte.
+    /// Out of each half.
     bridges: [Port; 2],
-    bridge_byte: Ticks,
     partly_written_lines: Option<usize>,
-    request: Ticks,
-    sector: Ticks,
-    partial_write: Ticks,
-    atomic: Ticks,
+    rates: Rates,
     latency: u32,
     queue_cycles: u32,
     fetch_sectors: u32,
     /// Lines remember arrivals in cycles since the first launch, of which this many came before this one.
     epoch: u64,
     pub counts: L2Counts,
+}
+
+/// In the SMs' cycles, whose length can differ from one launch to the next.
+#[derive(Clone, Copy)]
+struct Rates {
+    bridge_byte: Ticks,
+    request: Ticks,
+    sector: Ticks,
+    partial_write: Ticks,
+    atomic: Ticks,
+}
+
+impl Rates {
+    fn of(l2: &config::L2) -> Self {
+        Rates {
+            bridge_byte: Ticks::of_cycles(l2.halves.as_ref().map_or(0.0, |halves| 1.0 / halves.bytes_per_cycle)),
+            request: Ticks::of_cycles(l2.request_cycles),
+            sector: Ticks::of_cycles(l2.sector_cycles),
+            partial_write: Ticks::of_cycles(l2.partial_write_cycles),
+            atomic: Ticks::of_cycles(l2.atomic_cycles),
+        }
+    }
 }
 
 /// Where a request's line is kept.
@@ -87,16 +105,8 @@ impl L2 {
             slices: (0..l2.slices).map(slice).collect(),
             crossing_cycles: l2.halves.as_ref().map(|halves| halves.crossing_cycles),
             bridges: Default::default(),
-            bridge_byte: l2
-                .halves
-                .as_ref()
-                .map_or(Ticks::default(), |halves| Ticks::of_cycles(1.0 / halves.bytes_per_cycle)),
-
             partly_written_lines: l2.partly_written_bytes.map(|bytes| lines_per_slice(bytes) as usize),
-            request: Ticks::of_cycles(l2.request_cycles),
-            sector: Ticks::of_cycles(l2.sector_cycles),
-            partial_write: Ticks::of_cycles(l2.partial_write_cycles),
-            atomic: Ticks::of_cycles(l2.atomic_cycles),
+            rates: Rates::of(l2),
             latency: l2.latency_cycles,
             queue_cycles: (f64::from(l2.requests_in_flight) * l2.sector_cycles) as u32,
             fetch_sectors: config.dram.fetch_bytes / SECTOR_BYTES,
@@ -106,7 +116,8 @@ impl L2 {
     }
 
     /// Keeps the lines, and restarts time, which had reached `elapsed`.
-    pub fn restart(&mut self, elapsed: Cycle) {
+    pub fn restart(&mut self, elapsed: Cycle, config: &config::L2) {
+        self.rates = Rates::of(config);
         self.slices.iter_mut().for_each(|slice| (slice.port, slice.atomic_busy) = Default::default());
         (self.bridges, self.counts) = Default::default();
         self.epoch += elapsed.0;
@@ -183,7 +194,7 @@ impl L2 {
 
     /// Returns when the bytes leave the half that this slice is in.
     fn cross(&mut self, at: Cycle, slice: usize, bytes: u32) -> Cycle {
-        self.bridges[usize::from(slice >= self.slices.len() / 2)].reserve(at, self.bridge_byte * bytes)
+        self.bridges[usize::from(slice >= self.slices.len() / 2)].reserve(at, self.rates.bridge_byte * bytes)
     }
 
     #[inline(always)]
@@ -227,18 +238,18 @@ impl L2 {
     fn visit(&mut self, at: Cycle, request: &Request, index: usize, route: &Route, dram: &mut Dram) -> Visit {
         let sectors = request.sectors.count_ones();
         let duration = match request.kind {
-            RequestKind::Read | RequestKind::Fence => self.sector * sectors,
+            RequestKind::Read | RequestKind::Fence => self.rates.sector * sectors,
             RequestKind::Write => {
                 let partial = (request.sectors & sectors_of(!request.touched)).count_ones();
-                self.sector * (sectors - partial) + self.partial_write * partial
+                self.rates.sector * (sectors - partial) + self.rates.partial_write * partial
             }
-            RequestKind::Atomic { steps } => self.atomic * steps.into(),
+            RequestKind::Atomic { steps } => self.rates.atomic * steps.into(),
         };
         let slice = &mut self.slices[index];
         if matches!(request.kind, RequestKind::Atomic { .. }) {
             slice.atomic_busy = slice.atomic_busy + duration;
         }
-        let start = slice.port.reserve(at, duration.max(self.request));
+        let start = slice.port.reserve(at, duration.max(self.rates.request));
         let (way, evicted) = slice.cache.claim(route.set, route.number);
         if let Some(Evicted { line, dirty, present }) = evicted {
             let line = self.interleave.join(index, line);

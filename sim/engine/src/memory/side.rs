@@ -23,7 +23,7 @@ pub enum RequestKind {
     Atomic {
         steps: u8,
     },
-    /// A round trip that moves nothing.
+    /// A round trip that moves nothing, and comes back behind the SM's stores.
     Fence,
 }
 
@@ -60,7 +60,8 @@ pub struct MemorySide {
     l2: Option<L2>,
     dram: Dram,
     link_latency: u32,
-
+    /// When each SM's stores and atomics so far are done with.
+    written: Vec<Cycle>,
     fetch_sectors: u32,
     /// When the last request was done with.
     pub finished: Cycle,
@@ -75,6 +76,7 @@ impl MemorySide {
             l2: config.l2.as_ref().map(|l2| L2::new(config, l2)),
             dram: Dram::new(config),
             link_latency: config.interconnect.latency_cycles,
+            written: vec![Cycle(0); config.sms as usize],
             fetch_sectors: config.dram.fetch_bytes / SECTOR_BYTES,
             finished: Cycle(0),
         }
@@ -103,7 +105,8 @@ impl MemorySide {
 
     /// Prepares for another launch. L2 keeps its lines.
     pub fn restart(&mut self, config: &Config) {
-        self.l2.iter_mut().for_each(|l2| l2.restart(self.finished));
+        self.l2.iter_mut().zip(&config.l2).for_each(|(l2, config)| l2.restart(self.finished, config));
+        self.written.fill(Cycle(0));
         self.sm_groups.iter_mut().for_each(|sm_group| sm_group.restart(self.finished));
         self.dram = Dram::new(config);
         self.finished = Cycle(0);
@@ -129,6 +132,10 @@ impl MemorySide {
                 transfer
             }
         };
+        if request.kind != RequestKind::Read {
+            let written = &mut self.written[usize::from(request.sm)];
+            *written = done.max(*written);
+        }
         self.finished = self.finished.max(done);
         Reply { arrival: done + self.link_latency, held_until: accepted - self.link_latency }
     }
@@ -137,7 +144,7 @@ impl MemorySide {
     fn beyond_interconnect(&mut self, at: Cycle, request: &Request, route: &Route) -> Transfer {
         let (line, sectors) = (request.line, request.sectors);
         match (&mut self.l2, request.kind) {
-            (_, RequestKind::Fence) => Transfer { accepted: at, done: at },
+            (_, RequestKind::Fence) => Transfer { accepted: at, done: at.max(self.written[usize::from(request.sm)]) },
             (Some(l2), _) => l2.serve(at, request, route, &mut self.dram),
             (None, RequestKind::Read) => self.dram.read(at, line, whole_fetches(sectors, self.fetch_sectors)),
             (None, RequestKind::Write) => self.dram.write(at, line, sectors),

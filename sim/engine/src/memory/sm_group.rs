@@ -6,7 +6,7 @@ use super::time::Cycle;
 use gpusim_arch::config::SmGroups;
 
 /// Reads in flight that a group remembers; a power of two.
-const REMEMBERED_READS: usize = 2048;
+const REMEMBERED_READS: usize = 16384;
 
 #[derive(Clone, Copy, Default)]
 struct Read {

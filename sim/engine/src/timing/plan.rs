@@ -204,7 +204,7 @@ impl Plan {
                 direction,
                 cache,
                 acquires: acquires != Acquires::No,
-                is_aggregated: instr.is_aggregated,
+                is_aggregated: instr.is_aggregated || matches!(work, Work::Mbarrier { .. }),
                 is_ideal: false,
                 decode_cycles: config
                     .space_decoder()

@@ -3,7 +3,8 @@
 use super::tally::Counts;
 use crate::exec::{Lanes, WARP_SIZE};
 use crate::memory::{LINE_BYTES, SECTOR_BYTES, scramble};
-use gpusim_arch::rules::{Counting, Piece};
+use gpusim_arch::config::Config;
+use gpusim_arch::rules::{Counting, Piece, SharedAccess, bank_passes};
 
 #[inline(always)]
 pub fn count(pieces: &[Piece], counting: Counting, counts: &mut Counts) {
@@ -50,6 +51,13 @@ pub fn banked_steps(pieces: &[Piece], tag_banks: u32) -> u32 {
     }
     let most = |counts: u128| counts.to_le_bytes().into_iter().fold(0, u8::max);
     most(tags.into()).max(most(words[0])).max(most(words[1])).into()
+}
+
+/// The passes through L1's banks of data of an access wider than a word. As in shared memory, only as many lanes go together
+/// as could fill the banks.
+pub fn wide_passes(config: &Config, addresses: &[u64; WARP_SIZE], lanes: Lanes, width: u32) -> u32 {
+    let offsets = addresses.map(|address| address as u32);
+    bank_passes(config.shared.bank_rule, config.shared.banks, &offsets, lanes.0, width, SharedAccess::Load).taken
 }
 
 /// In each sector, as many steps as the most lanes that share an address.

@@ -5,7 +5,7 @@ use crate::exec::{Lanes, WARP_SIZE};
 use crate::memory::{LINE_BYTES, RequestKind, Ticks};
 use crate::timing::first_level::Reader;
 use crate::timing::plan::{Direction, MemoryUse};
-use crate::timing::steps::{atomic_steps, banked_steps, count, count_repeats};
+use crate::timing::steps::{atomic_steps, banked_steps, count, count_repeats, wide_passes};
 use crate::timing::tally::Counts;
 use gpusim_arch::config::{Config, StorePolicy};
 use gpusim_arch::rules::{Counting, Piece, coalesce, split_range};
@@ -96,10 +96,16 @@ impl LoadStoreUnit {
         }
         count(pieces, counting, counts);
 
-        let lines = match config.l1.as_ref().and_then(|l1| l1.tag_banks) {
-            Some(tag_banks) => banked_steps(pieces, tag_banks),
-            None => pieces.len() as u32,
+        let lines = match (config.l1.as_ref().and_then(|l1| l1.tag_banks), addresses) {
+            // The data of such a copy passes only through shared memory's banks, which are asked apart.
+            (Some(_), _) if usage.direction == Direction::Copy && !uses_cache => 0,
+            (Some(tag_banks), Addresses::Each(addresses, lanes, width @ 5..)) if usage.direction == Direction::Load => {
+                banked_steps(pieces, tag_banks).max(wide_passes(config, addresses, lanes, width))
+            }
+            (Some(tag_banks), _) => banked_steps(pieces, tag_banks),
+            (None, _) => pieces.len() as u32,
         };
+        let last_line = lines.saturating_sub(1);
         let (start, latency) = if is_texture {
             (
                 self.texture_port.reserve(now, Ticks::of_cycles(config.texture.fetch_cycles).max(self.line * lines)),
@@ -107,17 +113,17 @@ impl LoadStoreUnit {
             )
         } else {
             (
-                self.port.reserve(now, self.cached_instruction.max(self.line * lines)),
+                self.port.reserve(now, (self.cached_instruction * lines.min(1)).max(self.line * lines)),
                 config.l1.as_ref().map_or(0, |l1| l1.latency_cycles) + self.coalescing_cycles + usage.decode_cycles,
             )
         };
-        completion.ready = completion.ready.max(start + (self.line * (lines - 1)).whole_cycles() + latency);
+        completion.ready = completion.ready.max(start + (self.line * last_line).whole_cycles() + latency);
 
         let mut cache =
             if is_texture && self.texture_cache.is_some() { &mut self.texture_cache } else { &mut self.l1 }.as_mut();
         let reader = Reader { waiter, latency, is_streaming: usage.cache == CacheHint::Streaming };
         for (&piece, place) in pieces.iter().zip(0..) {
-            let at = start + (self.line * place.min(lines - 1)).whole_cycles();
+            let at = start + (self.line * place.min(last_line)).whole_cycles();
             let kind = match (usage.direction, &mut cache, policy) {
                 (Direction::Store, Some(l1), Some(policy)) => {
                     l1.write(

@@ -70,6 +70,8 @@ pub struct LoadStoreUnit {
     pub texture_port: Port,
     fence_port: Port,
     pub link: Link,
+    /// It takes no more while the queue to the other SMs is full.
+    pub network_opens: Cycle,
     l1: Option<FirstLevel>,
     texture_cache: Option<FirstLevel>,
     block_cache: Option<FirstLevel>,
@@ -97,6 +99,7 @@ impl LoadStoreUnit {
             texture_port: Port::default(),
             fence_port: Port::default(),
             link: Link::new(config),
+            network_opens: Cycle(0),
             l1: config.l1.as_ref().map(|l1| {
                 FirstLevel::new(l1.bytes_with_shared - carveout_bytes, l1.ways, l1.replacement, CacheKind::L1)
             }),
@@ -124,7 +127,7 @@ impl LoadStoreUnit {
 
     /// Makes it as new for another launch, under the config that it was made with.
     pub fn restart(&mut self, config: &Config, carveout_bytes: u32) {
-        (self.port, self.shared_busy, self.texture_port, self.fence_port) = Default::default();
+        (self.port, self.shared_busy, self.texture_port, self.fence_port, self.network_opens) = Default::default();
         self.constants.restart();
         self.link.restart();
         let caches = [

@@ -230,6 +230,7 @@ impl SmClock {
         let unit = &self.load_store;
         let on_chip = unit.port.free().max(unit.constants.port.free()).max(unit.texture_port.free())
             - config.load_store.queue_cycles;
+        let on_chip = on_chip.max(unit.network_opens);
         self.back_pressure = BackPressure::new([on_chip, on_chip.max(unit.link.opens())], self.epoch);
     }
 

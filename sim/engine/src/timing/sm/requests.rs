@@ -95,9 +95,8 @@ impl SmClock {
             let to = core.seat(core.warps[warp].block, part.rank).sm;
             self.units.network.send(now, to, Packet { flits: part.request_flits, passes: part.lines, payload });
         }
-        // The unit takes no more while the network's queue is full.
         let queue_cycles = shared.context.kernel.config.interconnect.queue_cycles;
-        self.load_store.port.stall_until(self.units.network.egress.free() - queue_cycles);
+        self.load_store.network_opens = self.units.network.egress.free() - queue_cycles;
         replies
     }
 
