@@ -69,10 +69,10 @@ impl Decoder<'_, '_> {
         self.emit(Operation::ReadSpecial(special), class, &results, &[])
     }
 
-    /// `R2UR`. With no predicate to say otherwise, the value is the same in every lane.
+    /// `R2UR`. With no guard, and no predicate to say otherwise, the value is the same in every lane.
     pub(super) fn first_lane(&mut self) -> Decoded {
         let (differs, result, value) = (self.any_predicate_result()?, self.result()?, self.word()?);
-        if differs.is_discarded() {
+        if differs.is_discarded() && !self.statement.text.starts_with('@') {
             return self.emit(Operation::Copy, CostClass::Vote, &[result], &[value]);
         }
         self.emit(Operation::Warp(WarpOp::FirstLane), CostClass::Vote, &[result, differs], &[value, Input::of(0)])

@@ -5,7 +5,7 @@ use super::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use super::state::{Core, StepOutcome};
 use super::step::{Issued, Stepped};
 use gpusim_ir::WarpOp;
-use gpusim_ir::machine::Operation;
+use gpusim_ir::machine::{Class, Operation};
 use gpusim_ir::semantics::{matrix_multiply, transpose_8x8, warp_op, wmma_multiply};
 
 impl Core {
@@ -22,6 +22,9 @@ impl Core {
             }
             _ => self.exchange(issued, joined),
         };
+        if issued.lanes != self.warps[issued.warp].flow.current.lanes {
+            self.spread_uniform_result(issued);
+        }
         if self.checks.is_some() && decoded.op != Operation::Warp(WarpOp::ActiveMask) {
             // The lanes meet before a matrix's rows are touched, and again after.
             self.note_groups(issued, joined, self.executed - 1);
@@ -30,6 +33,17 @@ impl Core {
         }
         self.warps[issued.warp].flow.advance_together(joined);
         Ok(outcome)
+    }
+
+    /// Each lane has its own copy of a uniform register, so those that a guard has held back must be given the value too.
+    #[cold]
+    fn spread_uniform_result(&mut self, issued: Issued) {
+        let results = self.emitted(issued).instr.results.iter().zip(&issued.decoded.results);
+        let warp = &mut self.warps[issued.warp];
+        for (_, &place) in results.filter(|(reg, _)| !reg.is_discarded() && reg.class() == Class::Uniform) {
+            let value = warp.registers.read(&issued.context.kernel.constants, place)[issued.lanes.first()];
+            warp.registers.write(place, warp.flow.current.lanes, &[value; WARP_SIZE]);
+        }
     }
 
     /// Parks the lanes that must wait. Returns the instruction for the others, and the parked lanes that it completes;

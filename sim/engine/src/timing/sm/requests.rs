@@ -95,8 +95,11 @@ impl SmClock {
             let to = core.seat(core.warps[warp].block, part.rank).sm;
             self.units.network.send(now, to, Packet { flits: part.request_flits, passes: part.lines, payload });
         }
-        let queue_cycles = shared.context.kernel.config.interconnect.queue_cycles;
-        self.load_store.network_opens = self.units.network.egress.free() - queue_cycles;
+        // What is awaited holds its warp back in any case.
+        if waiter.is_none() {
+            let queue_cycles = shared.context.kernel.config.interconnect.queue_cycles;
+            self.load_store.network_opens = self.units.network.egress.free() - queue_cycles;
+        }
         replies
     }
 
