@@ -136,14 +136,15 @@ impl Case {
             let end = bytes.iter().rposition(|&byte| byte != 0).unwrap();
             Ok(bytes[8..=end].iter().map(|byte| format!("{byte:02x}")).collect())
         };
-        let maps = self.arguments.iter().filter_map(|own| if let Argument::Map { map } = own { Some(map) } else { None });
+        let maps =
+            self.arguments.iter().filter_map(|own| if let Argument::Map { map } = own { Some(map) } else { None });
         maps.map(encode).collect()
     }
 
     /// Returns each buffer's checksum too.
     pub fn run(&self, config: &Config, with_options: impl Fn(Launch) -> Launch) -> Result<(Vec<u32>, Report), Error> {
         let mut device = Device::new(config);
-        let module = device.load(Ptx::parse("case.ptx", self.ptx.as_ref().unwrap())?)?;
+        let module = device.load(Ptx::parse("case.ptx", self.ptx.as_deref().unwrap())?)?;
         let kernel = device.compile(&module, "k", None)?;
         let mut buffers: Vec<Buffer> = Vec::new();
         for contents in &self.buffers {

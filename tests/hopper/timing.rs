@@ -28,7 +28,7 @@ fn cycles(step: &str, launch: Launch) -> f64 {
         step.replace("SUMS", &sums.join(", "))
     );
     let mut device = Device::new(&Config::load("sm_90").unwrap());
-    let module = device.load(Ptx::parse("step.ptx", &ptx).unwrap()).unwrap();
+    let module = device.load(Ptx::parse("step.ptx", ptx).unwrap()).unwrap();
     let (kernel, buffer) = (device.compile(&module, "k", None).unwrap(), device.allocate("data", 1 << 16).unwrap());
     device.launch(&kernel, &launch.arg(buffer)).unwrap_or_else(|error| panic!("{error}"));
     u32::from_le_bytes(*device.read(buffer).unwrap().first_chunk().unwrap()).into()
@@ -56,27 +56,28 @@ fn another_warp_has_a_copys_data_only_after_a_trip_to_dram() {
 
 #[test]
 fn bulk_loads_from_l2() {
-    for (bytes, measured) in [(16, 380.0), (16384, 724.0)] {
-        let copy = format!(
-            "mbarrier.arrive.expect_tx.shared.b64 _, [full], {bytes};
-            cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [data], {bytes}, [full];"
-        );
-        assert_near(cycles(&format!("{copy} {WAIT}"), cluster_of(1, 1)), measured);
+    let copy = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [data], 16384, [full];";
+    for (copies, measured) in [(1, 724.0), (8, 1758.0)] {
+        let expect = format!("mbarrier.arrive.expect_tx.shared.b64 _, [full], {};", 16384 * copies);
+        assert_near(cycles(&format!("{expect} {} {WAIT}", copy.repeat(copies)), cluster_of(1, 1)), measured);
     }
 }
 
 #[test]
 fn a_bulk_store_leaves_at_the_links_rate() {
-    let store = "cp.async.bulk.global.shared::cta.bulk_group [data], [tile], 16384;
-        cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;";
-    assert_near(cycles(store, cluster_of(1, 1)), 631.0);
+    let [small, large] = [16, 16384].map(|bytes| {
+        let store = format!("cp.async.bulk.global.shared::cta.bulk_group [data], [tile], {bytes};");
+        cycles(&format!("{store} cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;"), cluster_of(1, 1))
+    });
+    assert_near(large - small, 631.0 - 130.0);
 }
 
 #[test]
 fn a_chain_of_products() {
     let product = "wgmma.mma_async.sync.aligned.m64n256k16.f32.f16.f16 {SUMS}, d0, d0, 1, 1, 1, 0, 0;
         wgmma.commit_group.sync.aligned;";
-    let step = format!("wgmma.fence.sync.aligned; {} wgmma.wait_group.sync.aligned 0; mov.b32 r1, f0;", product.repeat(10));
+    let step =
+        format!("wgmma.fence.sync.aligned; {} wgmma.wait_group.sync.aligned 0; mov.b32 r1, f0;", product.repeat(10));
     assert_near(cycles(&step, cluster_of(1, 128)), 1334.0);
 }
 

@@ -176,7 +176,8 @@ fn beyond_the_sm(sms: u32, l2_bytes: u32) -> Vec<Benchmark> {
         let benchmark = Benchmark::new(field, scale, step, kernels::stream(writes, stride, tiles));
         benchmark.data(format!("zeros:u8:{tiles}x{TILE_BYTES}")).threads(1024, TILE_BYTES >> 10)
     };
-    let (resident, blocks) = (tiles_in(l2_bytes / 8), sms);
+    // They fit in one half of L2, and are so many that SMs seldom read one at the same time, which would merge their reads.
+    let (resident, blocks) = (tiles_in(l2_bytes / 3), sms);
     // By then the blocks have been over the whole ring twice.
     let warm = 2 * resident.div_ceil(blocks) + 2;
     let one_sm = |field, step, writes| stream(field, Rate, step, writes, 1, 4).sizes((1, 8), (1, 72));

@@ -120,6 +120,7 @@ pub fn link(
         assembled: None,
         bounds: source.bounds,
         reaches_reserved_shared: false,
+        has_ranked_addresses: calls.maps_addresses,
         limited_shared_bytes: 0,
         is_debug_build: module.is_debug_build,
         source_files: source_files(module, &code),

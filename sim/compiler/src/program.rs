@@ -41,6 +41,8 @@ pub struct Program {
     pub demangler: Demangler,
     pub bounds: LaunchBounds,
     pub reaches_reserved_shared: bool,
+    /// The built-in compiler has put each block's rank in its own shared addresses.
+    pub has_ranked_addresses: bool,
     /// Each of its instructions waits for the one before.
     pub is_debug_build: bool,
     /// The static shared memory that the assembler's limit applies to.

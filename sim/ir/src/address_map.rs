@@ -22,8 +22,8 @@ pub const HOPPER_SHARED_HIGH_WORD: u32 = 1 << 24;
 pub const HOPPER_SHARED_ORIGIN: u32 = 0x400;
 /// There the top byte of a shared address is the rank of a block in the cluster.
 pub const HOPPER_RANK_SHIFT: u32 = 24;
-/// In the built-in compiler's code a block's own addresses have no rank. Those that `mapa` gives have this bit, so they
-/// stay in the window of shared memory, and the rank below it.
+/// In the built-in compiler's code, shared addresses have a rank only if the kernel has a `mapa`. They then have this bit,
+/// and the rank below it, so they stay in the window of shared memory.
 pub const MAPPED_SHARED: u32 = 1 << 23;
 pub const MAPPED_RANK_SHIFT: u32 = 19;
 pub const MAX_CLUSTER_BLOCKS: u32 = MAPPED_SHARED >> MAPPED_RANK_SHIFT;

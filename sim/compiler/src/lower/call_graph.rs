@@ -18,6 +18,8 @@ pub struct CallGraph {
     pub recursive: FxHashSet<FunctionId>,
     /// One of them that direct calls alone lead back to.
     pub surely_recursive: Option<FunctionId>,
+    /// One of them has a `mapa`.
+    pub maps_addresses: bool,
     worth_inlining: FxHashSet<FunctionId>,
 }
 
@@ -64,7 +66,9 @@ impl CallGraph {
         }
         let indirect_targets = if numbers.contains_key(&None) { module.address_taken.clone() } else { Vec::new() };
         let worth_inlining = inlined_sizes.into_keys().collect();
-        CallGraph { reachable, indirect_targets, recursive, surely_recursive, worth_inlining }
+        let mut code = reachable.iter().flat_map(|&id| instructions(module, id));
+        let maps_addresses = code.any(|instruction| matches!(instruction.op, Op::MapToBlock(_)));
+        CallGraph { reachable, indirect_targets, recursive, surely_recursive, maps_addresses, worth_inlining }
     }
 
     pub fn is_worth_inlining(&self, function: FunctionId) -> bool {

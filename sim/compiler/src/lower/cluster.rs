@@ -1,12 +1,11 @@
 //! Addresses in the shared memory of a cluster. `address_map` has their form.
 
 use super::Lowering;
-use super::call_graph::instructions;
 use super::scope::Scope;
 use crate::CompileError;
 use gpusim_ir::address_map::{MAPPED_RANK_SHIFT, MAPPED_SHARED, MAX_CLUSTER_BLOCKS};
 use gpusim_ir::machine::{Class, Operation, Value};
-use gpusim_ir::{Compare, Instruction, Op, Opcode, Space, Special, Type};
+use gpusim_ir::{Compare, Instruction, Opcode, Space, Special, Type};
 
 type Lowered = Result<(), CompileError>;
 
@@ -14,6 +13,14 @@ type Lowered = Result<(), CompileError>;
 const RANK_FIELD: [Value; 2] = [Value::Constant(MAPPED_RANK_SHIFT), Value::Constant(MAX_CLUSTER_BLOCKS.ilog2() + 1)];
 
 impl Lowering<'_> {
+    /// As on the chip, an address of the block's own then means the same to the other blocks, and equals what `mapa` gives.
+    pub(super) fn with_own_rank(&mut self, address: Value) -> Value {
+        let rank = self.special(Special::ClusterRank)[0];
+        let field = self.compute(Opcode::Or, Type::B32, &[rank, Value::Constant(MAX_CLUSTER_BLOCKS)]);
+        let bits = self.compute(Opcode::Shl, Type::B32, &[field, RANK_FIELD[0]]);
+        self.compute(Opcode::Or, Type::B32, &[address, bits])
+    }
+
     pub(super) fn map_to_block(&mut self, scope: &mut Scope, instruction: &Instruction, ty: Type) -> Lowered {
         let mut address = self.operand(scope, instruction.operands[0], ty)?;
         let rank = self.operand(scope, instruction.operands[1], Type::U32)?[0];
@@ -48,10 +55,7 @@ impl Lowering<'_> {
 
     /// `isspacep.shared`, which is false for another block's part of the window.
     pub(super) fn is_own_shared(&mut self, scope: &mut Scope, instruction: &Instruction) -> Lowered {
-        let mut code = self.calls.reachable.iter().flat_map(|&id| instructions(self.module, id));
-        let has_mapped =
-            *self.has_mapped_addresses.get_or_insert_with(|| code.any(|other| matches!(other.op, Op::MapToBlock(_))));
-        if !has_mapped {
+        if !self.calls.maps_addresses {
             return self.is_space(scope, instruction, Space::Shared);
         }
         let address = self.operand(scope, instruction.operands[0], Type::U32)?[0];

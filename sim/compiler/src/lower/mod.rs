@@ -54,7 +54,6 @@ pub fn lower(
         objects,
         id,
         config,
-        has_mapped_addresses: None,
         has_tagged_pointers: config.proposals.tagged_pointers.is_some(),
         blocks: vec![Block::default()],
         text_order: vec![0],
@@ -90,8 +89,6 @@ struct Lowering<'a> {
     id: FunctionId,
     config: &'a Config,
     has_tagged_pointers: bool,
-    /// Whether the kernel has a `mapa`, once that has been asked.
-    has_mapped_addresses: Option<bool>,
     blocks: Vec<Block>,
     /// The blocks that have been started; the last is being filled.
     text_order: Vec<BlockId>,

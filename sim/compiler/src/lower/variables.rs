@@ -41,7 +41,9 @@ impl Lowering<'_> {
             return Ok([low, Value::ZERO]);
         }
         let object = self.objects.whole(self.module, id, frame);
-        Ok([self.base_address(object, low, offset as u64), Value::ZERO])
+        let address = self.base_address(object, low, offset as u64);
+        let has_rank = variable.space == Space::Shared && self.calls.maps_addresses;
+        Ok([if has_rank { self.with_own_rank(address) } else { address }, Value::ZERO])
     }
 
     /// That of a variable which cannot be placed. It passes through a copy, so that the checks can follow it.

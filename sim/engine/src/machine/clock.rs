@@ -22,7 +22,8 @@ pub fn under_load(config: &Arc<Config>, program: &Program) -> Arc<Config> {
         *cycles = (f64::from(*cycles) * ratio).ceil() as u32;
     }
     if let Some(l2) = &mut slower.l2 {
-        for cycles in [&mut l2.sector_cycles, &mut l2.partial_write_cycles, &mut l2.request_cycles, &mut l2.atomic_cycles]
+        for cycles in
+            [&mut l2.sector_cycles, &mut l2.partial_write_cycles, &mut l2.request_cycles, &mut l2.atomic_cycles]
         {
             *cycles *= ratio;
         }

@@ -60,8 +60,10 @@ pub struct MemorySide {
     l2: Option<L2>,
     dram: Dram,
     link_latency: u32,
-    /// When each SM's stores and atomics so far are done with.
+    /// When each SM's stores and reductions so far are done with.
     written: Vec<Cycle>,
+    /// The SM adds this to a fence's round trip, and stores can finish meanwhile.
+    fence_cycles: u32,
     fetch_sectors: u32,
     /// When the last request was done with.
     pub finished: Cycle,
@@ -76,6 +78,7 @@ impl MemorySide {
             l2: config.l2.as_ref().map(|l2| L2::new(config, l2)),
             dram: Dram::new(config),
             link_latency: config.interconnect.latency_cycles,
+            fence_cycles: config.interconnect.fence_cycles,
             written: vec![Cycle(0); config.sms as usize],
             fetch_sectors: config.dram.fetch_bytes / SECTOR_BYTES,
             finished: Cycle(0),
@@ -132,7 +135,7 @@ impl MemorySide {
                 transfer
             }
         };
-        if request.kind != RequestKind::Read {
+        if request.kind != RequestKind::Read && request.mshr_id.is_none() {
             let written = &mut self.written[usize::from(request.sm)];
             *written = done.max(*written);
         }
@@ -144,7 +147,9 @@ impl MemorySide {
     fn beyond_interconnect(&mut self, at: Cycle, request: &Request, route: &Route) -> Transfer {
         let (line, sectors) = (request.line, request.sectors);
         match (&mut self.l2, request.kind) {
-            (_, RequestKind::Fence) => Transfer { accepted: at, done: at.max(self.written[usize::from(request.sm)]) },
+            (_, RequestKind::Fence) => {
+                Transfer { accepted: at, done: at.max(self.written[usize::from(request.sm)] - self.fence_cycles) }
+            }
             (Some(l2), _) => l2.serve(at, request, route, &mut self.dram),
             (None, RequestKind::Read) => self.dram.read(at, line, whole_fetches(sectors, self.fetch_sectors)),
             (None, RequestKind::Write) => self.dram.write(at, line, sectors),

@@ -70,7 +70,7 @@ impl Core {
         let mut issued = issued;
         if let Some(&done) = self.emitted(issued).instr.results.last().filter(|reg| reg.class() == Class::Predicate) {
             // Another block adds no floats, so the code has a loop for those.
-            if access.ty == Type::F32 && access.elements == 1 {
+            if access.ty.is_float() {
                 self.lane_access.remote = Lanes::NONE;
             }
             let served = self.lane_access.global | self.lane_access.remote;

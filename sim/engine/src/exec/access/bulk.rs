@@ -55,8 +55,9 @@ struct Planned {
 impl Reduction {
     fn apply(this: Option<Self>, memory: &mut [u8], bytes: &[u8]) {
         let Some(Reduction { op, ty, flushes }) = this else { return memory.copy_from_slice(bytes) };
-        // An atomic flushes subnormals only in global memory.
-        let (size, space) = (ty.bytes() as usize, if flushes { Space::Global } else { Space::Shared });
+        // An atomic on f32 flushes subnormals only in global memory.
+        let (size, space) =
+            (ty.bytes() as usize, if ty == Type::F32 && !flushes { Space::Shared } else { Space::Global });
         let value = |bytes: &[u8]| bytes.iter().rev().fold(0, |high, &byte| high << 8 | u64::from(byte));
         for (element, operand) in memory.chunks_exact_mut(size).zip(bytes.chunks_exact(size)) {
             element.copy_from_slice(&atomic(op, ty, space, value(element), value(operand), 0).to_le_bytes()[..size]);
