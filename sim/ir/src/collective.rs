@@ -22,7 +22,7 @@ pub enum WarpOp {
     Sync,
     /// The chip's `WARPSYNC.EXCLUSIVE`: `(members)`. Lanes with different masks go on as different paths.
     SyncApart,
-    /// The chip's `R2UR`: `[the first lane's a, whether this lane's differs] (a, 0)`
+    /// The chip's `R2UR`: `[the first lane's a, whether this lane's differs or p] (a, p, 0)`
     FirstLane,
     /// `[d] (0)`
     ActiveMask,

@@ -61,7 +61,7 @@ impl Decoder<'_, '_> {
         let (reduction, types, elements): (_, &[Type], _) = if self.opcode.text == "red" {
             self.suffixes.flag("relaxed");
             match self.suffixes.choice(&OPERATIONS[..8]).ok_or(UNSUPPORTED)? {
-                Add => (Some(Add), &[U32, S32, U64], 1),
+                Add => (Some(Add), &[U32, S32, U64, S64], 1),
                 op @ (Min | Max) => (Some(op), &[U32, S32], 1),
                 op @ (Increment | Decrement) => (Some(op), &[U32], 1),
                 op => (Some(op), &[B32], 1),

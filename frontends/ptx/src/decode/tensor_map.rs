@@ -31,7 +31,7 @@ impl Decoder<'_, '_> {
             ("fill_mode", Type::B32) => (Field::Fill, true),
             _ => return Err(UNSUPPORTED),
         };
-        let Some(edits) = field.edits() else { fail!(self.opcode.at, "a tensor map has no `{name}` of this ordinal") };
+        let edits = field.edits().ok_or(UNSUPPORTED)?;
         let mut value = match is_constant {
             true => Operand::Immediate(field.stored_constant(self.literal()?).ok_or(UNSUPPORTED)?),
             false => self.taken_source(ty)?,

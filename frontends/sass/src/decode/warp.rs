@@ -75,7 +75,13 @@ impl Decoder<'_, '_> {
         if differs.is_discarded() && !self.statement.text.starts_with('@') {
             return self.emit(Operation::Copy, CostClass::Vote, &[result], &[value]);
         }
-        self.emit(Operation::Warp(WarpOp::FirstLane), CostClass::Vote, &[result, differs], &[value, Input::of(0)])
+        let so_far = if self.has("OR") && !differs.is_discarded() { Value::Reg(differs).into() } else { Input::of(0) };
+        self.emit(
+            Operation::Warp(WarpOp::FirstLane),
+            CostClass::Vote,
+            &[result, differs],
+            &[value, so_far, Input::of(0)],
+        )
     }
 
     pub(super) fn shuffle(&mut self) -> Decoded {

@@ -57,6 +57,8 @@ pub struct BlockClusters {
     pub latency_cycles: u32,
     /// An SM sends, and receives, one flit of 32 bytes in this time.
     pub flit_cycles: f64,
+    /// What a fence beyond the block takes longer in a launch with clusters.
+    pub fence_cycles: u32,
 }
 
 impl BlockClusters {

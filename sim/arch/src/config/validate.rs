@@ -116,6 +116,7 @@ impl Config {
             blocks_per_sm: 1..=256,
             latency_cycles: LATENCY,
             flit_cycles: SERVICE,
+            fence_cycles: ADDED_LATENCY,
         });
         Ok(())
     }

@@ -25,6 +25,10 @@ impl Lowering<'_> {
         let mut address = self.operand(scope, instruction.operands[0], ty)?;
         let rank = self.operand(scope, instruction.operands[1], Type::U32)?[0];
         let field = self.compute(Opcode::Or, Type::B32, &[rank, Value::Constant(MAX_CLUSTER_BLOCKS)]);
+        // A rank that no cluster has gives an address outside shared memory.
+        let excess = self.compute(Opcode::And, Type::B32, &[rank, Value::Constant(!(MAX_CLUSTER_BLOCKS - 1))]);
+        let is_legal = self.are_equal(excess, Value::ZERO);
+        let field = self.compute(Opcode::Selp, Type::B32, &[field, Value::Constant(MAX_CLUSTER_BLOCKS - 1), is_legal]);
         address[0] = self.compute(Opcode::Bfi, Type::B32, &[field, address[0], RANK_FIELD[0], RANK_FIELD[1]]);
         let results = self.results(scope, instruction, &[ty]);
         self.copy_words(&results, &address);

@@ -17,7 +17,7 @@ impl Lowering<'_> {
             WarpOp::Vote(VoteMode::Ballot) => (&[B32], &[Pred, B32]),
             WarpOp::Vote(_) => (&[Pred], &[Pred, B32]),
             WarpOp::MatchAny(ty) | WarpOp::Reduce(_, ty) => (&[B32], &[ty, B32]),
-            WarpOp::FirstLane => (&[B32, Pred], &[B32, B32]),
+            WarpOp::FirstLane => (&[B32, Pred], &[B32, Pred, B32]),
             WarpOp::MatchAll(ty) => (&[B32, Pred], &[ty, B32]),
             WarpOp::Elect => (&[B32, Pred], &[B32]),
             WarpOp::Sync | WarpOp::SyncApart => (&[], &[B32]),

@@ -62,7 +62,7 @@ impl Core {
         if kernel.program.assembled.is_some() {
             block.rank_bits = packed(ClusterAddress { rank: cluster.rank, offset: 0 });
         } else if kernel.program.has_ranked_addresses {
-            block.rank_bits = MAPPED_SHARED | u32::from(cluster.rank) << MAPPED_RANK_SHIFT;
+            block.rank_bits |= u32::from(cluster.rank) << MAPPED_RANK_SHIFT;
         }
         (block.cluster, block.has_cluster_barrier) = (Some(cluster), true);
     }

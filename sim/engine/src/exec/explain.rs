@@ -118,7 +118,11 @@ impl Core {
             }
             Some(at)
                 if self
-                    .resolve(issued, Target { space: Space::Shared, ..target }, (block.rank_bits + at.offset).into())
+                    .resolve(
+                        issued,
+                        Target { space: Space::Shared, ..target },
+                        block.rank_bits.wrapping_add(at.offset).into(),
+                    )
                     .is_some()
                     && at.rank != block.rank() =>
             {

@@ -18,6 +18,8 @@ use gpusim_compiler::Pc;
 use gpusim_ir::machine::Operation;
 use gpusim_ir::vectorized;
 
+/// Each may hold all of a block's shared memory until the commit.
+const MAX_QUEUED_COPIES: usize = 16;
 /// A run ends at a global access once its SM has this many lines and accesses to commit.
 pub const MAX_UNCOMMITTED: usize = 1024;
 
@@ -223,6 +225,9 @@ impl<O: Observer> Run<'_, O> {
             return Ok(false);
         }
         warp.sees_pending |= decoded.depends_on_time;
+        if decoded.depends_on_time && matches!(decoded.op, Operation::Load(_) | Operation::Atomic(..)) {
+            warp.waits.polled = None;
+        }
         let now = self.observer.now().unwrap_or(core.executed);
         self.executions.count(path.pc..path.pc + 1, path.lanes.count());
         self.observer.executed(path.pc..path.pc + 1, path.lanes);
@@ -239,6 +244,8 @@ impl<O: Observer> Run<'_, O> {
         let outcome = core.step(issued)?;
         if !core.requests.is_empty() {
             self.budget = 0;
+            self.must_wait = matches!(decoded.op, Operation::Async(gpusim_ir::AsyncOp::Bulk(_)))
+                && (core.ordered.len() >= MAX_QUEUED_COPIES || core.uncommitted() >= MAX_UNCOMMITTED);
         }
         if outcome == StepOutcome::Suspended {
             self.executions.take_back(path.pc, path.lanes.count(), lanes.count());

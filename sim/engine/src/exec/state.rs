@@ -282,8 +282,9 @@ impl Core {
         (block.live_warps, block.runnable_warps, block.stack_bytes, block.extern_bytes) = (count, count, 0, 0);
         (block.suspended_warps, block.spare_registers) = (0, 0);
         if std::mem::take(&mut block.has_cluster_barrier) {
-            (block.cluster, block.rank_bits, block.announced_arrivals, block.cluster_arrivals) = Default::default();
+            (block.cluster, block.announced_arrivals, block.cluster_arrivals) = Default::default();
         }
+        block.rank_bits = if kernel.program.has_ranked_addresses { gpusim_ir::address_map::MAPPED_SHARED } else { 0 };
         let waits = Waits { registers: kernel.program.registers.per_thread.next_multiple_of(8), ..Waits::default() };
         let threads = kernel.launch.threads_per_block() as usize;
         for warp in &mut self.warps[slot * count..][..count] {

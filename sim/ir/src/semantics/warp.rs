@@ -45,7 +45,7 @@ pub fn warp_op(op: WarpOp, lanes: u32, inputs: &[Row], outputs: &mut [Row]) {
         WarpOp::ActiveMask => write(lanes, outputs, |_| [lanes]),
         WarpOp::FirstLane => {
             let first = operands[0][lanes.trailing_zeros() as usize % 32];
-            write(lanes, outputs, |lane| [first, (operands[0][lane] != first).into()]);
+            write(lanes, outputs, |lane| [first, u32::from(operands[0][lane] != first) | operands[1][lane]]);
         }
         WarpOp::Sync | WarpOp::SyncApart => {}
     }

@@ -63,6 +63,9 @@ impl TensorMap {
     /// # Errors
     /// If the chip faults on every copy by these bytes.
     pub fn decode(bytes: &[u8; TensorMap::BYTES]) -> Result<TensorMap, BadTensorMap> {
+        if *bytes == [0; TensorMap::BYTES] {
+            return Err(BadTensorMap::Zeros);
+        }
         let words = &std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word]));
         let rank = Field::Rank.read(words) as usize + 1;
         let list = |field: fn(u8) -> Field, length: usize| (0..length as u8).map(move |i| field(i).read(words));

@@ -8,6 +8,8 @@ use crate::AtomicOp;
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its fields")]
 pub enum BadTensorMap {
+    #[error("it is all zeros, so it has not been encoded")]
+    Zeros,
     #[error("the rank is {rank}, but {kind} map has {least} to 5 dimensions")]
     Rank { rank: usize, least: usize, kind: &'static str },
     #[error("`{field}` has {length} entries, but a map of rank {rank} needs {needed}")]

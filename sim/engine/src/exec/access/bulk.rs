@@ -180,6 +180,14 @@ impl Core {
         let mut spans = Vec::new();
         let counted = map.spans(&corner, mode, copy.route == BulkRoute::SharedToGlobal, &mut spans);
         let counted_bytes = counted.map_err(|bad| self.bad_map(issued, lane, first, bad))?;
+        // What a store adds to fill its last piece goes to the padding that follows a buffer on a card.
+        for Span { address, bytes, .. } in spans.iter_mut().filter(|_| copy.route == BulkRoute::SharedToGlobal) {
+            let found = address.and_then(|at| Some((at, &issued.context.storage.find(at, 1)?.1.region)));
+            let room = found.map(|(at, region)| region.address + region.bytes - at);
+            if let Some(room) = room.filter(|&room| (room..room + u64::from(ALIGN)).contains(&(*bytes).into())) {
+                *bytes = room as u32;
+            }
+        }
         Ok(Planned { lane, map: Some((first, map)), spans, counted_bytes })
     }
 
@@ -338,8 +346,8 @@ impl Core {
         }
         let places = self.shared_places(issued, plan, to.offset, plan.spans.iter())?;
         let (bytes, kind) = if copy.route == BulkRoute::SharedToCluster {
-            let from = self.shared_operand(issued, lane, 0, ALIGN)?;
-            let source = self.shared_places(issued, plan, from.offset, plan.spans.iter())?;
+            let from = self.source_offset(issued, lane, 0, ALIGN)?;
+            let source = self.shared_places(issued, plan, from, plan.spans.iter())?;
             (self.read_shared(issued, lane, &source, SharedUse::Send)?, TransferKind::ToCluster { mbarrier })
         } else {
             (self.read_global(issued, plan)?, TransferKind::Load { mbarrier: mbarrier.offset, blocks })
@@ -357,12 +365,25 @@ impl Core {
         Ok(kind)
     }
 
+    fn source_offset(&self, issued: Issued, lane: usize, word: usize, align: u32) -> Checked<u32> {
+        let from = self.shared_operand(issued, lane, word, align)?;
+        if from.rank == self.blocks[self.warps[issued.warp].block].rank() {
+            return Ok(from.offset);
+        }
+        Err(self.fault(
+            issued,
+            lane,
+            FaultKind::WrongSpace,
+            "a bulk copy cannot read another block's shared memory".into(),
+        ))
+    }
+
     fn copy_to_global(&mut self, issued: Issued, copy: BulkCopy, plan: &Planned) -> Checked<TransferKind> {
         let lane = plan.lane;
         let from =
-            self.shared_operand(issued, lane, BulkCopy::SHARED, if copy.rank > 0 { TENSOR_ALIGN } else { ALIGN })?;
+            self.source_offset(issued, lane, BulkCopy::SHARED, if copy.rank > 0 { TENSOR_ALIGN } else { ALIGN })?;
         let inside = || plan.spans.iter().filter(|span| span.address.is_some() && span.bytes > 0);
-        let source = self.shared_places(issued, plan, from.offset, inside())?;
+        let source = self.shared_places(issued, plan, from, inside())?;
         let bytes = self.read_shared(issued, lane, &source, SharedUse::Store)?;
         let places = inside().filter_map(|span| Some((span.address?, span.bytes))).collect();
         let write = BulkWrite { places, bytes, reduction: self.reduction(issued, copy, plan)?, blocks: None };

@@ -116,7 +116,9 @@ fn name_of(op: Operation) -> &'static str {
     match op {
         Operation::Async(AsyncOp::Multiply { .. }) => "a `wgmma`",
         Operation::Async(_) => "a bulk copy",
-        Operation::Atomic(..) | Operation::Mbarrier(..) => "an atomic",
+        Operation::Mbarrier(_, MbarrierOp::Init) => "an `mbarrier.init`",
+        Operation::Mbarrier(..) => "a use of the mbarrier",
+        Operation::Atomic(..) => "an atomic",
         op if matches!(use_of(op), Some((Use::Store, _))) => "a store",
         _ => "a load",
     }
@@ -299,6 +301,10 @@ impl Core {
             Finding::RacesWith(rival) => rival,
             Finding::Uninitialized => {
                 let message = format!("read of uninitialised {space} memory: nothing has been written {place}");
+                let is_copy = |op| matches!(op, Operation::AsyncCopy(_) | Operation::Async(AsyncOp::Bulk(_)));
+                let has_copies = space == Space::Shared && kernel.program.code.iter().any(|own| is_copy(own.instr.op));
+                let message = message
+                    + if has_copies { "\n  if a copy is to fill it, the thread has not waited for that" } else { "" };
                 return self.fault(issued, lane, FaultKind::UninitializedRead, message);
             }
             Finding::Overwrites(reader) => {

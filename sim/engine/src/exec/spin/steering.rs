@@ -1,6 +1,7 @@
 //! What steers a loop: the state that decides whether it ends, and what it does that others can see. A count of tries
 //! or the length of a back-off does neither.
 
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -105,6 +106,22 @@ fn accessed<I: Iterator<Item = Pc>>(
     reached
 }
 
+/// Where all paths from a branch meet, if they only go forwards within the loop. NVIDIA's code names no such point.
+fn join_ahead(branch: Pc, program: &Program, body: &FxHashSet<Pc>) -> Option<Pc> {
+    let (mut pc, mut frontier) = (branch, BTreeSet::new());
+    loop {
+        for next in program.successors(pc) {
+            frontier.insert(Some(next).filter(|next| *next > pc && body.contains(next))?);
+        }
+        let is_exit =
+            matches!(program.code[pc as usize].instr.op, Operation::Exit | Operation::Control(Control::Return { .. }));
+        pc = frontier.pop_first().filter(|_| !is_exit)?;
+        if frontier.is_empty() {
+            return Some(pc);
+        }
+    }
+}
+
 fn reads_clock(op: Operation) -> bool {
     matches!(op, Operation::ReadSpecial(_)) && op.effect() == Effect::Ordered
 }
@@ -126,7 +143,8 @@ impl<'a> Slice<'a> {
     fn new(program: &'a Program, predecessors: &'a [Vec<Pc>], body: &'a FxHashSet<Pc>) -> Self {
         let mut deciders: FxHashMap<Pc, Vec<Pc>> = FxHashMap::default();
         for &branch in body.iter().filter(|&&pc| program.successors(pc).count() > 1) {
-            let admits = |pc| body.contains(&pc) && Some(pc) != program.code[branch as usize].reconvergence_point;
+            let join = program.code[branch as usize].reconvergence_point.or_else(|| join_ahead(branch, program, body));
+            let admits = |pc| body.contains(&pc) && Some(pc) != join;
             for pc in accessed(program.successors(branch), admits, |pc| program.successors(pc)) {
                 deciders.entry(pc).or_default().push(branch);
             }

@@ -160,11 +160,11 @@ impl LoadStoreUnit {
         self.port.reserve(now, self.pass * passes)
     }
 
-    /// A round trip to memory, behind all that the unit has sent. A real fence, which has a config, takes longer.
-    pub fn fence(&mut self, now: Cycle, waiter: Waiter, config: Option<&Interconnect>) {
-        let added = config.map_or(0, |config| {
+    /// A round trip to memory, behind all that the unit has sent. A real fence takes longer, by its config and so many cycles more.
+    pub fn fence(&mut self, now: Cycle, waiter: Waiter, config: Option<(&Interconnect, u32)>) {
+        let added = config.map_or(0, |(config, more)| {
             let turn = self.fence_port.reserve(now, Ticks::of_cycles(config.fence_interval_cycles));
-            (turn.0 - now.0) as u32 + config.fence_cycles
+            (turn.0 - now.0) as u32 + config.fence_cycles + more
         });
         let nothing = Piece { line: 0, sectors: 0, touched: 0 };
         let mshr_id = self.link.ask(now.max(self.port.free()), nothing, RequestKind::Fence, None, added);

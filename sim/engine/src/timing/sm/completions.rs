@@ -6,6 +6,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use super::products::QueuedProduct;
+use super::warp_clock::{Hold, MAX_BULK_COPIES};
 use super::{Shared, SmClock};
 use crate::exec::{Core, DecodedKernel, Signal};
 use crate::fault::Fault;
@@ -183,6 +184,11 @@ impl SmClock {
         signals.into_iter().for_each(|signal| self.units.add(at, Completion::Signal(signal)));
         let clock = &mut self.warps[warp];
         clock.bulk_copies -= 1;
+        if clock.bulk_copies == MAX_BULK_COPIES && clock.hold == Hold::BulkQueue {
+            clock.not_before = clock.not_before.max(at + shared.plan.wake_cycles);
+            self.reconsider(warp, shared);
+        }
+        let clock = &mut self.warps[warp];
         if group.is_some_and(|group| clock.copies.receive(group, at + shared.plan.wake_cycles)) {
             self.take_signals_after_copies(warp, at);
             self.reconsider(warp, shared);

@@ -84,7 +84,9 @@ impl SmClock {
             StepOutcome::Suspended => {}
             StepOutcome::Fenced => {
                 let awaited = Awaited::Results(pc);
-                let as_fence = matches!(timed.work, Work::Fence { .. }).then_some(&config.interconnect);
+                let clusters = config.clusters.as_ref().filter(|_| shared.context.kernel.resources.cluster.is_some());
+                let in_cluster = clusters.map_or(0, |clusters| clusters.fence_cycles);
+                let as_fence = matches!(timed.work, Work::Fence { .. }).then_some((&config.interconnect, in_cluster));
                 self.load_store.fence(now, Waiter { warp: warp as u16, awaited }, as_fence);
                 clock.expect(awaited, now, 1, shared.plan);
                 clock.hold = Hold::AllReads;

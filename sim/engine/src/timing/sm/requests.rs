@@ -1,6 +1,7 @@
 //! What an instruction that has just issued asks of the SM's other units, and the warps that it suspends or wakes.
 
 use super::effects::Issue;
+use super::warp_clock::Hold;
 use super::{Shared, SmClock};
 use crate::exec::{Core, LaneAccess, Status};
 use crate::memory::{Cycle, SECTOR_BYTES};
@@ -63,6 +64,7 @@ impl SmClock {
         let group = matches!(transfer.kind, TransferKind::Store | TransferKind::Reduce).then(|| clock.copies.open());
         group.into_iter().for_each(|group| clock.copies.expect(group, now, 1));
         (clock.bulk_copies, clock.not_before) = (clock.bulk_copies + 1, clock.not_before + config.issue_cycles);
+        clock.hold = Hold::BulkQueue;
         tally.traffic[instruction].bulk.requests += 1;
         let destination = signals.first().map_or(core.id as u16, |signal| signal.to.sm);
         self.units.engine.start(Copy { transfer, warp, instruction, signals, group, destination }, now, config);

@@ -16,6 +16,9 @@ use crate::timing::tally::{Activity, Tally};
 use gpusim_compiler::Pc;
 use gpusim_ir::trace::Product;
 
+/// A warp's. No kernel that waits for its copies comes near it, and it bounds the host's memory for one that does not.
+pub const MAX_BULK_COPIES: u32 = 1024;
+
 /// What a warp's next instruction waits for, besides its operands.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Hold {
@@ -26,6 +29,8 @@ pub enum Hold {
     Products(u32),
     /// No more than this many of its products that have not started.
     ProductQueue(u32),
+    /// No more than [`MAX_BULK_COPIES`] under way.
+    BulkQueue,
 }
 
 #[repr(align(64))]
@@ -122,7 +127,8 @@ impl WarpClock {
     #[cold]
     pub fn held_until(&self) -> Cycle {
         match self.hold {
-            Hold::Nothing => Cycle(0),
+            Hold::BulkQueue if self.bulk_copies > MAX_BULK_COPIES => Cycle::NEVER,
+            Hold::Nothing | Hold::BulkQueue => Cycle(0),
             Hold::AllReads => self.scoreboard.ready([ALL_READS].into_iter()),
             Hold::Copies(pending) => self.copies.ready(pending),
             Hold::Products(pending) => self.products.ready(Some(pending)),
