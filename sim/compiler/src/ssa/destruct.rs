@@ -1,14 +1,50 @@
 //! Takes a function out of SSA form. Its phis are copies already, so this is coalescing.
 
+use std::cmp::Reverse;
+
+use rustc_hash::FxHashMap;
+
 use crate::function::Function;
 use crate::passes::coalesce_copies;
 use gpusim_ir::Opcode;
-use gpusim_ir::machine::Instr;
+use gpusim_ir::machine::{Instr, Operation, Reg};
 
 pub fn destruct(function: &mut Function) {
     sink_increments(function);
+    order_phi_copies(function);
     function.is_ssa = false;
     coalesce_copies::run(function);
+}
+
+/// Where a loop shifts values along, each must be handed on before the one behind it takes its place, or it needs a
+/// second register and a second copy. So the copies that end a block go from the far end of each such chain.
+fn order_phi_copies(function: &mut Function) {
+    let definitions = function.definition_counts();
+    let mut phi_of = function.per_register(None);
+    for (to, from) in function.instrs().filter_map(Instr::as_register_copy) {
+        phi_of[to] = (definitions[from] > 1 && definitions[to] == 1).then_some(from);
+    }
+    let writes_phi = |instr: &&Instr| {
+        let is_copy = instr.op == Operation::Copy && instr.guard.is_none();
+        is_copy && definitions[instr.results[0]] > 1 && instr.reads().all(|reg| definitions[reg] == 1)
+    };
+    for block in &mut function.blocks {
+        let end = block.instrs.len() - 1;
+        let count = block.instrs[..end].iter().rev().take_while(writes_phi).count();
+        let copies = &mut block.instrs[end - count..end];
+        let mut behind: FxHashMap<Reg, Reg> =
+            copies.iter().filter_map(|copy| Some((copy.results[0], phi_of[copy.reads().next()?]?))).collect();
+        let mut distances: FxHashMap<Reg, usize> = FxHashMap::default();
+        for copy in copies.iter() {
+            let mut chain = vec![copy.results[0]];
+            while let Some(next) = behind.remove(&chain[chain.len() - 1]) {
+                chain.push(next);
+            }
+            let known = distances.get(&chain[chain.len() - 1]).copied().unwrap_or(0);
+            distances.extend(chain.into_iter().rev().zip(known..));
+        }
+        copies.sort_by_key(|copy| Reverse(distances[&copy.results[0]]));
+    }
 }
 
 /// Folding addresses leaves a pointer's old value in use after its increment, so that the two could not share a
