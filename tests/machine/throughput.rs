@@ -103,7 +103,9 @@ fn operands_from_one_register_bank_are_read_a_port_at_a_time() {
     );
     for (ports, cycles_each) in [(3, 1.0), (2, 2.0), (1, 3.0)] {
         let ports = format!("registers.ports_per_bank={ports}");
-        let changes = ["issue.schedulers=1", "issue.interval_cycles=1", "registers.banks=1", &ports];
+        // The warps take turns, so that none is left to finish alone.
+        let changes =
+            ["issue.schedulers=1", "issue.policy=RoundRobin", "issue.interval_cycles=1", "registers.banks=1", &ports];
         let mut gpu = Gpu::new("sm_20", &changes, &ptx);
         let data = gpu.allocate(96);
         let [short, long] = [4u32, 8].map(|rounds| gpu.time("k", &line(1, 512).arg(data).arg(rounds)).cycles);
