@@ -331,6 +331,74 @@ fn shared_float_atomics_on_one_word_take_as_long_as_on_an_h100() {
     assert_near(report.timing.unwrap().cycles as f64, 1_120_695.0, 25.0, "cycles");
 }
 
+/// Applies `instruction`, whose operands are `%a` and any `%b`, to each pair of values of this many bits.
+fn each_pair(instruction: &str, bits: usize, pairs: &[[u64; 2]]) -> Vec<u64> {
+    let ptx = format!(
+        ".version 8.0 .target sm_80 .address_size 64
+        .entry k(.param .u64 pairs) {{
+            .reg .b32 %r<2>; .reg .b64 %at; .reg .b{bits} %a, %b;
+            mov.u32 %r0, %ctaid.x; mov.u32 %r1, %tid.x; mad.lo.u32 %r0, %r0, 32, %r1;
+            ld.param.u64 %at, [pairs]; mad.wide.u32 %at, %r0, 16, %at;
+            ld.global.b{bits} %a, [%at]; ld.global.b{bits} %b, [%at+8]; {instruction}; st.global.b{bits} [%at], %a;
+            ret;
+        }}"
+    );
+    let words = pairs.as_flattened().iter().flat_map(|&value| [value as u32, (value >> 32) as u32]).collect();
+    let outcome = Gpu::new("sm_90", &[], &ptx).run("k", line(pairs.len() as u32 / 32, 32), &[Arg::Words(words)]);
+    outcome.buffers[0].chunks(4).map(|words| u64::from(words[1]) << 32 | u64::from(words[0])).collect()
+}
+
+/// Every pair of values whose top `exponent_bits` and whose other bits are at or near their limits, or scattered.
+fn awkward_pairs(bits: u32, exponent_bits: u32) -> Vec<[u64; 2]> {
+    let fraction_bits = bits - 1 - exponent_bits;
+    let (top, ones) = ((1_u64 << exponent_bits) - 1, (1_u64 << fraction_bits) - 1);
+    let exponents =
+        [0, 1, 2, 24, 26, 53, 54, top / 4, top / 2, top / 2 + 1, top * 3 / 4, top - 3, top - 2, top - 1, top];
+    let mut values = Vec::new();
+    for (turn, exponent) in (1_u64..).zip(exponents.into_iter().chain([top + 1, top + 1 + top / 2, 2 * top + 1])) {
+        let scattered = [turn, turn + 32, turn + 64].map(|seed| seed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 7 & ones);
+        let fractions = [0, 1, 3, ones - 1, ones].into_iter().chain(scattered);
+        values.extend(fractions.map(|fraction| exponent << fraction_bits | fraction));
+    }
+    values.iter().flat_map(|&a| values.iter().map(move |&b| [a, b])).collect()
+}
+
+#[test]
+fn the_sequences_for_integer_division_are_exact() {
+    let pairs = awkward_pairs(32, 8);
+    let check = |instruction: &str, exact: fn(i64, i64) -> Option<i64>, widen: fn(u64) -> i64| {
+        let found = each_pair(&format!("{instruction} %a, %a, %b"), 32, &pairs);
+        for (&[a, b], found) in pairs.iter().zip(found) {
+            // An H100 sets every bit where the divisor is 0.
+            assert_eq!(found as u32, exact(widen(a), widen(b)).unwrap_or(-1) as u32, "{instruction} of {a:#x}, {b:#x}");
+        }
+    };
+    check("div.u32", i64::checked_div, |bits| bits as i64);
+    check("rem.u32", i64::checked_rem, |bits| bits as i64);
+    check("div.s32", i64::checked_div, |bits| (bits as i32).into());
+    check("rem.s32", i64::checked_rem, |bits| (bits as i32).into());
+}
+
+#[test]
+fn the_sequences_for_quotients_and_roots_round_as_ieee_754_says() {
+    let forms: [(&str, &str, fn(f64, f64) -> f64); 3] =
+        [("div", ", %b", |a, b| a / b), ("rcp", "", |a, _| 1.0 / a), ("sqrt", "", |a, _| a.sqrt())];
+    for (opcode, second, exact) in forms {
+        for (bits, exponent_bits) in [(32, 8), (64, 11)] {
+            let value = |raw: u64| if bits == 32 { f32::from_bits(raw as u32).into() } else { f64::from_bits(raw) };
+            let pairs = awkward_pairs(bits, exponent_bits);
+            let found = each_pair(&format!("{opcode}.rn.f{bits} %a, %a{second}"), bits as usize, &pairs);
+            for (&[a, b], found) in pairs.iter().zip(found) {
+                // A double has enough digits for its quotients and roots to round to the right float.
+                let wanted = exact(value(a), value(b));
+                let (found, wanted) = (value(found), if bits == 32 { (wanted as f32).into() } else { wanted });
+                let is_same = found.to_bits() == wanted.to_bits() || found.is_nan() && wanted.is_nan();
+                assert!(is_same, "{opcode}.f{bits} of {a:#x}, {b:#x} gave {found:e} and not {wanted:e}");
+            }
+        }
+    }
+}
+
 const DEBUG_BUILD: &str = include_str!("data/debug_build.ptx");
 
 #[test]

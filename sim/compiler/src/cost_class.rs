@@ -1,7 +1,7 @@
 //! Which row of a config's table of operations an instruction costs.
 
 use gpusim_arch::config::{Cost, Operations, Pipe};
-use gpusim_ir::machine::{Class, Instr, Operation, Value};
+use gpusim_ir::machine::{self, Class, Instr, Operation, Value};
 use gpusim_ir::trace::CostClass;
 use gpusim_ir::{Arithmetic, AsyncOp, Opcode, Product, Rounding, Type, WarpOp};
 
@@ -11,6 +11,7 @@ pub fn cost_class(instr: &Instr, table: &Operations) -> CostClass {
         return native.class;
     }
     match instr.op {
+        Alu(machine::Alu::CheckDivision) => CostClass::Special,
         Alu(_) => CostClass::Logic,
         Nop | Control(_) | Traced(_) => CostClass::Control,
         _ if instr.is_folded => CostClass::Free,
@@ -111,7 +112,9 @@ fn arithmetic_class(op: Arithmetic, operands: &[Value], table: &Operations) -> C
             (Type::F32, Type::F32) if !to_integral => CostClass::Float,
             (Type::F16 | Type::Bf16, Type::F32) => CostClass::HalfToFloat,
             (Type::F32, Type::F16 | Type::Bf16 | Type::F16x2 | Type::Bf16x2) => CostClass::FloatToHalf,
-            (Type::U32 | Type::S32, Type::F32) => CostClass::IntToFloat,
+            (Type::U32 | Type::S32, Type::F32) if !matches!(op.rounding, Some(Rounding::Up | Rounding::Down)) => {
+                CostClass::IntToFloat
+            }
             (_, to) if (from.is_float() || to.is_float()) && from.bits().max(to.bits()) == 64 => {
                 CostClass::DoubleConvert
             }
@@ -127,6 +130,7 @@ fn arithmetic_class(op: Arithmetic, operands: &[Value], table: &Operations) -> C
         Sin | Cos => CostClass::Trigonometry,
         Tanh => CostClass::Special,
         Lg2 | Ex2 | Rsqrt | Div | Rcp | Sqrt if is_approximate && op.modifiers.ftz => CostClass::Special,
+        Rsqrt if op.ty == Type::F64 => CostClass::DoubleDivide,
         Lg2 | Ex2 | Rsqrt | Div | Rcp | Sqrt if is_approximate => CostClass::SpecialSubnormal,
         Div | Rcp | Sqrt if op.ty == Type::F32 => CostClass::FloatDivide,
         Div | Rcp | Sqrt if op.ty == Type::F64 => CostClass::DoubleDivide,

@@ -17,7 +17,7 @@ use super::passes::schedule::Movable;
 use super::{budget, passes};
 use gpusim_arch::config::Config;
 use gpusim_ir::Home;
-use gpusim_ir::machine::Class;
+use gpusim_ir::machine::{Class, Instr};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
@@ -27,14 +27,18 @@ pub enum Role {
     Callee,
 }
 
+// These are fitted to the registers and spills that ptxas 13.0 reports.
 /// Pressure counts as high from this far below the goal, as the scheduler needs some room to hide latency.
 const HEADROOM: u32 = 4;
-/// A function that spills loses this many registers, and one more for every [`EXCESS_PER_LOST_REGISTER`] that it lacks,
-/// up to the config's `spill_temporaries`. Both are fitted to the spill sizes that ptxas 13.0 reports.
-const FEWEST_LOST_REGISTERS: u32 = 1;
-const EXCESS_PER_LOST_REGISTER: u32 = 2;
-/// ptxas starts loads together even where that means more spills, and more of them the more it must spill anyway.
-const MAX_LOAD_BATCH_WORDS: u32 = 20;
+/// Integers move to uniform registers from this far below it.
+const UNIFORM_HEADROOM: u32 = 12;
+/// A function that spills loses a register for every so many that it lacks, and for every so many that it has, up to the
+/// config's `spill_temporaries`.
+const EXCESS_PER_LOST_REGISTER: u32 = 8;
+const CAP_PER_LOST_REGISTER: u32 = 40;
+/// The instructions that a value may take to recompute. A chip with uniform registers keeps most such values there, and
+/// recomputes only those that take one.
+const MAX_RECIPE_INSTRUCTIONS: u32 = 4;
 
 pub fn fit(source: Function, frame: Segment, role: Role, budget: Budget, config: &Config) -> Compiled {
     let splits = Divergence::of(&source, role == Role::Callee).splits;
@@ -97,13 +101,20 @@ fn reduce_pressure(mut source: Function, role: Role, budget: Budget, config: &Co
     let reserved = config.registers.reserved_per_thread;
     let goal = if budget.is_granted { budget.cap } else { budget.cap.min(budget::at_same_occupancy(config, 0)) };
     let source = &mut source;
-    if role == Role::Alone && source_demand + HEADROOM > goal {
-        run!(use_uniform_registers::run(source, config.instruction_set.uniform_registers));
+    let (uniform_registers, is_pressed) =
+        (config.instruction_set.uniform_registers, source_demand + UNIFORM_HEADROOM > goal);
+    if role == Role::Alone {
+        run!(use_uniform_registers::run(source, uniform_registers, is_pressed));
+    }
+    let holds_constant =
+        |instr: &Instr| rematerialize::is_constant_load(instr) && instr.results[0].class() == Class::General;
+    if is_pressed && source.instrs().any(holds_constant) {
+        recompute(source, 0, 1);
     }
     let ordered = |mut owned: Function, is_tight: bool| {
         let function = &mut owned;
         if config.instruction_set.loads_parameters {
-            run!(load_operands::run(function, config));
+            run!(load_operands::run(function, config, is_tight));
         }
         if config.instruction_set.aligns_registers {
             run!(copy_into_tuples::run(function));
@@ -117,10 +128,15 @@ fn reduce_pressure(mut source: Function, role: Role, budget: Budget, config: &Co
     if demand <= budget.cap {
         return (function, demand);
     }
-    run!(rematerialize::run(source, (demand - budget.cap) as usize));
-    run!(eliminate_dead_code::run(source));
-    run!(split_live_ranges::run(source));
+    let longest_recipe = if uniform_registers > 0 { 1 } else { MAX_RECIPE_INSTRUCTIONS };
+    recompute(source, (demand - budget.cap) as usize, longest_recipe);
     (ordered(source.clone(), true), demand)
+}
+
+fn recompute(function: &mut Function, count: usize, longest_recipe: u32) {
+    run!(passes::rematerialize::run(function, count, longest_recipe));
+    run!(passes::eliminate_dead_code::run(function));
+    run!(passes::split_live_ranges::run(function));
 }
 
 /// The registers per thread that the function takes as it stands, if it spills nothing.
@@ -129,7 +145,8 @@ pub fn demand(function: &Function, config: &Config) -> u32 {
 }
 
 /// The scheduler may spend the registers that were granted, or else those that cost no occupancy. Colouring can need a
-/// few more than the pressure that it planned for, and then it tries again with less.
+/// few more than the pressure that it planned for, and then it tries again with less. Where that does not keep the
+/// occupancy either, it may spend what the lower one allows.
 fn schedule_and_allocate(
     function: &Function,
     role: Role,
@@ -139,32 +156,40 @@ fn schedule_and_allocate(
     let reserved = config.registers.reserved_per_thread;
     let needed = demand(function, config);
     let excess = needed.saturating_sub(cap);
-    let free = if is_granted { cap } else { budget::with_room_for_holes(config, needed).min(cap) };
+    let free = if is_granted { cap } else { budget::at_same_occupancy(config, needed).min(cap) };
     // Functions that call one another must agree on how many registers there are.
-    let lost = match (excess, role) {
-        (1.., Role::Alone) => {
-            (FEWEST_LOST_REGISTERS + excess / EXCESS_PER_LOST_REGISTER).min(config.instruction_set.spill_temporaries)
-        }
+    let lost = match role {
+        Role::Alone if excess > 0 => (excess / EXCESS_PER_LOST_REGISTER + cap / CAP_PER_LOST_REGISTER)
+            .min(config.instruction_set.spill_temporaries),
         _ => 0,
     };
     let registers = (cap.saturating_sub(reserved + lost) as usize).max(fewest_registers(function));
     if function.is_debug_build {
-        return allocate(function, config, registers, 0, role == Role::Callee);
+        return allocate(function, config, registers, 0, role);
     }
-    let spare = if role == Role::Alone && excess == 0 { free.saturating_sub(reserved) as usize } else { 0 };
-    let movable = Movable::All { load_batch_words: excess.min(MAX_LOAD_BATCH_WORDS) as usize };
-    let attempt = |margin: u32| {
-        let function = &mut function.clone();
-        run!(passes::schedule::run(function, config, free.saturating_sub(reserved + lost + margin) as usize, movable));
-        allocate(function, config, registers, spare, role == Role::Callee)
+    let attempt = |free: u32, margin: u32| {
+        let (function, pressure) = (&mut function.clone(), free.saturating_sub(reserved + lost + margin) as usize);
+        run!(passes::schedule::run(function, config, pressure, Movable::All));
+        let spare = if role == Role::Alone && excess == 0 { free.saturating_sub(reserved) as usize } else { 0 };
+        allocate(function, config, registers, spare, role)
     };
-    let price = |allocated: &Allocated| (allocated.slots, free.max(allocated.registers as u32 + reserved));
-    let mut best = attempt(0);
-    for margin in [2, 6] {
-        if excess > 0 || role == Role::Callee || price(&best) == (0, free) {
-            break;
+    let price = |allocated: &Allocated, free: u32| (allocated.slots, free.max(allocated.registers as u32 + reserved));
+    let best_within = |free: u32| {
+        let mut best = attempt(free, 0);
+        for margin in [2, 4] {
+            if excess > 0 || role == Role::Callee || price(&best, free) == (0, free) {
+                break;
+            }
+            best = std::cmp::min_by_key(best, attempt(free, margin), |allocated| price(allocated, free));
         }
-        best = std::cmp::min_by_key(best, attempt(margin), price);
+        best
+    };
+    let best = best_within(free);
+    match price(&best, free) {
+        (0, taken) if taken > free && role == Role::Alone => {
+            let free = budget::at_same_occupancy(config, taken).min(cap);
+            std::cmp::min_by_key(best_within(free), best, |allocated| price(allocated, free))
+        }
+        _ => best,
     }
-    best
 }

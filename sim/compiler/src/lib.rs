@@ -27,6 +27,7 @@ mod passes;
 mod place;
 mod program;
 mod proposals;
+mod sequence;
 mod ssa;
 mod static_shared;
 #[cfg(any(test, debug_assertions))]

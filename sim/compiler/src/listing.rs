@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use super::program::{Emitted, Program};
-use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Operation, Origin, Reg, Schedule, Value};
+use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Instr, Modifier, Operation, Origin, Reg, Schedule, Value};
 use gpusim_ir::{Access, Arithmetic, AsyncOp, Opcode, Product};
 
 /// One instruction of the compiled program.
@@ -66,6 +66,7 @@ impl Program {
             Value::ConstantMemory(address) => format!("const[{address:#x}]"),
         };
         let mut operands: Vec<String> = instr.operands.iter().map(value).collect();
+        write_modifiers(instr, &mut operands);
         if let Some(access) = { instr.op }.access_mut() {
             let high = operands.remove(1);
             let high = if instr.operands[1] == Value::ZERO { String::new() } else { format!(":{high}") };
@@ -82,6 +83,20 @@ impl Program {
             .chain(targets.iter().map(|target| format!("#{target}")));
         let _ = write!(text, "{} {}", mnemonic(instr.op), named.collect::<Vec<_>>().join(", "));
         text.trim_end().to_owned()
+    }
+}
+
+/// Adds those that the built-in compiler uses to the text of their operands.
+pub fn write_modifiers(instr: &Instr, operands: &mut [String]) {
+    for &(word, modifier) in &instr.modifiers {
+        let operand = &mut operands[usize::from(word)];
+        let (before, after) = match modifier {
+            Modifier::Not => ("!", ""),
+            Modifier::Sign { clears: true, flips, .. } => (if flips { "-|" } else { "|" }, "|"),
+            Modifier::Sign { .. } | Modifier::Negate => ("-", ""),
+            _ => ("", ""),
+        };
+        *operand = format!("{before}{operand}{after}");
     }
 }
 

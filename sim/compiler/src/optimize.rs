@@ -136,6 +136,9 @@ impl Optimizer<'_> {
         }
         run!(eliminate_dead_code::run(function));
         run!(narrow_loads::run(function));
+        if instruction_set.expands_division {
+            run!(expand_integer_division::run(function));
+        }
         let demand = demand(function, config);
         let spare_registers = (budget::at_same_occupancy(config, demand) - demand) as usize / 2;
         run!(licm::run(function, spare_registers));
@@ -145,9 +148,10 @@ impl Optimizer<'_> {
         // Unrolling repeats a loop's text, which is simplest where a register may be written again.
         run!(ssa::destruct(function));
         run!(simplify_flow::run(function));
-        run!(unroll::run(function, instruction_set, &self.not_unrolled));
+        run!(unroll::run(function, config, &self.not_unrolled));
         run!(ssa::construct(function));
         self.clean_up(function);
+        run!(reassociate::run(function));
         run!(fold_addresses::run(function));
         run!(gvn::run(function));
         self.clean_up(function);
@@ -157,14 +161,23 @@ impl Optimizer<'_> {
             run!(gvn::run(function));
             self.clean_up(function);
         }
+        if instruction_set.load_batch_words > 0 {
+            run!(hoist_loads::run(function, config, 2 * instruction_set.load_batch_words as usize));
+        }
+        run!(select_forms::run(function, instruction_set.three_input_operations));
+        self.clean_up(function);
+        run!(fold_modifiers::run(function));
+        run!(eliminate_dead_code::run(function));
 
         run!(ssa::destruct(function));
         run!(simplify_flow::run(function));
-        run!(fold_modifiers::run(function, instruction_set.three_input_operations));
         run!(aggregate_atomics::run(function, config));
         run!(emulate_atomics::run(function, config));
-        run!(predicate_branches::run(function));
+        run!(predicate_branches::run(function, instruction_set.predicated_load_instructions));
         run!(simplify_flow::run(function));
+        if instruction_set.expands_division {
+            run!(expand_float_division::run(function));
+        }
         run!(split_live_ranges::run(function));
         Ok(())
     }

@@ -14,21 +14,27 @@ pub struct InstructionSet {
     pub link_words: u32,
     /// Instructions that build an f64 constant whose low word is not zero.
     pub long_immediate_instructions: u32,
-    /// Values of 2 or 4 words take aligned registers, which leaves holes where registers are plentiful.
+    /// Values of 2 or 4 words take aligned registers, which leaves holes.
     pub aligns_registers: bool,
     /// Addresses are 32 bits, so the compiler drops the high word of each.
     pub narrow_addresses: bool,
     /// Instructions that combine the lanes of an integer atomic on one address into one; 0 where that is not done.
     pub aggregation_instructions: u32,
-    /// The most registers that a kernel which spills loses to alignment and to staging its spill code.
+    /// The most registers that a kernel which spills loses to staging its spill code.
     pub spill_temporaries: u32,
     /// Parameters take an instruction to load; without it they are operands, at no cost.
     pub loads_parameters: bool,
     /// One instruction adds three integers, or computes any bitwise function of three.
     pub three_input_operations: bool,
+    /// Divisions and square roots become the chip's sequences of instructions, and their costs are those of slow paths.
+    pub expands_division: bool,
+    /// The longest arm of a branch that gets guards in its place if it loads from global memory or a texture.
+    pub predicated_load_instructions: u32,
+    /// Loads of this many words are under way together, even where that means spills.
+    pub load_batch_words: u32,
     /// Registers that hold one value for the whole warp.
     pub uniform_registers: u32,
-    /// Short counted loops that access memory are unrolled this many times; 0 leaves them.
+    /// Short counted loops are unrolled this many times; 0 leaves them.
     pub unroll_factor: u32,
     /// An inner loop that reads shared memory for a known number of turns is unrolled whole, up to this many instructions.
     pub nested_unroll_instructions: u32,

@@ -192,6 +192,8 @@ impl Config {
             spill_temporaries: 0..=64,
             aggregation_instructions: 0..=100,
             long_immediate_instructions: 0..=16,
+            predicated_load_instructions: 0..=1000,
+            load_batch_words: 0..=256,
             uniform_registers: 0..=4096,
             unroll_factor: 0..=16,
             nested_unroll_instructions: 0..=16384,

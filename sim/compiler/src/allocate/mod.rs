@@ -2,17 +2,17 @@
 //!
 //! Predicates are allocated first, because a spilled predicate takes a general register. For each class, `spill` keeps
 //! values elsewhere until no more are live at once than the cap allows, and `color` gives each a physical register.
-//! Where the colours do not suffice although the pressure fits, `shuffle` adds moves. Where there are some to
-//! spare, `spread` colours again as an assembler would. In debug builds, `check` then
-//! proves the result.
+//! Where the colours do not suffice although the pressure fits, `shuffle` adds moves. On a chip that aligns its tuples,
+//! `align` colours in their place, and its holes may mean more spills. In debug builds, `check` then proves the result.
 
+mod align;
 #[cfg(debug_assertions)]
 mod check;
 mod color;
+mod delays;
 mod interference;
 mod shuffle;
 mod spill;
-mod spread;
 
 use std::borrow::Cow;
 
@@ -25,6 +25,7 @@ use super::analysis::graph::Graph;
 use super::analysis::liveness::Liveness;
 use super::analysis::spans::{is_in, pressure};
 use super::budget::with_room_for_holes;
+use super::fit::Role;
 use super::function::{Function, Tag};
 use super::passes::schedule::{self, Movable};
 use super::passes::{reserve_temporaries, split_live_ranges};
@@ -39,6 +40,10 @@ const MAX_SHARED_SLOTS: usize = 512;
 /// somewhere. So it starts from that, and takes larger steps.
 const LONG_FUNCTION_INSTRUCTIONS: usize = 16_384;
 const LONG_MARGIN: usize = 2;
+/// The most registers that are given up to holes, after which tuples go where they fit.
+const MAX_HOLES: usize = 4;
+/// The most that go to avoiding delays. Both are fitted to ptxas 13.0.
+const MAX_SPREAD: usize = 12;
 
 /// A function in physical registers.
 pub struct Allocated {
@@ -60,27 +65,31 @@ pub fn fewest_registers(function: &Function) -> usize {
 }
 
 /// `registers` is at least [`fewest_registers`], and the same for all functions of a program.
-/// Up to `spare` of them may go to alignment and to avoiding waits, as far as that costs no occupancy.
-pub fn allocate(source: &Function, config: &Config, registers: usize, spare: usize, is_called: bool) -> Allocated {
+/// Up to `spare` of them may go to avoiding delays, as far as that costs no occupancy.
+pub fn allocate(source: &Function, config: &Config, registers: usize, spare: usize, role: Role) -> Allocated {
     let file = &config.registers;
     let scratch = SCRATCH_REGISTERS.min(registers * 2 / 3);
     let predicates = file.predicates as usize;
-    let (function, predicates) = fit(source, Class::Predicate, predicates, predicates, 4, config);
+    let (function, predicates) = fit(source, Class::Predicate, predicates, predicates, 4, 0, config);
     // Spilling general registers renames every virtual register, so each mention's colour is noted now.
     let mentions = function.instrs().flat_map(|instr| instr.registers());
     let predicate_colors: Vec<_> =
         mentions.filter(|reg| reg.class() == Class::Predicate).map(|reg| predicates.colors[reg]).collect();
-    let (function, mut general) = fit(&function, Class::General, registers, scratch, fewest_registers(source), config);
+    let aligns = config.instruction_set.aligns_registers && role == Role::Alone && !source.is_debug_build;
+    let holes = if aligns { MAX_HOLES } else { 0 };
+    let (function, mut general) =
+        fit(&function, Class::General, registers, scratch, fewest_registers(source), holes, config);
     let mut function = function.into_owned();
     let needed = general.count;
     let reserved = file.reserved_per_thread as usize;
     let spare = spare.min((with_room_for_holes(config, (needed + reserved) as u32) as usize).saturating_sub(reserved));
-    if config.instruction_set.aligns_registers && needed < spare {
+    let spare = spare.min(needed + MAX_SPREAD);
+    if aligns && needed < spare {
         let graph = Graph::of(&function);
         let interference =
             Interference::of(&function, &graph, &Liveness::of(&function, &graph), Class::General, needed);
         // Where they do not suffice, an assembler spends them all and packs the rest.
-        general = spread::color(&function, &interference, spare, file).unwrap_or(Coloring { count: spare, ..general });
+        general = align::spread(&function, &interference, spare, file).unwrap_or(Coloring { count: spare, ..general });
     }
 
     let [slots, uniform] = [Class::Slot, Class::Uniform].map(|class| color_unlimited(&function, class, config));
@@ -117,7 +126,7 @@ pub fn allocate(source: &Function, config: &Config, registers: usize, spare: usi
     }
     let mut allocated =
         Allocated { function, registers: general.count, uniform_registers: uniform.count, slots: slots.count, spilled };
-    if is_called {
+    if role == Role::Callee {
         save_callers_registers(&mut allocated, scratch, config.instruction_set.link_words as usize);
     }
     allocated
@@ -142,13 +151,15 @@ fn color_unlimited(function: &Function, class: Class, config: &Config) -> Colori
 
 /// Spills one class until it can be coloured. Around loops and calls that can take more colours than there are live
 /// values. If moves cannot make up for it, the pressure is lowered step by step; at the floor no value crosses a block
-/// or a call in a register, and text order colours straight-line code with no waste.
+/// or a call in a register, and text order colours straight-line code with no waste. Tuples are aligned unless that
+/// costs `holes` registers or more.
 fn fit<'a>(
     source: &'a Function,
     class: Class,
     registers: usize,
     scratch: usize,
     floor: usize,
+    holes: usize,
     config: &Config,
 ) -> (Cow<'a, Function>, Coloring) {
     let graph = Graph::of(source);
@@ -175,13 +186,19 @@ fn fit<'a>(
             split_live_ranges::run(function);
             // Starting reloads early uses up the slack, so it stops once colours prove to be scarce.
             if class == Class::General && margin < registers / 4 {
-                schedule::run(function, config, capacity.registers, Movable::SpillCode);
+                schedule::run(function, config, capacity.registers, Movable::Reloads);
             }
             analyse(function)
         });
         let (liveness, pressure) = spilled.as_ref().unwrap_or(&unspilled);
         let peak = pressure.iter().copied().max().unwrap_or(0);
-        if peak <= registers {
+        let must_align = margin < holes && !is_long;
+        if peak <= registers && must_align {
+            let interference = Interference::of(&function, &graph, liveness, class, peak);
+            if let Some(coloring) = align::pack(&function, &interference, registers) {
+                return (function, coloring);
+            }
+        } else if peak <= registers {
             let coloring =
                 Interference::of(&function, &graph, liveness, class, peak).color(&function, scratch, &config.registers);
             if coloring.count <= registers {
@@ -196,7 +213,13 @@ fn fit<'a>(
             }
         }
         assert!(margin < registers, "straight-line code takes no more colours than its pressure");
-        margin += if is_long { margin.max(LONG_MARGIN).max(registers / 16) } else { 1 + margin / 2 };
+        margin += if is_long {
+            margin.max(LONG_MARGIN).max(registers / 16)
+        } else if must_align {
+            1
+        } else {
+            1 + margin / 2
+        };
     }
 }
 

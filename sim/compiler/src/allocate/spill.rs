@@ -9,8 +9,12 @@ use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::register_set::Mask;
 use crate::function::{Block, BlockId, Function, RegMap, RegisterSupply};
-use gpusim_ir::Home;
-use gpusim_ir::machine::{Class, Instr, Operation, Origin, Reg};
+use gpusim_ir::machine::{Class, Effect, Instr, Operation, Origin, Reg};
+use gpusim_ir::{Home, Space};
+
+/// Of taking a value out of its register for part of a block, against one access to its home. It is a store and a load,
+/// and as much again because ptxas 13.0 would rather spill a value everywhere.
+const EVICTION_COST: f64 = 4.0;
 
 #[derive(Clone, Copy)]
 pub struct Capacity {
@@ -43,6 +47,7 @@ pub fn spill(
         homes: function.per_register(None),
         next_use: function.per_register(DEAD),
         is_dirty: function.per_register(false),
+        arrives_at: function.per_register(0),
         is_resident: function.per_register(false),
         resident: Vec::new(),
         has_pinned: function.registers.has_hint(Home::Register),
@@ -102,7 +107,11 @@ fn choose_residents_of_memory<'a>(
         }
         if excess[id] > 0 {
             liveness.live_in(id).of(class).iter().for_each(|reg| {
-                if mentioned_in[reg] == id { read_in[id].push(reg) } else { savings[reg] += 2.0 * weights[id] }
+                if mentioned_in[reg] == id {
+                    read_in[id].push(reg)
+                } else {
+                    savings[reg] += EVICTION_COST * weights[id]
+                }
             });
             let is_only_read = |&reg: &Reg| written_in[reg] != id && liveness.live_out(id).contains(reg);
             only_read_in[id] = read_in[id].iter().copied().filter(is_only_read).collect();
@@ -132,7 +141,7 @@ fn choose_residents_of_memory<'a>(
             // What the block only reads costs it a load at home, where evicting anything costs a store too.
             let mut only_read = std::mem::take(&mut only_read_in[id]);
             let relieved = entering.count_within(&at_home);
-            only_read.retain(|&reg| costs[reg] < 2.0 * weights[id] && !function.registers[reg].is_pinned());
+            only_read.retain(|&reg| costs[reg] < EVICTION_COST * weights[id] && !function.registers[reg].is_pinned());
             send_home(&mut at_home, only_read, excess[id].saturating_sub(relieved));
         }
 
@@ -153,6 +162,8 @@ const GOES_HOME: usize = DEAD - 1;
 const DEAD: usize = u32::MAX as usize;
 /// A value that its home already holds leaves with no store, so it goes first, unless it is needed this soon.
 const IMMINENT: usize = 4;
+/// For this many instructions a loaded value goes last, since storing it at once would make each load wait for the one before.
+const IN_FLIGHT: usize = 16;
 
 struct Spiller {
     class: Class,
@@ -161,6 +172,8 @@ struct Spiller {
     next_use: RegMap<usize>,
     /// The register holds a newer value than the home.
     is_dirty: RegMap<bool>,
+    /// Of a value that the block loads: the place from which saving it would not mean a wait.
+    arrives_at: RegMap<usize>,
     is_resident: RegMap<bool>,
     resident: Vec<Reg>,
     has_pinned: bool,
@@ -244,6 +257,9 @@ impl Spiller {
         for reg in results {
             if self.next_use[reg] != DEAD {
                 self.admit(reg, true);
+                if matches!(instr.op.effect(), Effect::Reads(Space::Global | Space::Generic)) {
+                    self.arrives_at[reg] = self.place + IN_FLIGHT;
+                }
             }
         }
     }
@@ -267,11 +283,15 @@ impl Spiller {
     fn eviction_rank(&self, reg: Reg) -> u64 {
         let is_pinned = self.has_pinned && self.supply[reg].is_pinned();
         let is_cheap = !self.is_dirty[reg] & (self.next_use[reg] > self.place + IMMINENT);
-        1 + (u64::from(!is_pinned) << 33 | u64::from(is_cheap) << 32 | self.next_use[reg] as u64)
+        let has_arrived = self.arrives_at[reg] <= self.place;
+        1 + (u64::from(!is_pinned) << 34
+            | u64::from(has_arrived) << 33
+            | u64::from(is_cheap) << 32
+            | self.next_use[reg] as u64)
     }
 
     fn admit(&mut self, reg: Reg, is_dirty: bool) {
-        self.is_dirty[reg] = is_dirty;
+        (self.is_dirty[reg], self.arrives_at[reg]) = (is_dirty, 0);
         if !std::mem::replace(&mut self.is_resident[reg], true) {
             self.resident.push(reg);
         }

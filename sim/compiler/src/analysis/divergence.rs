@@ -53,7 +53,7 @@ impl Divergence {
 
 pub fn varies(instr: &Instr, reads_varying: bool) -> bool {
     match instr.op {
-        Operation::Copy | Operation::Compute(_) | Operation::SignedFma { .. } => reads_varying,
+        Operation::Copy | Operation::Compute(_) | Operation::SignedFma { .. } | Operation::Alu(_) => reads_varying,
         Operation::Load(access) => {
             reads_varying || access.order != Order::Weak || matches!(access.space, Space::Local | Space::Generic)
         }

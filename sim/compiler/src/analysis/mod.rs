@@ -13,3 +13,4 @@ pub mod spans;
 pub mod sweeps;
 pub mod tuples;
 pub mod union_find;
+pub mod volatile;

@@ -6,7 +6,7 @@ use crate::function::{Function, RegMap};
 use gpusim_ir::machine::{Class, Instr, Operation, Reg, Value};
 use gpusim_ir::{Opcode, Product, Type};
 
-/// Two or four registers, which take consecutive places from a multiple of their number.
+/// Two to four registers, which take consecutive places from a multiple of two or four.
 pub type Tuple = SmallVec<[Reg; 4]>;
 
 /// Each register's tuple. One that instructions want in several is in the first of the widest: the chip's code would
@@ -28,7 +28,7 @@ fn add_tuples(instr: &Instr, tuples: &mut Vec<Tuple>) {
     let results: SmallVec<[Value; 4]> = instr.results.iter().map(|&reg| reg.into()).collect();
     let mut add = |words: &[Value]| {
         let general = |word: &Value| word.reg().filter(|reg| reg.class() == Class::General);
-        let whole = words.chunks(4).filter(|words| matches!(words.len(), 2 | 4));
+        let whole = words.chunks(4).filter(|words| words.len() > 1);
         tuples.extend(whole.filter_map(|words| words.iter().map(general).collect::<Option<Tuple>>()));
     };
     match instr.op {

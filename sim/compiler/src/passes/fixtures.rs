@@ -28,27 +28,38 @@ fn apply(pass: &str, numbers: &[usize], function: &mut Function, config: &Config
         "eliminate_dead_code" => eliminate_dead_code::run(function),
         "emulate_atomics" => emulate_atomics::run(function, config),
         "emulate_block_base" => emulate_block_base::run(function, instruction_set.narrow_addresses),
+        "expand_float_division" => expand_float_division::run(function),
+        "expand_integer_division" => expand_integer_division::run(function),
         "fold_addresses" => fold_addresses::run(function),
-        "fold_modifiers" => fold_modifiers::run(function, instruction_set.three_input_operations),
+        "fold_modifiers" => {
+            fold_modifiers::run(function);
+            eliminate_dead_code::run(function);
+        }
         "fuse" => fuse::run(function),
         "gvn" => gvn::run(function),
+        "hoist_loads" => hoist_loads::run(function, config, numbers[0]),
         "licm" => licm::run(function, numbers[0]),
-        "load_operands" => load_operands::run(function, config),
+        "load_operands" => load_operands::run(function, config, false),
         "merge_accesses" => merge_accesses::run(function),
         "narrow_addresses" => narrow_addresses::run(function),
         "narrow_loads" => narrow_loads::run(function),
-        "predicate_branches" => predicate_branches::run(function),
+        "predicate_branches" => predicate_branches::run(function, instruction_set.predicated_load_instructions),
         "promote_arrays" => _ = promote_arrays::frame(function, &Placement::default(), 0),
         "propagate" => propagate::run(function, 16),
+        "reassociate" => reassociate::run(function),
         "reduce_pressure" => schedule::reduce_pressure::run(function, config, numbers[0]),
         "reduce_strength" => {
             reduce_strength::run(function, config);
             eliminate_dead_code::run(function);
         }
-        "rematerialize" => rematerialize::run(function, numbers[0]),
+        "rematerialize" => rematerialize::run(function, numbers[0], 4),
         "reserve_temporaries" => reserve_temporaries::run(function, config, numbers[0], false),
         "resolve_spaces" => _ = resolve_spaces::run(function, config),
-        "schedule" => schedule::run(function, config, numbers[0], schedule::Movable::All { load_batch_words: 0 }),
+        "schedule" => schedule::run(function, config, numbers[0], schedule::Movable::All),
+        "select_forms" => {
+            select_forms::run(function, instruction_set.three_input_operations);
+            eliminate_dead_code::run(function);
+        }
         "select_words" => {
             *function =
                 select_words::expanded(function, instruction_set.indexed_array_words).unwrap_or(function.clone())
@@ -62,8 +73,8 @@ fn apply(pass: &str, numbers: &[usize], function: &mut Function, config: &Config
         }
         "ssa_construct" => ssa::construct(function),
         "ssa_destruct" => ssa::destruct(function),
-        "unroll" => unroll::run(function, instruction_set, &FxHashSet::default()),
-        "use_uniform_registers" => use_uniform_registers::run(function, numbers[0] as u32),
+        "unroll" => unroll::run(function, config, &FxHashSet::default()),
+        "use_uniform_registers" => use_uniform_registers::run(function, numbers[0] as u32, true),
         _ => panic!("there is no pass called {pass}"),
     }
 }

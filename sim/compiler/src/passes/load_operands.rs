@@ -15,8 +15,11 @@ use gpusim_ir::machine::{Class, Instr, Operation, Reg, Value};
 
 /// A register that was loaded is used again for this many instructions; after that it is cheaper to load another.
 const REUSE_DISTANCE: usize = 48;
+/// The same where registers are tight.
+const TIGHT_REUSE_DISTANCE: usize = 8;
 
-pub fn run(function: &mut Function, config: &Config) {
+pub fn run(function: &mut Function, config: &Config, is_tight: bool) {
+    let reuse = if is_tight { TIGHT_REUSE_DISTANCE } else { REUSE_DISTANCE };
     for block in &mut function.blocks {
         let mut loaded: FxHashMap<Value, (Reg, usize)> = FxHashMap::default();
         for mut instr in std::mem::take(&mut block.instrs) {
@@ -25,7 +28,7 @@ pub fn run(function: &mut Function, config: &Config) {
                 for word in words.clone().filter(|&word| is_inline(instr.operands[word])).collect::<SmallVec<[_; 2]>>()
                 {
                     let (value, now) = (instr.operands[word], block.instrs.len());
-                    let known = loaded.get(&value).filter(|(_, at)| now - at < REUSE_DISTANCE).map(|&(reg, _)| reg);
+                    let known = loaded.get(&value).filter(|(_, at)| now - at < reuse).map(|&(reg, _)| reg);
                     let reg = known.unwrap_or_else(|| {
                         let reg = function.registers.fresh(Class::General);
                         // One instruction loads both words of a parameter.
@@ -67,6 +70,10 @@ fn misfits(instr: &Instr) -> SmallVec<[Range<usize>; 4]> {
                 );
             }
             inline
+        }
+        Operation::Alu(_) => {
+            let inline = (0..instr.operands.len()).filter(|&word| is_inline(instr.operands[word]));
+            inline.skip(1).map(|word| word..word + 1).collect()
         }
         _ => SmallVec::new(),
     }

@@ -4,10 +4,8 @@ use rustc_hash::FxHashMap;
 
 use crate::analysis::graph::Graph;
 use crate::function::{Function, RegMap, RegisterSupply};
-use gpusim_ir::machine::{Class, Instr, Operation, Reg};
+use gpusim_ir::machine::{Alu, Class, Instr, Operation, Reg, Results};
 use gpusim_ir::{Opcode, Space, Special};
-
-const MAX_RECIPE_INSTRUCTIONS: u32 = 4;
 
 /// A value that a few instructions make out of nothing but parameters, constants and the thread's indices.
 #[derive(Clone)]
@@ -17,10 +15,11 @@ struct Recipe {
     length: u32,
 }
 
-/// Takes the `count` values that cost least to recompute.
-pub fn run(function: &mut Function, count: usize) {
+/// Takes all that are loaded from constant memory, and the `count` others that cost least to recompute in up to `longest`
+/// instructions.
+pub fn run(function: &mut Function, count: usize, longest: u32) {
     let graph = Graph::of(function);
-    let recipes = recipes(function, &graph);
+    let recipes = recipes(function, &graph, longest);
     let mut costs: FxHashMap<Reg, f64> = FxHashMap::default();
     let mut counted_in = function.per_register(usize::MAX);
     for ((id, block), weight) in function.blocks.iter().enumerate().zip(graph.weights()) {
@@ -35,15 +34,22 @@ pub fn run(function: &mut Function, count: usize) {
     let mut cheapest: Vec<_> = costs.into_iter().collect();
     cheapest.sort_by(|a, b| a.1.total_cmp(&b.1).then(a.0.cmp(&b.0)));
     let mut is_chosen = function.per_register(false);
-    cheapest.into_iter().take(count).for_each(|(reg, _)| is_chosen[reg] = true);
+    let is_constant = |reg: Reg| recipes[reg].as_ref().is_some_and(|recipe| is_constant_load(&recipe.instr));
+    let (constants, others): (Vec<Reg>, Vec<Reg>) =
+        cheapest.into_iter().map(|(reg, _)| reg).partition(|&reg| is_constant(reg));
+    constants.into_iter().chain(others.into_iter().take(count)).for_each(|reg| is_chosen[reg] = true);
 
     for (id, block) in function.blocks.iter_mut().enumerate() {
         let mut remade = FxHashMap::default();
         for mut instr in std::mem::take(&mut block.instrs) {
             instr.rename_reads(|reg| match &recipes[reg] {
-                Some(recipe) if is_chosen[reg] && recipe.block != id => *remade
-                    .entry(reg)
-                    .or_insert_with(|| remake(reg, &recipes, &mut function.registers, &mut block.instrs)),
+                Some(recipe) if is_chosen[reg] && recipe.block != id => {
+                    if !remade.contains_key(&reg) {
+                        let results = remake(recipe, &recipes, &mut function.registers, &mut block.instrs);
+                        remade.extend(recipe.instr.results.iter().copied().zip(results));
+                    }
+                    remade[&reg]
+                }
                 _ => reg,
             });
             block.instrs.push(instr);
@@ -51,7 +57,12 @@ pub fn run(function: &mut Function, count: usize) {
     }
 }
 
-fn recipes(function: &Function, graph: &Graph) -> RegMap<Option<Recipe>> {
+/// From a known address. The chip reads such a word as an operand, or through a uniform register.
+pub fn is_constant_load(instr: &Instr) -> bool {
+    matches!(instr.op, Operation::Load(access) if access.space == Space::Const) && instr.reads().next().is_none()
+}
+
+fn recipes(function: &Function, graph: &Graph, longest: u32) -> RegMap<Option<Recipe>> {
     let definitions = function.definition_counts();
     let mut recipes: RegMap<Option<Recipe>> = function.per_register(None);
     for &block in &graph.order {
@@ -60,32 +71,43 @@ fn recipes(function: &Function, graph: &Graph) -> RegMap<Option<Recipe>> {
                 Operation::ReadSpecial(special) => {
                     matches!(special, Special::ThreadIndex(_) | Special::BlockIndex(_) | Special::Lane)
                 }
-                // The chip reads it as an operand.
-                Operation::Load(access) => access.space == Space::Const && instr.reads().next().is_none(),
+                Operation::Alu(op) => op != Alu::CheckDivision,
+                Operation::Load(_) => is_constant_load(instr),
                 _ => {
                     instr.op == Operation::Copy
                         || instr.as_integer().is_some_and(|(opcode, _)| !matches!(opcode, Opcode::Div | Opcode::Rem))
                 }
             };
             let length = instr.reads().try_fold(1, |length, reg| Some(length + recipes[reg].as_ref()?.length));
-            if let (&[result], Some(length @ ..=MAX_RECIPE_INSTRUCTIONS)) = (&instr.results[..], length)
+            let is_only_definition = |&reg: &Reg| reg.class() == Class::General && definitions[reg] == 1;
+            if let Some(length) = length.filter(|&length| length <= longest)
                 && is_cheap
-                && result.class() == Class::General
-                && definitions[result] == 1
+                && (instr.results.len() == 1 || length == 1)
+                && instr.results.iter().all(is_only_definition)
             {
-                recipes[result] = Some(Recipe { instr: instr.clone(), block, length });
+                instr
+                    .results
+                    .iter()
+                    .for_each(|&reg| recipes[reg] = Some(Recipe { instr: instr.clone(), block, length }));
             }
         }
     }
     recipes
 }
 
-fn remake(reg: Reg, recipes: &RegMap<Option<Recipe>>, supply: &mut RegisterSupply, out: &mut Vec<Instr>) -> Reg {
-    let Some(Recipe { instr, .. }) = &recipes[reg] else { return reg };
-    let mut instr = instr.clone();
-    instr.rename_reads(|operand| remake(operand, recipes, supply, out));
-    let result = supply.fresh(Class::General);
-    instr.results[0] = result;
+fn remake(
+    recipe: &Recipe,
+    recipes: &RegMap<Option<Recipe>>,
+    supply: &mut RegisterSupply,
+    out: &mut Vec<Instr>,
+) -> Results {
+    let mut instr = recipe.instr.clone();
+    instr.rename_reads(|operand| {
+        let Some(recipe) = &recipes[operand] else { return operand };
+        let word = recipe.instr.results.iter().position(|&reg| reg == operand).unwrap_or(0);
+        remake(recipe, recipes, supply, out)[word]
+    });
+    instr.results.iter_mut().for_each(|reg| *reg = supply.fresh(Class::General));
     out.push(instr);
-    result
+    out[out.len() - 1].results.clone()
 }

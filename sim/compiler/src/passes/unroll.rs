@@ -1,24 +1,38 @@
-//! Unrolls short counted loops that access memory, so that the scheduler can overlap their turns.
+//! Unrolls short counted loops, so that the scheduler can overlap their turns.
 //!
 //! The copies run with no tests between them while that many turns surely remain; the original loop does the rest.
-//! A loop whose turns are known in advance, if that is not too much code, is replaced by that many copies.
+//! A loop whose turns are known in advance, if that is not too much code, is replaced by that many copies. If
+//! it is too much, each turn does a number of copies that divides them.
 
 use rustc_hash::FxHashSet;
 use smallvec::smallvec;
 
 use crate::analysis::graph::Graph;
+use crate::cost::cost;
 use crate::function::{Block, BlockId, Function};
-use gpusim_arch::config::InstructionSet;
+use gpusim_arch::config::Config;
 use gpusim_ir::machine::{Class, Effect, Guard, Instr, Operation, Reg, Value};
 use gpusim_ir::semantics::evaluate;
 use gpusim_ir::{Compare, FunctionId, Module, Op, Opcode, Space, Type};
 
-// These follow what ptxas 13.0 does with loops of 10 to 280 instructions and 4 to 64 turns.
-const MAX_BODY_INSTRUCTIONS: usize = 24;
-/// A longer body is still worth it if one in five of its instructions is a shared load, or if its turns are known.
-const MAX_LONG_BODY_INSTRUCTIONS: usize = 64;
-/// Of all the copies that replace a whole loop.
-const MAX_FLATTENED_INSTRUCTIONS: usize = 512;
+// These follow what ptxas 13.0 does with loops of 2 to 160 instructions, 0 to 16 loads and 8 to 1,024 turns. They are
+// sizes, as `size` measures them.
+/// The largest body that is unrolled although its turns are not known: with no loads, with loads, and at all.
+const MAX_PLAIN_BODY: usize = 20;
+const MAX_LOADING_BODY: usize = 48;
+const MAX_BODY: usize = 96;
+/// What two shared loads add to the first of those.
+const PER_TWO_SHARED_LOADS: usize = 9;
+/// Of all the copies in a turn of a loop whose turns are known.
+const MAX_REPEATED: usize = 200;
+/// Of the body of a loop that its copies replace, and of them all, less what each sheds as its counter is a constant.
+const MAX_FLATTENED_BODY: usize = 54;
+const MAX_FLATTENED: usize = 640;
+const SHED_BY_FLATTENING: usize = 4;
+/// The counter's step, its test and the jump.
+const CONTROL_INSTRUCTIONS: usize = 3;
+/// Those that gather a texture fetch's operands.
+const TEXTURE_SETUP_INSTRUCTIONS: usize = 5;
 const MAX_STEP: u32 = 1 << 20;
 
 /// A loop that goes on while `counter`, just stepped, has not reached `bound`.
@@ -32,29 +46,37 @@ struct Counted {
 }
 
 /// `forbidden` holds the lines of the branches that close loops marked `nounroll`.
-pub fn run(function: &mut Function, instruction_set: &InstructionSet, forbidden: &FxHashSet<u32>) {
+pub fn run(function: &mut Function, config: &Config, forbidden: &FxHashSet<u32>) {
+    let instruction_set = &config.instruction_set;
     let factor = instruction_set.unroll_factor;
     if factor < 2 {
         return;
     }
     let graph = Graph::of(function);
     let weights = graph.weights();
-    let longest = MAX_LONG_BODY_INSTRUCTIONS.max(instruction_set.nested_unroll_instructions as usize / 2);
+    let longest = (MAX_REPEATED / 2).max(instruction_set.nested_unroll_instructions as usize / 2);
     let counted = |block: &Block, id| (block.instrs.len() <= longest).then(|| counted(block, id, forbidden))?;
+    let mut is_settled = vec![false; function.blocks.len()];
     for id in 0..function.blocks.len() {
         let block = &function.blocks[id];
         if let &[a, b] = &graph.predecessors[id][..]
             && let Some(found) = counted(block, id)
             && let before = if a == id { b } else { a }
-            && let room = room_to_flatten(block, weights[before] > 1.0, instruction_set)
-            && let Some(turns) = turns(&function.blocks[before], block, id, &found, room / block.instrs.len())
+            && let Some(turns) = turns(&function.blocks[before], block, id, &found)
         {
-            flatten(&mut function.blocks[id], id, turns);
+            let most = MAX_REPEATED / size(block, config);
+            let copies = (factor as usize..=most.min(turns)).rev().find(|&copies| turns.is_multiple_of(copies));
+            if turns <= most_turns_to_flatten(block, weights[before] > 1.0, config) {
+                flatten(&mut function.blocks[id], id, turns);
+            } else if let Some(copies) = copies {
+                repeat(&mut function.blocks[id], copies);
+            }
+            is_settled[id] = copies.is_some() || most < factor as usize;
         }
     }
     // Three blocks go before each unrolled loop.
-    let loops: Vec<Option<Counted>> =
-        (0..).zip(&function.blocks).map(|(id, block)| counted(block, id).filter(|_| gains_by_overlap(block))).collect();
+    let to_unroll = |(id, block)| counted(block, id).filter(|_| !is_settled[id] && gains_by_overlap(block, config));
+    let loops: Vec<Option<Counted>> = function.blocks.iter().enumerate().map(to_unroll).collect();
     let entries: Vec<BlockId> = loops
         .iter()
         .scan(0, |next, found| Some(std::mem::replace(next, *next + if found.is_some() { 4 } else { 1 })))
@@ -76,20 +98,40 @@ fn shared_loads(block: &Block) -> usize {
     block.instrs.iter().filter(|instr| instr.op.effect() == Effect::Reads(Space::Shared)).count()
 }
 
-/// The most instructions that may replace the loop.
-fn room_to_flatten(block: &Block, is_nested: bool, instruction_set: &InstructionSet) -> usize {
-    let length = block.instrs.len();
-    let usual = if length <= MAX_LONG_BODY_INSTRUCTIONS { MAX_FLATTENED_INSTRUCTIONS } else { 0 };
-    // Unrolled, a loop over a shared tile has addresses that the loop around it does not change.
-    let reads_tile = is_nested && 8 * shared_loads(block) >= length;
-    usual.max(if reads_tile { instruction_set.nested_unroll_instructions as usize } else { 0 })
+fn is_fetch(instr: &&Instr) -> bool {
+    matches!(instr.op, Operation::Texture(_))
 }
 
-/// Whether the loop is short, and has waits that its next turn could fill.
-fn gains_by_overlap(block: &Block) -> bool {
-    let waits = |instr: &Instr| matches!(instr.op, Operation::Load(_) | Operation::Store(_) | Operation::Barrier(_));
-    block.instrs.len() <= 1 + (5 * shared_loads(block)).clamp(MAX_BODY_INSTRUCTIONS, MAX_LONG_BODY_INSTRUCTIONS)
-        && block.instrs.iter().any(waits)
+/// A constant or a parameter is no more than an operand.
+fn loads(block: &Block) -> usize {
+    let reads_data = |instr: &&Instr| matches!(instr.op.effect(), Effect::Reads(space) if !matches!(space, Space::Param | Space::Const));
+    block.instrs.iter().filter(|instr| is_fetch(instr) || reads_data(instr)).count()
+}
+
+/// The chip's instructions in a turn besides those that count it, with each load as two.
+fn size(block: &Block, config: &Config) -> usize {
+    let instructions: usize = block.instrs.iter().map(|instr| cost(instr, config).instructions as usize).sum();
+    let setup = TEXTURE_SETUP_INSTRUCTIONS * block.instrs.iter().filter(is_fetch).count();
+    (instructions + setup + loads(block)).saturating_sub(CONTROL_INSTRUCTIONS).max(1)
+}
+
+fn most_turns_to_flatten(block: &Block, is_nested: bool, config: &Config) -> usize {
+    let (length, size) = (block.instrs.len(), size(block, config));
+    let usual = if size <= MAX_FLATTENED_BODY {
+        MAX_FLATTENED / size.saturating_sub(SHED_BY_FLATTENING).max(2)
+    } else {
+        MAX_REPEATED / size
+    };
+    // Unrolled, a loop over a shared tile has addresses that the loop around it does not change.
+    let reads_tile = is_nested && 8 * shared_loads(block) >= length;
+    usual.max(if reads_tile { config.instruction_set.nested_unroll_instructions as usize / length } else { 0 })
+}
+
+/// Whether the loop is short for the waits that its next turn could fill.
+fn gains_by_overlap(block: &Block, config: &Config) -> bool {
+    let shared = shared_loads(block);
+    let for_others = if loads(block) > shared { MAX_LOADING_BODY } else { 0 };
+    size(block, config) <= (MAX_PLAIN_BODY + PER_TWO_SHARED_LOADS * shared / 2).clamp(for_others, MAX_BODY)
 }
 
 fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Counted> {
@@ -132,8 +174,8 @@ fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Cou
     is_usable.then_some(Counted { counter, step, bound, is_inclusive, ty })
 }
 
-/// How often the loop turns, where its counter starts from a constant in the block before it and that is not often.
-fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted, most: usize) -> Option<usize> {
+/// How often the loop turns, where its counter starts from a constant in the block before it.
+fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted) -> Option<usize> {
     let start = before.instrs.iter().rfind(|instr| instr.results.contains(&found.counter))?;
     let start = (start.op == Operation::Copy && start.guard.is_none()).then(|| start.operands[0].constant())??;
     let (bound, guard) = (found.bound.constant()?, block.instrs.last()?.guard?);
@@ -142,16 +184,26 @@ fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted, most: usiz
         return None;
     };
     let goes_on_if_true = guard.negated != (block.successors[0] == id);
-    (1..=most).find(|&turns| {
+    let goes_on_after = |turns: u32| {
         let counter = start.wrapping_add_signed(found.step.wrapping_mul(turns as i32));
-        (evaluate(&test, [counter.into(), bound.into(), 0, 0])[0] != 0) != goes_on_if_true
-    })
+        (evaluate(&test, [counter.into(), bound.into(), 0, 0])[0] != 0) == goes_on_if_true
+    };
+    let number = |bits: u32| if test.ty.is_signed() { i64::from(bits as i32) } else { i64::from(bits) };
+    // The counter moves straight to the bound, so the test gives one answer until it is there.
+    let steps = u32::try_from((number(bound) - number(start)) / i64::from(found.step)).ok()?;
+    let turns = (steps.max(1)..=steps.checked_add(1)?).find(|&turns| !goes_on_after(turns))?;
+    (turns == 1 || goes_on_after(1) && goes_on_after(turns - 1)).then_some(turns as usize)
+}
+
+/// Each turn does the work of so many.
+fn repeat(block: &mut Block, copies: usize) {
+    let (jump, body) = block.instrs.split_last().expect("a counted loop ends in a jump");
+    block.instrs = std::iter::repeat_n(body, copies).flatten().chain([jump]).cloned().collect();
 }
 
 fn flatten(block: &mut Block, id: BlockId, turns: usize) {
-    let (jump, body) = block.instrs.split_last().expect("a counted loop ends in a jump");
-    let copies = std::iter::repeat_n(body, turns).flatten().cloned();
-    block.instrs = copies.chain([Instr { guard: None, ..jump.clone() }]).collect();
+    repeat(block, turns);
+    block.instrs.last_mut().expect("a counted loop ends in a jump").guard = None;
     block.successors.retain(|next| *next != id);
 }
 

@@ -3,24 +3,33 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use super::rematerialize::is_constant_load;
 use crate::analysis::divergence::Divergence;
 use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::spans::visit_spans;
 use crate::analysis::sweeps::Sweeps;
 use crate::function::{Function, RegMap};
-use gpusim_ir::machine::{Class, Instr, Operation, Reg};
+use gpusim_ir::machine::{Alu, Class, Instr, Operation, Reg};
 use gpusim_ir::{Access, Space};
 
-/// For a kernel that makes no calls.
-pub fn run(function: &mut Function, available: u32) {
+/// For a kernel that makes no calls. What is loaded from a known place in constant memory always moves.
+pub fn run(function: &mut Function, available: u32, moves_integers: bool) {
     // Half, because scheduling and colouring take some more, and they cannot be spilled.
     let room = available as usize / 2;
     if room == 0 {
         return;
     }
     let graph = Graph::of(function);
-    let mut must_stay = Divergence::of(function, false).varies;
+    let mut must_stay =
+        if moves_integers { Divergence::of(function, false).varies } else { function.per_register(true) };
+    let definitions = function.definition_counts();
+    for instr in function.instrs().filter(|instr| is_constant_load(instr)) {
+        instr.results.iter().filter(|&&reg| definitions[reg] == 1).for_each(|&reg| must_stay[reg] = false);
+    }
+    if function.instrs().flat_map(|instr| &instr.results).all(|&reg| must_stay[reg]) {
+        return;
+    }
     keep_dependants(function, &graph, &mut must_stay);
     if keep_overflow(function, &graph, room, &mut must_stay) {
         keep_dependants(function, &graph, &mut must_stay);
@@ -35,6 +44,7 @@ fn has_uniform_form(instr: &Instr) -> bool {
     instr.guard.is_none()
         && match instr.op {
             Operation::Copy | Operation::ReadSpecial(_) => true,
+            Operation::Alu(op) => op != Alu::CheckDivision,
             Operation::Load(Access { space: Space::Const | Space::Param, .. }) => true,
             _ => instr.as_integer().is_some(),
         }

@@ -9,7 +9,8 @@ use crate::function::{Block, Function, RegisterSupply};
 use gpusim_ir::machine::provenance::{Bounds, Pointee, Provenance, Referent};
 use gpusim_ir::machine::{Class, Guard, Instr, Operation, Reg, Value};
 use gpusim_ir::{
-    Access, AtomicOp, Axis, Barrier, Compare, FunctionId, Opcode, Order, Position, Product, Space, Special, Type,
+    Access, Arithmetic, AtomicOp, Axis, Barrier, Compare, FunctionId, Opcode, Order, Position, Product, Rounding,
+    Space, Special, Type,
 };
 
 static OPERATIONS: LazyLock<FxHashMap<String, Operation>> = LazyLock::new(|| {
@@ -17,13 +18,16 @@ static OPERATIONS: LazyLock<FxHashMap<String, Operation>> = LazyLock::new(|| {
     use Operation::{Atomic, Copy, Exit, Jump, Load, ReadSpecial, Store, ToGeneric};
     let mut all = vec![Copy, Jump, Exit, Operation::Barrier(Barrier::Sync), ToGeneric(Space::Shared)];
     all.extend([Special::ThreadIndex(Axis::X), Special::BlockIndex(Axis::X), Special::Clock].map(ReadSpecial));
-    for ty in [Type::B32, Type::U32, Type::S32, Type::F32, Type::B64, Type::U64] {
+    for ty in [Type::Pred, Type::B32, Type::U32, Type::S32, Type::F32, Type::B64, Type::U64] {
         let products = [Product::Low, Product::Wide].into_iter().flat_map(|product| [Mul(product), Mad(product)]);
         let tests =
             [Compare::Eq, Compare::Ne, Compare::Lt].map(|compare| Setp { compare, combine: None, paired: false });
-        let opcodes = [Add, Sub, Div, Neg, And, Xor, Shl, Selp].into_iter().chain(products).chain(tests);
+        let opcodes =
+            [Add, Sub, Div, Rem, Neg, Abs, And, Or, Xor, Not, Shl, Shr, Selp].into_iter().chain(products).chain(tests);
         all.extend(opcodes.map(|opcode| Operation::integer(opcode, ty)));
-        for space in [Space::Generic, Space::Global, Space::Shared, Space::Local, Space::Param, Space::Block] {
+        for space in
+            [Space::Generic, Space::Global, Space::Shared, Space::Local, Space::Param, Space::Const, Space::Block]
+        {
             let access = Access::plain(space, ty);
             all.extend([
                 Load(access),
@@ -34,6 +38,9 @@ static OPERATIONS: LazyLock<FxHashMap<String, Operation>> = LazyLock::new(|| {
             all.push(Atomic(Access { order: Order::Relaxed, ..access }, AtomicOp::Add));
         }
     }
+    // These take the place of any that have no rounding.
+    let exact = |opcode| Arithmetic { rounding: Some(Rounding::Nearest), ..Arithmetic::new(opcode, Type::F32) };
+    all.extend([Div, Sqrt].map(exact).map(Operation::Compute));
     all.into_iter().map(|op| (mnemonic(op), op)).collect()
 });
 

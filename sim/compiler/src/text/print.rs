@@ -3,8 +3,9 @@
 use std::fmt;
 
 use crate::function::Function;
+use crate::listing::write_modifiers;
 use gpusim_ir::machine::{Class, Instr, Operation, Reg, Value};
-use gpusim_ir::{Access, AtomicOp, Opcode};
+use gpusim_ir::{Access, AtomicOp, Opcode, Rounding};
 
 impl fmt::Display for Function {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -21,6 +22,7 @@ impl fmt::Display for Function {
 
 fn instruction(instr: &Instr, targets: &[usize]) -> String {
     let mut operands: Vec<String> = instr.operands.iter().map(|&operand| value(operand)).collect();
+    write_modifiers(instr, &mut operands);
     if let (Some(access), [low, high, ..]) = ({ instr.op }.access_mut(), &operands[..]) {
         let high = if high == "0" { String::new() } else { format!(":{high}") };
         let address = format!("[{low}{high}{:+}]", access.offset);
@@ -73,6 +75,9 @@ pub fn mnemonic(op: Operation) -> String {
             Opcode::Setp { compare, combine: Some(with), .. } => {
                 format!("setp.{}.{}", names_in((compare, with)), op.ty)
             }
+            opcode if op.rounding == Some(Rounding::Approximate) => format!("{}.approx.{}", names_in(opcode), op.ty),
+            opcode if op.modifiers.saturate => format!("{}.sat.{}", names_in(opcode), op.ty),
+            Opcode::Cvt { from, .. } => format!("cvt.{}.{from}", op.ty),
             opcode => format!("{}.{}", names_in(opcode), op.ty),
         },
         Operation::SignedFma { fma, negates_product, negates_addend } => {

@@ -1,34 +1,34 @@
 //! The order that a block's instructions must keep.
 
-use smallvec::SmallVec;
-
+use crate::analysis::volatile::is_volatile_shared;
 use crate::cost::cost;
 use crate::function::{Function, RegMap};
 use gpusim_arch::config::Config;
 use gpusim_ir::machine::{Effect, Instr, Operation, Value, may_alias};
-use gpusim_ir::{Access, CacheHint, Space};
+use gpusim_ir::{Access, CacheHint, Order, Space};
 
 /// After this many accesses that might be reordered, the next store waits for them all. It bounds the pairs compared.
 const MAX_OPEN_ACCESSES: usize = 128;
 
+/// To an instruction from one that must come before it.
 #[derive(Clone, Copy)]
 pub struct Edge {
-    to: u32,
-    /// Whether `to` waits for the result, rather than just coming later.
+    from: u32,
+    /// Whether it waits for the result, rather than just coming later.
     pub carries_value: bool,
+    /// That result is its guard.
+    pub is_guard: bool,
 }
 
 impl Edge {
-    pub fn new(to: usize, carries_value: bool) -> Self {
-        Edge { to: to as u32, carries_value }
+    pub fn new(from: usize, carries_value: bool) -> Self {
+        Edge { from: from as u32, carries_value, is_guard: false }
     }
 
-    pub fn to(self) -> usize {
-        self.to as usize
+    pub fn from(self) -> usize {
+        self.from as usize
     }
 }
-
-pub type Successors = SmallVec<[Edge; 4]>;
 
 struct OpenAccess {
     place: usize,
@@ -71,8 +71,9 @@ impl History {
     }
 }
 
-pub fn successors(instrs: &[Instr], config: &Config, history: &mut History) -> Vec<Successors> {
-    let mut successors = vec![Successors::new(); instrs.len()];
+/// Each with the instruction that it leads to.
+pub fn edges(instrs: &[Instr], config: &Config, history: &mut History) -> Vec<(usize, Edge)> {
+    let mut edges = Vec::with_capacity(3 * instrs.len());
     let History { writers, last_reads, reads } = history;
     let mut open: Vec<OpenAccess> = Vec::new();
     // A fence holds back everything, and a barrier all but arithmetic.
@@ -80,13 +81,22 @@ pub fn successors(instrs: &[Instr], config: &Config, history: &mut History) -> V
     let mut since_barrier = Vec::new();
 
     for (place, instr) in instrs.iter().enumerate() {
+        let guard_writer = instr.guard.and_then(|guard| writers[guard.predicate]);
         let mut after = |from: usize, carries_value| {
             if from != place {
-                successors[from].push(Edge::new(place, carries_value));
+                edges.push((
+                    place,
+                    Edge { is_guard: guard_writer == Some(from as u32), ..Edge::new(from, carries_value) },
+                ));
             }
         };
         last_fence.into_iter().for_each(|fence| after(fence, false));
-        let effect = if cost(instr, config).branches { Effect::Ordered } else { instr.op.effect() };
+        let effect = match instr.op.effect() {
+            _ if cost(instr, config).branches => Effect::Ordered,
+            // It keeps its order among all that may reach shared memory, and says nothing of the other spaces.
+            _ if is_volatile_shared(instr) => Effect::Writes(Space::Shared),
+            effect => effect,
+        };
         if effect != Effect::None {
             last_barrier.into_iter().for_each(|barrier| after(barrier, false));
             since_barrier.push(place);
@@ -126,7 +136,7 @@ pub fn successors(instrs: &[Instr], config: &Config, history: &mut History) -> V
         }
     }
     history.forget(instrs);
-    successors
+    edges
 }
 
 /// Arithmetic may cross it, as it may not cross a reading of the clock or a call.
@@ -143,6 +153,9 @@ type Extent = (([Value; 2], Option<u32>), std::ops::Range<i64>);
 
 fn extent(instr: &Instr, writers: &RegMap<Option<u32>>) -> Option<Extent> {
     let (Operation::Load(access) | Operation::Store(access)) = instr.op else { return None };
+    if access.order != Order::Weak {
+        return None;
+    }
     let base = [instr.operands[0], instr.operands[1]];
     let written = base.iter().filter_map(|word| writers[word.reg()?]).max();
     let start = i64::from(i32::try_from(access.offset).ok()?);
