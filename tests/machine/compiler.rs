@@ -216,7 +216,7 @@ fn what_cannot_run_stops_only_a_launch_that_reaches_it() {
         (".extern .func (.reg .b64 to) calloc(.reg .b64 bytes);", "call (%d), calloc, (%d);", "`calloc`"),
         (".extern .func vprintf(.reg .b32 format);", "call vprintf, (%n);", "`vprintf`"),
         (".extern .global .b32 elsewhere[];", "ld.global.u32 %n, [elsewhere];", "`elsewhere`"),
-        ("", "mov.u32 %n, %clusterid.x;", "`%clusterid.x`"),
+        ("", "mov.u32 %n, %pm3;", "`%pm3`"),
     ] {
         let ptx = format!(
             ".version 8.0 .target sm_90 .address_size 64 {declaration}

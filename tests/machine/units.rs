@@ -48,11 +48,13 @@ fn matrix_products_run_at_the_tensor_pipes_rate() {
         )
     };
     let (warps, products, multiply_adds) = (32, 8, 16 * 8 * 16);
-    let lanes = Gpu::new("sm_90", &[], &looping("", "", "")).config().pipes.tensor_lanes;
+    let config = Gpu::new("sm_90", &[], &looping("", "", "")).config();
+    // One block leaves the other GPCs at the full clock, by which cycles are counted.
+    let (lanes, ratio) = (config.pipes.tensor_lanes, config.tensor_clock_ratio.unwrap());
     let body: String = (0..products).map(product).collect();
     assert_near(
         cycles_per_round("", &body, 32 * warps),
-        f64::from(warps * products * multiply_adds / lanes),
+        f64::from(warps * products * multiply_adds / lanes) / ratio,
         5.0,
         "a round",
     );
