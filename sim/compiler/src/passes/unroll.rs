@@ -57,7 +57,7 @@ pub fn run(function: &mut Function, config: &Config, forbidden: &FxHashSet<u32>)
     let longest = (MAX_REPEATED / 2).max(instruction_set.nested_unroll_instructions as usize / 2);
     let counted = |block: &Block, id| (block.instrs.len() <= longest).then(|| counted(block, id, forbidden))?;
     let mut is_settled = vec![false; function.blocks.len()];
-    for id in 0..function.blocks.len() {
+    for (id, is_settled) in is_settled.iter_mut().enumerate() {
         let block = &function.blocks[id];
         if let &[a, b] = &graph.predecessors[id][..]
             && let Some(found) = counted(block, id)
@@ -71,7 +71,7 @@ pub fn run(function: &mut Function, config: &Config, forbidden: &FxHashSet<u32>)
             } else if let Some(copies) = copies {
                 repeat(&mut function.blocks[id], copies);
             }
-            is_settled[id] = copies.is_some() || most < factor as usize;
+            *is_settled = copies.is_some() || most < factor as usize;
         }
     }
     // Three blocks go before each unrolled loop.
