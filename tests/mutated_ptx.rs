@@ -136,6 +136,12 @@ const UNFINISHED: &[&str] = &[
     // These only show the parser some syntax: a branch table for two threads, and a register at module scope.
     "valid/modern",
     "valid/old",
+    // These need their own launches.
+    "hopper/back_off",
+    "hopper/cluster",
+    "hopper/copies",
+    "hopper/product",
+    "hopper/tensor_map",
     // These need a texture.
     "control/texture",
     "nvopencc/kernels",

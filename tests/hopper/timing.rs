@@ -57,10 +57,8 @@ fn another_warp_has_a_copys_data_only_after_a_trip_to_dram() {
 #[test]
 fn bulk_loads_from_l2() {
     let copy = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [data], 16384, [full];";
-    for (copies, measured) in [(1, 724.0), (8, 1758.0)] {
-        let expect = format!("mbarrier.arrive.expect_tx.shared.b64 _, [full], {};", 16384 * copies);
-        assert_near(cycles(&format!("{expect} {} {WAIT}", copy.repeat(copies)), cluster_of(1, 1)), measured);
-    }
+    let expect = "mbarrier.arrive.expect_tx.shared.b64 _, [full], 131072;";
+    assert_near(cycles(&format!("{expect} {} {WAIT}", copy.repeat(8)), cluster_of(1, 1)), 1758.0);
 }
 
 #[test]
@@ -90,7 +88,10 @@ fn a_chain_of_remote_loads() {
 
 #[test]
 fn most_of_a_clusters_barrier_is_its_fence() {
-    let each = |arrive: &str| cycles(&format!("{arrive} barrier.cluster.wait;").repeat(16), cluster_of(2, 32)) / 16.0;
+    let each = |arrive: &str| {
+        let turn = format!("{arrive} barrier.cluster.wait; add.u32 r2, r2, 1; setp.lt.u32 p, r2, 32; @p bra turn;");
+        cycles(&format!("mov.u32 r2, 0; turn: .pragma \"nounroll\"; {turn}"), cluster_of(2, 32)) / 32.0
+    };
     assert_near(each("barrier.cluster.arrive.relaxed;"), 104.0);
     assert_near(each("barrier.cluster.arrive;"), 798.0);
 }

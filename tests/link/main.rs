@@ -75,7 +75,7 @@ fn a_fault_names_its_part_and_the_line_there_also_after_linking_twice() {
 
 #[test]
 fn the_compiler_names_the_part_and_the_line_there() {
-    let unsupported = "mov.u32 %r2, %cluster_ctaid.x;";
+    let unsupported = "mov.u32 %r2, %pm3;";
     let in_function = CALLEE.replace(LOAD, &format!("{unsupported} {LOAD}"));
     let ptx = link(&[("caller.ptx", CALLER), ("callee.ptx", &in_function)]).unwrap();
     let stop = gather(&ptx, 1, |launch| launch).unwrap_err().to_string();

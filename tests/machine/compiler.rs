@@ -381,7 +381,8 @@ fn the_sequences_for_integer_division_are_exact() {
 
 #[test]
 fn the_sequences_for_quotients_and_roots_round_as_ieee_754_says() {
-    let forms: [(&str, &str, fn(f64, f64) -> f64); 3] =
+    type OnHost = fn(f64, f64) -> f64;
+    let forms: [(&str, &str, OnHost); 3] =
         [("div", ", %b", |a, b| a / b), ("rcp", "", |a, _| 1.0 / a), ("sqrt", "", |a, _| a.sqrt())];
     for (opcode, second, exact) in forms {
         for (bits, exponent_bits) in [(32, 8), (64, 11)] {

@@ -17,8 +17,8 @@ impl Lowering<'_> {
     pub(super) fn with_own_rank(&mut self, address: Value) -> Value {
         let rank = self.special(Special::ClusterRank)[0];
         let field = self.compute(Opcode::Or, Type::B32, &[rank, Value::Constant(MAX_CLUSTER_BLOCKS)]);
-        let bits = self.compute(Opcode::Shl, Type::B32, &[field, RANK_FIELD[0]]);
-        self.compute(Opcode::Or, Type::B32, &[address, bits])
+        // Placement does not follow a pointer through this, so it leaves the variable where it is.
+        self.compute(Opcode::Bfi, Type::B32, &[field, address, RANK_FIELD[0], RANK_FIELD[1]])
     }
 
     pub(super) fn map_to_block(&mut self, scope: &mut Scope, instruction: &Instruction, ty: Type) -> Lowered {

@@ -7,8 +7,8 @@ use std::sync::OnceLock;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use gpusim_compiler::{Pc, Program, is_observing};
-use gpusim_ir::machine::{Control, Effect, Instr, Operation, Reg};
-use gpusim_ir::{Scope, Space};
+use gpusim_ir::machine::{Control, Effect, Instr, Operation, Reg, Value};
+use gpusim_ir::{Scope, Space, WarpOp};
 
 /// A longer loop is taken to be computing, which bounds the cost of the analysis.
 const MAX_LOOP_INSTRUCTIONS: usize = 4096;
@@ -152,6 +152,8 @@ impl<'a> Slice<'a> {
         let matters = |&pc: &Pc| match program.code[pc as usize].instr.op {
             Operation::Jump | Operation::Switch => program.successors(pc).any(|next| !body.contains(&next)),
             Operation::Load(access) | Operation::Store(access) => access.space != Space::Local,
+            // The chip's `NOP`, which waits for no lane.
+            Operation::Warp(WarpOp::Sync) if program.code[pc as usize].instr.operands[..] == [Value::ZERO] => false,
             Operation::Sleep | Operation::Fence(_) | Operation::ReadSpecial(_) => false,
             op => op.effect() != Effect::None,
         };
