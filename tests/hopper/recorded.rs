@@ -1,6 +1,7 @@
 //! Generated maps, descriptors and cluster shapes give the card's bytes.
 
 use gpusim::{Backend, Config, Error, Launch};
+use rayon::prelude::*;
 
 use crate::case::{Case, Outcome, recorded};
 
@@ -17,7 +18,11 @@ fn is_compiled_right(case: &Case) -> bool {
     !(case.name.ends_with("atomics") && case.ptx.as_ref().is_some_and(|ptx| ptx.contains("f16x2")))
 }
 
-fn assert_all_agree(cases: impl Iterator<Item = Case>, config: &Config, with_options: impl Fn(Launch) -> Launch) {
+fn assert_all_agree(
+    cases: impl Iterator<Item = Case>,
+    config: &Config,
+    with_options: impl Fn(Launch) -> Launch + Sync,
+) {
     let difference = |case: &Case| match (case.run(config, &with_options), case.outcome) {
         (Ok((sums, _)), Outcome::Ran) => {
             let wrong = sums.iter().zip(&case.crc32).position(|(&own, card)| card.is_some_and(|card| card != own));
@@ -27,7 +32,10 @@ fn assert_all_agree(cases: impl Iterator<Item = Case>, config: &Config, with_opt
         (Err(Error::Fault(_)), Outcome::Faulted) => None,
         (Err(error), _) => Some(error.to_string()),
     };
-    let outcomes: Vec<_> = cases.map(|case| difference(&case).map(|why| format!("{}: {why}", case.name))).collect();
+    let outcomes: Vec<_> = Vec::from_iter(cases)
+        .into_par_iter()
+        .map(|case| difference(&case).map(|why| format!("{}: {why}", case.name)))
+        .collect();
     let differences: Vec<_> = outcomes.iter().flatten().cloned().collect();
     assert!(outcomes.len() > 50 && differences.is_empty(), "of {}:\n{}", outcomes.len(), differences.join("\n"));
 }
