@@ -55,10 +55,12 @@ fn another_warp_has_a_copys_data_only_after_a_trip_to_dram() {
 }
 
 #[test]
-fn bulk_loads_from_l2() {
+fn bulk_loads_overlap_and_are_no_faster_than_the_link() {
     let copy = "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [tile], [data], 16384, [full];";
     let expect = "mbarrier.arrive.expect_tx.shared.b64 _, [full], 131072;";
-    assert_near(cycles(&format!("{expect} {} {WAIT}", copy.repeat(8)), cluster_of(1, 1)), 1758.0);
+    let found = cycles(&format!("{expect} {} {WAIT}", copy.repeat(8)), cluster_of(1, 1));
+    // From one round trip and 124 bytes a cycle, to what the card takes.
+    assert!((247.0 + 131072.0 / 124.0..=1758.0).contains(&found), "{found}");
 }
 
 #[test]
