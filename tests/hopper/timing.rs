@@ -97,3 +97,11 @@ fn most_of_a_clusters_barrier_is_its_fence() {
     assert_near(each("barrier.cluster.arrive.relaxed;"), 104.0);
     assert_near(each("barrier.cluster.arrive;"), 798.0);
 }
+
+/// CUTLASS has all of a warp issue its stores, and ptxas makes one `UTMASTG` of that.
+#[test]
+fn a_store_that_every_lane_asks_for_is_made_once() {
+    let store = "cp.async.bulk.global.shared::cta.bulk_group [data], [tile], 16384;
+        cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;";
+    assert_eq!(cycles(store, cluster_of(1, 32)), cycles(store, cluster_of(1, 1)));
+}

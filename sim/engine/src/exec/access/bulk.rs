@@ -7,7 +7,7 @@ use super::pending::LINE_BYTES;
 use super::remote::exited_block;
 use crate::exec::check::SharedUse;
 use crate::exec::kernel::DecodedKernel;
-use crate::exec::lanes::{Lanes, WARP_SIZE};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::requests::Sender;
 use crate::exec::state::{Core, StepOutcome};
 use crate::exec::step::{Issued, Stepped};
@@ -120,7 +120,8 @@ fn split(start: u64, bytes: u32, size: u64) -> impl Iterator<Item = (u64, u32)> 
 
 impl Core {
     pub(in crate::exec) fn bulk_copy(&mut self, issued: Issued, copy: BulkCopy) -> Stepped {
-        let lanes = if copy.is_uniform { Lanes::only(issued.lanes.first()) } else { issued.lanes };
+        let is_once = copy.is_uniform || self.is_repeated_store(issued, copy);
+        let lanes = if is_once { Lanes::only(issued.lanes.first()) } else { issued.lanes };
         // A copy cannot queue behind the SM's ordered accesses, so it waits until those are done, as `cp.async` does.
         let may_wait = !std::mem::take(&mut self.warps[issued.warp].has_waited) && self.pending.has_ordered();
         let mut planned = Vec::new();
@@ -157,6 +158,14 @@ impl Core {
         }
         self.has_progressed = true;
         Ok(StepOutcome::Done)
+    }
+
+    /// Whether all lanes ask for one store or prefetch, which ptxas issues once, as more would change nothing.
+    fn is_repeated_store(&self, issued: Issued, copy: BulkCopy) -> bool {
+        let is_alike = |row: Row| issued.lanes.iter().all(|lane| row[lane] == row[issued.lanes.first()]);
+        matches!(copy.route, BulkRoute::SharedToGlobal | BulkRoute::GlobalToL2)
+            && copy.reduction.is_none()
+            && (0..issued.decoded.operands.len()).all(|word| is_alike(self.operand(issued, word)))
     }
 
     fn is_ordered(&self, address: u64, bytes: u32) -> bool {
