@@ -7,7 +7,7 @@ use crate::workload::{AssumedSpace, Placement};
 use crate::{Home, Space};
 
 /// How to compile a kernel: start with the default and add to it.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 #[must_use]
 pub struct CompileOptions {
     pub(crate) max_registers: Option<u32>,

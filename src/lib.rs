@@ -51,6 +51,7 @@ pub mod example;
 pub mod files;
 pub mod gates;
 pub mod guess;
+pub mod host;
 pub mod html;
 mod input;
 pub mod inspect;

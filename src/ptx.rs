@@ -44,6 +44,8 @@ pub(crate) struct Outline {
     pub compiler: Option<Compiler>,
     /// Present if the module came as machine code, whose variables and kernels the text then only declares.
     pub cubin: Option<Arc<Cubin>>,
+    /// The ptxas that its producer uses, if that is not left to the search.
+    pub ptxas: Option<PathBuf>,
     /// When its PTX file was written.
     written: Option<SystemTime>,
     /// The files that it was linked from.
@@ -133,6 +135,19 @@ impl Ptx {
             }
         }
         self
+    }
+
+    /// Has this ptxas assemble it, and not the first that is found, as where its producer brings one of its own.
+    pub fn use_ptxas(&mut self, path: impl Into<PathBuf>) {
+        Arc::make_mut(&mut self.outline).ptxas = Some(path.into());
+    }
+
+    /// Gives a kernel's first parameters the names that reports and faults are to call them by.
+    pub fn name_parameters(&mut self, kernel: &str, names: impl IntoIterator<Item = String>) -> Result<(), Error> {
+        let place = self.outline.places[self.kernel(Some(kernel))?.name()];
+        let known = &mut Arc::make_mut(&mut self.outline).kernels[place].parameter_names;
+        known.iter_mut().zip(names).for_each(|(known, name)| *known = Some(name));
+        Ok(())
     }
 
     /// Every file that was read to make the module.
@@ -253,6 +268,7 @@ impl Outline {
             compiled_files: 0,
             compiler: None,
             cubin: None,
+            ptxas: None,
             written: None,
             parts: ir.parts.clone(),
             source_origins: BTreeMap::new(),

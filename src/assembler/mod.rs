@@ -127,7 +127,7 @@ fn assemble(subject: Subject, builtin: &Program) -> Result<Program, Refusal> {
         return Ok(program);
     }
 
-    let tools = Tools::find()?;
+    let tools = Tools::with(outline.ptxas.as_deref())?;
     let job = Job::new(subject, builtin.register_limit)?;
     let output = job.output(&tools)?;
     let spill_bytes = log::spill_bytes(&output.log, &builtin.name);

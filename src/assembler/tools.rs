@@ -28,7 +28,13 @@ pub(super) struct Said {
 
 impl Tools {
     pub fn find() -> Result<Self, Refusal> {
-        let ptxas = Tool::find("ptxas", None)?;
+        Tools::with(None)
+    }
+
+    /// With this ptxas, if one is given.
+    pub fn with(ptxas: Option<&Path>) -> Result<Self, Refusal> {
+        let given = ptxas.map(|path| Tool { name: "ptxas", path: path.into() });
+        let ptxas = given.map_or_else(|| Tool::find("ptxas", None), Ok)?;
         Ok(Tools { nvdisasm: Tool::find("nvdisasm", ptxas.path.parent())?, ptxas })
     }
 
@@ -101,9 +107,11 @@ fn toolkits() -> impl Iterator<Item = PathBuf> {
 fn python_packages() -> impl Iterator<Item = PathBuf> {
     let escaped = |folder: &Path| glob::Pattern::escape(&folder.to_string_lossy());
     let patterns = std::iter::once_with(move || {
-        let python = ["python3", "python"].into_iter().find_map(|name| which::which(name).ok());
-        let of_python = python.and_then(|python| Some(python.parent()?.parent()?.to_owned()));
-        let environments = ["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().flat_map(folders_in);
+        let prefix_of = |program: &OsStr| Some(which::which(program).ok()?.parent()?.parent()?.to_owned());
+        let of_python = ["python3", "python"].into_iter().find_map(|name| prefix_of(name.as_ref()));
+        // The running program may be the Python of an environment that is not active.
+        let own = std::env::args_os().next().and_then(|program| prefix_of(&program));
+        let environments = own.into_iter().chain(["VIRTUAL_ENV", "CONDA_PREFIX"].into_iter().flat_map(folders_in));
         let prefixes = environments.chain(dirs::home_dir().map(|home| home.join(".local"))).chain(of_python);
         // Debian's Python keeps packages under `local`, and pyenv's under `versions`.
         let below = [

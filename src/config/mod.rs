@@ -6,6 +6,7 @@ mod figures;
 mod layer;
 mod lineage;
 mod merge;
+mod packed;
 mod properties;
 mod resolve;
 #[cfg(test)]
@@ -18,6 +19,7 @@ use std::sync::Arc;
 use gpusim_arch::config as machine;
 
 use self::figures::Figures;
+pub(crate) use self::packed::PackedConfig;
 pub use self::properties::Properties;
 use crate::Backend;
 use crate::diagnostic::{Code, Diagnostic};

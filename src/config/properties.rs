@@ -6,7 +6,7 @@ use gpusim_arch::rules::max_cluster_blocks;
 use super::Config;
 
 /// The sizes and limits that CUDA's device queries give.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 #[non_exhaustive]
 pub struct Properties {
     /// The number of SMs.

@@ -1,4 +1,4 @@
-//! Host memory that kernels reach at the host's own address.
+//! Host memory that kernels reach in place.
 
 use std::ptr::NonNull;
 
@@ -23,8 +23,18 @@ impl Device {
     #[allow(unsafe_code)]
     pub unsafe fn map(&mut self, name: &str, memory: NonNull<[u8]>) -> Result<Buffer, Error> {
         // SAFETY: the caller promises what `HostMemory::new` asks for.
-        let address = self.machine.map(name, unsafe { HostMemory::new(memory) }).map_err(memory_error)?;
-        Ok(Buffer { device: self.id, address, bytes: memory.len() as u64 })
+        let host = unsafe { HostMemory::new(memory, true) };
+        let address = host.address();
+        self.map_at(name, address, host).map(|()| Buffer { device: self.id, address, bytes: memory.len() as u64 })
+    }
+
+    pub(crate) fn map_at(&mut self, name: &str, address: u64, memory: HostMemory) -> Result<(), Error> {
+        self.machine.map(name, address, memory).map_err(memory_error)
+    }
+
+    /// An address at which to map so many bytes, chosen as an allocation's is.
+    pub(crate) fn reserve(&mut self, bytes: u64) -> Result<u64, Error> {
+        self.machine.reserve("an array", bytes).map_err(memory_error)
     }
 
     /// Ends a mapping; a later access to it is a fault.

@@ -53,6 +53,11 @@ impl Device {
         Ok(self.check_launch(kernel, &launch.shape)?.blocks_per_sm * self.machine.config().sms)
     }
 
+    /// Empties L2, so that the next launch starts with cold caches.
+    pub fn clear_caches(&mut self) {
+        self.machine.clear_caches();
+    }
+
     /// Runs the kernel to its end.
     pub fn launch(&mut self, kernel: &Kernel, launch: &Launch) -> Result<Report, Error> {
         self.check_can_run(kernel)?;

@@ -12,6 +12,7 @@ const MOST_KERNELS: usize = 5;
 const SHARE_OF_TIME: f64 = 0.9;
 
 /// The state from which each kernel's longest launch started, caches included.
+#[derive(Clone)]
 pub(super) struct Adviser {
     config: Config,
     options: RunOptions,
@@ -34,8 +35,10 @@ impl Adviser {
     pub fn advise(&self, report: &ProgramReport, launches: u64) -> Result<Vec<Advice>, Error> {
         let (mut all, mut uncovered) = (Vec::new(), SHARE_OF_TIME * report.kernel_microseconds());
         for kernel in report.kernels.iter().take(MOST_KERNELS) {
-            let Some(workload) = self.longest.get(&kernel.kernel).filter(|_| uncovered > 0.0) else { break };
+            // Another process has advised on the kernels that it ran.
+            let workload = self.longest.get(&kernel.kernel).filter(|_| uncovered > 0.0);
             uncovered -= kernel.microseconds.unwrap_or(0.0);
+            let Some(workload) = workload.filter(|_| kernel.microseconds.is_some()) else { continue };
             let mut advice = advise(workload, &self.config, &self.options)?;
             advice.launches = Some(launches as usize);
             advice.kernels.iter_mut().for_each(|own| own.launch = kernel.longest_launch as usize);

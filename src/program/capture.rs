@@ -1,11 +1,13 @@
 //! Saving a program's launches in a folder, as launch files with their modules and memory.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use xxhash_rust::xxh3::xxh3_128;
 
+use super::LaunchRecord;
 use crate::diagnostic::{Code, Setting};
 use crate::files::Outputs;
 use crate::kernel_name::plain_name;
@@ -59,6 +61,8 @@ pub(super) struct Capturer {
     counts: HashMap<String, u64>,
     /// The file that holds the contents of each hash, as an array of that type or else as a module.
     stored: HashMap<(u128, Option<Element>), String>,
+    /// Such files that came from other capturers.
+    copied: Vec<String>,
 }
 
 impl CaptureFolder {
@@ -71,9 +75,8 @@ impl CaptureFolder {
         }
         outputs.allow_folder(folder)?;
         let entries = folder.read_dir().into_iter().flatten().flatten();
-        let earlier = entries.map(|entry| entry.file_name().to_string_lossy().into_owned()).filter(|name| {
-            name.ends_with(SUFFIX) && name.split_once('-').is_some_and(|(number, _)| number.parse::<u64>().is_ok())
-        });
+        let names = entries.map(|entry| entry.file_name().to_string_lossy().into_owned());
+        let earlier = names.filter(|name| numbered(name).is_some());
         let Some(name) = earlier.min() else { return Ok(CaptureFolder(folder.into())) };
         let problem = format!("{} holds an earlier capture, such as {name}", folder.display());
         Err(Code::WouldOverwrite.error(problem).hint(Setting::Capture, "remove it, or give {} another folder").into())
@@ -91,7 +94,7 @@ impl Captured {
 impl Capturer {
     pub fn new(CaptureFolder(folder): CaptureFolder, outputs: Outputs, is_bounded: bool) -> Self {
         let captured = Captured { outputs, folder, launches: Vec::new(), bytes: 0, left_out: 0 };
-        Capturer { captured, is_bounded, counts: HashMap::new(), stored: HashMap::new() }
+        Capturer { captured, is_bounded, counts: HashMap::new(), stored: HashMap::new(), copied: Vec::new() }
     }
 
     /// Saves the launch of this number, which is about to run, unless enough have been saved.
@@ -108,7 +111,6 @@ impl Capturer {
         let most = if self.captured.bytes < MOST_BYTES { MOST_OF_A_KERNEL } else { 1 };
         *count += 1;
         if self.is_bounded && *count > most {
-            self.captured.left_out += 1;
             return Ok(());
         }
         // A replay's `malloc` then gives the same addresses. If there is no room for a heap, the launch will say so.
@@ -121,9 +123,37 @@ impl Capturer {
     }
 
     /// Hears that a launch ran to its end.
-    pub fn has_run(&mut self, launch: u64, microseconds: f64) {
-        let saved = self.captured.launches.last_mut().filter(|last| last.launch == launch);
-        saved.into_iter().for_each(|saved| saved.microseconds = Some(microseconds));
+    pub fn has_run(&mut self, LaunchRecord { launch, chosen, report, .. }: &LaunchRecord) {
+        let Captured { launches, left_out, .. } = &mut self.captured;
+        match launches.binary_search_by_key(launch, |saved| saved.launch) {
+            Ok(place) => launches[place].microseconds = Some(report.timing.as_ref().map_or(0.0, |it| it.microseconds)),
+            Err(_) => *left_out += u64::from(*chosen),
+        }
+    }
+
+    /// Makes the files so far appear, and goes on.
+    pub fn publish(&mut self) -> Result<(), Error> {
+        std::mem::take(&mut self.captured.outputs).publish()?;
+        self.captured.outputs.allow_folder(&self.captured.folder)
+    }
+
+    /// Copies what another capturer has published in a folder, whose launch 0 is to have the number `first`.
+    pub fn take_over(&mut self, folder: &Path, first: u64) -> Result<(), Error> {
+        let held: HashSet<String> = self.stored.values().chain(&self.copied).cloned().collect();
+        for entry in folder.read_dir().into_iter().flatten().flatten() {
+            let (from, name) = (entry.path(), entry.file_name().to_string_lossy().into_owned());
+            let copy = |file: &mut dyn Write| io::copy(&mut File::open(&from)?, file).map(drop);
+            if let Some((launch, kernel)) = numbered(&name).map(|(launch, kernel)| (first + launch, kernel)) {
+                let path = self.write(&format!("{launch:04}-{kernel}"), "ron", copy)?;
+                self.captured.launches.push(CapturedLaunch { launch, path, microseconds: None });
+            } else if !held.contains(&name) {
+                self.write(&name, &from.extension().unwrap_or_default().to_string_lossy(), copy)?;
+                self.captured.bytes += entry.metadata().map_or(0, |found| found.len());
+                self.copied.push(name);
+            }
+        }
+        self.captured.launches.sort_by_key(|saved| saved.launch);
+        Ok(())
     }
 
     pub fn finish(self) -> Captured {
@@ -168,6 +198,12 @@ impl Store for Capturer {
     fn array(&mut self, name: &str, array: &Array, bytes: &[u8]) -> Result<String, Error> {
         self.store(name, Some(array), bytes)
     }
+}
+
+/// The number in the name of a launch's file, and the rest of the name.
+fn numbered(name: &str) -> Option<(u64, &str)> {
+    let (number, rest) = name.split_once('-').filter(|_| name.ends_with(SUFFIX))?;
+    Some((number.parse().ok()?, rest))
 }
 
 /// Short, and with nothing that a shell would read as its own.

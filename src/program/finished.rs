@@ -29,7 +29,8 @@ impl Finished {
     /// launch runs again with the memory and the L2 that it found.
     pub fn advise(&mut self) -> Result<(), Error> {
         if let Some(adviser) = self.adviser.take().filter(|_| self.report.unfit().is_none()) {
-            self.report.advice = adviser.advise(&self.report, self.launches)?;
+            let advice = adviser.advise(&self.report, self.launches)?;
+            self.report.advice.extend(advice);
         }
         Ok(())
     }

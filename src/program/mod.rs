@@ -23,8 +23,10 @@
 //! # }
 //! ```
 
+mod account;
 mod advice;
 mod capture;
+mod delegation;
 mod finished;
 mod options;
 mod profiler;
@@ -36,6 +38,7 @@ mod transfer;
 pub use self::capture::{CaptureFolder, Captured, CapturedLaunch};
 pub use self::finished::Finished;
 pub use self::options::ProgramOptions;
+pub(crate) use self::profiler::from_cuda;
 pub use self::profiler::{Launched, Profiler};
 pub use self::report::{Exit, KernelSummary, LaunchRecord, ProgramReport, TransferRecord, TransferTotal};
 pub(crate) use self::text::{kernel_rows, remarks};

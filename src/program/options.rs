@@ -6,7 +6,8 @@ use crate::{CompileOptions, LaunchShape, Ptx, RunOptions, Signature};
 ///
 /// The *chosen* launches are those of `kernels`, less the first `launch_skip` of them, up to `launch_count`. They run
 /// as `run` says. All others run with no timing.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct ProgramOptions {
     /// How the chosen launches run. A program warms its own caches, so `warm` is refused.
@@ -52,8 +53,8 @@ impl ProgramOptions {
     pub(super) fn reshape(&self, shape: LaunchShape) -> LaunchShape {
         LaunchShape {
             carveout_bytes: self.carveout_bytes.or(shape.carveout_bytes),
-            dynamic_block_bytes: self.block_memory_bytes,
-            dynamic_local_bytes: self.local_bytes,
+            dynamic_block_bytes: self.block_memory_bytes.max(shape.dynamic_block_bytes),
+            dynamic_local_bytes: self.local_bytes.max(shape.dynamic_local_bytes),
             ..shape
         }
     }

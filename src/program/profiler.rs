@@ -1,52 +1,41 @@
-//! Running a program's launches, and keeping the account of them.
+//! Running a program's launches as its options say.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use super::account::{Account, Entry};
 use super::advice::Adviser;
 use super::capture::Capturer;
+use super::delegation::Journal;
 use super::{
-    CaptureFolder, Exit, Finished, KernelSummary, LaunchRecord, ProgramOptions, ProgramReport, Transfer,
-    TransferRecord, provenance,
+    CaptureFolder, Exit, Finished, KernelSummary, LaunchRecord, ProgramOptions, ProgramReport, Transfer, provenance,
 };
-use crate::diagnostic::{Code, Diagnostic, Place, Setting, Severity};
+use crate::diagnostic::{Code, Diagnostic, Setting, Severity};
 use crate::files::Outputs;
-use crate::profile::Sources;
-use crate::report::{Provenance, REPORT_VERSION};
+use crate::report::Provenance;
 use crate::run::provenance::{of_config, of_tuning};
 use crate::{
     CompileOptions, Config, Device, Error, Kernel, Launch, LaunchShape, Module, Ptx, Report, RunOptions, Workload,
     demangle,
 };
 
-/// More would bury the program's own output. Errors are never left out, nor is the first warning of a kind.
-const MOST_WARNINGS: usize = 40;
-
 /// Runs a program's launches as the options say, and adds them and its copies up. One serves any number of devices.
 ///
 /// Each warning or error goes to the listener of the options' progress handle when it first arises.
 pub struct Profiler {
-    config: Config,
-    options: ProgramOptions,
+    pub(super) config: Config,
+    pub(super) options: ProgramOptions,
     made_from: Provenance,
-    report: ProgramReport,
-    /// The place of each kernel among the report's summaries.
-    places: HashMap<String, usize>,
+    pub(super) account: Account,
+    /// Where the account's entries also go, if another process's profiler is to have them.
+    pub(super) journal: Option<Journal>,
     /// For each kernel that has been compiled, the names in the options that mean it.
     meant_by: HashMap<String, Vec<String>>,
-    /// The names that mean a kernel that has been launched.
-    used_names: HashSet<String>,
     /// The kernels that were asked for a placement.
     placed: Vec<Arc<Kernel>>,
-    /// The modules of the kernels that have been profiled.
-    profiled: HashMap<String, Ptx>,
     /// An error ends the capture.
-    capturer: Option<Result<Capturer, Error>>,
+    pub(super) capturer: Option<Result<Capturer, Error>>,
     adviser: Option<Adviser>,
-    said: HashSet<String>,
-    launches: u64,
-    named_launches: u64,
-    microseconds: f64,
 }
 
 /// What a program needs of a launch that has run.
@@ -71,40 +60,27 @@ impl Profiler {
             let problem = Code::ConflictingSettings.error("advice needs launches that are timed");
             return Err(problem.hint(Setting::Functional, "run without {}").into());
         }
-        let report = ProgramReport {
-            version: REPORT_VERSION,
-            command: Vec::new(),
-            exit: Exit::Code(0),
-            config: config.name().into(),
-            board: config.board().into(),
-            kernels: Vec::new(),
-            unfinished_launches: 0,
-            transfer_totals: BTreeMap::new(),
-            untimed_calls: BTreeMap::new(),
-            unsupported_calls: Vec::new(),
-            overlaps: 0,
-            diagnostics: Vec::new(),
-            advice: Vec::new(),
-            launches: Vec::new(),
-            transfers: Vec::new(),
-        };
         Ok(Profiler {
             config: config.clone(),
+            account: Account::new(config, options.lists_launches),
+            journal: None,
             capturer: None,
             adviser: options.advises.then(|| Adviser::new(config, &options.run)),
             options,
             made_from: of_config(config),
-            report,
-            places: HashMap::new(),
             meant_by: HashMap::new(),
-            used_names: HashSet::new(),
             placed: Vec::new(),
-            profiled: HashMap::new(),
-            said: HashSet::new(),
-            launches: 0,
-            named_launches: 0,
-            microseconds: 0.0,
         })
+    }
+
+    /// The GPU that it was made for.
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// What it was made with.
+    pub fn options(&self) -> &ProgramOptions {
+        &self.options
     }
 
     /// Saves each chosen launch from now on, just before it runs, as `NNNN-KERNEL.launch.ron` beside its module and its
@@ -115,16 +91,26 @@ impl Profiler {
 
     /// Compiles a kernel, with the options' register cap and placements if they name it.
     pub fn compile(&mut self, device: &Device, module: &Module, name: &str) -> Result<Arc<Kernel>, Error> {
-        let ptx = module.ptx();
+        let options = self.compile_options_for(&module.ptx(), name)?;
+        Ok(self.adopt(device.compile_among_others(module, name, &options)?))
+    }
+
+    /// The first step of [`Profiler::compile`], for a caller that compiles several kernels at once.
+    pub(crate) fn compile_options_for(&mut self, ptx: &Ptx, name: &str) -> Result<CompileOptions, Error> {
         let signature = ptx.kernel(Some(name))?;
-        let names = self.options.names_for(signature, &ptx);
+        let names = self.options.names_for(signature, ptx);
         let is_named = self.options.kernels.is_empty() || !names.is_empty();
         self.meant_by.insert(signature.name().into(), names);
-        let kernel = Arc::new(device.compile_among_others(module, name, &self.compile_options(is_named))?);
+        Ok(if is_named { self.options.compile.clone() } else { CompileOptions::default() })
+    }
+
+    /// The last step.
+    pub(crate) fn adopt(&mut self, kernel: Kernel) -> Arc<Kernel> {
+        let kernel = Arc::new(kernel);
         if !kernel.program().requests.is_empty() {
             self.placed.push(kernel.clone());
         }
-        Ok(kernel)
+        kernel
     }
 
     /// The shape with which a launch will run: the program's, with the options' sizes if they name the kernel.
@@ -141,11 +127,25 @@ impl Profiler {
         arguments: &[Vec<u8>],
         stream: u64,
     ) -> Result<Launched, Error> {
-        let (number, is_named, shape) = (self.launches, self.names(kernel), self.shape_for(kernel, shape));
-        let is_chosen = is_named && self.options.chooses(self.named_launches);
-        self.used_names.extend(self.meant_by.get(kernel.signature().name()).into_iter().flatten().cloned());
-        self.launches += 1;
-        self.named_launches += u64::from(is_named);
+        self.launch_and_keep(device, kernel, (shape, arguments), stream, |report| Launched {
+            microseconds: report.timing.as_ref().map_or(0.0, |timing| timing.microseconds),
+            printed: report.printed.clone(),
+        })
+    }
+
+    /// The same, for a caller that keeps something else of the report.
+    pub(crate) fn launch_and_keep<T>(
+        &mut self,
+        device: &mut Device,
+        kernel: &Kernel,
+        (shape, arguments): (LaunchShape, &[Vec<u8>]),
+        stream: u64,
+        keep: impl FnOnce(&Report) -> T,
+    ) -> Result<T, Error> {
+        let (number, name, shape) = (self.account.launches, kernel.signature().name(), self.shape_for(kernel, shape));
+        let is_named = self.names(kernel);
+        let is_chosen = is_named && self.options.chooses(self.account.named_launches);
+        self.enter(Entry::Started { names: self.meant_by.get(name).cloned().unwrap_or_default(), is_named });
 
         let context = || format!("in launch {number}, of {}", kernel.signature().demangled_name());
         if let Some(Ok(capturer)) = self.capturer.as_mut().filter(|_| is_chosen)
@@ -153,76 +153,73 @@ impl Profiler {
         {
             self.capturer = Some(Err(error.diagnostic().within(context()).within("nothing was saved").into()));
         }
+        self.hand_over_capture();
 
         let mut made_from = self.made_from.clone();
         made_from.compiler.clone_from(&kernel.module().outline().compiler);
         made_from.arguments = provenance::arguments(device, kernel.signature(), arguments);
-        made_from.launch = of_tuning(&shape, &self.compile_options(is_named));
+        made_from.launch = of_tuning(&shape, &kernel.options);
         let run = &self.options.run;
         let untimed = || RunOptions { functional: true, sample: false, profile: false, check: false, ..run.clone() };
-        let options = if is_chosen { run.for_engine(1) } else { untimed().for_engine(1) };
-        let launch = Launch::with_shape(shape).progress(&run.progress);
-        let launch = launch.options(gpusim_engine::options::RunOptions { is_from_cuda: true, ..options });
-        let launch = arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
+        let launch = if is_chosen { from_cuda(shape, arguments, run) } else { from_cuda(shape, arguments, &untimed()) };
 
         let old_names = provenance::name_buffers(device, kernel, arguments);
         let before = (is_chosen && self.adviser.is_some()).then(|| device.snapshot()).transpose();
         let outcome = before.and_then(|before| Ok((before, device.launch(kernel, &launch)?)));
         old_names.into_iter().for_each(|(address, name)| drop(device.rename(address, name)));
         let (before, mut report) = outcome.inspect_err(|error| {
-            self.report.unfinished_launches += 1;
             if !matches!(error, Error::Cancelled) {
                 self.say(error.diagnostic().within(context()));
             }
         })?;
         report.made_from = Some(made_from);
-        let microseconds = report.timing.as_ref().map_or(0.0, |timing| timing.microseconds);
-        let printed = std::mem::take(&mut report.printed);
-        let is_longest = self.record(
-            kernel,
-            LaunchRecord { launch: number, chosen: is_chosen, stream, start_microseconds: self.microseconds, report },
-        );
-        self.microseconds += microseconds;
-        self.capturer.iter_mut().flatten().for_each(|capturer| capturer.has_run(number, microseconds));
-        if let Some((adviser, snapshot)) = self.adviser.as_mut().zip(before).filter(|_| is_longest) {
-            adviser.keep(Workload::resuming(snapshot, kernel, shape, arguments)?);
+        let kept = keep(&report);
+
+        report.printed = String::new();
+        for warning in report.diagnostics.iter().filter(|found| found.severity == Severity::Warning) {
+            self.say(warning.clone().within(format!("in {}", demangle(name))));
         }
-        Ok(Launched { microseconds, printed })
+        let is_profiled = report.timing.as_ref().is_some_and(|timing| timing.profile.is_some());
+        let record = LaunchRecord { launch: number, chosen: is_chosen, stream, start_microseconds: 0.0, report };
+        self.enter(Entry::Ran(Box::new(record)));
+        if self.account.is_longest(name, number) {
+            if is_profiled {
+                self.enter(Entry::Profiled { kernel: name.into(), module: kernel.module().ptx() });
+            }
+            if let Some((adviser, snapshot)) = self.adviser.as_mut().zip(before) {
+                adviser.keep(Workload::resuming(snapshot, kernel, shape, arguments)?);
+            }
+        }
+        Ok(kept)
     }
 
     /// Counts a launch that was refused. It cannot be held to a check, so the program meets none.
     pub fn refused_launch(&mut self) {
-        self.report.unfinished_launches += 1;
+        self.account.report.unfinished_launches += 1;
     }
 
     /// How many launches it has been given.
     pub fn launches(&self) -> u64 {
-        self.launches
+        self.account.launches
     }
 
     /// Counts a copy or a set, and returns its time.
     pub fn transfer(&mut self, transfer: Transfer, stream: u64) -> f64 {
-        let (start_microseconds, microseconds) = (self.microseconds, transfer.microseconds(&self.config));
-        let total = self.report.transfer_totals.entry(transfer.direction).or_default();
-        total.count += 1;
-        total.bytes += transfer.bytes;
-        total.microseconds += microseconds;
-        if self.options.lists_launches {
-            self.report.transfers.push(TransferRecord { transfer, stream, start_microseconds, microseconds });
-        }
-        self.microseconds += microseconds;
+        let microseconds = transfer.microseconds(&self.config);
+        self.account.add_transfer(transfer, stream, microseconds);
         microseconds
     }
 
-    /// Counts a call whose work was done on the host, and so is in no time.
-    pub fn untimed_call(&mut self, name: &str) {
-        *self.report.untimed_calls.entry(name.into()).or_default() += 1;
+    /// Counts calls whose work was done on the host, and so is in no time.
+    pub fn untimed_calls(&mut self, name: &str, calls: u64) {
+        self.enter(Entry::Untimed(name.into(), calls));
     }
 
     /// Names, once, a call that was refused as not supported.
     pub fn unsupported_call(&mut self, name: &str) {
-        if self.report.unsupported_calls.iter().all(|known| known != name) {
-            self.report.unsupported_calls.push(name.into());
+        let refused = &mut self.account.report.unsupported_calls;
+        if refused.iter().all(|known| known != name) {
+            refused.push(name.into());
             let problem = format!("{name} is not supported, and the program is told so");
             self.options.run.progress.say(&Code::Unsupported.warning(problem));
         }
@@ -230,76 +227,63 @@ impl Profiler {
 
     /// Counts a launch or a copy that a card could have overlapped with another stream's work.
     pub fn overlap(&mut self) {
-        self.report.overlaps += 1;
+        self.account.report.overlaps += 1;
     }
 
     /// Records a problem and tells the listener, unless that has been done. An error keeps the report from any verdict.
     pub fn say(&mut self, diagnostic: Diagnostic) {
-        let is_first_of_its_kind = || self.report.diagnostics.iter().all(|said| said.code != diagnostic.code);
-        let has_room =
-            diagnostic.severity == Severity::Error || self.said.len() < MOST_WARNINGS || is_first_of_its_kind();
-        if has_room && self.said.insert(diagnostic.to_string()) {
+        if self.account.is_news(&diagnostic) {
             self.options.run.progress.say(&diagnostic);
-            self.report.diagnostics.push(diagnostic);
+            self.enter(Entry::Said(diagnostic));
         }
     }
 
+    /// The account so far, of a program that goes on.
+    pub fn so_far(&self) -> Finished {
+        self.finished(self.account.report.clone(), self.adviser.clone())
+    }
+
     /// Closes the account of a command that has ended.
-    pub fn finish(self, command: Vec<String>, exit: Exit) -> Finished {
-        let placed = Vec::from_iter(self.placed.iter().map(Arc::as_ref));
-        let unplaced = Kernel::check_requests(&placed).err().map(|error| error.diagnostic());
-        let unused = self.nothing_chosen().into_iter().chain(unplaced).collect();
-        let mut report = ProgramReport { command, exit, ..self.report };
+    pub fn finish(mut self, command: Vec<String>, exit: Exit) -> Finished {
+        let (launches, adviser) = (std::mem::take(&mut self.account.report.launches), self.adviser.take());
+        let finished = self.finished(ProgramReport { command, exit, launches, ..self.account.report.clone() }, adviser);
+        Finished { captured: self.capturer.map(|own| own.map(Capturer::finish)), ..finished }
+    }
+
+    fn finished(&self, mut report: ProgramReport, adviser: Option<Adviser>) -> Finished {
         let cost = |kernel: &KernelSummary| kernel.microseconds.unwrap_or(-1.0);
         report.kernels.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
-        let modules = report.kernels.iter().filter_map(|kernel| self.profiled.get(&kernel.kernel));
-        let (sources, captured) = (Sources::of_modules(modules), self.capturer.map(|own| own.map(Capturer::finish)));
-        Finished { sources, report, unused, captured, adviser: self.adviser, launches: self.launches }
+        let unused = self.account.nothing_chosen(&self.options).into_iter().chain(self.unplaced()).collect();
+        let (sources, launches) = (self.account.sources(&report), self.account.launches);
+        Finished { sources, report, unused, captured: None, adviser, launches }
+    }
+
+    /// A placement that no kernel had anything for.
+    pub(super) fn unplaced(&self) -> Option<Diagnostic> {
+        let placed = Vec::from_iter(self.placed.iter().map(Arc::as_ref));
+        Kernel::check_requests(&placed).err().map(|error| error.diagnostic())
+    }
+
+    pub(super) fn enter(&mut self, entry: Entry) {
+        if let Some(Err(error)) = self.journal.as_mut().map(|journal| journal.write(&entry)) {
+            self.journal = None;
+            self.say(error.diagnostic());
+        }
+        if let (Entry::Ran(record), Some(Ok(capturer))) = (&entry, &mut self.capturer) {
+            capturer.has_run(record);
+        }
+        self.account.enter(entry);
     }
 
     fn names(&self, kernel: &Kernel) -> bool {
         self.options.kernels.is_empty()
             || self.meant_by.get(kernel.signature().name()).is_some_and(|names| !names.is_empty())
     }
+}
 
-    fn compile_options(&self, is_named: bool) -> CompileOptions {
-        if is_named { self.options.compile.clone() } else { CompileOptions::default() }
-    }
-
-    /// Returns whether the launch is its kernel's longest so far.
-    fn record(&mut self, kernel: &Kernel, mut record: LaunchRecord) -> bool {
-        let report: &mut Report = &mut record.report;
-        for warning in report.diagnostics.iter().filter(|found| found.severity == Severity::Warning) {
-            self.say(warning.clone().within(format!("in {}", demangle(&report.kernel))));
-        }
-        let kernels = &mut self.report.kernels;
-        let place = *self.places.entry(report.kernel.clone()).or_insert_with(|| {
-            kernels.push(KernelSummary::new(record.launch, report));
-            kernels.len() - 1
-        });
-        let is_longest = kernels[place].add(record.launch, report);
-        if report.timing.as_mut().and_then(|timing| timing.profile.take()).is_some() && is_longest {
-            self.profiled.insert(report.kernel.clone(), kernel.module().ptx());
-        }
-        if self.options.lists_launches {
-            self.report.launches.push(record);
-        }
-        is_longest
-    }
-
-    /// A name that no launched kernel has, or a skip of every launch.
-    fn nothing_chosen(&self) -> Option<Diagnostic> {
-        let ProgramOptions { kernels, launch_skip, .. } = &self.options;
-        if let Some(name) = kernels.iter().find(|name| !self.used_names.contains(*name)) {
-            let launched =
-                self.report.kernels.iter().take(20).map(|kernel| format!("\n  {}", demangle(&kernel.kernel)));
-            let launched = launched.collect::<String>();
-            let others = if launched.is_empty() { "" } else { ". The program launched:" };
-            let problem = Code::NoSuchKernel.error(format!("no kernel of that name was launched{others}{launched}"));
-            return Some(problem.at(Place::setting(Setting::Kernel, name)));
-        }
-        let problem = Code::InvalidValue.error(format!("it skips all {} of the launches", self.named_launches));
-        (*launch_skip >= self.named_launches.max(1))
-            .then(|| problem.at(Place::setting(Setting::LaunchSkip, launch_skip)))
-    }
+/// A launch as CUDA makes it, which gives a kernel that looks for one the barrier of its grid.
+pub(crate) fn from_cuda(shape: LaunchShape, arguments: &[Vec<u8>], run: &RunOptions) -> Launch {
+    let options = gpusim_engine::options::RunOptions { is_from_cuda: true, ..run.for_engine(1) };
+    let launch = Launch::with_shape(shape).progress(&run.progress).options(options);
+    arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]))
 }

@@ -9,7 +9,8 @@ use crate::{Config, Progress, parallel};
 pub(crate) const MAX_TIMELINE_SPANS: usize = 100_000;
 
 /// How to simulate a workload. Start from the default, a timed run on all cores, and set fields.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct RunOptions {
     /// Computes outputs only, which is faster. The reports then have no timing.
@@ -34,6 +35,7 @@ pub struct RunOptions {
     /// The number of host threads. Every count gives the same results.
     pub threads: usize,
     /// The handle with which another thread watches or cancels the work.
+    #[serde(skip)]
     pub progress: Progress,
 }
 

@@ -52,6 +52,7 @@ use std::path::{Path, PathBuf};
 pub use self::array::Array;
 pub(crate) use self::array::Contents;
 pub use self::backend::{Backend, Bindings};
+pub(crate) use self::capture::{Declared, declared_types};
 pub(crate) use self::description::Descriptions;
 pub use self::dimensions::{Dimensions, parse_bytes, parse_carveout, parse_count};
 pub use self::element::Element;

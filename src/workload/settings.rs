@@ -6,7 +6,7 @@ use super::argument::Reader;
 use super::file::{LaunchFile, is_launch_file};
 use super::{AssumedSpace, Dimensions, Placement, PlannedLaunch, Workload};
 use crate::diagnostic::{Code, Place, Setting, SettingValue};
-use crate::{CompileOptions, Error, LaunchShape, Ptx};
+use crate::{CompileOptions, Error, LaunchShape, Ptx, Signature};
 
 /// What a user says of a launch. A launch file or a guess supplies what is left out, and what is given overrides a
 /// launch file's fields.
@@ -76,14 +76,20 @@ impl LaunchSettings {
         reader.label(0, "", &arguments, kernel);
         let launch =
             workload.push_launch(0, kernel, LaunchShape::new([1; 3], [1; 3]), CompileOptions::default(), &arguments)?;
+        (launch.shape, launch.compile) = (self.shape(kernel)?, self.compile_options());
+        Ok(workload)
+    }
+
+    /// The shape of a kernel's launch, which needs a grid, and a block unless the kernel requires one.
+    pub fn shape(&self, kernel: &Signature) -> Result<LaunchShape, Error> {
         let missing = |setting: Setting| {
             Code::MissingSetting.error(format!("the launch has no {}", setting.name())).hint(setting, "it needs {}")
         };
-        launch.shape.grid = self.grid.ok_or_else(|| missing(Setting::Grid))?.0;
+        let grid = self.grid.ok_or_else(|| missing(Setting::Grid))?.0;
         let block = self.block.map(|block| block.0).or(kernel.required_block);
-        launch.shape.block = block.ok_or_else(|| missing(Setting::Block))?;
-        self.apply_to(launch);
-        Ok(workload)
+        let mut shape = LaunchShape::new(grid, block.ok_or_else(|| missing(Setting::Block))?);
+        self.resize(&mut shape);
+        Ok(shape)
     }
 
     /// The workload of a launch file: the one that the settings name, or else the one beside `ptx_path`, unless the
@@ -109,6 +115,13 @@ impl LaunchSettings {
     /// Lays the sizes and the compiler's options that are given over a launch's own.
     pub(crate) fn apply_to(&self, launch: &mut PlannedLaunch) {
         let PlannedLaunch { shape, compile, .. } = launch;
+        self.resize(shape);
+        compile.max_registers = self.max_registers.or(compile.max_registers);
+        compile.placements.extend_from_slice(&self.place);
+        compile.assumed_spaces.extend_from_slice(&self.assume_space);
+    }
+
+    fn resize(&self, shape: &mut LaunchShape) {
         shape.grid = self.grid.map_or(shape.grid, |grid| grid.0);
         shape.block = self.block.map_or(shape.block, |block| block.0);
         shape.cluster = self.cluster.map(|cluster| cluster.0).or(shape.cluster);
@@ -116,9 +129,6 @@ impl LaunchSettings {
         shape.dynamic_block_bytes = self.block_memory.unwrap_or(shape.dynamic_block_bytes);
         shape.dynamic_local_bytes = self.local.unwrap_or(shape.dynamic_local_bytes);
         shape.carveout_bytes = self.carveout.or(shape.carveout_bytes);
-        compile.max_registers = self.max_registers.or(compile.max_registers);
-        compile.placements.extend_from_slice(&self.place);
-        compile.assumed_spaces.extend_from_slice(&self.assume_space);
     }
 
     /// The register cap, the placements and the assumed spaces.

@@ -157,7 +157,7 @@ impl Value {
         })
     }
 
-    pub(super) fn scalar(element: Element, bytes: [u8; 8]) -> Self {
+    pub(crate) fn scalar(element: Element, bytes: [u8; 8]) -> Self {
         Value { bytes: bytes[..element.bytes()].to_vec(), scalar: Some(element), ..Value::default() }
     }
 

@@ -70,7 +70,7 @@ impl Process {
                     self.say(error.diagnostic().within(format!("in {name}")));
                     self.card.fault = Some(CudaError::IllegalAddress);
                 }
-                self.shared.with_profiler(|profiler| profiler.untimed_call(name));
+                self.shared.with_profiler(|profiler| profiler.untimed_calls(name, 1));
                 None
             }
             Work::Record(event) => return self.mark_event(*event, stream),

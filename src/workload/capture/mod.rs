@@ -10,7 +10,7 @@ use gpusim_ir::VariableId;
 
 use self::arguments::{Argument, Referent};
 use self::reach::{Object, Reach};
-use self::types::Declared;
+pub(crate) use self::types::{Declared, of as declared_types};
 use super::texture::element_of;
 use super::{Array, BufferId, Contents, Element, Location, MatchRule, Movable, PlannedTexture, Target, Workload};
 use crate::cooperative::CounterUse;
@@ -50,7 +50,7 @@ impl Workload {
         device.check_can_run(kernel)?;
         signature.check(arguments.iter().map(Vec::len))?;
         let (mut reach, width) = (Reach::of_code(device, kernel), ptx.address_bits() as usize / 8);
-        let typed = arguments.iter().zip(&signature.parameters).zip(types::of(signature));
+        let typed = arguments.iter().zip(&signature.parameters).zip(declared_types(signature));
         let arguments: Vec<_> = typed
             .map(|((bytes, parameter), declared)| Argument::new(bytes, parameter, declared, width, &mut reach))
             .collect();

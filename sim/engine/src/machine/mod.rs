@@ -115,14 +115,17 @@ impl Machine {
 
     /// Zeroed. The name is for faults.
     pub fn allocate(&mut self, name: &str, bytes: u64) -> Result<u64, MemoryError> {
-        self.storage.allocate(Request {
-            name,
-            owner: Owner::User,
-            space: Space::Global,
-            bytes,
-            align: BUFFER_ALIGN,
-            gap: BUFFER_GAP,
-        })
+        self.storage.allocate(buffer_request(name, bytes))
+    }
+
+    /// The address that such an allocation would get, which no other is given until the addresses have run out.
+    pub fn reserve(&mut self, name: &str, bytes: u64) -> Result<u64, MemoryError> {
+        self.storage.reserve(buffer_request(name, bytes))
+    }
+
+    /// The next timed launch finds L2 empty.
+    pub fn clear_caches(&mut self) {
+        self.memory_side = None;
     }
 
     /// Keeps the addresses that it chooses from now on within this range. Returns whether the chip has them.
@@ -144,12 +147,12 @@ impl Machine {
         self.storage.free(address)
     }
 
-    /// Returns the memory's address, which is the same on the host and the device.
-    pub fn map(&mut self, name: &str, memory: HostMemory) -> Result<u64, MemoryError> {
-        self.storage.map(name, memory)
+    /// The address must be as far into a word as the host's.
+    pub fn map(&mut self, name: &str, address: u64, memory: HostMemory) -> Result<(), MemoryError> {
+        self.storage.map(name, address, memory)
     }
 
-    /// Like [`Machine::map`], but the device works on a copy of the bytes.
+    /// Like [`Machine::map`] at the bytes' own address, which it returns, but the device works on a copy.
     pub fn map_copy(&mut self, name: &str, bytes: &[u8]) -> Result<u64, MemoryError> {
         if bytes.is_empty() {
             return Err(MemoryError::EmptyMapping { name: name.into() });
@@ -277,4 +280,8 @@ impl Machine {
         let resources = LaunchResources::new(&self.config, program, launch);
         resources.check(&self.config, program, launch, self.storage.free_bytes()).map(|()| resources)
     }
+}
+
+fn buffer_request(name: &str, bytes: u64) -> Request<'_> {
+    Request { name, owner: Owner::User, space: Space::Global, bytes, align: BUFFER_ALIGN, gap: BUFFER_GAP }
 }

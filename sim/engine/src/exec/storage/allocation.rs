@@ -35,6 +35,8 @@ enum Contents {
     Shared(Arc<Vec<u32>>),
     /// The region's bytes and no others.
     Mapped(HostMemory),
+    /// The same, but the first write makes a copy, and leaves the host's bytes alone.
+    Lent(HostMemory),
 }
 
 pub struct Allocation {
@@ -61,11 +63,12 @@ impl Allocation {
         Ok(Allocation { region, owner, direct, origin, contents: Contents::Owned(words) })
     }
 
-    /// The region is that of the memory.
+    /// The region is as long as the memory, and as far into a word.
     pub(super) fn mapped(region: Region, memory: HostMemory) -> Self {
         let (start, end) = (region.address, region.address + region.bytes);
         let direct = start.next_multiple_of(LINE)..end - end % LINE;
-        Allocation { region, owner: Owner::Host, direct, origin: start, contents: Contents::Mapped(memory) }
+        let contents = if memory.is_writable() { Contents::Mapped(memory) } else { Contents::Lent(memory) };
+        Allocation { region, owner: Owner::Host, direct, origin: start, contents }
     }
 
     #[inline(always)]
@@ -98,27 +101,36 @@ impl Allocation {
         match &self.contents {
             Contents::Owned(words) => bytemuck::cast_slice(words),
             Contents::Shared(words) => bytemuck::cast_slice(words),
-            Contents::Mapped(memory) => memory.bytes(),
+            Contents::Mapped(memory) | Contents::Lent(memory) => memory.bytes(),
         }
     }
 
     #[inline(always)]
     fn contents_mut(&mut self) -> &mut [u8] {
-        if matches!(self.contents, Contents::Shared(_)) {
+        if matches!(self.contents, Contents::Shared(_) | Contents::Lent(_)) {
             self.unshare();
         }
         match &mut self.contents {
             Contents::Owned(words) => bytemuck::cast_slice_mut(words),
             Contents::Mapped(memory) => memory.bytes_mut(),
-            Contents::Shared(_) => unreachable!("it has just been made the allocation's own"),
+            Contents::Shared(_) | Contents::Lent(_) => unreachable!("it has just been made the allocation's own"),
         }
     }
 
     #[cold]
     fn unshare(&mut self) {
-        if let Contents::Shared(words) = &mut self.contents {
-            self.contents = Contents::Owned(Arc::unwrap_or_clone(std::mem::take(words)));
-        }
+        let words = match &mut self.contents {
+            Contents::Shared(words) => Arc::unwrap_or_clone(std::mem::take(words)),
+            Contents::Lent(memory) => {
+                let (offset, bytes) = ((self.origin % LINE) as usize, memory.bytes());
+                let mut words = vec![0; (offset + bytes.len()).next_multiple_of(LINE_BYTES) / 4];
+                bytemuck::cast_slice_mut(&mut words)[offset..][..bytes.len()].copy_from_slice(bytes);
+                self.origin -= offset as u64;
+                words
+            }
+            Contents::Owned(_) | Contents::Mapped(_) => return,
+        };
+        self.contents = Contents::Owned(words);
     }
 
     /// Bytes that it holds.

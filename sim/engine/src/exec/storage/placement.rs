@@ -29,10 +29,14 @@ pub struct Request<'a> {
 
 impl Storage {
     /// Returns the address of zeroed memory.
-    pub fn allocate(
-        &mut self,
-        request @ Request { name, owner, space, bytes, gap, .. }: Request,
-    ) -> Result<u64, MemoryError> {
+    pub fn allocate(&mut self, request: Request) -> Result<u64, MemoryError> {
+        let address = self.reserve(request)?;
+        self.insert(Allocation::zeroed(Region::new(request.name, address, request.bytes), request.owner)?);
+        Ok(address)
+    }
+
+    /// Chooses an address and moves the cursor past it, but puts nothing there.
+    pub fn reserve(&mut self, request @ Request { name, space, bytes, gap, .. }: Request) -> Result<u64, MemoryError> {
         self.check_room(name, bytes)?;
         let (cursor, range) = match space {
             Space::Const => (self.next_constant, CONST_START..CODE_START),
@@ -43,7 +47,6 @@ impl Storage {
             Space::Const => MemoryError::ConstantsFull { name: name.into(), limit: CODE_START - CONST_START },
             _ => MemoryError::AddressesFull { name: name.into(), bytes, bits: self.limits.address_bits() },
         })?;
-        self.insert(Allocation::zeroed(Region::new(name, address, bytes), owner)?);
         *if space == Space::Const { &mut self.next_constant } else { &mut self.next_global } =
             address + bytes + gap.max(1);
         Ok(address)
@@ -95,16 +98,17 @@ impl Storage {
         has_range
     }
 
-    /// Makes the host's memory global memory, at the address that the host has it at.
-    pub fn map(&mut self, name: &str, memory: HostMemory) -> Result<u64, MemoryError> {
-        let (address, bytes) = (memory.address(), memory.bytes().len() as u64);
+    /// Makes the host's memory global memory, at an address that is as far into a word as the host's.
+    pub fn map(&mut self, name: &str, address: u64, memory: HostMemory) -> Result<(), MemoryError> {
+        assert_eq!(address % 4, memory.address() % 4, "words are read in place");
+        let bytes = memory.bytes().len() as u64;
         if bytes == 0 {
             return Err(MemoryError::EmptyMapping { name: name.into() });
         }
         let region = Region::new(name, address, bytes);
         self.check_vacant(&region)?;
         self.insert(Allocation::mapped(region, memory));
-        Ok(address)
+        Ok(())
     }
 
     pub fn free(&mut self, address: u64) -> Result<(), MemoryError> {
