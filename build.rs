@@ -14,7 +14,7 @@ const SOURCES: [&str; 4] = ["src", "sim", "frontends/ptx/src", "frontends/sass/s
 
 fn main() -> std::io::Result<()> {
     if env::var_os("CARGO_FEATURE_CLI").is_some() && env::var("CARGO_CFG_TARGET_OS").is_ok_and(|os| os == "linux") {
-        forwarder::build(Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")))?;
+        forwarder::build(Path::new("frontends/cuda"), Path::new(&env::var_os("OUT_DIR").expect("Cargo sets it")))?;
     }
     let mut hash = Xxh3::new();
     hash.update(env!("CARGO_PKG_VERSION").as_bytes());

@@ -1,7 +1,6 @@
 //! Why a command failed, and the exit code that says so.
 
 use std::fmt;
-use std::process::ExitCode;
 
 use gpusim::diagnostic::{Code, Diagnostic};
 use gpusim::gates::Findings;
@@ -36,17 +35,13 @@ impl Failure {
         }
     }
 
-    pub fn exit_code(&self) -> ExitCode {
-        ExitCode::from(self.code())
-    }
-
-    fn code(&self) -> u8 {
+    pub fn exit_code(&self) -> u8 {
         match self {
             Failure::Unmet { .. } => 1,
             Failure::BadInput(_) => 2,
             Failure::Faulted(_) => 3,
             Failure::OfKernels { failures, .. } => {
-                failures.iter().map(|(_, failure)| failure.code()).max().unwrap_or(1)
+                failures.iter().map(|(_, failure)| failure.exit_code()).max().unwrap_or(1)
             }
         }
     }

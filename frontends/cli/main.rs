@@ -1,17 +1,19 @@
-//! The `gpusim` command.
+//! The `gpusim` command. The Python package has it as a module, so it must not take its words from the process.
 
-mod commands;
+pub(crate) mod commands;
 #[cfg(target_os = "linux")]
 #[path = "../cuda/mod.rs"]
-mod cuda;
-mod failure;
-mod flags;
-mod help;
-mod interrupt;
-mod output;
-mod progress;
-mod spelling;
+pub(crate) mod cuda;
+pub(crate) mod failure;
+pub(crate) mod flags;
+pub(crate) mod help;
+pub(crate) mod interrupt;
+pub(crate) mod output;
+pub(crate) mod progress;
+pub(crate) mod spelling;
 
+use std::ffi::OsString;
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
@@ -25,7 +27,7 @@ const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet che
 /// Simulates a PTX kernel on an NVIDIA GPU and its memory hierarchy
 #[derive(Parser)]
 #[command(version, after_help = EXIT_CODES)]
-struct Cli {
+pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,
 }
@@ -68,8 +70,14 @@ enum Command {
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> ExitCode {
+    run_command(std::env::args_os().collect(), std::env::current_exe().ok()).into()
+}
+
+/// Returns the exit code. `itself` is a program that takes the same words, which a sweep starts.
+pub(crate) fn run_command(words: Vec<OsString>, itself: Option<PathBuf>) -> u8 {
+    sweep::remember_command(itself, &words);
     let command = help::with_examples(Cli::command());
-    let (own_words, program) = exec::split_off_program(&command, std::env::args_os().collect());
+    let (own_words, program) = exec::split_off_program(&command, words);
     let words = flags::mark_compiler_flags(&command, own_words.into_iter());
     let matches = command.get_matches_from([words, program].concat());
     let command = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command;
@@ -95,10 +103,10 @@ fn main() -> ExitCode {
         Command::Completions { shell } => completions::print(shell),
     };
     progress::without_bar(|| ());
-    outcome.map_or_else(fail, |()| ExitCode::SUCCESS)
+    outcome.map_or_else(fail, |()| 0)
 }
 
-fn fail(failure: failure::Failure) -> ExitCode {
+fn fail(failure: failure::Failure) -> u8 {
     output::message(&format!("error: {failure}\n"));
     failure.exit_code()
 }

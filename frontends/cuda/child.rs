@@ -2,7 +2,7 @@
 
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use gpusim::program::Exit;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
@@ -37,13 +37,13 @@ pub fn run(mut command: Command) -> io::Result<Exit> {
 }
 
 /// Dies of the program's signal, with no core file of its own, or else returns the program's exit code.
-pub fn end_as(exit: Exit) -> ExitCode {
+pub fn end_as(exit: Exit) -> u8 {
     match exit {
-        Exit::Code(code) => ExitCode::from(code as u8),
+        Exit::Code(code) => code as u8,
         Exit::Signal(signal) => {
             let _ = rustix::process::setrlimit(Resource::Core, Rlimit { current: Some(0), maximum: Some(0) });
             let _ = signal_hook::low_level::emulate_default_handler(signal);
-            ExitCode::from(128 + signal as u8)
+            128 + signal as u8
         }
     }
 }

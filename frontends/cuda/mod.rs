@@ -5,6 +5,8 @@
 //! that process's own, and reads and writes the process's memory by asking its forwarder to. So the simulator's threads
 //! and allocator stay out of the program, and the report outlives the program's crash.
 //!
+//! Triton's launches are the exception: `python` says why.
+//!
 //! Work runs when it is submitted. That is one of the orders that streams allow, since a wait can only be for something
 //! that was submitted earlier. Only a host function that has not ended can hold work back.
 
@@ -19,6 +21,7 @@ mod image;
 mod libraries;
 mod presence;
 mod process;
+mod python;
 mod server;
 
 use std::io;
@@ -68,12 +71,14 @@ impl StandIns {
         launches: &Progress,
         adjust: Adjustment,
     ) -> Result<(Exit, Served), Diagnostic> {
+        let python = self.folder().join("python");
+        python::prepare(&mut command, &python, &profiler).map_err(|error| error.diagnostic())?;
         let server = Server::start(&self.socket, config.clone(), profiler, launches.clone(), adjust);
         let server =
             server.map_err(|cause| Code::Host.error(format!("cannot listen for the program's calls: {cause}")))?;
         libraries::give_to(&mut command, self.folder());
         let name = command.get_program().display().to_string();
         let exit = child::run(command).map_err(|cause| Code::Program.error(format!("cannot start {name}: {cause}")))?;
-        Ok((exit, server.stop()))
+        Ok((exit, server.stop(&python)))
     }
 }

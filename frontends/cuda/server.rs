@@ -5,7 +5,7 @@ use std::io;
 use std::net::Shutdown;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::net::{SocketAddr, UnixListener, UnixStream};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
@@ -18,6 +18,7 @@ use super::channel::Channel;
 use super::error::{CudaError, Result};
 use super::presence::Presence;
 use super::process::Process;
+use super::python;
 
 /// Deep PTX expressions and the compiler's passes recurse, and are bounded for a main thread's stack.
 const STACK_BYTES: usize = 16 << 20;
@@ -78,25 +79,29 @@ impl Server {
         Ok(server)
     }
 
-    /// Ends the launch that is running, and the processes that still use the simulator.
-    pub fn stop(self) -> Served {
+    /// Ends the launch that is running, and the processes that still use the simulator. Then it adds the launches that
+    /// Python processes have left in a folder.
+    pub fn stop(self, python: &Path) -> Served {
         let shared = &self.shared;
         lock(&shared.connected).iter().for_each(|&process| _ = rustix::process::kill_process(process, Signal::KILL));
         shared.progress.cancel();
         let mut profiler = lock(&shared.profiler).take().expect("only this call takes it");
         shared.progress.resume();
+        shared.could_not_run.fetch_or(!python::take_over(python, &mut profiler), Relaxed);
+        let has_launched = profiler.launches() > 0;
         for file in lock(&shared.hidden_runtimes).iter() {
-            let (file, has_launched) = (file.display(), profiler.launches() > 0);
+            let (known, file) = (python::explain_hidden_runtime(file), file.display());
             let problem = format!(
                 "{file} has a copy of NVIDIA's runtime that gpusim cannot reach, because it is stripped, is older than \
                  CUDA 12, is not for x86-64, or was started without LD_PRELOAD\n  Its CUDA calls failed. If it is yours, \
                  rebuild it with `nvcc -cudart shared` (in CMake, \
                  -DCMAKE_CUDA_RUNTIME_LIBRARY=Shared), or without stripping"
             );
+            let problem = known.unwrap_or(&problem);
             shared.could_not_run.fetch_or(!has_launched, Relaxed);
             profiler.say(if has_launched { Code::Program.warning(problem) } else { Code::Program.error(problem) });
         }
-        if !shared.was_called.load(Relaxed) {
+        if !shared.was_called.load(Relaxed) && !Profiler::has_delegates(python) {
             profiler.say(Code::Program.warning(
                 "the program made no CUDA call that gpusim could see\n  If it has some, link it dynamically (no -static), \
                  and let LD_PRELOAD reach it; sudo, `env -i` and containers drop that variable",

@@ -8,7 +8,6 @@ use std::{fs, io};
 
 use xxhash_rust::xxh3::Xxh3;
 
-const FOLDER: &str = "frontends/cuda";
 const TABLES: [&str; 2] = ["calls/table.rs", "blas/table.rs"];
 const SOURCES: [&str; 5] = ["forwarder.h", "channel.c", "redirect.c", "runtime.c", "errors.c"];
 /// The entry points that are written in C.
@@ -30,10 +29,11 @@ struct Row {
     parameter_types: Vec<&'static str>,
 }
 
-pub fn build(out: &Path) -> io::Result<()> {
+/// `folder` is `frontends/cuda`.
+pub fn build(folder: &Path, out: &Path) -> io::Result<()> {
     let read = |name: &str| {
-        println!("cargo::rerun-if-changed={FOLDER}/{name}");
-        fs::read_to_string(Path::new(FOLDER).join(name))
+        println!("cargo::rerun-if-changed={}/{name}", folder.display());
+        fs::read_to_string(folder.join(name))
     };
     let mut rows = BTreeMap::new();
     for table in TABLES {

@@ -15,6 +15,6 @@ pub use self::program::run;
 pub use self::words::split_off_program;
 
 #[cfg(not(target_os = "linux"))]
-pub fn run(_: &Flags) -> Result<std::process::ExitCode, crate::failure::Failure> {
+pub fn run(_: &Flags) -> Result<u8, crate::failure::Failure> {
     Err(gpusim::diagnostic::Code::Unsupported.error("`gpusim exec` needs Linux; on Windows, use WSL").into())
 }

@@ -2,7 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
-use std::process::{Command, ExitCode};
+use std::process::Command;
 
 use gpusim::cuda::{Executable, build_program};
 use gpusim::diagnostic::{Code, Diagnostic};
@@ -21,7 +21,7 @@ use crate::{interrupt, output, progress};
 /// A program may have thousands of launches, and each may miss the same check.
 const MOST_FINDINGS: usize = 20;
 
-pub fn run(flags: &Flags) -> Result<ExitCode, Failure> {
+pub fn run(flags: &Flags) -> Result<u8, Failure> {
     let (gates, progress) = (flags.gates.read()?, progress::handle());
     let config = gates.suit(flags.config.load()?);
     let mut profiler = Profiler::new(&config, flags.options())?;

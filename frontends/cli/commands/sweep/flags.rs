@@ -3,6 +3,7 @@
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
+use std::sync::OnceLock;
 
 use gpusim::Error;
 use gpusim::sweep::slurm::{SbatchOption, SlurmOptions};
@@ -160,8 +161,16 @@ impl SlurmFlags {
     }
 }
 
+static THIS_COMMAND: OnceLock<(PathBuf, Vec<OsString>)> = OnceLock::new();
+
+pub fn remember_command(itself: Option<PathBuf>, words: &[OsString]) {
+    let arguments = words.iter().skip(1).skip_while(|&word| word != "sweep").skip(1).cloned().collect();
+    if let Some(program) = itself {
+        THIS_COMMAND.get_or_init(|| (program, arguments));
+    }
+}
+
 /// The running program, and the user's words after `sweep`.
 pub fn this_command() -> Result<(PathBuf, Vec<OsString>), Error> {
-    let program = std::env::current_exe().map_err(|cause| Error::read("gpusim itself", cause))?;
-    Ok((program, std::env::args_os().skip(1).skip_while(|word| word != "sweep").skip(1).collect()))
+    THIS_COMMAND.get().cloned().ok_or_else(|| Error::read("gpusim itself", std::io::ErrorKind::NotFound.into()))
 }

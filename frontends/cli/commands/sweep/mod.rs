@@ -12,7 +12,7 @@ use gpusim::files::{Output, Outputs};
 use gpusim::render::{count, counted};
 use gpusim::sweep::{History, Points, Store, Table, slurm};
 
-pub use self::flags::Flags;
+pub use self::flags::{Flags, remember_command};
 use self::supervisor::Worker;
 pub use self::supervisor::supervise;
 use crate::failure::Failure;

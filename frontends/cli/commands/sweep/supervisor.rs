@@ -4,7 +4,7 @@
 //! point that it begins and ends. When a worker dies, the next is given the [`History`] so far.
 
 use std::io::{self, BufRead, BufReader, Write};
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, Command, Stdio};
 
 use gpusim::Error;
 use gpusim::diagnostic::Code;
@@ -48,7 +48,7 @@ fn lost(cause: impl std::fmt::Display) -> Error {
 }
 
 /// Returns the exit code of the worker that got to the end.
-pub fn supervise() -> Result<ExitCode, Failure> {
+pub fn supervise() -> Result<u8, Failure> {
     let (program, arguments) = super::flags::this_command()?;
     let (mut history, interruptions) = (History::default(), signals::Forwarder::start());
     for deaths in 0.. {
@@ -65,7 +65,7 @@ pub fn supervise() -> Result<ExitCode, Failure> {
         let status = interruptions.wait(&mut worker).map_err(lost)?;
         followed?;
         if let Some(code) = status.code().and_then(|code| u8::try_from(code).ok()) {
-            return Ok(code.into());
+            return Ok(code);
         }
         signals::die_if_interrupted(status, || {
             let gain = counted(history.stored(), "point");

@@ -1,0 +1,87 @@
+"""`torch.compile`'s kernels.
+
+Inductor is told to write Triton for CPU tensors, and that their device has the simulated chip's sizes. Triton then compiles
+for that chip. Each function here makes the changes to one of Inductor's modules.
+"""
+
+import importlib.util
+import sys
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+from ._activation import Activation
+from ._torch.versions import TORCH
+
+_SETTINGS = {
+    "cpu_backend": "triton",
+    # Other processes would compile for no chip.
+    "compile_threads": 1,
+    "use_static_cuda_launcher": False,
+    # These caches would mix one chip's choices with another's, and with a card's.
+    "fx_graph_cache": False,
+    "autotune_local_cache": False,
+}
+
+
+def install_config(config: Any, activation: Activation) -> None:
+    for name, value in _SETTINGS.items():
+        if hasattr(config, name) or name == "cpu_backend":
+            activation.hooks.set(config, name, value)
+    activation.hooks.callback(_forget_compiled_code)
+
+
+def _forget_compiled_code() -> None:
+    """Its kernels are of the device that is going."""
+    if "torch._inductor.codecache" in sys.modules:
+        sys.modules["torch"].compiler.reset()
+        sys.modules["torch._inductor.utils"].clear_caches()
+
+
+def install_hints(hints: Any, activation: Activation) -> None:
+    properties = TORCH.find(hints, "DeviceProperties")
+
+    def create(device: Any) -> Any:
+        TORCH.check("torch.compile")
+        config = activation.device.config
+        chip = config.properties
+        return properties(
+            type="cpu",
+            index=None,
+            multi_processor_count=chip.sms,
+            cc=config.compute_capability,
+            major=config.compute_capability // 10,
+            regs_per_multiprocessor=chip.registers_per_sm,
+            max_threads_per_multi_processor=chip.threads_per_sm,
+            max_threads_per_block=chip.threads_per_block,
+            warp_size=32,
+        )
+
+    TORCH.find(properties, "create", "device")
+    activation.hooks.set(properties, "create", staticmethod(create))
+
+
+def install_heuristics(heuristics: Any, activation: Activation) -> None:
+    if not importlib.util.find_spec("triton"):
+        return
+    triton = importlib.import_module("triton")
+
+    def benchmark(fn: Callable[[], object], **_: object) -> float:
+        with activation.record(copies_all=False) as trials:
+            fn()
+        device = activation.device._native
+        return 0.0 if device.is_functional else sum(device.time(trials)) / 1000
+
+    for name in ("GPUTarget", "benchmarker"):
+        TORCH.find(heuristics, name)
+    helpers = TORCH.find(heuristics, "triton_helpers")
+    TORCH.find(helpers, "set_driver_to_cpu")
+    activation.hooks.set(heuristics, "GPUTarget", lambda *_: triton.runtime.driver.active.get_current_target())
+    activation.hooks.set(heuristics, "benchmarker", SimpleNamespace(benchmark=benchmark))
+    activation.hooks.set(helpers, "set_driver_to_cpu", lambda: None)
+    # Inductor looks for the name before it writes Triton for the CPU. The backend itself takes no target.
+    backend = SimpleNamespace(
+        compiler=SimpleNamespace(supports_target=lambda target: False), driver=SimpleNamespace(is_active=lambda: False)
+    )
+    triton.backends.backends["cpu"] = backend
+    activation.hooks.callback(triton.backends.backends.pop, "cpu")

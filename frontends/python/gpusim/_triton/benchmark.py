@@ -1,0 +1,76 @@
+"""`triton.testing`'s benchmarks, in simulated time. A simulation is the same each time, so one run is enough."""
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from triton import testing
+
+from .._activation import Activation, current
+from ..errors import _warn
+from .versions import TRITON
+
+_MODES = ("min", "max", "mean", "median", "all")
+
+
+def install(activation: Activation) -> None:
+    # The code is replaced, and not the name, as a program may have imported the function already.
+    for name, stand_in in (("do_bench", _call_do_bench), ("do_bench_cudagraph", _call_do_bench_cudagraph)):
+        activation.hooks.set(TRITON.find(testing, name, "fn"), "__code__", stand_in.__code__)
+        if hasattr(testing, f"{name}_proton"):
+            activation.hooks.set(getattr(testing, f"{name}_proton"), "__code__", stand_in.__code__)
+
+
+def _call_do_bench(*args: Any, **kwargs: Any) -> Any:
+    from gpusim._triton.benchmark import do_bench
+
+    return do_bench(*args, **kwargs)
+
+
+def _call_do_bench_cudagraph(*args: Any, **kwargs: Any) -> Any:
+    from gpusim._triton.benchmark import do_bench_cudagraph
+
+    return do_bench_cudagraph(*args, **kwargs)
+
+
+def do_bench(
+    fn: Callable[[], object],
+    warmup: object = None,
+    rep: object = None,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> float | list[float]:
+    """With L2 cleared, as Triton clears it."""
+    current().device.clear_caches()
+    return _time(fn, grad_to_none, quantiles, return_mode)
+
+
+def do_bench_cudagraph(
+    fn: Callable[[], object],
+    rep: object = None,
+    grad_to_none: Iterable[Any] | None = None,
+    quantiles: Sequence[float] | None = None,
+    return_mode: str = "mean",
+) -> float | list[float]:
+    """With L2 as an earlier run has left it."""
+    fn()
+    return _time(fn, grad_to_none, quantiles, return_mode)
+
+
+def _time(
+    fn: Callable[[], object], grad_to_none: Iterable[Any] | None, quantiles: Sequence[float] | None, mode: str
+) -> float | list[float]:
+    if mode not in _MODES:
+        raise ValueError(f"return_mode must be one of {_MODES}, not {mode!r}")
+    for tensor in grad_to_none or ():
+        tensor.grad = None
+    activation = current()
+    start = activation.now()
+    fn()
+    end = activation.now()
+    if end == start:
+        _warn("a time is NaN, as no kernel was launched in it")
+    milliseconds = float("nan") if end == start else activation.milliseconds(start, end)
+    if quantiles is not None and len(quantiles) != 1:
+        return [milliseconds] * len(quantiles)
+    return [milliseconds] if mode == "all" and quantiles is None else milliseconds

@@ -1,0 +1,3 @@
+from .._hooks import Versions
+
+TRITON = Versions("triton", (3, 6), (3, 9))
