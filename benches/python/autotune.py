@@ -1,7 +1,7 @@
 """How close gpusim's autotuner comes to the card's best, on the kernels of examples/triton.
 
-    python benches/python/autotune.py --record FILE    # on a card: times every candidate with Triton's own autotuner
-    python benches/python/autotune.py [FILE]           # with no card: tunes again, and looks each winner up in the file
+python benches/python/autotune.py --record FILE    # on a card: times every candidate with Triton's own autotuner
+python benches/python/autotune.py [FILE]           # with no card: tunes again, and looks each winner up in the file
 """
 
 import argparse
@@ -70,7 +70,8 @@ def tune(kernel: Any, call: Callable[[], object]) -> dict[str, float]:
     kernel.cache.clear()
     call()
     return {
-        " ".join(f"{name}={value}" for name, value in config.all_kwargs().items() if name != "num_ctas"): 1000 * times[0]
+        " ".join(f"{name}={value}" for name, value in config.all_kwargs().items() if name != "num_ctas"): 1000
+        * times[0]
         for config, times in kernel.configs_timings.items()
         if math.isfinite(times[0])
     }
@@ -106,7 +107,7 @@ def score(path: Path, only: str, verbose: bool) -> float:
     if not regrets:
         sys.exit(f"error: no problem has {only!r} in its name")
     print(f"Mean regret: {statistics.mean(regrets):.1f}%")
-    return statistics.mean(regrets)
+    return statistics.fmean(regrets)
 
 
 if __name__ == "__main__":

@@ -86,7 +86,17 @@ class LayerNorm(torch.autograd.Function):  # type: ignore[misc]
         (rows, columns), dx = x.shape, torch.empty_like(x)
         d_weight, d_bias = (torch.zeros(columns, device="cuda") for _ in range(2))
         backward_kernel[lambda meta: (triton.cdiv(rows, meta["ROWS"]),)](
-            dy.contiguous(), x, weight, means, scales, dx, d_weight, d_bias, rows, columns, triton.next_power_of_2(columns)
+            dy.contiguous(),
+            x,
+            weight,
+            means,
+            scales,
+            dx,
+            d_weight,
+            d_bias,
+            rows,
+            columns,
+            triton.next_power_of_2(columns),
         )
         return dx, d_weight.to(weight.dtype), d_bias.to(weight.dtype)
 

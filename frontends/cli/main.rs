@@ -26,7 +26,7 @@ const EXIT_CODES: &str = "Exit codes: 0 success, 1 wrong outputs or an unmet che
 
 /// Simulates a PTX kernel on an NVIDIA GPU and its memory hierarchy
 #[derive(Parser)]
-#[command(version, after_help = EXIT_CODES)]
+#[command(name = "gpusim", version, after_help = EXIT_CODES)]
 pub(crate) struct Cli {
     #[command(subcommand)]
     command: Command,

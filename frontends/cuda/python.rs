@@ -13,12 +13,11 @@ use gpusim::diagnostic::Code;
 use gpusim::program::Profiler;
 
 /// Python packages with a copy of NVIDIA's runtime of their own, by a part of their files' paths, and what to do instead.
-const UNSERVED: [(&str, &str); 4] = [
+const UNSERVED: [(&str, &str); 3] = [
     (
         "/cupy",
-        "CuPy cannot be served, as it has its own copy of NVIDIA's runtime\n  To simulate a RawKernel, give its source and \
-         NumPy arrays to `gpusim.run(kernel.code, args=[...], grid=..., block=...)`. For any other kernel, run once on a \
-         card with CUPY_CACHE_SAVE_CUDA_SOURCE=1, and give the .cu file in ~/.cupy/kernel_cache to `gpusim run`",
+        "this build of CuPy cannot be served, as it has a copy of NVIDIA's runtime that gpusim cannot reach\n  To simulate \
+         a RawKernel, give its source and NumPy arrays to `gpusim.run(kernel.code, [...], grid=..., block=...)`",
     ),
     (
         "/warp/bin/",
@@ -29,11 +28,6 @@ const UNSERVED: [(&str, &str); 4] = [
         "/cuda/bindings/",
         "cuda.bindings.runtime cannot be served, as it has its own copy of NVIDIA's runtime\n  cuda.bindings.driver and \
          cuda.core can be",
-    ),
-    (
-        "/jax_plugins/",
-        "JAX cannot be served, as it has its own copy of NVIDIA's runtime\n  Write its PTX on a card with \
-         XLA_FLAGS=--xla_dump_to=out, and give that to `gpusim run`",
     ),
 ];
 
@@ -71,8 +65,8 @@ pub fn explain_hidden_runtime(file: &Path) -> Option<&'static str> {
 
 #[test]
 fn only_installed_packages_are_known() {
-    let explain = |path: &str| explain_hidden_runtime(path.as_ref()).map(|why| &why[..4]);
-    assert_eq!(explain("/env/site-packages/cupy_backends/cuda/api/runtime.so"), Some("CuPy"));
-    assert_eq!(explain("/usr/lib/python3/dist-packages/warp/bin/warp.so"), Some("Warp"));
+    let explain = |path: &str| explain_hidden_runtime(path.as_ref()).map(|why| why.contains("CuPy"));
+    assert_eq!(explain("/env/site-packages/cupy_backends/cuda/api/runtime.so"), Some(true));
+    assert_eq!(explain("/usr/lib/python3/dist-packages/warp/bin/warp.so"), Some(false));
     assert_eq!(explain("/home/cupy/app"), None);
 }

@@ -11,7 +11,9 @@ FOLDER = os.path.dirname(__file__)
 class Watcher:
     """A finder of modules that finds none itself."""
 
-    def find_spec(self, name: str, path: object = None, target: object = None) -> "importlib.machinery.ModuleSpec | None":
+    def find_spec(
+        self, name: str, path: object = None, target: object = None
+    ) -> "importlib.machinery.ModuleSpec | None":
         if name not in ("torch", "triton"):
             return None
         sys.meta_path.remove(self)

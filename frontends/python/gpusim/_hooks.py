@@ -41,6 +41,7 @@ class Versions(NamedTuple):
 
     def find(self, owner: object, name: str, *parameters: str) -> Any:
         """An attribute that must be there, and if it is a function, must start with these parameters."""
+        found: Any
         found, whole = getattr(owner, name, _ABSENT), f"{getattr(owner, '__name__', type(owner).__name__)}.{name}"
         if found is _ABSENT:
             raise self.error(f"has no {whole}")

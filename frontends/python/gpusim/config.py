@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -71,7 +72,11 @@ class Config:
 
     @classmethod
     def _of(cls, config: ConfigLike) -> Config:
-        return config if isinstance(config, Config) else cls(config)
+        if isinstance(config, Config):
+            return config
+        # Loading one takes longer than a small launch. A file of its name would come first.
+        is_builtin = config in _builtin_names() and not any(map(os.path.exists, (config, f"{config}.ron")))
+        return _builtin(str(config)) if is_builtin else cls(config)
 
     @classmethod
     def _around(cls, native: _native.Config) -> Config:
@@ -82,6 +87,7 @@ class Config:
 
 
 ConfigLike = Config | str | os.PathLike[str]
+_builtin, _builtin_names = functools.cache(Config), functools.cache(Config.builtin)
 
 
 def _changes(fields: Mapping[str, object], prefix: str = "") -> Iterator[str]:

@@ -38,15 +38,17 @@ def run(
     _settings.check_names("run", settings, _settings.RunSettings.__annotations__)
     if not _is_on_arrays(args, variables, settings) or settings.get("warm"):
         return _run_workload(_work(source, args, config, variables, settings), settings, False)[0]
-    of_device: Any = {name: value for name, value in settings.items() if name in _settings.DeviceSettings.__annotations__}
-    of_launch: Any = {name: value for name, value in settings.items() if name in _settings.LaunchSettings.__annotations__}
+    of_device: Any = {
+        name: value for name, value in settings.items() if name in _settings.DeviceSettings.__annotations__
+    }
+    of_launch: Any = {
+        name: value for name, value in settings.items() if name in _settings.LaunchSettings.__annotations__
+    }
     module = Module._of(source)
     return _keeping(module, Device(config, **of_device).launch(module, args, variables=variables, **of_launch))
 
 
-def run_all(
-    source: Source, *, config: ConfigLike = "sm_90", **settings: Unpack[_settings.RunSettings]
-) -> list[Report]:
+def run_all(source: Source, *, config: ConfigLike = "sm_90", **settings: Unpack[_settings.RunSettings]) -> list[Report]:
     """Runs every launch of a launch file."""
     _settings.check_names("run_all", settings, _settings.RunSettings.__annotations__)
     return _run_workload(_work(source, (), config, None, settings), settings, True)
@@ -146,7 +148,9 @@ def sweep(
     return Table(_native.sweep(work, plan))
 
 
-def inspect(source: Source, *, config: ConfigLike = "sm_90", **settings: Unpack[_settings.KernelSettings]) -> Inspection:
+def inspect(
+    source: Source, *, config: ConfigLike = "sm_90", **settings: Unpack[_settings.KernelSettings]
+) -> Inspection:
     """Compiles every kernel, or the one that is named, and gives its registers, spills and occupancy."""
     _settings.check_names("inspect", settings, _settings.KernelSettings.__annotations__)
     module, config = Module._of(source), Config._of(config)
@@ -183,10 +187,14 @@ def _work(
         return module, _native.Work(module._path, config._native, given, None)
     ptx, given = module._ptx(config, cast("str | None", settings.get("kernel"))), _settings.native(settings)
     shape, converted, copied = arguments.launch_of(_native.Shape.of(ptx, given), args, variables, arguments.unplaced)
-    return module, _native.Work(module._path, config._native, given, (ptx, _native.Launch(shape, converted, [], copied)))
+    return module, _native.Work(
+        module._path, config._native, given, (ptx, _native.Launch(shape, converted, [], copied))
+    )
 
 
-def _run_workload(work: tuple[Module, _native.Work], settings: Mapping[str, object], takes_several: bool) -> list[Report]:
+def _run_workload(
+    work: tuple[Module, _native.Work], settings: Mapping[str, object], takes_several: bool
+) -> list[Report]:
     outcomes = _native.run(work[1], takes_several)
     sys.stdout.write("".join(outcome.effects()[1] for outcome in outcomes))
     return [_keeping(work[0], Report(outcome, _settings.lines_to_show(settings))) for outcome in outcomes]

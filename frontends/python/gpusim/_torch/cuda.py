@@ -12,7 +12,8 @@ import torch
 
 from .._activation import Activation, Moment, current
 from ..errors import UnsupportedError, _package_of
-from .tensors import CARD, Side, side_named
+from .tensors import CARD, Side, put_on_card, side_named
+from .versions import TORCH
 
 _IDLE = (
     "init",
@@ -85,7 +86,10 @@ def install(activation: Activation) -> None:
         "current_device_index": lambda: 0,
         "set_device_index": _select,
     }
-    of_nvtx = {"range": lambda *_: nullcontext(), **dict.fromkeys(("range_push", "range_pop", "mark"), _nothing)}
+    of_nvtx: dict[str, Callable[..., object]] = {
+        "range": lambda *_: nullcontext(),
+        **dict.fromkeys(("range_push", "range_pop", "mark"), _nothing),
+    }
     for owner, functions in ((torch.cuda, of_cuda), (torch.accelerator, of_accelerator), (torch.cuda.nvtx, of_nvtx)):
         for name, stand_in in functions.items():
             serve(owner, name, stand_in)
@@ -94,10 +98,15 @@ def install(activation: Activation) -> None:
             activation.hooks.set(getattr(torch.cuda, name), "__new__", staticmethod(_refusal(name, why)))
         else:
             serve(torch.cuda, name, _refusal(name, why))
-    for owner, name, kind in ((torch.cuda, "Event", Event), (torch.cuda, "Stream", Stream), (torch.cuda, "device", Selection)):
+    for owner, name, kind in (
+        (torch.cuda, "Event", Event),
+        (torch.cuda, "Stream", Stream),
+        (torch.cuda, "device", Selection),
+    ):
         activation.hooks.set(owner, name, kind)
     _install_generator(activation)
     _install_autocast(activation)
+    _install_loading(activation)
 
 
 def _nothing(*args: object, **kwargs: object) -> None:
@@ -206,8 +215,7 @@ def _install_generator(activation: Activation) -> None:
 
     class Generator(real, metaclass=AnyGenerator):  # type: ignore[misc,valid-type]
         def __new__(cls, device: object = "cpu") -> Any:
-            made = real("cpu" if side_named(device) is Side.CARD else device)
-            return made
+            return real("cpu" if side_named(device) is Side.CARD else device)
 
     activation.hooks.set(torch, "Generator", Generator)
 
@@ -221,3 +229,12 @@ def _install_autocast(activation: Activation) -> None:
         initialise(context, device_type, dtype, *args, **kwargs)
 
     activation.hooks.set(torch.autocast, "__init__", on_host)
+
+
+def _install_loading(activation: Activation) -> None:
+    restore = TORCH.find(torch.serialization, "default_restore_location", "storage", "location")
+
+    def on_host(storage: object, location: str) -> Any:
+        return put_on_card(storage) if location.startswith("cuda") else restore(storage, location)
+
+    activation.hooks.set(torch.serialization, "default_restore_location", on_host)

@@ -55,7 +55,9 @@ def side_named(device: object) -> Side | None:
 
 def _storage(tensor: Any) -> Any:
     try:
-        return tensor.untyped_storage() if type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.is_cpu else None
+        return (
+            tensor.untyped_storage() if type(tensor) in (torch.Tensor, torch.nn.Parameter) and tensor.is_cpu else None
+        )
     except (RuntimeError, NotImplementedError):
         return None
 
@@ -63,6 +65,11 @@ def _storage(tensor: Any) -> Any:
 def _side_of(storage: Any) -> Side | None:
     """Memory that torch has borrowed, as from NumPy, is the host's."""
     return getattr(storage, _MARK, None) or (None if storage is None or storage.resizable() else Side.HOST)
+
+
+def put_on_card(storage: Any) -> Any:
+    setattr(storage, _MARK, Side.CARD)
+    return storage
 
 
 def _storages(values: Any) -> Iterator[Any]:
@@ -82,7 +89,11 @@ class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if torch.compiler.is_dynamo_compiling():
             return _traced(func, args, kwargs or {})
-        return self._call(func, args, dict(kwargs or {}), _package_of(sys._getframe(1)))
+        frame = sys._getframe(1)
+        # Other modes may have had the call first.
+        while frame.f_code.co_name == "__torch_function__" and frame.f_back:
+            frame = frame.f_back
+        return self._call(func, args, dict(kwargs or {}), _package_of(frame))
 
     def _call(self, func: Any, args: Any, kwargs: dict[str, Any], caller: str) -> Any:
         name = getattr(func, "__name__", "")

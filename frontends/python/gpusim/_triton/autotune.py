@@ -69,7 +69,9 @@ class Round:
 
     def _time_all(self, tuner: Any, bench: Any, args: Any, meta: dict[str, Any]) -> dict[int, float]:
         device, times = self._activation.device._native, dict.fromkeys(map(id, self._configs), math.inf)
-        has_hooks = tuner.user_defined_pre_hook or tuner.user_defined_post_hook or any(it.pre_hook for it in self._configs)
+        has_hooks = (
+            tuner.user_defined_pre_hook or tuner.user_defined_post_hook or any(it.pre_hook for it in self._configs)
+        )
         if not device.is_functional:
             _load_all(tuner, self._configs, args, meta, device.threads)
         pending: list[tuple[int, _native.Trial]] = []

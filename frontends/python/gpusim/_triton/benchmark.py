@@ -7,6 +7,7 @@ from triton import testing
 
 from .._activation import Activation, current
 from ..errors import _warn
+from .forwarding import call_do_bench, call_do_bench_cudagraph
 from .versions import TRITON
 
 _MODES = ("min", "max", "mean", "median", "all")
@@ -14,22 +15,10 @@ _MODES = ("min", "max", "mean", "median", "all")
 
 def install(activation: Activation) -> None:
     # The code is replaced, and not the name, as a program may have imported the function already.
-    for name, stand_in in (("do_bench", _call_do_bench), ("do_bench_cudagraph", _call_do_bench_cudagraph)):
+    for name, stand_in in (("do_bench", call_do_bench), ("do_bench_cudagraph", call_do_bench_cudagraph)):
         activation.hooks.set(TRITON.find(testing, name, "fn"), "__code__", stand_in.__code__)
         if hasattr(testing, f"{name}_proton"):
             activation.hooks.set(getattr(testing, f"{name}_proton"), "__code__", stand_in.__code__)
-
-
-def _call_do_bench(*args: Any, **kwargs: Any) -> Any:
-    from gpusim._triton.benchmark import do_bench
-
-    return do_bench(*args, **kwargs)
-
-
-def _call_do_bench_cudagraph(*args: Any, **kwargs: Any) -> Any:
-    from gpusim._triton.benchmark import do_bench_cudagraph
-
-    return do_bench_cudagraph(*args, **kwargs)
 
 
 def do_bench(

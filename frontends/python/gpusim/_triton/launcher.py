@@ -52,7 +52,14 @@ def parameter_names(source: Any, metadata: Any) -> list[str]:
 
 class Launcher:
     def __init__(self, activation: Activation, source: Any, metadata: Any) -> None:
-        for field in ("num_warps", "num_ctas", "shared", "global_scratch_size", "profile_scratch_size", "tensordesc_meta"):
+        for field in (
+            "num_warps",
+            "num_ctas",
+            "shared",
+            "global_scratch_size",
+            "profile_scratch_size",
+            "tensordesc_meta",
+        ):
             TRITON.find(metadata, field)
         if metadata.profile_scratch_size or getattr(metadata, "instrumentation_mode", None):
             raise activation.failure(UnsupportedError("Triton's instrumentation cannot be simulated"))
@@ -101,7 +108,9 @@ class Launcher:
                 # It also lets a value wrap round in a parameter of a declared type.
                 yield _native.Argument.integer(int(value) % (1 << max(int(kind[1:]), 8)), None)
             else:
-                raise self._activation.failure(UnsupportedError(f"an argument of Triton's type {kind} is not supported"))
+                raise self._activation.failure(
+                    UnsupportedError(f"an argument of Triton's type {kind} is not supported")
+                )
 
     def _pointer(self, value: Any) -> _native.Argument:
         if value is None or isinstance(value, int):

@@ -1,0 +1,90 @@
+"""`device="cuda"` on the host. What each test expects is what torch does with a card."""
+
+import copy
+import io
+import threading
+
+import gpusim
+import numpy as np
+import pytest
+
+torch = pytest.importorskip("torch")
+CARD = torch.device("cuda", 0)
+
+
+@pytest.fixture(autouse=True)
+def device():
+    with gpusim.activate() as own:
+        yield own
+
+
+def test_the_card_is_the_configs_until_the_activation_ends():
+    assert torch.cuda.is_available() and torch.cuda.get_device_capability() == (9, 0)
+    with gpusim.activate(gpusim.Config("sm_80", sms=7)):
+        assert torch.cuda.get_device_properties(0).multi_processor_count == 7
+    assert torch.cuda.get_device_properties(0).multi_processor_count == 132
+    gpusim.deactivate()
+    assert not torch.cuda.is_available()
+
+
+def test_tensors_know_their_side():
+    on_card, on_host = torch.ones(2, device="cuda"), torch.ones(2)
+    made = [on_card + 1, on_card.new_zeros(1), on_host.to(on_card), on_host.to(0), torch.cat([on_card]), on_card[1:]]
+    assert [tensor.device for tensor in made] == [CARD] * 6
+    made = [on_host + 1, on_card.cpu(), torch.from_numpy(np.ones(1)), torch.zeros_like(on_card, device="cpu")]
+    assert not any(tensor.is_cuda for tensor in made)
+    with torch.device("cuda"):
+        assert torch.ones(1).is_cuda and not torch.ones(1, device="cpu").is_cuda
+    with pytest.raises(gpusim.ArgumentError, match="one simulated GPU"):
+        torch.ones(1, device="cuda:1")
+
+
+@pytest.mark.parametrize(
+    "move",
+    [lambda x: x.cuda(), lambda x: x.to("cuda"), lambda x: x.to(device=CARD), lambda x: torch.as_tensor(x, device=0)],
+)
+def test_a_move_copies_exactly_when_it_changes_sides(move):
+    array = np.zeros(2)
+    on_card = move(torch.from_numpy(array))
+    back = on_card.cpu()
+    move(on_card).add_(1)
+    assert (array.tolist(), back.tolist(), on_card.tolist()) == ([0, 0], [0, 0], [1, 1])
+    back.cpu().add_(2)
+    assert back.tolist() == [2, 2]
+
+
+def test_a_model_trains():
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(4, 8), torch.nn.LayerNorm(8), torch.nn.Linear(8, 1)).to("cuda")
+    optimizer, generator = torch.optim.Adam(model.parameters(), 0.02), torch.Generator(device="cuda").manual_seed(1)
+    x = torch.randn(32, 4, device="cuda", generator=generator)
+    data, losses = torch.utils.data.DataLoader(x.cpu(), batch_size=32), []
+    for _ in range(30):
+        batch = next(iter(data)).pin_memory().cuda(non_blocking=True)
+        with torch.cuda.stream(torch.cuda.Stream()), torch.autocast("cuda", torch.bfloat16):
+            predicted = model(batch)
+        losses.append((predicted[:, 0] - batch.sum(1)).square().mean())
+        optimizer.zero_grad()
+        losses[-1].backward()
+        optimizer.step()
+    assert predicted.dtype == torch.bfloat16 and losses[-1] < losses[0] / 4
+    assert all(weight.is_cuda and weight.grad.is_cuda for weight in model.parameters())
+    saved = io.BytesIO()
+    torch.save(copy.deepcopy(model).state_dict(), saved)
+    saved.seek(0)
+    loaded = torch.load(saved, map_location="cuda")["0.weight"]
+    assert loaded.is_cuda and torch.equal(loaded, model[0].weight)
+
+
+def test_other_threads_have_the_card_too():
+    seen = []
+    thread = threading.Thread(target=lambda: seen.append(torch.ones(1, device="cuda").device))
+    thread.start()
+    thread.join()
+    assert seen == [CARD]
+
+
+def test_what_is_not_served_says_so():
+    for call in (torch.cuda.CUDAGraph, torch.cuda.max_memory_allocated):
+        with pytest.raises(gpusim.UnsupportedError, match="is not served"):
+            call()
