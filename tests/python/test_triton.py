@@ -209,6 +209,14 @@ def test_compiled_code_and_its_backward_pass(device):
     assert all(launch.kernel.startswith("triton_") for launch in device.summary().launches)
 
 
+def test_compiled_code_loads_whole_vectors_and_still_takes_a_misaligned_view(device):
+    double, x = torch.compile(lambda x: 2 * x), torch.arange(65537.0, device="cuda")
+    for view in (x[:-1], x[1:]):
+        assert torch.equal(double(view), 2 * view)
+    # A warp asks for 128 bytes at once where its floats are not known to be aligned.
+    assert all(launch.global_.load.requests < 4 * 65536 // 128 for launch in device.summary().launches)
+
+
 def test_a_version_whose_hooks_differ_is_refused(monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(triton, "__version__", "3.2.0")

@@ -27,6 +27,7 @@ _PARTS = {
     "torch": "_torch",
     "triton": "_triton",
     "torch._inductor.config": "_inductor.config",
+    "torch._inductor.compile_fx": "_inductor.decisions",
     "torch._inductor.runtime.hints": "_inductor.hints",
     "torch._inductor.runtime.triton_heuristics": "_inductor.heuristics",
 }

@@ -7,7 +7,7 @@ for that chip. Each function here makes the changes to one of Inductor's modules
 import importlib.util
 import sys
 from collections.abc import Callable
-from types import SimpleNamespace
+from types import FunctionType, SimpleNamespace
 from typing import Any
 
 from ._activation import Activation
@@ -36,6 +36,26 @@ def _forget_compiled_code() -> None:
     if "torch._inductor.codecache" in sys.modules:
         sys.modules["torch"].compiler.reset()
         sys.modules["torch._inductor.utils"].clear_caches()
+
+
+def install_decisions(compile_fx: Any, activation: Activation) -> None:
+    """As for a card, kernels count on aligned inputs, which are copied if need be, and compute a value again sooner than store it."""
+
+    def for_card(owner: Any, name: str, **others: object) -> Any:
+        real = TORCH.find(owner, name)
+        if "is_gpu" not in real.__code__.co_names:
+            raise TORCH.error(f"decides on the alignment of inputs elsewhere than in {name}")
+        scope = {**real.__globals__, "is_gpu": lambda device: True, **others}
+        own = FunctionType(real.__code__, scope, name, real.__defaults__)
+        own.__kwdefaults__ = real.__kwdefaults__
+        activation.hooks.set(owner, name, own)
+        return own
+
+    graph, ir = (importlib.import_module(f"torch._inductor.{name}") for name in ("graph", "ir"))
+    is_aligned = for_card(graph, "should_assume_input_aligned")
+    for_card(compile_fx, "get_input_idxs_to_check", should_assume_input_aligned=is_aligned)
+    TORCH.find(ir, "is_cpu")
+    activation.hooks.set(ir, "is_cpu", lambda node: False)
 
 
 def install_hints(hints: Any, activation: Activation) -> None:
