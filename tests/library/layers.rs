@@ -37,7 +37,7 @@ const LIBRARY: [&str; 8] = [
 fn the_front_ends_use_no_inner_crate() {
     let crates =
         ["gpusim_ir", "gpusim_arch", "gpusim_compiler", "gpusim_engine", "gpusim_ptx", "gpusim_sass", "gpusim_trace"];
-    assert_none_has(&code(&["frontends/cli", "frontends/hardware"]), &crates);
+    assert_none_has(&code(&["frontends/cli", "frontends/hardware", "frontends/python/src"]), &crates);
 }
 
 #[test]
