@@ -115,7 +115,7 @@ def test_gather(gpusim_device):
 @pytest.mark.parametrize(
     ("package", "client", "kernels"),
     [
-        ("numba_cuda", "with_numba", ["saxpy", "product", "histogram"]),
+        ("numba_cuda", "with_numba", ["__main__::saxpy", "__main__::product", "__main__::histogram"]),
         ("cuda.core", "with_cuda_python", ["by_driver", "by_core"]),
         ("pycuda", "with_pycuda", ["multiply"]),
     ],
