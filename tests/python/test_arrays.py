@@ -133,7 +133,18 @@ def test_cuda_text_with_macros_templates_and_a_struct():
         gpusim.run(module, [out, line, 1], kernel="fill<float>", grid=1, block=8)
 
 
-def test_a_tensor_map_copies_its_box():
+@needs_cuda_compiler
+def test_a_report_and_a_summary_show_source_that_nothing_else_keeps():
+    source, x = "__global__ void twice(float* x) {\n x[threadIdx.x] *= 2;\n}", np.ones(32, np.float32)
+    device = gpusim.Device(lines=True)
+    device.launch(gpusim.Module(source), [x], grid=1, block=32)
+    assert "*= 2" in str(device.summary())
+    report = gpusim.Device(lines=True).launch(source, [x], grid=1, block=32)
+    assert "*= 2" in str(report)
+
+
+@pytest.mark.parametrize("kind", [np.int32, np.complex64])
+def test_a_tensor_map_copies_its_box(kind):
     source = """
     .version 8.0
     .target sm_90
@@ -150,7 +161,8 @@ def test_a_tensor_map_copies_its_box():
         ret;
     }"""
     for warm in (False, True):
-        matrix, expected = np.zeros((2, 8, 32), np.int32)
-        expected[2:6, 8:16] = np.arange(32).reshape(4, 8)
-        gpusim.run(source, [gpusim.TensorMap(matrix, box=(4, 8))], grid=1, block=32, warm=warm)
-        np.testing.assert_array_equal(matrix, expected)
+        matrix, expected = np.zeros((2, 8, 32), kind)
+        tile = np.arange(32, dtype=np.int32).view(kind).reshape(4, -1)
+        expected[2:6, 8 : 8 + tile.shape[1]] = tile
+        gpusim.run(source, [gpusim.TensorMap(matrix, box=tile.shape)], grid=1, block=32, warm=warm)
+        assert matrix.tobytes() == expected.tobytes()

@@ -59,6 +59,14 @@ def test_errors_have_types_and_name_pythons_settings(saxpy, args, settings, kind
     assert str(pickle.loads(pickle.dumps(caught.value))) == str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("call", "name"), [(gpusim.compare, "configs"), *((gpusim.sweep, it) for it in ("configs", "overlays", "columns"))]
+)
+def test_a_string_is_not_taken_for_a_list(saxpy, call, name):
+    with pytest.raises(gpusim.ArgumentError, match=rf"{name}=\['sm_80'\]"):
+        call(saxpy, [64, 2.0, X, X], grid=1, block=64, **{name: "sm_80"})
+
+
 def test_bad_source_is_named_with_its_place():
     with pytest.raises(gpusim.CompileError, match=r"source\.ptx:2:") as caught:
         gpusim.run(".version 8.0\n.entry k() { add.u32 %r, 1; }")

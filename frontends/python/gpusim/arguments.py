@@ -13,7 +13,7 @@ from .errors import ArgumentError
 Placer = Callable[[View], _native.Array]
 
 # As CUDA numbers them. Any other type is copied as unsigned integers of its size.
-_MAP_TYPES = {"i32": 3, "i64": 5, "f16": 6, "f32": 7, "f64": 8, "bf16": 9}
+_MAP_TYPES = {("i32", 4): 3, ("i64", 8): 5, ("f16", 2): 6, ("f32", 4): 7, ("f64", 8): 8, ("bf16", 2): 9}
 _MAP_TYPES_BY_SIZE = {1: 0, 2: 1, 4: 2, 8: 4}
 _SWIZZLES = (None, 32, 64, 128)
 
@@ -93,7 +93,7 @@ def _tensor_map(given: TensorMap, place: Placer) -> _native.Argument:
         raise ArgumentError("a tensor map needs an array of numbers whose last axis is contiguous, with none reversed")
     if given.swizzle not in _SWIZZLES:
         raise ArgumentError(f"a swizzle is 32, 64 or 128 bytes, not {given.swizzle}")
-    element = _MAP_TYPES.get(view.element, _MAP_TYPES_BY_SIZE[view.item_bytes])
+    element = _MAP_TYPES.get((view.element, view.item_bytes), _MAP_TYPES_BY_SIZE[view.item_bytes])
     modes = element, _SWIZZLES.index(given.swizzle), 0, int(given.fill_nan)
     return _native.Argument.tensor_map(
         place(view), view.offset, view.shape[::-1], view.strides[-2::-1], given.box[::-1], modes

@@ -80,14 +80,16 @@ class Device:
         """Runs a kernel. The arguments are those of `gpusim.run`, but nothing is guessed."""
         _settings.check_names("launch", settings, _settings.LaunchSettings.__annotations__)
         given, name = _settings.native(settings), settings.get("kernel")
-        ptx = self._module(source)._ptx(self.config, name)
+        module = self._module(source)
+        ptx = module._ptx(self.config, name)
         key = ptx, repr([settings.get(name) for name in _COMPILED_WITH])
         if key not in self._kernels:
             if ptx not in self._loaded:
                 self._loaded[ptx] = self._native.load(ptx)
             self._kernels[key] = self._native.compile(self._loaded[ptx], ptx.kernel_name(name), given)
         shape, converted, copied = arguments.launch_of(_native.Shape.of(ptx, given), args, variables, self._place)
-        return self._run(self._kernels[key], _native.Launch(shape, converted, self._reachable(), copied))
+        launch = _native.Launch(shape, converted, self._reachable(), copied)
+        return self._run(self._kernels[key], launch)._keeping(module)
 
     def clear_caches(self) -> None:
         """Empties L2."""
@@ -115,9 +117,9 @@ class Device:
         return f"Device({self.config!r})"
 
     def _module(self, source: Source) -> Module:
-        """A file is read again once it has changed."""
+        """A file is read again once it has changed. Each module is kept, as a summary shows its source."""
         if isinstance(source, Module):
-            return source
+            return self._modules.setdefault(source, source)
         key = (os.path.abspath(source), os.stat(source).st_mtime_ns) if os.path.isfile(source) else source
         if key not in self._modules:
             self._modules[key] = Module(source)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 from . import _native, _settings, arguments
 from .config import Config, ConfigLike, ron
@@ -17,7 +17,6 @@ from .results import Advice, Comparison, Inspection, Report, Table
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-_Result = TypeVar("_Result", Report, Comparison)
 Variables = Mapping[str, object] | None
 _OF_A_SIDE = {"source", "args", "config", "variables", "launch", *_settings.LaunchSettings.__annotations__}
 
@@ -44,8 +43,7 @@ def run(
     of_launch: Any = {
         name: value for name, value in settings.items() if name in _settings.LaunchSettings.__annotations__
     }
-    module = Module._of(source)
-    return _keeping(module, Device(config, **of_device).launch(module, args, variables=variables, **of_launch))
+    return Device(config, **of_device).launch(source, args, variables=variables, **of_launch)
 
 
 def run_all(source: Source, *, config: ConfigLike = "sm_90", **settings: Unpack[_settings.RunSettings]) -> list[Report]:
@@ -84,6 +82,7 @@ def compare(
     a `config`, or settings of the launch.
     """
     _settings.check_names("compare", settings, _settings.CompareSettings.__annotations__)
+    _check_are_lists(configs=configs)
     labelled: list[tuple[str, Mapping[str, Any]]] = [(own._label, {"config": own}) for own in map(Config._of, configs)]
     shared = {"source": Module._of(source), "args": args, "config": config, "variables": variables, **settings}
     modules, described, kinds = [], [], set()
@@ -98,7 +97,7 @@ def compare(
         described.append((label, ", ".join(shown), work))
     if len(kinds) > 1:
         raise ArgumentError("either every side's args are arrays and numbers, or none's are")
-    return _keeping(modules, Comparison(_native.compare(described, _settings.native(settings))))
+    return Comparison(_native.compare(described, _settings.native(settings)))._keeping(modules)
 
 
 def sweep(
@@ -124,7 +123,8 @@ def sweep(
     """
     _settings.check_names("sweep", settings, _settings.SweepSettings.__annotations__)
     base, axes = Config._of(config), [_axis(fields, values) for fields, values in (vary or {}).items()]
-    if isinstance(configs, str) or any(isinstance(own, Config) for own in configs):
+    _check_are_lists(configs=configs, overlays=overlays, columns=columns)
+    if any(isinstance(own, Config) for own in configs):
         raise ArgumentError("a sweep's configs are a list of names or files; give changes to all of them as config=")
     names = [os.fspath(own) for own in configs] or [base._spec]
     # A launch on arrays needs a size to start from, and code that the oldest chip can run.
@@ -156,6 +156,13 @@ def inspect(
     module, config = Module._of(source), Config._of(config)
     ptx = module._ptx(config, settings.get("kernel"))
     return Inspection(_native.inspect(ptx, config._native, _settings.native(settings)))
+
+
+def _check_are_lists(**given: object) -> None:
+    """A string would be taken for a list of its letters."""
+    for name, value in given.items():
+        if isinstance(value, str):
+            raise ArgumentError(f"{name} is a list, such as {name}=[{value!r}]")
 
 
 def _axis(fields: str | Sequence[str], values: Iterable[Any] | str) -> dict[str, list[str]]:
@@ -197,10 +204,4 @@ def _run_workload(
 ) -> list[Report]:
     outcomes = _native.run(work[1], takes_several)
     sys.stdout.write("".join(outcome.effects()[1] for outcome in outcomes))
-    return [_keeping(work[0], Report(outcome, _settings.lines_to_show(settings))) for outcome in outcomes]
-
-
-def _keeping(modules: object, result: _Result) -> _Result:
-    """A result shows its modules' source, whose files last as long as they do."""
-    result._modules = modules
-    return result
+    return [Report(outcome, _settings.lines_to_show(settings))._keeping(work[0]) for outcome in outcomes]

@@ -12,6 +12,7 @@ from . import _native
 
 if TYPE_CHECKING:
     import pandas
+    from typing_extensions import Self
 
 _FRAME_STYLE = "width: 100%; height: 40em; border: 0; resize: vertical"
 
@@ -70,7 +71,11 @@ def _wrapped(value: object) -> object:
 class Result(Fields):
     def __init__(self, outcome: _native.Outcome, lines: int = 0) -> None:
         self._outcome, self._lines = outcome, lines
-        self._modules: object = None
+
+    def _keeping(self, modules: object) -> Self:
+        """A result shows its modules' source, whose files last as long as they do."""
+        self._modules = modules
+        return self
 
     @cached_property
     def _data(self) -> Mapping[str, Any]:  # type: ignore[override]
