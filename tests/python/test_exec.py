@@ -86,6 +86,12 @@ except Exception: pass
     assert "script.py:7" in script(GATHER + ending, "--check", code=3).stderr
 
 
+@needs_triton
+def test_a_script_of_nothing_but_torch_is_told_that_it_was_not_timed(script):
+    said = script("import torch; torch.ones(4, device='cuda') * 2").stderr
+    assert "not timed: torch's own operators" in said and "LD_PRELOAD" not in said
+
+
 def test_the_users_own_sitecustomize_still_runs(script, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("MARK = 'theirs'")
     done = script("import sitecustomize; print(sitecustomize.MARK)", env={"PYTHONPATH": str(tmp_path)})

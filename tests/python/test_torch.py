@@ -76,6 +76,53 @@ def test_a_model_trains():
     assert loaded.is_cuda and torch.equal(loaded, model[0].weight)
 
 
+def test_a_module_is_on_the_host_until_it_is_moved():
+    model = torch.nn.Linear(2, 2)
+    assert not model.weight.is_cuda and not model(torch.ones(2)).is_cuda
+    assert model.cuda().weight.is_cuda and torch.nn.Linear(2, 2, device="cuda").weight.is_cuda
+
+
+def test_a_move_gives_the_layout_that_it_is_asked_for():
+    moved = torch.ones(2, 3, 4, 5).cuda(non_blocking=True, memory_format=torch.channels_last)
+    assert moved.is_cuda and moved.stride() == (60, 1, 15, 3)
+
+
+def test_autocast_tells_its_type_and_casts_a_functions_inputs():
+    class Copy(torch.autograd.Function):
+        @staticmethod
+        @torch.amp.custom_fwd(device_type="cuda", cast_inputs=torch.float16)
+        def forward(context, x):
+            assert not torch.is_autocast_enabled()
+            return x.clone()
+
+    x = torch.ones(2, device="cuda")
+    with torch.autocast("cuda", torch.bfloat16):
+        assert Copy.apply(x).dtype == torch.float16
+        assert torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda") == torch.bfloat16
+    assert not torch.is_autocast_enabled() and torch.get_autocast_dtype("cuda") == torch.float16
+    assert Copy.apply(x).dtype == torch.float32
+
+
+def test_an_operator_runs_its_code_for_the_side_that_its_tensors_are_on():
+    @torch.library.custom_op("gpusim_test::side", mutates_args=())
+    def side(x: torch.Tensor) -> torch.Tensor:
+        return torch.zeros(1)
+
+    @side.register_kernel("cuda")
+    def _(x):
+        assert x.is_cuda
+        return torch.ones(1, device="cuda")
+
+    @torch.library.custom_op("gpusim_test::only", mutates_args=(), device_types="cuda")
+    def only(x: torch.Tensor) -> torch.Tensor:
+        return x + 1
+
+    on_card = torch.ones(1, device="cuda")
+    assert (side(on_card).item(), side(on_card.cpu()).item(), only(on_card).item()) == (1, 0, 2)
+    gpusim.deactivate()
+    assert side(on_card).item() == 0
+
+
 def test_other_threads_have_the_card_too():
     seen = []
     thread = threading.Thread(target=lambda: seen.append(torch.ones(1, device="cuda").device))
@@ -88,3 +135,10 @@ def test_what_is_not_served_says_so():
     for call in (torch.cuda.CUDAGraph, torch.cuda.max_memory_allocated):
         with pytest.raises(gpusim.UnsupportedError, match="is not served"):
             call()
+
+
+def test_what_was_refused_can_be_made_again_afterwards():
+    with pytest.raises(gpusim.UnsupportedError, match="is not served"):
+        torch.cuda.graph(None)
+    gpusim.deactivate()
+    assert isinstance(torch.cuda.graph.__new__(torch.cuda.graph, None), torch.cuda.graph)

@@ -1,6 +1,8 @@
 """Triton's kernels on an activated device."""
 
+import gc
 import math
+import re
 
 import gpusim
 import pytest
@@ -142,6 +144,20 @@ def test_events_and_benchmarks_read_simulated_time(device):
     assert times == pytest.approx([launches[at].microseconds for at in (0, 1, 1, 1, 3)])
 
 
+def test_events_keep_to_the_device_that_recorded_them(device):
+    start, end, other = (torch.cuda.Event(enable_timing=True) for _ in range(3))
+    with gpusim.activate() as inner:
+        x = torch.zeros(128, device="cuda")
+        start.record()
+        scale[(1,)](x, x, 1.0, 1, 128)
+        end.record()
+    other.record()
+    gpusim.deactivate()
+    assert 1000 * start.elapsed_time(end) == pytest.approx(inner.summary().launches[0].microseconds)
+    with pytest.raises(ValueError, match="same simulated device"):
+        start.elapsed_time(other)
+
+
 def test_torchs_own_work_has_no_time_and_perf_report_goes_on(device):
     x = torch.zeros(1024, device="cuda")
 
@@ -181,6 +197,22 @@ def test_the_autotuner_picks_by_simulated_time_and_leaves_no_trace(device, optio
     assert launch.microseconds == pytest.approx(1000 * fast)
 
 
+def test_a_candidate_that_is_listed_twice_is_timed_once(device):
+    twice, x = triton.Config({"BLOCK": 128}), torch.zeros(128, device="cuda")
+    kernel = triton.autotune([twice, triton.Config({"BLOCK": 64}), twice], key=[])(scale)
+    kernel[(1,)](x, x, 1.0, 1)
+    assert kernel.configs_timings[twice][0] == pytest.approx(do_bench(lambda: scale[(1,)](x, x, 1.0, 1, 128)))
+
+
+def test_only_the_winners_hook_leaves_its_launch(device):
+    def double(named):
+        scale[(1,)](named["x"], named["x"], 2.0, 1, 128)
+
+    x, configs = torch.ones(128, device="cuda"), [triton.Config({"BLOCK": size}, pre_hook=double) for size in (64, 128)]
+    triton.autotune(configs, key=[])(scale)[(1,)](x, x, 1.0, 1)
+    assert (x == 2).all() and len(device.summary().launches) == 2
+
+
 def test_with_no_timing_the_first_candidate_that_fits_is_taken():
     with gpusim.activate(functional=True):
         assert tuned_increment().best_config.kwargs == {"BLOCK": 1 << 16}
@@ -195,6 +227,21 @@ def test_lines_and_advice_point_at_python():
     assert (problem.kind, problem.variable) == ("uncoalesced", "x")
     assert problem.lines[0].source.file.endswith("test_triton.py") and "offsets * stride" in problem.lines[0].text
     assert "offsets * stride" in summary.to_html()
+
+
+def test_tritons_own_functions_count_against_the_line_that_calls_them():
+    @triton.jit
+    def total(x):
+        values = tl.load(x + tl.arange(0, 512))
+        values = tl.sum(values)
+        tl.store(x, values)
+
+    with gpusim.activate(lines=True) as device:
+        total[(1,)](torch.ones(512, device="cuda"))
+    text = str(device.summary())
+    assert re.search(r"\| values = tl.load.*\n.*\n +global load of x", text)
+    assert re.search(r"\| values = tl.sum.*\n.*\n +shared ", text)
+    assert "standard.py" not in text
 
 
 def test_compiled_code_and_its_backward_pass(device):
@@ -215,6 +262,41 @@ def test_compiled_code_loads_whole_vectors_and_still_takes_a_misaligned_view(dev
         assert torch.equal(double(view), 2 * view)
     # A warp asks for 128 bytes at once where its floats are not known to be aligned.
     assert all(launch.global_.load.requests < 4 * 65536 // 128 for launch in device.summary().launches)
+
+
+def test_compiled_code_takes_the_cards_branches_and_its_autocast(device):
+    def function(x):
+        with torch.autocast(x.device.type, torch.bfloat16):
+            product = x @ torch.ones(4, 4, device=x.device)
+        return product * (2 if x.is_cuda else 3) + (1 if x.device == torch.device("cuda", 0) else 0)
+
+    result = torch.compile(function, fullgraph=True)(torch.ones(4, 4, device="cuda"))
+    assert result.dtype == torch.bfloat16 and (result == 9).all()
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_kernel_that_is_kept_runs_on_the_current_device_and_needs_none_to_be_freed():
+    own = triton.jit(scale.fn)
+    with gpusim.activate() as first:
+        x = torch.ones(128, device="cuda")
+        kernel = own[(1,)](x, x, 2.0, 1, 128)
+        with gpusim.activate() as second:
+            kernel[(1, 1, 1)](x, x, 2.0, 1, 128)
+        own[(1,)](x, x, 2.0, 1, 128)
+    assert (x == 8).all() and [len(device.summary().launches) for device in (first, second)] == [2, 1]
+    del own, kernel
+    gc.collect()
+
+
+def test_an_operator_of_tritons_kernels_has_the_card_inside_it(device):
+    @torch.library.triton_op("gpusim_test::triple", mutates_args=())
+    def triple(x: torch.Tensor) -> torch.Tensor:
+        out = torch.empty(128, device="cuda")
+        torch.library.wrap_triton(scale)[(1,)](x, out, 3.0, 1, 128)
+        return out
+
+    tripled = triple(torch.ones(128, device="cuda"))
+    assert tripled.is_cuda and (tripled == 3).all() and len(device.summary().launches) == 1
 
 
 def test_a_version_whose_hooks_differ_is_refused(monkeypatch):

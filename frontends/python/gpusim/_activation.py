@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 _PARTS = {
     "torch": "_torch",
     "triton": "_triton",
+    "torch._dynamo.variables.tensor": "_inductor.tracing",
     "torch._inductor.config": "_inductor.config",
     "torch._inductor.compile_fx": "_inductor.decisions",
     "torch._inductor.runtime.hints": "_inductor.hints",
@@ -178,7 +179,7 @@ def activate_for_exec(folder: str) -> None:
     _switch_to(activation)
 
     def hand_over() -> None:
-        if "device" in vars(activation):
+        if activation.operators or "device" in vars(activation):
             activation._tell_operators()
             # A program that has failed gets no advice.
             if getattr(sys, "last_value", None) is None:

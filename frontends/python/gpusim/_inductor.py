@@ -1,7 +1,7 @@
 """`torch.compile`'s kernels.
 
 Inductor is told to write Triton for CPU tensors, and that their device has the simulated chip's sizes. Triton then compiles
-for that chip. Each function here makes the changes to one of Inductor's modules.
+for that chip. Each function here makes the changes to one of its modules, or of Dynamo's.
 """
 
 import importlib.util
@@ -22,6 +22,25 @@ _SETTINGS = {
     "fx_graph_cache": False,
     "autotune_local_cache": False,
 }
+
+
+def install_tracing(variables: Any, activation: Activation) -> None:
+    """The program's code is told that its tensors are on the card, so that it takes the branches that it would there."""
+    kind, constant = TORCH.find(variables, "TensorVariable"), TORCH.find(variables, "ConstantVariable")
+
+    def tell(name: str, value: object) -> None:
+        real = TORCH.find(kind, f"method_attr_{name}", "self", "tx")
+
+        def attribute(tensor: Any, tracer: Any) -> Any:
+            is_internal = tracer.f_globals.get("__name__", "").partition(".")[0] in ("torch", "triton", "gpusim")
+            is_told = not is_internal and tensor.device is not None and tensor.device.type == "cpu"
+            return constant.create(value) if is_told else real(tensor, tracer)
+
+        activation.hooks.set(kind, f"method_attr_{name}", attribute)
+
+    tell("is_cuda", True)
+    tell("device", sys.modules["torch"].device("cuda", 0))
+    activation.hooks.callback(sys.modules["torch"].compiler.reset)
 
 
 def install_config(config: Any, activation: Activation) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
+from functools import wraps
 from types import SimpleNamespace
 from typing import Any
 
@@ -94,8 +95,10 @@ def install(activation: Activation) -> None:
         for name, stand_in in functions.items():
             serve(owner, name, stand_in)
     for name, why in _REFUSED.items():
-        if isinstance(getattr(torch.cuda, name), type):
-            activation.hooks.set(getattr(torch.cuda, name), "__new__", staticmethod(_refusal(name, why)))
+        if isinstance(refused := getattr(torch.cuda, name), type):
+            # Python cannot undo a `__new__` that is given to a class with none.
+            first = "__new__" if "__new__" in vars(refused) else "__init__"
+            activation.hooks.set(refused, first, staticmethod(_refusal(name, why)))
         else:
             serve(torch.cuda, name, _refusal(name, why))
     for owner, name, kind in (
@@ -168,14 +171,17 @@ class Event(torch.Event):  # type: ignore[misc]
         self._moment: Moment | None = None
 
     def record(self, stream: object = None) -> None:
-        self._moment = current().now()
+        self._activation = current()
+        self._moment = self._activation.now()
 
     def elapsed_time(self, end_event: Event) -> float:
         if not (self._has_timing and end_event._has_timing):
             raise ValueError("both events must be made with enable_timing=True")
         if self._moment is None or end_event._moment is None:
             raise ValueError("both events must be recorded first")
-        return current().milliseconds(self._moment, end_event._moment)
+        if self._activation is not end_event._activation:
+            raise ValueError("both events must be recorded on the same simulated device")
+        return self._activation.milliseconds(self._moment, end_event._moment)
 
     def query(self) -> bool:
         return True
@@ -221,14 +227,40 @@ def _install_generator(activation: Activation) -> None:
 
 
 def _install_autocast(activation: Activation) -> None:
-    initialise = torch.autocast.__init__
+    """The CPU's does the work. The card's is kept in step, as programs ask it which type to give their kernels."""
+    initialise, enter, leave = torch.autocast.__init__, torch.autocast.__enter__, torch.autocast.__exit__
+    cast = TORCH.find(torch.amp.autocast_mode, "_cast", "value", "device_type", "dtype")
 
-    def on_host(context: object, device_type: str, dtype: object = None, *args: Any, **kwargs: Any) -> None:
+    def set_cards(is_enabled: bool, dtype: object) -> tuple[bool, object]:
+        old = torch.is_autocast_enabled("cuda"), torch.get_autocast_dtype("cuda")
+        torch.set_autocast_enabled("cuda", is_enabled)
+        torch.set_autocast_dtype("cuda", dtype)
+        return old
+
+    # `torch.compile` reads the parameters.
+    @wraps(initialise)
+    def on_host(context: Any, device_type: str, dtype: object = None, *args: Any, **kwargs: Any) -> None:
         if device_type == "cuda":
-            device_type, dtype = "cpu", dtype or torch.get_autocast_dtype("cuda")
+            device_type, dtype, context._cards_before = "cpu", dtype or torch.get_autocast_dtype("cuda"), []
         initialise(context, device_type, dtype, *args, **kwargs)
 
-    activation.hooks.set(torch.autocast, "__init__", on_host)
+    def enter_both(context: Any) -> Any:
+        entered = enter(context)
+        if hasattr(context, "_cards_before"):
+            context._cards_before.append(set_cards(torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")))
+        return entered
+
+    def leave_both(context: Any, *exception: object) -> Any:
+        if getattr(context, "_cards_before", None):
+            set_cards(*context._cards_before.pop())
+        return leave(context, *exception)
+
+    def cast_on_host(value: object, device_type: str, dtype: object) -> Any:
+        return cast(value, "cpu" if device_type == "cuda" else device_type, dtype)
+
+    for name, stand_in in (("__init__", on_host), ("__enter__", enter_both), ("__exit__", leave_both)):
+        activation.hooks.set(torch.autocast, name, stand_in)
+    activation.hooks.set(torch.amp.autocast_mode, "_cast", cast_on_host)
 
 
 def _install_loading(activation: Activation) -> None:

@@ -81,6 +81,11 @@ def _storages(values: Any) -> Iterator[Any]:
             yield from _storages(value)
 
 
+def are_on_host(values: Any) -> bool:
+    """Whether there are tensors among them, and all are the host's."""
+    return {_side_of(storage) for storage in _storages(values)} == {Side.HOST}
+
+
 class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, activation: Activation) -> None:
         super().__init__()
@@ -113,7 +118,7 @@ class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
         result = func(*args, **kwargs)
         if target is Side.HOST and caller == "torch" and name != "cpu" and name != "to":
             # torch has been told that the card's tensors are on the CPU, and may mean to put this one with them.
-            target = None if "device" in kwargs else target
+            target = target if kwargs.get("device") is None else None
         if target and (made := _storage(result)) is not None:
             is_old = any(made is storage for storage in inputs) or _side_of(made) is not None
             if is_old and _side_of(made) is not target and "out" not in kwargs:
@@ -148,7 +153,8 @@ def _on_host(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> tuple[A
         kwargs["pin_memory"] = False
     if name in ("cuda", "pin_memory"):
         side_named(args[1] if len(args) > 1 else kwargs.get("device"))
-        kwargs.clear()
+        for other in kwargs.keys() - {"memory_format"}:
+            del kwargs[other]
         return (torch.Tensor.cpu, args[:1], Side.CARD) if name == "cuda" else (torch.clone, args[:1], Side.HOST)
     if name == "cpu":
         return func, args, Side.HOST

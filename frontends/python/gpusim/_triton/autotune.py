@@ -54,7 +54,7 @@ class Round:
     """One tuner's candidates for one key. All are timed when the first is asked for."""
 
     def __init__(self, activation: Activation, configs: list[Any]) -> None:
-        self._activation, self._configs = activation, configs
+        self._activation, self._configs = activation, list({id(config): config for config in configs}.values())
         self._awaited = [id(config) for config in configs]
         self._times: dict[int, float] = {}
 
@@ -73,7 +73,9 @@ class Round:
             tuner.user_defined_pre_hook or tuner.user_defined_post_hook or any(it.pre_hook for it in self._configs)
         )
         if not device.is_functional:
-            _load_all(tuner, self._configs, args, meta, device.threads)
+            # What the candidates' hooks launch meanwhile is dropped.
+            with self._activation.record(copies_all=False):
+                _load_all(tuner, self._configs, args, meta, device.threads)
         pending: list[tuple[int, _native.Trial]] = []
         for place, config in enumerate(self._configs, 1):
             trials = self._record(tuner, lambda: bench(tuner, *args, config=config, **meta), has_hooks)  # noqa: B023

@@ -3,6 +3,7 @@
 import sys
 import threading
 from typing import Any
+from weakref import WeakSet
 
 from triton import knobs
 from triton.backends.compiler import GPUTarget
@@ -17,6 +18,7 @@ from .._activation import Activation
 from ..errors import Error, UnsupportedError
 from .benchmark import do_bench
 from .launcher import Launcher, parameter_names
+from .lines import with_users_lines
 from .versions import TRITON
 
 OLDEST_CAPABILITY = 75
@@ -25,15 +27,25 @@ _loading = threading.local()
 
 def install(activation: Activation) -> None:
     init_handles = TRITON.find(CompiledKernel, "_init_handles", "self")
+    loaded: WeakSet[Any] = WeakSet()
 
     def with_kernel_at_hand(kernel: Any) -> None:
+        if TRITON.find(kernel, "module") is not None:
+            return
+        loaded.add(kernel)
         # `load_binary` is given only the cubin, which has no names of parameters or lines of PTX.
         _loading.kernel = kernel
         init_handles(kernel)
 
+    def unload() -> None:
+        """A kernel that is kept is loaded again on the device of its next launch, and no other driver is told to free it."""
+        for kernel in loaded:
+            kernel.module = kernel._run = None
+
     TRITON.find(drivers, "_active")
     activation.hooks.set(CompiledKernel, "_init_handles", with_kernel_at_hand)
     activation.hooks.set(drivers, "_active", Driver(activation))
+    activation.hooks.callback(unload)
 
 
 class Utilities:
@@ -53,7 +65,7 @@ class Utilities:
                 getattr(metadata, "ptx_options", None) or "",
             ]
             names, ptxas = parameter_names(kernel.src, metadata), get_ptxas(metadata.target.arch).path
-            module = device.load(_native.Ptx.generated(name, text, names, ptxas, " ".join(flags)))
+            module = device.load(_native.Ptx.generated(name, with_users_lines(text), names, ptxas, " ".join(flags)))
             compiled = device.compile(module, name, None)
         except Error as error:
             raise self._activation.failure(error) from None
