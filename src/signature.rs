@@ -151,9 +151,15 @@ pub fn demangle(name: &str) -> String {
     let mut text = Bounded(String::new());
     let options = cpp_demangle::DemangleOptions::new().no_return_type();
     match symbol.map(|symbol| symbol.structured_demangle(&mut text, &options)) {
-        Some(Ok(())) => text.0,
+        Some(Ok(())) => without_tags(&text.0),
         _ => name.into(),
     }
+}
+
+/// Numba puts its flags into every name, as `[abi:...]`.
+fn without_tags(name: &str) -> String {
+    let mut parts = name.split("[abi:");
+    parts.next().into_iter().chain(parts.map(|part| part.split_once(']').map_or(part, |(_, rest)| rest))).collect()
 }
 
 /// Without the number that gpusim.cuh adds.
@@ -238,4 +244,9 @@ fn names_that_only_number_a_parameter_are_none() {
     let names = ["k_param_0", "param1", "_Z1fv_param_2", "k_param_out", "__cudaparm_k_in", "k_size", "kind", "k_0"];
     let found = names.map(|name| given_name(name, "k").unwrap_or("?".into()));
     assert_eq!(found, ["?", "?", "?", "out", "in", "size", "kind", "?"]);
+}
+
+#[test]
+fn a_demangled_name_has_no_tags() {
+    assert_eq!(demangle("_ZN8__main__1bB2v1B4cw51Ei"), "__main__::b(int)");
 }

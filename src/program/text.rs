@@ -96,7 +96,7 @@ pub(crate) fn remarks(program: &ProgramReport) -> Vec<String> {
 
 /// Without its parameters, unless they are what tells it from another.
 fn short_name(kernel: &KernelSummary, program: &ProgramReport) -> String {
-    let whole = |kernel: &KernelSummary| without_tags(&demangle(&kernel.kernel)).replace("(anonymous namespace)::", "");
+    let whole = |kernel: &KernelSummary| demangle(&kernel.kernel).replace("(anonymous namespace)::", "");
     let name = whole(kernel);
     let short = without_parameters(&name);
     // Mangling keeps a name's letters, so only kernels that have them need a closer look.
@@ -112,12 +112,6 @@ fn short_name(kernel: &KernelSummary, program: &ProgramReport) -> String {
     let own = name.split(['<', '(']).next().unwrap_or_default().rfind("::").map_or(0, |at| at + 2);
     let kept: String = name[own..].chars().take(NAME_CHARACTERS - 1).collect();
     if kept.len() < name.len() - own { kept + "…" } else { kept }
-}
-
-/// Numba puts its flags into every name, as `[abi:...]`.
-fn without_tags(name: &str) -> String {
-    let mut parts = name.split("[abi:");
-    parts.next().into_iter().chain(parts.map(|part| part.split_once(']').map_or(part, |(_, rest)| rest))).collect()
 }
 
 fn without_parameters(name: &str) -> &str {
