@@ -3,10 +3,10 @@
 use gpusim_ir::Type;
 
 use super::HostArray;
-use crate::Signature;
 use crate::diagnostic::{Code, Diagnostic};
 use crate::tensor_map::TensorMap;
 use crate::workload::{Declared, Element, Number, declared_types};
+use crate::{Ptx, Signature};
 
 /// One argument of a launch on the host's arrays.
 #[derive(Clone, Debug)]
@@ -63,6 +63,29 @@ pub(super) fn fit<'a>(arguments: &'a [HostArgument], kernel: &Signature) -> Resu
     arguments.iter().zip(parameters).enumerate().map(fit).collect()
 }
 
+/// Refuses an array that the module's variable would hold as something else. Compilers declare an array as bytes, and
+/// then only its alignment says how wide its elements can be.
+pub(super) fn fit_variable(ptx: &Ptx, name: &str, array: HostArray) -> Result<(), Diagnostic> {
+    let mut variables = ptx.ir().variables.iter().filter(|own| own.is_in_device_memory());
+    let Some(variable) = variables.find(|own| own.name == name || crate::demangle(&own.name) == name) else {
+        return Ok(());
+    };
+    let (given, align) = (array.element, variable.align as usize);
+    let is_typed = !matches!(variable.element, Type::B8 | Type::B16 | Type::B32 | Type::B64);
+    let holds = match is_typed.then(|| Element::of(variable.element)) {
+        Some(wanted) if !may_stand_for(given, wanted) => wanted.to_string(),
+        None if (2..given.bytes()).contains(&align) => format!("numbers of at most {align} bytes"),
+        _ => return Ok(()),
+    };
+    Err(Code::Arguments.error(format!("the variable `{name}` holds {holds}, but was given an array of {given}")))
+}
+
+/// Bytes may stand for any other type, and any for bytes.
+fn may_stand_for(given: Element, wanted: Element) -> bool {
+    let kind = |element: Element| (element.bytes(), element.is_float().then_some(element));
+    kind(wanted) == kind(given) || wanted.bytes() == 1 || given == Element::U8
+}
+
 impl Parameter {
     fn take(self, argument: &HostArgument) -> Result<Fitted<'_>, String> {
         Ok(match *argument {
@@ -85,14 +108,14 @@ impl Parameter {
         }
     }
 
-    /// An array of bytes may stand for any other, and a pointer to bytes may point to any.
     fn take_pointer(self, array: HostArray) -> Result<(), String> {
-        let kind = |element: Element| (element.bytes(), element.is_float().then_some(element));
+        let what = if array.bytes() == 0 { "a null pointer" } else { "an array" };
+        if let Some(float) = self.number().filter(|element| element.is_float()) {
+            return Err(format!("is of type {float}, but was given {what}"));
+        }
         match (self.declared, array.element) {
-            (Declared::Number(element), _) => Err(format!("is of type {element}, but was given an array")),
-            (Declared::Pointer(Some(wanted)), given)
-                if kind(wanted) != kind(given) && wanted.bytes() > 1 && given != Element::U8 =>
-            {
+            (Declared::Number(element), _) => Err(format!("is of type {element}, but was given {what}")),
+            (Declared::Pointer(Some(wanted)), given) if !may_stand_for(given, wanted) => {
                 Err(format!("points to {wanted}, but was given an array of {given}"))
             }
             _ => Ok(()),

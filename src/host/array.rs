@@ -25,7 +25,8 @@ pub struct HostArray {
 }
 
 impl HostArray {
-    /// An array of such elements. A kernel that writes to one that is not writable fails, and leaves it as it was.
+    /// An array of such elements. A kernel that writes to one that is not writable fails, and leaves it as it was,
+    /// unless it lies within a writable array of the same launch: the two are then the same memory.
     ///
     /// # Safety
     ///

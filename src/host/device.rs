@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::argument::fit_variable;
 use super::launch::{Layout, written_in_vain};
 use super::{HostArray, HostLaunch};
 use crate::diagnostic::Code;
@@ -111,6 +112,7 @@ pub(super) fn set_variables(device: &mut Device, kernel: &Kernel, launch: &HostL
         let absent =
             || Code::NoSuchName.error(format!("the module has no global or constant variable called `{name}`"));
         let variable = found.and_then(|(own, _)| module.variable(own)).ok_or_else(absent)?;
+        fit_variable(&ptx, name, *array)?;
         device.write(variable, array.contents()).map_err(|error| error.diagnostic().within(format!("`{name}`")))?;
         Ok(variable)
     };

@@ -1,6 +1,6 @@
 //! A launch on the host's arrays: as the bytes of its arguments on a device, or as a workload.
 
-use super::argument::{Fitted, fit};
+use super::argument::{Fitted, fit, fit_variable};
 use super::array::Stretches;
 use super::{HostArgument, HostArray};
 use crate::diagnostic::{Code, Diagnostic};
@@ -67,6 +67,7 @@ impl HostLaunch {
         let values = fitted.iter().map(value).collect::<Result<Vec<_>, Error>>()?;
         workload.add_launch(kernel, self.shape, values)?;
         for (name, array) in &self.variables {
+            fit_variable(ptx, name, *array)?;
             copies.push((name.clone(), *array, workload.set_variable(name, copy_of(*array, 0)?)?, 0));
         }
         Ok((workload, HostCopies(copies)))

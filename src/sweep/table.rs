@@ -162,8 +162,8 @@ impl Table {
             return Ok(());
         }
         let problem = format!(
-            "no point's report has {kind} called `{field}`; a report's JSON shows the fields. The points are stored, and \
-             will not be simulated again"
+            "no point's report has {kind} called `{field}`; a report's JSON shows the fields. A sweep that has a store \
+             will not simulate its points again"
         );
         Err(Code::NoSuchName.error(problem).into())
     }

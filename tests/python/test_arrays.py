@@ -1,6 +1,7 @@
 """Kernels on NumPy arrays and CPU tensors."""
 
 import json
+import pickle
 import shutil
 
 import gpusim
@@ -97,6 +98,30 @@ def test_a_read_only_array_can_be_read_but_is_never_written(saxpy, warm):
     with pytest.raises(gpusim.ArgumentError, match="read-only"):
         gpusim.run(saxpy, [32, 2.0, y, fixed], grid=1, block=32, warm=warm)
     assert fixed.tolist() == [1] * 32
+
+
+@pytest.mark.parametrize("warm", [False, True])
+@pytest.mark.parametrize(
+    ("declared", "dtype", "message"), [(".u32 total", "f4", "holds u32"), (".b8 total[16]", "f8", "at most 4 bytes")]
+)
+def test_a_variable_refuses_an_array_of_another_type(warm, declared, dtype, message):
+    source, data = COPY.replace(".u32 total", declared), np.zeros(32, np.uint8)
+    with pytest.raises(gpusim.ArgumentError, match=message):
+        gpusim.run(source, [data, data], variables={"total": np.ones(1, dtype)}, grid=1, block=32, warm=warm)
+
+
+def test_a_read_only_view_shows_what_is_written_to_its_array(saxpy):
+    y = np.ones(32, np.float32)
+    fixed = y.view()
+    fixed.flags.writeable = False
+    gpusim.run(saxpy, [32, 2.0, fixed, y], grid=1, block=32)
+    assert fixed.tolist() == [3] * 32
+
+
+def test_a_config_can_be_pickled():
+    config = gpusim.Config("sm_80", compiler="builtin", sms=7, l2={"bytes": "20M"})
+    again = pickle.loads(pickle.dumps(config))
+    assert (repr(again), again.to_dict()) == (repr(config), config.to_dict())
 
 
 def test_a_device_keeps_l2_until_it_is_cleared(saxpy):

@@ -76,8 +76,11 @@ def _argument(value: Any, place: Placer) -> _native.Argument:
         if element[0] in "iu":
             return _native.Argument.integer(int(value), element)
         return _native.Argument.real(float(value), element)
-    if value is None or isinstance(value, int):
-        return _native.Argument.integer(value or 0, None)
+    if value is None:
+        # A pointer into an empty array is null.
+        return _native.Argument.pointer(_native.Array(None, 0, 0, "u8", False, None), 0)
+    if isinstance(value, int):
+        return _native.Argument.integer(value, None)
     if isinstance(value, float):
         return _native.Argument.real(value, None)
     if isinstance(value, bytes):

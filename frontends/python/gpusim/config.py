@@ -18,6 +18,8 @@ class Config:
     A nested field is `l2__bytes="1M"` or `l2={"bytes": "1M"}`. A string is written as in a config file.
     """
 
+    _is_given_whole = False
+
     def __init__(
         self,
         name: str | os.PathLike[str] = "sm_90",
@@ -66,6 +68,12 @@ class Config:
         words = [f"{name}={value!r}" for name, value in {**given, **self._given}.items()]
         return f"Config({', '.join([repr(self._spec), *words])})"
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It is loaded again by its name, so a file must still be there."""
+        if self._is_given_whole:
+            raise TypeError("the config of `gpusim exec` cannot be pickled; pass on its to_ron() in a file")
+        return functools.partial(Config, self._spec, compiler=self._compiler, **self._given), ()
+
     @property
     def _label(self) -> str:
         return " ".join([self._spec, *self._changes])
@@ -82,7 +90,7 @@ class Config:
     def _around(cls, native: _native.Config) -> Config:
         config = cls.__new__(cls)
         config._spec, config._compiler, config._given, config._changes = native.name, None, {}, []
-        config._native = native
+        config._native, config._is_given_whole = native, True
         return config
 
 

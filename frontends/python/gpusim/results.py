@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import html
 import json
 from collections.abc import Iterator, Mapping
@@ -32,12 +33,15 @@ class Fields:
         return copy
 
     def __getitem__(self, path: str) -> Any:
-        if path in self._data:
-            return _wrapped(self._data[path])
-        first, _, rest = path.partition(".")
-        if not isinstance(self._data.get(first), dict):
-            raise KeyError(path)
-        return Fields(self._data[first])[rest]
+        data, rest = self._data, path
+        while rest not in data:
+            first, _, rest = rest.partition(".")
+            if first not in data:
+                raise KeyError(f"{path}: {_no_field(first, data)}")
+            if not isinstance(data[first], dict):
+                raise KeyError(f"{path}: {first!r} has no fields")
+            data = data[first]
+        return _wrapped(data[rest])
 
     def __contains__(self, name: str) -> bool:
         return name in self._data
@@ -49,7 +53,7 @@ class Fields:
         if name.startswith("_"):
             raise AttributeError(name)
         if name.removesuffix("_") not in self._data:
-            raise AttributeError(f"there is no field {name!r}; the fields are {', '.join(self._data)}")
+            raise AttributeError(_no_field(name, self._data))
         return self[name.removesuffix("_")]
 
     def __dir__(self) -> list[str]:
@@ -60,6 +64,11 @@ class Fields:
 
     def __repr__(self) -> str:
         return repr(self._data)
+
+
+def _no_field(name: str, data: Mapping[str, Any]) -> str:
+    hint = "".join(f"did you mean {near!r}? " for near in difflib.get_close_matches(name, data, 1, 0.8))
+    return f"there is no field {name!r}; {hint}{'The' if hint else 'the'} fields are {', '.join(data)}"
 
 
 def _wrapped(value: object) -> object:
