@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import gpusim
 import numpy as np
@@ -38,6 +39,9 @@ again:
         ([1 << 32, 2.0, X, X], {}, gpusim.ArgumentError, "cannot hold 4294967296"),
         ([1 << 200, 2.0, X, X], {}, gpusim.ArgumentError, r"args\[0\]"),
         ([X, 2.0, X, X], {}, gpusim.ArgumentError, "parameter 0"),
+        ([None, 2.0, X, X], {}, gpusim.ArgumentError, "parameter 0"),
+        ([64, None, X, X], {}, gpusim.ArgumentError, "parameter 1"),
+        ([64, 2.0, None, X], {}, gpusim.KernelFault, "null"),
         ([32, 2.0, X[::2], X], {}, gpusim.ArgumentError, r"args\[2\].*not contiguous"),
         ([64, 2.0, X.astype(">f4"), X], {}, gpusim.ArgumentError, "big-endian"),
         ([64, 2.0, [1.0], X], {}, gpusim.ArgumentError, "a list is no array"),
@@ -65,6 +69,19 @@ def test_errors_have_types_and_name_pythons_settings(saxpy, args, settings, kind
 def test_a_string_is_not_taken_for_a_list(saxpy, call, name):
     with pytest.raises(gpusim.ArgumentError, match=rf"{name}=\['sm_80'\]"):
         call(saxpy, [64, 2.0, X, X], grid=1, block=64, **{name: "sm_80"})
+
+
+def test_a_misspelt_path_names_the_fields(saxpy):
+    report = gpusim.run(saxpy, [64, 2.0, X, X], grid=1, block=64)
+    with pytest.raises(KeyError, match=r"global\.load\.transaction: .*did you mean 'transactions'"):
+        report["global.load.transaction"]
+    with pytest.raises(KeyError, match="'cycles' has no fields"):
+        report["cycles.all"]
+
+
+def test_a_sweep_with_no_store_does_not_claim_one(saxpy):
+    with pytest.raises(gpusim.ArgumentError, match="A sweep that has a store"):
+        gpusim.sweep(saxpy, [64, 2.0, X, X], grid=1, vary={"block": [64]}, columns=["absent"])
 
 
 def test_bad_source_is_named_with_its_place():
@@ -114,6 +131,21 @@ def test_ctrl_c_stops_a_launch_and_leaves_the_device_usable():
     flags[2], flags[32] = 0, 1
     device.launch(WAIT, [flags], grid=1, block=1)
     assert flags[2] == 1
+
+
+def test_ctrl_c_leaves_another_threads_launch_running():
+    device, flags = gpusim.Device(), np.zeros(64, np.uint32)
+    with ThreadPoolExecutor(1) as pool:
+        other = pool.submit(device.launch, WAIT, [flags], grid=1, block=1)
+        while flags[0] == 0 and not other.done():
+            pass
+        threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+        try:
+            with pytest.raises(KeyboardInterrupt):
+                device.summary()
+        finally:
+            flags[32] = 1
+        assert other.result().cycles > 0
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -65,6 +66,8 @@ class Device:
         self._kernels: dict[tuple[_native.Ptx, str], _native.Kernel] = {}
         self._placed: dict[int, _Placed] = {}
         self._stored: dict[int, Callable[[], _native.Array | None]] = {}
+        # Ctrl-C cancels whatever the device is simulating, so a thread waits for its turn here, where it cancels nothing.
+        self._turn = threading.RLock()
         # An activation sets these.
         self._before_account: Callable[[], None] = lambda: None
         self._on_exit: Callable[[], None] = lambda: None
@@ -83,13 +86,14 @@ class Device:
         module = self._module(source)
         ptx = module._ptx(self.config, name)
         key = ptx, repr([settings.get(name) for name in _COMPILED_WITH])
-        if key not in self._kernels:
-            if ptx not in self._loaded:
-                self._loaded[ptx] = self._native.load(ptx)
-            self._kernels[key] = self._native.compile(self._loaded[ptx], ptx.kernel_name(name), given)
-        shape, converted, copied = arguments.launch_of(_native.Shape.of(ptx, given), args, variables, self._place)
-        launch = _native.Launch(shape, converted, self._reachable(), copied)
-        return self._run(self._kernels[key], launch)._keeping(module)
+        with self._turn:
+            if key not in self._kernels:
+                if ptx not in self._loaded:
+                    self._loaded[ptx] = self._native.load(ptx)
+                self._kernels[key] = self._native.compile(self._loaded[ptx], ptx.kernel_name(name), given)
+            shape, converted, copied = arguments.launch_of(_native.Shape.of(ptx, given), args, variables, self._place)
+            launch = _native.Launch(shape, converted, self._reachable(), copied)
+            return self._run(self._kernels[key], launch)._keeping(module)
 
     def clear_caches(self) -> None:
         """Empties L2."""
@@ -97,15 +101,13 @@ class Device:
 
     def summary(self) -> Summary:
         """Every launch so far, and the sums by kernel."""
-        self._before_account()
-        return Summary(self._native.summary(False), self._lines)
+        return self._summary(False)
 
     def advise(self) -> Summary:
         """The summary, with advice on the longest launch of each of the costliest kernels."""
         if not self._advises:
             raise ArgumentError("the device has not kept its launches' memory; make it with advise=True")
-        self._before_account()
-        return Summary(self._native.summary(True), self._lines)
+        return self._summary(True)
 
     def __enter__(self) -> Self:
         return self
@@ -155,18 +157,28 @@ class Device:
     def _reachable(self) -> list[_native.Array]:
         return [array for find in list(self._stored.values()) if (array := find())]
 
+    def _summary(self, with_advice: bool) -> Summary:
+        with self._turn:
+            self._before_account()
+            return Summary(self._native.summary(with_advice), self._lines)
+
+    def _time(self, trials: list[_native.Trial]) -> list[float]:
+        with self._turn:
+            return self._native.time(trials)
+
     def _run(self, kernel: _native.Kernel, launch: _native.Launch) -> Report:
-        self._before_account()
-        try:
-            outcome = self._native.launch(kernel, launch)
-        except KernelFault as fault:
-            sys.stdout.write(fault.printed)
-            raise
-        (microseconds, printed), (total, timed, untimed) = outcome.effects(), self._clock
-        if microseconds is None:
-            self._clock = Clock(total, timed, untimed + 1)
-        else:
-            self._clock = Clock(total + microseconds, timed + 1, untimed)
+        with self._turn:
+            self._before_account()
+            try:
+                outcome = self._native.launch(kernel, launch)
+            except KernelFault as fault:
+                sys.stdout.write(fault.printed)
+                raise
+            (microseconds, printed), (total, timed, untimed) = outcome.effects(), self._clock
+            if microseconds is None:
+                self._clock = Clock(total, timed, untimed + 1)
+            else:
+                self._clock = Clock(total + microseconds, timed + 1, untimed)
         if printed:
             sys.stdout.write(printed)
         return Report(outcome, self._lines)

@@ -34,6 +34,11 @@ impl Watch {
         Watch { progress: crate::progress::handle().clone(), heard: Arc::default() }
     }
 
+    /// The same for work that cannot be cancelled, where Ctrl-C would stop only another thread's.
+    pub fn cancelling_nothing(&self) -> Self {
+        Watch { progress: Progress::default(), heard: self.heard.clone() }
+    }
+
     /// Has Python hear these too, when the call ends.
     pub fn hear<'a>(&self, diagnostics: impl IntoIterator<Item = &'a Diagnostic>) {
         self.heard.lock().unwrap_or_else(PoisonError::into_inner).extend(diagnostics.into_iter().cloned());

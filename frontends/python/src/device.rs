@@ -65,10 +65,20 @@ impl Device {
         own.ok_or_else(|| exception(Code::WrongDevice.error(forked)))
     }
 
-    /// For work that may be long.
+    /// For work that may be long. Ctrl-C cancels all of the device's, so the package has its threads take turns at these.
     fn call<T: Send>(&self, py: Python<'_>, work: impl FnOnce(&HostDevice) -> Result<T, Error> + Send) -> PyResult<T> {
         let device = self.device()?;
         self.watch.call(py, || work(device))
+    }
+
+    /// For work that goes on beside other threads', and simulates nothing.
+    fn prepare<T: Send>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&HostDevice) -> Result<T, Error> + Send,
+    ) -> PyResult<T> {
+        let device = self.device()?;
+        self.watch.cancelling_nothing().call(py, || work(device))
     }
 
     /// For work that is short, but may wait for another thread's launch.
@@ -112,7 +122,7 @@ impl Device {
 
     fn compile(&self, py: Python<'_>, module: &Module, name: &str, settings: Option<&Settings>) -> PyResult<Kernel> {
         let options = settings.map(|settings| settings.launch.compile_options());
-        self.call(py, |device| {
+        self.prepare(py, |device| {
             let kernel = device.compile(&module.0, name, options.as_ref())?;
             let takes = device.attributes(&kernel);
             let (registers, local_bytes, max_threads) =
@@ -132,7 +142,7 @@ impl Device {
     }
 
     fn trial(&self, py: Python<'_>, kernel: &Kernel, launch: Py<Launch>, copies_all: bool) -> PyResult<Trial> {
-        let trial = self.call(py, |device| device.trial(&kernel.kernel, &launch.get().launch, copies_all))?;
+        let trial = self.prepare(py, |device| device.trial(&kernel.kernel, &launch.get().launch, copies_all))?;
         Ok(Trial { trial: Some(trial).into(), _launch: launch })
     }
 

@@ -87,7 +87,8 @@ class Round:
                 pending += [(id(config), trial) for trial in trials]
             # A user's hook may write anything, so each trial then holds copies, and only so many are held at once.
             if place == len(self._configs) or (has_hooks and len(pending) >= device.threads):
-                for (key, _), microseconds in zip(pending, device.time([it for _, it in pending]), strict=True):
+                timed = self._activation.device._time([trial for _, trial in pending])
+                for (key, _), microseconds in zip(pending, timed, strict=True):
                     times[key] += microseconds / 1000
                 pending = []
         return times
