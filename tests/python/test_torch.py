@@ -142,3 +142,60 @@ def test_what_was_refused_can_be_made_again_afterwards():
         torch.cuda.graph(None)
     gpusim.deactivate()
     assert isinstance(torch.cuda.graph.__new__(torch.cuda.graph, None), torch.cuda.graph)
+
+
+def test_autocast_has_a_cards_rules_and_leaves_the_hosts_tensors():
+    functional, x, on_host = torch.nn.functional, torch.full((64, 64), 2.0, device="cuda"), torch.ones(2, 2)
+    recurrent = torch.nn.LSTM(64, 2).cuda()
+    with torch.autocast("cuda"):
+        half, classes = x @ x, torch.zeros(64, dtype=torch.long, device="cuda")
+        assert (half.sum().item(), (half**2)[0, 0].item()) == (1 << 20, 1 << 16)
+        wide = [half.softmax(0), functional.layer_norm(half, (64,)), functional.cross_entropy(half, classes)]
+        wide += [half.norm(), torch.addcmul(half, half, x), on_host @ on_host]
+        narrow = [half, half.sum(dtype=torch.half), half.softmax(0, torch.half), torch.atan2(half, half)]
+        narrow += [
+            torch.einsum("ij,jk", x, x),
+            x.mv(x[0]),
+            recurrent(x)[0],
+            on_host.half().sum(),
+            functional.pad(half, (1, 1), "reflect"),
+        ]
+        assert (x.double() @ x.double()).dtype == torch.float64 and classes.sum().dtype == torch.long
+        with pytest.raises(RuntimeError, match="unsafe to autocast"):
+            functional.binary_cross_entropy(x / 4, x / 4)
+    assert [own.dtype for own in wide] == [torch.float32] * len(wide) and (x @ x).dtype == torch.float32
+    assert [own.dtype for own in narrow] == [torch.half] * len(narrow)
+
+
+def test_a_scaler_keeps_small_gradients():
+    weight, scaler = torch.zeros(1, 1, device="cuda", requires_grad=True), torch.amp.GradScaler("cuda")
+    optimizer = torch.optim.SGD([weight], 2.0**30)
+    with torch.autocast("cuda"):
+        loss = (torch.ones(1, 1, device="cuda") @ weight).sum() * 2.0**-30
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()
+    assert weight.item() == -1
+
+
+def test_a_tensor_is_not_lent_to_another_cuda_library():
+    assert not hasattr(torch.ones(1), "__cuda_array_interface__")
+    with pytest.raises(gpusim.UnsupportedError, match="another CUDA library"):
+        _ = torch.ones(1, device="cuda").__cuda_array_interface__
+
+
+def test_a_checkpoint_is_computed_again_under_its_autocast():
+    from torch.utils.checkpoint import checkpoint
+
+    weight = torch.ones(2, 2, device="cuda", requires_grad=True)
+    with torch.autocast("cuda"):
+        total = checkpoint(lambda x: (x @ x).sum(), weight, use_reentrant=False)
+    total.backward()
+    assert (weight.grad == 4).all()
+
+
+def test_an_event_of_no_named_device_is_the_cards():
+    start, end = torch.Event(enable_timing=True), torch.Event("cuda", enable_timing=True)
+    start.record()
+    end.record()
+    assert start.elapsed_time(end) == 0 and isinstance(start, torch.Event)

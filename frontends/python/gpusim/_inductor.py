@@ -24,23 +24,10 @@ _SETTINGS = {
 }
 
 
-def install_tracing(variables: Any, activation: Activation) -> None:
-    """The program's code is told that its tensors are on the card, so that it takes the branches that it would there."""
-    kind, constant = TORCH.find(variables, "TensorVariable"), TORCH.find(variables, "ConstantVariable")
+def install_tracing(dynamo: Any, activation: Activation) -> None:
+    from ._torch import tracing
 
-    def tell(name: str, value: object) -> None:
-        real = TORCH.find(kind, f"method_attr_{name}", "self", "tx")
-
-        def attribute(tensor: Any, tracer: Any) -> Any:
-            is_internal = tracer.f_globals.get("__name__", "").partition(".")[0] in ("torch", "triton", "gpusim")
-            is_told = not is_internal and tensor.device is not None and tensor.device.type == "cpu"
-            return constant.create(value) if is_told else real(tensor, tracer)
-
-        activation.hooks.set(kind, f"method_attr_{name}", attribute)
-
-    tell("is_cuda", True)
-    tell("device", sys.modules["torch"].device("cuda", 0))
-    activation.hooks.callback(sys.modules["torch"].compiler.reset)
+    tracing.install(dynamo, activation)
 
 
 def install_config(config: Any, activation: Activation) -> None:
@@ -108,8 +95,8 @@ def install_heuristics(heuristics: Any, activation: Activation) -> None:
     def benchmark(fn: Callable[[], object], **_: object) -> float:
         with activation.record(copies_all=False) as trials:
             fn()
-        device = activation.device._native
-        return 0.0 if device.is_functional else sum(device.time(trials)) / 1000
+        device = activation.device
+        return 0.0 if device._native.is_functional else sum(device._time(trials)) / 1000
 
     for name in ("GPUTarget", "benchmarker"):
         TORCH.find(heuristics, name)

@@ -14,7 +14,7 @@ from .versions import TORCH
 def install(torch: Any, activation: Activation) -> None:
     TORCH.check('device="cuda"')
     try:
-        from . import cuda, operators
+        from . import autocast, cuda, operators
         from .tensors import CudaOnHost
     except ImportError as error:
         raise TORCH.error(f"lacks a hook: {error}") from None
@@ -40,6 +40,7 @@ def install(torch: Any, activation: Activation) -> None:
         start(thread)
 
     cuda.install(activation)
+    autocast.install(activation)
     operators.install(activation)
     hooks.set(torch.autograd, "_engine_run_backward", backward)
     hooks.set(threading.Thread, "start", start_with_mode)

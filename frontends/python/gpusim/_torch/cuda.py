@@ -5,7 +5,6 @@ from __future__ import annotations
 import sys
 from collections.abc import Callable
 from contextlib import nullcontext
-from functools import wraps
 from types import SimpleNamespace
 from typing import Any
 
@@ -74,7 +73,6 @@ def install(activation: Activation) -> None:
         "get_device_name": lambda device=None: f"NVIDIA {activation.device.config.board}",
         "get_device_capability": capability,
         "get_device_properties": lambda device=None: _properties(activation),
-        "is_bf16_supported": lambda including_emulation=True: capability()[0] >= 8,
         "mem_get_info": lambda device=None: (chip().dram_bytes, chip().dram_bytes),
         "manual_seed": torch.default_generator.manual_seed,
         "manual_seed_all": torch.default_generator.manual_seed,
@@ -107,8 +105,12 @@ def install(activation: Activation) -> None:
         (torch.cuda, "device", Selection),
     ):
         activation.hooks.set(owner, name, kind)
+    # torch's autocast asks too.
+    activation.hooks.set(
+        torch.cuda, "is_bf16_supported", lambda including_emulation=True: including_emulation or capability()[0] >= 8
+    )
     _install_generator(activation)
-    _install_autocast(activation)
+    _install_event(activation)
     _install_loading(activation)
 
 
@@ -226,41 +228,23 @@ def _install_generator(activation: Activation) -> None:
     activation.hooks.set(torch, "Generator", Generator)
 
 
-def _install_autocast(activation: Activation) -> None:
-    """The CPU's does the work. The card's is kept in step, as programs ask it which type to give their kernels."""
-    initialise, enter, leave = torch.autocast.__init__, torch.autocast.__enter__, torch.autocast.__exit__
-    cast = TORCH.find(torch.amp.autocast_mode, "_cast", "value", "device_type", "dtype")
+def _install_event(activation: Activation) -> None:
+    """`torch.Event` is of the card unless it names another device."""
+    real = torch.Event
 
-    def set_cards(is_enabled: bool, dtype: object) -> tuple[bool, object]:
-        old = torch.is_autocast_enabled("cuda"), torch.get_autocast_dtype("cuda")
-        torch.set_autocast_enabled("cuda", is_enabled)
-        torch.set_autocast_dtype("cuda", dtype)
-        return old
+    class AnyEvent(type(real)):  # type: ignore[misc]
+        def __instancecheck__(cls, instance: object) -> bool:
+            return isinstance(instance, real) if cls is DeviceEvent else type.__instancecheck__(cls, instance)
 
-    # `torch.compile` reads the parameters.
-    @wraps(initialise)
-    def on_host(context: Any, device_type: str, dtype: object = None, *args: Any, **kwargs: Any) -> None:
-        if device_type == "cuda":
-            device_type, dtype, context._cards_before = "cpu", dtype or torch.get_autocast_dtype("cuda"), []
-        initialise(context, device_type, dtype, *args, **kwargs)
+    class DeviceEvent(real, metaclass=AnyEvent):  # type: ignore[misc,valid-type]
+        def __new__(cls, *args: Any, **kwargs: Any) -> Any:
+            if cls is not DeviceEvent:
+                return real.__new__(cls, *args, **kwargs)
+            device = args[0] if args else kwargs.get("device")
+            is_cards = device is None or side_named(device) is Side.CARD
+            return Event(kwargs.get("enable_timing", False)) if is_cards else real(*args, **kwargs)
 
-    def enter_both(context: Any) -> Any:
-        entered = enter(context)
-        if hasattr(context, "_cards_before"):
-            context._cards_before.append(set_cards(torch.is_autocast_enabled("cpu"), torch.get_autocast_dtype("cpu")))
-        return entered
-
-    def leave_both(context: Any, *exception: object) -> Any:
-        if getattr(context, "_cards_before", None):
-            set_cards(*context._cards_before.pop())
-        return leave(context, *exception)
-
-    def cast_on_host(value: object, device_type: str, dtype: object) -> Any:
-        return cast(value, "cpu" if device_type == "cuda" else device_type, dtype)
-
-    for name, stand_in in (("__init__", on_host), ("__enter__", enter_both), ("__exit__", leave_both)):
-        activation.hooks.set(torch.autocast, name, stand_in)
-    activation.hooks.set(torch.amp.autocast_mode, "_cast", cast_on_host)
+    activation.hooks.set(torch, "Event", DeviceEvent)
 
 
 def _install_loading(activation: Activation) -> None:

@@ -4,16 +4,14 @@ torch takes every tensor for the CPU's, so it would call an operator's CPU code 
 """
 
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import wraps
 from typing import Any
 from weakref import WeakKeyDictionary
 
-import torch
 from torch._library import custom_ops
 
 from .. import _activation
-from .tensors import CudaOnHost, are_on_host
+from .tensors import are_on_host, mode_on
 from .versions import TORCH
 
 Function = Callable[..., Any]
@@ -53,9 +51,7 @@ def _by_side(functions: dict[str | None, Function], latest: Function) -> Functio
         activation = _activation._current
         side = "cuda" if activation and not are_on_host([*args, *kwargs.values()]) else "cpu"
         function = functions.get(side) or functions.get(None) or functions.get("cpu") or functions["cuda"]
-        # A mode is off within a call that it handles.
-        is_on = any(isinstance(mode, CudaOnHost) for mode in torch.overrides._get_current_function_mode_stack())
-        with CudaOnHost(activation) if activation and not is_on else nullcontext():
+        with mode_on(activation):
             return function(*args, **kwargs)
 
     return call

@@ -6,6 +6,7 @@ would on a card. One that was made out of sight, as gradients are, is said to be
 
 import sys
 from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
 from enum import Enum
 from typing import Any
 
@@ -18,6 +19,7 @@ from .._memory import view_of
 from ..errors import ArgumentError, UnsupportedError, _package_of
 
 CARD, CPU = torch.device("cuda", 0), torch.device("cpu")
+AUTOCAST = torch._C.DispatchKey.AutocastCUDA
 _MARK = "_gpusim_side"
 
 
@@ -86,14 +88,36 @@ def are_on_host(values: Any) -> bool:
     return {_side_of(storage) for storage in _storages(values)} == {Side.HOST}
 
 
+def put_on_sides(outputs: Any, sides: list[Side | None], inputs: Any) -> None:
+    """Marks the tensors that compiled code has made."""
+    with torch._C.DisableTorchFunction():
+        old = {id(storage): storage for storage in _storages(inputs)}
+        for output, side in zip(outputs, sides, strict=True):
+            for storage in _storages([output]):
+                if side and id(storage) not in old:
+                    setattr(storage, _MARK, side)
+
+
+def without_autocast() -> Any:
+    return torch._C._ExcludeDispatchKeyGuard(torch._C.DispatchKeySet(AUTOCAST))
+
+
+def mode_on(activation: Activation | None) -> AbstractContextManager[object]:
+    """A mode is off within a call that it handles, and within compiled code."""
+    is_on = any(isinstance(mode, CudaOnHost) for mode in torch.overrides._get_current_function_mode_stack())
+    return CudaOnHost(activation) if activation and not is_on else nullcontext()
+
+
 class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
     def __init__(self, activation: Activation) -> None:
+        from .tracing import call
+
         super().__init__()
-        self._activation = activation
+        self._activation, self._traced = activation, call
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         if torch.compiler.is_dynamo_compiling():
-            return _traced(func, args, kwargs or {})
+            return self._traced(func, args, kwargs or {})
         frame = sys._getframe(1)
         # Other modes may have had the call first.
         while frame.f_code.co_name == "__torch_function__" and frame.f_back:
@@ -103,7 +127,7 @@ class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
     def _call(self, func: Any, args: Any, kwargs: dict[str, Any], caller: str) -> Any:
         name = getattr(func, "__name__", "")
         if name == "__get__":
-            name = getattr(func.__self__, "__name__", "")
+            name = getattr(getattr(func.__self__, "fget", func.__self__), "__name__", "")
             if name not in _TOLD and name != "__cuda_array_interface__":
                 return func(*args)
         if func in _TAKE_DEVICES:
@@ -115,7 +139,9 @@ class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
 
         inputs = list(_storages([*args, *kwargs.values()]))
         func, args, target = _on_host(func, name, args, kwargs)
-        result = func(*args, **kwargs)
+        sides = {_side_of(storage) for storage in inputs}
+        with without_autocast() if sides == {Side.HOST} and torch.is_autocast_enabled("cuda") else nullcontext():
+            result = func(*args, **kwargs)
         if target is Side.HOST and caller == "torch" and name != "cpu" and name != "to":
             # torch has been told that the card's tensors are on the CPU, and may mean to put this one with them.
             target = target if kwargs.get("device") is None else None
@@ -123,7 +149,6 @@ class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
             is_old = any(made is storage for storage in inputs) or _side_of(made) is not None
             if is_old and _side_of(made) is not target and "out" not in kwargs:
                 result = result.clone()
-        sides = {_side_of(storage) for storage in inputs}
         side = target or (Side.CARD if Side.CARD in sides else Side.HOST if sides == {Side.HOST} else None)
         new = [it for it in _storages([result]) if not any(it is storage for storage in inputs)]
         for storage in new:
@@ -138,7 +163,8 @@ class CudaOnHost(TorchFunctionMode):  # type: ignore[misc]
         storage = _storage(tensor)
         # Triton looks only at an address's alignment, which is the same on both sides.
         is_internal = caller in ("torch", "gpusim") or (name == "data_ptr" and caller in ("triton", ""))
-        if is_internal or storage is None or _side_of(storage) is Side.HOST:
+        # This one is asked by way of torch's own Python code.
+        if (is_internal and name != "__cuda_array_interface__") or storage is None or _side_of(storage) is Side.HOST:
             return func(tensor)
         if name == "__cuda_array_interface__":
             raise UnsupportedError("under gpusim a tensor cannot be shared with another CUDA library; copy it by NumPy")
@@ -176,20 +202,3 @@ def _on_host(func: Any, name: str, args: Any, kwargs: dict[str, Any]) -> tuple[A
     if side:
         kwargs["device"] = CPU
     return func, args, side
-
-
-def _traced(func: Any, args: Any, kwargs: dict[str, Any]) -> Any:
-    """As `torch.compile` can follow it. Its tensors are made out of sight."""
-    if func is torch.Tensor.cuda:
-        return args[0]
-    if func is torch.Tensor.to and len(args) > 1 and _names_card(args[1]):
-        args = (args[0], "cpu", *args[2:])
-    if _names_card(kwargs.get("device")):
-        kwargs = {**kwargs, "device": "cpu"}
-    return func(*args, **kwargs)
-
-
-def _names_card(device: object) -> bool:
-    if isinstance(device, torch.device):
-        return bool(device.type == "cuda")
-    return isinstance(device, str) and device.startswith("cuda")
