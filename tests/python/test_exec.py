@@ -92,6 +92,23 @@ def test_a_script_of_nothing_but_torch_is_told_that_it_was_not_timed(script):
     assert "not timed: torch's own operators" in said and "LD_PRELOAD" not in said
 
 
+@needs_triton
+def test_activate_gives_the_device_of_exec_unless_it_asks_for_another(script, tmp_path):
+    ending = """
+with device:
+    launch(1, 256)
+gpusim.deactivate()
+assert device.config.name == "sm_80" and device.summary().kernels[0].launches == 1
+with gpusim.activate(lines=True) as own:
+    launch(1, 256)
+assert own.config.name == "sm_80"
+launch(1, 256)
+"""
+    text = "import gpusim; device = gpusim.activate()" + GATHER + ending
+    done = script(text, "--config", "sm_80", "--report", "report.json")
+    assert len(report_in(tmp_path)["launches"]) == 2 and done.stderr.count("a device of its own") == 1
+
+
 def test_the_users_own_sitecustomize_still_runs(script, tmp_path):
     (tmp_path / "sitecustomize.py").write_text("MARK = 'theirs'")
     done = script("import sitecustomize; print(sitecustomize.MARK)", env={"PYTHONPATH": str(tmp_path)})
@@ -130,7 +147,8 @@ def test_clients_of_the_driver(command, package, client, kernels):
     if not all(importlib.util.find_spec(name) for name in (package.partition(".")[0], package)):
         pytest.skip(f"no {package}")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = command("exec", "--", sys.executable, CLIENTS / f"{client}.py", env={"PATH": path})
+    done = command("exec", "--lines", "--", sys.executable, CLIENTS / f"{client}.py", env={"PATH": path})
+    assert "[abi:" not in done.stderr
     assert set(kernels) <= {line.partition(" ")[0] for line in done.stderr.splitlines()}
 
 

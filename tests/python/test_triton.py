@@ -308,3 +308,43 @@ def test_a_version_whose_hooks_differ_is_refused(monkeypatch):
     with pytest.raises(gpusim.VersionError, match=r"Autotuner\._bench with other parameters"):
         gpusim.activate()
     assert not torch.cuda.is_available()
+
+
+@pytest.mark.parametrize(("move", "side"), [(lambda x: x.cuda(), "cuda"), (lambda x: x.to("cpu"), "cpu")])
+def test_a_compiled_move_copies_exactly_when_it_changes_sides(device, move, side):
+    increment = torch.compile(lambda x: move(x).add_(1), fullgraph=True)
+    for start in ("cpu", "cuda"):
+        x = torch.zeros(2, device=start)
+        result = increment(x)
+        assert (x.tolist(), result.tolist(), result.device.type) == ([start == side] * 2, [1, 1], side)
+
+
+def test_compiled_code_of_the_hosts_tensors_launches_nothing(device):
+    function = torch.compile(lambda x: x + torch.ones(8, device=x.device) * (2 if x.is_cuda else 3), fullgraph=True)
+    for side, value, launches in (("cpu", 3, 0), ("cuda", 2, 1), ("cpu", 3, 1)):
+        result = function(torch.zeros(8, device=side))
+        assert (result.device.type, result[0].item(), len(device.summary().launches)) == (side, value, launches)
+
+
+def test_compiled_code_has_a_cards_autocast(device):
+    with torch.autocast("cuda"):
+        total = torch.compile(lambda x: (x @ x).sum(), fullgraph=True)(torch.full((64, 64), 2.0, device="cuda"))
+    assert total.item() == 1 << 20
+
+
+def test_a_benchmark_leaves_out_what_only_its_first_call_does(device):
+    x, is_ready = torch.zeros(128, device="cuda"), []
+
+    def launch():
+        if not is_ready:
+            is_ready.append(scale[(1,)](x, x, 1.0, 1, 128))
+        scale[(1,)](x, x, 1.0, 1, 128)
+
+    assert do_bench(launch) == pytest.approx(do_bench(launch))
+    assert len(device.summary().launches) == 4
+
+
+def test_the_drivers_device_is_one_that_torch_takes(device):
+    with gpusim.activate():
+        number = triton.runtime.driver.active.get_current_device()
+        assert number == 0 and torch.ones(1, device=number).is_cuda

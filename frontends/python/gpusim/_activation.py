@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import atexit
-import importlib
+import importlib.util
 import itertools
 import json
 import math
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 _PARTS = {
     "torch": "_torch",
     "triton": "_triton",
-    "torch._dynamo.variables.tensor": "_inductor.tracing",
+    "torch._dynamo": "_inductor.tracing",
     "torch._inductor.config": "_inductor.config",
     "torch._inductor.compile_fx": "_inductor.decisions",
     "torch._inductor.runtime.hints": "_inductor.hints",
@@ -36,6 +36,7 @@ _PARTS = {
 
 _numbers = itertools.count()
 _current: Activation | None = None
+_of_exec: Activation | None = None
 
 
 class Moment(NamedTuple):
@@ -123,14 +124,23 @@ class Activation:
 
 
 def activate(
-    config: ConfigLike = "sm_90", *, advise: bool = False, **settings: Unpack[_settings.DeviceSettings]
+    config: ConfigLike | None = None, *, advise: bool = False, **settings: Unpack[_settings.DeviceSettings]
 ) -> Device:
     """From now on Triton's kernels run on a new simulated device, and torch serves `device="cuda"` from the host's memory.
 
-    It lasts until `deactivate()`, or the end of a `with` block on the result.
+    It lasts until `deactivate()`, or the end of a `with` block on the result. The default config is sm_90.
+    Under `gpusim exec`, a call that asks for nothing gives the device of `exec`, which lasts as long as the program.
     """
     _settings.check_names("activate", settings, _settings.DeviceSettings.__annotations__)
-    device = Device(config, advise=advise, **settings)
+    # Under `exec`, the first search for torch starts its activation.
+    if "torch" not in sys.modules:
+        importlib.util.find_spec("torch")
+    if _of_exec:
+        if config is None and not advise and not any(settings.values()) and _current is _of_exec:
+            return _of_exec.device
+        config = _of_exec.device.config if config is None else config
+        _warn("this activate() makes a device of its own, which the flags and the summary of `gpusim exec` leave out")
+    device = Device("sm_90" if config is None else config, advise=advise, **settings)
     activation = Activation(lambda: device, _current)
     _switch_to(activation)
     device._on_exit = lambda: _end(activation)
@@ -139,7 +149,7 @@ def activate(
 
 def deactivate() -> None:
     """Ends the latest `activate()`. An earlier one that has not ended takes over again."""
-    if _current:
+    if _current and _current is not _of_exec:
         _switch_to(_current.outer)
 
 
@@ -173,10 +183,12 @@ def current() -> Activation:
 
 def activate_for_exec(folder: str) -> None:
     """With the options that `gpusim exec` has left in a folder, unless the program has activated a device of its own."""
+    global _of_exec
     if _current:
         return
     activation = Activation(lambda: Device._around(_native.Device.delegated(folder)), None)
     _switch_to(activation)
+    _of_exec = activation
 
     def hand_over() -> None:
         if activation.operators or "device" in vars(activation):

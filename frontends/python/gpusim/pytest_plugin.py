@@ -21,7 +21,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     given = early_config.known_args_namespace
     if given.gpusim or given.gpusim_config or given.gpusim_functional or given.gpusim_check:
         try:
-            name = given.gpusim_config or "sm_90"
+            name = given.gpusim_config
             early_config.stash[_DEVICE] = activate(name, functional=given.gpusim_functional, check=given.gpusim_check)
         except Error as error:
             raise pytest.UsageError(f"--gpusim: {error}") from None

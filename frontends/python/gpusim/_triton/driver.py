@@ -91,9 +91,19 @@ class Utilities:
         """What a kernel prints needs no buffer here."""
 
 
+class DeviceZero(int):
+    """Triton keeps its loaded kernels in a dict by the device's number, so each activation's 0 is another key."""
+
+    key = 0
+
+    def __hash__(self) -> int:
+        return self.key
+
+
 class Driver(DriverBase):  # type: ignore[misc]
     def __init__(self, activation: Activation) -> None:
-        self._activation, self.utils = activation, Utilities(activation)
+        self._activation, self.utils, self._number = activation, Utilities(activation), DeviceZero()
+        self._number.key = activation.number
 
     @classmethod
     def is_active(cls) -> bool:
@@ -109,8 +119,7 @@ class Driver(DriverBase):  # type: ignore[misc]
         return GPUTarget("cuda", config.compute_capability, 32)
 
     def get_current_device(self) -> int:
-        """Triton keeps its loaded kernels by this number, so each activation has another."""
-        return self._activation.number
+        return self._number
 
     def set_current_device(self, number: object) -> None:
         """There is one."""
