@@ -108,6 +108,11 @@ impl Ptx {
         Ok(ptx.with_parameter_names(file))
     }
 
+    /// Gives the PTX that a cubin with line info keeps its `.loc` and `.file` directives back, if nvdisasm is at hand.
+    pub fn text_with_lines_of(cubin: &[u8], text: Vec<u8>) -> Vec<u8> {
+        Cubin::with_source_lines(cubin, &text).map_or(text, String::into_bytes)
+    }
+
     /// The module as a compiler's output, made from these files.
     pub(crate) fn compiled_by(mut self, compiler: Compiler, files: Vec<PathBuf>) -> Self {
         let outline = Arc::make_mut(&mut self.outline);

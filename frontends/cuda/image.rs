@@ -188,7 +188,7 @@ fn in_cubin(image: &[u8]) -> std::result::Result<Vec<u8>, ImageError> {
     let section =
         file.sections().find(|section| section.name().is_ok_and(|name| name.starts_with(".nv_debug_ptx_txt")));
     let text = section.and_then(|section| section.data().ok()).ok_or(NoPtx)?;
-    Ok(text.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect())
+    Ok(Ptx::text_with_lines_of(image, text.iter().map(|&byte| if byte == 0 { b'\n' } else { byte }).collect()))
 }
 
 fn until_nul(bytes: &[u8]) -> &[u8] {

@@ -99,7 +99,8 @@ impl<'a> Job<'a> {
         let [version, log, listing] = cached(&[key.as_bytes(), self.text.as_bytes()], || {
             let folder = tempfile::tempdir().map_err(unwritable)?;
             let log = self.assemble(&tools.ptxas, folder.path())?;
-            let listing = self.wants_listing.then(|| disassemble(&tools.nvdisasm, folder.path(), "-gp")).transpose()?;
+            let listing =
+                self.wants_listing.then(|| disassemble(&tools.nvdisasm, folder.path(), &["-gp"])).transpose()?;
             Ok([tools.version()?, log, listing.unwrap_or_default()])
         })?;
         Ok(Output { version, log, listing })
@@ -120,19 +121,19 @@ impl<'a> Job<'a> {
     }
 }
 
-/// A cubin's listing, with its source lines.
-pub fn disassembled(cubin: &[u8]) -> Result<String, Refusal> {
+/// A cubin's listing, with the lines that these flags of nvdisasm ask for.
+pub fn disassembled(cubin: &[u8], lines: &[&str]) -> Result<String, Refusal> {
     let nvdisasm = Tool::find("nvdisasm", None)?;
-    let [listing] = cached(&[nvdisasm.identity().as_bytes(), cubin], || {
+    let [listing] = cached(&[nvdisasm.identity().as_bytes(), lines.concat().as_bytes(), cubin], || {
         let folder = tempfile::tempdir().map_err(unwritable)?;
         std::fs::write(folder.path().join(CUBIN), cubin).map_err(unwritable)?;
-        Ok([disassemble(&nvdisasm, folder.path(), "-gi")?])
+        Ok([disassemble(&nvdisasm, folder.path(), lines)?])
     })?;
     Ok(listing)
 }
 
-fn disassemble(nvdisasm: &Tool, folder: &Path, lines: &str) -> Result<String, Refusal> {
-    let said = nvdisasm.run(folder, ["-hex", lines, CUBIN])?;
+fn disassemble(nvdisasm: &Tool, folder: &Path, lines: &[&str]) -> Result<String, Refusal> {
+    let said = nvdisasm.run(folder, ["-hex"].iter().chain(lines).chain(&[CUBIN]))?;
     if said.has_succeeded { Ok(gpusim_sass::abridged(&said.output)) } else { Err(nvdisasm.failure(&said)) }
 }
 

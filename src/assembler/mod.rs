@@ -6,6 +6,7 @@
 mod cache;
 mod choice;
 mod job;
+mod lines;
 mod log;
 mod tools;
 
@@ -153,9 +154,15 @@ fn note_of_other_chip(capability: u32, config: &Config) -> Option<Diagnostic> {
 }
 
 impl Cubin {
+    /// The PTX that a cubin keeps, with its source's lines, if it lacks them and nvdisasm can tell them.
+    pub fn with_source_lines(bytes: &[u8], ptx: &[u8]) -> Option<String> {
+        let ptx = std::str::from_utf8(ptx).ok().filter(|ptx| !ptx.lines().any(|line| line.starts_with(".file")))?;
+        Some(lines::restored(ptx, &job::disassembled(bytes, &["-gi", "-gp"]).ok()?))
+    }
+
     /// Also gives a module that declares what it has.
     pub fn read(bytes: Vec<u8>) -> Result<(Cubin, String), Refusal> {
-        let listing = job::disassembled(&bytes)?;
+        let listing = job::disassembled(&bytes, &["-gi"])?;
         let declarations = Listing::new(&listing)?.declarations()?;
         Ok((Cubin { bytes, listing }, declarations))
     }

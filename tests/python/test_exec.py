@@ -148,7 +148,7 @@ def test_clients_of_the_driver(command, package, client, kernels):
         pytest.skip(f"no {package}")
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     done = command("exec", "--lines", "--", sys.executable, CLIENTS / f"{client}.py", env={"PATH": path})
-    assert "[abi:" not in done.stderr
+    assert "[abi:" not in done.stderr and (package != "numba_cuda" or "with_numba.py:" in done.stderr)
     assert set(kernels) <= {line.partition(" ")[0] for line in done.stderr.splitlines()}
 
 
