@@ -27,6 +27,7 @@ const HIDDEN: Patterns = &[
     "config",
     "board",
     "checked_against",
+    "measured_error_percent",
     "made_from",
     "notes",
     "warnings",

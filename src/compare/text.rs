@@ -51,7 +51,20 @@ pub fn notes(sides: &[SideDescription], workload: &SideBySide) -> Vec<String> {
         .map(|result| result.reports().iter().flat_map(|report| &report.notes).filter(is_new).cloned().collect());
     let labels = Vec::from_iter(sides.iter().map(|side| &side.label[..]));
     let of_reports = by_side(&labels, of_reports, |note, labels| format!("{labels}: {note}"));
-    workload.notes.iter().cloned().chain(of_reports).collect()
+    workload.notes.iter().cloned().chain(within_error(&labels, workload)).chain(of_reports).collect()
+}
+
+/// A side whose config has no measured error is judged by the baseline's.
+fn within_error(labels: &[&str], workload: &SideBySide) -> Vec<String> {
+    let error = |result: &SideResult| result.reports().first()?.measured_error_percent;
+    let remark = |(label, result): (&&str, &SideResult)| {
+        let percent = 100.0 * (result.speedup()?.time.recip() - 1.0).abs();
+        let error = [error(result), error(workload.results.first()?)].into_iter().flatten().reduce(f64::max)?;
+        let difference = format!("{label} differs from {} by {percent:.1}% in time", labels[0]);
+        (0.0 < percent && percent <= error)
+            .then(|| format!("{difference}, which is within the mean error of {error:.0}%"))
+    };
+    labels.iter().zip(&workload.results).filter_map(remark).collect()
 }
 
 fn noted(notes: impl IntoIterator<Item = String>) -> String {

@@ -4,7 +4,7 @@ use gpusim_arch::config::{Config, Evidence};
 
 use super::figures::Figures;
 use super::layer::{self, Node};
-use super::{builtin, merge, resolve};
+use super::{accuracy, builtin, merge, resolve};
 use crate::diagnostic::Diagnostic;
 
 /// What a whole config with no `compute_capability` takes from the built-in GPU that it was copied from.
@@ -17,12 +17,19 @@ pub(super) fn builtin(spec: &str) -> Config {
 }
 
 /// A claim to have been checked covers only the figures that it was made for, which are those of a built-in config.
-pub(super) fn has_earned_claim(config: &Config) -> bool {
-    let is_same = |other: Config| Config { name: config.name.clone(), ..other } == *config;
+/// `known` names that config, where the figures are known to be its.
+pub(super) fn with_earned_claim(config: Config, known: Option<&str>) -> Config {
+    if config.checked_against == Evidence::Nothing {
+        return config;
+    }
+    let is_same = |other: Config| Config { name: config.name.clone(), ..other } == config;
     let gpu = format!("sm_{}", config.compute_capability);
     let gpus = builtin::GPUS.iter().map(|&(name, _)| name.to_owned()).filter(|name| *name == gpu);
     let boards = builtin::boards().filter(|&(base, _)| base == gpu).map(|(base, board)| format!("{base}+{board}"));
-    config.checked_against == Evidence::Nothing || gpus.chain(boards).any(|spec| is_same(builtin(&spec)))
+    match known.map(String::from).or_else(|| gpus.chain(boards).find(|spec| is_same(builtin(spec)))) {
+        Some(spec) => Config { measured_error: accuracy::measured_error(&spec), ..config },
+        None => Config { checked_against: Evidence::Nothing, ..config },
+    }
 }
 
 /// Adds [`INHERITED`] to a base that does not say which GPU it is. Its name tells, if that is like `sm_75`; otherwise

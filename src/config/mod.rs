@@ -1,5 +1,6 @@
 //! The description of a GPU, loaded from built-in and users' files.
 
+mod accuracy;
 mod builtin;
 mod counts;
 mod figures;
@@ -190,11 +191,8 @@ impl Config {
         for change in changes {
             layers.push(layer::read_change(change.as_ref())?);
         }
-        let mut machine = merge::merge(layers)?;
         let is_builtin = is_builtin && changes.is_empty();
-        if !is_builtin && !lineage::has_earned_claim(&machine) {
-            machine.checked_against = machine::Evidence::Nothing;
-        }
+        let machine = lineage::with_earned_claim(merge::merge(layers)?, gpu.filter(|_| is_builtin));
         Ok(Config { machine: machine.into(), files, gpu, is_builtin, compiler: None })
     }
 

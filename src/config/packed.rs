@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Config, machine};
+use super::{Config, lineage, machine};
 use crate::Backend;
 
 /// All that a [`Config`] holds, so that the other process reads none of its files, and reports the same changes.
@@ -27,6 +27,7 @@ impl From<&Config> for PackedConfig {
 impl From<PackedConfig> for Config {
     fn from(PackedConfig { machine, files, gpu, is_builtin, compiler }: PackedConfig) -> Self {
         let gpu = Config::builtin_names().into_iter().find(|&name| Some(name) == gpu.as_deref());
+        let machine = lineage::with_earned_claim(machine, gpu.filter(|_| is_builtin));
         Config { machine: machine.into(), files, gpu, is_builtin, compiler }
     }
 }

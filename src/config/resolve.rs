@@ -205,13 +205,16 @@ fn not_found(name: &str, folder: Option<&Path>) -> Problem {
 }
 
 /// The built-in GPU, and its board, that a name such as `h100` or `RTX-4090` means.
-fn gpu_of_board(name: &str) -> Option<(&'static str, String)> {
+fn gpu_of_board(name: &str) -> Option<(String, String)> {
     let plain = |text: &str| text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
     let wanted = Some(plain(name)).filter(|name| name.len() > 2 && name.contains(|c: char| c.is_ascii_digit()))?;
-    builtin::GPUS.iter().find_map(|&(gpu, text)| {
+    let spec = |name: &str| {
+        builtin::boards().find(|board| board.1 == name).map_or(name.to_owned(), |(gpu, _)| format!("{gpu}+{name}"))
+    };
+    builtin::all().find_map(|(gpu, text)| {
         let board: String = layer::read_file(gpu, text.into()).ok()?.field("board")?.place.parse().ok()?;
         let words: Vec<String> = board.split(' ').map(plain).collect();
         let mut runs = (1..=words.len()).flat_map(|length| words.windows(length));
-        runs.any(|run| run.concat() == wanted).then_some((gpu, board))
+        runs.any(|run| run.concat() == wanted).then(|| (spec(gpu), board))
     })
 }

@@ -38,7 +38,8 @@ fn every_shipped_file_is_built_in_and_survives_printing() {
         let config = Config::load(name).unwrap();
         assert_eq!(config.name(), *name);
         if !text.contains("extends:") {
-            assert_eq!(config.machine(), &ron::from_str(text).unwrap());
+            let measured_error = config.machine().measured_error;
+            assert_eq!(config.machine(), &machine::Config { measured_error, ..ron::from_str(text).unwrap() });
         }
         assert_eq!(Config::load(&format!("{name}.ron")).unwrap(), config);
         let unchecked = Config::load_with(name, &["checked_against=Nothing"]).unwrap();
@@ -74,7 +75,7 @@ fn a_file_wins_over_a_built_in_and_may_extend_it() {
 #[test]
 fn a_changed_config_claims_no_check() {
     use crate::report::CheckedAgainst::*;
-    let (_, shipped) = builtin::GPUS.last().unwrap();
+    let (_, shipped) = builtin::GPUS.iter().find(|(name, _)| *name == "sm_90").unwrap();
     let files = [
         ("mine.ron", r#"(extends: "sm_90", sms: 114)"#),
         ("own.ron", "(sms: 114, checked_against: Card)"),
@@ -154,11 +155,12 @@ fn counts_take_their_suffixes() {
 #[test]
 fn a_board_is_checked_only_on_its_own_base() {
     use crate::report::CheckedAgainst::*;
-    for spec in Config::builtin_boards() {
-        assert_eq!(Config::load(&spec).unwrap().checked_against(), PublishedFigures, "{spec}");
+    let claims = [("sm_10+8800_gtx", PublishedFigures), ("sm_70+v100", PublishedFigures), ("sm_90+h200", Card)];
+    for (spec, claim) in claims.into_iter().chain([("sm_75+t4", Nothing)]) {
+        assert_eq!(Config::load(spec).unwrap().checked_against(), claim, "{spec}");
     }
     let files = [("mine.ron", "(l1: (ways: 2))")];
-    for spec in ["sm_90+v100", "sm_70+@mine+v100"] {
+    for spec in ["sm_90+v100", "sm_70+@mine+v100", "sm_80+h200"] {
         assert_eq!(load(&files, spec).unwrap().checked_against(), Nothing, "{spec}");
     }
     assert_refused(load(&[], "v100"), "`v100` is an overlay; use `sm_70+v100`");

@@ -7,7 +7,7 @@ use super::bars::bar;
 use super::page::{clip, remarks};
 use super::{View, percent};
 use crate::profile::{CodeLine, Line, access_name, cycles_of, lines, reasons};
-use crate::render::{Fact, checked_against, count, diagnosis, duration, sampling, sum};
+use crate::render::{Fact, count, diagnosis, duration, sampling, sum, trust};
 
 const MOST_LINES: usize = 4;
 /// A line with less of the warps' cycles is no part of the answer, unless it is the costliest.
@@ -30,7 +30,7 @@ pub(super) fn answer(report: &Report, view: Option<&View>) -> Markup {
                 @if let Some(timing) = &report.timing {
                     (time(timing.cycles, timing.microseconds))
                     (facts(&[Vec::from_iter(sampling(report)), diagnosis(report)].concat()))
-                    p.aside { "The config is " (checked_against(report.checked_against)) "." }
+                    p.aside { "The config is " (trust(report)) "." }
                 } @else {
                     p { "The run was functional, so it has no time and no traffic." }
                 }

@@ -143,13 +143,15 @@ pub fn read_versioned<T: serde::de::DeserializeOwned>(path: &Path, kind: &str, k
 }
 
 impl Card {
-    /// The newest built-in config that is no newer than the card.
-    pub fn nearest_builtin(&self) -> &'static str {
+    /// The newest built-in GPU that is no newer than the card, with the overlay of its board if the card's name has that.
+    pub fn nearest_builtin(&self) -> String {
         let names = Config::builtin_names();
         let is_no_newer = |name: &str| {
             name.strip_prefix("sm_").and_then(|n| n.parse::<u32>().ok()).is_some_and(|n| n <= self.compute_capability)
         };
-        names.iter().rfind(|name| is_no_newer(name)).unwrap_or(&names[0])
+        let gpu = *names.iter().rfind(|name| is_no_newer(name)).unwrap_or(&names[0]);
+        let mut boards = self.name.split([' ', '-']).map(|word| format!("{gpu}+{}", word.to_lowercase()));
+        boards.find(|board| Config::builtin_boards().contains(board)).unwrap_or(gpu.into())
     }
 }
 

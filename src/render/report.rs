@@ -3,9 +3,7 @@
 use crate::demangle;
 use crate::report::{BulkTraffic, Hits, Report, Timing, Traffic};
 
-use super::{
-    checked_against, count, counted, diagnosis, duration, resources, sampling, setting, size, sum, table, whole_lines,
-};
+use super::{count, counted, diagnosis, duration, resources, sampling, setting, size, sum, table, trust, whole_lines};
 
 /// What the kernel printed, and then the launch's time, resources, traffic and notes. The report's warnings are left
 /// to the caller, which may want them on another stream.
@@ -15,7 +13,7 @@ pub fn report(report: &Report) -> String {
 
     if let Some(timing) = &report.timing {
         let time = time(timing.cycles, timing.microseconds);
-        text += &line("Time", &format!("{time} (config {})", checked_against(report.checked_against)));
+        text += &line("Time", &format!("{time} (config {})", trust(report)));
     }
     let facts = sampling(report).into_iter().chain(diagnosis(report)).chain(resources(report));
     text.extend(facts.map(|(label, fact)| line(label, &fact)));

@@ -81,8 +81,8 @@ impl Case {
     /// Refuses a recording whose PTX, inputs or launches have changed.
     pub fn load(name: &str, path: &Path, options: &ValidateOptions) -> Result<Self, Error> {
         let recording = Recording::read(path)?;
-        let config = options.config.as_deref().unwrap_or(recording.card.nearest_builtin());
-        let config = Config::load_with(config, &options.changes)?.with_compiler(options.compiler);
+        let config = options.config.clone().unwrap_or_else(|| recording.card.nearest_builtin());
+        let config = Config::load_with(&config, &options.changes)?.with_compiler(options.compiler);
         let source = recording.source.clone().seen_from(path.parent().unwrap_or(Path::new("")));
         let refuse =
             |problem: &dyn std::fmt::Display| Error::from(Code::Recording.error(problem).within(path.display()));

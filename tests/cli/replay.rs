@@ -12,7 +12,8 @@ fn counters(mut reports: Value) -> Value {
         return each.iter().cloned().map(counters).collect();
     }
     reports.as_object_mut().unwrap().retain(|name, _| {
-        !["notes", "warnings", "diagnostics", "printed", "made_from", "compiler"].contains(&name.as_str())
+        let absent = ["notes", "warnings", "diagnostics", "printed", "made_from", "compiler", "measured_error_percent"];
+        !absent.contains(&name.as_str())
     });
     reports
 }

@@ -56,7 +56,10 @@ fn a_pointer_chase_costs_the_sum_of_the_levels_that_it_passes() {
         let config = Gpu::new(name, &[], &chain(FLOAT, 1)).config();
         let l1 = config.l1.as_ref().map_or(0, |l1| l1.latency_cycles);
         let l2 = config.l2.map(|l2| l1 + 2 * config.interconnect.latency_cycles + l2.latency_cycles);
-        let dram = l2.unwrap_or(2 * config.interconnect.latency_cycles) + config.dram.latency_cycles;
+        // A read that falls in a refresh waits for half of it on average.
+        let mean_wait = config.dram.refresh.map_or(0.0, |of| of.nanoseconds.powi(2) / 2.0 / of.interval_nanoseconds);
+        let waits = (mean_wait * config.clock_mhz / 1000.0) as u32;
+        let dram = l2.unwrap_or(2 * config.interconnect.latency_cycles) + config.dram.latency_cycles + waits;
         let nearest = if config.l1.is_some_and(|l1| l1.caches_global_loads) { l1 } else { l2.unwrap_or(dram) };
 
         let [cold, warm] = chase(name, 512);

@@ -182,6 +182,7 @@ fn beyond_the_sm(sms: u32, l2_bytes: u32) -> Vec<Benchmark> {
     let warm = 2 * resident.div_ceil(blocks) + 2;
     let one_sm = |field, step, writes| stream(field, Rate, step, writes, 1, 4).sizes((1, 8), (1, 72));
     let same_address = kernels::at_one_word("red.global.add.u32 [%at], %thread;");
+    let same_float = kernels::at_one_word("red.global.add.f32 [%at], 0f3F800000;");
     vec![
         // A ring of 2048 lines, so the short run warms it.
         Benchmark::new(
@@ -202,8 +203,22 @@ fn beyond_the_sm(sms: u32, l2_bytes: u32) -> Vec<Benchmark> {
         one_sm("interconnect.request_bytes_per_cycle", "a KB that one SM writes to L2", true),
         stream("l2.sector_cycles", Cycles, "a KB that all SMs read from L2", false, 37, resident)
             .sizes((blocks, warm), (blocks, warm + 8)),
+        Benchmark::new(
+            "l2.request_cycles",
+            Cycles,
+            "1024 sectors that all SMs gather from L2",
+            kernels::gather(resident * TILE_BYTES),
+        )
+        .data(format!("zeros:u8:{resident}x{TILE_BYTES}"))
+        .threads(1024, 4)
+        .sizes((blocks, 4), (blocks, 6)),
+        stream("l2.halves.bytes_per_cycle", Rate, "a KB that all SMs write to L2", true, 37, resident)
+            .sizes((blocks, 2), (blocks, 8)),
         stream("dram.efficiency", Rate, "a KB read from DRAM", false, 0, 4096).sizes((1024, 1), (4096, 1)),
         Benchmark::new("l2.atomic_cycles", Cycles, "a lane's atomic on one word", same_address)
+            .threads(256, 256 * UNROLL)
+            .sizes((8, 1), (8, 3)),
+        Benchmark::new("l2.float_atomic_cycles", Cycles, "a lane's atomic on one float", same_float)
             .threads(256, 256 * UNROLL)
             .sizes((8, 1), (8, 3)),
         Benchmark::new(

@@ -58,6 +58,17 @@ pub fn chase_global(operator: &str) -> String {
     repeat("mov.u32 %a, 0;", &unrolled(&step), "st.global.u32 [%data+4], %a;")
 }
 
+/// Each lane reads four words a round past L1, from places at random within so many bytes, which are a power of two.
+pub fn gather(bytes: u32) -> String {
+    let step = format!(
+        "mad.lo.u32 %k, %k, 1664525, 1013904223; shr.u32 %b, %k, {}; mad.wide.u32 %at, %b, 32, %data;
+        ld.global.cg.u32 %w0, [%at]; or.b32 %a, %a, %w0;\n",
+        (bytes / 32).leading_zeros() + 1
+    );
+    let before = "mov.u32 %a, 0; mad.lo.u32 %k, %block, 1024, %thread; mul.lo.u32 %k, %k, 0x9e3779b1;";
+    repeat(before, &step.repeat(4), "setp.ne.u32 %p, %a, 0; @%p st.global.u32 [%data], %a;")
+}
+
 /// Repeats a step in which `%a` is a word of shared memory that holds its own address. Lanes' words lie `stride` apart.
 pub fn in_shared(stride: u32, step: &str) -> String {
     let before = format!(

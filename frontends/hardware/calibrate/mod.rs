@@ -12,12 +12,12 @@ mod search;
 
 use std::path::PathBuf;
 
+use gpusim::Config;
 use gpusim::diagnostic::Setting;
 use gpusim::files::Outputs;
 use gpusim::recording::read_versioned;
-use gpusim::{Config, RunOptions};
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::say;
 use benchmarks::Benchmark;
 use draft::Draft;
@@ -55,7 +55,8 @@ pub fn calibrate(flags: &Flags) -> Result<()> {
         None => measure::measure()?,
     };
     let card = &measurements.card;
-    let mut draft = Draft::new(flags.base.as_deref().unwrap_or(card.nearest_builtin()), card)?;
+    let base = flags.base.clone().unwrap_or_else(|| card.nearest_builtin());
+    let mut draft = Draft::new(&base, card)?;
     draft.set("clock_mhz", card.sm_clock_mhz, "measured: a busy SM's counter against events");
     for (field, &value) in &measurements.reported {
         draft.set(field, value, "reported by the driver");
@@ -97,12 +98,7 @@ fn fit(draft: &mut Draft, benchmark: &Benchmark, measured: f64) -> Result<()> {
 }
 
 fn simulate(config: &Config, benchmark: &Benchmark) -> Result<f64> {
-    let mut options = RunOptions::default();
-    options.threads = 1;
-    benchmark.cycles_per_step(|workload| {
-        let timing = gpusim::run(workload, config, &options)?.reports.pop().and_then(|report| report.timing);
-        timing.map(|timing| timing.cycles as f64).ok_or_else(|| Error::Refused("the launch was not timed".into()))
-    })
+    benchmark.cycles_per_step(|workload| crate::simulated_cycles(workload, config))
 }
 
 #[cfg(test)]

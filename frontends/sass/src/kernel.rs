@@ -44,6 +44,7 @@ impl<'a> Listing<'a> {
             barriers: self.barriers(name)?,
             copy_counter: commit.map_or(Some(0), |commit| commit.schedule.write_counter),
             members: None,
+            reuse_cache: Default::default(),
         };
         let mut assembly = Assembly {
             routines,

@@ -17,6 +17,7 @@ mod kernel;
 mod listing;
 mod operand;
 mod pointers;
+mod reuse;
 mod source;
 mod statement;
 

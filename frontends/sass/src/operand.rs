@@ -50,6 +50,8 @@ pub struct Operand<'a> {
     pub is_inverted: bool,
     /// `|…|`
     pub is_absolute: bool,
+    /// `.reuse`
+    pub is_kept: bool,
     /// What follows a dot, such as `H0_H0`.
     pub suffix: Option<&'a str>,
 }
@@ -74,7 +76,14 @@ pub fn integer(text: &str) -> Option<i64> {
 }
 
 pub fn operand(text: &str) -> Option<Operand<'_>> {
-    let plain = |term| Operand { term, is_negated: false, is_inverted: false, is_absolute: false, suffix: None };
+    let plain = |term| Operand {
+        term,
+        is_negated: false,
+        is_inverted: false,
+        is_absolute: false,
+        is_kept: false,
+        suffix: None,
+    };
     if let Some(term) = whole_term(text) {
         return Some(plain(term));
     }
@@ -83,10 +92,17 @@ pub fn operand(text: &str) -> Option<Operand<'_>> {
     let (is_absolute, text) = text.strip_prefix('|').map_or((false, text), |rest| (true, rest));
     let end = text.rfind(']').map_or_else(|| text.find(['.', '|']).unwrap_or(text.len()), |bracket| bracket + 1);
     let (name, rest) = text.split_at(end);
-    // A hint to the operand cache changes no value.
+    let is_kept = rest.contains("reuse");
     let mut suffixes = rest.split(['.', '|']).map(str::trim).filter(|suffix| !matches!(*suffix, "" | "reuse"));
     let suffix = suffixes.next();
-    suffixes.next().is_none().then_some(Operand { term: term(name)?, is_negated, is_inverted, is_absolute, suffix })
+    suffixes.next().is_none().then_some(Operand {
+        term: term(name)?,
+        is_negated,
+        is_inverted,
+        is_absolute,
+        is_kept,
+        suffix,
+    })
 }
 
 /// Those that take no sign, bars or suffix.

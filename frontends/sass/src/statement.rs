@@ -101,6 +101,8 @@ fn instruction<'a>(first: &'a str, second: &str, address: u32) -> Option<Stateme
             write_counter: counter(46),
             read_counter: counter(49),
             awaited_counters: field(52, 6),
+            yields: field(45, 1) == 0,
+            reused: [0; 2],
         },
         ..Statement::default()
     })

@@ -49,10 +49,17 @@ fn the_bank_of_constants_leads_to_the_devices_variables() {
 fn the_schedule_is_read_from_the_encoding() {
     let (before, after) = HOPPER.split_once("LDC R1, c[0x0][0x28] ;").unwrap();
     let [first, _, rest] = after.splitn(3, '\n').collect::<Vec<_>>()[..] else { panic!() };
+    // Bit 45 is clear, which asks to yield.
     let high: u64 = 9 << 41 | 2 << 46 | 7 << 49 | 0b10_0001 << 52;
     let assembly = lookup(&format!("{before}LDC R1, c[0x0][0x28] ;{first}\n /* {high:#018x} */\n{rest}"));
-    let expected =
-        Schedule { stall_cycles: 9, write_counter: Some(2), read_counter: None, awaited_counters: 0b10_0001 };
+    let expected = Schedule {
+        stall_cycles: 9,
+        write_counter: Some(2),
+        read_counter: None,
+        awaited_counters: 0b10_0001,
+        yields: true,
+        reused: [0; 2],
+    };
     assert_eq!(assembly.code[0].0.native.as_ref().unwrap().schedule, expected);
 }
 

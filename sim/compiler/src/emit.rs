@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 use super::analysis::graph::Graph;
 use super::analysis::reconvergence::reconvergence_points;
 use super::cost::cost;
+use super::cost_class::cost_class;
 use super::function::{Block, BlockId, Function};
 use super::passes::emulate_atomics;
 use super::program::{Emitted, Pc};
@@ -57,6 +58,7 @@ pub fn emit(
         // An atomic's own retry ends with no help from another thread, though a loop that waits may share its header.
         let is_retry = |target: BlockId| target == id && emulate_atomics::is_observed(block).is_some();
         let emitted = |instr: Instr, targets: &[BlockId]| Emitted {
+            class: cost_class(&instr, &config.operations),
             cost: cost(&instr, config),
             routine,
             targets: targets.iter().map(|&target| target as Pc).collect(),

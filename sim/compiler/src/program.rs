@@ -12,6 +12,7 @@ use gpusim_ir::Region;
 use gpusim_ir::SourcePlace;
 use gpusim_ir::diagnostic::Diagnostic;
 use gpusim_ir::machine::{ConstantBank, Effect, Instr, Operation, Origin, Value};
+use gpusim_ir::trace::CostClass;
 use gpusim_ir::{AsyncOp, BulkRoute, LaunchBounds, SourceLine, Space, Special};
 
 /// An index into [`Program::code`].
@@ -208,6 +209,7 @@ pub struct Routine {
 #[derive(Clone, Debug)]
 pub struct Emitted {
     pub instr: Instr,
+    pub class: CostClass,
     pub cost: Cost,
     /// An index into [`Program::routines`].
     pub routine: usize,

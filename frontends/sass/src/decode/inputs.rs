@@ -98,7 +98,7 @@ impl<'c> Decoder<'c, '_> {
     /// One with no sign, bars or suffix.
     pub(super) fn bare(&mut self) -> Decoded<Term<'c>> {
         match self.next()? {
-            Operand { term, is_negated: false, is_inverted: false, is_absolute: false, suffix: None } => Ok(term),
+            Operand { term, is_negated: false, is_inverted: false, is_absolute: false, suffix: None, .. } => Ok(term),
             _ => Err(Unknown::Operands),
         }
     }
@@ -138,7 +138,8 @@ impl<'c> Decoder<'c, '_> {
     }
 
     pub(super) fn predicate(&mut self) -> Decoded<Input> {
-        let Operand { term, is_inverted, is_negated: false, is_absolute: false, suffix: None } = self.next()? else {
+        let Operand { term, is_inverted, is_negated: false, is_absolute: false, suffix: None, .. } = self.next()?
+        else {
             return Err(Unknown::Operands);
         };
         let value = match term {
@@ -197,7 +198,7 @@ impl<'c> Decoder<'c, '_> {
     }
 
     pub(super) fn addend(&mut self, words: usize) -> Decoded<Addend> {
-        let Operand { term, is_negated, is_inverted, is_absolute: false, suffix: None } = self.next()? else {
+        let Operand { term, is_negated, is_inverted, is_absolute: false, suffix: None, .. } = self.next()? else {
             return Err(Unknown::Operands);
         };
         let input = self.words_of(term, words)?;
@@ -216,7 +217,7 @@ impl<'c> Decoder<'c, '_> {
 
     /// A value of this type, which a suffix may pick out of a part of its register.
     pub(super) fn typed(&mut self, ty: Type) -> Decoded<Input> {
-        let Operand { term, is_negated, is_inverted: false, is_absolute, suffix } = self.next()? else {
+        let Operand { term, is_negated, is_inverted: false, is_absolute, suffix, .. } = self.next()? else {
             return Err(Unknown::Operands);
         };
         let is_pair = matches!(ty, Type::F16x2 | Type::Bf16x2);

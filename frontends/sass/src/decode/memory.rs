@@ -219,7 +219,8 @@ fn sum_of(text: &str, is_wide: bool) -> Decoded<(Input, i64)> {
             offset = i64::from(i32::try_from(number).map_err(|_| Unknown::Operands)?);
             continue;
         }
-        let Some(Operand { term, suffix, is_negated: false, is_inverted: false, is_absolute: false }) = operand(part)
+        let Some(Operand { term, suffix, is_negated: false, is_inverted: false, is_absolute: false, .. }) =
+            operand(part)
         else {
             return Err(Unknown::Operands);
         };

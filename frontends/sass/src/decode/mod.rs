@@ -18,7 +18,7 @@ mod warpgroup;
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use gpusim_ir::machine::{Guard, Instr, Native, Operation, Reg, Value};
+use gpusim_ir::machine::{Guard, Instr, Native, Operation, Reg, Schedule, Value};
 use gpusim_ir::trace::CostClass;
 use gpusim_ir::{Arithmetic, AsyncOp, Position};
 
@@ -26,6 +26,7 @@ use self::inputs::Input;
 use crate::banks::Banks;
 use crate::error::Unknown;
 use crate::operand::{Operand, Term, hidden_register, operand, operands};
+use crate::reuse::ReuseCache;
 use crate::statement::Statement;
 
 /// It holds the result of a barrier's reduction until `B2R` reads it. The next two are the return address's words.
@@ -42,6 +43,7 @@ pub struct Context<'a> {
     pub copy_counter: Option<u8>,
     /// Between `WARPSYNC.COLLECTIVE` and `ENDCOLLECTIVE`: the lanes that a collective is for, wherever in the code they are.
     pub members: Option<Input>,
+    pub reuse_cache: ReuseCache,
 }
 
 type Decoded<T = ()> = Result<T, Unknown>;
@@ -55,6 +57,9 @@ struct Decoder<'c, 'a> {
     instr: Instr,
     class: CostClass,
     targets: Vec<u32>,
+    /// The first register of each operand that hits in the reuse cache.
+    hits: Vec<Reg>,
+    schedule: Schedule,
 }
 
 /// The instruction, and the places that it may branch to or call.
@@ -66,18 +71,21 @@ pub fn decode(statement: &Statement, pc: u32, context: &mut Context) -> Decoded<
     let (name, rest) = text.split_once(' ').unwrap_or((text, ""));
     let mut parts = name.split('.');
     let opcode = parts.next().unwrap_or_default();
+    let operands: VecDeque<_> = operands(rest).collect::<Option<_>>().ok_or(Unknown::Operands)?;
     let mut decoder = Decoder {
+        hits: context.reuse_cache.read(operands.iter()),
+        schedule: statement.schedule,
         context,
         statement,
         pc,
         modifiers: parts.collect(),
-        operands: operands(rest).collect::<Option<_>>().ok_or(Unknown::Operands)?,
+        operands,
         instr: Instr::new(Operation::Nop, &[], &[], Position::default()),
         class: CostClass::Control,
         targets: Vec::new(),
     };
     decoder.dispatch(opcode)?;
-    let Decoder { mut instr, class, mut targets, modifiers, operands, .. } = decoder;
+    let Decoder { mut instr, class, mut targets, modifiers, operands, schedule, .. } = decoder;
     if let Some(&left) = modifiers.first() {
         return Err(Unknown::Modifier(left.into()));
     } else if !operands.is_empty() {
@@ -94,7 +102,7 @@ pub fn decode(statement: &Statement, pc: u32, context: &mut Context) -> Decoded<
         Some(_) => return Err(Unknown::Operands),
     }
     let class = if instr.op == Operation::Nop { CostClass::Control } else { class };
-    instr.native = Some(Arc::new(Native { text: statement.text.into(), class, schedule: statement.schedule }));
+    instr.native = Some(Arc::new(Native { text: statement.text.into(), class, schedule }));
     Ok((instr, targets))
 }
 
@@ -212,6 +220,11 @@ impl<'c> Decoder<'c, '_> {
         for input in inputs.iter().map(Input::folded) {
             let first = self.instr.operands.len() as u8;
             self.instr.modifiers.extend(input.modifiers.iter().map(|&(word, modifier)| (first + word, modifier)));
+            let registers = || input.words.iter().filter_map(|word| word.reg());
+            if let Some(hit) = self.hits.iter().position(|&hit| Some(hit) == registers().next()) {
+                self.hits.swap_remove(hit);
+                registers().for_each(|reg| self.schedule.reused[reg.number() % 2] += 1);
+            }
             self.instr.operands.extend(input.words);
         }
         Ok(())

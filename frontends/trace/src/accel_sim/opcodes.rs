@@ -162,7 +162,13 @@ fn memory(opcode: &Opcode, width: u8) -> Option<Meaning> {
         _ if opcode.name == "LDGSTS" => Work::AsyncCopy(cache),
         "LD" => Work::Load { space, cache, acquires: Acquires::No },
         "ST" => Work::Store { space, cache },
-        _ => Work::Atomic { space, cache, acquires: Acquires::No, is_aggregated: opcode.has(&["POPC"]) },
+        _ => Work::Atomic {
+            space,
+            cache,
+            acquires: Acquires::No,
+            is_aggregated: opcode.has(&["POPC"]),
+            is_float: opcode.has(&["F32", "F64", "F16x2"]),
+        },
     };
     let is_ordered = opcode.has(&["STRONG"]) && opcode.has(&["GPU", "SYS"]);
     let (lanes, width, result_words) = if opcode.name.ends_with("SM") {

@@ -18,6 +18,24 @@ pub struct LoadStore {
     pub queue_cycles: u32,
     /// Reads and atomics that one SM may have outstanding, each of at most one line.
     pub requests_in_flight: u32,
+    /// `None` where schedulers hand their instructions straight to the unit.
+    pub scheduler_queue: Option<SchedulerQueue>,
+}
+
+/// Each scheduler's own way to the load-store unit and the constant cache, which is narrower than those are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct SchedulerQueue {
+    /// Its warps stall while this many have not been taken.
+    pub instructions: u32,
+    /// The least time that one instruction holds it.
+    pub instruction_cycles: u32,
+    /// The time that it takes for each cycle of the unit's.
+    pub pass_cycles: u32,
+    /// The time that it takes to send one register of a store.
+    pub store_word_cycles: u32,
+    /// From when an instruction is taken until its registers may be written again.
+    pub read_cycles: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -100,6 +118,9 @@ pub struct ConstantCache {
     pub miss_latency_cycles: u32,
     /// A warp's distinct addresses are served one at a time, this far apart.
     pub address_cycles: f64,
+    /// Reading a special register takes a turn there too, and not on its operation's pipe.
+    #[serde(default)]
+    pub serves_special_registers: bool,
     /// `None` where the first miss costs no more than later ones.
     pub cold_miss: Option<ColdMiss>,
 }
@@ -144,13 +165,14 @@ pub struct L1 {
     pub caches_global_loads: bool,
     pub global_stores: StorePolicy,
     pub local_stores: StorePolicy,
-    /// Tags are in this many banks, each of which looks up a line at a time, and data is banked as shared memory is.
+    /// Tags are in this many banks, each of which looks up a line at a time while data, which is banked as shared memory
+    /// is, moves for other accesses.
     /// With `None`, an access's lines are served one after another.
     pub tag_banks: Option<u32>,
     /// The time that the load-store unit loses to writing each reply into the cache.
     #[serde(default)]
     pub fill_cycles: f64,
-    /// A fence or an acquiring access that reaches beyond the block drops every line of global memory.
+    /// A fence or an acquiring access that reaches beyond the block drops every line that is not dirty.
     #[serde(default)]
     pub flushed_by_acquire: bool,
 }
@@ -175,9 +197,9 @@ pub struct Interconnect {
     pub reply_bytes_per_cycle: f64,
     /// Sent with every request, ahead of any data.
     pub header_bytes: u32,
-    /// Where it differs: the header of a global store of whole sectors, which needs no byte mask.
+    /// Where it differs: the header of a store of whole sectors, which needs no byte mask.
     pub unmasked_header_bytes: Option<u32>,
-    /// A store joins a waiting one to the same sectors among this many latest requests.
+    /// A store joins the same warp's last one to the same sectors, if that has at most this many lines and still waits.
     #[serde(default)]
     pub combined_stores: u32,
     pub clusters: Option<SmGroups>,
@@ -191,11 +213,14 @@ pub struct Interconnect {
     pub fence_interval_cycles: f64,
 }
 
-/// Groups of SMs that share one port of the interconnect. SM n is in cluster n mod `count`.
+/// Groups of SMs that share one port of the interconnect.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, rename = "Clusters")]
 pub struct SmGroups {
     pub count: u32,
+    /// Each is a run of SMs, and so gets a run of a grid's first blocks. Otherwise SM n is in group n mod `count`.
+    #[serde(default)]
+    pub are_consecutive: bool,
     /// Up to this many reads of the same sectors, in flight at once, are one read of L2.
     pub merged_reads: u32,
 }
@@ -208,6 +233,8 @@ pub struct L2Halves {
     pub crossing_cycles: u32,
     /// Of the link between the halves, in each direction.
     pub bytes_per_cycle: f64,
+    /// Where it differs from DRAM's: the size of the pieces that belong to one half or the other.
+    pub interleave_bytes: Option<u32>,
 }
 
 /// Lines are 128 bytes, of four sectors; stores are written back.
@@ -227,11 +254,16 @@ pub struct L2 {
     /// The least time that it takes over a request.
     #[serde(default)]
     pub request_cycles: f64,
+    /// The time that a slice takes to receive 32 bytes of a request from an SM. A store takes it at least twice.
+    #[serde(default)]
+    pub input_cycles: f64,
     /// Beyond this much in lines with partly written sectors, the oldest are completed from DRAM and written back.
     pub partly_written_bytes: Option<u64>,
     pub halves: Option<L2Halves>,
     /// The time that it takes over one sector of an atomic. Lanes with the same address go one after another.
     pub atomic_cycles: f64,
+    /// Where it is more: the time from one atomic on floats to the next on the same sector.
+    pub float_atomic_cycles: Option<f64>,
     /// Requests that may wait at one slice before their SMs are held back.
     pub requests_in_flight: u32,
 }
@@ -254,6 +286,10 @@ pub struct Dram {
     pub overhead_bytes: u32,
     /// `None` where every transaction costs the same.
     pub rows: Option<DramRows>,
+    /// `None` where no read waits for one.
+    pub refresh: Option<DramRefresh>,
+    /// `None` where each write goes to the bus as it comes.
+    pub write_batch: Option<WriteBatch>,
     /// The least that a read fetches: 32, 64 or 128.
     pub fetch_bytes: u32,
     /// Inside the partition: the levels above add theirs.
@@ -279,6 +315,24 @@ pub struct DramRows {
     pub open: u32,
     /// The bus time lost, in bytes.
     pub miss_bytes: u32,
+}
+
+/// A read that meets its bank's refresh waits for the end of that. Other banks use the bus meanwhile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct DramRefresh {
+    pub interval_nanoseconds: f64,
+    pub nanoseconds: f64,
+}
+
+/// A partition gathers its writes, and turns its bus round for all of them at once. Reads wait meanwhile.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct WriteBatch {
+    /// Of bus time, the opening of rows included.
+    pub bytes: u32,
+    /// There and back.
+    pub turnaround_nanoseconds: f64,
 }
 
 /// The bus between the host and the card, which times a program's copies and nothing within a kernel.

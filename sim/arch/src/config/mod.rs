@@ -17,7 +17,7 @@ pub use compiler::*;
 pub use hierarchy::*;
 pub use proposals::*;
 pub use sm::*;
-pub use validate::{CONFIG_VERSION, InvalidConfig};
+pub use validate::{CONFIG_VERSION, InvalidConfig, MAX_QUEUED_INSTRUCTIONS};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +29,9 @@ pub struct Config {
     pub board: String,
     #[serde(default)]
     pub checked_against: Evidence,
+    /// It is no field of a file: the loader gives it to the configs that have been measured.
+    #[serde(skip)]
+    pub measured_error: MeasuredError,
     /// What CUDA source is compiled for: 75 for 7.5. Nothing in the machine depends on it.
     pub compute_capability: u32,
     pub clock_mhz: f64,
@@ -70,6 +73,13 @@ pub enum Evidence {
     PublishedFigures,
     #[default]
     Nothing,
+}
+
+/// The mean error in cycles that was found with each compiler.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MeasuredError {
+    pub ptxas_percent: Option<f64>,
+    pub builtin_percent: Option<f64>,
 }
 
 impl Evidence {

@@ -24,6 +24,10 @@ pub struct RegisterFile {
     pub banks: u32,
     /// Operands that one bank supplies per cycle.
     pub ports_per_bank: u32,
+    /// An instruction holds up those behind it only if its banks cannot give its operands within this many cycles. More
+    /// than 1 needs two banks.
+    #[serde(default = "one")]
+    pub read_window_cycles: u32,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,6 +54,8 @@ pub struct Issue {
     pub interval_cycles: u32,
     /// From a taken branch, call or return to the warp's next instruction.
     pub taken_branch_cycles: u32,
+    /// Where it differs: the same for one that closes no loop, whose target the warp has not just fetched.
+    pub forward_branch_cycles: Option<u32>,
     /// From a branch that is not taken to the warp's next instruction.
     pub untaken_branch_cycles: u32,
     /// Added when a warp splits, rejoins or switches between its paths.
@@ -67,8 +73,26 @@ pub struct Issue {
     pub barrier_cycles: u32,
     /// The SM's barrier unit takes one arriving warp at a time, this far apart.
     pub barrier_interval_cycles: f64,
+    /// Once all have arrived, a warp goes on with arithmetic, and waits for the barrier unit only at anything else.
+    #[serde(default)]
+    pub defers_barriers: bool,
     /// `None` where instructions are always at hand.
     pub cold_fetch: Option<ColdFetch>,
+    /// An SM's, nearest first. With none, what has been fetched once stays at hand.
+    #[serde(default)]
+    pub instruction_caches: Vec<InstructionCache>,
+}
+
+/// What it lacks comes from the next level, as a stream that runs ahead of the warp.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct InstructionCache {
+    /// An instruction takes 16.
+    pub bytes: u32,
+    /// The time that the stream takes over one instruction.
+    pub instruction_cycles: f64,
+    /// The wait after a jump to what it lacks, and also how far ahead the stream runs.
+    pub miss_cycles: u32,
 }
 
 /// The first time that an SM runs through the code, it is fetched as a stream that runs ahead of the warps.
@@ -78,12 +102,26 @@ pub struct ColdFetch {
     pub instruction_cycles: f64,
     /// The wait after a jump beyond the stream, and also how far ahead the stream runs.
     pub miss_cycles: u32,
+    /// `None` where all of the code comes equally fast.
+    pub preload: Option<Preload>,
+}
+
+/// A launch brings the start of its code into L2, and the rest comes from DRAM. It counts only with instruction caches.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Preload {
+    pub bytes: u32,
+    /// The time that the stream takes over one instruction of the rest.
+    pub later_instruction_cycles: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WarpScheduling {
     /// Keep issuing from one warp until it stalls, then take the oldest that is ready.
     GreedyThenOldest,
+    /// Keep issuing from one warp until it stalls or yields, then take the oldest block that has a warp ready. A block's
+    /// warps take turns.
+    GreedyThenOldestBlock,
     /// Take the ready warp that has waited longest.
     RoundRobin,
 }

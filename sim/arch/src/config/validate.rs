@@ -59,6 +59,9 @@ macro_rules! check {
     };
 }
 
+/// In one scheduler's queue to the load-store unit.
+pub const MAX_QUEUED_INSTRUCTIONS: u32 = 32;
+
 impl Config {
     /// The simulator relies on this having passed.
     pub fn validate(&self) -> Checked {
@@ -216,7 +219,10 @@ impl Config {
             warp_granularity: 1..=16,
             banks: 1..=32,
             ports_per_bank: 1..=16,
+            read_window_cycles: 1..=16,
         });
+        let problem = "must be 2, since registers.read_window_cycles is more than 1";
+        require(registers.read_window_cycles == 1 || registers.banks == 2, "registers.banks", problem)?;
         let (most, floor) = (registers.max_per_thread, registers.min_cap);
         require(
             most >= floor,
@@ -245,6 +251,28 @@ impl Config {
         if let Some(fetch) = &issue.cold_fetch {
             within("issue.cold_fetch.instruction_cycles", fetch.instruction_cycles, INTERVAL)?;
             within("issue.cold_fetch.miss_cycles", fetch.miss_cycles, ADDED_LATENCY)?;
+            let later = fetch.preload.as_ref().map_or(0.0, |preload| preload.later_instruction_cycles);
+            within("issue.cold_fetch.preload.later_instruction_cycles", later, INTERVAL)?;
+        }
+        issue.forward_branch_cycles.map_or(Ok(()), |cycles| within("issue.forward_branch_cycles", cycles, LATENCY))?;
+        require(issue.instruction_caches.len() <= 4, "issue.instruction_caches", "may list at most 4 caches")?;
+        for cache in &issue.instruction_caches {
+            within("issue.instruction_caches.bytes", cache.bytes, KB..=4 * MB)?;
+            within("issue.instruction_caches.instruction_cycles", cache.instruction_cycles, INTERVAL)?;
+            within("issue.instruction_caches.miss_cycles", cache.miss_cycles, ADDED_LATENCY)?;
+            self.fits_host("issue.instruction_caches.bytes", cache.bytes)?;
+        }
+        if let Some(queue) = &load_store.scheduler_queue {
+            within("load_store.scheduler_queue.instructions", queue.instructions, 1..=MAX_QUEUED_INSTRUCTIONS)?;
+            let times = [
+                ("instruction_cycles", queue.instruction_cycles),
+                ("pass_cycles", queue.pass_cycles),
+                ("store_word_cycles", queue.store_word_cycles),
+                ("read_cycles", queue.read_cycles),
+            ];
+            for (name, cycles) in times {
+                within(&format!("load_store.scheduler_queue.{name}"), cycles, 0..=256)?;
+            }
         }
         check!(within, pipes, {
             float_lanes: LANES,
@@ -347,11 +375,14 @@ impl Config {
                 sector_cycles: SERVICE,
                 partial_write_cycles: SERVICE,
                 request_cycles: INTERVAL,
+                input_cycles: INTERVAL,
                 atomic_cycles: SERVICE,
                 requests_in_flight: IN_FLIGHT,
             });
             within("l2.partly_written_bytes", l2.partly_written_bytes.unwrap_or(0), 0..=MAX_CHIP_BYTES)?;
+            within("l2.float_atomic_cycles", l2.float_atomic_cycles.unwrap_or(0.0), INTERVAL)?;
             if let Some(halves) = &l2.halves {
+                power_of_two("l2.halves.interleave_bytes", halves.interleave_bytes.unwrap_or(128), 128..=MB)?;
                 within("l2.halves.crossing_cycles", halves.crossing_cycles, ADDED_LATENCY)?;
                 within("l2.halves.bytes_per_cycle", halves.bytes_per_cycle, LINK_RATE)?;
                 require(l2.slices.is_multiple_of(2), "l2.slices", "must be even, since l2.halves is set")?;
@@ -383,6 +414,14 @@ impl Config {
             power_of_two("dram.rows.bytes", rows.bytes, 128..=MB)?;
             within("dram.rows.open", rows.open, 1..=1024)?;
             within("dram.rows.miss_bytes", rows.miss_bytes, 0..=4 * KB)?;
+        }
+        if let Some(refresh) = &dram.refresh {
+            within("dram.refresh.interval_nanoseconds", refresh.interval_nanoseconds, 1.0..=100_000.0)?;
+            within("dram.refresh.nanoseconds", refresh.nanoseconds, 0.0..=refresh.interval_nanoseconds)?;
+        }
+        if let Some(batch) = &dram.write_batch {
+            within("dram.write_batch.bytes", batch.bytes, 32..=64 * KB)?;
+            within("dram.write_batch.turnaround_nanoseconds", batch.turnaround_nanoseconds, 0.0..=1000.0)?;
         }
         let bytes_per_cycle =
             1000.0 * dram.peak_gb_per_s * dram.efficiency / self.clock_mhz / f64::from(dram.partitions);

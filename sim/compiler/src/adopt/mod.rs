@@ -32,6 +32,7 @@ pub fn adopt(assembly: Assembly, says: AssemblerSays, builtin: Program, module: 
     let variables = Variables::new(&assembly, &builtin);
     let entries: Vec<_> = assembly.routines.iter().map(|routine| routine.entry).collect();
     let emitted = |(pc, (instr, targets)): (u32, (Instr, Vec<u32>))| Emitted {
+        class: cost_class(&instr, &config.operations),
         cost: cost(&instr, config),
         routine: entries.partition_point(|&entry| entry <= pc) - 1,
         targets: targets.into(),

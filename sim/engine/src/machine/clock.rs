@@ -5,7 +5,7 @@ use std::sync::Arc;
 use crate::report::Timing;
 use crate::trace::{Work, work_of};
 use gpusim_arch::LaunchShape;
-use gpusim_arch::config::{Config, Pipe};
+use gpusim_arch::config::{Config, L2, Pipe};
 use gpusim_compiler::{Emitted, Program};
 
 /// A GPC's clock drops while it uses its tensor cores, however busy those are. L2, DRAM and the front end keep their own
@@ -22,9 +22,9 @@ pub fn under_load(config: &Arc<Config>, program: &Program) -> Arc<Config> {
         *cycles = (f64::from(*cycles) * ratio).ceil() as u32;
     }
     if let Some(l2) = &mut slower.l2 {
-        for cycles in
-            [&mut l2.sector_cycles, &mut l2.partial_write_cycles, &mut l2.request_cycles, &mut l2.atomic_cycles]
-        {
+        let L2 { sector_cycles, partial_write_cycles, request_cycles, input_cycles, atomic_cycles, .. } = l2;
+        let times = [sector_cycles, partial_write_cycles, request_cycles, input_cycles, atomic_cycles];
+        for cycles in times.into_iter().chain(&mut l2.float_atomic_cycles) {
             *cycles *= ratio;
         }
         l2.halves.iter_mut().for_each(|halves| halves.bytes_per_cycle /= ratio);

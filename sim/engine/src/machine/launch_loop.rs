@@ -1,5 +1,6 @@
 //! What timed and functional launches share: the SMs' state, the grid, and the end of each window.
 
+use gpusim_compiler::Backend;
 use gpusim_ir::diagnostic::{Code, Diagnostic, Hint, Setting, Severity};
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
@@ -285,6 +286,12 @@ impl<'a> Run<'a> {
             config: config.name.clone(),
             board: config.board.clone(),
             checked_against: config.checked_against.reported(),
+            measured_error_percent: program.compiler.as_ref().filter(|_| timing.is_some()).and_then(|by| {
+                match by.name {
+                    Backend::Ptxas => config.measured_error.ptxas_percent,
+                    _ => config.measured_error.builtin_percent,
+                }
+            }),
             compiler: program.compiler.clone(),
             grid_size: launch.grid,
             block_size: launch.block,

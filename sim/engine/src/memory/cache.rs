@@ -226,11 +226,11 @@ impl Cache {
         *self.word_mut(way) &= !RECENCY;
     }
 
-    /// Drops what every clean line below this number holds.
-    pub fn forget_below(&mut self, line: u64) {
+    /// Drops the contents of every line that is not dirty.
+    pub fn forget_clean(&mut self) {
         let used = self.used_groups();
         for word in self.groups[..used].iter_mut().flat_map(|group| &mut group.ways) {
-            let is_dropped = (*word >> TAG_SHIFT <= line) & (*word >> DIRTY_SHIFT & u64::from(ALL_SECTORS) == 0);
+            let is_dropped = *word >> DIRTY_SHIFT & u64::from(ALL_SECTORS) == 0;
             *word &= if is_dropped { !CONTENTS } else { u64::MAX };
         }
     }

@@ -1,4 +1,7 @@
 //! DRAM partitions: a bus each, with a fixed latency behind it.
+//!
+//! Refresh and batches of writes delay few reads, but those by much. A warp waits for the slowest of its loads, so
+//! that tail costs it far more than its share of the mean.
 
 use strength_reduce::StrengthReducedU64;
 
@@ -14,6 +17,8 @@ pub struct Dram {
     sector: Ticks,
     overhead: Ticks,
     rows: Option<Rows>,
+    refresh: Option<Refresh>,
+    batches: Option<Batches>,
     pub latency: u32,
     /// How far a bus may fall behind before it holds requests back.
     queue_cycles: u32,
@@ -42,6 +47,38 @@ impl Rows {
     }
 }
 
+#[derive(Clone)]
+struct Refresh {
+    interval: StrengthReducedU64,
+    cycles: u64,
+}
+
+impl Refresh {
+    /// When a read that could start then does. Each partition has a phase of its own.
+    #[inline(always)]
+    fn lets_start(&self, partition: usize, at: Cycle) -> Cycle {
+        Cycle(at.0 + self.cycles.saturating_sub((at.0 + scramble(partition as u64)) % self.interval))
+    }
+}
+
+#[derive(Clone)]
+struct Batches {
+    /// The bus time of the writes that each partition has gathered.
+    gathered: Vec<Ticks>,
+    full: Ticks,
+    turnaround: Ticks,
+}
+
+impl Batches {
+    /// Returns the bus time of the batch that this write completes.
+    #[inline(always)]
+    fn add(&mut self, partition: usize, write: Ticks) -> Option<Ticks> {
+        let gathered = &mut self.gathered[partition];
+        *gathered = *gathered + write;
+        (*gathered >= self.full).then(|| std::mem::take(gathered) + self.turnaround)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Transfer {
     /// When the partition had room for the request.
@@ -55,6 +92,7 @@ impl Dram {
         let bytes_per_cycle =
             dram.peak_gb_per_s * dram.efficiency * 1000.0 / config.clock_mhz / f64::from(dram.partitions);
         let cycles = |bytes: u32| f64::from(bytes) / bytes_per_cycle;
+        let of_nanoseconds = |nanoseconds: f64| nanoseconds * config.clock_mhz / 1000.0;
         Dram {
             interleave: Interleave::new(dram, dram.partitions),
             buses: vec![Port::default(); dram.partitions as usize],
@@ -66,6 +104,15 @@ impl Dram {
                 open: vec![0; (rows.open * dram.partitions) as usize],
                 miss: Ticks::of_cycles(cycles(rows.miss_bytes)),
             }),
+            refresh: dram.refresh.as_ref().map(|refresh| Refresh {
+                interval: StrengthReducedU64::new(of_nanoseconds(refresh.interval_nanoseconds).ceil() as u64),
+                cycles: of_nanoseconds(refresh.nanoseconds) as u64,
+            }),
+            batches: dram.write_batch.as_ref().map(|batch| Batches {
+                gathered: vec![Ticks::default(); dram.partitions as usize],
+                full: Ticks::of_cycles(cycles(batch.bytes)),
+                turnaround: Ticks::of_cycles(of_nanoseconds(batch.turnaround_nanoseconds)),
+            }),
             latency: dram.latency_cycles,
             queue_cycles: (f64::from(dram.requests_in_flight) * cycles(dram.fetch_bytes + dram.overhead_bytes)) as u32,
             read_bytes: 0,
@@ -76,20 +123,29 @@ impl Dram {
     #[inline(always)]
     pub fn read(&mut self, at: Cycle, line: u64, sectors: u8) -> Transfer {
         self.read_bytes += u64::from(sectors.count_ones() * SECTOR_BYTES);
-        self.transfer(at, line, sectors)
+        let (partition, duration) = self.bus_time(line, sectors);
+        let start = self.buses[partition].reserve(at, duration);
+        let refreshed = self.refresh.as_ref().map_or(start, |refresh| refresh.lets_start(partition, start));
+        Transfer { accepted: at.max(start - self.queue_cycles), done: refreshed + self.latency }
     }
 
     pub fn write(&mut self, at: Cycle, line: u64, sectors: u8) -> Transfer {
         self.write_bytes += u64::from(sectors.count_ones() * SECTOR_BYTES);
-        self.transfer(at, line, sectors)
+        let (partition, duration) = self.bus_time(line, sectors);
+        let bus = &mut self.buses[partition];
+        let start = match self.batches.as_mut().map_or(Some(duration), |batches| batches.add(partition, duration)) {
+            Some(duration) => bus.reserve(at, duration),
+            None => at.max(bus.free()),
+        };
+        Transfer { accepted: at.max(start - self.queue_cycles), done: start + self.latency }
     }
 
+    /// The partition of a transaction, and how long it takes there.
     #[inline(always)]
-    fn transfer(&mut self, at: Cycle, line: u64, sectors: u8) -> Transfer {
+    fn bus_time(&mut self, line: u64, sectors: u8) -> (usize, Ticks) {
         let (partition, number) = self.interleave.split(line);
         let opening = self.rows.as_mut().map_or(Ticks::default(), |rows| rows.open(partition, number));
-        let start = self.buses[partition].reserve(at, self.sector * sectors.count_ones() + self.overhead + opening);
-        Transfer { accepted: at.max(start - self.queue_cycles), done: start + self.latency }
+        (partition, self.sector * sectors.count_ones() + self.overhead + opening)
     }
 
     pub fn busiest_cycles(&self) -> f64 {

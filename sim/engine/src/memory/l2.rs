@@ -8,6 +8,7 @@ use super::cache::{Cache, Evicted, Set};
 use super::dram::{Dram, Transfer};
 use super::mapping::{Interleave, scramble};
 use super::side::{Request, RequestKind};
+use super::sm_group::groups_of_sms;
 use super::time::{Cycle, Port, Ticks};
 use super::{LINE_BYTES, SECTOR_BYTES, sectors_of};
 use crate::report::Bottleneck;
@@ -20,8 +21,12 @@ const WARMED_AT_ONCE: usize = 16;
 struct Slice {
     cache: Cache,
     port: Port,
+    /// Where requests come in from the SMs.
+    input: Port,
     /// The part of the port's time that went on atomics.
     atomic_busy: Ticks,
+    /// The line and the sectors of the last atomic on floats.
+    last_float_atomic: (u64, u8),
     /// The lines that have had a partly written sector, oldest first.
     partly_written: VecDeque<u64>,
 }
@@ -40,6 +45,10 @@ pub struct L2 {
     interleave: Interleave,
     slices: Vec<Slice>,
     crossing_cycles: Option<u32>,
+    /// The first slice of each SM's half.
+    near_slices: Vec<usize>,
+    /// The logarithm of the lines in a piece that belongs to one half.
+    half_shift: u32,
     /// Out of each half.
     bridges: [Port; 2],
     partly_written_lines: Option<usize>,
@@ -60,6 +69,8 @@ struct Rates {
     sector: Ticks,
     partial_write: Ticks,
     atomic: Ticks,
+    float_atomic: Ticks,
+    input: Ticks,
 }
 
 impl Rates {
@@ -70,6 +81,8 @@ impl Rates {
             sector: Ticks::of_cycles(l2.sector_cycles),
             partial_write: Ticks::of_cycles(l2.partial_write_cycles),
             atomic: Ticks::of_cycles(l2.atomic_cycles),
+            float_atomic: Ticks::of_cycles(l2.float_atomic_cycles.unwrap_or(0.0)),
+            input: Ticks::of_cycles(l2.input_cycles),
         }
     }
 }
@@ -97,10 +110,16 @@ impl L2 {
         let slice = |_| Slice {
             cache: Cache::new(lines_per_slice(l2.bytes), l2.ways, l2.replacement),
             port: Port::default(),
+            input: Port::default(),
             atomic_busy: Ticks::default(),
+            last_float_atomic: (0, 0),
             partly_written: VecDeque::new(),
         };
+        let (groups, half) = (groups_of_sms(config), if l2.halves.is_some() { l2.slices as usize / 2 } else { 0 });
+        let half_bytes = l2.halves.as_ref().and_then(|halves| halves.interleave_bytes);
         L2 {
+            near_slices: (0..config.sms as usize).map(|sm| groups.get(sm).unwrap_or(&sm) % 2 * half).collect(),
+            half_shift: (u64::from(half_bytes.unwrap_or(config.dram.interleave_bytes)) / LINE_BYTES).ilog2(),
             interleave: Interleave::new(&config.dram, if l2.halves.is_some() { l2.slices / 2 } else { l2.slices }),
             slices: (0..l2.slices).map(slice).collect(),
             crossing_cycles: l2.halves.as_ref().map(|halves| halves.crossing_cycles),
@@ -118,7 +137,7 @@ impl L2 {
     /// Keeps the lines, and restarts time, which had reached `elapsed`.
     pub fn restart(&mut self, elapsed: Cycle, config: &config::L2) {
         self.rates = Rates::of(config);
-        self.slices.iter_mut().for_each(|slice| (slice.port, slice.atomic_busy) = Default::default());
+        self.slices.iter_mut().for_each(|slice| (slice.port, slice.input, slice.atomic_busy) = Default::default());
         (self.bridges, self.counts) = Default::default();
         self.epoch += elapsed.0;
     }
@@ -128,8 +147,8 @@ impl L2 {
     pub fn route(&self, request: &Request) -> Route {
         let (place, number) = self.interleave.split(request.line);
         let half = if self.crossing_cycles.is_some() { self.slices.len() / 2 } else { 0 };
-        let near = place + usize::from(request.sm) % 2 * half;
-        let home = place + (scramble(self.interleave.piece(request.line)) % 2) as usize * half;
+        let near = place + self.near_slices[usize::from(request.sm)];
+        let home = place + (scramble(request.line >> self.half_shift) % 2) as usize * half;
         let set = self.slices[near].cache.set_of(number);
         self.slices[near].cache.prefetch(set);
         self.slices[home].cache.prefetch(set);
@@ -156,7 +175,14 @@ impl L2 {
             }
             (Some(crossing), _) => self.through_copy(at, request, route, crossing, dram),
         };
-        Transfer { accepted: at.max(start - self.queue_cycles), done: ready + self.latency }
+        let flits = u32::from(request.bytes).div_ceil(SECTOR_BYTES);
+        let (entry, flits) = match request.kind {
+            RequestKind::Read | RequestKind::Fence => (near, flits),
+            RequestKind::Write => (near, flits.max(2)),
+            RequestKind::Atomic { .. } => (home, flits),
+        };
+        let entered = self.slices[entry].input.reserve(at, self.rates.input * flits);
+        Transfer { accepted: at.max(start.max(entered) - self.queue_cycles), done: ready.max(entered) + self.latency }
     }
 
     /// Returns when the request had its turn, and when its data is there.
@@ -243,7 +269,14 @@ impl L2 {
                 let partial = (request.sectors & sectors_of(!request.touched)).count_ones();
                 self.rates.sector * (sectors - partial) + self.rates.partial_write * partial
             }
-            RequestKind::Atomic { steps } => self.rates.atomic * steps.into(),
+            RequestKind::Atomic { steps, is_float: false } => self.rates.atomic * steps.into(),
+            RequestKind::Atomic { steps, is_float: true } => {
+                let last = &mut self.slices[index].last_float_atomic;
+                let (line, earlier) = std::mem::replace(last, (request.line, request.sectors));
+                let follows = line == request.line && earlier & request.sectors != 0;
+                let waits = RequestKind::repeats(steps, request.sectors) - u32::from(!follows);
+                (self.rates.atomic * steps.into()).max(self.rates.float_atomic * waits)
+            }
         };
         let slice = &mut self.slices[index];
         if matches!(request.kind, RequestKind::Atomic { .. }) {
@@ -280,7 +313,7 @@ impl L2 {
 
     /// Takes in these requests' lines in no time, and counts nothing. What is on its way arrives at once.
     pub fn warm(&mut self, requests: &[Request], dram: &mut Dram) {
-        let ports: Vec<_> = self.slices.iter().map(|slice| (slice.port, slice.atomic_busy)).collect();
+        let ports: Vec<_> = self.slices.iter().map(|slice| (slice.port, slice.input, slice.atomic_busy)).collect();
         let (bridges, counts) = (self.bridges, self.counts);
         let mut latest = Cycle(0);
         for batch in requests.chunks(WARMED_AT_ONCE) {
@@ -289,7 +322,7 @@ impl L2 {
                 latest = latest.max(self.serve(Cycle(0), request, route, dram).done);
             }
         }
-        self.slices.iter_mut().zip(ports).for_each(|(slice, old)| (slice.port, slice.atomic_busy) = old);
+        self.slices.iter_mut().zip(ports).for_each(|(slice, old)| (slice.port, slice.input, slice.atomic_busy) = old);
         (self.bridges, self.counts) = (bridges, counts);
         self.epoch += latest.0;
     }
@@ -299,7 +332,7 @@ impl L2 {
         let most = |busy: fn(&Slice) -> f64| self.slices.iter().map(busy).fold(0.0, f64::max);
         let bridge = self.bridges.iter().map(Port::busy).max().filter(|_| self.crossing_cycles.is_some());
         let slices = [
-            (Bottleneck::L2, most(|slice| slice.port.busy().cycles() - slice.atomic_busy.cycles())),
+            (Bottleneck::L2, most(|slice| (slice.port.busy().max(slice.input.busy()) - slice.atomic_busy).cycles())),
             (Bottleneck::Atomics, most(|slice| slice.atomic_busy.cycles())),
         ];
         slices.into_iter().chain(bridge.map(|busy| (Bottleneck::L2Bridge, busy.cycles()))).collect()

@@ -35,11 +35,6 @@ impl Interleave {
         }
     }
 
-    #[inline(always)]
-    pub fn piece(&self, line: u64) -> u64 {
-        line >> self.piece_shift
-    }
-
     /// The unit, and the line's number among that unit's.
     #[inline(always)]
     pub fn split(&self, line: u64) -> (usize, u64) {

@@ -10,6 +10,7 @@ mod sm_group;
 mod time;
 
 pub use self::cache::{Cache, Evicted};
+pub use self::l2::whole_fetches;
 pub use self::mapping::scramble;
 pub use self::moved::Moved;
 pub use self::side::{MemorySide, Reply, Request, RequestKind};

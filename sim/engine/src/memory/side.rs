@@ -9,7 +9,7 @@ use super::SECTOR_BYTES;
 use super::dram::{Dram, Transfer};
 use super::l2::{L2, Route, whole_fetches};
 use super::moved::Moved;
-use super::sm_group::SmGroup;
+use super::sm_group::{SmGroup, groups_of_sms};
 use super::time::Cycle;
 use crate::report::Bottleneck;
 use gpusim_arch::config::Config;
@@ -22,9 +22,18 @@ pub enum RequestKind {
     /// Lanes with one address take a step each; the others share steps, a sector at a time.
     Atomic {
         steps: u8,
+        is_float: bool,
     },
     /// A round trip that moves nothing, and comes back behind the SM's stores.
     Fence,
+}
+
+impl RequestKind {
+    /// How many of an atomic's steps fall on one sector, if they are spread evenly over so many.
+    #[inline(always)]
+    pub fn repeats(steps: u8, sectors: u8) -> u32 {
+        u32::from(steps).div_ceil(sectors.count_ones().max(1))
+    }
 }
 
 /// An SM's request for part of one line.
@@ -73,7 +82,7 @@ impl MemorySide {
     pub fn new(config: &Config) -> Self {
         let sm_groups = sm_groups(config);
         MemorySide {
-            group_of_sm: (0..sm_groups.len()).cycle().take(config.sms as usize).collect(),
+            group_of_sm: groups_of_sms(config),
             sm_groups,
             l2: config.l2.as_ref().map(|l2| L2::new(config, l2)),
             dram: Dram::new(config),
@@ -154,10 +163,12 @@ impl MemorySide {
             (None, RequestKind::Read) => self.dram.read(at, line, whole_fetches(sectors, self.fetch_sectors)),
             (None, RequestKind::Write) => self.dram.write(at, line, sectors),
             // With no cache, every step reads and writes DRAM.
-            (None, RequestKind::Atomic { steps }) => (0..steps).fold(Transfer { accepted: at, done: at }, |_, _| {
-                self.dram.read(at, line, 1);
-                self.dram.write(at, line, 1)
-            }),
+            (None, RequestKind::Atomic { steps, .. }) => {
+                (0..steps).fold(Transfer { accepted: at, done: at }, |_, _| {
+                    self.dram.read(at, line, 1);
+                    self.dram.write(at, line, 1)
+                })
+            }
         }
     }
 

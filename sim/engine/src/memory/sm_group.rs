@@ -3,7 +3,7 @@
 use super::mapping::scramble;
 use super::side::Request;
 use super::time::Cycle;
-use gpusim_arch::config::SmGroups;
+use gpusim_arch::config::{Config, SmGroups};
 
 /// Reads in flight that a group remembers; a power of two.
 const REMEMBERED_READS: usize = 16384;
@@ -23,6 +23,13 @@ pub struct SmGroup {
     reads: Vec<Read>,
     /// Reads are remembered in cycles since the first launch, of which this many came before this one.
     epoch: u64,
+}
+
+/// The group of each SM, or nothing where there are no groups.
+pub fn groups_of_sms(config: &Config) -> Vec<usize> {
+    let Some(groups) = &config.interconnect.clusters else { return Vec::new() };
+    let group = |sm| if groups.are_consecutive { sm * groups.count / config.sms } else { sm % groups.count };
+    (0..config.sms).map(|sm| group(sm) as usize).collect()
 }
 
 impl SmGroup {

@@ -1,6 +1,6 @@
 //! Time is computed, not ticked: a resource holds the moment at which it is next free.
 
-use std::ops::{Add, Mul, Sub};
+use std::ops::{Add, Div, Mul, Sub};
 
 /// A point in time, in SM clock cycles from the start of the launch.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -75,6 +75,14 @@ impl Mul<u32> for Ticks {
 
     fn mul(self, count: u32) -> Ticks {
         Ticks(self.0 * u64::from(count))
+    }
+}
+
+impl Div<u32> for Ticks {
+    type Output = Ticks;
+
+    fn div(self, count: u32) -> Ticks {
+        Ticks(self.0 / u64::from(count))
     }
 }
 

@@ -36,6 +36,9 @@ pub struct Report {
     pub board: String,
     /// What the config's predictions have been compared with.
     pub checked_against: CheckedAgainst,
+    /// The mean error in cycles that was measured for this config and compiler. Absent where none was, and with no timing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub measured_error_percent: Option<f64>,
     /// What made the machine code. A replay does not say, and nor does release 0.1.0, which had only the built-in one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub compiler: Option<CompiledBy>,

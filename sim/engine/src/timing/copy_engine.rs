@@ -11,13 +11,15 @@ use super::load_store::LoadStoreUnit;
 use super::network::{Network, Packet, Payload};
 use super::tally::{Counts, Tally};
 use crate::exec::Signal;
-use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, SECTOR_BYTES, Ticks};
+use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, SECTOR_BYTES, Ticks, whole_fetches};
 use gpusim_arch::config;
 use gpusim_arch::rules::Piece;
 use gpusim_ir::trace::{Transfer, TransferKind};
 
 /// It sends this many requests at once. Others that leave the SM meanwhile queue behind them.
 const BURST: usize = 8;
+/// It reads L2 in aligned groups of this many.
+const FETCH_SECTORS: u32 = 2;
 
 pub struct Copy {
     pub transfer: Transfer,
@@ -145,15 +147,18 @@ impl CopyEngine {
                 }
                 (_, None) => {}
                 (TransferKind::Load { .. }, Some(piece)) => {
-                    let mshr_id = unit.link.ask(at, piece, RequestKind::Read, None, 0);
+                    let sectors = whole_fetches(piece.sectors, FETCH_SECTORS);
+                    let mshr_id = unit.link.ask(at, Piece { sectors, ..piece }, RequestKind::Read, None, 0);
                     unit.link.wait_for(mshr_id, Waiter { warp, awaited: Awaited::Copy(id) });
                     (running.awaited_replies, self.in_flight) = (running.awaited_replies + 1, self.in_flight + 1);
                 }
                 (TransferKind::Prefetch, Some(piece)) => unit.link.post(at, piece, RequestKind::Read),
-                (TransferKind::Store, Some(piece)) => unit.link.store(at, piece, false),
-                (TransferKind::Reduce, Some(piece)) => {
-                    unit.link.post(at, piece, RequestKind::Atomic { steps: piece.sectors.count_ones() as u8 })
-                }
+                (TransferKind::Store, Some(piece)) => unit.link.store(at, piece),
+                (TransferKind::Reduce, Some(piece)) => unit.link.post(
+                    at,
+                    piece,
+                    RequestKind::Atomic { steps: piece.sectors.count_ones() as u8, is_float: false },
+                ),
             }
             piece.into_iter().for_each(|piece| count(counts, piece.sectors.count_ones(), bytes));
             if !matches!(kind, TransferKind::Load { .. } | TransferKind::Prefetch) {

@@ -1,9 +1,8 @@
 //! A cache in the SM, of any kind, whose misses go over the link.
 
-use super::POOL_START;
 use super::link::{CacheKind, Fill, Link, Waiter};
 use super::tally::Counts;
-use crate::memory::{Cache, Cycle, Evicted, LINE_BYTES, RequestKind, bytes_of, sectors_of};
+use crate::memory::{Cache, Cycle, Evicted, LINE_BYTES, RequestKind, Ticks, bytes_of, sectors_of};
 use gpusim_arch::config::{Replacement, StorePolicy};
 use gpusim_arch::rules::Piece;
 
@@ -13,6 +12,8 @@ pub struct Reader {
     /// A prefetch has none.
     pub waiter: Option<Waiter>,
     pub latency: u32,
+    /// The time that the unit loses to a line that misses, and so cannot share a pass with the others.
+    pub own_pass: Ticks,
     /// The line is the first of its set to go.
     pub is_streaming: bool,
 }
@@ -23,8 +24,8 @@ pub struct FirstLevel {
     bytes: u32,
     ways: u32,
     kind: CacheKind,
-    /// Some line of global memory has been used since they were last dropped.
-    has_global_lines: bool,
+    /// Some line has been used since they were last dropped.
+    has_lines: bool,
 }
 
 const MSHR_ID_BITS: u32 = 16;
@@ -36,7 +37,7 @@ impl FirstLevel {
             bytes,
             ways,
             kind,
-            has_global_lines: false,
+            has_lines: false,
         }
     }
 
@@ -47,7 +48,7 @@ impl FirstLevel {
         } else {
             self.tags.resize(u64::from(bytes) / LINE_BYTES, self.ways);
         }
-        self.has_global_lines = false;
+        self.has_lines = false;
     }
 
     #[inline(always)]
@@ -97,6 +98,7 @@ impl FirstLevel {
                 Some(fill(missing)),
                 reader.latency,
             );
+            link.set_own_pass(mshr_id, reader.own_pass);
             wait_for(link, mshr_id);
             // Past the MSHRs that fit, later readers do not wait.
             let noted = u64::from(u16::try_from(mshr_id + 1).unwrap_or(0)) * (u64::MAX / 0xffff);
@@ -107,7 +109,7 @@ impl FirstLevel {
     }
 
     #[inline(always)]
-    pub fn write(&mut self, at: Cycle, piece: Piece, policy: StorePolicy, is_local: bool, link: &mut Link) {
+    pub fn write(&mut self, at: Cycle, piece: Piece, policy: StorePolicy, link: &mut Link) {
         if policy == StorePolicy::Invalidate {
             self.drop_line(piece.line);
         } else {
@@ -117,12 +119,12 @@ impl FirstLevel {
                 return self.tags.add_dirty(way, sectors_of(piece.touched));
             }
         }
-        link.store(at, piece, is_local);
+        link.store(at, piece);
     }
 
-    pub fn drop_global_lines(&mut self) {
-        if std::mem::take(&mut self.has_global_lines) {
-            self.tags.forget_below(POOL_START / LINE_BYTES);
+    pub fn drop_clean_lines(&mut self) {
+        if std::mem::take(&mut self.has_lines) {
+            self.tags.forget_clean();
         }
     }
 
@@ -136,7 +138,7 @@ impl FirstLevel {
 
     #[inline(always)]
     fn claim(&mut self, at: Cycle, line: u64, link: &mut Link) -> usize {
-        self.has_global_lines |= line < POOL_START / LINE_BYTES;
+        self.has_lines = true;
         let (way, evicted) = self.tags.claim(self.tags.set_of(line), line);
         if let Some(Evicted { line, dirty, present }) = evicted {
             link.post(at, Piece { line, sectors: dirty, touched: present & bytes_of(dirty) }, RequestKind::Write);

@@ -6,6 +6,7 @@
 //! queue, pushes back on the schedulers.
 
 use std::collections::VecDeque;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -13,6 +14,9 @@ use super::groups::GroupId;
 use crate::memory::{Cycle, Port, Reply, Request, RequestKind, SECTOR_BYTES, Ticks, bytes_of};
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::Piece;
+
+/// An atomic's operand of up to this size travels in its header.
+const LONE_OPERAND_BYTES: u32 = 8;
 
 /// What a reply makes ready.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +56,8 @@ pub struct Mshr {
     pub fill: Option<Fill>,
     /// From the reply's arrival to the use of its data.
     pub latency: u32,
+    /// For how long its data holds the load-store unit.
+    pub own_pass: Ticks,
     sectors: u32,
 }
 
@@ -87,6 +93,12 @@ pub struct Link {
     limit: usize,
     /// In the order of their departures.
     outbox: VecDeque<Request>,
+    /// How many have left it.
+    departed: usize,
+    /// The requests of each warp's last store, counted from the first that the link ever had.
+    last_stores: Vec<Range<usize>>,
+    /// Those of them that the store at hand may join.
+    joinable: Range<usize>,
     /// The replies that arrive in this window, the first last.
     due: Vec<Arrival>,
     later: Vec<Arrival>,
@@ -111,6 +123,9 @@ impl Link {
             queue_cycles: link.queue_cycles,
             limit: config.load_store.requests_in_flight as usize,
             outbox: VecDeque::new(),
+            departed: 0,
+            last_stores: vec![0..0; config.limits.warps_per_sm as usize],
+            joinable: 0..0,
             due: Vec::new(),
             later: Vec::new(),
             earliest_later: Cycle::NEVER,
@@ -124,6 +139,7 @@ impl Link {
     pub fn restart(&mut self) {
         (self.requests, self.replies) = Default::default();
         (self.earliest_later, self.had_room) = (Cycle::NEVER, Cycle(0));
+        self.departed += self.outbox.len();
         self.outbox.clear();
         self.due.clear();
         self.later.clear();
@@ -153,15 +169,31 @@ impl Link {
         self.send(at, piece, kind, self.header_bytes, None);
     }
 
-    /// Local stores always carry a byte mask.
+    /// Before a warp's instruction makes its stores. Returns what [`end_stores`](Self::end_stores) takes.
     #[inline(always)]
-    pub fn store(&mut self, at: Cycle, piece: Piece, is_local: bool) {
+    pub fn begin_stores(&mut self, warp: usize) -> usize {
+        let Range { start, end } = self.last_stores[warp];
+        self.joinable = start.saturating_sub(self.departed)..end.saturating_sub(self.departed);
+        self.outbox.len()
+    }
+
+    #[inline(always)]
+    pub fn end_stores(&mut self, warp: usize, first: usize) {
+        let sent = self.outbox.len() - first;
+        if sent > 0 {
+            let start = self.departed + first;
+            self.last_stores[warp] = start..start + if sent <= self.combined_stores { sent } else { 0 };
+        }
+        self.joinable = 0..0;
+    }
+
+    #[inline(always)]
+    pub fn store(&mut self, at: Cycle, piece: Piece) {
         let is_whole = piece.touched == bytes_of(piece.sectors);
         let is_same_place = |waiting: &&mut Request| {
             waiting.kind == RequestKind::Write && waiting.line == piece.line && piece.sectors & !waiting.sectors == 0
         };
-        if !is_whole && let Some(waiting) = self.outbox.iter_mut().rev().take(self.combined_stores).find(is_same_place)
-        {
+        if !is_whole && let Some(waiting) = self.outbox.range_mut(self.joinable.clone()).find(is_same_place) {
             waiting.touched |= piece.touched;
             return;
         }
@@ -169,7 +201,7 @@ impl Link {
             at,
             piece,
             RequestKind::Write,
-            if is_whole && !is_local { self.unmasked_header_bytes } else { self.header_bytes },
+            if is_whole { self.unmasked_header_bytes } else { self.header_bytes },
             None,
         );
     }
@@ -181,10 +213,20 @@ impl Link {
             self.mshrs.push(Mshr::default());
             self.mshrs.len() as u32 - 1
         });
-        self.mshrs[mshr_id as usize] =
-            Mshr { waiters: SmallVec::new(), fill, latency, sectors: piece.sectors.count_ones() };
+        self.mshrs[mshr_id as usize] = Mshr {
+            waiters: SmallVec::new(),
+            fill,
+            latency,
+            own_pass: Ticks::default(),
+            sectors: piece.sectors.count_ones(),
+        };
         self.send(at, piece, kind, self.header_bytes, Some(mshr_id));
         mshr_id
+    }
+
+    #[inline(always)]
+    pub fn set_own_pass(&mut self, mshr_id: u32, duration: Ticks) {
+        self.mshrs[mshr_id as usize].own_pass = duration;
     }
 
     /// What a reply that has yet to arrive will fill.
@@ -207,13 +249,17 @@ impl Link {
         header_bytes: u32,
         mshr_id: Option<u32>,
     ) {
-        let bytes = header_bytes
-            + match kind {
-                RequestKind::Read | RequestKind::Fence => 0,
-                RequestKind::Write => SECTOR_BYTES * sectors.count_ones(),
-                // Operands travel packed, by half sectors.
-                RequestKind::Atomic { .. } => touched.count_ones().next_multiple_of(SECTOR_BYTES / 2),
-            };
+        let with_data = header_bytes + SECTOR_BYTES * sectors.count_ones();
+        let bytes = match kind {
+            RequestKind::Read | RequestKind::Fence => header_bytes,
+            RequestKind::Write => with_data,
+            // Lanes with one address go in packets of their own.
+            RequestKind::Atomic { steps, .. } => {
+                let is_lone = sectors.count_ones() == 1 && touched.count_ones() <= LONE_OPERAND_BYTES;
+                RequestKind::repeats(steps, sectors)
+                    * if is_lone { header_bytes.max(LONE_OPERAND_BYTES) } else { with_data }
+            }
+        };
         let departure = self.requests.reserve(at, self.byte_out * bytes);
         self.outbox.push_back(Request { touched, line, departure, sectors, bytes: bytes as u16, kind, mshr_id, sm: 0 });
     }
@@ -231,7 +277,9 @@ impl Link {
     /// Takes the first of those.
     #[inline(always)]
     pub fn depart(&mut self, until: Cycle) -> Option<Request> {
-        if self.outbox.front()?.departure < until { self.outbox.pop_front() } else { None }
+        let leaves = self.outbox.front()?.departure < until;
+        self.departed += usize::from(leaves);
+        if leaves { self.outbox.pop_front() } else { None }
     }
 
     /// No reply counts as arriving before `not_before`, where the SM already is.

@@ -15,6 +15,7 @@ mod log;
 mod network;
 mod plan;
 mod profile;
+mod register_banks;
 mod scheduler;
 mod scoreboard;
 mod sm;

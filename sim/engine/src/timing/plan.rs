@@ -2,12 +2,14 @@
 
 use smallvec::SmallVec;
 
+use super::fetch;
 use super::log::Shortcuts;
+use super::register_banks::BankReads;
 use crate::exec::{DecodedKernel, WARP_SIZE};
 use crate::memory::{LINE_BYTES, Ticks};
 use crate::options::WhatIf;
-use crate::trace::{Acquires, BulkUse, Work, work_of};
-use gpusim_arch::config::{Config, Pipe};
+use crate::trace::{Acquires, BulkUse, CostClass, Work, work_of};
+use gpusim_arch::config::{Config, Cost, Pipe};
 use gpusim_compiler::Emitted;
 use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Instr, Reg};
 use gpusim_ir::{CacheHint, Space};
@@ -38,6 +40,8 @@ pub struct MemoryUse {
     /// Nothing after it may start until it has completed.
     pub acquires: bool,
     pub is_aggregated: bool,
+    /// An atomic on floats.
+    pub is_float: bool,
     /// It is timed as if it coalesced and had no bank conflicts.
     pub is_ideal: bool,
     /// What telling its space adds to its latency.
@@ -51,8 +55,10 @@ const ALWAYS_READY: u16 = 0;
 const UNREAD: u16 = 1;
 /// The entry that follows all of a warp's reads.
 pub const ALL_READS: usize = 2;
+/// When the barrier unit has done with the warp's last barrier.
+pub const BARRIER_RELEASE: u16 = ALL_READS as u16 + 1;
 /// The dependence counters, the predicates and the registers come after it, in that order.
-const FIRST_COUNTER: u16 = ALL_READS as u16 + 1;
+const FIRST_COUNTER: u16 = BARRIER_RELEASE + 1;
 const FIRST_PREDICATE: usize = FIRST_COUNTER as usize + DEPENDENCE_COUNTERS as usize;
 
 #[derive(Clone)]
@@ -62,13 +68,24 @@ pub struct Timed {
     pub place: u32,
     /// How long it holds its scheduler: its instructions' slots, and any register bank conflict.
     pub issue_cycles: u32,
+    /// As in [`BankReads`].
+    pub bank_cycles: [[u8; 2]; 2],
+    /// Its warp loses its claim to the next slot.
+    pub yields: bool,
     pub pipe_cycles: u32,
     /// For the multiplier: how long it also holds the float pipe.
     pub float_cycles: u32,
     pub latency: u32,
     /// Before the same warp's next instruction, when control goes straight on.
     pub next_cycles: u32,
+    /// The same when it jumps.
+    pub jump_cycles: u32,
     pub memory: Option<MemoryUse>,
+    /// It touches no memory, and yet takes a turn at the constant cache.
+    pub uses_constant_port: bool,
+    pub stored_words: u8,
+    /// The scoreboard entry that is ready once the load-store unit has read its operands.
+    pub read_entry: u16,
     /// The scoreboard entries that it reads or writes: four, and any more.
     pub entries: [u16; 4],
     pub more_entries: Box<[u16]>,
@@ -80,6 +97,15 @@ pub struct Timed {
     /// It orders memory, calls or returns.
     pub has_after_effects: bool,
     pub work: Work,
+}
+
+impl Timed {
+    fn wait_for(&mut self, entry: u16) {
+        match self.entries.iter_mut().find(|entry| **entry == ALWAYS_READY) {
+            Some(unused) => *unused = entry,
+            None => self.more_entries = self.more_entries.iter().copied().chain([entry]).collect(),
+        }
+    }
 }
 
 pub struct Plan {
@@ -95,7 +121,9 @@ pub struct Plan {
     pub shortcuts: Shortcuts,
     /// The most instructions that a warp executes at once.
     pub run_ahead: u32,
-    pub taken_branch_cycles: u32,
+    /// The code is larger than the nearest instruction cache, so each of its lines must be looked up.
+    pub outgrows_cache: bool,
+    pub read_window_cycles: u32,
     pub warp_interval: Ticks,
     pub barrier_interval: Ticks,
     /// In DRAM, from one word of a warp's local memory to the next.
@@ -119,7 +147,8 @@ impl Plan {
             is_asynchronous: kernel.is_asynchronous(),
             wake_cycles: config.issue.barrier_cycles.max(1),
             shortcuts: Shortcuts::new(kernel),
-            taken_branch_cycles: config.issue.taken_branch_cycles,
+            outgrows_cache: false,
+            read_window_cycles: config.registers.read_window_cycles,
             warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
             barrier_interval: Ticks::of_cycles(config.issue.barrier_interval_cycles),
             // An odd number of lines keeps a warp's words from camping on a few DRAM partitions.
@@ -141,11 +170,40 @@ impl Plan {
             plan.code.push(Timed { place, ..timed });
             place += emitted.cost.instructions;
         }
+        if config.issue.defers_barriers {
+            plan.defer_barriers();
+        }
+        if fetch::outgrows_cache(place, config) {
+            plan.look_up_lines();
+        }
         options.what_if.iter().for_each(|what_if| plan.suppose(what_if));
         if options.is_watched() {
             plan.code.iter_mut().for_each(|timed| timed.only_results = None);
         }
         plan
+    }
+
+    /// The first instruction after each barrier that is not plain arithmetic waits for the barrier unit.
+    fn defer_barriers(&mut self) {
+        let mut is_deferred = false;
+        for timed in &mut self.code {
+            if is_deferred && (timed.only_results.is_none() || !matches!(timed.work, Work::Arithmetic | Work::Other)) {
+                timed.wait_for(BARRIER_RELEASE);
+                is_deferred = false;
+            }
+            is_deferred |= matches!(timed.work, Work::Barrier { .. });
+        }
+    }
+
+    /// An instruction that may lead to another line needs the SM's instruction caches, which schedulers share.
+    fn look_up_lines(&mut self) {
+        self.outgrows_cache = true;
+        for pc in 1..self.code.len() {
+            let (line, timed) = (fetch::line_of(self.code[pc].place), &mut self.code[pc - 1]);
+            if fetch::line_of(timed.place) != line || timed.work == Work::Branch {
+                timed.only_results = None;
+            }
+        }
     }
 
     fn suppose(&mut self, what_if: &WhatIf) {
@@ -157,7 +215,13 @@ impl Plan {
             }
             WhatIf::PackedLanes(shares) => {
                 let spared = |(timed, &share): (&Timed, &f64)| {
-                    let weightless = Timed { issue_cycles: 0, pipe_cycles: 0, float_cycles: 0, ..timed.clone() };
+                    let weightless = Timed {
+                        issue_cycles: 0,
+                        bank_cycles: [[0; 2]; 2],
+                        pipe_cycles: 0,
+                        float_cycles: 0,
+                        ..timed.clone()
+                    };
                     timed.only_results.map(|_| (share, weightless))
                 };
                 self.with_packed_lanes = self.code.iter().zip(shares).map(spared).collect();
@@ -169,7 +233,7 @@ impl Plan {
     /// It waits for the `awaited` registers besides its own.
     fn timed(
         &mut self,
-        Emitted { instr, cost, .. }: &Emitted,
+        emitted @ Emitted { instr, .. }: &Emitted,
         previous: Option<&Instr>,
         awaited: &[Reg],
         first_register: usize,
@@ -205,6 +269,7 @@ impl Plan {
                 cache,
                 acquires: acquires != Acquires::No,
                 is_aggregated: instr.is_aggregated || matches!(work, Work::Mbarrier { .. }),
+                is_float: matches!(work, Work::Atomic { is_float: true, .. }),
                 is_ideal: false,
                 decode_cycles: config
                     .space_decoder()
@@ -218,9 +283,21 @@ impl Plan {
             Space::Shared => config.block_cache().is_some(),
             Space::Generic | Space::Global | Space::Local | Space::Block => true,
         });
+        let (cost, uses_constant_port) = match (emitted.class, emitted.cost) {
+            (CostClass::BankLoad, cost) => {
+                (Cost { pipe: Pipe::LoadStore, latency_cycles: config.constant.latency_cycles, ..cost }, true)
+            }
+            (CostClass::SpecialRegister, cost) if config.constant.serves_special_registers => {
+                (Cost { pipe: Pipe::LoadStore, ..cost }, true)
+            }
+            (_, cost) => (cost, false),
+        };
         let busy = |pipe| pipe_cycles(config, pipe, cost.passes);
-        let issue_cycles =
-            cost.instructions * config.issue.interval_cycles + bank_conflict_cycles(instr, previous, config);
+        let banks = BankReads::of(emitted, self.code.len(), previous, config);
+        // The multiplier takes each later pass of a wide product as another instruction, and a stall counts from the last.
+        let later_passes = if cost.pipe == Pipe::Multiply && instr.native.is_some() { cost.passes - 1 } else { 0 };
+        let issue_cycles = (cost.instructions + later_passes) * config.issue.interval_cycles + banks.conflict_cycles;
+        let stall_cycles = u32::from(schedule.stall_cycles) + pipe_cycles(config, cost.pipe, later_passes);
         let is_branch = work == Work::Branch;
         let unit = if leaves_the_sm { OFF_CHIP } else { cost.pipe as usize };
         use Work::{AsyncCommit, AsyncWait, Call, Fence};
@@ -236,17 +313,27 @@ impl Plan {
             place: 0,
             unit: unit as u8,
             issue_cycles,
+            bank_cycles: banks.cycles,
+            yields: schedule.yields,
             pipe_cycles: if cost.pipe == Pipe::LoadStore { cost.passes } else { busy(cost.pipe) },
             float_cycles: if cost.pipe == Pipe::Multiply { busy(Pipe::Float) } else { 0 },
             latency: cost.latency_cycles,
-            next_cycles: issue_cycles.max(schedule.stall_cycles.into()).max(if is_branch {
+            next_cycles: issue_cycles.max(stall_cycles).max(if is_branch {
                 config.issue.untaken_branch_cycles
             } else if cost.branches {
                 cost.latency_cycles
             } else {
                 0
             }),
+            jump_cycles: config
+                .issue
+                .forward_branch_cycles
+                .filter(|_| !emitted.closes_loop)
+                .unwrap_or(config.issue.taken_branch_cycles),
             memory,
+            uses_constant_port,
+            stored_words: stored_words(instr),
+            read_entry: schedule.read_counter.map_or(UNREAD, |counter| FIRST_COUNTER + u16::from(counter)),
             entries: std::array::from_fn(|index| entries.get(index).copied().unwrap_or(ALWAYS_READY)),
             more_entries: entries.get(4..).unwrap_or_default().into(),
             only_results: is_simple.then(|| std::array::from_fn(|index| results.get(index).copied().unwrap_or(UNREAD))),
@@ -286,20 +373,11 @@ fn pipe_cycles(config: &Config, pipe: Pipe, passes: u32) -> u32 {
     (passes * WARP_SIZE as u32 * config.issue.schedulers).div_ceil(lanes)
 }
 
-/// The extra cycles that arithmetic takes to read operands from one bank. What the previous instruction read is
-/// still at hand, and an operation on 64-bit values has more cycles in which to read.
-fn bank_conflict_cycles(instr: &Instr, previous: Option<&Instr>, config: &Config) -> u32 {
-    if work_of(instr) != Work::Arithmetic {
-        return 0;
-    }
-    let is_at_hand = |reg: &Reg| previous.is_some_and(|previous| previous.reads().any(|read| read == *reg));
-    let mut read: SmallVec<[Reg; 4]> =
-        instr.reads().filter(|reg| reg.class() == Class::General && !is_at_hand(reg)).collect();
-    read.sort_unstable();
-    read.dedup();
-    let bank = |reg: &Reg| reg.number() % config.registers.banks as usize;
-    let most = read.iter().map(|reg| read.iter().filter(|other| bank(other) == bank(reg)).count()).max().unwrap_or(0);
-    (most as u32).div_ceil(config.registers.ports_per_bank).saturating_sub(1)
+/// The registers that a store or an atomic sends besides its address.
+fn stored_words(instr: &Instr) -> u8 {
+    let (Work::Store { space, .. } | Work::Atomic { space, .. }) = work_of(instr) else { return 0 };
+    let address_words = if matches!(space, Space::Global | Space::Generic) { 2 } else { 1 };
+    instr.sources().filter(|reg| reg.class() == Class::General).skip(address_words).count() as u8
 }
 
 /// It goes by the instruction's `Work`, so that a trace holds all that it needs.

@@ -33,12 +33,27 @@ pub fn count_repeats(piece: Piece, steps: u8, counting: Counting, counts: &mut C
     }
 }
 
-/// The most lines in one bank of tags, or the most lines' words in one bank of data.
+/// An access's way through L1.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    /// The most lines in one bank of tags.
+    pub lookups: u32,
+    /// The most lines' words in one bank of data.
+    pub passes: u32,
+}
+
+impl Steps {
+    #[inline(always)]
+    pub fn longest(self) -> u32 {
+        self.lookups.max(self.passes)
+    }
+}
+
 #[inline(always)]
-pub fn banked_steps(pieces: &[Piece], tag_banks: u32) -> u32 {
+pub fn banked_steps(pieces: &[Piece], tag_banks: u32) -> Steps {
     const LOW_BIT_OF_EACH_BYTE: u128 = u128::MAX / 0xff;
     if pieces.len() == 1 {
-        return 1;
+        return Steps { lookups: 1, passes: 1 };
     }
     // A byte counts for each bank. `touched` has four bits a word, so its even and odd words are summed apart.
     let (mut tags, mut words) = (0_u64, [0_u128; 2]);
@@ -50,7 +65,7 @@ pub fn banked_steps(pieces: &[Piece], tag_banks: u32) -> u32 {
         words = [words[0] + (used & LOW_BIT_OF_EACH_BYTE), words[1] + (used >> 4 & LOW_BIT_OF_EACH_BYTE)];
     }
     let most = |counts: u128| counts.to_le_bytes().into_iter().fold(0, u8::max);
-    most(tags.into()).max(most(words[0])).max(most(words[1])).into()
+    Steps { lookups: most(tags.into()).into(), passes: most(words[0]).max(most(words[1])).into() }
 }
 
 /// The passes through L1's banks of data of an access wider than a word. As in shared memory, only as many lanes go together

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::load_store::LoadStoreUnit;
 use super::sm::SmClock;
 use crate::memory::{Cycle, MemorySide, Moved, Port};
 use crate::report::Bottleneck;
@@ -45,6 +46,7 @@ fn busy_cycles(
     let most = |busy: &dyn Fn(&SmClock) -> f64| clocks.iter().map(busy).fold(0.0, f64::max);
     let schedulers = f64::from(config.issue.schedulers);
     let pipe = |pipe: Pipe| most(&|sm| sm.activity.unit_cycles[pipe as usize] as f64 / schedulers);
+    let cached = |unit: &LoadStoreUnit| (unit.port.busy() - unit.shared_busy).max(unit.tag_port.busy());
 
     let units = [
         (Bottleneck::BlockDispatch, dispatcher.busy().cycles()),
@@ -55,7 +57,7 @@ fn busy_cycles(
         (Bottleneck::SpecialPipe, pipe(Pipe::Special)),
         (Bottleneck::TensorPipe, pipe(Pipe::Tensor)),
         (Bottleneck::SharedMemory, most(&|sm| sm.load_store.shared_busy.cycles())),
-        (Bottleneck::LoadStore, most(&|sm| sm.load_store.port.busy().cycles() - sm.load_store.shared_busy.cycles())),
+        (Bottleneck::LoadStore, most(&|sm| cached(&sm.load_store).cycles())),
         (Bottleneck::ConstantCache, most(&|sm| sm.load_store.constants.port.busy().cycles())),
         (Bottleneck::TextureUnit, most(&|sm| sm.load_store.texture_port.busy().cycles())),
         (

@@ -3,7 +3,7 @@
 use super::{Acquires, CostClass, Instruction, Register, Work};
 use crate::exec::{BARRIERS, WARP_SIZE};
 use gpusim_arch::config::{Config, Cost, Feature};
-use gpusim_compiler::{Emitted, cost_class, cost_of};
+use gpusim_compiler::{Emitted, cost_of};
 use gpusim_ir::machine::{Class, Control as Chip, Guard, Instr, Modifier, Native, Operation, Reg};
 use gpusim_ir::trace::{BulkUse, Product};
 use gpusim_ir::{Access, AsyncOp, BulkRoute, CacheHint, Order, Position, Scope, Space};
@@ -28,14 +28,19 @@ pub(crate) fn work_of(instr: &Instr) -> Work {
         Jump | Exit | Control(_) => Work::Branch,
         Load(access) => Work::Load { space: access.space, cache: access.cache, acquires: acquires(access) },
         Store(access) => Work::Store { space: access.space, cache: access.cache },
-        Atomic(access @ Access { space, cache, .. }, _) => {
-            Work::Atomic { space, cache, acquires: acquires(access), is_aggregated: instr.is_aggregated }
-        }
+        Atomic(access @ Access { space, cache, .. }, _) => Work::Atomic {
+            space,
+            cache,
+            acquires: acquires(access),
+            is_aggregated: instr.is_aggregated,
+            is_float: access.ty.is_float(),
+        },
         Malloc | Free => Work::Atomic {
             space: Space::Global,
             cache: CacheHint::Default,
             acquires: Acquires::No,
             is_aggregated: false,
+            is_float: false,
         },
         Alloca(_) | StackSave | StackRestore => Work::Other,
         MatrixLoad(_) => load(Space::Shared),
@@ -120,13 +125,14 @@ fn machine_register(register: Register) -> Reg {
     }
 }
 
-pub(super) fn traced_instruction(Emitted { instr, cost, .. }: &Emitted, config: &Config) -> Instruction {
-    let class = cost_class(instr, &config.operations);
+pub(super) fn traced_instruction(emitted: &Emitted, config: &Config) -> Instruction {
+    let &Emitted { ref instr, class, cost, closes_loop, .. } = emitted;
     Instruction {
         work: work_of(instr),
         cost: class,
         instructions: cost.instructions.try_into().unwrap_or(u16::MAX),
         takes_other_pipe: cost.pipe != cost_of(class, &config.operations).pipe,
+        closes_loop,
         origin: instr.origin,
         results: instr.results.iter().filter_map(|&reg| traced_register(reg)).collect(),
         operands: instr.sources().filter_map(traced_register).collect(),
@@ -164,11 +170,12 @@ pub(super) fn emitted(traced: &Instruction, config: &Config) -> Emitted {
             is_aggregated: matches!(traced.work, Work::Atomic { is_aggregated: true, .. }),
             ..Instr::new(Operation::Traced(traced.work), &[], &[], Position::default())
         },
+        class: traced.cost,
         cost: Cost { pipe, instructions: traced.instructions.into(), ..cost },
         routine: 0,
         targets: Default::default(),
         reconvergence_point: None,
-        closes_loop: false,
+        closes_loop: traced.closes_loop,
         polls: false,
     }
 }

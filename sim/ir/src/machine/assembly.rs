@@ -70,6 +70,12 @@ pub struct Schedule {
     pub read_counter: Option<u8>,
     /// A bit for each counter that must be 0 before it issues.
     pub awaited_counters: u8,
+    /// The scheduler is to go on with another warp, if one is ready.
+    #[serde(default)]
+    pub yields: bool,
+    /// How many of its even and of its odd registers the reuse cache holds, if the warp has kept its scheduler.
+    #[serde(default)]
+    pub reused: [u8; 2],
 }
 
 impl Schedule {

@@ -13,6 +13,9 @@ pub struct Instruction {
     pub instructions: u16,
     /// It takes the second of two pipes, where there is a choice.
     pub takes_other_pipe: bool,
+    /// It branches back to the head of a loop. A trace that does not say has its branches timed as forward ones.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closes_loop: bool,
     pub origin: Origin,
     pub results: Vec<Register>,
     pub operands: Vec<Register>,
@@ -52,6 +55,8 @@ pub enum Work {
         cache: CacheHint,
         acquires: Acquires,
         is_aggregated: bool,
+        #[serde(default)]
+        is_float: bool,
     },
     Prefetch(CacheHint),
     Texture,
@@ -140,6 +145,7 @@ impl Instruction {
             cost,
             instructions: 1,
             takes_other_pipe: false,
+            closes_loop: false,
             origin,
             results,
             operands,

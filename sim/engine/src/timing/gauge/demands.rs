@@ -47,6 +47,7 @@ impl Demands {
             let Some(usage) = timed.memory else {
                 match pipes.get_mut(usize::from(timed.unit)) {
                     Some(pipe) => *pipe += issues * f64::from(timed.pipe_cycles),
+                    None if timed.uses_constant_port => constants += issues * config.constant.address_cycles,
                     None => {
                         load_store += issues
                             * f64::from(timed.pipe_cycles)

@@ -104,7 +104,7 @@ impl<'a> Gauging<'a> {
     fn global(&mut self, usage: MemoryUse, counting: Counting, uses_cache: bool, steps: impl Fn(Piece) -> u8) {
         let tag_banks = self.config().l1.as_ref().and_then(|l1| l1.tag_banks);
         let Gauge { l1, texture_cache, pieces, requests, .. } = &mut *self.gauge;
-        *self.lines += u64::from(tag_banks.map_or(pieces.len() as u32, |banks| banked_steps(pieces, banks)));
+        *self.lines += u64::from(tag_banks.map_or(pieces.len() as u32, |banks| banked_steps(pieces, banks).longest()));
         let counts = &mut self.traffic[usage.index as usize].global;
         counts.requests += 1;
         count(pieces, counting, counts);
@@ -115,7 +115,7 @@ impl<'a> Gauging<'a> {
                 (Direction::Atomic, _) => {
                     let steps = steps(piece);
                     count_repeats(piece, steps, counting, counts);
-                    (RequestKind::Atomic { steps }, piece.sectors)
+                    (RequestKind::Atomic { steps, is_float: usage.is_float }, piece.sectors)
                 }
                 (_, None) => (RequestKind::Read, piece.sectors),
                 (_, Some(cache)) => {

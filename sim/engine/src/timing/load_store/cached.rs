@@ -5,7 +5,7 @@ use crate::exec::{Lanes, WARP_SIZE};
 use crate::memory::{LINE_BYTES, RequestKind, Ticks};
 use crate::timing::first_level::Reader;
 use crate::timing::plan::{Direction, MemoryUse};
-use crate::timing::steps::{atomic_steps, banked_steps, count, count_repeats, wide_passes};
+use crate::timing::steps::{Steps, atomic_steps, banked_steps, count, count_repeats, wide_passes};
 use crate::timing::tally::Counts;
 use gpusim_arch::config::{Config, StorePolicy};
 use gpusim_arch::rules::{Counting, Piece, coalesce, split_range};
@@ -96,32 +96,36 @@ impl LoadStoreUnit {
         }
         count(pieces, counting, counts);
 
-        let lines = match (config.l1.as_ref().and_then(|l1| l1.tag_banks), addresses) {
+        let steps @ Steps { lookups, passes } = match (config.l1.as_ref().and_then(|l1| l1.tag_banks), addresses) {
             // The data of such a copy passes only through shared memory's banks, which are asked apart.
-            (Some(_), _) if usage.direction == Direction::Copy && !uses_cache => 0,
+            (Some(_), _) if usage.direction == Direction::Copy && !uses_cache => Steps { lookups: 0, passes: 0 },
             (Some(tag_banks), Addresses::Each(addresses, lanes, width @ 5..)) if usage.direction == Direction::Load => {
-                banked_steps(pieces, tag_banks).max(wide_passes(config, addresses, lanes, width))
+                let steps = banked_steps(pieces, tag_banks);
+                Steps { passes: steps.passes.max(wide_passes(config, addresses, lanes, width)), ..steps }
             }
             (Some(tag_banks), _) => banked_steps(pieces, tag_banks),
-            (None, _) => pieces.len() as u32,
+            (None, _) => Steps { lookups: 0, passes: pieces.len() as u32 },
         };
-        let last_line = lines.saturating_sub(1);
+        let last_line = steps.longest().saturating_sub(1);
         let (start, latency) = if is_texture {
-            (
-                self.texture_port.reserve(now, Ticks::of_cycles(config.texture.fetch_cycles).max(self.line * lines)),
-                config.texture.latency_cycles,
-            )
+            let duration = Ticks::of_cycles(config.texture.fetch_cycles).max(self.line * steps.longest());
+            let start = self.texture_port.reserve(now, duration);
+            completion.service.add(start, Ticks::default());
+            (start, config.texture.latency_cycles)
         } else {
-            (
-                self.port.reserve(now, (self.cached_instruction * lines.min(1)).max(self.line * lines)),
-                config.l1.as_ref().map_or(0, |l1| l1.latency_cycles) + self.coalescing_cycles + usage.decode_cycles,
-            )
+            let duration = (self.cached_instruction * passes.min(1)).max(self.line * passes);
+            let start = self.port.reserve(now, duration).max(self.tag_port.reserve(now, self.line * lookups));
+            completion.service.add(start, duration);
+            (start, config.l1.as_ref().map_or(0, |l1| l1.latency_cycles) + self.coalescing_cycles + usage.decode_cycles)
         };
         completion.ready = completion.ready.max(start + (self.line * last_line).whole_cycles() + latency);
 
         let mut cache =
             if is_texture && self.texture_cache.is_some() { &mut self.texture_cache } else { &mut self.l1 }.as_mut();
-        let reader = Reader { waiter, latency, is_streaming: usage.cache == CacheHint::Streaming };
+        let lines = pieces.len() as u32;
+        let own_pass = if lines > passes.max(1) { self.line * (lines - passes) / lines } else { Ticks::default() };
+        let reader = Reader { waiter, latency, own_pass, is_streaming: usage.cache == CacheHint::Streaming };
+        let first_store = (usage.direction == Direction::Store).then(|| self.link.begin_stores(issued.warp_slot));
         for (&piece, place) in pieces.iter().zip(0..) {
             let at = start + (self.line * place.min(last_line)).whole_cycles();
             let kind = match (usage.direction, &mut cache, policy) {
@@ -130,13 +134,12 @@ impl LoadStoreUnit {
                         at,
                         piece,
                         if usage.cache == CacheHint::L2Only && !is_local { StorePolicy::Invalidate } else { policy },
-                        is_local,
                         &mut self.link,
                     );
                     continue;
                 }
                 (Direction::Store, ..) => {
-                    self.link.store(at, piece, is_local);
+                    self.link.store(at, piece);
                     continue;
                 }
                 (Direction::Atomic, ..) => {
@@ -148,7 +151,7 @@ impl LoadStoreUnit {
                         _ => 1,
                     };
                     count_repeats(piece, steps, counting, counts);
-                    RequestKind::Atomic { steps }
+                    RequestKind::Atomic { steps, is_float: usage.is_float }
                 }
                 (_, Some(cache), _) if uses_cache => {
                     completion.replies += cache.read(at, piece, reader, &mut self.link, counts);
@@ -164,6 +167,9 @@ impl LoadStoreUnit {
                 }
                 None => self.link.post(at, piece, kind),
             }
+        }
+        if let Some(first) = first_store {
+            self.link.end_stores(issued.warp_slot, first);
         }
     }
 }

@@ -14,7 +14,7 @@ use super::constants::Constants;
 use super::first_level::FirstLevel;
 use super::link::{CacheKind, Fill, Link, Waiter};
 use super::log::LoggedAccess;
-use super::plan::{Direction, MemoryUse};
+use super::plan::{Direction, MemoryUse, Timed};
 use super::tally::{Counts, InstructionTraffic};
 use crate::exec::{LaneAccess, Lanes, WARP_SIZE, Warp};
 use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, Ticks};
@@ -39,6 +39,8 @@ pub struct IssuedAccess<'a> {
     pub local_stride: u64,
     pub resources: &'a LaunchResources,
     pub warp: &'a Warp,
+    /// That warp's place among the SM's.
+    pub warp_slot: usize,
     pub sm: u32,
 }
 
@@ -49,6 +51,23 @@ pub struct Completion {
     pub replies: u32,
     /// For how much longer it holds its scheduler, being issued again.
     pub replay_cycles: u32,
+    pub service: Service,
+}
+
+/// When an instruction had its turn at the unit, and for how long.
+#[derive(Clone, Copy, Default)]
+pub struct Service {
+    pub start: Cycle,
+    pub duration: Ticks,
+}
+
+impl Service {
+    #[inline(always)]
+    fn add(&mut self, start: Cycle, duration: Ticks) {
+        // Its parts follow one another.
+        self.start = self.start.max(start - self.duration.whole_cycles());
+        self.duration = self.duration + duration;
+    }
 }
 
 /// Offsets in a block's data, their lanes and their width.
@@ -67,6 +86,8 @@ pub struct LoadStoreUnit {
     /// The part of the port's time that went on shared memory.
     pub shared_busy: Ticks,
     pub constants: Constants,
+    /// L1's tags, where those work beside its data.
+    pub tag_port: Port,
     pub texture_port: Port,
     fence_port: Port,
     pub link: Link,
@@ -85,6 +106,7 @@ pub struct LoadStoreUnit {
     atomic_pass: Ticks,
     shuffle: Ticks,
     fill: Ticks,
+    constant_address: Ticks,
     pieces: Vec<Piece>,
 }
 
@@ -96,6 +118,7 @@ impl LoadStoreUnit {
             port: Port::default(),
             shared_busy: Ticks::default(),
             constants: Constants::new(&config.constant),
+            tag_port: Port::default(),
             texture_port: Port::default(),
             fence_port: Port::default(),
             link: Link::new(config),
@@ -121,13 +144,15 @@ impl LoadStoreUnit {
             shuffle: Ticks::of_cycles(config.load_store.shuffle_cycles.unwrap_or(config.load_store.instruction_cycles)),
             atomic_pass: Ticks::of_cycles(config.shared.atomic_pass_cycles),
             fill: Ticks::of_cycles(config.l1.as_ref().map_or(0.0, |l1| l1.fill_cycles)),
+            constant_address: Ticks::of_cycles(config.constant.address_cycles),
             pieces: Vec::new(),
         }
     }
 
     /// Makes it as new for another launch, under the config that it was made with.
     pub fn restart(&mut self, config: &Config, carveout_bytes: u32) {
-        (self.port, self.shared_busy, self.texture_port, self.fence_port, self.network_opens) = Default::default();
+        (self.port, self.tag_port, self.shared_busy, self.texture_port, self.fence_port, self.network_opens) =
+            Default::default();
         self.constants.restart();
         self.link.restart();
         let caches = [
@@ -140,13 +165,22 @@ impl LoadStoreUnit {
         }
     }
 
-    /// An instruction that goes through the unit without touching memory, such as a shuffle. Returns its start.
-    pub fn pass_through(&mut self, now: Cycle, passes: u32) -> Cycle {
-        self.port.reserve(now, self.passing_time(passes))
+    /// An instruction that goes through the unit without touching memory, such as a shuffle.
+    #[inline(always)]
+    pub fn pass_through(&mut self, now: Cycle, timed: &Timed) -> Service {
+        let duration = self.passing_time(timed);
+        let port = if timed.uses_constant_port { &mut self.constants.port } else { &mut self.port };
+        Service { start: port.reserve(now, duration), duration }
     }
 
-    pub fn passing_time(&self, passes: u32) -> Ticks {
-        self.shuffle * passes
+    #[inline(always)]
+    pub fn passing_time(&self, timed: &Timed) -> Ticks {
+        (if timed.uses_constant_port { self.constant_address } else { self.shuffle }) * timed.pipe_cycles
+    }
+
+    /// So many lines go through on their way to other SMs.
+    pub fn pass_on(&mut self, now: Cycle, lines: u32) {
+        self.port.reserve(now, self.shuffle * lines);
     }
 
     /// Of all its ports.
@@ -178,14 +212,14 @@ impl LoadStoreUnit {
 
     pub fn acquire(&mut self, config: &Config) {
         if let Some(l1) = self.l1.as_mut().filter(|_| config.l1.as_ref().is_some_and(|l1| l1.flushed_by_acquire)) {
-            l1.drop_global_lines();
+            l1.drop_clean_lines();
         }
     }
 
     #[inline(always)]
-    pub fn fill(&mut self, at: Cycle, fill: Fill) {
+    pub fn fill(&mut self, at: Cycle, fill: Fill, own_pass: Ticks) {
         match fill.cache {
-            CacheKind::L1 => _ = self.port.reserve(at, self.fill),
+            CacheKind::L1 => _ = self.port.reserve(at, self.fill + own_pass),
             CacheKind::Block => _ = self.port.reserve(at, self.pass),
             CacheKind::Texture => {}
         }
@@ -254,7 +288,9 @@ impl LoadStoreUnit {
             }
         }
         if !lane_access.constant.is_empty() {
+            let before = self.constants.port;
             let ready = self.constants.read(issued.now, lane_access, &issued.config.constant, &mut traffic.constant);
+            completion.service.add(before.free().max(issued.now), self.constants.port.busy() - before.busy());
             completion.ready = completion.ready.max(ready + issued.usage.decode_cycles);
         }
         completion
@@ -301,7 +337,9 @@ impl LoadStoreUnit {
         counts.bytes_used += u64::from(bytes_used);
         let duration = (pass * passes.taken).max(self.instruction).max(least);
         self.shared_busy = self.shared_busy + duration;
-        let last_pass = self.port.reserve(*now, duration) + (pass * (passes.taken - 1)).whole_cycles();
+        let start = self.port.reserve(*now, duration);
+        completion.service.add(start, duration);
+        let last_pass = start + (pass * (passes.taken - 1)).whole_cycles();
         completion.ready = completion.ready.max(last_pass + shared.latency_cycles + usage.decode_cycles);
         if shared.replays {
             completion.replay_cycles += (pass * passes.taken.saturating_sub(passes.ideal)).whole_cycles();

@@ -85,11 +85,11 @@ impl LoadStoreUnit {
         let Some(cache) = &mut self.block_cache else { return };
         for &piece in &self.pieces {
             if matches!(usage.direction, Direction::Load | Direction::Atomic) {
-                let reader = Reader { waiter, latency, is_streaming: false };
+                let reader = Reader { waiter, latency, own_pass: Ticks::default(), is_streaming: false };
                 completion.replies += cache.read(at, piece, reader, &mut self.link, counts);
             }
             if usage.direction != Direction::Load {
-                cache.write(at, piece, StorePolicy::WriteBack, true, &mut self.link);
+                cache.write(at, piece, StorePolicy::WriteBack, &mut self.link);
             }
         }
     }

@@ -5,13 +5,16 @@
 //! ties by the scheduling policy, so that choosing a warp is one minimum over a vector. Keys count from an epoch, which
 //! the SM moves forward with each window.
 
+mod memory_queue;
 mod slot_group;
 
+use self::memory_queue::{MemoryQueue, Queued};
 pub use self::slot_group::HORIZON;
 use self::slot_group::{Key, SLOTS, SlotGroup};
+use super::load_store::Service;
 use super::plan::{OFF_CHIP, Timed, UNITS};
 use crate::memory::Cycle;
-use gpusim_arch::config::{Pipe, WarpScheduling};
+use gpusim_arch::config::{Pipe, SchedulerQueue, WarpScheduling};
 
 const NO_WARP: u16 = u16::MAX;
 
@@ -45,15 +48,22 @@ pub struct Scheduler {
     pub at_barriers: u32,
     /// The warp that wins ties.
     greedy: u16,
+    /// The warp that issued last, whose registers the reuse cache holds.
+    last: u16,
     policy: WarpScheduling,
+    /// Some block has several of its warps.
+    shares_blocks: bool,
     has_more_groups: bool,
     /// How many times a warp has gone to the back of the queue.
     queued: u64,
+    /// When each bank of registers has given all that it has been asked for.
+    bank_free: [Cycle; 2],
     /// When each pipe can take another instruction from it.
     unit_free: [Cycle; UNITS.next_power_of_two()],
     /// Few chips need more than one, so the first has no loop round it.
     slot_group: SlotGroup,
     more_groups: Vec<SlotGroup>,
+    memory_queue: MemoryQueue,
 }
 
 gpusim_ir::vectorized! {
@@ -74,7 +84,11 @@ impl Scheduler {
             back_pressure: BackPressure::default(),
             at_barriers: 0,
             greedy: if policy == WarpScheduling::GreedyThenOldest { 0 } else { NO_WARP },
+            last: NO_WARP,
             policy,
+            shares_blocks: false,
+            bank_free: Default::default(),
+            memory_queue: MemoryQueue::default(),
             has_more_groups: false,
             queued: 0,
             unit_free: Default::default(),
@@ -94,19 +108,25 @@ impl Scheduler {
 
     /// A warp starts, as the youngest.
     #[inline(always)]
-    pub fn admit(&mut self, warp: usize) {
+    pub fn admit(&mut self, warp: usize, block_slot: usize) {
         while self.more_groups.len() < warp / SLOTS {
             self.more_groups.push(SlotGroup::new());
             self.has_more_groups = true;
         }
+        self.shares_blocks |= self.group_of(warp).set_block(warp % SLOTS, block_slot as u16);
         self.send_to_back(warp);
+    }
+
+    #[inline(always)]
+    fn group_of(&mut self, warp: usize) -> &mut SlotGroup {
+        if warp < SLOTS { &mut self.slot_group } else { &mut self.more_groups[warp / SLOTS - 1] }
     }
 
     #[inline(always)]
     fn send_to_back(&mut self, warp: usize) {
         self.queued += 1;
-        let slot_group = if warp < SLOTS { &mut self.slot_group } else { &mut self.more_groups[warp / SLOTS - 1] };
-        slot_group.send_to_back(warp % SLOTS, self.queued);
+        let queued = self.queued;
+        self.group_of(warp).send_to_back(warp % SLOTS, queued);
     }
 
     #[inline(always)]
@@ -151,12 +171,39 @@ impl Scheduler {
         }
     }
 
+    /// Takes an instruction from a warp, and is free again once that has its turns at the banks of registers.
     #[inline(always)]
-    pub fn note_issue(&mut self, warp: u16) {
+    pub fn issue(&mut self, warp: u16, timed: &Timed, now: Cycle, read_window_cycles: u32) {
+        let cycles = timed.bank_cycles[usize::from(self.last == warp)];
+        self.note_issue(warp, timed.yields);
+        self.bank_free = [0, 1].map(|bank| self.bank_free[bank].max(now) + cycles[bank].into());
+        self.free = now.max(self.bank_free[0].max(self.bank_free[1]) - read_window_cycles) + timed.issue_cycles;
+    }
+
+    #[inline(always)]
+    fn note_issue(&mut self, warp: u16, yields: bool) {
+        let has_switched = std::mem::replace(&mut self.last, warp) != warp;
         match self.policy {
             WarpScheduling::GreedyThenOldest => self.greedy = warp,
+            WarpScheduling::GreedyThenOldestBlock => {
+                if has_switched && self.shares_blocks {
+                    self.group_of(warp.into()).send_to_back_of_block(usize::from(warp) % SLOTS);
+                }
+                self.greedy = if yields { NO_WARP } else { warp };
+            }
             WarpScheduling::RoundRobin => self.send_to_back(warp.into()),
         }
+    }
+
+    /// Takes an instruction through its queue to the load-store unit, which served it so.
+    #[inline(always)]
+    pub fn enqueue(&mut self, timed: &Timed, now: Cycle, service: Service, config: &SchedulerQueue) -> Queued {
+        let queued = self.memory_queue.pass(now, timed.stored_words.into(), service, config);
+        if queued.opens > now {
+            self.occupy(Pipe::LoadStore as u8, queued.opens);
+            self.occupy(OFF_CHIP as u8, queued.opens);
+        }
+        queued
     }
 
     #[inline(always)]
@@ -197,7 +244,9 @@ impl Scheduler {
     /// The cycle of its next issue, even beyond the horizon.
     pub fn next_issue(&self) -> Cycle {
         let mut free = self.unit_free;
-        [free[Pipe::LoadStore as usize], free[OFF_CHIP]] = self.back_pressure.open;
+        for (unit, open) in [Pipe::LoadStore as usize, OFF_CHIP].into_iter().zip(self.back_pressure.open) {
+            free[unit] = free[unit].max(open);
+        }
         let first =
             |slot_group: &SlotGroup| slot_group.ready(|unit| free[unit % free.len()]).fold(Cycle::NEVER, Cycle::min);
         self.more_groups.iter().map(first).fold(first(&self.slot_group), Cycle::min).max(self.free).min(Cycle::NEVER)
@@ -212,16 +261,16 @@ mod tests {
     fn issue_order(policy: WarpScheduling) -> Vec<u16> {
         let mut scheduler = Scheduler::new(policy);
         for warp in [1, 0, 2] {
-            scheduler.admit(usize::from(warp));
+            scheduler.admit(usize::from(warp), 0);
             scheduler.set_next_instruction(warp, Cycle(0), 0);
         }
-        scheduler.note_issue(2);
+        scheduler.note_issue(2, false);
         let mut issue = |step| {
             // Warp 2 stalls for one cycle.
             scheduler.set_next_instruction(2, Cycle(if step == 2 { 3 } else { 0 }), 0);
             scheduler.choose();
             let (at, warp) = scheduler.next;
-            scheduler.note_issue(warp);
+            scheduler.note_issue(warp, false);
             scheduler.free = at + 1;
             warp
         };
@@ -239,17 +288,34 @@ mod tests {
     }
 
     #[test]
+    fn the_oldest_blocks_warps_take_turns_before_any_other_block_issues() {
+        let mut scheduler = Scheduler::new(WarpScheduling::GreedyThenOldestBlock);
+        for (warp, block) in [(3, 1), (4, 1), (5, 1), (0, 0), (1, 0)] {
+            scheduler.admit(usize::from(warp), block);
+            scheduler.set_next_instruction(warp, Cycle(0), 0);
+        }
+        let issue = |scheduler: &mut Scheduler, yields| {
+            scheduler.choose();
+            scheduler.note_issue(scheduler.next.1, yields);
+            scheduler.next.1
+        };
+        assert_eq!([true, false, true, true, true].map(|yields| issue(&mut scheduler, yields)), [3, 4, 4, 5, 3]);
+        (3..6).for_each(|warp| scheduler.set_next_instruction(warp, Cycle(9), 0));
+        assert_eq!([true; 3].map(|yields| issue(&mut scheduler, yields)), [0, 1, 0]);
+    }
+
+    #[test]
     fn the_oldest_wins_a_tie_among_more_warps_than_one_group_holds() {
         let mut scheduler = Scheduler::new(WarpScheduling::RoundRobin);
         let admitted: Vec<u16> = (0..40).map(|step| step * 17 % 40).collect();
         for &warp in &admitted {
-            scheduler.admit(usize::from(warp));
+            scheduler.admit(usize::from(warp), 0);
             scheduler.set_next_instruction(warp, Cycle(0), 0);
         }
         for &warp in admitted.iter().chain(&admitted) {
             scheduler.choose();
             assert_eq!(scheduler.next.1, warp);
-            scheduler.note_issue(warp);
+            scheduler.note_issue(warp, false);
         }
     }
 
@@ -257,7 +323,7 @@ mod tests {
     fn warps_beyond_the_horizon_keep_their_times() {
         let mut scheduler = Scheduler::new(WarpScheduling::GreedyThenOldest);
         for (warp, ready, unit) in [(0, 50_001, 0), (1, 50_000, 0), (2, 10, OFF_CHIP)] {
-            scheduler.admit(usize::from(warp));
+            scheduler.admit(usize::from(warp), 0);
             scheduler.set_next_instruction(warp, Cycle(ready), unit as u8);
         }
         scheduler.back_pressure = BackPressure::new([Cycle(0), Cycle(60_000)], Cycle(0));

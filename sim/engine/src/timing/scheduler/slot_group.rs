@@ -47,6 +47,8 @@ pub struct SlotGroup {
     units: [u16; SLOTS],
     /// Each one's place in the queue.
     ranks: [u16; SLOTS],
+    /// Each one's block slot.
+    blocks: [u16; SLOTS],
     /// The warp slot in each place, in [`RANK_BITS`] each.
     queue: u64,
     /// When the operands alone are ready, however far off that is.
@@ -75,6 +77,7 @@ impl SlotGroup {
             keys: [Key::of(Cycle::NEVER, Cycle(0)).0; SLOTS],
             units: [0; SLOTS],
             ranks: each_slot(|slot| slot as u16),
+            blocks: [u16::MAX; SLOTS],
             queue: 0xfedc_ba98_7654_3210,
             operands_ready: [Cycle::NEVER; SLOTS],
             queued_at: [0; SLOTS],
@@ -88,6 +91,25 @@ impl SlotGroup {
         let ahead = (1 << (RANK_BITS * u32::from(old))) - 1;
         self.queue = self.queue & ahead | self.queue >> RANK_BITS & !ahead | (own as u64) << (u64::BITS - RANK_BITS);
         self.queued_at[own] = queued_at;
+    }
+
+    /// Returns whether it has another warp of that block.
+    pub fn set_block(&mut self, own: usize, block: u16) -> bool {
+        self.blocks[own] = block;
+        self.blocks.iter().filter(|&&other| other == block).count() > 1
+    }
+
+    /// Behind the other warps of its block, which stand together in the queue.
+    #[inline(always)]
+    pub fn send_to_back_of_block(&mut self, own: usize) {
+        let (ranks, blocks, old, block) = (self.ranks, self.blocks, self.ranks[own], self.blocks[own]);
+        let passed = each_slot(|slot| u16::from((blocks[slot] == block) & (ranks[slot] > old)));
+        let count = passed.into_iter().fold(0, u16::wrapping_add);
+        self.ranks = each_slot(|slot| ranks[slot] - passed[slot] + (count & all_if(ranks[slot] == old)));
+        let (from, to) = (RANK_BITS * u32::from(old), RANK_BITS * u32::from(old + count));
+        let moved = (1 << to) - (1 << from);
+        let kept = !(moved | (SLOTS as u64 - 1) << to);
+        self.queue = self.queue & kept | self.queue >> RANK_BITS & moved | (own as u64) << to;
     }
 
     /// A warp slot that it does not have changes nothing.

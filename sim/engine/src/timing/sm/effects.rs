@@ -5,7 +5,7 @@ use super::{Shared, SmClock};
 use crate::exec::{Core, LaneAccess, Status, StepOutcome};
 use crate::memory::Cycle;
 use crate::timing::link::{Awaited, Waiter};
-use crate::timing::load_store::{Completion, IssuedAccess};
+use crate::timing::load_store::{Completion, IssuedAccess, Service};
 use crate::timing::log::{Event, LoggedAccess};
 use crate::timing::plan::{Direction, MemoryUse, Timed};
 use crate::timing::profile::Watched;
@@ -72,10 +72,10 @@ impl SmClock {
 
     /// What an instruction that reaches no memory does in time.
     #[inline(always)]
-    fn follow_up(&mut self, Issue { warp, pc, now, timed }: Issue, outcome: StepOutcome, shared: Shared) {
+    fn follow_up(&mut self, issue @ Issue { warp, pc, now, timed }: Issue, outcome: StepOutcome, shared: Shared) {
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
         match outcome {
-            StepOutcome::Jumped => clock.not_before = clock.not_before.max(now + config.issue.taken_branch_cycles),
+            StepOutcome::Jumped => clock.not_before = clock.not_before.max(now + timed.jump_cycles),
             StepOutcome::Arrived => _ = self.barrier_unit.reserve(now, shared.plan.barrier_interval),
             StepOutcome::Slept { nanoseconds } => {
                 let cycles = f64::from(nanoseconds.min(MAX_SLEEP_NANOSECONDS)) * config.clock_mhz / 1000.0;
@@ -94,11 +94,22 @@ impl SmClock {
             _ if usize::from(timed.unit) >= Pipe::LoadStore as usize
                 && (outcome != StepOutcome::Done || timed.latency != 0) =>
             {
-                let start = self.load_store.pass_through(now, timed.pipe_cycles);
-                timed.results.iter().for_each(|&entry| clock.scoreboard.expect(entry.into(), start + timed.latency, 0));
+                let service = self.load_store.pass_through(now, timed);
+                let ready = service.start + timed.latency + self.enqueue(issue, service, shared);
+                timed.results.iter().for_each(|&entry| self.warps[warp].scoreboard.expect(entry.into(), ready, 0));
             }
             _ => timed.results.iter().for_each(|&entry| clock.scoreboard.expect(entry.into(), now + timed.latency, 0)),
         }
+    }
+
+    /// Takes it through its scheduler's queue, and returns what that adds to its latency.
+    #[inline(always)]
+    fn enqueue(&mut self, Issue { warp, now, timed, .. }: Issue, service: Service, shared: Shared) -> u32 {
+        let Some(config) = &shared.context.kernel.config.load_store.scheduler_queue else { return 0 };
+        let clock = &mut self.warps[warp];
+        let queued = self.schedulers[usize::from(clock.scheduler)].enqueue(timed, now, service, config);
+        clock.scoreboard.expect(timed.read_entry.into(), queued.read, 0);
+        queued.delay_cycles
     }
 
     #[inline(never)]
@@ -146,9 +157,10 @@ impl SmClock {
             local_stride: shared.plan.local_stride,
             resources: kernel.resources,
             warp: &core.warps[warp],
+            warp_slot: warp,
             sm: core.id,
         };
-        let Completion { ready, mut replies, replay_cycles } = match &mut self.watcher {
+        let Completion { ready, mut replies, replay_cycles, service } = match &mut self.watcher {
             None => self.load_store.access(&issued, logged_access, &mut tally.traffic[usage.index as usize]),
             Some(watcher) => {
                 let watched = Watched { pc, warp, issued: &issued, context: shared.context };
@@ -158,6 +170,7 @@ impl SmClock {
         if !lane_access.remote.is_empty() {
             replies += self.access_remote(issue, (usage, lane_access), issued.waiter, core, shared, tally);
         }
+        let ready = ready + self.enqueue(issue, service, shared);
         let clock = &mut self.warps[warp];
         if let Some(awaited) = awaited {
             clock.expect(awaited, ready, replies, shared.plan);

@@ -20,12 +20,12 @@ use self::effects::Issue;
 use self::warp_clock::{Hold, WarpClock};
 use self::watcher::Watcher;
 use super::LOCAL_START;
-use super::fetch::FetchStream;
+use super::fetch::{FetchStream, line_of};
 use super::groups::Groups;
 use super::link::Awaited;
 use super::load_store::LoadStoreUnit;
 use super::log::Log;
-use super::plan::{OFF_CHIP, Plan};
+use super::plan::{BARRIER_RELEASE, OFF_CHIP, Plan, Timed};
 use super::scheduler::{BackPressure, HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
@@ -182,7 +182,7 @@ impl SmClock {
         cluster.into_iter().for_each(|cluster| core.join_cluster(slot, cluster, kernel));
         let (warps, interval) = (core.warps_of(slot, kernel), shared.plan.warp_interval);
         if self.warps.is_empty() {
-            self.fetch.restart(at);
+            self.fetch.restart(at, shared.plan.outgrows_cache);
         }
         self.resident_warps.resize(core.blocks.len(), 0);
         self.resident_warps[slot] = warps.len();
@@ -217,7 +217,7 @@ impl SmClock {
             let (clock, started) = (&mut self.warps[warp], self.warp_starter.reserve(at, interval));
             (clock.pc, clock.started, clock.not_before) = (Some(0), started, started);
             let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];
-            scheduler.admit(clock.warp_slot.into());
+            scheduler.admit(clock.warp_slot.into(), slot);
             if let Some(watcher) = &mut self.watcher {
                 watcher.start_warp(warp, block, started, shared);
             }
@@ -228,8 +228,9 @@ impl SmClock {
     #[inline(always)]
     fn update_back_pressure(&mut self, config: &Config) {
         let unit = &self.load_store;
-        let on_chip = unit.port.free().max(unit.constants.port.free()).max(unit.texture_port.free())
-            - config.load_store.queue_cycles;
+        let on_chip =
+            unit.port.free().max(unit.tag_port.free()).max(unit.constants.port.free()).max(unit.texture_port.free())
+                - config.load_store.queue_cycles;
         let on_chip = on_chip.max(unit.network_opens);
         self.back_pressure = BackPressure::new([on_chip, on_chip.max(unit.link.opens())], self.epoch);
     }
@@ -301,12 +302,12 @@ impl SmClock {
                 break;
             }
             scheduler.use_pipes(timed, now);
-            clock.start_issue(scheduler, activity, timed, now);
+            clock.start_issue(scheduler, activity, timed, now, plan);
             clock.pc = Some(next);
             clock.log.advance();
             if jumps {
                 clock.log.skip_jump();
-                clock.not_before = clock.not_before.max(now + plan.taken_branch_cycles);
+                clock.not_before = clock.not_before.max(now + timed.jump_cycles);
             }
             for entry in results {
                 clock.scoreboard.set(entry.into(), now + timed.latency);
@@ -329,7 +330,7 @@ impl SmClock {
         tally: &mut Tally,
         lane_access: &mut LaneAccess,
     ) -> Result<(), Box<Fault>> {
-        let (config, plan) = (shared.context.kernel.config, shared.plan);
+        let plan = shared.plan;
         let (now, place) = self.schedulers[index].next;
         let warp = usize::from(place) * self.schedulers.len() + index;
         let pc = self.warps[warp].pc.expect("only a warp with an instruction is chosen");
@@ -355,7 +356,7 @@ impl SmClock {
         if clock.log.is_spent() {
             clock.run_ahead(warp, now, core, shared, tally)?;
         }
-        clock.start_issue(scheduler, &mut self.activity, timed, now);
+        clock.start_issue(scheduler, &mut self.activity, timed, now, plan);
         clock.pc = Some(pc + 1);
         clock.log.advance();
         let issue = Issue { warp, pc, now, timed };
@@ -365,20 +366,30 @@ impl SmClock {
         }
         let has_released = !core.released.is_empty();
         self.prefetch_access(warp, plan);
-        let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
-        if let Some(next) = clock.pc.map(|pc| plan.code[pc as usize].place).filter(|&place| place > self.fetch.reached)
-            && let Some(cold) = &config.issue.cold_fetch
-        {
-            self.watcher.iter_mut().for_each(|watcher| watcher.await_fetch(warp, clock.not_before));
-            clock.not_before = clock.not_before.max(self.fetch.extend(next, now, cold));
-        }
-        clock.announce(scheduler, plan);
+        self.fetch_next(warp, timed, now, shared);
+        self.warps[warp].announce(&mut self.schedulers[index], plan);
         if has_released {
             self.release(now, core, shared)
         } else {
             self.choose(index)
         }
         Ok(())
+    }
+
+    /// Holds a warp that has issued this until its next instruction is there.
+    #[inline(always)]
+    fn fetch_next(&mut self, warp: usize, timed: &Timed, now: Cycle, Shared { context, plan }: Shared) {
+        let (config, clock) = (context.kernel.config, &mut self.warps[warp]);
+        let Some(next) = clock.pc.map(|pc| plan.code[pc as usize].place) else { return };
+        let arrival = if plan.outgrows_cache && line_of(next) != line_of(timed.place) {
+            self.fetch.look_up(line_of(timed.place), line_of(next), now, config)
+        } else if let Some(cold) = config.issue.cold_fetch.as_ref().filter(|_| next > self.fetch.reached) {
+            self.fetch.extend(next, now, cold)
+        } else {
+            return;
+        };
+        self.watcher.iter_mut().for_each(|watcher| watcher.await_fetch(warp, clock.not_before));
+        clock.not_before = clock.not_before.max(arrival);
     }
 
     /// A block's warps start within a few cycles of one another, so their first loads must not fall on both sides of a
@@ -411,11 +422,14 @@ impl SmClock {
 
     #[inline(always)]
     fn release(&mut self, now: Cycle, core: &mut Core, shared: Shared) {
-        let released = now.max(self.barrier_unit.free()) + shared.context.kernel.config.issue.barrier_cycles;
+        let issue = &shared.context.kernel.config.issue;
+        let released = now.max(self.barrier_unit.free()) + issue.barrier_cycles;
+        let woken = if issue.defers_barriers { now + issue.barrier_cycles } else { released };
         while let Some(warp) = core.released.pop() {
             let clock = &mut self.warps[warp];
             self.schedulers[usize::from(clock.scheduler)].at_barriers -= u32::from(clock.pc.is_none());
-            (clock.pc, clock.not_before) = (Some(core.warps[warp].flow.current.pc), clock.not_before.max(released));
+            (clock.pc, clock.not_before) = (Some(core.warps[warp].flow.current.pc), clock.not_before.max(woken));
+            clock.scoreboard.set(BARRIER_RELEASE.into(), released);
             clock.announce(&mut self.schedulers[usize::from(clock.scheduler)], shared.plan);
         }
         self.choose_all();
@@ -428,7 +442,7 @@ impl SmClock {
         let was_full = self.load_store.link.is_full();
         let Some((in_flight, received)) = self.load_store.link.receive() else { return false };
         if let Some(fill) = in_flight.fill {
-            self.load_store.fill(arrival, fill);
+            self.load_store.fill(arrival, fill, in_flight.own_pass);
         }
         self.update_back_pressure(shared.context.kernel.config);
         let has_opened = was_full && !self.load_store.link.is_full();

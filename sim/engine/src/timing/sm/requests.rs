@@ -84,7 +84,7 @@ impl SmClock {
         let (counts, mut replies) = (&mut tally.traffic[usage.index as usize].remote, 0);
         counts.requests += 1;
         let parts = exchanged(access, usage.direction);
-        self.load_store.pass_through(now, parts.iter().map(|part| part.lines).sum());
+        self.load_store.pass_on(now, parts.iter().map(|part| part.lines).sum());
         for part in parts {
             counts.by_size[0] += u64::from(part.sectors);
             counts.bytes_moved += u64::from(part.sectors * SECTOR_BYTES);

@@ -68,11 +68,17 @@ pub struct WarpClock {
 impl WarpClock {
     /// What every instruction does to its scheduler and its warp.
     #[inline(always)]
-    pub fn start_issue(&mut self, scheduler: &mut Scheduler, activity: &mut Activity, timed: &Timed, now: Cycle) {
-        scheduler.note_issue(self.warp_slot.into());
-        scheduler.free = now + timed.issue_cycles;
+    pub fn start_issue(
+        &mut self,
+        scheduler: &mut Scheduler,
+        activity: &mut Activity,
+        timed: &Timed,
+        now: Cycle,
+        plan: &Plan,
+    ) {
+        scheduler.issue(self.warp_slot.into(), timed, now, plan.read_window_cycles);
         let waited = now.0 - self.not_before.0;
-        activity.issue_cycles += u64::from(timed.issue_cycles);
+        activity.issue_cycles += scheduler.free.0 - now.0;
         activity.unit_cycles[usize::from(timed.unit)] += u64::from(timed.pipe_cycles);
         activity.cycles_awaiting_all += waited + u64::from(timed.next_cycles);
         activity.cycles_awaiting_replies += waited * u64::from(std::mem::take(&mut self.awaits_reply));

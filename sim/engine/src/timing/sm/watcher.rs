@@ -7,7 +7,7 @@ use crate::memory::{Cycle, SECTOR_BYTES};
 use crate::report::Stall;
 use crate::timing::load_store::{Completion, IssuedAccess, LoadStoreUnit};
 use crate::timing::log::LoggedAccess;
-use crate::timing::plan::{OFF_CHIP, Timed};
+use crate::timing::plan::{BARRIER_RELEASE, OFF_CHIP, Timed};
 use crate::timing::profile::{Stalls, TimelineRecorder, Watched, start_of_buffer};
 use crate::timing::tally::{Counts, InstructionTraffic, Tally};
 use crate::trace::Work;
@@ -167,11 +167,7 @@ impl SmClock {
 
         let (last, unit) = (watched.last, usize::from(timed.unit));
         if unit == Pipe::LoadStore as usize && timed.memory.is_none() {
-            details.stalls.note_queued(
-                pc,
-                Stall::LoadStoreQueue,
-                self.load_store.passing_time(timed.pipe_cycles).count(),
-            );
+            details.stalls.note_queued(pc, Stall::LoadStoreQueue, self.load_store.passing_time(timed).count());
         }
         let (ready, entry) = latest_operand(clock, timed);
         let (writer, result) = watched.writers[entry];
@@ -197,13 +193,21 @@ impl SmClock {
             (clock.held_until(), last, held),
             (ready, writer, result),
             (only_if(is_narrow, pipe_free), pc, Stall::PipeBusy),
-            (only_if(unit >= Pipe::LoadStore as usize, self.back_pressure.open[0]), pc, Stall::LoadStoreQueue),
+            (
+                only_if(unit >= Pipe::LoadStore as usize, self.back_pressure.open[0].max(pipe_free)),
+                pc,
+                Stall::LoadStoreQueue,
+            ),
             (only_if(unit == OFF_CHIP, self.back_pressure.open[1]), pc, Stall::LinkQueue),
             (now, pc, Stall::NotSelected),
         ];
         (watched.last, watched.issued_until) = (pc, now + timed.issue_cycles);
         let result = if unit >= Pipe::LoadStore as usize { Stall::OnChipMemory } else { Stall::Dependency };
         timed.results.iter().for_each(|&entry| watched.writers[usize::from(entry)] = (pc, result));
+        watched.writers[usize::from(timed.read_entry)] = (pc, Stall::OnChipMemory);
+        if matches!(timed.work, Work::Barrier { .. }) {
+            watched.writers[usize::from(BARRIER_RELEASE)] = (pc, Stall::Barrier);
+        }
         watcher.explain(warp, now, waits, &mut details.stalls);
         timed
     }
