@@ -52,6 +52,8 @@ pub static EXAMPLES: &[Example] = examples! {
         "tutorial/" ["naive.cu" "naive.ptx" "tiled.cu" "tiled.ptx" "padded.cu" "padded.ptx" "matrix.ron"];
     hopper: "Tensor copies, and a cluster whose blocks read each other's tiles", "run hopper/pairs.ptx",
         "hopper/" ["pairs.cu" "pairs.ptx" "pairs.ron"];
+    triton: "Five Triton scripts, each checked against torch", "exec -- python triton/matmul.py",
+        "triton/" ["vector_add.py" "softmax.py" "matmul.py" "layer_norm.py" "attention.py"];
     // `compare --suite` runs the launch files in this order.
     suite: "The workloads of `gpusim compare --suite`", "compare suite/misaligned.ron --config sm_10 --config sm_13",
         "suite/" ["suite.cu" "suite.ptx" "stream.ron" "misaligned.ron" "permuted.ron" "stencil.ron" "gather.ron"

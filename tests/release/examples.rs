@@ -27,7 +27,8 @@ fn together_they_are_every_file_under_examples() {
 
 #[test]
 fn each_suggests_a_command_that_works_with_its_files_alone() {
-    for name in names() {
+    // The Python tests run Triton's.
+    for name in names().into_iter().filter(|name| name != "triton") {
         let folder = EmptyFolder::new();
         let said = folder.ok(&format!("gpusim example {name} \"Ann's kernels/new\"")).stdout;
         folder.ok(said.lines().last().unwrap());
