@@ -6,13 +6,14 @@ use std::ops::RangeInclusive;
 use gpusim::Ptx;
 use gpusim::workload::{Dimensions, LaunchSettings, Workload};
 
+use super::forms::{self, FORMS, RIVALS};
 use super::hopper_kernels::{self, BOX_ROWS};
 use super::kernels::{self, TILE_BYTES, UNROLL};
 use super::search::Scale::{self, *};
 use crate::error::Result;
 
 pub struct Benchmark {
-    pub field: &'static str,
+    pub field: String,
     pub scale: Scale,
     /// What is timed.
     pub step: String,
@@ -39,7 +40,7 @@ struct Size {
 impl Benchmark {
     /// `run` gives the cycles of a workload with one launch.
     pub fn cycles_per_step(&self, mut run: impl FnMut(&Workload) -> Result<f64>) -> Result<f64> {
-        let ptx = Ptx::parse(self.field, self.ptx.as_str())?;
+        let ptx = Ptx::parse(&self.field, self.ptx.as_str())?;
         let mut cycles_and_steps = |Size { blocks, rounds }| -> Result<(f64, f64)> {
             let mut settings = LaunchSettings::default();
             settings.grid = Some(Dimensions([blocks, 1, 1]));
@@ -54,11 +55,11 @@ impl Benchmark {
     }
 
     /// One warp runs an unrolled loop.
-    fn new(field: &'static str, scale: Scale, step: &str, ptx: String) -> Self {
+    fn new(field: &str, scale: Scale, step: &str, ptx: String) -> Self {
         let (data, long) = ("zeros:u32:2K".into(), Size { blocks: 1, rounds: 1 });
         let (capabilities, steps_per_round) = (0..=u32::MAX, UNROLL.into());
         Benchmark {
-            field,
+            field: field.into(),
             scale,
             step: step.into(),
             capabilities,
@@ -138,6 +139,33 @@ pub fn all(reported: &BTreeMap<String, f64>) -> Vec<Benchmark> {
         .chain(since_hopper())
         .chain(launches())
         .collect()
+}
+
+pub struct FormBenchmarks {
+    pub form: &'static str,
+    pub chain: Benchmark,
+    pub rate: Benchmark,
+    pub beside_rivals: [Benchmark; RIVALS.len()],
+}
+
+impl FormBenchmarks {
+    pub fn all(&self) -> impl Iterator<Item = &Benchmark> {
+        [&self.chain, &self.rate].into_iter().chain(&self.beside_rivals)
+    }
+}
+
+pub fn of_forms() -> impl Iterator<Item = FormBenchmarks> {
+    FORMS.iter().map(|&(form, capability, step)| {
+        let one_warp = |name: &str, rival: &str| {
+            let ptx = forms::kernel(&format!("{step} {rival}"), capability);
+            let benchmark = Benchmark::new(&format!("{form} {name}"), WholeCycles, form, ptx);
+            let data = format!("random:u32:{}K:3:1000", forms::THREAD_BYTES / 4);
+            Benchmark { capabilities: capability..=u32::MAX, ..benchmark.data(data) }
+        };
+        let full_sm = |name: &str, rival| one_warp(name, rival).threads(1024, 32 * UNROLL).sizes((1, 4), (1, 28));
+        let beside_rivals = RIVALS.map(|(name, rival)| full_sm(&format!("beside {name}"), rival));
+        FormBenchmarks { form, chain: one_warp("in a chain", ""), rate: full_sm("alone", ""), beside_rivals }
+    })
 }
 
 fn within_the_sm() -> Vec<Benchmark> {

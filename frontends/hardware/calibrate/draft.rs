@@ -13,6 +13,8 @@ pub struct Draft<'a> {
     settings: Vec<Setting>,
     /// Comments on what was measured but not set.
     skipped: Vec<String>,
+    /// The lines of that table. With none, the base's stays.
+    pub opcodes: Vec<String>,
 }
 
 struct Setting {
@@ -23,7 +25,18 @@ struct Setting {
 
 impl<'a> Draft<'a> {
     pub fn new(base: &'a str, card: &'a Card) -> Result<Self> {
-        Ok(Draft { base, card, config: Config::load(base)?, settings: Vec::new(), skipped: Vec::new() })
+        Ok(Draft {
+            base,
+            card,
+            config: Config::load(base)?,
+            settings: Vec::new(),
+            skipped: Vec::new(),
+            opcodes: Vec::new(),
+        })
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
     }
 
     /// `None` where the config lacks the part that has the field.
@@ -68,8 +81,10 @@ impl<'a> Draft<'a> {
         );
         text.extend(self.skipped.iter().map(|note| format!("// {note}\n")));
         let fields: Vec<_> = self.settings.iter().map(|setting| (setting.field.as_str(), setting)).collect();
+        let rows: String = self.opcodes.iter().map(|line| format!("        {line}\n")).collect();
+        let opcodes = if rows.is_empty() { rows } else { format!("    opcodes: [\n{rows}    ],\n") };
         format!(
-            "{text}(\n    version: 1,\n    extends: {base:?},\n    board: {:?},\n{})\n",
+            "{text}(\n    version: 1,\n    extends: {base:?},\n    board: {:?},\n{}{opcodes})\n",
             card.name,
             nest(&fields, 1)
         )

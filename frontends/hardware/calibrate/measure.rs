@@ -6,7 +6,7 @@ use cust::sys::CUdevice_attribute::*;
 use gpusim::recording::{Card, Spread};
 use serde::{Deserialize, Serialize};
 
-use super::benchmarks::{self, Benchmark};
+use super::benchmarks::{self, FormBenchmarks};
 use crate::error::Result;
 use crate::gpu::Gpu;
 use crate::module::Modules;
@@ -15,8 +15,10 @@ use crate::stopwatch::Stopwatch;
 
 pub const VERSION: u32 = 1;
 const REPEATS: usize = 31;
+/// The time of arithmetic hardly varies.
+const FORM_REPEATS: usize = 7;
 
-/// Both maps are by config field.
+/// Both maps are by config field, or by opcode form and benchmark.
 #[derive(Serialize, Deserialize)]
 pub struct Measurements {
     version: u32,
@@ -32,15 +34,17 @@ pub fn measure() -> Result<Measurements> {
     let (stopwatch, mut modules) = (Stopwatch::new(&gpu)?, Modules::default());
     let card = gpu.describe(stopwatch.clock_mhz)?;
     let (reported, mut cycles) = (reported(&gpu, &card)?, BTreeMap::new());
-    let suits_card = |benchmark: &Benchmark| benchmark.capabilities.contains(&card.compute_capability);
-    for benchmark in benchmarks::all(&reported).into_iter().filter(suits_card) {
+    let (of_fields, of_forms) = (benchmarks::all(&reported), Vec::from_iter(benchmarks::of_forms()));
+    let of_forms = of_forms.iter().flat_map(FormBenchmarks::all).map(|benchmark| (benchmark, FORM_REPEATS));
+    let all = of_fields.iter().map(|benchmark| (benchmark, REPEATS)).chain(of_forms);
+    for (benchmark, repeats) in all.filter(|(benchmark, _)| benchmark.capabilities.contains(&card.compute_capability)) {
         let per_step = benchmark.cycles_per_step(|workload| {
             let placement = Placement::new(&gpu, &mut modules, workload)?;
-            let times = (0..REPEATS).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;
+            let times = (0..repeats).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;
             Ok(Spread::of(times.concat()).map_or(0, |spread| spread.median) as f64 * stopwatch.clock_mhz / 1e3)
         });
-        let per_step = per_step.map_err(|error| error.at(benchmark.field))?;
-        cycles.insert(benchmark.field.into(), (per_step * 1e3).round() / 1e3);
+        let per_step = per_step.map_err(|error| error.at(&benchmark.field))?;
+        cycles.insert(benchmark.field.clone(), (per_step * 1e3).round() / 1e3);
     }
     Ok(Measurements { version: VERSION, card, reported, cycles })
 }

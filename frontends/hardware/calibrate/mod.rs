@@ -5,9 +5,11 @@
 
 mod benchmarks;
 mod draft;
+mod forms;
 mod hopper_kernels;
 mod kernels;
 mod measure;
+mod opcodes;
 mod search;
 
 use std::path::PathBuf;
@@ -62,8 +64,16 @@ pub fn calibrate(flags: &Flags) -> Result<()> {
         draft.set(field, value, "reported by the driver");
     }
     for benchmark in benchmarks::all(&measurements.reported) {
-        let Some(&cycles) = measurements.cycles.get(benchmark.field) else { continue };
-        fit(&mut draft, &benchmark, cycles).map_err(|error| error.at(benchmark.field))?;
+        let Some(&cycles) = measurements.cycles.get(&benchmark.field) else { continue };
+        fit(&mut draft, &benchmark, cycles).map_err(|error| error.at(&benchmark.field))?;
+    }
+    let mut table = opcodes::Table::new(draft.config());
+    let fitted = benchmarks::of_forms()
+        .try_for_each(|of| table.fit(&of, &measurements.cycles).map_err(|error| error.at(of.form)));
+    match fitted {
+        Ok(()) => draft.opcodes = table.lines,
+        // The other fields need no ptxas, and only a chip that it compiles for has use for the table.
+        Err(error) => draft.skip("opcodes", error.to_string().lines().next().unwrap_or_default()),
     }
     if let Some(file) = &saved {
         outputs.write_text(file, &(serde_json::to_string_pretty(&measurements)? + "\n"))?;

@@ -3,6 +3,7 @@
 mod asynchronous;
 mod compiler;
 mod hierarchy;
+mod opcodes;
 mod proposals;
 #[cfg(test)]
 pub(crate) mod samples;
@@ -15,6 +16,7 @@ use crate::CheckedAgainst;
 pub use asynchronous::*;
 pub use compiler::*;
 pub use hierarchy::*;
+pub use opcodes::OpcodeCost;
 pub use proposals::*;
 pub use sm::*;
 pub use validate::{CONFIG_VERSION, InvalidConfig, MAX_QUEUED_INSTRUCTIONS};
@@ -47,6 +49,9 @@ pub struct Config {
     pub issue: Issue,
     pub pipes: Pipes,
     pub operations: Operations,
+    /// For code from ptxas.
+    #[serde(default)]
+    pub opcodes: Vec<OpcodeCost>,
     pub load_store: LoadStore,
     pub shared: SharedMemory,
     pub constant: ConstantCache,

@@ -77,6 +77,7 @@ impl Config {
         self.validate_registers()?;
         self.validate_execution()?;
         validate_operations(&self.operations)?;
+        validate_opcodes(&self.opcodes)?;
         self.validate_shared()?;
         self.validate_sm_caches()?;
         self.validate_memory_side()?;
@@ -454,6 +455,23 @@ fn validate_operations(operations: &Operations) -> Checked {
         within(&format!("operations.{name}.instructions"), cost.instructions, 1..=1000)?;
         within(&format!("operations.{name}.passes"), cost.passes, 1..=1000)?;
         within(&format!("operations.{name}.temporaries"), cost.temporaries, 0..=1000)?;
+    }
+    Ok(())
+}
+
+fn validate_opcodes(rows: &[super::OpcodeCost]) -> Checked {
+    require(rows.len() <= 1000, "opcodes", "may have at most 1000 rows")?;
+    for (index, row) in rows.iter().enumerate() {
+        let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let is_form = row.form.split('.').all(is_name) && row.form.starts_with(|c: char| c.is_ascii_uppercase());
+        require(is_form, "opcodes", &format!("has {:?}, which is not a form such as \"MUFU.TANH\"", row.form))?;
+        require(
+            rows[..index].iter().all(|other| other.form != row.form),
+            "opcodes",
+            &format!("has {} twice", row.form),
+        )?;
+        within("opcodes.passes", row.passes, 1..=10_000)?;
+        within("opcodes.latency_cycles", row.latency_cycles, LATENCY)?;
     }
     Ok(())
 }

@@ -283,7 +283,8 @@ impl Plan {
             Space::Shared => config.block_cache().is_some(),
             Space::Generic | Space::Global | Space::Local | Space::Block => true,
         });
-        let (cost, uses_constant_port) = match (emitted.class, emitted.cost) {
+        let form = instr.native.as_ref().filter(|_| memory.is_none()).map_or("", |native| native.form());
+        let (cost, uses_constant_port) = match (emitted.class, config.cost_of_form(form, emitted.cost)) {
             (CostClass::BankLoad, cost) => {
                 (Cost { pipe: Pipe::LoadStore, latency_cycles: config.constant.latency_cycles, ..cost }, true)
             }

@@ -138,6 +138,7 @@ pub(super) fn traced_instruction(emitted: &Emitted, config: &Config) -> Instruct
         operands: instr.sources().filter_map(traced_register).collect(),
         guard: instr.guard.map(|guard| guard.predicate.number() as u8),
         schedule: instr.native.as_ref().map(|native| native.schedule),
+        form: instr.native.as_ref().map_or("", |native| native.form()).into(),
     }
 }
 
@@ -166,7 +167,9 @@ pub(super) fn emitted(traced: &Instruction, config: &Config) -> Emitted {
             results: traced.results.iter().map(|&register| machine_register(register)).collect(),
             operands: traced.operands.iter().map(|&register| machine_register(register).into()).collect(),
             origin: traced.origin,
-            native: traced.schedule.map(|schedule| Native { text: String::new(), class: traced.cost, schedule }.into()),
+            native: traced
+                .schedule
+                .map(|schedule| Native { text: traced.form.clone(), class: traced.cost, schedule }.into()),
             is_aggregated: matches!(traced.work, Work::Atomic { is_aggregated: true, .. }),
             ..Instr::new(Operation::Traced(traced.work), &[], &[], Position::default())
         },

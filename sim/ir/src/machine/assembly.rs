@@ -58,6 +58,13 @@ pub struct Native {
     pub schedule: Schedule,
 }
 
+impl Native {
+    /// Its opcode and modifiers, such as `IMAD.WIDE.U32`.
+    pub fn form(&self) -> &str {
+        self.text.split([' ', ';']).find(|word| !word.is_empty() && !word.starts_with('@')).unwrap_or_default()
+    }
+}
+
 /// How an instruction is kept apart from those that depend on it. A result with a fixed latency is covered by stall
 /// counts. Any other raises one of the warp's six dependence counters until it is there.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

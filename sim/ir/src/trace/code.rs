@@ -24,6 +24,9 @@ pub struct Instruction {
     /// Only the assembler's code has one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Schedule>,
+    /// Likewise: its opcode and modifiers.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pub form: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +154,7 @@ impl Instruction {
             operands,
             guard: None,
             schedule: None,
+            form: String::new(),
         }
     }
 }
