@@ -20,6 +20,8 @@ pub struct Benchmark {
     /// The compute capabilities of the cards that can run it.
     pub capabilities: RangeInclusive<u32>,
     ptx: String,
+    /// Where the module has several.
+    kernel: Option<String>,
     /// The generator of its buffer.
     data: String,
     threads: u32,
@@ -43,6 +45,7 @@ impl Benchmark {
         let ptx = Ptx::parse(&self.field, self.ptx.as_str())?;
         let mut cycles_and_steps = |Size { blocks, rounds }| -> Result<(f64, f64)> {
             let mut settings = LaunchSettings::default();
+            settings.kernel = self.kernel.clone();
             settings.grid = Some(Dimensions([blocks, 1, 1]));
             settings.block = Some(Dimensions([self.threads, 1, 1]));
             settings.cluster = self.cluster.map(|blocks| Dimensions([blocks, 1, 1]));
@@ -64,6 +67,7 @@ impl Benchmark {
             step: step.into(),
             capabilities,
             ptx,
+            kernel: None,
             data,
             threads: 32,
             cluster: None,
@@ -156,15 +160,15 @@ impl FormBenchmarks {
 
 pub fn of_forms() -> impl Iterator<Item = FormBenchmarks> {
     FORMS.iter().map(|&(form, capability, step)| {
-        let one_warp = |name: &str, rival: &str| {
-            let ptx = forms::kernel(&format!("{step} {rival}"), capability);
-            let benchmark = Benchmark::new(&format!("{form} {name}"), WholeCycles, form, ptx);
+        let one_warp = |name: &str, kernel: &str| {
+            let benchmark =
+                Benchmark::new(&format!("{form} {name}"), WholeCycles, form, forms::module(step, capability));
             let data = format!("random:u32:{}K:3:1000", forms::THREAD_BYTES / 4);
-            Benchmark { capabilities: capability..=u32::MAX, ..benchmark.data(data) }
+            Benchmark { capabilities: capability..=u32::MAX, kernel: Some(kernel.into()), ..benchmark.data(data) }
         };
-        let full_sm = |name: &str, rival| one_warp(name, rival).threads(1024, 32 * UNROLL).sizes((1, 4), (1, 28));
-        let beside_rivals = RIVALS.map(|(name, rival)| full_sm(&format!("beside {name}"), rival));
-        FormBenchmarks { form, chain: one_warp("in a chain", ""), rate: full_sm("alone", ""), beside_rivals }
+        let full_sm = |name: &str, kernel| one_warp(name, kernel).threads(1024, 32 * UNROLL).sizes((1, 24), (1, 72));
+        let beside_rivals = RIVALS.map(|(rival, _)| full_sm(&format!("beside {rival}"), rival));
+        FormBenchmarks { form, chain: one_warp("in a chain", "alone"), rate: full_sm("alone", "alone"), beside_rivals }
     })
 }
 

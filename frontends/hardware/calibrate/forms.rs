@@ -3,7 +3,8 @@
 /// Each form, the first compute capability that has it, and PTX that ptxas turns into it. Where the form cannot take
 /// its own result, the PTX also has one that comes earlier. A form comes before those that add modifiers to it.
 ///
-/// The chain runs through `%x`, `%d` or `$sums`. The forms that calibrate the pipes themselves are not here.
+/// The chain runs through `%x`, `%d` or `$sums`. The forms that calibrate the pipes themselves are not here, and
+/// nor is `MATCH.ANY`, whose time depends on its values.
 #[rustfmt::skip]
 pub const FORMS: &[(&str, u32, &str)] = &[
     ("FADD", 70, "add.rn.f32 %x, %x, %y;"),
@@ -70,7 +71,6 @@ pub const FORMS: &[(&str, u32, &str)] = &[
     ("VOTE", 70, "setp.lt.u32 %q, %x, %y; vote.sync.ballot.b32 %x, %q, -1;"),
     ("SHFL", 70, "shfl.sync.bfly.b32 %x, %x, 1, 31, -1;"),
     ("MATCH.ALL", 70, "match.all.sync.b32 %x, %x, -1;"),
-    ("MATCH.ANY", 70, "match.any.sync.b32 %x, %x, -1;"),
     ("REDUX", 80, "redux.sync.add.u32 %t, %x, -1; shf.l.wrap.b32 %x, %z, %t, %y;"),
     ("MOVM", 75, "movmatrix.sync.aligned.m8n8.trans.b16 %x, %x;"),
     ("HMMA.16816.F32", 80, "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 $sums, $matrix, {%a0, %a1}, $sums;"),
@@ -93,14 +93,18 @@ pub const RIVALS: [(&str, &str); 4] = [
 /// What each thread reads, so that the compiler knows nothing of its operands.
 pub const THREAD_BYTES: u32 = 80;
 
-pub fn kernel(step: &str, capability: u32) -> String {
+/// It has the kernel `alone`, and one named after each rival. One module is much quicker to assemble than five.
+pub fn module(step: &str, capability: u32) -> String {
+    let kernels =
+        [("alone", "")].into_iter().chain(RIVALS).map(|(name, rival)| kernel(name, &format!("{step} {rival}")));
+    format!(".version 8.1\n.target sm_{capability}\n.address_size 64\n{}", kernels.collect::<String>())
+}
+
+fn kernel(name: &str, step: &str) -> String {
     let step = step.replace("$sums", "{%s0, %s1, %s2, %s3}").replace("$matrix", "{%a0, %a1, %a2, %a3}");
     let round = super::kernels::unrolled(&step);
     format!(
-        ".version 8.1
-        .target sm_{capability}
-        .address_size 64
-        .visible .entry benchmark(.param .u64 data, .param .u32 rounds)
+        ".visible .entry {name}(.param .u64 data, .param .u32 rounds)
         {{
             .reg .b32 %left, %x, %y, %z, %t, %u, %a<4>, %s<4>; .reg .b64 %at, %d, %e, %v, %w; .reg .b16 %h; .reg .pred %p, %q;
             ld.param.u64 %at, [data]; ld.param.u32 %left, [rounds];

@@ -14,7 +14,7 @@ use super::simulate;
 use crate::error::Result;
 use crate::say;
 
-const PIPES: [&str; 7] = ["Integer", "Multiply", "Float", "Special", "Double", "Tensor", "LoadStore"];
+const PIPES: [&str; 6] = ["Integer", "Multiply", "Float", "Special", "Double", "LoadStore"];
 /// A row must take this much off the mean misfit of its form's benchmarks.
 const LEAST_GAIN: f64 = 0.03;
 /// Those of an m16n8k16. That pipe is so wide that a search from 1 would find no slope.
@@ -62,7 +62,8 @@ impl Table {
         };
         let without = misfit(None)?;
         let mut best = (None, without - LEAST_GAIN);
-        for pipe in PIPES.into_iter().filter(|_| without > LEAST_GAIN) {
+        let pipes = if benchmarks.form.contains("MMA") { &["Tensor"][..] } else { &PIPES };
+        for &pipe in pipes.iter().filter(|_| without > LEAST_GAIN) {
             // With the shortest latency, only the pipe limits a full SM.
             let row = Row { form: benchmarks.form, pipe, passes: 1.0, latency_cycles: 1.0 };
             let passes = if pipe == "Tensor" { TENSOR_PASSES } else { 1.0 };

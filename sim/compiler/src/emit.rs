@@ -67,6 +67,7 @@ pub fn emit(
             polls: targets
                 .iter()
                 .any(|&target| graph.is_back_edge(id, target) && heads_polling_loop[target] && !is_retry(target)),
+            is_indirect_target: false,
             instr,
         };
         let (last, body) = block.instrs.split_last().expect("every block has an instruction that ends it");

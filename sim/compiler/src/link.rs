@@ -141,6 +141,7 @@ pub fn link(
         demangler: Default::default(),
     };
     program.set_stack_bytes(config.limits.stack_bytes_per_thread);
+    program.mark_indirect_targets();
     program
 }
 

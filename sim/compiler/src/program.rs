@@ -11,7 +11,7 @@ use gpusim_arch::config::Cost;
 use gpusim_ir::Region;
 use gpusim_ir::SourcePlace;
 use gpusim_ir::diagnostic::Diagnostic;
-use gpusim_ir::machine::{ConstantBank, Effect, Instr, Operation, Origin, Value};
+use gpusim_ir::machine::{ConstantBank, Control, Effect, Instr, Operation, Origin, Value};
 use gpusim_ir::trace::CostClass;
 use gpusim_ir::{AsyncOp, BulkRoute, LaunchBounds, SourceLine, Space, Special};
 
@@ -111,6 +111,18 @@ pub enum AreaSize {
 }
 
 impl Program {
+    pub(crate) fn mark_indirect_targets(&mut self) {
+        let is_switch = |emitted: &&Emitted| {
+            matches!(emitted.instr.op, Operation::Switch | Operation::Control(Control::BranchIndirect { .. }))
+        };
+        let mut targets = Vec::from_iter(self.code.iter().filter(is_switch).flat_map(|switch| switch.targets.clone()));
+        if self.code.iter().any(|emitted| emitted.instr.op.is_call() && emitted.targets.is_empty()) {
+            targets
+                .extend(self.routines.iter().filter(|routine| routine.address.is_some()).map(|routine| routine.entry));
+        }
+        targets.into_iter().for_each(|pc| self.code[pc as usize].is_indirect_target = true);
+    }
+
     /// Whether it has any store or atomic.
     pub fn can_store(&self) -> bool {
         use gpusim_ir::machine::Operation::{Atomic, Store};
@@ -221,6 +233,8 @@ pub struct Emitted {
     pub closes_loop: bool,
     /// It closes a loop that may be waiting for another thread.
     pub polls: bool,
+    /// A branch or a call through a register may lead here.
+    pub is_indirect_target: bool,
 }
 
 /// All that the frames take with no recursion, as no function then has two at once.

@@ -56,6 +56,9 @@ pub struct Issue {
     pub taken_branch_cycles: u32,
     /// Where it differs: the same for one that closes no loop, whose target the warp has not just fetched.
     pub forward_branch_cycles: Option<u32>,
+    /// Added for each path that a branch or a call through a register leads to.
+    #[serde(default)]
+    pub indirect_branch_cycles: u32,
     /// From a branch that is not taken to the warp's next instruction.
     pub untaken_branch_cycles: u32,
     /// Added when a warp splits, rejoins or switches between its paths.

@@ -245,6 +245,7 @@ impl Config {
             untaken_branch_cycles: LATENCY,
             path_switch_cycles: ADDED_LATENCY,
             call_cycles: ADDED_LATENCY,
+            indirect_branch_cycles: ADDED_LATENCY,
             guard_cycles: ADDED_LATENCY,
             barrier_cycles: ADDED_LATENCY,
             barrier_interval_cycles: INTERVAL,

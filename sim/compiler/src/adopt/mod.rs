@@ -39,6 +39,7 @@ pub fn adopt(assembly: Assembly, says: AssemblerSays, builtin: Program, module: 
         reconvergence_point: None,
         closes_loop: false,
         polls: false,
+        is_indirect_target: false,
         instr,
     };
     let code: Vec<_> = (0..).zip(assembly.code).map(emitted).collect();
@@ -89,6 +90,7 @@ pub fn adopt(assembly: Assembly, says: AssemblerSays, builtin: Program, module: 
     }
     variables.give_to(&mut program);
     mark_loops(&mut program);
+    program.mark_indirect_targets();
     program
 }
 

@@ -1,6 +1,6 @@
 //! Operands with modifiers. Each is worked out into a scratch register, which the instruction then reads in its place.
 
-use super::lanes::{Lanes, each_lane};
+use super::lanes::{Lanes, Row, each_lane};
 use super::registers::{AlignedRow, DecodedOperand, Registers};
 use gpusim_ir::machine::Modifier;
 use gpusim_ir::{Type, vectorized};
@@ -18,18 +18,22 @@ impl ModifiedOperand {
     fn compute(&self, modifier: Modifier, registers: &mut Registers, constants: &[AlignedRow]) {
         let [low, high] = self.from.map(|place| registers.row(constants, place));
         let [added_low, added_high] = self.added.map(|place| registers.row(constants, place));
-        let word = |word: usize| {
-            each_lane(
-                #[inline(always)]
-                |lane| modifier.apply([low[lane], high[lane]], [added_low[lane], added_high[lane]])[word],
-            )
-        };
-        let (low, high) = (word(0), (modifier.words() == 2).then(|| word(1)));
+        let operands = [low, high, added_low, added_high];
+        let (low, is_wide) = (word::<0>(modifier, operands), modifier.words() == 2);
+        let high = if is_wide { Some(word::<1>(modifier, operands)) } else { None };
         registers.set_row(self.to[0], Lanes::ALL, &low);
         if let Some(high) = high {
             registers.set_row(self.to[1], Lanes::ALL, &high);
         }
     }
+}
+
+#[inline(always)]
+fn word<const WORD: usize>(modifier: Modifier, [low, high, added_low, added_high]: [&Row; 4]) -> Row {
+    each_lane(
+        #[inline(always)]
+        |lane| modifier.apply([low[lane], high[lane]], [added_low[lane], added_high[lane]])[WORD],
+    )
 }
 
 vectorized! {

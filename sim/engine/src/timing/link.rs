@@ -193,7 +193,7 @@ impl Link {
         let is_same_place = |waiting: &&mut Request| {
             waiting.kind == RequestKind::Write && waiting.line == piece.line && piece.sectors & !waiting.sectors == 0
         };
-        if !is_whole && let Some(waiting) = self.outbox.range_mut(self.joinable.clone()).find(is_same_place) {
+        if let Some(waiting) = self.outbox.range_mut(self.joinable.clone()).find(is_same_place) {
             waiting.touched |= piece.touched;
             return;
         }

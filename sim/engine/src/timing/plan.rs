@@ -299,7 +299,12 @@ impl Plan {
         let later_passes = if cost.pipe == Pipe::Multiply && instr.native.is_some() { cost.passes - 1 } else { 0 };
         let issue_cycles = (cost.instructions + later_passes) * config.issue.interval_cycles + banks.conflict_cycles;
         let stall_cycles = u32::from(schedule.stall_cycles) + pipe_cycles(config, cost.pipe, later_passes);
-        let is_branch = work == Work::Branch;
+        let branch_cycles = match work {
+            Work::Branch => config.issue.untaken_branch_cycles,
+            _ => cost.latency_cycles * u32::from(cost.branches),
+        };
+        // A warp's paths run one after another, so it comes to the same if each pays once it is there.
+        let arrival_cycles = config.issue.indirect_branch_cycles * u32::from(emitted.is_indirect_target);
         let unit = if leaves_the_sm { OFF_CHIP } else { cost.pipe as usize };
         use Work::{AsyncCommit, AsyncWait, Call, Fence};
         let has_after_effects = matches!(work, Call | Fence { .. } | AsyncCommit | AsyncWait(_))
@@ -319,13 +324,7 @@ impl Plan {
             pipe_cycles: if cost.pipe == Pipe::LoadStore { cost.passes } else { busy(cost.pipe) },
             float_cycles: if cost.pipe == Pipe::Multiply { busy(Pipe::Float) } else { 0 },
             latency: cost.latency_cycles,
-            next_cycles: issue_cycles.max(stall_cycles).max(if is_branch {
-                config.issue.untaken_branch_cycles
-            } else if cost.branches {
-                cost.latency_cycles
-            } else {
-                0
-            }),
+            next_cycles: arrival_cycles + issue_cycles.max(stall_cycles).max(branch_cycles),
             jump_cycles: config
                 .issue
                 .forward_branch_cycles

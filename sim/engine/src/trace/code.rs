@@ -126,13 +126,14 @@ fn machine_register(register: Register) -> Reg {
 }
 
 pub(super) fn traced_instruction(emitted: &Emitted, config: &Config) -> Instruction {
-    let &Emitted { ref instr, class, cost, closes_loop, .. } = emitted;
+    let &Emitted { ref instr, class, cost, closes_loop, is_indirect_target, .. } = emitted;
     Instruction {
         work: work_of(instr),
         cost: class,
         instructions: cost.instructions.try_into().unwrap_or(u16::MAX),
         takes_other_pipe: cost.pipe != cost_of(class, &config.operations).pipe,
         closes_loop,
+        is_indirect_target,
         origin: instr.origin,
         results: instr.results.iter().filter_map(|&reg| traced_register(reg)).collect(),
         operands: instr.sources().filter_map(traced_register).collect(),
@@ -180,5 +181,6 @@ pub(super) fn emitted(traced: &Instruction, config: &Config) -> Emitted {
         reconvergence_point: None,
         closes_loop: traced.closes_loop,
         polls: false,
+        is_indirect_target: traced.is_indirect_target,
     }
 }

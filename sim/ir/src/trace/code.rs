@@ -16,6 +16,9 @@ pub struct Instruction {
     /// It branches back to the head of a loop. A trace that does not say has its branches timed as forward ones.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub closes_loop: bool,
+    /// A branch or a call through a register may lead here.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_indirect_target: bool,
     pub origin: Origin,
     pub results: Vec<Register>,
     pub operands: Vec<Register>,
@@ -149,6 +152,7 @@ impl Instruction {
             instructions: 1,
             takes_other_pipe: false,
             closes_loop: false,
+            is_indirect_target: false,
             origin,
             results,
             operands,

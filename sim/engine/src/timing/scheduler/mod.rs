@@ -206,6 +206,12 @@ impl Scheduler {
         queued
     }
 
+    /// Whether the warp that has just issued is sure to issue again as soon as the scheduler is free.
+    #[inline(always)]
+    pub fn stays_with(&self, warp: u16, ready: Cycle, unit: u8) -> bool {
+        (self.greedy == warp) & (unit < Pipe::LoadStore as u8) & (ready.max(self.unit_free(unit.into())) <= self.free)
+    }
+
     #[inline(always)]
     pub fn choose(&mut self) {
         let (epoch, greedy) = (self.epoch, self.greedy);

@@ -49,6 +49,8 @@ pub struct SlotGroup {
     ranks: [u16; SLOTS],
     /// Each one's block slot.
     blocks: [u16; SLOTS],
+    /// The last place of each one's block, whose warps stand together.
+    block_ends: [u16; SLOTS],
     /// The warp slot in each place, in [`RANK_BITS`] each.
     queue: u64,
     /// When the operands alone are ready, however far off that is.
@@ -78,6 +80,7 @@ impl SlotGroup {
             units: [0; SLOTS],
             ranks: each_slot(|slot| slot as u16),
             blocks: [u16::MAX; SLOTS],
+            block_ends: [0; SLOTS],
             queue: 0xfedc_ba98_7654_3210,
             operands_ready: [Cycle::NEVER; SLOTS],
             queued_at: [0; SLOTS],
@@ -93,20 +96,24 @@ impl SlotGroup {
         self.queued_at[own] = queued_at;
     }
 
-    /// Returns whether it has another warp of that block.
+    /// Before a warp that starts goes to the back. Returns whether it has another warp of that block.
+    #[inline(always)]
     pub fn set_block(&mut self, own: usize, block: u16) -> bool {
-        self.blocks[own] = block;
-        self.blocks.iter().filter(|&&other| other == block).count() > 1
+        let (old, ends, last) = (self.ranks[own], self.block_ends, SLOTS as u16 - 1);
+        let blocks = each_slot(|slot| if slot == own { block } else { self.blocks[slot] });
+        let is_same = each_slot(|slot| all_if(blocks[slot] == block));
+        self.block_ends = each_slot(|slot| (ends[slot] - u16::from(ends[slot] > old)) | last & is_same[slot]);
+        self.blocks = blocks;
+        is_same.into_iter().fold(0, u16::wrapping_sub) > 1
     }
 
-    /// Behind the other warps of its block, which stand together in the queue.
+    /// Behind the other warps of its block.
     #[inline(always)]
     pub fn send_to_back_of_block(&mut self, own: usize) {
-        let (ranks, blocks, old, block) = (self.ranks, self.blocks, self.ranks[own], self.blocks[own]);
-        let passed = each_slot(|slot| u16::from((blocks[slot] == block) & (ranks[slot] > old)));
-        let count = passed.into_iter().fold(0, u16::wrapping_add);
-        self.ranks = each_slot(|slot| ranks[slot] - passed[slot] + (count & all_if(ranks[slot] == old)));
-        let (from, to) = (RANK_BITS * u32::from(old), RANK_BITS * u32::from(old + count));
+        let (ranks, old, end) = (self.ranks, self.ranks[own], self.block_ends[own]);
+        let moved_up = |rank: u16| rank - u16::from((rank > old) & (rank <= end));
+        self.ranks = each_slot(|slot| moved_up(ranks[slot]) + ((end - old) & all_if(ranks[slot] == old)));
+        let (from, to) = (RANK_BITS * u32::from(old), RANK_BITS * u32::from(end));
         let moved = (1 << to) - (1 << from);
         let kept = !(moved | (SLOTS as u64 - 1) << to);
         self.queue = self.queue & kept | self.queue >> RANK_BITS & moved | (own as u64) << to;

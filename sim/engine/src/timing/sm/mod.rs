@@ -290,6 +290,8 @@ impl SmClock {
         let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
         let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
         scheduler.back_pressure = *back_pressure;
+        // A warp that keeps its scheduler says what it will issue next only once that matters.
+        let mut unannounced = None;
         while let (now, place) = scheduler.next
             && now < until
         {
@@ -314,9 +316,17 @@ impl SmClock {
             }
             let ready = clock.scoreboard.ready_for(following).max(clock.not_before);
             clock.awaits_reply = ready == Cycle::NEVER;
+            has_issued = true;
+            if scheduler.stays_with(place, ready, following.unit) & (scheduler.free < until) {
+                (scheduler.next.0, unannounced) = (scheduler.free, Some((ready, following.unit)));
+                continue;
+            }
             scheduler.set_next_instruction(place, ready, following.unit);
             scheduler.choose();
-            has_issued = true;
+            unannounced = None;
+        }
+        if let Some((ready, unit)) = unannounced {
+            scheduler.set_next_instruction(scheduler.next.1, ready, unit);
         }
         has_issued
     }
