@@ -6,11 +6,12 @@ use crate::timing::load_store::Service;
 use gpusim_arch::config::{MAX_QUEUED_INSTRUCTIONS, SchedulerQueue};
 
 #[derive(Default)]
+#[repr(C)]
 pub struct MemoryQueue {
     free: Cycle,
-    /// When each of the latest instructions was taken, as a ring.
+    oldest: u32,
+    /// When each of the latest instructions was taken, as a ring of the queue's size.
     taken: [Cycle; MAX_QUEUED_INSTRUCTIONS as usize],
-    count: u32,
 }
 
 pub struct Queued {
@@ -31,14 +32,14 @@ impl MemoryQueue {
         self.free = start + config.instruction_cycles.max(sending).max(config.pass_cycles * passes);
         // A store's registers are read twice as fast as they are sent on.
         let taken = unit_start.max(start + sending / 2);
-        self.taken[(self.count % MAX_QUEUED_INSTRUCTIONS) as usize] = taken;
-        self.count = self.count.wrapping_add(1);
+        self.taken[self.oldest as usize] = taken;
+        self.oldest = if self.oldest + 1 == config.instructions { 0 } else { self.oldest + 1 };
         let later_passes = passes.saturating_sub(1);
         let (own_last, units_last) = (start + config.pass_cycles * later_passes, unit_start + later_passes);
         Queued {
             delay_cycles: own_last.0.saturating_sub(units_last.0) as u32,
             read: taken + config.read_cycles,
-            opens: self.taken[(self.count.wrapping_sub(config.instructions) % MAX_QUEUED_INSTRUCTIONS) as usize],
+            opens: self.taken[self.oldest as usize],
         }
     }
 }
