@@ -54,15 +54,16 @@ pub fn notes(sides: &[SideDescription], workload: &SideBySide) -> Vec<String> {
     workload.notes.iter().cloned().chain(within_error(&labels, workload)).chain(of_reports).collect()
 }
 
-/// A side whose config has no measured error is judged by the baseline's.
+/// A difference is judged by the larger of the errors that were measured for the side and for the baseline.
 fn within_error(labels: &[&str], workload: &SideBySide) -> Vec<String> {
-    let error = |result: &SideResult| result.reports().first()?.measured_error_percent;
     let remark = |(label, result): (&&str, &SideResult)| {
         let percent = 100.0 * (result.speedup()?.time.recip() - 1.0).abs();
-        let error = [error(result), error(workload.results.first()?)].into_iter().flatten().reduce(f64::max)?;
+        let reports = [result, workload.results.first()?].into_iter().filter_map(|side| side.reports().first());
+        let errors = reports.filter_map(|report| Some((report.measured_error_percent?, &report.config)));
+        let (error, config) = errors.max_by(|a, b| a.0.total_cmp(&b.0))?;
         let difference = format!("{label} differs from {} by {percent:.1}% in time", labels[0]);
         (0.0 < percent && percent <= error)
-            .then(|| format!("{difference}, which is within the mean error of {error:.0}%"))
+            .then(|| format!("{difference}, which is within the mean error of {config}, {error:.0}%"))
     };
     labels.iter().zip(&workload.results).filter_map(remark).collect()
 }

@@ -207,7 +207,7 @@ fn not_found(name: &str, folder: Option<&Path>) -> Problem {
 /// The built-in GPU, and its board, that a name such as `h100` or `RTX-4090` means.
 fn gpu_of_board(name: &str) -> Option<(String, String)> {
     let plain = |text: &str| text.to_lowercase().replace(|c: char| !c.is_ascii_alphanumeric(), "");
-    let wanted = Some(plain(name)).filter(|name| name.len() > 2 && name.contains(|c: char| c.is_ascii_digit()))?;
+    let wanted = Some(plain(name)).filter(|name| name.len() > 1 && name.contains(|c: char| c.is_ascii_digit()))?;
     let spec = |name: &str| {
         builtin::boards().find(|board| board.1 == name).map_or(name.to_owned(), |(gpu, _)| format!("{gpu}+{name}"))
     };

@@ -150,8 +150,12 @@ impl Card {
             name.strip_prefix("sm_").and_then(|n| n.parse::<u32>().ok()).is_some_and(|n| n <= self.compute_capability)
         };
         let gpu = *names.iter().rfind(|name| is_no_newer(name)).unwrap_or(&names[0]);
-        let mut boards = self.name.split([' ', '-']).map(|word| format!("{gpu}+{}", word.to_lowercase()));
-        boards.find(|board| Config::builtin_boards().contains(board)).unwrap_or(gpu.into())
+        let words = Vec::from_iter(self.name.split([' ', '-']).map(str::to_lowercase));
+        let is_this = |spec: &String| {
+            let board = spec.split_once('+').filter(|&(base, _)| base == gpu).map(|(_, board)| board);
+            board.is_some_and(|board| board.split('_').all(|part| words.iter().any(|word| word == part)))
+        };
+        Config::builtin_boards().into_iter().find(is_this).unwrap_or(gpu.into())
     }
 }
 

@@ -79,6 +79,13 @@ pub fn checked_against(evidence: CheckedAgainst) -> &'static str {
     }
 }
 
+/// How far to trust the report's time.
+pub(crate) fn trust(report: &crate::Report) -> String {
+    let from = if report.checked_against == CheckedAgainst::Card { "" } else { " from them" };
+    let error = report.measured_error_percent.map(|percent| format!(", and off{from} by {percent:.0}% on average"));
+    format!("{}{}", checked_against(report.checked_against), error.unwrap_or_default())
+}
+
 pub(crate) fn limiter(limiter: Limiter) -> &'static str {
     match limiter {
         Limiter::Warps => "warp slots",
@@ -94,10 +101,4 @@ pub(crate) fn limiter(limiter: Limiter) -> &'static str {
 fn numbers_are_grouped_and_scaled() {
     assert_eq!([0, 999, 1000, 12_005_067].map(count), ["0", "999", "1,000", "12,005,067"]);
     assert_eq!([1023, 1024, 1536, 64 << 20].map(size), ["1023 B", "1 KB", "1.5 KB", "64 MB"]);
-}
-
-/// How far to trust the report's time.
-pub(crate) fn trust(report: &crate::Report) -> String {
-    let error = report.measured_error_percent.map(|percent| format!(", and off by {percent:.0}% on average"));
-    format!("{}{}", checked_against(report.checked_against), error.unwrap_or_default())
 }

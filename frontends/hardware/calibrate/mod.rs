@@ -34,7 +34,7 @@ pub struct Flags {
     #[arg(long, short, value_name = "FILE")]
     output: PathBuf,
     /// The built-in config to extend [default: the newest that is no newer than the card]
-    #[arg(long, value_name = "NAME", value_parser = Config::builtin_names())]
+    #[arg(long, value_name = "NAME", value_parser = builtin)]
     base: Option<String>,
     /// Also write what the card measured, as JSON
     #[arg(long, value_name = "FILE")]
@@ -42,6 +42,11 @@ pub struct Flags {
     /// Fit the config to saved measurements, and leave the card alone
     #[arg(long, value_name = "FILE", conflicts_with = "save_measurements")]
     measurements: Option<PathBuf>,
+}
+
+fn builtin(name: &str) -> std::result::Result<String, String> {
+    let all = Vec::from_iter(Config::builtin_names().into_iter().map(String::from).chain(Config::builtin_boards()));
+    all.iter().find(|&known| known == name).cloned().ok_or_else(|| format!("the built-in ones are {}", all.join(", ")))
 }
 
 pub fn calibrate(flags: &Flags) -> Result<()> {

@@ -24,8 +24,8 @@ pub struct RegisterFile {
     pub banks: u32,
     /// Operands that one bank supplies per cycle.
     pub ports_per_bank: u32,
-    /// An instruction holds up those behind it only if its banks cannot give its operands within this many cycles. More
-    /// than 1 needs two banks.
+    /// An instruction holds up those behind it only if its banks cannot give its operands within this many cycles. It
+    /// counts only with two banks.
     #[serde(default = "one")]
     pub read_window_cycles: u32,
 }
@@ -79,7 +79,7 @@ pub struct Issue {
     /// Once all have arrived, a warp goes on with arithmetic, and waits for the barrier unit only at anything else.
     #[serde(default)]
     pub defers_barriers: bool,
-    /// `None` where instructions are always at hand.
+    /// `None` where the first fetch of an instruction takes no time.
     pub cold_fetch: Option<ColdFetch>,
     /// An SM's, nearest first. With none, what has been fetched once stays at hand.
     #[serde(default)]

@@ -222,8 +222,6 @@ impl Config {
             ports_per_bank: 1..=16,
             read_window_cycles: 1..=16,
         });
-        let problem = "must be 2, since registers.read_window_cycles is more than 1";
-        require(registers.read_window_cycles == 1 || registers.banks == 2, "registers.banks", problem)?;
         let (most, floor) = (registers.max_per_thread, registers.min_cap);
         require(
             most >= floor,

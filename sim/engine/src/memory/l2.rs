@@ -8,7 +8,7 @@ use super::cache::{Cache, Evicted, Set};
 use super::dram::{Dram, Transfer};
 use super::mapping::{Interleave, scramble};
 use super::side::{Request, RequestKind};
-use super::sm_group::groups_of_sms;
+use super::sm_group::halves_of_sms;
 use super::time::{Cycle, Port, Ticks};
 use super::{LINE_BYTES, SECTOR_BYTES, sectors_of};
 use crate::report::Bottleneck;
@@ -115,10 +115,10 @@ impl L2 {
             last_float_atomic: (0, 0),
             partly_written: VecDeque::new(),
         };
-        let (groups, half) = (groups_of_sms(config), if l2.halves.is_some() { l2.slices as usize / 2 } else { 0 });
+        let half = if l2.halves.is_some() { l2.slices as usize / 2 } else { 0 };
         let half_bytes = l2.halves.as_ref().and_then(|halves| halves.interleave_bytes);
         L2 {
-            near_slices: (0..config.sms as usize).map(|sm| groups.get(sm).unwrap_or(&sm) % 2 * half).collect(),
+            near_slices: halves_of_sms(config).into_iter().map(|own| own * half).collect(),
             half_shift: (u64::from(half_bytes.unwrap_or(config.dram.interleave_bytes)) / LINE_BYTES).ilog2(),
             interleave: Interleave::new(&config.dram, if l2.halves.is_some() { l2.slices / 2 } else { l2.slices }),
             slices: (0..l2.slices).map(slice).collect(),
@@ -138,6 +138,7 @@ impl L2 {
     pub fn restart(&mut self, elapsed: Cycle, config: &config::L2) {
         self.rates = Rates::of(config);
         self.slices.iter_mut().for_each(|slice| (slice.port, slice.input, slice.atomic_busy) = Default::default());
+        self.slices.iter_mut().for_each(|slice| slice.last_float_atomic = (0, 0));
         (self.bridges, self.counts) = Default::default();
         self.epoch += elapsed.0;
     }

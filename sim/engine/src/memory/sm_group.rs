@@ -32,6 +32,13 @@ pub fn groups_of_sms(config: &Config) -> Vec<usize> {
     (0..config.sms).map(|sm| group(sm) as usize).collect()
 }
 
+/// The half of L2 that each SM is joined to. A group stays together, unless one half would get under 40% of the SMs.
+pub fn halves_of_sms(config: &Config) -> Vec<usize> {
+    let (by_group, sms) = (Vec::from_iter(groups_of_sms(config).iter().map(|group| group % 2)), config.sms as usize);
+    let in_second: usize = by_group.iter().sum();
+    if 5 * in_second.min(sms - in_second) >= 2 * sms { by_group } else { (0..sms).map(|sm| sm % 2).collect() }
+}
+
 impl SmGroup {
     pub fn new(config: &SmGroups) -> Self {
         SmGroup { merged_reads: config.merged_reads, reads: vec![Read::default(); REMEMBERED_READS], epoch: 0 }

@@ -4,7 +4,7 @@
 //! larger code is looked up in the caches.
 
 use crate::memory::{Cache, Cycle, LINE_BYTES};
-use gpusim_arch::config::{ColdFetch, Config, Replacement};
+use gpusim_arch::config::{ColdFetch, Config, Preload, Replacement};
 use gpusim_ir::machine::INSTRUCTION_BYTES;
 
 const LINE_INSTRUCTIONS: u32 = LINE_BYTES as u32 / INSTRUCTION_BYTES;
@@ -76,8 +76,9 @@ impl FetchStream {
     fn first_fetch(&mut self, line: u32, config: &Config) -> Option<(f64, u32)> {
         self.fetched.resize(self.fetched.len().max(line as usize + 1), false);
         let is_first = !std::mem::replace(&mut self.fetched[line as usize], true);
-        let cold = config.issue.cold_fetch.as_ref().filter(|_| is_first)?;
-        Some(match cold.preload.as_ref().filter(|preload| u64::from(line) * LINE_BYTES >= preload.bytes.into()) {
+        let Some(cold) = &config.issue.cold_fetch else { return is_first.then_some((0.0, 0)) };
+        let is_left_out = |preload: &&Preload| u64::from(line) * LINE_BYTES >= preload.bytes.into();
+        is_first.then(|| match cold.preload.as_ref().filter(is_left_out) {
             Some(preload) => (preload.later_instruction_cycles, cold.miss_cycles + config.dram.latency_cycles),
             None => (cold.instruction_cycles, cold.miss_cycles),
         })

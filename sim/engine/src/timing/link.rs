@@ -51,6 +51,7 @@ pub enum CacheKind {
 
 /// A miss status holding register: what to do when the reply to one request arrives.
 #[derive(Default)]
+#[repr(align(64))]
 pub struct Mshr {
     pub waiters: SmallVec<[Waiter; 2]>,
     pub fill: Option<Fill>,

@@ -124,6 +124,8 @@ pub struct Plan {
     /// The code is larger than the nearest instruction cache, so each of its lines must be looked up.
     pub outgrows_cache: bool,
     pub read_window_cycles: u32,
+    /// Added when a warp goes on with another of its paths.
+    pub path_switch_cycles: u32,
     pub warp_interval: Ticks,
     pub barrier_interval: Ticks,
     /// In DRAM, from one word of a warp's local memory to the next.
@@ -149,6 +151,7 @@ impl Plan {
             shortcuts: Shortcuts::new(kernel),
             outgrows_cache: false,
             read_window_cycles: config.registers.read_window_cycles,
+            path_switch_cycles: path_switch_cycles(&program.code, config),
             warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
             barrier_interval: Ticks::of_cycles(config.issue.barrier_interval_cycles),
             // An odd number of lines keeps a warp's words from camping on a few DRAM partitions.
@@ -371,6 +374,13 @@ fn pipe_cycles(config: &Config, pipe: Pipe, passes: u32) -> u32 {
         Pipe::Control | Pipe::LoadStore => return 0,
     };
     (passes * WARP_SIZE as u32 * config.issue.schedulers).div_ceil(lanes)
+}
+
+/// Where the chip's paths each end in an instruction that jumps to the next, the built-in compiler's code lacks it.
+fn path_switch_cycles(code: &[Emitted], config: &Config) -> u32 {
+    let is_builtin = code.first().is_some_and(|emitted| emitted.instr.native.is_none());
+    let lacks_jump = is_builtin && config.capabilities.independent_lanes;
+    config.issue.path_switch_cycles + if lacks_jump { config.issue.taken_branch_cycles } else { 0 }
 }
 
 /// The registers that a store or an atomic sends besides its address.

@@ -26,7 +26,7 @@ impl BankReads {
         let in_bank = |bank| read.iter().copied().filter(move |reg| reg.number() % file.banks as usize == bank);
         let cycles = |reads: usize| (reads as u32).div_ceil(file.ports_per_bank);
 
-        if file.read_window_cycles == 1 {
+        if file.read_window_cycles == 1 || file.banks != 2 {
             // An operation on 64-bit values has more cycles in which to read.
             let banks = (0..file.banks as usize).filter(|_| work == Work::Arithmetic);
             let most = banks.map(|bank| in_bank(bank).filter(|&reg| !is_at_hand(reg)).count()).max().unwrap_or(0);

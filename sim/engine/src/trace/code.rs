@@ -132,7 +132,7 @@ pub(super) fn traced_instruction(emitted: &Emitted, config: &Config) -> Instruct
         cost: class,
         instructions: cost.instructions.try_into().unwrap_or(u16::MAX),
         takes_other_pipe: cost.pipe != cost_of(class, &config.operations).pipe,
-        closes_loop,
+        jumps_forward: !closes_loop,
         is_indirect_target,
         origin: instr.origin,
         results: instr.results.iter().filter_map(|&reg| traced_register(reg)).collect(),
@@ -179,7 +179,7 @@ pub(super) fn emitted(traced: &Instruction, config: &Config) -> Emitted {
         routine: 0,
         targets: Default::default(),
         reconvergence_point: None,
-        closes_loop: traced.closes_loop,
+        closes_loop: !traced.jumps_forward,
         polls: false,
         is_indirect_target: traced.is_indirect_target,
     }

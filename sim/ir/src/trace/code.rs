@@ -13,9 +13,9 @@ pub struct Instruction {
     pub instructions: u16,
     /// It takes the second of two pipes, where there is a choice.
     pub takes_other_pipe: bool,
-    /// It branches back to the head of a loop. A trace that does not say has its branches timed as forward ones.
+    /// Where it jumps, that is known not to be back to the head of a loop.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub closes_loop: bool,
+    pub jumps_forward: bool,
     /// A branch or a call through a register may lead here.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_indirect_target: bool,
@@ -151,7 +151,7 @@ impl Instruction {
             cost,
             instructions: 1,
             takes_other_pipe: false,
-            closes_loop: false,
+            jumps_forward: false,
             is_indirect_target: false,
             origin,
             results,

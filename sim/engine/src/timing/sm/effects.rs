@@ -58,7 +58,7 @@ impl SmClock {
         self.update_back_pressure(config);
         let clock = &mut self.warps[warp];
         if has_switched {
-            clock.not_before = clock.not_before + config.issue.path_switch_cycles;
+            clock.not_before = clock.not_before + shared.plan.path_switch_cycles;
         }
         if clock.pc.is_none() {
             if core.warps[warp].status == Status::Finished {

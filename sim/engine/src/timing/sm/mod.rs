@@ -4,10 +4,12 @@
 //! replies that are due, handles it, and has only the schedulers that it affected choose again. To issue, it reads the
 //! warp's next event from its log, running the warp ahead first if the log is empty. Arithmetic only occupies a pipe
 //! and sets the scoreboard. A memory instruction goes through the load-store unit, whose back-pressure may then hold
-//! other warps. Asynchronous work ends through a queue of completions. The SM stops at the end of the window, with its requests waiting in the link.
+//! other warps. Asynchronous work ends through a queue of completions. The SM stops at the end of the window,
+//! with its requests waiting in the link.
 
 mod completions;
 mod effects;
+mod issue;
 mod products;
 mod requests;
 mod warp_clock;
@@ -16,23 +18,22 @@ mod watcher;
 use std::ops::Range;
 
 use self::completions::Units;
-use self::effects::Issue;
 use self::warp_clock::{Hold, WarpClock};
 use self::watcher::Watcher;
 use super::LOCAL_START;
-use super::fetch::{FetchStream, line_of};
+use super::fetch::FetchStream;
 use super::groups::Groups;
 use super::link::Awaited;
 use super::load_store::LoadStoreUnit;
 use super::log::Log;
-use super::plan::{BARRIER_RELEASE, OFF_CHIP, Plan, Timed};
+use super::plan::{BARRIER_RELEASE, Plan};
 use super::scheduler::{BackPressure, HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
 use crate::exec::{Context, Core, DecodedKernel, LaneAccess, Membership};
 use crate::fault::Fault;
 use crate::memory::{Cycle, LINE_BYTES, Port};
-use gpusim_arch::config::{Config, Pipe};
+use gpusim_arch::config::Config;
 use gpusim_ir::vectorized;
 
 /// However slow memory is, other SMs see a store within this many cycles.
@@ -268,157 +269,6 @@ impl SmClock {
             best = rest.iter().copied().fold(best, u32::min);
         }
         (best as usize % MAX_SCHEDULERS, self.epoch + (best >> PRIORITY_CYCLE_SHIFT))
-    }
-
-    /// Until when nothing outside a scheduler can make one of its warps ready. No other issues before `now`.
-    #[inline(always)]
-    fn undisturbed_until(&self, scheduler: usize, now: Cycle, shared: Shared) -> Cycle {
-        let link = &self.load_store.link;
-        let reply = link.next_arrival() + if link.is_full() { 0 } else { shared.plan.reply_cycles };
-        let release = now + shared.context.kernel.config.issue.barrier_cycles;
-        reply.min(if self.schedulers[scheduler].at_barriers > 0 || shared.plan.is_asynchronous {
-            release
-        } else {
-            Cycle::NEVER
-        })
-    }
-
-    /// Issues one scheduler's instructions for as long as they concern no other. Returns whether there were any.
-    #[inline(always)]
-    fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan) -> bool {
-        let SmClock { schedulers, warps, activity, back_pressure, fetch, .. } = self;
-        let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
-        let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
-        scheduler.back_pressure = *back_pressure;
-        // A warp that keeps its scheduler says what it will issue next only once that matters.
-        let mut unannounced = None;
-        while let (now, place) = scheduler.next
-            && now < until
-        {
-            let clock = &mut warps[usize::from(place) * count];
-            let Some(pc) = clock.pc else { break };
-            let timed = &code[pc as usize];
-            let (Some(results), Some((next, jumps))) = (timed.only_results, clock.log.peek(pc)) else { break };
-            let following = &code[next as usize];
-            if following.place > fetched {
-                break;
-            }
-            scheduler.use_pipes(timed, now);
-            clock.start_issue(scheduler, activity, timed, now, plan);
-            clock.pc = Some(next);
-            clock.log.advance();
-            if jumps {
-                clock.log.skip_jump();
-                clock.not_before = clock.not_before.max(now + timed.jump_cycles);
-            }
-            for entry in results {
-                clock.scoreboard.set(entry.into(), now + timed.latency);
-            }
-            let ready = clock.scoreboard.ready_for(following).max(clock.not_before);
-            clock.awaits_reply = ready == Cycle::NEVER;
-            has_issued = true;
-            if scheduler.stays_with(place, ready, following.unit) & (scheduler.free < until) {
-                (scheduler.next.0, unannounced) = (scheduler.free, Some((ready, following.unit)));
-                continue;
-            }
-            scheduler.set_next_instruction(place, ready, following.unit);
-            scheduler.choose();
-            unannounced = None;
-        }
-        if let Some((ready, unit)) = unannounced {
-            scheduler.set_next_instruction(scheduler.next.1, ready, unit);
-        }
-        has_issued
-    }
-
-    #[inline(always)]
-    fn issue(
-        &mut self,
-        index: usize,
-        core: &mut Core,
-        shared: Shared,
-        tally: &mut Tally,
-        lane_access: &mut LaneAccess,
-    ) -> Result<(), Box<Fault>> {
-        let plan = shared.plan;
-        let (now, place) = self.schedulers[index].next;
-        let warp = usize::from(place) * self.schedulers.len() + index;
-        let pc = self.warps[warp].pc.expect("only a warp with an instruction is chosen");
-        let mut timed = &plan.code[pc as usize];
-        let unit = usize::from(timed.unit);
-        // Another scheduler may have filled the queue since this one chose.
-        if unit >= Pipe::LoadStore as usize && self.back_pressure.open[unit - Pipe::LoadStore as usize] > now {
-            self.choose(index);
-            return Ok(());
-        }
-        if self.watcher.is_some() {
-            timed = self.watch_issue(warp, pc, now, shared, tally);
-        }
-        if pc == 0 && !core.warps[warp].has_started {
-            self.start_together(warp, now, core, shared, tally)?;
-        }
-        let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
-        if unit >= Pipe::LoadStore as usize {
-            clock.awaits_reply |= unit == OFF_CHIP && self.load_store.link.opens() == now;
-        } else {
-            scheduler.use_pipes(timed, now);
-        }
-        if clock.log.is_spent() {
-            clock.run_ahead(warp, now, core, shared, tally)?;
-        }
-        clock.start_issue(scheduler, &mut self.activity, timed, now, plan);
-        clock.pc = Some(pc + 1);
-        clock.log.advance();
-        let issue = Issue { warp, pc, now, timed };
-        self.take_effect(issue, core, shared, tally, lane_access);
-        if plan.is_asynchronous && (timed.has_after_effects || self.warps[warp].pc.is_none()) {
-            self.serve_requests(issue, core, shared, tally);
-        }
-        let has_released = !core.released.is_empty();
-        self.prefetch_access(warp, plan);
-        self.fetch_next(warp, timed, now, shared);
-        self.warps[warp].announce(&mut self.schedulers[index], plan);
-        if has_released {
-            self.release(now, core, shared)
-        } else {
-            self.choose(index)
-        }
-        Ok(())
-    }
-
-    /// Holds a warp that has issued this until its next instruction is there.
-    #[inline(always)]
-    fn fetch_next(&mut self, warp: usize, timed: &Timed, now: Cycle, Shared { context, plan }: Shared) {
-        let (config, clock) = (context.kernel.config, &mut self.warps[warp]);
-        let Some(next) = clock.pc.map(|pc| plan.code[pc as usize].place) else { return };
-        let arrival = if plan.outgrows_cache && line_of(next) != line_of(timed.place) {
-            self.fetch.look_up(line_of(timed.place), line_of(next), now, config)
-        } else if let Some(cold) = config.issue.cold_fetch.as_ref().filter(|_| next > self.fetch.reached) {
-            self.fetch.extend(next, now, cold)
-        } else {
-            return;
-        };
-        self.watcher.iter_mut().for_each(|watcher| watcher.await_fetch(warp, clock.not_before));
-        clock.not_before = clock.not_before.max(arrival);
-    }
-
-    /// A block's warps start within a few cycles of one another, so their first loads must not fall on both sides of a
-    /// commit. The first to issue therefore takes the first run of each.
-    #[inline(never)]
-    fn start_together(
-        &mut self,
-        first: usize,
-        now: Cycle,
-        core: &mut Core,
-        shared: Shared,
-        tally: &mut Tally,
-    ) -> Result<(), Box<Fault>> {
-        let kernel = shared.context.kernel;
-        if kernel.replayed.is_some() || kernel.at(0).depends_on_time {
-            return Ok(());
-        }
-        core.warps_of(core.warps[first].block, kernel)
-            .try_for_each(|warp| self.warps[warp].run_ahead(warp, now, core, shared, tally))
     }
 
     /// Has the host fetch the tags that a warp's next access will need.
