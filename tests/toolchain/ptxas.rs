@@ -151,3 +151,11 @@ fn a_program_with_only_machine_code_keeps_its_variables_when_run_and_when_captur
     let printed = gpusim("run saved/0000-lookup.launch.ron --print 0:i32");
     assert!(printed.split_whitespace().filter(|&word| word == "21").count() >= 8, "{printed}");
 }
+
+#[test]
+#[ignore = "needs nvcc and nvdisasm"]
+fn the_factors_of_a_matrix_product_may_change_sign() {
+    // Each element of A is -3 and each of B is 3. The products are 8 and 4 deep, and the second is printed for two.
+    let report = Built::new().run("-k signed_products --grid 1 --block 32 -a fill:f32:8:3 -a zeros:f32:8");
+    assert_eq!(report["printed"], "-72 -72\n");
+}

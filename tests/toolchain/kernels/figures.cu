@@ -101,3 +101,18 @@ extern "C" __global__ void frames(int* data, int n) {
     for (int i = 0; i < 80; i++) sum = sum * live[i % 40] + i;
     data[threadIdx.x] = sum;
 }
+
+// ptxas folds the changes of sign into the products' operands.
+extern "C" __global__ void signed_products(const float *in, float *out) {
+  float a = -in[0], b = fabsf(in[1]), c[4] = {};
+  asm("mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 {%0,%1,%2,%3}, {%4,%5,%6,%7}, {%8,%8}, {%0,%1,%2,%3};"
+      : "+f"(c[0]), "+f"(c[1]), "+f"(c[2]), "+f"(c[3])
+      : "r"(__float_as_uint(a)), "r"(__float_as_uint(-in[2])), "r"(__float_as_uint(-in[3])),
+        "r"(__float_as_uint(-in[4])), "r"(__float_as_uint(b)));
+  const double *wide = reinterpret_cast<const double *>(out + 2);
+  double d[2] = {-wide[0], -wide[1]};
+  asm("mma.sync.aligned.m8n8k4.row.col.f64.f64.f64.f64 {%0,%1}, {%2}, {%3}, {%0,%1};"
+      : "+d"(d[0]), "+d"(d[1])
+      : "d"(-double(in[0])), "d"(fabs(double(in[1]))));
+  if (threadIdx.x == 0) printf("%g %g\n", c[0], d[0] + d[1]);
+}

@@ -211,6 +211,19 @@ impl<'c> Decoder<'c, '_> {
         (!is_negated).then_some(input).ok_or(Unknown::Operands)
     }
 
+    /// A matrix's fragment. With a float type, all its elements may have their signs changed.
+    pub(super) fn fragment(&mut self, words: usize, float: Option<Type>) -> Decoded<Input> {
+        let Operand { term, is_negated, is_inverted: false, is_absolute, suffix: None, .. } = self.next()? else {
+            return Err(Unknown::Operands);
+        };
+        let mut input = self.words_of(term, words)?;
+        if is_negated || is_absolute {
+            let sign = Modifier::Sign { ty: float.ok_or(Unknown::Operands)?, clears: is_absolute, flips: is_negated };
+            input.modifiers.extend((0..words as u8).step_by(sign.words()).map(|word| (word, sign)));
+        }
+        Ok(input)
+    }
+
     pub(super) fn word(&mut self) -> Decoded<Input> {
         self.input(1)
     }

@@ -167,12 +167,17 @@ impl Decoder<'_, '_> {
             usize::from(rows) * usize::from(columns) * element.bits() as usize / (32 * 32)
         };
         let results = self.results(words(m, 8, c))?;
-        let mut fragment = |words: usize, layout: &str| match self.suffix() {
-            Some(suffix) if suffix != layout => Err(Unknown::Operands),
-            _ => self.input(words),
+        let float = |element| match element {
+            F16 | Bf16 => Some(Type::F16x2),
+            F32 | Tf32 => Some(Type::F32),
+            F64 => Some(Type::F64),
+            _ => None,
         };
-        let inputs =
-            [fragment(words(m, k, a), "ROW")?, fragment(words(k, 8, b), "COL")?, fragment(words(m, 8, c), "")?];
+        let mut fragment = |rows, columns, element, layout: &str| match self.suffix() {
+            Some(suffix) if suffix != layout => Err(Unknown::Operands),
+            _ => self.fragment(words(rows, columns, element), float(element)),
+        };
+        let inputs = [fragment(m, k, a, "ROW")?, fragment(k, 8, b, "COL")?, fragment(m, 8, c, "")?];
         let class = CostClass::MatrixMultiply { passes: multiply.passes() };
         self.emit(Operation::MatrixMultiply { multiply, is_wmma: false }, class, &results, &inputs)
     }

@@ -16,7 +16,7 @@ use gpusim_ir::machine::{Alu, Class, Control, Effect, Extent, Instr, Operation, 
 use gpusim_ir::{AsyncOp, Order, Space, Special, Type, WarpOp};
 
 /// After a warp's registers come a row for discarded results, those for modified operands, and the words that calls pass.
-const SCRATCH_ROWS: u32 = 8;
+const SCRATCH_ROWS: u32 = 33;
 
 /// Fills in the kernel's code and constants, and adds the rows that its instructions need beyond their registers.
 pub fn decode(kernel: &mut DecodedKernel, grid: Grid, storage: &Storage) {
