@@ -165,3 +165,13 @@ fn a_spread_has_the_middle_and_the_ends() {
     assert_eq!(Spread::of([8, 2, 4, 100]), Some(Spread { median: 6, min: 2, max: 100 }));
     assert_eq!(Spread::of([]), None);
 }
+
+#[test]
+fn a_card_gets_its_own_board_where_there_is_one() {
+    let nearest = |(name, compute_capability): (&str, u32)| {
+        let (driver, sm_clock_mhz, memory_clock_mhz) = ("13.0".into(), 1.0, 1.0);
+        Card { name: name.into(), compute_capability, sms: 1, driver, sm_clock_mhz, memory_clock_mhz }.nearest_builtin()
+    };
+    let cards = [("NVIDIA H200", 90), ("NVIDIA H100 80GB HBM3", 90), ("NVIDIA A100-SXM4-80GB", 80), ("NVIDIA L40", 89)];
+    assert_eq!(cards.map(nearest), ["sm_90+h200", "sm_90", "sm_80+a100_80gb", "sm_89"]);
+}

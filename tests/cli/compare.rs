@@ -287,3 +287,13 @@ fn the_suites_mean_leaves_out_what_a_side_cannot_run() {
     let run = Folder::new().run(line).exits(2).says(&["stream: sm_90 cannot launch"]);
     run.shows(&["CANNOT LAUNCH", "Geometric mean", "over the 4 workloads"]);
 }
+
+#[test]
+fn a_difference_within_the_measured_error_is_called_so() {
+    let said = |change: &str| {
+        let line = format!("compare kernels.ptx {COPY} --compiler builtin -c sm_90 -c sm_90 --set {change}");
+        Folder::new().ok(&line).stdout.contains("in time, which is within the mean error of sm_90")
+    };
+    // The launch is mostly its fixed cost of 4430 cycles.
+    assert_eq!(["launch.fixed_cycles=4500", "launch.fixed_cycles=9000", "sms=132"].map(said), [true, false, false]);
+}

@@ -177,3 +177,12 @@ fn each_instruction_runs_at_its_published_rate() {
     }
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
+
+#[test]
+fn both_halves_of_l2_serve_however_the_sms_are_grouped() {
+    let cycles = |groups: u32| {
+        let change = format!("interconnect.clusters.count={groups}");
+        stream(|ptx| Gpu::new("sm_90", &[&change], ptx), 264, 4).2[1].cycles as f64
+    };
+    [1, 3].into_iter().for_each(|groups| assert_near(cycles(groups), cycles(8), 10.0, "a warm stream"));
+}

@@ -5,6 +5,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -97,7 +98,7 @@ fn assert_h100(results: &Value, heading: &str, column: usize) {
     let groups = items(&results["groups"]);
     let rows: Vec<_> = groups.iter().chain([&results["all"]]).map(row).collect();
     assert_table("docs/validation.md", heading, &rows);
-    for (name, words) in [("held-out", "never tuned on"), ("corpus", "corpus launches")] {
+    for (name, words) in [("unseen", "never tuned on"), ("held-out", "shorter ones"), ("corpus", "corpus launches")] {
         let group = groups.iter().find(|group| group["name"] == name).unwrap();
         assert_headline(
             words,
@@ -106,6 +107,20 @@ fn assert_h100(results: &Value, heading: &str, column: usize) {
             number(&group["cycles"]["mean_error_percent"]),
         );
     }
+    let unseen = groups.iter().find(|group| group["name"] == "unseen").unwrap();
+    let compiler = if column == BY_PTXAS { "ptxas" } else { "builtin" };
+    assert_reported("sm_90", compiler, &format!("{:.1}%", number(&unseen["cycles"]["mean_error_percent"])));
+}
+
+/// A report on this config gives this as its error.
+#[track_caller]
+fn assert_reported(config: &str, compiler: &str, error: &str) {
+    let launch = "run examples/saxpy.ptx --grid 1 --block 32 -a i32:32 -a f32:2 -a zeros:f32:32 -a zeros:f32:32 --json";
+    let mut command = Command::new(env!("CARGO_BIN_EXE_gpusim"));
+    command.args(launch.split(' ')).args(["--config", config, "--compiler", compiler]).current_dir(ROOT);
+    let report: Value = serde_json::from_slice(&command.output().unwrap().stdout).unwrap();
+    let reported = format!("{:.1}%", number(&report["measured_error_percent"]));
+    assert_eq!(reported, error, "src/config/accuracy.rs is out of date for {config} by {compiler}");
 }
 
 #[test]
@@ -133,6 +148,7 @@ fn the_figures_for_older_chips_are_those_of_all_the_published_tables() {
     configs.dedup();
     let rows: Vec<_> = configs.into_iter().chain(["All"]).map(row).collect();
     assert_table("docs/older-chips.md", "| Config | Figures |", &rows);
+    rows[..rows.len() - 1].iter().for_each(|row| assert_reported(&row[0], "builtin", &row[2]));
     let figures = tables.iter().map(|table| items(&table["figures"]).len()).sum();
     assert_headline("published bandwidths", BY_BUILTIN, figures, number(&results["mean_error_percent"]));
 }
