@@ -160,7 +160,7 @@ fn a_board_is_checked_only_on_its_own_base() {
         assert_eq!(Config::load(spec).unwrap().checked_against(), claim, "{spec}");
     }
     let files = [("mine.ron", "(l1: (ways: 2))")];
-    for spec in ["sm_90+v100", "sm_70+@mine+v100", "sm_80+h200"] {
+    for spec in ["sm_90+v100", "sm_70+@mine+v100", "sm_100+h200"] {
         assert_eq!(load(&files, spec).unwrap().checked_against(), Nothing, "{spec}");
     }
     assert_refused(load(&[], "v100"), "`v100` is an overlay; use `sm_70+v100`");
