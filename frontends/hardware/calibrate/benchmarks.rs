@@ -309,7 +309,7 @@ fn launches() -> Vec<Benchmark> {
 fn every_benchmark_is_valid_ptx_for_a_field_that_exists() {
     let config = gpusim::Config::load("sm_90").unwrap().fields();
     for benchmark in all(&BTreeMap::new()) {
-        assert!(config.contains_key(benchmark.field), "{}", benchmark.field);
+        assert!(config.contains_key(&benchmark.field), "{}", benchmark.field);
         benchmark.cycles_per_step(|_| Ok(0.0)).unwrap();
     }
 }

@@ -463,11 +463,11 @@ fn validate_opcodes(rows: &[super::OpcodeCost]) -> Checked {
     for (index, row) in rows.iter().enumerate() {
         let is_name = |part: &str| !part.is_empty() && part.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let is_form = row.form.split('.').all(is_name) && row.form.starts_with(|c: char| c.is_ascii_uppercase());
-        require(is_form, "opcodes", &format!("has {:?}, which is not a form such as \"MUFU.TANH\"", row.form))?;
+        require(is_form, "opcodes", format!("has {:?}, which is not a form such as \"MUFU.TANH\"", row.form))?;
         require(
             rows[..index].iter().all(|other| other.form != row.form),
             "opcodes",
-            &format!("has {} twice", row.form),
+            format!("has {} twice", row.form),
         )?;
         within("opcodes.passes", row.passes, 1..=10_000)?;
         within("opcodes.latency_cycles", row.latency_cycles, LATENCY)?;
