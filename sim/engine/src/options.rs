@@ -49,9 +49,9 @@ impl RunOptions {
         self.progress.as_ref().is_some_and(|progress| progress.is_cancelled())
     }
 
-    /// Whether each issue and each lane's address must be looked at.
-    pub(crate) fn is_watched(&self) -> bool {
-        self.profile || matches!(self.what_if, Some(WhatIf::IdealAccesses(_) | WhatIf::PackedLanes(_)))
+    /// Whether each lane's address must be looked at.
+    pub(crate) fn needs_lanes(&self) -> bool {
+        self.profile || matches!(self.what_if, Some(WhatIf::IdealAccesses(_)))
     }
 }
 

@@ -32,7 +32,7 @@ fn run_windows(
     for tally in &mut run.workers.tallies {
         tally.traffic = vec![Default::default(); plan.memory_instructions];
         if kernel.options.profile {
-            (tally.details, tally.executions.guarded_lanes) = (Some(Default::default()), vec![0; plan.code.len()]);
+            tally.executions.guarded_lanes = vec![0; plan.code.len()];
         }
     }
     if let Some(WhatIf::FirstBlocks(blocks)) = kernel.options.what_if {
@@ -112,7 +112,6 @@ fn run_windows(
     let sampled = sampler.and_then(|sampler| sampler.extend(&mut usage, &mut tally, run));
     let activity = history.map(|history| history.finish(usage.elapsed, clocks, memory, config));
     let finished = Finished { kernel, plan: &plan, clocks, tally, usage };
-    let profile =
-        finished.tally.details.as_ref().zip(activity).map(|(details, activity)| finished.profile(details, activity));
+    let profile = activity.map(|activity| finished.profile(activity));
     Ok(Timing { sampled, profile, ..finished.summarize() })
 }

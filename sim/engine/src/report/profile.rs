@@ -68,6 +68,31 @@ pub enum Stall {
     Drain,
 }
 
+impl Stall {
+    /// In the order of their declaration.
+    pub(crate) const ALL: [Stall; 16] = {
+        use Stall::*;
+        [
+            Issuing,
+            NotSelected,
+            Dependency,
+            Memory,
+            OnChipMemory,
+            PipeBusy,
+            LoadStoreQueue,
+            LinkQueue,
+            Barrier,
+            Mbarrier,
+            TensorCores,
+            Branch,
+            InstructionFetch,
+            Fence,
+            Sleep,
+            Drain,
+        ]
+    };
+}
+
 /// One instruction of the compiled program.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]

@@ -217,7 +217,7 @@ pub struct Shortcuts {
     shared: bool,
     range: bool,
     local_rows: bool,
-    /// A watcher wants each lane's address, so none is taken.
+    /// Each is followed by its lanes' addresses.
     keeps_lanes: bool,
 }
 
@@ -236,7 +236,7 @@ impl Shortcuts {
             shared: kernel.resources.slot_bytes == 0,
             range,
             local_rows: range && !kernel.resources.moves_local(),
-            keeps_lanes: kernel.options.is_watched(),
+            keeps_lanes: kernel.options.needs_lanes(),
         }
     }
 
@@ -268,8 +268,8 @@ pub struct Recorder<'a> {
     pub bank_uses: &'a mut BankUses,
     /// Gets the same events as the log, while a trace is being written.
     pub capture: Option<&'a mut Capture>,
-    /// The words that the log holds only for a watcher. Where a run ends decides races, so it must not depend on them.
-    pub watched_words: usize,
+    /// The words of lanes that follow short footprints. Where a run ends decides races, so it must not depend on them.
+    pub lane_words: usize,
 }
 
 impl Recorder<'_> {
@@ -322,15 +322,11 @@ impl Recorder<'_> {
         }
     }
 
-    /// Writes each lane, and notes how much longer that is than the shortcut.
-    #[cold]
-    fn write_for_watcher(&mut self, instruction: u32, accessed: &AccessAddresses, shortcut: Shortcut) {
+    #[inline(never)]
+    fn add_lanes(&mut self, instruction: u32, accessed: &AccessAddresses) {
         let start = self.log.words.len();
-        self.write_short(instruction, accessed, shortcut);
-        let short_end = self.log.words.len();
-        self.log.words.truncate(start);
         self.write_lanes(instruction, accessed);
-        self.watched_words += self.log.words.len() - short_end;
+        self.lane_words += self.log.words.len() - start;
     }
 }
 
@@ -342,7 +338,7 @@ impl Observer for Recorder<'_> {
 
     #[inline(always)]
     fn is_full(&self) -> bool {
-        self.log.words.len() >= FULL_WORDS + self.watched_words
+        self.log.words.len() >= FULL_WORDS + self.lane_words
     }
 
     #[inline(always)]
@@ -356,8 +352,12 @@ impl Observer for Recorder<'_> {
     fn reached(&mut self, instruction: u32, accessed: &AccessAddresses) {
         self.capture.iter_mut().for_each(|capture| capture.reached(instruction, accessed));
         match self.shortcuts.for_access(accessed) {
-            Some(shortcut) if self.shortcuts.keeps_lanes => self.write_for_watcher(instruction, accessed, shortcut),
-            Some(shortcut) => self.write_short(instruction, accessed, shortcut),
+            Some(shortcut) => {
+                self.write_short(instruction, accessed, shortcut);
+                if self.shortcuts.keeps_lanes {
+                    self.add_lanes(instruction, accessed);
+                }
+            }
             None => self.write_lanes(instruction, accessed),
         }
     }

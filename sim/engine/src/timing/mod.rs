@@ -23,6 +23,7 @@ mod steps;
 mod summary;
 mod tally;
 mod usage;
+mod wait;
 
 pub use self::exchange::Exchange;
 pub use self::gauge::{Demands, Gauge};

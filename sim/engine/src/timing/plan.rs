@@ -8,6 +8,7 @@ use super::register_banks::BankReads;
 use crate::exec::{DecodedKernel, WARP_SIZE};
 use crate::memory::{LINE_BYTES, Ticks};
 use crate::options::WhatIf;
+use crate::report::Stall;
 use crate::trace::{Acquires, BulkUse, CostClass, Work, work_of};
 use gpusim_arch::config::{Config, Cost, Pipe};
 use gpusim_compiler::Emitted;
@@ -78,6 +79,7 @@ pub struct Timed {
     pub latency: u32,
     /// Before the same warp's next instruction, when control goes straight on.
     pub next_cycles: u32,
+    pub next_reason: Stall,
     /// The same when it jumps.
     pub jump_cycles: u32,
     pub memory: Option<MemoryUse>,
@@ -180,9 +182,6 @@ impl Plan {
             plan.look_up_lines();
         }
         options.what_if.iter().for_each(|what_if| plan.suppose(what_if));
-        if options.is_watched() {
-            plan.code.iter_mut().for_each(|timed| timed.only_results = None);
-        }
         plan
     }
 
@@ -217,7 +216,7 @@ impl Plan {
                 }
             }
             WhatIf::PackedLanes(shares) => {
-                let spared = |(timed, &share): (&Timed, &f64)| {
+                let spared = |(timed, &share): (&mut Timed, &f64)| {
                     let weightless = Timed {
                         issue_cycles: 0,
                         bank_cycles: [[0; 2]; 2],
@@ -225,9 +224,10 @@ impl Plan {
                         float_cycles: 0,
                         ..timed.clone()
                     };
-                    timed.only_results.map(|_| (share, weightless))
+                    timed.only_results.take_if(|_| share > 0.0).map(|_| (share, weightless))
                 };
-                self.with_packed_lanes = self.code.iter().zip(shares).map(spared).collect();
+                self.with_packed_lanes =
+                    self.code.iter_mut().zip(shares.iter().chain(std::iter::repeat(&0.0))).map(spared).collect();
             }
             WhatIf::LessShared(_) | WhatIf::FirstBlocks(_) => {}
         }
@@ -328,6 +328,13 @@ impl Plan {
             float_cycles: if cost.pipe == Pipe::Multiply { busy(Pipe::Float) } else { 0 },
             latency: cost.latency_cycles,
             next_cycles: arrival_cycles + issue_cycles.max(stall_cycles).max(branch_cycles),
+            next_reason: match work {
+                Work::Barrier { .. } => Stall::Barrier,
+                Work::Sleep => Stall::Sleep,
+                Work::Fence { .. } => Stall::Fence,
+                Work::Branch | Work::Call => Stall::Branch,
+                _ => Stall::Dependency,
+            },
             jump_cycles: config
                 .issue
                 .forward_branch_cycles

@@ -33,6 +33,13 @@ impl Scoreboard {
         Cycle(latest).min(Cycle::NEVER)
     }
 
+    /// The entry that decides [`Scoreboard::ready_for`].
+    pub fn last_ready(&self, timed: &Timed) -> usize {
+        let entries = timed.entries.iter().chain(&timed.more_entries).map(|&entry| (entry, 0)).chain([timed.guard]);
+        let ready = |(entry, delay): (u16, u32)| (self.0[usize::from(entry)] + u64::from(delay), usize::from(entry));
+        entries.map(ready).fold((0, 0), Ord::max).1
+    }
+
     #[inline(never)]
     fn latest(&self, entries: &[u16]) -> u64 {
         self.ready(entries.iter().map(|&entry| entry.into())).0

@@ -73,6 +73,17 @@ impl InstructionTraffic {
         self.spaces().into_iter().zip(other.spaces()).for_each(|(sum, more)| *sum += more);
     }
 
+    /// Moves the counts of one request here.
+    #[inline(always)]
+    pub fn take_from(&mut self, request: &mut InstructionTraffic) {
+        for (sum, counts) in self.spaces().into_iter().zip(request.spaces()) {
+            if counts.requests > 0 {
+                *sum += &std::mem::take(counts);
+            }
+            debug_assert!(counts.fields().all(|field| *field == 0), "all that is counted belongs to a request");
+        }
+    }
+
     pub fn transactions(mut self) -> u64 {
         self.spaces().into_iter().map(|counts| counts.transactions()).sum()
     }
@@ -105,7 +116,7 @@ pub struct Tally {
     pub executions: Executions,
     pub traffic: Vec<InstructionTraffic>,
     /// Kept for a profile.
-    pub details: Option<Details>,
+    pub details: Details,
     /// Kept by a gauge: the steps that global accesses take through the load-store unit.
     pub(super) gauged_lines: u64,
     pub(super) bank_uses: BankUses,
@@ -119,7 +130,7 @@ impl Tally {
         Tally {
             executions: Executions::new(instructions),
             traffic: Vec::new(),
-            details: None,
+            details: Details::default(),
             gauged_lines: 0,
             bank_uses: BankUses::default(),
         }
@@ -140,7 +151,7 @@ impl Tally {
             sum.executions.add(&tally.executions);
             sum.add_traffic(tally);
             sum.gauged_lines += tally.gauged_lines;
-            tally.details.iter().for_each(|details| sum.details.get_or_insert_default().add(details));
+            sum.details.add(&tally.details);
         }
         sum
     }

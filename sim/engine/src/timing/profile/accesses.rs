@@ -6,10 +6,10 @@ use std::mem::discriminant;
 
 use rustc_hash::FxHashMap;
 
-use super::variables::{Variable, start_of_buffer, variable_at};
-use crate::exec::{Context, Lanes, WARP_SIZE, each_lane};
+use super::variables::{Variable, variable_at};
+use crate::exec::{Context, Lanes, WARP_SIZE, any_lane, each_lane};
 use crate::memory::{Cycle, LINE_BYTES};
-use crate::report::views::Example;
+use crate::report::views::{Example, Shape};
 use crate::timing::access_layout::shape;
 use crate::timing::load_store::{IssuedAccess, LoadStoreUnit};
 use crate::timing::tally::{Counts, InstructionTraffic};
@@ -17,7 +17,7 @@ use gpusim_compiler::Pc;
 use gpusim_ir::Space;
 
 /// A request that has just gone through the load-store unit.
-pub struct Watched<'a> {
+pub struct ServedAccess<'a> {
     pub pc: Pc,
     pub warp: usize,
     pub issued: &'a IssuedAccess<'a>,
@@ -52,15 +52,44 @@ impl Server {
 pub struct Alike {
     pub counts: Counts,
     pub example: Example,
-    /// The least is the example, whichever thread saw it: the most lanes, then the first in time.
-    rank: (Reverse<u32>, Cycle, u32, usize),
+    rank: Rank,
 }
+
+/// The least is the example, whichever thread saw it: the most lanes, then the first in time.
+type Rank = (Reverse<u32>, Cycle, u32, usize);
 
 /// `ideal_passes` holds the ideal transactions of every space.
 #[derive(Clone, Default)]
 pub struct Reached {
     pub variables: BTreeMap<String, VariableCounts>,
     pub shapes: Vec<Alike>,
+    /// That of the latest request. An instruction seldom changes it.
+    layout: Option<Layout>,
+}
+
+/// How a request's addresses lie against one another, and what follows from that alone.
+#[derive(Clone)]
+struct Layout {
+    lanes: Lanes,
+    width: u32,
+    /// From the first lane's address.
+    offsets: [u64; WARP_SIZE],
+    shape: Shape,
+    packed_transactions: Option<u64>,
+}
+
+impl Layout {
+    fn new(addresses: &[u64; WARP_SIZE], lanes: Lanes, width: u32) -> Self {
+        let offsets = each_lane(|lane| addresses[lane].wrapping_sub(addresses[lanes.first()]));
+        Layout { lanes, width, offsets, shape: shape(addresses, lanes.0, width), packed_transactions: None }
+    }
+
+    #[inline(always)]
+    fn is_that_of(&self, addresses: &[u64; WARP_SIZE], lanes: Lanes, width: u32) -> bool {
+        let first = addresses[lanes.first()];
+        (self.lanes, self.width) == (lanes, width)
+            && !any_lane(|lane| lanes.has(lane) & (addresses[lane].wrapping_sub(first) != self.offsets[lane]))
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -81,14 +110,15 @@ impl Reached {
         }
     }
 
-    fn add_shape(&mut self, more: &Alike) {
-        let kind = discriminant(&more.example.shape);
+    #[inline(always)]
+    fn add_shape(&mut self, shape: Shape, counts: &Counts, rank: Rank, example: impl FnOnce() -> Example) {
+        let kind = discriminant(&shape);
         let Some(known) = self.shapes.iter_mut().find(|known| discriminant(&known.example.shape) == kind) else {
-            return self.shapes.push(more.clone());
+            return self.shapes.push(Alike { counts: *counts, example: example(), rank });
         };
-        known.counts += &more.counts;
-        if more.rank < known.rank {
-            (known.example, known.rank) = (more.example.clone(), more.rank);
+        known.counts += counts;
+        if rank < known.rank {
+            (known.example, known.rank) = (example(), rank);
         }
     }
 
@@ -101,69 +131,77 @@ impl Reached {
 
 impl Accesses {
     /// `traffic` is that of this request alone.
-    pub fn note(&mut self, watched: &Watched, traffic: &InstructionTraffic, unit: &mut LoadStoreUnit) {
-        let &InstructionTraffic { global, local, shared, constant, block, register_file, .. } = traffic;
+    #[inline(always)]
+    pub fn note(&mut self, served: &ServedAccess, traffic: &InstructionTraffic, unit: &mut LoadStoreUnit) {
+        let InstructionTraffic { global, local, shared, constant, block, register_file, .. } = traffic;
         use Server::*;
         let servers = [Global, Local, Shared, Constant, Block, RegisterFile];
         for (server, counts) in servers.into_iter().zip([global, local, shared, constant, block, register_file]) {
             if counts.requests > 0 {
-                self.note_in(server, watched, counts, unit);
+                note_in(self.0.entry((served.pc, server)).or_default(), server, served, *counts, unit);
             }
         }
-    }
-
-    fn note_in(&mut self, server: Server, watched: &Watched, mut counts: Counts, unit: &mut LoadStoreUnit) {
-        let &Watched { pc, warp, issued, context } = watched;
-        let (space, lanes, named) = named_addresses(server, issued);
-        let (first, full_width) = (named[lanes.first()], issued.lane_access.width);
-        let (addresses, width) = match space {
-            Space::Local => (each_lane(|lane| interleaved(named[lane], lane)), full_width.min(4)),
-            _ => (named, full_width),
-        };
-        let words = u64::from(full_width / width);
-        let ideal = match server {
-            _ if counts.ideal_passes > 0 => counts.ideal_passes,
-            Server::Constant | Server::RegisterFile => words,
-            _ => {
-                let origin = if server == Server::Global { start_of_buffer(context.storage, first) } else { 0 };
-                words * unit.best_layout(issued, (&addresses, lanes, width), origin, server != Server::Global).1
-            }
-        };
-        // No layout parts the lanes that share an address.
-        counts.ideal_passes = (ideal + counts.repeats).min(counts.transactions());
-
-        let reached = self.0.entry((pc, server)).or_default();
-        let origin = context.kernel.program.code[pc as usize].instr.origin;
-        let (name, is_named) = match variable_at(context, space, first, origin) {
-            Variable::Named(name) => (name, true),
-            Variable::Described(description) => (description, false),
-        };
-        reached.add_variable(name, &VariableCounts { counts, is_named });
-        let example = Example {
-            shape: shape(&addresses, lanes.0, width),
-            addresses: each_lane(|lane| lanes.has(lane).then_some(addresses[lane])),
-            width,
-            transactions: counts.transactions(),
-            ideal_transactions: counts.ideal_passes,
-        };
-        reached.add_shape(&Alike { counts, example, rank: (Reverse(lanes.count()), issued.now, issued.sm, warp) });
     }
 
     pub fn add(&mut self, other: &Accesses) {
         for (key, more) in &other.0 {
             let reached = self.0.entry(*key).or_default();
             more.variables.iter().for_each(|(name, counts)| reached.add_variable(name, counts));
-            more.shapes.iter().for_each(|alike| reached.add_shape(alike));
+            for Alike { counts, example, rank } in &more.shapes {
+                reached.add_shape(example.shape, counts, *rank, || example.clone());
+            }
         }
     }
 }
 
+gpusim_ir::vectorized! {
+    fn note_in(reached: &mut Reached, server: Server, served: &ServedAccess, mut counts: Counts, unit: &mut LoadStoreUnit) {
+        let &ServedAccess { pc, warp, issued, context } = served;
+        let (space, lanes, named) = named_addresses(server, issued);
+        let (first, full_width) = (named[lanes.first()], issued.lane_access.width);
+        let (addresses, width) = match space {
+            Space::Local => (each_lane(|lane| interleaved(named[lane], lane)), full_width.min(4)),
+            _ => (named, full_width),
+        };
+        let layout = match &mut reached.layout {
+            Some(layout) if layout.is_that_of(&addresses, lanes, width) => layout,
+            other => other.insert(Layout::new(&addresses, lanes, width)),
+        };
+        let (shape, words) = (layout.shape, u64::from(full_width / width));
+        let packed = || unit.packed_transactions(issued, (&addresses, lanes, width), server != Server::Global);
+        let ideal = match server {
+            _ if counts.ideal_passes > 0 => counts.ideal_passes,
+            Server::Constant | Server::RegisterFile => words,
+            _ => words * *layout.packed_transactions.get_or_insert_with(packed),
+        };
+        // No layout parts the lanes that share an address.
+        counts.ideal_passes = (ideal + counts.repeats).min(counts.transactions());
+
+        let origin = context.kernel.program.code[pc as usize].instr.origin;
+        let (name, is_named) = match variable_at(context, space, first, origin) {
+            Variable::Named(name) => (name, true),
+            Variable::Described(description) => (description, false),
+        };
+        reached.add_variable(name, &VariableCounts { counts, is_named });
+        reached.add_shape(shape, &counts, (Reverse(lanes.count()), issued.now, issued.sm, warp), || Example {
+            shape,
+            addresses: each_lane(|lane| lanes.has(lane).then_some(addresses[lane])),
+            width,
+            transactions: counts.transactions(),
+            ideal_transactions: counts.ideal_passes,
+        });
+    }
+}
+
 /// The space that the lanes named, which a proposed feature may serve from another, and their addresses there.
+#[inline(always)]
 fn named_addresses(server: Server, issued: &IssuedAccess) -> (Space, Lanes, [u64; WARP_SIZE]) {
     let IssuedAccess { lane_access, resources, .. } = *issued;
-    let offsets = lane_access.offsets.map(u64::from);
-    let in_block =
-        lane_access.shared & Lanes::matching(|lane| resources.slot_bytes > 0 && offsets[lane] >= resources.block_start);
+    let offsets = each_lane(|lane| u64::from(lane_access.offsets[lane]));
+    let in_block = match resources.slot_bytes {
+        0 => Lanes(0),
+        _ => lane_access.shared & Lanes::matching(|lane| offsets[lane] >= resources.block_start),
+    };
     match server {
         Server::Global => (Space::Global, lane_access.global, lane_access.addresses),
         Server::Constant => (Space::Const, lane_access.constant, lane_access.addresses),

@@ -8,11 +8,10 @@ mod summary;
 mod timeline;
 mod variables;
 
-pub use self::accesses::{Accesses, Watched};
+pub use self::accesses::{Accesses, ServedAccess};
 pub use self::activity::History;
 pub use self::stalls::Stalls;
 pub use self::timeline::TimelineRecorder;
-pub use self::variables::start_of_buffer;
 
 /// What the SMs of one host thread count.
 #[derive(Default)]

@@ -1,52 +1,61 @@
 //! Warps' cycles, by the instruction that they are charged to and their reason.
 
-use std::collections::BTreeMap;
-
-use rustc_hash::FxHashMap;
-
 use crate::report::{Stall, StallCycles};
 use gpusim_compiler::Pc;
 
+/// By instruction, and then by reason.
 #[derive(Default)]
-pub struct Stalls {
-    cycles: FxHashMap<(Pc, Stall), u64>,
-    /// How much each instruction has put into each queue, which is named by the wait for it.
-    queued: FxHashMap<(Pc, Stall), u64>,
+pub struct Stalls(Vec<[Charged; Stall::ALL.len()]>);
+
+#[derive(Clone, Copy, Default)]
+struct Charged {
+    cycles: u64,
+    /// Where the reason is a queue: how much the instruction has put into that.
+    queued: u64,
 }
 
 impl Stalls {
-    pub fn charge(&mut self, pc: Pc, reason: Stall, cycles: u64) {
-        *self.cycles.entry((pc, reason)).or_default() += cycles;
+    #[inline(always)]
+    fn at(&mut self, pc: Pc, reason: Stall) -> &mut Charged {
+        if pc as usize >= self.0.len() {
+            self.0.resize(pc as usize + 1, Default::default());
+        }
+        &mut self.0[pc as usize][reason as usize]
     }
 
+    #[inline(always)]
+    pub fn charge(&mut self, pc: Pc, reason: Stall, cycles: u64) {
+        self.at(pc, reason).cycles += cycles;
+    }
+
+    #[inline(always)]
     pub fn note_queued(&mut self, pc: Pc, queue: Stall, work: u64) {
-        *self.queued.entry((pc, queue)).or_default() += work;
+        self.at(pc, queue).queued += work;
     }
 
     pub fn add(&mut self, other: &Stalls) {
-        other.cycles.iter().for_each(|(&(pc, reason), &cycles)| self.charge(pc, reason, cycles));
-        other.queued.iter().for_each(|(&(pc, queue), &work)| self.note_queued(pc, queue, work));
+        self.0.resize(self.0.len().max(other.0.len()), Default::default());
+        for (sum, more) in self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()) {
+            (sum.cycles, sum.queued) = (sum.cycles + more.cycles, sum.queued + more.queued);
+        }
     }
 
     /// For each instruction, and for all. The waits for a queue are shared out among the instructions that filled it.
     pub fn sums(&self, instructions: usize) -> (Vec<StallCycles>, StallCycles) {
-        let mut fillers = BTreeMap::<Stall, BTreeMap<Pc, u64>>::new();
-        for (&(pc, queue), &work) in self.queued.iter().filter(|(_, work)| **work > 0) {
-            fillers.entry(queue).or_default().insert(pc, work);
-        }
         let (mut each, mut all) = (vec![StallCycles::new(); instructions], StallCycles::new());
-        for (&(pc, reason), &cycles) in &self.cycles {
-            *all.entry(reason).or_default() += cycles;
-            if !fillers.contains_key(&reason) {
-                each[pc as usize].insert(reason, cycles);
-            }
-        }
-        for (queue, fillers) in fillers {
-            let (mut cycles, mut work) = (all.get(&queue).copied().unwrap_or(0), fillers.values().sum::<u64>());
-            for (pc, own) in fillers {
-                let share = (u128::from(cycles) * u128::from(own) / u128::from(work)) as u64;
-                each[pc as usize].extend((share > 0).then_some((queue, share)));
-                (cycles, work) = (cycles - share, work - own);
+        for reason in Stall::ALL {
+            let charged = self.0.iter().map(|reasons| reasons[reason as usize]);
+            let mut cycles: u64 = charged.clone().map(|own| own.cycles).sum();
+            let mut work: u64 = charged.clone().map(|own| own.queued).sum();
+            let is_queue = work > 0;
+            all.extend((cycles > 0).then_some((reason, cycles)));
+            for (each, own) in each.iter_mut().zip(charged) {
+                let share = match is_queue {
+                    true => (u128::from(cycles) * u128::from(own.queued) / u128::from(work.max(1))) as u64,
+                    false => own.cycles,
+                };
+                each.extend((share > 0).then_some((reason, share)));
+                (cycles, work) = (cycles - share, work - own.queued);
             }
         }
         (each, all)

@@ -3,7 +3,6 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use super::Details;
 use super::accesses::{Reached, Server, VariableCounts};
 use super::pattern::describe;
 use crate::exec::{DecodedKernel, WARP_SIZE};
@@ -21,11 +20,14 @@ use gpusim_ir::trace::BulkUse;
 use gpusim_ir::{AsyncOp, Opcode, Type};
 
 impl Finished<'_> {
-    pub fn profile(&self, details: &Details, activity: Vec<Interval>) -> Profile {
-        let program = self.kernel.program;
+    pub fn profile(&self, activity: Vec<Interval>) -> Profile {
+        let (program, details) = (self.kernel.program, &self.tally.details);
         let mut stalls = super::Stalls::default();
         stalls.add(&details.stalls);
-        self.clocks.iter().filter_map(|sm| sm.watcher.as_ref()).for_each(|watcher| stalls.add(&watcher.last_stalls));
+        for (&(pc, reason), &cycles) in self.clocks.iter().flat_map(|sm| &sm.probe).flat_map(|probe| &probe.last_stalls)
+        {
+            stalls.charge(pc, reason, cycles);
+        }
         let (stalls, stall_cycles) = stalls.sums(program.code.len());
 
         let known = program.code.iter().zip(program.listing()).zip(program.live());
@@ -103,7 +105,7 @@ impl Finished<'_> {
             let code = self.kernel.program.code.iter().zip(self.active_lanes());
             code.map(|(emitted, lanes)| lanes * float_operations(emitted.instr.op, is_double)).sum()
         };
-        let timelines = self.clocks.iter().filter_map(|sm| sm.watcher.as_ref()?.timeline.as_ref());
+        let timelines = self.clocks.iter().filter_map(|sm| sm.probe.as_ref()?.timeline.as_ref());
         Views {
             activity,
             occupancy_by_block_size: (32..=config.limits.threads_per_block)

@@ -1,13 +1,9 @@
 //! Which buffer or variable an address belongs to.
 
-use crate::exec::{Context, Storage};
+use crate::exec::Context;
 use gpusim_ir::Region;
 use gpusim_ir::Space;
 use gpusim_ir::machine::Origin;
-
-pub fn start_of_buffer(storage: &Storage, address: u64) -> u64 {
-    storage.find(address, 1).map_or(0, |(_, allocation)| allocation.region.address)
-}
 
 /// What an access reached.
 #[derive(Clone, Copy)]

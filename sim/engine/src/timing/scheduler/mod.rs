@@ -13,7 +13,9 @@ pub use self::slot_group::HORIZON;
 use self::slot_group::{Key, SLOTS, SlotGroup};
 use super::load_store::Service;
 use super::plan::{OFF_CHIP, Timed, UNITS};
+use super::wait::Wait;
 use crate::memory::Cycle;
+use crate::report::Stall;
 use gpusim_arch::config::{Pipe, SchedulerQueue, WarpScheduling};
 
 const NO_WARP: u16 = u16::MAX;
@@ -247,14 +249,20 @@ impl Scheduler {
         (self.epoch, self.back_pressure) = (epoch, BackPressure::new(self.back_pressure.open, epoch));
     }
 
+    /// What an instruction for this unit waits for outside its warp.
+    #[inline(always)]
+    pub fn waits_for(&self, unit: usize, &BackPressure { open: [on_chip, off_chip], .. }: &BackPressure) -> [Wait; 2] {
+        if unit < Pipe::LoadStore as usize {
+            return [Wait::new(self.unit_free(unit), Stall::PipeBusy), Wait::NONE];
+        }
+        let link = if unit == OFF_CHIP { Wait::new(off_chip, Stall::LinkQueue) } else { Wait::NONE };
+        [Wait::new(self.unit_free(unit).max(on_chip), Stall::LoadStoreQueue), link]
+    }
+
     /// The cycle of its next issue, even beyond the horizon.
     pub fn next_issue(&self) -> Cycle {
-        let mut free = self.unit_free;
-        for (unit, open) in [Pipe::LoadStore as usize, OFF_CHIP].into_iter().zip(self.back_pressure.open) {
-            free[unit] = free[unit].max(open);
-        }
-        let first =
-            |slot_group: &SlotGroup| slot_group.ready(|unit| free[unit % free.len()]).fold(Cycle::NEVER, Cycle::min);
+        let free = |unit| Wait::end_of(self.waits_for(unit, &self.back_pressure));
+        let first = |slot_group: &SlotGroup| slot_group.ready(free).fold(Cycle::NEVER, Cycle::min);
         self.more_groups.iter().map(first).fold(first(&self.slot_group), Cycle::min).max(self.free).min(Cycle::NEVER)
     }
 }

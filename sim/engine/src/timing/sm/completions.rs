@@ -11,6 +11,7 @@ use super::{Shared, SmClock};
 use crate::exec::{Core, DecodedKernel, Signal};
 use crate::fault::Fault;
 use crate::memory::Cycle;
+use crate::report::Stall;
 use crate::timing::copy_engine::{Copy, CopyEngine};
 use crate::timing::link::Waiter;
 use crate::timing::network::{Network, Packet, Payload};
@@ -185,7 +186,7 @@ impl SmClock {
         let clock = &mut self.warps[warp];
         clock.bulk_copies -= 1;
         if clock.bulk_copies == MAX_BULK_COPIES && clock.hold == Hold::BulkQueue {
-            clock.not_before = clock.not_before.max(at + shared.plan.wake_cycles);
+            clock.keep_until(at + shared.plan.wake_cycles, Stall::Memory);
             self.reconsider(warp, shared);
         }
         let clock = &mut self.warps[warp];
@@ -217,7 +218,7 @@ impl SmClock {
         shared: Shared,
     ) -> bool {
         let (warp, ready) = (usize::from(warp), received + latency);
-        if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
+        if let Some(timeline) = self.probe.as_mut().and_then(|probe| probe.timeline.as_mut()) {
             timeline.reply(warp, awaited, ready);
         }
         let is_last = self.warps[warp].receive(awaited, ready, shared.plan);

@@ -4,11 +4,12 @@ use super::warp_clock::Hold;
 use super::{Shared, SmClock};
 use crate::exec::{Core, LaneAccess, Status, StepOutcome};
 use crate::memory::Cycle;
+use crate::report::Stall;
 use crate::timing::link::{Awaited, Waiter};
 use crate::timing::load_store::{Completion, IssuedAccess, Service};
 use crate::timing::log::{Event, LoggedAccess};
 use crate::timing::plan::{Direction, MemoryUse, Timed};
-use crate::timing::profile::Watched;
+use crate::timing::profile::ServedAccess;
 use crate::timing::tally::Tally;
 use gpusim_arch::config::Pipe;
 use gpusim_ir::trace::{Acquires, Work};
@@ -41,6 +42,8 @@ impl SmClock {
         while let Some(event) = clock.log.next_event(lane_access) {
             match event {
                 Event::Jumped(target) => (outcome, clock.pc) = (StepOutcome::Jumped, Some(target)),
+                // A short footprint may be followed by its lanes.
+                Event::Accessed(LoggedAccess::EachLane) => outcome = StepOutcome::Accessed,
                 Event::Accessed(reached) => (outcome, logged_access) = (StepOutcome::Accessed, reached),
                 Event::Did(done) => outcome = done,
                 Event::Went { next, has_switched: is_other_path } => (clock.pc, has_switched) = (next, is_other_path),
@@ -58,7 +61,7 @@ impl SmClock {
         self.update_back_pressure(config);
         let clock = &mut self.warps[warp];
         if has_switched {
-            clock.not_before = clock.not_before + shared.plan.path_switch_cycles;
+            clock.keep_longer(shared.plan.path_switch_cycles, Stall::Branch);
         }
         if clock.pc.is_none() {
             if core.warps[warp].status == Status::Finished {
@@ -75,11 +78,11 @@ impl SmClock {
     fn follow_up(&mut self, issue @ Issue { warp, pc, now, timed }: Issue, outcome: StepOutcome, shared: Shared) {
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
         match outcome {
-            StepOutcome::Jumped => clock.not_before = clock.not_before.max(now + timed.jump_cycles),
+            StepOutcome::Jumped => clock.keep_until(now + timed.jump_cycles, Stall::Branch),
             StepOutcome::Arrived => _ = self.barrier_unit.reserve(now, shared.plan.barrier_interval),
             StepOutcome::Slept { nanoseconds } => {
                 let cycles = f64::from(nanoseconds.min(MAX_SLEEP_NANOSECONDS)) * config.clock_mhz / 1000.0;
-                clock.not_before = clock.not_before + cycles as u32;
+                clock.keep_longer(cycles as u32, Stall::Sleep);
             }
             StepOutcome::Suspended => {}
             StepOutcome::Fenced => {
@@ -116,10 +119,8 @@ impl SmClock {
     fn after_effects(&mut self, Issue { warp, now, timed, .. }: Issue, shared: Shared) {
         let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
         match timed.work {
-            Work::Call => clock.not_before = clock.not_before + config.issue.call_cycles,
-            Work::Fence { is_beyond_block: false } => {
-                clock.not_before = clock.not_before + config.issue.block_fence_cycles
-            }
+            Work::Call => clock.keep_longer(config.issue.call_cycles, Stall::Branch),
+            Work::Fence { is_beyond_block: false } => clock.keep_longer(config.issue.block_fence_cycles, Stall::Fence),
             Work::Fence { is_beyond_block: true }
             | Work::Load { acquires: Acquires::BeyondBlock, .. }
             | Work::Atomic { acquires: Acquires::BeyondBlock, .. } => self.load_store.acquire(config),
@@ -160,13 +161,20 @@ impl SmClock {
             warp_slot: warp,
             sm: core.id,
         };
-        let Completion { ready, mut replies, replay_cycles, service } = match &mut self.watcher {
-            None => self.load_store.access(&issued, logged_access, &mut tally.traffic[usage.index as usize]),
-            Some(watcher) => {
-                let watched = Watched { pc, warp, issued: &issued, context: shared.context };
-                watcher.access(watched, &mut self.load_store, shared, tally)
-            }
+        let traffic = match &mut self.probe {
+            Some(probe) => probe.start_access(&self.load_store),
+            None => &mut tally.traffic[usage.index as usize],
         };
+        let completion = if usage.is_ideal {
+            self.load_store.access_ideally(&issued, shared.context.storage, traffic)
+        } else {
+            self.load_store.access(&issued, logged_access, traffic)
+        };
+        if let Some(probe) = &mut self.probe {
+            let served = ServedAccess { pc, warp, issued: &issued, context: shared.context };
+            probe.end_access(&served, &completion, (&mut self.load_store, shared), tally);
+        }
+        let Completion { ready, mut replies, replay_cycles, service } = completion;
         if !lane_access.remote.is_empty() {
             replies += self.access_remote(issue, (usage, lane_access), issued.waiter, core, shared, tally);
         }

@@ -1,13 +1,17 @@
 //! Issuing a scheduler's next instruction: by a short way if it concerns no other scheduler, and otherwise in full.
 
 use super::effects::Issue;
+use super::warp_clock::WarpClock;
 use super::{Shared, SmClock};
 use crate::exec::{Core, LaneAccess};
 use crate::fault::Fault;
 use crate::memory::Cycle;
+use crate::report::Stall;
 use crate::timing::fetch::line_of;
 use crate::timing::plan::{OFF_CHIP, Plan, Timed};
+use crate::timing::scheduler::Scheduler;
 use crate::timing::tally::Tally;
+use crate::timing::wait::Wait;
 use gpusim_arch::config::Pipe;
 
 impl SmClock {
@@ -26,7 +30,28 @@ impl SmClock {
 
     /// Issues one scheduler's instructions for as long as they concern no other. Returns whether there were any.
     #[inline(always)]
-    pub(super) fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan) -> bool {
+    pub(super) fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan, tally: &mut Tally) -> bool {
+        if self.probe.is_none() {
+            return self.issue_run(index, until, plan, |_, _, _| ());
+        }
+        let (mut probe, stalls) = (self.probe.take(), &mut tally.details.stalls);
+        let has_issued = self.issue_run(index, until, plan, |issue, clock, scheduler| {
+            probe
+                .iter_mut()
+                .for_each(|probe| probe.note_issue(issue, (clock, scheduler, &scheduler.back_pressure), stalls))
+        });
+        self.probe = probe;
+        has_issued
+    }
+
+    #[inline(always)]
+    fn issue_run(
+        &mut self,
+        index: usize,
+        until: Cycle,
+        plan: &Plan,
+        mut note_issue: impl FnMut(Issue, &WarpClock, &Scheduler),
+    ) -> bool {
         let SmClock { schedulers, warps, activity, back_pressure, fetch, .. } = self;
         let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
         let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
@@ -44,18 +69,19 @@ impl SmClock {
             if following.place > fetched {
                 break;
             }
+            note_issue(Issue { warp: usize::from(place) * count + index, pc, now, timed }, clock, scheduler);
             scheduler.use_pipes(timed, now);
             clock.start_issue(scheduler, activity, timed, now, plan);
             clock.pc = Some(next);
             clock.log.advance();
             if jumps {
                 clock.log.skip_jump();
-                clock.not_before = clock.not_before.max(now + timed.jump_cycles);
+                clock.keep_until(now + timed.jump_cycles, Stall::Branch);
             }
             for entry in results {
                 clock.scoreboard.set(entry.into(), now + timed.latency);
             }
-            let ready = clock.scoreboard.ready_for(following).max(clock.not_before);
+            let ready = Wait::end_of(clock.waits(following));
             clock.awaits_reply = ready == Cycle::NEVER;
             has_issued = true;
             if scheduler.stays_with(place, ready, following.unit) & (scheduler.free < until) {
@@ -92,8 +118,16 @@ impl SmClock {
             self.choose(index);
             return Ok(());
         }
-        if self.watcher.is_some() {
-            timed = self.watch_issue(warp, pc, now, shared, tally);
+        if !plan.with_packed_lanes.is_empty() {
+            timed = self.warps[warp].packed(pc, plan);
+        }
+        let issue = Issue { warp, pc, now, timed };
+        if let Some(probe) = &mut self.probe {
+            let stalls = &mut tally.details.stalls;
+            probe.note_issue(issue, (&self.warps[warp], &self.schedulers[index], &self.back_pressure), stalls);
+            if unit == Pipe::LoadStore as usize && timed.memory.is_none() {
+                stalls.note_queued(pc, Stall::LoadStoreQueue, self.load_store.passing_time(timed).count());
+            }
         }
         if pc == 0 && !core.warps[warp].has_started {
             self.start_together(warp, now, core, shared, tally)?;
@@ -110,7 +144,6 @@ impl SmClock {
         clock.start_issue(scheduler, &mut self.activity, timed, now, plan);
         clock.pc = Some(pc + 1);
         clock.log.advance();
-        let issue = Issue { warp, pc, now, timed };
         self.take_effect(issue, core, shared, tally, lane_access);
         if plan.is_asynchronous && (timed.has_after_effects || self.warps[warp].pc.is_none()) {
             self.serve_requests(issue, core, shared, tally);
@@ -139,8 +172,7 @@ impl SmClock {
         } else {
             return;
         };
-        self.watcher.iter_mut().for_each(|watcher| watcher.await_fetch(warp, clock.not_before));
-        clock.not_before = clock.not_before.max(arrival);
+        clock.keep_until(arrival, Stall::InstructionFetch);
     }
 
     /// A block's warps start within a few cycles of one another, so their first loads must not fall on both sides of a

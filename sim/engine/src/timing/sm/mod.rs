@@ -10,16 +10,16 @@
 mod completions;
 mod effects;
 mod issue;
+mod probe;
 mod products;
 mod requests;
 mod warp_clock;
-mod watcher;
 
 use std::ops::Range;
 
 use self::completions::Units;
+use self::probe::Probe;
 use self::warp_clock::{Hold, WarpClock};
-use self::watcher::Watcher;
 use super::LOCAL_START;
 use super::fetch::FetchStream;
 use super::groups::Groups;
@@ -30,9 +30,11 @@ use super::plan::{BARRIER_RELEASE, Plan};
 use super::scheduler::{BackPressure, HORIZON, Scheduler};
 use super::scoreboard::Scoreboard;
 use super::tally::{Activity, Tally};
+use super::wait::Wait;
 use crate::exec::{Context, Core, DecodedKernel, LaneAccess, Membership};
 use crate::fault::Fault;
 use crate::memory::{Cycle, LINE_BYTES, Port};
+use crate::report::Stall;
 use gpusim_arch::config::Config;
 use gpusim_ir::vectorized;
 
@@ -82,7 +84,7 @@ pub struct SmClock {
     /// Block slots that have become free, and when; for the dispatcher to take.
     pub freed: Vec<(Cycle, usize)>,
     pub activity: Activity,
-    pub watcher: Option<Box<Watcher>>,
+    pub probe: Option<Box<Probe>>,
 }
 
 impl SmClock {
@@ -105,7 +107,7 @@ impl SmClock {
             load_store: LoadStoreUnit::new(config, kernel.resources.occupancy.carveout_bytes),
             freed: Vec::new(),
             activity: Activity::default(),
-            watcher: Watcher::new(kernel, sm),
+            probe: Probe::new(kernel, sm),
         }
     }
 
@@ -128,7 +130,7 @@ impl SmClock {
             load_store,
             freed,
             activity,
-            watcher,
+            probe,
         } = self;
         schedulers.iter_mut().for_each(Scheduler::restart);
         warps.clear();
@@ -136,7 +138,7 @@ impl SmClock {
         assigned.clear();
         freed.clear();
         (*back_pressure, *epoch, *barrier_unit, *warp_starter, *fetch, *activity) = Default::default();
-        (*priorities, *next_issue, *watcher) = ([u32::MAX; MAX_SCHEDULERS], Cycle::NEVER, Watcher::new(kernel, sm));
+        (*priorities, *next_issue, *probe) = ([u32::MAX; MAX_SCHEDULERS], Cycle::NEVER, Probe::new(kernel, sm));
         (*next_completion, **units) = (Cycle::NEVER, Units::new(kernel));
         load_store.restart(kernel.config, kernel.resources.occupancy.carveout_bytes);
     }
@@ -144,7 +146,7 @@ impl SmClock {
     /// Lets go of what belongs to the launch that has ended, such as the ends of a trace that its warps were writing to.
     pub fn drop_warps(&mut self) {
         self.warps.clear();
-        self.watcher = None;
+        self.probe = None;
     }
 
     pub fn resident_warps(&self) -> usize {
@@ -198,7 +200,8 @@ impl SmClock {
             scheduler: (warp % schedulers) as u8,
             warp_slot: (warp / schedulers) as u8,
             started: at,
-            not_before: at,
+            kept: Wait::NONE,
+            kept_before: Wait::NONE,
             hold: Hold::Nothing,
             copies: Groups::default(),
             bulk_copies: 0,
@@ -209,18 +212,20 @@ impl SmClock {
             polls_from: None,
             is_draining: false,
             awaits_reply: false,
+            idle_issues: 0.0,
             capture: None,
         }));
-        if let Some(timeline) = self.watcher.as_mut().and_then(|watcher| watcher.timeline.as_mut()) {
+        if let Some(timeline) = self.probe.as_mut().and_then(|probe| probe.timeline.as_mut()) {
             timeline.block_starts(slot, block, at);
         }
         for warp in warps {
             let (clock, started) = (&mut self.warps[warp], self.warp_starter.reserve(at, interval));
-            (clock.pc, clock.started, clock.not_before) = (Some(0), started, started);
+            (clock.pc, clock.started) = (Some(0), started);
+            (clock.kept, clock.kept_before) = (Wait { until: started, ..Wait::NONE }, Wait::NONE);
             let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];
             scheduler.admit(clock.warp_slot.into(), slot);
-            if let Some(watcher) = &mut self.watcher {
-                watcher.start_warp(warp, block, started, shared);
+            if let Some(probe) = &mut self.probe {
+                probe.start_warp(warp, block, started, shared);
             }
             clock.announce(scheduler, shared.plan);
         }
@@ -288,7 +293,8 @@ impl SmClock {
         while let Some(warp) = core.released.pop() {
             let clock = &mut self.warps[warp];
             self.schedulers[usize::from(clock.scheduler)].at_barriers -= u32::from(clock.pc.is_none());
-            (clock.pc, clock.not_before) = (Some(core.warps[warp].flow.current.pc), clock.not_before.max(woken));
+            clock.pc = Some(core.warps[warp].flow.current.pc);
+            clock.keep_until(woken, Stall::Barrier);
             clock.scoreboard.set(BARRIER_RELEASE.into(), released);
             clock.announce(&mut self.schedulers[usize::from(clock.scheduler)], shared.plan);
         }
@@ -326,7 +332,7 @@ impl SmClock {
             clock.is_draining = false;
             self.activity.resident_cycles += now.0 + 1 - clock.started.0;
             let slot = core.warps[warp].block;
-            self.watcher.iter_mut().for_each(|watcher| watcher.end_warp(warp, slot, now + 1));
+            self.probe.iter_mut().for_each(|probe| probe.end_warp(warp, slot, now + 1));
             self.resident_warps[slot] -= 1;
             self.freed.extend((self.resident_warps[slot] == 0).then_some((now, slot)));
         }
@@ -376,7 +382,7 @@ vectorized! {
                 return Ok(());
             }
             let alone_until = sm.undisturbed_until(scheduler, issue, shared).clamp(issue + 1, until);
-            if sm.issue_alone(scheduler, alone_until, shared.plan) {
+            if sm.issue_alone(scheduler, alone_until, shared.plan, tally) {
                 sm.note_priority(scheduler);
             } else {
                 sm.issue(scheduler, core, shared, tally, &mut lane_access)?;

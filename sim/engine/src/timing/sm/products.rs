@@ -64,7 +64,7 @@ impl SmClock {
         self.activity.unit_cycles[Pipe::Tensor as usize] += u64::from(cycles * config.issue.schedulers);
         for (warp, group) in members {
             let clock = &mut self.warps[warp];
-            if clock.held_until() == Cycle::NEVER && matches!(clock.hold, Hold::ProductQueue(_)) {
+            if clock.held().until == Cycle::NEVER && matches!(clock.hold, Hold::ProductQueue(_)) {
                 clock.queue_opens = now + wake_cycles;
             }
             clock.unstarted_products -= 1;

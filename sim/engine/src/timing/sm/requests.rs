@@ -5,6 +5,7 @@ use super::warp_clock::Hold;
 use super::{Shared, SmClock};
 use crate::exec::{Core, LaneAccess, Status};
 use crate::memory::{Cycle, SECTOR_BYTES};
+use crate::report::Stall;
 use crate::timing::copy_engine::Copy;
 use crate::timing::link::Waiter;
 use crate::timing::network::{Packet, Payload, exchanged};
@@ -38,6 +39,13 @@ impl SmClock {
         for signal in std::mem::take(&mut core.outbox) {
             self.send_signal(now, signal, core);
         }
+        if self.warps[warp].pc.is_none() && matches!(core.warps[warp].status, Status::Suspended(_)) {
+            self.warps[warp].kept.reason = match timed.work {
+                Work::Mbarrier { .. } => Stall::Mbarrier,
+                Work::ProductWait(_) => Stall::TensorCores,
+                _ => Stall::Barrier,
+            };
+        }
         match (core.warps[warp].status, &config.suspended_waits) {
             (Status::Suspended(Condition::Phase { gives_up, .. }), Some(waits)) if self.warps[warp].pc.is_none() => {
                 self.warps[warp].polls_from = Some(now);
@@ -63,7 +71,8 @@ impl SmClock {
         let signals = Vec::from_iter(core.signals_of(slot, &transfer));
         let group = matches!(transfer.kind, TransferKind::Store | TransferKind::Reduce).then(|| clock.copies.open());
         group.into_iter().for_each(|group| clock.copies.expect(group, now, 1));
-        (clock.bulk_copies, clock.not_before) = (clock.bulk_copies + 1, clock.not_before + config.issue_cycles);
+        clock.bulk_copies += 1;
+        clock.keep_longer(config.issue_cycles, Stall::Dependency);
         clock.hold = Hold::BulkQueue;
         tally.traffic[instruction].bulk.requests += 1;
         let destination = signals.first().map_or(core.id as u16, |signal| signal.to.sm);
@@ -116,8 +125,8 @@ impl SmClock {
                 self.units.timeouts.retain(|&(_, own)| own != warp);
             }
             self.schedulers[usize::from(clock.scheduler)].at_barriers -= 1;
-            (clock.pc, clock.not_before) = (Some(core.warps[warp].flow.current.pc), clock.not_before.max(woken));
-            self.watcher.iter_mut().for_each(|watcher| watcher.note_suspension(warp));
+            clock.pc = Some(core.warps[warp].flow.current.pc);
+            clock.keep_until(woken, clock.kept.reason);
             self.reconsider(warp, shared);
         }
     }

@@ -6,6 +6,7 @@ use super::Shared;
 use crate::exec::{Capture, Core, Status};
 use crate::fault::Fault;
 use crate::memory::Cycle;
+use crate::report::Stall;
 use crate::timing::groups::{GroupId, Groups};
 use crate::timing::link::Awaited;
 use crate::timing::log::{Log, Recorder};
@@ -13,6 +14,7 @@ use crate::timing::plan::{ALL_READS, Plan, Timed};
 use crate::timing::scheduler::Scheduler;
 use crate::timing::scoreboard::Scoreboard;
 use crate::timing::tally::{Activity, Tally};
+use crate::timing::wait::Wait;
 use gpusim_compiler::Pc;
 use gpusim_ir::trace::Product;
 
@@ -45,7 +47,9 @@ pub struct WarpClock {
     /// Where its local memory starts in DRAM.
     pub local_base: u64,
     pub started: Cycle,
-    pub not_before: Cycle,
+    /// What keeps it from its next instruction, whatever that is; and what did before that wait was made longer.
+    pub kept: Wait,
+    pub kept_before: Wait,
     pub hold: Hold,
     /// Its copies of both kinds, which the chip counts together.
     pub copies: Groups,
@@ -61,6 +65,8 @@ pub struct WarpClock {
     /// It has exited, and leaves once its last read is answered.
     pub is_draining: bool,
     pub awaits_reply: bool,
+    /// Where lanes are taken to be packed: the idle lanes' share of its issues that has not been spared yet.
+    pub idle_issues: f64,
     /// Present while its steps go to a trace.
     pub capture: Option<Box<Capture>>,
 }
@@ -77,12 +83,44 @@ impl WarpClock {
         plan: &Plan,
     ) {
         scheduler.issue(self.warp_slot.into(), timed, now, plan.read_window_cycles);
-        let waited = now.0 - self.not_before.0;
+        let waited = now.0 - self.kept.until.0;
         activity.issue_cycles += scheduler.free.0 - now.0;
         activity.unit_cycles[usize::from(timed.unit)] += u64::from(timed.pipe_cycles);
         activity.cycles_awaiting_all += waited + u64::from(timed.next_cycles);
         activity.cycles_awaiting_replies += waited * u64::from(std::mem::take(&mut self.awaits_reply));
-        (self.not_before, self.hold) = (now + timed.next_cycles, Hold::Nothing);
+        (self.kept, self.hold) = (Wait::new(now + timed.next_cycles, timed.next_reason), Hold::Nothing);
+    }
+
+    #[inline(always)]
+    pub fn keep_until(&mut self, until: Cycle, reason: Stall) {
+        if until > self.kept.until {
+            self.kept_before = std::mem::replace(&mut self.kept, Wait::new(until, reason));
+        }
+    }
+
+    #[inline(always)]
+    pub fn keep_longer(&mut self, cycles: u32, reason: Stall) {
+        self.keep_until(self.kept.until + cycles, reason);
+    }
+
+    /// What an instruction waits for within its warp. Its operands come last.
+    #[inline(always)]
+    pub fn waits(&self, timed: &Timed) -> [Wait; 3] {
+        let held = if self.hold == Hold::Nothing { Wait::NONE } else { self.held() };
+        [self.kept, held, Wait::new(self.scoreboard.ready_for(timed), Stall::Dependency)]
+    }
+
+    /// What the instruction at `pc` costs this time, where lanes are taken to be packed.
+    #[cold]
+    pub fn packed<'a>(&mut self, pc: Pc, plan: &'a Plan) -> &'a Timed {
+        if let Some((share, weightless)) = &plan.with_packed_lanes[pc as usize] {
+            self.idle_issues += share;
+            if self.idle_issues >= 1.0 {
+                self.idle_issues -= 1.0;
+                return weightless;
+            }
+        }
+        &plan.code[pc as usize]
     }
 
     /// Executes the instruction that issues now, and as many after it as do not depend on when they issue.
@@ -101,7 +139,7 @@ impl WarpClock {
         }
         let (log, capture) = (&mut self.log, self.capture.as_deref_mut());
         let mut recorder =
-            Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture, watched_words: 0 };
+            Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture, lane_words: 0 };
         recorder.start();
         let instructions = match kernel.replayed {
             None => core.run(warp, plan.run_ahead, context, executions, &mut recorder)?.instructions,
@@ -121,25 +159,22 @@ impl WarpClock {
         let (mut ready, mut unit) = (Cycle::NEVER, 0);
         if let Some(pc) = self.pc {
             let timed = &plan.code[pc as usize];
-            (ready, unit) = (self.scoreboard.ready_for(timed).max(self.not_before), timed.unit);
-            if self.hold != Hold::Nothing {
-                ready = ready.max(self.held_until());
-            }
+            (ready, unit) = (Wait::end_of(self.waits(timed)), timed.unit);
             self.awaits_reply |= ready == Cycle::NEVER;
         }
         scheduler.set_next_instruction(self.warp_slot.into(), ready, unit);
     }
 
     #[cold]
-    pub fn held_until(&self) -> Cycle {
+    pub fn held(&self) -> Wait {
         match self.hold {
-            Hold::BulkQueue if self.bulk_copies > MAX_BULK_COPIES => Cycle::NEVER,
-            Hold::Nothing | Hold::BulkQueue => Cycle(0),
-            Hold::AllReads => self.scoreboard.ready([ALL_READS].into_iter()),
-            Hold::Copies(pending) => self.copies.ready(pending),
-            Hold::Products(pending) => self.products.ready(Some(pending)),
-            Hold::ProductQueue(room) if self.unstarted_products > room => Cycle::NEVER,
-            Hold::ProductQueue(_) => self.queue_opens,
+            Hold::BulkQueue if self.bulk_copies > MAX_BULK_COPIES => Wait::new(Cycle::NEVER, Stall::Memory),
+            Hold::Nothing | Hold::BulkQueue => Wait::NONE,
+            Hold::AllReads => Wait::new(self.scoreboard.ready([ALL_READS].into_iter()), Stall::Fence),
+            Hold::Copies(pending) => Wait::new(self.copies.ready(pending), Stall::Memory),
+            Hold::Products(pending) => Wait::new(self.products.ready(Some(pending)), Stall::TensorCores),
+            Hold::ProductQueue(room) if self.unstarted_products > room => Wait::new(Cycle::NEVER, Stall::TensorCores),
+            Hold::ProductQueue(_) => Wait::new(self.queue_opens, Stall::TensorCores),
         }
     }
 

@@ -1,0 +1,152 @@
+//! What a profile notes of one SM. It is told of each issue and access, and changes nothing in the timing.
+
+use rustc_hash::FxHashMap;
+
+use super::Shared;
+use super::effects::Issue;
+use super::warp_clock::WarpClock;
+use crate::exec::DecodedKernel;
+use crate::memory::{Cycle, SECTOR_BYTES, Ticks};
+use crate::report::Stall;
+use crate::timing::load_store::{Completion, LoadStoreUnit};
+use crate::timing::plan::BARRIER_RELEASE;
+use crate::timing::profile::{ServedAccess, Stalls, TimelineRecorder};
+use crate::timing::scheduler::{BackPressure, Scheduler};
+use crate::timing::tally::{Counts, InstructionTraffic, Tally};
+use crate::timing::wait::Wait;
+use crate::trace::Work;
+use gpusim_arch::config::Pipe;
+use gpusim_compiler::Pc;
+
+pub struct Probe {
+    warps: Vec<ProbedWarp>,
+    /// The cycles from each warp's last issue on.
+    pub last_stalls: FxHashMap<(Pc, Stall), u64>,
+    pub timeline: Option<TimelineRecorder>,
+    /// The counts of the access that is being served, and how long the unit had been busy before it.
+    access: (InstructionTraffic, Ticks),
+}
+
+#[derive(Clone, Default)]
+struct ProbedWarp {
+    /// Its cycles before this have their reasons.
+    explained: Cycle,
+    /// What it issued last, and until when that held its scheduler.
+    last: Pc,
+    issued_until: Cycle,
+    /// For each entry of its scoreboard, what wrote it, and what a wait for that is called.
+    writers: Vec<(Pc, Stall)>,
+}
+
+impl Probe {
+    pub fn new(kernel: &DecodedKernel, sm: u32) -> Option<Box<Self>> {
+        let wanted = kernel.options.timeline.as_ref().filter(|wanted| wanted.sms.contains(&sm));
+        kernel.options.profile.then(|| {
+            Box::new(Probe {
+                warps: Vec::new(),
+                last_stalls: FxHashMap::default(),
+                timeline: wanted.map(|wanted| TimelineRecorder::new(sm, wanted.max_spans / wanted.sms.len())),
+                access: Default::default(),
+            })
+        })
+    }
+
+    #[cold]
+    pub(super) fn start_warp(&mut self, warp: usize, block: u64, at: Cycle, shared: Shared) {
+        self.warps.resize(self.warps.len().max(warp + 1), ProbedWarp::default());
+        let probed = &mut self.warps[warp];
+        (probed.explained, probed.issued_until, probed.last) = (at, at, 0);
+        probed.writers.resize(shared.plan.scoreboard_size, (0, Stall::Dependency));
+        self.timeline.iter_mut().for_each(|timeline| timeline.warp_starts(warp, block, at));
+    }
+
+    #[cold]
+    pub(super) fn end_warp(&mut self, warp: usize, slot: usize, at: Cycle) {
+        let ProbedWarp { explained, last, issued_until, .. } = self.warps[warp];
+        let issued_until = issued_until.min(at);
+        for (cycles, reason) in [(explained..issued_until, Stall::Issuing), (issued_until..at, Stall::Drain)] {
+            *self.last_stalls.entry((last, reason)).or_default() += cycles.end.0 - cycles.start.0;
+            self.timeline.iter_mut().for_each(|timeline| timeline.stall(warp, last, reason, cycles.clone()));
+        }
+        self.timeline.iter_mut().for_each(|timeline| timeline.warp_ends(warp, slot, at));
+    }
+
+    /// A warp is about to issue. Each cycle since its last issue goes to the first of its waits that was not over yet.
+    #[inline(never)]
+    pub(super) fn note_issue(
+        &mut self,
+        Issue { warp, pc, now, timed }: Issue,
+        (clock, scheduler, back_pressure): (&WarpClock, &Scheduler, &BackPressure),
+        stalls: &mut Stalls,
+    ) {
+        let (Probe { warps, timeline, .. }, is_arithmetic) = (self, timed.unit < Pipe::LoadStore as u8);
+        let ProbedWarp { explained, last, issued_until, writers } = &mut warps[warp];
+        let mut from = *explained;
+        let mut charge = |until: Cycle, blamed: &dyn Fn() -> (Pc, Stall)| {
+            let until = until.min(now);
+            if from < until {
+                let (pc, reason) = blamed();
+                stalls.charge(pc, reason, until.0 - from.0);
+                timeline.iter_mut().for_each(|timeline| timeline.stall(warp, pc, reason, from..until));
+                from = until;
+            }
+        };
+        charge(*issued_until, &|| (*last, Stall::Issuing));
+        if *issued_until < now {
+            let [own @ .., operands] = clock.waits(timed);
+            for Wait { until, reason } in [clock.kept_before].into_iter().chain(own) {
+                charge(until, &|| (if reason == Stall::InstructionFetch { pc } else { *last }, reason));
+            }
+            charge(operands.until, &|| writers[clock.scoreboard.last_ready(timed)]);
+            // A pipe that is free again by the next issue only loses to the scheduler's choice.
+            if !is_arithmetic || timed.pipe_cycles > timed.issue_cycles {
+                for Wait { until, reason } in scheduler.waits_for(timed.unit.into(), back_pressure) {
+                    charge(until, &|| (pc, reason));
+                }
+            }
+            charge(now, &|| (pc, Stall::NotSelected));
+        }
+
+        (*explained, *last, *issued_until) = (now, pc, now + timed.issue_cycles);
+        let result = if is_arithmetic { Stall::Dependency } else { Stall::OnChipMemory };
+        timed.results.iter().for_each(|&entry| writers[usize::from(entry)] = (pc, result));
+        writers[usize::from(timed.read_entry)] = (pc, Stall::OnChipMemory);
+        if matches!(timed.work, Work::Barrier { .. }) {
+            writers[usize::from(BARRIER_RELEASE)] = (pc, Stall::Barrier);
+        }
+    }
+
+    /// Where the unit is to count its next access.
+    #[inline(always)]
+    pub(super) fn start_access(&mut self, unit: &LoadStoreUnit) -> &mut InstructionTraffic {
+        self.access.1 = unit.busy();
+        &mut self.access.0
+    }
+
+    /// That access has gone through the unit. Its counts move on to the tally.
+    #[inline(never)]
+    pub(super) fn end_access(
+        &mut self,
+        served @ &ServedAccess { pc, warp, issued, .. }: &ServedAccess,
+        completion: &Completion,
+        (unit, shared): (&mut LoadStoreUnit, Shared),
+        Tally { traffic: sums, details, .. }: &mut Tally,
+    ) {
+        let (traffic, busy_before) = &mut self.access;
+        details.accesses.note(served, traffic, unit);
+        details.stalls.note_queued(pc, Stall::LoadStoreQueue, unit.busy().count() - busy_before.count());
+        let cached = [&traffic.global, &traffic.local, &traffic.block];
+        if cached.iter().any(|counts| counts.requests > 0) || completion.replies > 0 {
+            let sent = |counts: &Counts| counts.bytes_moved.saturating_sub(counts.hits * u64::from(SECTOR_BYTES));
+            details.stalls.note_queued(pc, Stall::LinkQueue, cached.map(sent).iter().sum());
+            for &entry in &shared.plan.code[pc as usize].results {
+                self.warps[warp].writers[usize::from(entry)].1 = Stall::Memory;
+            }
+            if let Some(timeline) = &mut self.timeline {
+                let (cycles, awaited) = (issued.now..completion.ready, issued.waiter.map(|waiter| waiter.awaited));
+                timeline.request(warp, pc, traffic.transactions(), cycles, awaited);
+            }
+        }
+        sums[issued.usage.index as usize].take_from(traffic);
+    }
+}
