@@ -16,12 +16,15 @@ const CUBIN: &str = "module.cubin";
 /// What nvcc gives ptxas under `-G`.
 const DEBUG_FLAGS: [&str; 3] = ["-g", "--dont-merge-basicblocks", "--return-at-end"];
 
+#[derive(Clone)]
 pub struct Job<'a> {
     kernel: &'a str,
     text: String,
     flags: Vec<String>,
     /// The kernel's own directives limit its registers.
     has_bounds: bool,
+    /// The module's other kernels are left out.
+    is_alone: bool,
     wants_listing: bool,
 }
 
@@ -69,17 +72,14 @@ impl<'a> Job<'a> {
                 false => flags.push(format!("-maxrregcount={cap}")),
             }
         }
-        if text.len() > WHOLE_MODULE_BYTES {
-            flags.push(format!("--entry={}", function.name));
-        }
-        Ok(Job { kernel: &function.name, text, flags, has_bounds, wants_listing: true })
+        let is_alone = text.len() > WHOLE_MODULE_BYTES;
+        Ok(Job { kernel: &function.name, text, flags, has_bounds, is_alone, wants_listing: true })
     }
 
     /// The same kernel with no cap, for its log alone. Only where it has bounds is it told that it may take so many
     /// registers, as ptxas then takes more than it needs.
     pub fn uncapped(&self, registers: u32) -> Job<'a> {
-        let kept = self.flags.iter().filter(|flag| !flag.starts_with("-maxrregcount") && !flag.starts_with("--entry"));
-        let flags = kept.cloned().chain([format!("--entry={}", self.kernel)]).collect();
+        let flags = self.flags.iter().filter(|flag| !flag.starts_with("-maxrregcount")).cloned().collect();
         Job {
             kernel: self.kernel,
             text: if self.has_bounds {
@@ -89,18 +89,30 @@ impl<'a> Job<'a> {
             },
             has_bounds: self.has_bounds,
             flags,
+            is_alone: true,
             wants_listing: false,
         }
     }
 
+    /// A kernel does not fail for another of its module, such as one that cannot keep to its cap.
     pub fn output(&self, tools: &Tools) -> Result<Output, Refusal> {
-        let key =
-            format!("{} {} {:?} {}", tools.ptxas.identity(), tools.nvdisasm.identity(), self.flags, self.wants_listing);
+        match self.run(tools) {
+            Err(_) if !self.is_alone => Job { is_alone: true, ..self.clone() }.run(tools),
+            output => output,
+        }
+    }
+
+    fn all_flags(&self) -> Vec<String> {
+        self.flags.iter().cloned().chain(self.is_alone.then(|| format!("--entry={}", self.kernel))).collect()
+    }
+
+    fn run(&self, tools: &Tools) -> Result<Output, Refusal> {
+        let Tools { ptxas, nvdisasm, .. } = tools;
+        let key = format!("{} {} {:?} {}", ptxas.identity(), nvdisasm.identity(), self.all_flags(), self.wants_listing);
         let [version, log, listing] = cached(&[key.as_bytes(), self.text.as_bytes()], || {
             let folder = tempfile::tempdir().map_err(unwritable)?;
-            let log = self.assemble(&tools.ptxas, folder.path())?;
-            let listing =
-                self.wants_listing.then(|| disassemble(&tools.nvdisasm, folder.path(), &["-gp"])).transpose()?;
+            let log = self.assemble(ptxas, folder.path())?;
+            let listing = self.wants_listing.then(|| disassemble(nvdisasm, folder.path(), &["-gp"])).transpose()?;
             Ok([tools.version()?, log, listing.unwrap_or_default()])
         })?;
         Ok(Output { version, log, listing })
@@ -110,7 +122,7 @@ impl<'a> Job<'a> {
     fn assemble(&self, ptxas: &Tool, folder: &Path) -> Result<String, Refusal> {
         let attempt = |text: &str| {
             std::fs::write(folder.join(SOURCE), text).map_err(unwritable)?;
-            ptxas.run(folder, self.flags.iter().map(String::as_str).chain(["-v", SOURCE, "-o", CUBIN]))
+            ptxas.run(folder, self.all_flags().iter().map(String::as_str).chain(["-v", SOURCE, "-o", CUBIN]))
         };
         let mut said = attempt(&self.text)?;
         let newest = said.errors.split_once("current version is '").and_then(|(_, rest)| rest.split_once('\''));

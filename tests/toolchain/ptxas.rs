@@ -68,7 +68,7 @@ fn every_kernel_has_the_registers_and_spills_that_ptxas_prints() {
     for chip in ["sm_86", "sm_90"] {
         let inspected = built.gpusim(&format!("inspect figures.ptx --config {chip}"));
         let kernels = inspected["kernels"].as_array().unwrap();
-        assert_eq!(kernels.len(), 9);
+        assert_eq!(kernels.len(), 10);
         for kernel in kernels {
             let name = kernel["name"].as_str().unwrap();
             assert_eq!(registers(kernel), built.by_ptxas(name, &format!("-arch={chip}")), "{name} on {chip}");
@@ -103,8 +103,9 @@ fn accesses_are_those_that_ptxas_leaves() {
 #[ignore = "needs nvcc and nvdisasm"]
 fn local_traffic_is_split_and_lines_are_the_sources() {
     let built = Built::new();
+    // ptxas cannot fit `signed_products` into this cap, which must not matter to another kernel.
     let report = built.run(&format!("{FRAMES} --max-registers 24 --lines"));
-    assert_eq!(registers(&report), built.by_ptxas("frames", "-arch=sm_90 -maxrregcount=24"));
+    assert_eq!(registers(&report), built.by_ptxas("frames", "-arch=sm_90 -maxrregcount=24 --entry frames"));
     let stores = |kind: &str| count(&report["local"][kind]["store"]["requests"]);
     // Each of two warps stores to the array four times, and runs once through its spill code, of at most 16 bytes each.
     assert_eq!(stores("arrays"), 2 * 4);
