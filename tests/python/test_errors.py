@@ -123,7 +123,15 @@ def test_python_runs_beside_a_kernel():
     assert gpusim.run(WAIT, [flags], grid=1, block=1).cycles > 0
 
 
-def test_ctrl_c_stops_a_launch_and_leaves_the_device_usable():
+@pytest.fixture
+def ctrl_c():
+    """A shell starts a background job with SIGINT ignored, and Python then leaves it so."""
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    yield
+    signal.signal(signal.SIGINT, before)
+
+
+def test_ctrl_c_stops_a_launch_and_leaves_the_device_usable(ctrl_c):
     device, flags = gpusim.Device(), np.zeros(64, np.uint32)
     once_started(flags, lambda: os.kill(os.getpid(), signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
@@ -133,7 +141,7 @@ def test_ctrl_c_stops_a_launch_and_leaves_the_device_usable():
     assert flags[2] == 1
 
 
-def test_ctrl_c_leaves_another_threads_launch_running():
+def test_ctrl_c_leaves_another_threads_launch_running(ctrl_c):
     device, flags = gpusim.Device(), np.zeros(64, np.uint32)
     with ThreadPoolExecutor(1) as pool:
         other = pool.submit(device.launch, WAIT, [flags], grid=1, block=1)
