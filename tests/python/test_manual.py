@@ -13,6 +13,8 @@ def test_the_notebook_runs_and_shows_its_results(examples, tmp_path):
     pages = [own.get("data", {}).get("text/html", "") for cell in notebook.cells for own in cell.get("outputs", ())]
     assert sum(page.startswith("<iframe") for page in pages) >= 2
     assert any("Uncoalesced" in page or "uncoalesced" in page for page in pages)
+    # A warp's 32 floats are in 32 sectors at first, and then in 4.
+    assert any(f">{512 * 2048}" in page and f">{512 * 2048 // 8}" in page for page in pages)
 
 
 @pytest.mark.parametrize("name", ["python.md", "triton.md"])
