@@ -212,3 +212,39 @@ fn looking_changes_nothing_in_a_racy_run() {
         }
     }
 }
+
+/// The first lane of each warp stores 16 bytes, at each of 16 places in turn.
+const LONE_STORES: &str = ".version 7.0 .target sm_50 .address_size 64
+    .entry k(.param .u64 out) {
+        .reg .b32 %r<4>; .reg .b64 %d<2>; .reg .pred %first, %again;
+        ld.param.u64 %d0, [out]; mov.u32 %r0, %tid.x; and.b32 %r0, %r0, 31; setp.eq.u32 %first, %r0, 0;
+        mov.u32 %r1, %ctaid.x; mov.u32 %r2, 0;
+    again:
+        add.u32 %r3, %r1, %r2; mad.wide.u32 %d1, %r3, 16, %d0; @%first st.global.v4.u32 [%d1], {%r2, %r1, %r1, %r1};
+        add.u32 %r2, %r2, 1; setp.lt.u32 %again, %r2, 16; @%again bra again; ret;
+    }";
+
+#[test]
+fn the_ideal_does_not_depend_on_which_request_a_host_thread_met_first() {
+    let folder = Folder::new();
+    folder.write("k.ptx", LONE_STORES);
+    let profile = |threads: u32| {
+        let line = format!("run k.ptx -c sm_10 --grid 64 --block 256 -a zeros:u32:4K --lines --threads {threads}");
+        folder.json(&line)["profile"].take()
+    };
+    let alone = profile(1);
+    // No layout spares a lone lane anything.
+    assert_eq!(alone["variables"][0]["ideal_transactions"], alone["variables"][0]["transactions"]);
+    assert_eq!(profile(8), alone);
+}
+
+#[test]
+fn the_cost_of_an_indirect_call_is_a_wait_for_a_branch() {
+    let stalls = |cycles: u32| {
+        let line = format!("run --lines --compiler builtin --set issue.indirect_branch_cycles={cycles}");
+        let mut report = Folder::new().json_of(&line, &source("examples/suite/calls.ron"));
+        ["branch", "dependency"].map(|reason| report["profile"]["stall_cycles"][reason].take().as_u64().unwrap())
+    };
+    let ([branch, dependency], [slow_branch, slow_dependency]) = (stalls(0), stalls(1000));
+    assert!(slow_branch > 10 * branch && slow_dependency < 2 * dependency, "{slow_branch} {slow_dependency}");
+}

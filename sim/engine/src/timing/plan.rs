@@ -333,6 +333,7 @@ impl Plan {
                 Work::Sleep => Stall::Sleep,
                 Work::Fence { .. } => Stall::Fence,
                 Work::Branch | Work::Call => Stall::Branch,
+                _ if arrival_cycles > 0 => Stall::Branch,
                 _ => Stall::Dependency,
             },
             jump_cycles: config

@@ -4,7 +4,7 @@ use std::ops::AddAssign;
 
 use super::bank_use::BankUses;
 use super::plan::{Plan, UNITS};
-use super::profile::Details;
+use super::profile::{Details, Stalls};
 use crate::exec::Executions;
 
 #[derive(Clone, Copy, Default)]
@@ -124,7 +124,7 @@ pub struct Tally {
 
 impl Tally {
     /// About the most that an instruction takes.
-    pub const INSTRUCTION_BYTES: usize = size_of::<InstructionTraffic>();
+    pub const INSTRUCTION_BYTES: usize = size_of::<InstructionTraffic>() + Stalls::INSTRUCTION_BYTES;
 
     pub fn new(instructions: usize) -> Self {
         Tally {

@@ -32,14 +32,15 @@ impl LoadStoreUnit {
         self.access(&IssuedAccess { lane_access, ..*issued }, LoggedAccess::EachLane, traffic)
     }
 
-    /// The fewest that an access takes once its bytes are side by side. Those are aligned, so it is the same wherever they lie.
+    /// The fewest that an access takes once its bytes are side by side. They are put at 0, so that it is the same wherever they lay.
     pub fn packed_transactions(
         &mut self,
         issued: &IssuedAccess,
         (addresses, lanes, width): Reach,
         is_local: bool,
     ) -> u64 {
-        let layouts = packed(addresses, lanes.0, width, 0);
+        let lowest = lanes.iter().map(|lane| addresses[lane]).min().unwrap_or(0);
+        let layouts = packed(&addresses.map(|address| address.wrapping_sub(lowest)), lanes.0, width, 0);
         let [distinct, by_lane] = layouts.map(|layout| self.transactions(issued, (&layout, lanes, width), is_local));
         distinct.min(by_lane)
     }

@@ -15,6 +15,8 @@ struct Charged {
 }
 
 impl Stalls {
+    pub const INSTRUCTION_BYTES: usize = size_of::<[Charged; Stall::ALL.len()]>();
+
     #[inline(always)]
     fn at(&mut self, pc: Pc, reason: Stall) -> &mut Charged {
         if pc as usize >= self.0.len() {

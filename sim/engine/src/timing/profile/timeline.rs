@@ -35,7 +35,7 @@ impl TimelineRecorder {
     fn add(&mut self, cycles: Range<Cycle>, subject: Subject, open: Option<Open>) {
         let Timeline { spans, cut_at, .. } = &mut self.timeline;
         if spans.len() >= self.max_spans {
-            cut_at.get_or_insert(cycles.start.0);
+            *cut_at = Some(cut_at.map_or(cycles.start.0, |cut| cut.min(cycles.start.0)));
             open.inspect(|open| _ = self.open.remove(open));
             return;
         }
