@@ -94,6 +94,7 @@ pub fn write_modifiers(instr: &Instr, operands: &mut [String]) {
             Modifier::Not => ("!", ""),
             Modifier::Sign { clears: true, flips, .. } => (if flips { "-|" } else { "|" }, "|"),
             Modifier::Sign { .. } | Modifier::Negate => ("-", ""),
+            Modifier::Half(1) => ("", ".h1"),
             _ => ("", ""),
         };
         *operand = format!("{before}{operand}{after}");

@@ -1,5 +1,6 @@
-//! Has each instruction do to its operands what the chip does for free: negate a float, take its magnitude, or invert
-//! bits and predicates. Passes that compute with operands know nothing of modifiers, so this comes after them.
+//! Has each instruction do to its operands what the chip does for free: negate a float, take its magnitude, read a word's
+//! upper half, or invert bits and predicates. Passes that compute with operands know nothing of modifiers, so this comes
+//! after them.
 
 use crate::analysis::definitions::{Definitions, rewrite};
 use crate::function::Function;
@@ -15,6 +16,7 @@ pub fn run(function: &mut Function) {
             let operand = &mut instr.operands[first..first + ty.words()];
             let modifier = match ty {
                 Type::F32 | Type::F64 if takes_signs(op) => sign(known, operand, ty, op.modifiers.ftz),
+                Type::F16 | Type::Bf16 => upper_half(known, &mut operand[0]),
                 _ if takes_inverse(op, ty) => inverse(known, &mut operand[0]),
                 _ => None,
             };
@@ -63,4 +65,13 @@ fn inverse(known: &Definitions, operand: &mut Value) -> Option<Modifier> {
     let is_not = |source: &Instr| matches!(source.as_integer(), Some((Opcode::Not, Type::Pred | Type::B32)));
     *operand = known.of_kind(&[*operand], is_not)?.operands[0].reg()?.into();
     Some(Modifier::Not)
+}
+
+fn upper_half(known: &Definitions, operand: &mut Value) -> Option<Modifier> {
+    let is_shift = |source: &Instr| {
+        matches!(source.as_integer(), Some((Opcode::Shr, ty)) if ty.bits() == 32)
+            && source.operands[1] == Value::Constant(16)
+    };
+    *operand = known.of_kind(&[*operand], is_shift)?.operands[0].reg()?.into();
+    Some(Modifier::Half(1))
 }

@@ -117,15 +117,20 @@ fn funnel_shift(earlier: &mut Earlier, user: &Instr) -> Option<Instr> {
         return None;
     };
     let shift = |words: &[Value], wanted: Opcode| {
-        let source = earlier.of(words)?;
+        let (source, bits) = (earlier.of(words)?, 32 * words.len() as u32);
         let (opcode, own) = source.as_integer()?;
         let (count, shifted) = source.operands.split_last()?;
-        let is_logical = opcode == wanted && own.bits() == ty.bits() && !own.is_signed();
-        Some((shifted, count.constant().filter(|count| is_logical && (1..ty.bits()).contains(count))?))
+        let is_logical = opcode == wanted && own.bits() == bits && !own.is_signed();
+        Some((shifted.to_vec(), count.constant().filter(|count| is_logical && (1..bits).contains(count))?))
+    };
+    // A pair's shift by over a word has become one of its high word.
+    let shift_right = |words: &[Value]| match *words {
+        [low, Value::ZERO] => shift(&[low], Opcode::Shr).map(|(high, count)| (vec![Value::ZERO, high[0]], 32 + count)),
+        _ => shift(words, Opcode::Shr),
     };
     let (a, b) = user.operands.split_at(ty.words());
     let (words, count) = [(a, b), (b, a)].into_iter().find_map(|(left, right)| {
-        let ((upper, up), (lower, down)) = (shift(left, Opcode::Shl)?, shift(right, Opcode::Shr)?);
+        let ((upper, up), (lower, down)) = (shift(left, Opcode::Shl)?, shift_right(right)?);
         (up + down == ty.bits()).then(|| ([lower, upper].concat(), up))
     })?;
     let first = ty.words() - 1 - count as usize / 32;
@@ -192,6 +197,10 @@ fn truth_table(earlier: &Earlier, user: &Instr) -> Option<Instr> {
     let absorbing = |absorbed: u32| {
         let mut inputs = Vec::new();
         let mut column = |word: Value| {
+            // Zero takes no input. A table of fewer than three is filled up with it.
+            if word == Value::ZERO {
+                return Some(0);
+            }
             inputs.extend((!inputs.contains(&word)).then_some(word));
             INPUTS.get(inputs.iter().position(|&input| input == word)?).copied()
         };
