@@ -18,7 +18,7 @@ static OPERATIONS: LazyLock<FxHashMap<String, Operation>> = LazyLock::new(|| {
     use Operation::{Atomic, Copy, Exit, Jump, Load, ReadSpecial, Store, ToGeneric};
     let mut all = vec![Copy, Jump, Exit, Operation::Barrier(Barrier::Sync), ToGeneric(Space::Shared)];
     all.extend([Special::ThreadIndex(Axis::X), Special::BlockIndex(Axis::X), Special::Clock].map(ReadSpecial));
-    for ty in [Type::Pred, Type::B32, Type::U32, Type::S32, Type::F32, Type::B64, Type::U64] {
+    for ty in [Type::Pred, Type::B32, Type::U32, Type::S32, Type::F16, Type::F32, Type::B64, Type::U64] {
         let products = [Product::Low, Product::Wide].into_iter().flat_map(|product| [Mul(product), Mad(product)]);
         let tests =
             [Compare::Eq, Compare::Ne, Compare::Lt].map(|compare| Setp { compare, combine: None, paired: false });
