@@ -4,24 +4,13 @@
 
 use gpusim_ir::machine::{Modifier, Operation, Reg, Value};
 use gpusim_ir::trace::CostClass;
-use gpusim_ir::{AsyncOp, AtomicOp, BulkCopy, BulkRoute, Type};
+use gpusim_ir::{AsyncOp, BulkCopy, BulkRoute, Type};
 
 use super::inputs::{Input, tuple};
-use super::memory::SIZES;
+use super::memory::{REDUCTIONS, SIZES};
 use super::{Decoded, Decoder};
 use crate::error::Unknown;
 use crate::operand::{Operand, Term, operand};
-
-const REDUCTIONS: [(&str, AtomicOp); 8] = [
-    ("ADD", AtomicOp::Add),
-    ("MIN", AtomicOp::Min),
-    ("MAX", AtomicOp::Max),
-    ("INC", AtomicOp::Increment),
-    ("DEC", AtomicOp::Decrement),
-    ("AND", AtomicOp::And),
-    ("OR", AtomicOp::Or),
-    ("XOR", AtomicOp::Xor),
-];
 
 fn half(word: &Input, from: u8) -> Input {
     word.clone().with(Modifier::Field { from, bits: 16 })

@@ -20,6 +20,16 @@ pub const SIZES: [(&str, (Type, u8)); 6] = [
     ("64", (Type::B64, 1)),
     ("128", (Type::B64, 2)),
 ];
+pub const REDUCTIONS: [(&str, AtomicOp); 8] = [
+    ("ADD", AtomicOp::Add),
+    ("MIN", AtomicOp::Min),
+    ("MAX", AtomicOp::Max),
+    ("INC", AtomicOp::Increment),
+    ("DEC", AtomicOp::Decrement),
+    ("AND", AtomicOp::And),
+    ("OR", AtomicOp::Or),
+    ("XOR", AtomicOp::Xor),
+];
 pub const SCOPES: [(&str, Scope); 4] =
     [("CTA", Scope::Block), ("SM", Scope::Block), ("GPU", Scope::Gpu), ("SYS", Scope::System)];
 
@@ -112,18 +122,9 @@ impl Decoder<'_, '_> {
         let op = match () {
             _ if counts_lanes => self.all_of(&["INC", "32"]).map(|()| Add)?,
             _ if self.has("CAST") => self.all_of(&["SPIN"]).map(|()| TryStore { is_observed: false })?,
-            _ => self.required(&[
-                ("ADD", Add),
-                ("MIN", Min),
-                ("MAX", Max),
-                ("INC", Increment),
-                ("DEC", Decrement),
-                ("AND", And),
-                ("OR", Or),
-                ("XOR", Xor),
-                ("EXCH", Exchange),
-                ("CAS", CompareAndSwap),
-            ])?,
+            _ if self.has("EXCH") => Exchange,
+            _ if self.has("CAS") => CompareAndSwap,
+            _ => self.required(&REDUCTIONS)?,
         };
         let size = self.one_of(&[
             ("S32", (Type::S32, 1)),
