@@ -30,7 +30,7 @@ pub struct Profile {
 }
 
 /// What a warp was doing in a cycle.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Stall {
@@ -66,31 +66,6 @@ pub enum Stall {
     Sleep,
     /// It had exited, with loads still in flight.
     Drain,
-}
-
-impl Stall {
-    /// In the order of their declaration.
-    pub(crate) const ALL: [Stall; 16] = {
-        use Stall::*;
-        [
-            Issuing,
-            NotSelected,
-            Dependency,
-            Memory,
-            OnChipMemory,
-            PipeBusy,
-            LoadStoreQueue,
-            LinkQueue,
-            Barrier,
-            Mbarrier,
-            TensorCores,
-            Branch,
-            InstructionFetch,
-            Fence,
-            Sleep,
-            Drain,
-        ]
-    };
 }
 
 /// One instruction of the compiled program.

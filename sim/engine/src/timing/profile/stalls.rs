@@ -1,11 +1,13 @@
 //! Warps' cycles, by the instruction that they are charged to and their reason.
 
+use strum::VariantArray;
+
 use crate::report::{Stall, StallCycles};
 use gpusim_compiler::Pc;
 
 /// By instruction, and then by reason.
 #[derive(Default)]
-pub struct Stalls(Vec<[Charged; Stall::ALL.len()]>);
+pub struct Stalls(Vec<[Charged; Stall::VARIANTS.len()]>);
 
 #[derive(Clone, Copy, Default)]
 struct Charged {
@@ -15,7 +17,7 @@ struct Charged {
 }
 
 impl Stalls {
-    pub const INSTRUCTION_BYTES: usize = size_of::<[Charged; Stall::ALL.len()]>();
+    pub const INSTRUCTION_BYTES: usize = size_of::<[Charged; Stall::VARIANTS.len()]>();
 
     #[inline(always)]
     fn at(&mut self, pc: Pc, reason: Stall) -> &mut Charged {
@@ -45,7 +47,7 @@ impl Stalls {
     /// For each instruction, and for all. The waits for a queue are shared out among the instructions that filled it.
     pub fn sums(&self, instructions: usize) -> (Vec<StallCycles>, StallCycles) {
         let (mut each, mut all) = (vec![StallCycles::new(); instructions], StallCycles::new());
-        for reason in Stall::ALL {
+        for &reason in Stall::VARIANTS {
             let charged = self.0.iter().map(|reasons| reasons[reason as usize]);
             let mut cycles: u64 = charged.clone().map(|own| own.cycles).sum();
             let mut work: u64 = charged.clone().map(|own| own.queued).sum();
