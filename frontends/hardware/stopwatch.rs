@@ -69,6 +69,12 @@ impl<'a> Stopwatch<'a> {
         self.intervals(placement.launches.len(), |index| placement.launches[index].queue(self.gpu))
     }
 
+    /// The median over so many runs of a workload with one launch.
+    pub fn median_cycles(&self, placement: &Placement, repeats: usize) -> Result<f64> {
+        let times = (0..repeats).map(|_| self.time(placement)).collect::<Result<Vec<_>>>()?;
+        Ok(Spread::of(times.concat()).map_or(0, |spread| spread.median) as f64 * self.clock_mhz / 1e3)
+    }
+
     /// Fills the instruction caches, and then L2, with clean lines of no use to anyone. L1 does not outlast a launch.
     pub fn clear_caches(&self) -> Result<()> {
         let every_sm = Shape::linear(2 * self.gpu.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?, 128);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use cust::sys::CUdevice_attribute::*;
-use gpusim::recording::{Card, Spread};
+use gpusim::recording::Card;
 use serde::{Deserialize, Serialize};
 
 use super::benchmarks::{self, FormBenchmarks};
@@ -40,8 +40,7 @@ pub fn measure() -> Result<Measurements> {
     for (benchmark, repeats) in all.filter(|(benchmark, _)| benchmark.capabilities.contains(&card.compute_capability)) {
         let per_step = benchmark.cycles_per_step(|workload| {
             let placement = Placement::new(&gpu, &mut modules, workload)?;
-            let times = (0..repeats).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;
-            Ok(Spread::of(times.concat()).map_or(0, |spread| spread.median) as f64 * stopwatch.clock_mhz / 1e3)
+            stopwatch.median_cycles(&placement, repeats)
         });
         let per_step = per_step.map_err(|error| error.at(&benchmark.field))?;
         cycles.insert(benchmark.field.clone(), (per_step * 1e3).round() / 1e3);

@@ -13,7 +13,7 @@ use std::path::PathBuf;
 
 use gpusim::diagnostic::Setting;
 use gpusim::files::Outputs;
-use gpusim::recording::{Card, Spread};
+use gpusim::recording::Card;
 use gpusim::workload::{Dimensions, LaunchSettings};
 use gpusim::{Config, Ptx, Workload};
 use rayon::prelude::*;
@@ -144,9 +144,8 @@ fn try_all(kernels: Vec<Kernel>, config: &Config, (gpu, stopwatch): (&Gpu, &Stop
         for workload in workloads(group)? {
             let placement = Placement::new(gpu, &mut modules, &workload)?;
             // The first run also loads the code.
-            let times = (0..=REPEATS).map(|_| stopwatch.time(&placement)).collect::<Result<Vec<_>>>()?;
-            let nanoseconds = Spread::of(times[1..].concat()).map_or(0, |spread| spread.median);
-            measured.push((nanoseconds as f64 * stopwatch.clock_mhz / 1e3).round().max(1.0));
+            stopwatch.time(&placement)?;
+            measured.push(stopwatch.median_cycles(&placement, REPEATS)?.round().max(1.0));
         }
     }
     let simulate_group = |group| workloads(group)?.iter().map(|each| crate::simulated_cycles(each, config)).collect();
