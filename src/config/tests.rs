@@ -155,9 +155,13 @@ fn counts_take_their_suffixes() {
 #[test]
 fn a_board_is_checked_only_on_its_own_base() {
     use crate::report::CheckedAgainst::*;
-    let claims = [("sm_10+8800_gtx", PublishedFigures), ("sm_70+v100", PublishedFigures), ("sm_90+h200", Card)];
-    for (spec, claim) in claims.into_iter().chain([("sm_75+t4", Nothing)]) {
-        assert_eq!(Config::load(spec).unwrap().checked_against(), claim, "{spec}");
+    for spec in Config::builtin_boards() {
+        let claim = match spec.as_str() {
+            "sm_90+h200" => Card,
+            "sm_75+t4" | "sm_80+a100_80gb" | "sm_89+l4" => Nothing,
+            _ => PublishedFigures,
+        };
+        assert_eq!(Config::load(&spec).unwrap().checked_against(), claim, "{spec}");
     }
     let files = [("mine.ron", "(l1: (ways: 2))")];
     for spec in ["sm_90+v100", "sm_70+@mine+v100", "sm_100+h200"] {
