@@ -1,8 +1,9 @@
 //! A launch's shape, arguments and options.
 
 use gpusim_arch::LaunchShape;
-use gpusim_engine::options::RunOptions;
+use gpusim_engine::options::{DEFAULT_ESTIMATE_BUDGET, RunOptions};
 
+use crate::forecast::Shortcut;
 use crate::{Buffer, Progress};
 
 /// One launch of a kernel: start with [`Launch::new`] and add to it.
@@ -13,6 +14,7 @@ pub struct Launch {
     arguments: Vec<Argument>,
     pub(crate) options: RunOptions,
     pub(crate) progress: Option<Progress>,
+    pub(crate) shortcut: Shortcut,
 }
 
 /// The value of a kernel's parameter: a number, a [`Buffer`]'s address, or the bytes of a struct.
@@ -33,7 +35,13 @@ impl Launch {
 
     /// The same, with the memory that is sized at launch too.
     pub fn with_shape(shape: LaunchShape) -> Self {
-        Launch { shape, arguments: Vec::new(), options: RunOptions::default(), progress: None }
+        Launch {
+            shape,
+            arguments: Vec::new(),
+            options: RunOptions::default(),
+            progress: None,
+            shortcut: Shortcut::None,
+        }
     }
 
     /// Adds the next argument.
@@ -76,6 +84,18 @@ impl Launch {
     /// Times only enough waves of blocks, across the whole grid, to stand for those that are like them.
     pub fn sample(mut self, sample: bool) -> Self {
         self.options.sample = sample;
+        self
+    }
+
+    /// Gives the time and the counters of a large grid from a share of its blocks. Memory and L2 stay as they were.
+    pub fn estimate(mut self, estimate: bool) -> Self {
+        self.options.estimate = estimate.then_some(DEFAULT_ESTIMATE_BUDGET);
+        self
+    }
+
+    /// The same, from blocks of about so many warp instructions in all, and not 5,000,000.
+    pub fn estimate_from(mut self, warp_instructions: u64) -> Self {
+        self.options.estimate = Some(warp_instructions);
         self
     }
 
@@ -122,6 +142,11 @@ impl Launch {
 
     pub(crate) fn options(self, options: RunOptions) -> Self {
         Launch { options, ..self }
+    }
+
+    /// What to suggest if it will take long.
+    pub(crate) fn shortcut(self, shortcut: Shortcut) -> Self {
+        Launch { shortcut, ..self }
     }
 
     pub(crate) fn buffers(&self) -> impl Iterator<Item = Buffer> {

@@ -49,6 +49,7 @@ mod device;
 mod error;
 pub mod example;
 pub mod files;
+mod forecast;
 pub mod gates;
 pub mod guess;
 pub mod host;

@@ -3,14 +3,16 @@
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
+use std::time::Instant;
 use std::{fmt, io};
 
-use gpusim_engine::options::Progress as Counters;
+use gpusim_engine::progress::{Done, Progress as Counters};
 use tempfile::TempDir;
 
 use crate::Error;
 use crate::diagnostic::Diagnostic;
 use crate::files::{Outputs, Staging};
+use crate::forecast::{Shortcut, forecast};
 
 /// A handle on work in progress. Clones share one state, so a call takes one clone and another thread keeps another.
 ///
@@ -40,6 +42,8 @@ struct State {
     /// The running launches, oldest first, each with the number of its blocks.
     launches: Vec<(Arc<Counters>, u64)>,
     steps: Option<Steps>,
+    /// When the steps began and what would shorten them, until the listener has heard how long they will take.
+    unforetold_steps: Option<(Instant, Shortcut)>,
     stagings: Vec<Weak<Staging>>,
     folders: Vec<Weak<TempDir>>,
 }
@@ -79,8 +83,8 @@ pub struct Steps {
 }
 
 impl Progress {
-    /// A handle whose listener hears notes and warnings that cannot wait for the result, such as a compiler's. The
-    /// listener is called on the thread that does the work.
+    /// A handle whose listener hears notes and warnings that cannot wait for the result, such as a compiler's, or
+    /// that the work will take over a minute. The listener is called on the thread that does the work.
     pub fn with_listener(listener: impl Fn(&Diagnostic) + Send + Sync + 'static) -> Self {
         Progress { state: Arc::default(), listener: Some(Arc::new(listener)) }
     }
@@ -166,10 +170,23 @@ impl Progress {
     /// Runs a launch of so many blocks, which keeps the counters that it is given up to date.
     pub(crate) fn watch_launch<T>(
         &self,
-        blocks: u64,
+        (blocks, shortcut): (u64, Shortcut),
         launch: impl FnOnce(Arc<Counters>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let counters = Arc::new(Counters::default());
+        let (started, mut unaware) = (Instant::now(), self.listener.clone());
+        let state = Arc::downgrade(&self.state);
+        let counters = Arc::new(Counters::with_watcher(move |done| {
+            let note = unaware.as_ref().and_then(|_| forecast("the launch", started.elapsed(), done, shortcut));
+            let Some((note, listener)) = note.and_then(|note| Some((note, unaware.take()?))) else { return };
+            // Of work with many parts, one note is enough.
+            let is_first = |state: Arc<Mutex<State>>| {
+                let mut state = state.lock().expect("no holder panics");
+                state.steps.is_none() || state.unforetold_steps.take().is_some()
+            };
+            if state.upgrade().is_some_and(is_first) {
+                listener(&note);
+            }
+        }));
         // A call of `cancel` either comes before the check or finds the counters.
         self.state().launches.push((counters.clone(), blocks));
         let outcome = self.check().and_then(|()| launch(counters.clone()));
@@ -178,7 +195,13 @@ impl Progress {
     }
 
     /// Runs work of so many parts, which calls [`Progress::finish_steps`] as they are done.
-    pub(crate) fn watch_steps<T>(&self, noun: &'static str, total: u64, work: impl FnOnce() -> T) -> T {
+    pub(crate) fn watch_steps<T>(
+        &self,
+        noun: &'static str,
+        (total, shortcut): (u64, Shortcut),
+        work: impl FnOnce() -> T,
+    ) -> T {
+        self.state().unforetold_steps = Some((Instant::now(), shortcut));
         self.state().steps = Some(Steps { noun, finished: 0, total });
         let outcome = work();
         self.state().steps = None;
@@ -186,7 +209,16 @@ impl Progress {
     }
 
     pub(crate) fn finish_steps(&self, count: u64) {
-        self.state().steps.iter_mut().for_each(|steps| steps.finished += count);
+        let mut state = self.state();
+        state.steps.iter_mut().for_each(|steps| steps.finished += count);
+        let note = state.steps.zip(state.unforetold_steps).and_then(|(steps, (started, shortcut))| {
+            let done = Done::About(steps.finished as f64 / steps.total as f64);
+            forecast(&format!("the {}", steps.noun), started.elapsed(), done, shortcut)
+                .filter(|_| steps.finished < steps.total)
+        });
+        state.unforetold_steps.take_if(|_| note.is_some());
+        drop(state);
+        note.iter().for_each(|note| self.say(note));
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

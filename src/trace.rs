@@ -92,7 +92,7 @@ pub fn replay_each<E: From<Error>>(
 }
 
 fn time(machine: &mut Machine, read: &ReadLaunch, file: &Path, options: &RunOptions) -> Result<Report, Error> {
-    let mut report = options.progress.watch_launch(read.launch.blocks(), |counters| {
+    let mut report = options.progress.watch_launch((read.launch.blocks(), Default::default()), |counters| {
         let options =
             engine::RunOptions { threads: options.threads.max(1), progress: Some(counters), ..Default::default() };
         let outcome = machine.replay(&read.launch, &read.steps, &options);

@@ -50,6 +50,9 @@ pub struct KernelAdvice {
     pub block_size: Option<[u32; 3]>,
     /// The launch's time with no remedy.
     pub cycles: u64,
+    /// How far that may be off, if it is an estimate. A smaller saving is not worth mending.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub uncertainty_percent: Option<f64>,
     /// The problems that are worth mending, the greatest saving first.
     pub advice: Vec<Problem>,
     /// The problems whose remedies saved too little, or could not be simulated.
@@ -170,7 +173,7 @@ impl Saving {
     }
 
     /// Whether it is a clear share of the launch's time without the remedy.
-    pub(super) fn is_gain(self, before: u64) -> bool {
-        self.cycles_saved as f64 >= LEAST_GAIN * before as f64
+    pub(super) fn is_gain(self, before: u64, uncertainty_percent: Option<f64>) -> bool {
+        self.cycles_saved as f64 >= LEAST_GAIN.max(uncertainty_percent.unwrap_or(0.0) / 100.0) * before as f64
     }
 }

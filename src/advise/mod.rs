@@ -45,7 +45,7 @@ const VERSION: u32 = 1;
 
 /// Profiles each kernel's longest launch, finds its problems, and simulates each remedy alone.
 ///
-/// Every block is timed, whatever the options say of sampling, and a run with no timing is refused. A run that went past
+/// Every block is timed unless the options ask for an estimate, and a run with no timing is refused. A run that went past
 /// faults, did no work or left wrong outputs gets no advice: see [`Advice::unfit`] and [`Advice::differences`]. Warnings
 /// go to the progress handle's listener as they arise, and the remedies are the steps of its status.
 pub fn advise(workload: &Workload, config: &Config, options: &RunOptions) -> Result<Advice, Error> {
@@ -90,7 +90,7 @@ fn try_remedies(cases: &[Case], findings: &[Vec<Finding>], options: &RunOptions)
         trials.extend(changes().map(|change| (case, change, by_builtin)));
     }
     let threads_each = (options.threads / trials.len().max(1)).max(1);
-    options.progress.watch_steps("remedies", trials.len() as u64, || {
+    options.progress.watch_steps("remedies", (trials.len() as u64, options.shortcut()), || {
         parallel::map(options.threads, trials, |(case, change, by_builtin)| {
             trial::cycles(case, change, by_builtin, threads_each).inspect(|_| options.progress.finish_steps(1))
         })
@@ -103,7 +103,9 @@ fn with_best_remedy(finding: Finding, times: &[Option<u64>], case: &Case, source
     let best =
         simulated.reduce(|best, next| if (next.1 as f64) < (1.0 - LEAST_GAIN) * best.1 as f64 { next } else { best });
     let saving = best.map(|(_, cycles)| Saving::of(case.timing.cycles, cycles));
-    if finding.kind.is_only_a_suspicion() && !saving.is_some_and(|saving| saving.is_gain(case.timing.cycles)) {
+    if finding.kind.is_only_a_suspicion()
+        && !saving.is_some_and(|saving| saving.is_gain(case.timing.cycles, uncertainty(case)))
+    {
         return None;
     }
     let instructions = || finding.instructions.iter().map(|&place| &case.profile.instructions[place]);
@@ -124,11 +126,16 @@ fn with_best_remedy(finding: Finding, times: &[Option<u64>], case: &Case, source
     })
 }
 
+fn uncertainty(case: &Case) -> Option<f64> {
+    case.timing.sampled.as_ref().map(|sampled| sampled.uncertainty_percent)
+}
+
 fn ranked(mut problems: Vec<Problem>, case: &Case, workload: &Workload) -> KernelAdvice {
     let cycles = case.timing.cycles;
     problems.sort_by_key(|problem| Reverse(problem.saving.map(|saving| saving.cycles_saved)));
-    let (advice, others) =
-        problems.into_iter().partition(|problem| problem.saving.is_some_and(|saving| saving.is_gain(cycles)));
+    let (advice, others) = problems
+        .into_iter()
+        .partition(|problem| problem.saving.is_some_and(|saving| saving.is_gain(cycles, uncertainty(case))));
     let guess = workload.guess().map(|guess| {
         guess.note().hint_all(guess.given(), "{}\nGive your real sizes, as what matters changes with them.")
     });
@@ -138,6 +145,7 @@ fn ranked(mut problems: Vec<Problem>, case: &Case, workload: &Workload) -> Kerne
         grid_size: Some(case.report.grid_size),
         block_size: Some(case.report.block_size),
         cycles,
+        uncertainty_percent: uncertainty(case),
         advice,
         others,
         notes: guess.as_ref().map_or_else(|| grid::notes(case), |guess| vec![guess.to_string()]),

@@ -38,14 +38,15 @@ impl Advice {
         if let Some(launches @ 2..) = self.launches {
             text += &format!(" (launch {} of {launches})", kernel.launch.saturating_add(1));
         }
-        format!("{text}: {} cycles\n", count(kernel.cycles))
+        let estimate = kernel.uncertainty_percent.map_or(String::new(), |doubt| format!(", an estimate, ±{doubt:.1}%"));
+        format!("{text}: {} cycles{estimate}\n", count(kernel.cycles))
     }
 }
 
 fn body(kernel: &KernelAdvice, spelling: Spelling) -> String {
     let mut text = String::new();
     for (problem, number) in kernel.advice.iter().zip(1..) {
-        text += &format!("\n{number}. {}\n{}", gain(problem, kernel.cycles), details(problem));
+        text += &format!("\n{number}. {}\n{}", gain(problem, kernel), details(problem));
     }
     if kernel.advice.is_empty() {
         let lines = spelling(Setting::Lines, None);
@@ -54,7 +55,7 @@ fn body(kernel: &KernelAdvice, spelling: Spelling) -> String {
         );
     }
     for problem in &kernel.others {
-        let gain = gain(problem, kernel.cycles);
+        let gain = gain(problem, kernel);
         text += &match problem.saving {
             Some(_) => format!("\n{}", wrapped(&format!("{}. {gain}.", problem.problem), "-  ")),
             None => format!("\n-  {gain}\n{}", details(problem)),
@@ -63,11 +64,13 @@ fn body(kernel: &KernelAdvice, spelling: Spelling) -> String {
     text + &kernel.notes.iter().map(|note| format!("\nNote: {note}\n")).collect::<String>()
 }
 
-fn gain(problem: &Problem, before: u64) -> String {
+fn gain(problem: &Problem, &KernelAdvice { cycles: before, uncertainty_percent, .. }: &KernelAdvice) -> String {
     let Some(saving) = problem.saving else { return "Could not be simulated".into() };
     let (saved, percent) = (saving.cycles_saved.unsigned_abs(), 100.0 * saving.cycles_saved as f64 / before as f64);
-    if saving.is_gain(before) {
+    if saving.is_gain(before, uncertainty_percent) {
         format!("Saves {} cycles ({percent:.0}%): {:.2} times as fast", count(saved), saving.speedup)
+    } else if saving.is_gain(before, None) {
+        format!("Its remedy may save {percent:.0}%, which is within the estimate's uncertainty")
     } else if percent <= -1.0 {
         format!("Its remedy would cost {:.0}% more", -percent)
     } else {

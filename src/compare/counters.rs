@@ -29,6 +29,7 @@ const HIDDEN: Patterns = &[
     "checked_against",
     "measured_error_percent",
     "made_from",
+    "sampled",
     "notes",
     "warnings",
     "diagnostics",

@@ -64,6 +64,10 @@ impl<'a> Ran<'a> {
         let (own, theirs, label) = (&self.side.workload, &baseline.side.workload, &baseline.side.label);
         let printed = baseline.run.printed_lines();
         let mut checked = Checked::new(Verdict::NotCompared);
+        let doubt = || self.run.extent().doubt(&baseline.run.extent(), label);
+        if self.run.is_estimate {
+            return Checked { incomparable: doubt(), ..checked };
+        }
         // Inputs that agree show nothing, so an output must have been compared, or have been waived by its launch file.
         let mut has_common_output = !printed.is_empty();
         for (id, buffer) in own.buffers() {
@@ -109,11 +113,7 @@ impl<'a> Ran<'a> {
         if !has_common_output {
             checked.incomparable = match self.changed.iter().chain(&baseline.changed).any(|&is_changed| is_changed) {
                 true => Some(format!("it and {label} changed no buffer of the same name and size")),
-                false => self
-                    .run
-                    .extent()
-                    .difference(&baseline.run.extent(), label)
-                    .map(|how| format!("no buffer changed, and {how}")),
+                false => doubt(),
             };
         }
         checked

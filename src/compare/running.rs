@@ -24,6 +24,10 @@ fn run_by(backend: Option<Backend>, given: &[Side], options: &RunOptions) -> Res
     let sides = Vec::from_iter(
         given.iter().map(|side| Side { config: side.config.clone().with_compiler(backend), ..side.clone() }),
     );
+    if options.estimate {
+        all.diagnostics
+            .push(Code::Sampling.note("the figures are estimates, and no outputs were computed or compared"));
+    }
     let mut baseline: Option<Ran> = None;
     for side in &sides {
         let simulation = Simulation::new(&side.workload, &side.config, options);

@@ -61,7 +61,11 @@ pub fn compare_suite(sides: &[SideInput], options: &RunOptions) -> Result<SuiteC
         Ok(SuiteWorkload { name: name.into(), workload })
     };
     let run_all = || files_ending(".ron").map(run).collect::<Result<Vec<_>, Error>>();
-    let workloads = options.progress.watch_steps("workloads", files_ending(".ron").count() as u64, run_all)?;
+    let workloads = options.progress.watch_steps(
+        "workloads",
+        (files_ending(".ron").count() as u64, Default::default()),
+        run_all,
+    )?;
     let sides = sides.iter().map(|side| SideDescription::of(&side.label, &side.config, &side.variation)).collect();
     let mut suite = SuiteComparison { version: VERSION, sides, geometric_mean: mean(&workloads), workloads };
     suite.spell(Setting::spell);

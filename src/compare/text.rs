@@ -59,9 +59,17 @@ fn within_error(labels: &[&str], workload: &SideBySide) -> Vec<String> {
     let remark = |(label, result): (&&str, &SideResult)| {
         let percent = 100.0 * (result.speedup()?.time.recip() - 1.0).abs();
         let reports = [result, workload.results.first()?].into_iter().filter_map(|side| side.reports().first());
+        let difference = format!("{label} differs from {} by {percent:.1}% in time", labels[0]);
+        let doubt = |side: &SideResult| {
+            let sampled = side.reports().iter().flat_map(|report| &report.timing).flat_map(|timing| &timing.sampled);
+            sampled.map(|sampled| sampled.uncertainty_percent).fold(0.0, f64::max)
+        };
+        let doubt = doubt(result).max(doubt(workload.results.first()?));
+        if 0.0 < percent && percent <= doubt {
+            return Some(format!("{difference}, which is within the uncertainty of the estimates, {doubt:.0}%"));
+        }
         let errors = reports.filter_map(|report| Some((report.measured_error_percent?, &report.config)));
         let (error, config) = errors.max_by(|a, b| a.0.total_cmp(&b.0))?;
-        let difference = format!("{label} differs from {} by {percent:.1}% in time", labels[0]);
         (0.0 < percent && percent <= error)
             .then(|| format!("{difference}, which is within the mean error of {config}, {error:.0}%"))
     };

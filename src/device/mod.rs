@@ -65,7 +65,7 @@ impl Device {
         let arguments = launch.argument_bytes(kernel.module.address_bits());
         kernel.signature.check(arguments.iter().map(Vec::len))?;
         let Some(progress) = &launch.progress else { return self.run(kernel, launch, &arguments, &launch.options) };
-        progress.watch_launch(launch.shape.blocks(), |counters| {
+        progress.watch_launch((launch.shape.blocks(), launch.shortcut), |counters| {
             self.run(kernel, launch, &arguments, &RunOptions { progress: Some(counters), ..launch.options.clone() })
         })
     }

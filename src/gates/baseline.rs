@@ -92,7 +92,7 @@ impl Baseline {
         }
         if earlier["sampled"].is_null() && !report["sampled"].is_null() {
             let problem = Code::NotComparable.error("the baseline timed every block, so estimates cannot meet it");
-            changes.regressions.push(problem.hint(Setting::Sample, "run without {}"));
+            changes.regressions.push(problem.hint(fields::shortcut_of(report), "run without {}"));
             return changes;
         }
         let [theirs, ours] = [earlier, report].map(|side| &side["made_from"]);

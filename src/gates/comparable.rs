@@ -44,7 +44,7 @@ pub(super) fn check(theirs: &[Value], simulation: &Simulation) -> Result<(), Dia
         kernel: launch.kernel.name(),
         config: simulation.config().name(),
         is_timed: !options.functional,
-        may_be_sampled: options.sample,
+        may_be_sampled: options.sample || options.estimate,
         compiler: Some(compiler),
         made_from: simulation.provenance(launch),
     });
@@ -109,7 +109,7 @@ fn check_launch(
         return Err(problem.hint(Setting::Functional, "give {} to both or to neither"));
     } else if fields::get(json, "sampled").is_some() && !launch.may_be_sampled {
         let problem = refusal("its figures are estimates, but this run times every block");
-        return Err(problem.hint(Setting::Sample, "save it without {}"));
+        return Err(problem.hint(fields::shortcut_of(json), "save it without {}"));
     }
     let mut theirs = Report::deserialize(json)
         .map_err(|error| Code::Baseline.error(format!("it is not a whole report: {error}")))?;

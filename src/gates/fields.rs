@@ -2,6 +2,8 @@
 
 use serde_json::Value;
 
+use crate::diagnostic::Setting;
+
 /// The path as a JSON pointer.
 pub fn pointer(path: &str) -> String {
     format!("/{}", path.replace('.', "/"))
@@ -31,6 +33,11 @@ pub fn paths(value: &Value) -> Vec<String> {
 
 pub fn is_timed(report: &Value) -> bool {
     get(report, "cycles").is_some()
+}
+
+/// The setting by which a report's timing was extrapolated.
+pub fn shortcut_of(report: &Value) -> Setting {
+    if get(report, "sampled.timed_sms").is_some() { Setting::Estimate } else { Setting::Sample }
 }
 
 /// What to say of a path that the report lacks.

@@ -142,6 +142,7 @@ impl Trials<'_> {
             functional: true,
             check: manner == Manner::Checked,
             sample: false,
+            estimate: false,
             warm: false,
             profile: false,
             timeline_sms: Vec::new(),

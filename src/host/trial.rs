@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::device::set_variables;
 use super::launch::Layout;
 use super::{HostDevice, HostLaunch};
+use crate::diagnostic::Code;
 use crate::program::from_cuda;
 use crate::{Device, Error, Kernel, LaunchShape, RunOptions, parallel};
 
@@ -43,11 +44,19 @@ impl HostDevice {
 
     /// The microseconds of each trial. They run side by side on the profiler's threads, and the first error ends them all.
     pub fn time(&self, trials: Vec<Trial>) -> Result<Vec<f64>, Error> {
-        let own = self.with_profiler(|profiler| profiler.options().run.clone());
+        let own = self.with_profiler(|profiler| {
+            profiler.made_trials();
+            profiler.options().run.clone()
+        });
         let (all_threads, threads) = (own.threads, own.threads.div_ceil(trials.len().max(1)));
         let options = RunOptions { functional: false, profile: false, check: false, threads, ..own };
         parallel::map(all_threads, trials, |Trial { mut device, kernel, shape, arguments }| {
-            let report = device.launch(&kernel, &from_cuda(shape, &arguments, &options))?;
+            let launch = from_cuda(shape, &arguments, &options).shortcut(options.shortcut());
+            let report = match device.launch(&kernel, &launch) {
+                // Its blocks wait for one another.
+                Err(refusal) if refusal.code() == Code::Sampling => device.launch(&kernel, &launch.estimate(false)),
+                outcome => outcome,
+            }?;
             Ok(report.timing.expect("it was timed").microseconds)
         })
     }

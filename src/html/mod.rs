@@ -201,7 +201,9 @@ impl View<'_> {
                 (card("Live registers", plots::live_registers(self)))
                 @if let Some(chip) = chip {
                     (card("Roofline", roofline::chart(self, chip)))
-                    (card("Activity over time", plots::activity(self)))
+                    @if !self.profile.views.activity.is_empty() {
+                        (card("Activity over time", plots::activity(self)))
+                    }
                     (card("Bandwidth over time", plots::bandwidth(self, chip)))
                 }
             }

@@ -33,6 +33,8 @@ pub(super) enum Entry {
     /// So many calls of this name were computed on the host.
     Untimed(String, u64),
     Advised(Advice),
+    /// An autotuner has timed some candidates.
+    Tried,
 }
 
 pub(super) struct Account {
@@ -41,6 +43,7 @@ pub(super) struct Account {
     pub named_launches: u64,
     /// The time of the launches and copies so far.
     pub microseconds: f64,
+    pub has_trials: bool,
     lists_launches: bool,
     /// The place of each kernel among the report's summaries.
     places: HashMap<String, usize>,
@@ -71,8 +74,19 @@ impl Account {
             transfers: Vec::new(),
         };
         let (places, used_names, profiled, said) = Default::default();
-        let (launches, named_launches, microseconds) = Default::default();
-        Account { report, launches, named_launches, microseconds, lists_launches, places, used_names, profiled, said }
+        let (launches, named_launches, microseconds, has_trials) = Default::default();
+        Account {
+            report,
+            launches,
+            named_launches,
+            microseconds,
+            has_trials,
+            lists_launches,
+            places,
+            used_names,
+            profiled,
+            said,
+        }
     }
 
     pub fn enter(&mut self, entry: Entry) {
@@ -91,6 +105,7 @@ impl Account {
             }
             Entry::Said(_) => {}
             Entry::Untimed(name, calls) => *self.report.untimed_calls.entry(name).or_default() += calls,
+            Entry::Tried => self.has_trials = true,
             Entry::Advised(advice) => self.report.advice.push(advice),
         }
     }
@@ -141,6 +156,14 @@ impl Account {
     /// The text of the kernels that were profiled, in the report's order.
     pub fn sources(&self, report: &ProgramReport) -> Sources {
         Sources::of_modules(report.kernels.iter().filter_map(|kernel| self.profiled.get(&kernel.kernel)))
+    }
+
+    /// An estimate that had nothing to apply to.
+    pub fn nothing_estimated(&self, options: &ProgramOptions) -> Option<Diagnostic> {
+        (options.run.estimate && !options.advises && !self.has_trials).then(|| {
+            let problem = "a program needs its outputs, so only an autotuner's candidates and advice are estimated, and there were none";
+            Code::ConflictingSettings.error(problem).hint(Setting::Sample, "{} shortens the program's own launches")
+        })
     }
 
     /// A name that no launched kernel has, or a skip of every launch.

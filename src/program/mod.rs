@@ -31,6 +31,7 @@ mod finished;
 mod options;
 mod profiler;
 mod provenance;
+mod repeats;
 mod report;
 mod text;
 mod transfer;

@@ -7,11 +7,13 @@ use super::account::{Account, Entry};
 use super::advice::Adviser;
 use super::capture::Capturer;
 use super::delegation::Journal;
+use super::repeats::{Kinds, Repeats};
 use super::{
     CaptureFolder, Exit, Finished, KernelSummary, LaunchRecord, ProgramOptions, ProgramReport, Transfer, provenance,
 };
 use crate::diagnostic::{Code, Diagnostic, Setting, Severity};
 use crate::files::Outputs;
+use crate::forecast::Shortcut;
 use crate::report::Provenance;
 use crate::run::provenance::{of_config, of_tuning};
 use crate::{
@@ -36,6 +38,8 @@ pub struct Profiler {
     /// An error ends the capture.
     pub(super) capturer: Option<Result<Capturer, Error>>,
     adviser: Option<Adviser>,
+    /// Present if launches are sampled.
+    repeats: Option<Repeats>,
 }
 
 /// What a program needs of a launch that has run.
@@ -66,6 +70,7 @@ impl Profiler {
             journal: None,
             capturer: None,
             adviser: options.advises.then(|| Adviser::new(config, &options.run)),
+            repeats: (options.run.sample && !options.run.check && !options.run.is_profiled()).then(Repeats::default),
             options,
             made_from: of_config(config),
             meant_by: HashMap::new(),
@@ -159,20 +164,30 @@ impl Profiler {
         made_from.compiler.clone_from(&kernel.module().outline().compiler);
         made_from.arguments = provenance::arguments(device, kernel.signature(), arguments);
         made_from.launch = of_tuning(&shape, &kernel.options);
-        let run = &self.options.run;
+        // The program needs its outputs, so only trials and advice are estimated.
+        let run = &RunOptions { estimate: false, ..self.options.run.clone() };
         let untimed = || RunOptions { functional: true, sample: false, profile: false, check: false, ..run.clone() };
-        let launch = if is_chosen { from_cuda(shape, arguments, run) } else { from_cuda(shape, arguments, &untimed()) };
+        let mut launch =
+            if is_chosen { from_cuda(shape, arguments, run) } else { from_cuda(shape, arguments, &untimed()) };
+        let mut repeats =
+            self.repeats.as_mut().filter(|_| is_chosen).map(|own| (own, Kinds::of(kernel, shape, arguments)));
+        let precedent = repeats.as_mut().and_then(|(repeats, kinds)| repeats.precedent(kinds));
+        launch.options.untimed_if = precedent.as_ref().map(|precedent| precedent.instructions.clone());
 
         let old_names = provenance::name_buffers(device, kernel, arguments);
         let before = (is_chosen && self.adviser.is_some()).then(|| device.snapshot()).transpose();
         let outcome = before.and_then(|before| Ok((before, device.launch(kernel, &launch)?)));
         old_names.into_iter().for_each(|(address, name)| drop(device.rename(address, name)));
+        if let (Some((repeats, kinds)), Ok((_, report))) = (repeats, &outcome) {
+            repeats.learn(kinds, report);
+        }
         let (before, mut report) = outcome.inspect_err(|error| {
             if !matches!(error, Error::Cancelled) {
                 self.say(error.diagnostic().within(context()));
             }
         })?;
         report.made_from = Some(made_from);
+        report.timing = report.timing.or(precedent.map(|precedent| precedent.timing));
         let kept = keep(&report);
 
         report.printed = String::new();
@@ -215,6 +230,13 @@ impl Profiler {
         self.enter(Entry::Untimed(name.into(), calls));
     }
 
+    /// Notes that some launches were timed as trials.
+    pub(crate) fn made_trials(&mut self) {
+        if !self.account.has_trials {
+            self.enter(Entry::Tried);
+        }
+    }
+
     /// Names, once, a call that was refused as not supported.
     pub fn unsupported_call(&mut self, name: &str) {
         let refused = &mut self.account.report.unsupported_calls;
@@ -253,7 +275,8 @@ impl Profiler {
     fn finished(&self, mut report: ProgramReport, adviser: Option<Adviser>) -> Finished {
         let cost = |kernel: &KernelSummary| kernel.microseconds.unwrap_or(-1.0);
         report.kernels.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
-        let unused = self.account.nothing_chosen(&self.options).into_iter().chain(self.unplaced()).collect();
+        let unused = self.account.nothing_chosen(&self.options).into_iter();
+        let unused = unused.chain(self.account.nothing_estimated(&self.options)).chain(self.unplaced()).collect();
         let (sources, launches) = (self.account.sources(&report), self.account.launches);
         Finished { sources, report, unused, captured: None, adviser, launches }
     }
@@ -284,6 +307,11 @@ impl Profiler {
 /// A launch as CUDA makes it, which gives a kernel that looks for one the barrier of its grid.
 pub(crate) fn from_cuda(shape: LaunchShape, arguments: &[Vec<u8>], run: &RunOptions) -> Launch {
     let options = gpusim_engine::options::RunOptions { is_from_cuda: true, ..run.for_engine(1) };
-    let launch = Launch::with_shape(shape).progress(&run.progress).options(options);
+    let shortcut = match run {
+        RunOptions { functional: true, .. } => Shortcut::None,
+        RunOptions { sample: true, .. } => Shortcut::Functional,
+        _ => Shortcut::Sample,
+    };
+    let launch = Launch::with_shape(shape).progress(&run.progress).options(options).shortcut(shortcut);
     arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]))
 }

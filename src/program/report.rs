@@ -69,6 +69,9 @@ pub struct KernelSummary {
     pub launches: u64,
     /// How many of those launches were timed.
     pub timed_launches: u64,
+    /// How many of those ran with no timing, and have the figures of earlier launches like them.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub repeated_launches: Option<u64>,
     /// Their time together; absent if there were none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub microseconds: Option<f64>,
@@ -163,6 +166,7 @@ impl KernelSummary {
             kernel: report.kernel.clone(),
             launches: 0,
             timed_launches: 0,
+            repeated_launches: None,
             microseconds: None,
             global_bytes_used: 0,
             global_bytes_moved: 0,
@@ -173,6 +177,9 @@ impl KernelSummary {
 
     /// Counts a launch, and returns whether it is the longest so far.
     pub(super) fn add(&mut self, launch: u64, report: &Report) -> bool {
+        if report.timing.iter().flat_map(|timing| &timing.sampled).any(|sampled| sampled.timed_blocks == 0) {
+            *self.repeated_launches.get_or_insert(0) += 1;
+        }
         self.launches += 1;
         if let Some(timing) = &report.timing {
             self.timed_launches += 1;

@@ -68,6 +68,10 @@ pub(crate) fn remarks(program: &ProgramReport) -> Vec<String> {
             count(untimed)
         ));
     }
+    let repeated = render::sum(program.kernels.iter().filter_map(|kernel| kernel.repeated_launches));
+    if repeated > 0 {
+        remarks.push(format!("{} of the launches were given the time of earlier ones like them.", count(repeated)));
+    }
     match program.unfinished_launches {
         0 => {}
         1 => remarks.push("1 launch did not end or was refused, and is not counted.".into()),

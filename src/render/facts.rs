@@ -21,7 +21,14 @@ pub fn sampling(report: &Report) -> Option<Fact> {
     let sampled = report.timing.as_ref()?.sampled.as_ref()?;
     let (timed, blocks) = (count(sampled.timed_blocks), count(Dimensions(report.grid_size).count()));
     let doubt = sampled.uncertainty_percent;
-    Some(("Sampled", format!("{timed} of {blocks} blocks timed; the time is an estimate, ±{doubt:.1}%")))
+    Some(match (sampled.timed_sms, sampled.timed_blocks) {
+        (Some(sms), _) => (
+            "Estimate",
+            format!("±{doubt:.1}% in time, from {timed} of {blocks} blocks on {sms} SMs; there are no outputs"),
+        ),
+        (None, 0) => ("Sampled", format!("the figures are those of earlier launches like it, ±{doubt:.1}% in time")),
+        (None, _) => ("Sampled", format!("{timed} of {blocks} blocks timed; the time is an estimate, ±{doubt:.1}%")),
+    })
 }
 
 /// Why a launch took as long as it did; nothing for a functional run.

@@ -86,10 +86,17 @@ impl<'a> Checkpoint<'a> {
         let mut device = Device::from_snapshot(&self.config_for(&edit), &self.snapshot)?;
         let module = edit.ptx.map_or_else(|| Ok(self.module.clone()), |ptx| self.module.with_code(ptx))?;
         let kernel = device.compile_among_others(&module, planned.kernel.name(), &planned.compile)?;
-        let launch = Launch::with_shape(planned.shape).progress(&options.progress);
+        let launch = Launch::with_shape(planned.shape).progress(&options.progress).shortcut(options.shortcut());
         let launch = self.arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
         let (what_if, is_from_cuda) = (edit.what_if, planned.is_cooperative);
-        device.launch(&kernel, &launch.options(engine::RunOptions { what_if, is_from_cuda, ..options.for_engine(1) }))
+        device.launch(
+            &kernel,
+            &launch.options(engine::RunOptions {
+                what_if,
+                is_from_cuda,
+                ..options.for_launch(self.index, self.workload.launches.len())
+            }),
+        )
     }
 
     fn run_from_start(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {
@@ -107,8 +114,9 @@ impl<'a> Checkpoint<'a> {
         let mut simulation = Simulation::new(&workload, &config, options)?;
         simulation.warm_up()?;
         for earlier in 0..self.index {
-            simulation.probe(earlier, simulation.engine_options())?;
+            simulation.probe(earlier, simulation.engine_options(earlier))?;
         }
-        simulation.probe(self.index, engine::RunOptions { what_if: edit.what_if, ..simulation.engine_options() })
+        simulation
+            .probe(self.index, engine::RunOptions { what_if: edit.what_if, ..simulation.engine_options(self.index) })
     }
 }

@@ -37,6 +37,10 @@ impl<'a> Dump<'a> {
 
     /// Writes the buffers as a run of the workload left them, on up to so many threads.
     pub fn write(&self, outputs: &Outputs, run: &Run, threads: usize) -> Result<(), Error> {
+        if run.is_estimate {
+            let problem = Code::ConflictingSettings.error("an estimate has no outputs to save");
+            return Err(problem.hint(Setting::Estimate, "run without {}").into());
+        }
         parallel::map(
             threads.min(parallel::cores()),
             self.workload.buffers().zip(&self.files),

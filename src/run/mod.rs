@@ -41,12 +41,15 @@ pub struct Run {
     pub differences: Vec<Diagnostic>,
     /// Why the run can bear no verdict, if it cannot.
     pub unfit: Option<Unfit>,
+    /// The last launch computed no outputs.
+    #[serde(skip)]
+    pub(crate) is_estimate: bool,
     #[serde(skip)]
     pub(crate) memory: Memory,
 }
 
 impl Run {
-    /// One of the workload's buffers, as the last launch left it.
+    /// One of the workload's buffers, as the last launch left it. An estimated launch leaves it as it was.
     pub fn contents(&self, id: BufferId) -> &[u8] {
         self.memory.contents(id)
     }
@@ -54,7 +57,8 @@ impl Run {
     /// How much work it did.
     pub(crate) fn extent(&self) -> extent::Extent {
         let made_from = self.reports.iter().flat_map(|report| &report.made_from);
-        extent::Extent::of(&self.reports, made_from.flat_map(|made_from| &made_from.arguments))
+        let extent = extent::Extent::of(&self.reports, made_from.flat_map(|made_from| &made_from.arguments));
+        if self.is_estimate { extent.estimated(&self.reports) } else { extent }
     }
 
     /// The lines that the kernels printed, sorted, since warps print in any order.

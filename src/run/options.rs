@@ -1,8 +1,9 @@
 //! How to simulate.
 
-use gpusim_engine::options::{self as engine, TimelineRequest};
+use gpusim_engine::options::{self as engine, DEFAULT_ESTIMATE_BUDGET, TimelineRequest};
 
 use crate::diagnostic::{Code, Diagnostic, Place, Setting};
+use crate::forecast::Shortcut;
 use crate::{Config, Progress, parallel};
 
 /// The spans of a timeline, over all launches. So many keep its file under 50 MB.
@@ -17,6 +18,9 @@ pub struct RunOptions {
     pub functional: bool,
     /// Times only enough waves of blocks, across the whole grid, to stand for those that are like them.
     pub sample: bool,
+    /// Gives the last launch's time and counters from a share of its blocks, and computes none of its outputs. Earlier
+    /// launches are sampled.
+    pub estimate: bool,
     /// Runs every launch once first to fill the caches, and then puts memory back as it was.
     pub warm: bool,
     /// Adds a [`Profile`](crate::report::Profile) to each report's timing, which is slower. Every block is then timed.
@@ -44,6 +48,7 @@ impl Default for RunOptions {
         RunOptions {
             functional: false,
             sample: false,
+            estimate: false,
             warm: false,
             profile: false,
             timeline_sms: Vec::new(),
@@ -74,15 +79,36 @@ impl RunOptions {
             ("a run with no timing cannot be sampled, warmed or profiled", Setting::Functional)
         } else if self.sample && self.warm {
             ("a sampled run leaves the caches unfilled, so it cannot be warmed", Setting::Sample)
+        } else if self.estimate && (self.functional || self.sample || self.warm || self.check) {
+            (
+                "an estimate runs only some blocks, so it cannot be functional, sampled, warmed or checked",
+                Setting::Estimate,
+            )
+        } else if self.estimate && !self.timeline_sms.is_empty() {
+            ("an estimate has no timeline", Setting::Estimate)
         } else {
             return Ok(());
         };
         Err(Code::ConflictingSettings.error(problem).hint(setting, "run without {}"))
     }
 
-    /// The engine's options for one of so many launches.
+    /// What would shorten a workload's run.
+    pub(crate) fn shortcut(&self) -> Shortcut {
+        if self.functional || self.estimate { Shortcut::None } else { Shortcut::Estimate }
+    }
+
+    /// The engine's options for the launch at this place among so many. Later ones need its outputs.
+    pub(crate) fn for_launch(&self, index: usize, launches: usize) -> engine::RunOptions {
+        let options = self.for_engine(launches);
+        match options.estimate {
+            Some(_) if index + 1 < launches => engine::RunOptions { estimate: None, sample: true, ..options },
+            _ => options,
+        }
+    }
+
+    /// The engine's options for any of so many launches.
     pub(crate) fn for_engine(&self, launches: usize) -> engine::RunOptions {
-        let &RunOptions { functional, sample, check, keep_going, threads, .. } = self;
+        let &RunOptions { functional, sample, estimate, check, keep_going, threads, .. } = self;
         let timeline = (!self.timeline_sms.is_empty()).then(|| TimelineRequest {
             sms: self.timeline_sms.clone(),
             max_spans: self.timeline_spans / launches.max(1),
@@ -91,6 +117,7 @@ impl RunOptions {
         let options = engine::RunOptions {
             functional,
             sample,
+            estimate: estimate.then_some(DEFAULT_ESTIMATE_BUDGET),
             profile,
             timeline,
             check,

@@ -7,7 +7,7 @@ use gpusim_compiler::Program;
 use gpusim_engine::options as engine;
 
 use super::{Memory, Run, RunOptions, Unfit, provenance};
-use crate::diagnostic::{Code, Diagnostic};
+use crate::diagnostic::{Code, Diagnostic, Setting};
 use crate::report::{Provenance, Report};
 use crate::trace::TraceWriter;
 use crate::workload::{BufferId, Descriptions, PlannedLaunch};
@@ -47,6 +47,11 @@ impl<'a> Simulation<'a> {
             return Err(Code::MissingSetting.error("the workload has no launch").into());
         }
         options.check_for(config)?;
+        if options.estimate && !workload.expectations.is_empty() {
+            let problem =
+                Code::ConflictingSettings.error("an estimate has no outputs to hold to the launch file's `expect`");
+            return Err(problem.hint(Setting::Estimate, "take `expect` out, or run without {}").into());
+        }
         options.progress.check()?;
         let mut options = options.clone();
         options.keep_going |= workload.guess.as_ref().is_some_and(|guess| guess.keeps_going);
@@ -84,7 +89,7 @@ impl<'a> Simulation<'a> {
 
     /// Writes what every warp of the coming launches does, warm-up included.
     pub fn record_trace(&mut self, writer: &'a mut TraceWriter) -> Result<(), Error> {
-        if self.options.functional || self.options.sample {
+        if self.options.functional || self.options.sample || self.options.estimate {
             return Err(Code::ConflictingSettings.error("a trace needs every block to be timed").into());
         }
         self.trace = Some(writer);
@@ -101,7 +106,7 @@ impl<'a> Simulation<'a> {
     pub fn step(&mut self) -> Result<Option<&mut Report>, Error> {
         self.warm_up()?;
         let Some((index, launch)) = self.next_launch() else { return Ok(None) };
-        let mut report = self.launch(index, self.engine_options(), false)?;
+        let mut report = self.launch(index, self.engine_options(index), false)?;
         report.made_from = Some(self.provenance(launch));
         self.workload.warnings.iter().for_each(|warning| report.add(warning.clone()));
         self.workload.guess.iter().for_each(|guess| report.add(guess.note()));
@@ -131,7 +136,14 @@ impl<'a> Simulation<'a> {
         {
             differences.push(Code::NoVerdict.error(format!("`expect` is not met, as {unfit}")));
         }
-        Ok(Run { reports: self.reports, checked_buffers, differences, unfit, memory: self.memory })
+        Ok(Run {
+            reports: self.reports,
+            checked_buffers,
+            differences,
+            unfit,
+            is_estimate: self.options.estimate,
+            memory: self.memory,
+        })
     }
 
     /// One of the workload's buffers, as it is now.
@@ -174,8 +186,8 @@ impl<'a> Simulation<'a> {
         provenance::of_launch(self.made_from.clone(), self.workload, launch, self.descriptions.arguments(launch))
     }
 
-    pub(crate) fn engine_options(&self) -> engine::RunOptions {
-        self.options.for_engine(self.workload.launches.len())
+    pub(crate) fn engine_options(&self, index: usize) -> engine::RunOptions {
+        self.options.for_launch(index, self.workload.launches.len())
     }
 
     /// If the options ask for it and it is not yet done, runs every launch to fill the caches, and then puts memory
@@ -190,7 +202,7 @@ impl<'a> Simulation<'a> {
         let save = |(address, bytes)| Ok((address, device.read_at(address, bytes)?.to_vec()));
         let saved = variables.chain(buffers).map(save).collect::<Result<Vec<_>, Error>>()?;
         let had_heap = device.heap().is_some();
-        let options = engine::RunOptions { profile: false, timeline: None, ..self.engine_options() };
+        let options = engine::RunOptions { profile: false, timeline: None, ..self.engine_options(0) };
         for index in 0..self.workload.launches.len() {
             self.warm_up_at = Some(index);
             self.launch(index, options.clone(), true)?;
@@ -210,7 +222,8 @@ impl<'a> Simulation<'a> {
     fn launch(&mut self, index: usize, options: engine::RunOptions, is_warm_up: bool) -> Result<Report, Error> {
         let planned = &self.workload.launches[index];
         let (kernel, device) = (&self.kernels[&key(planned)], &mut self.memory.device);
-        let launch = Launch::with_shape(planned.shape).progress(&self.options.progress);
+        let launch =
+            Launch::with_shape(planned.shape).progress(&self.options.progress).shortcut(self.options.shortcut());
         let launch =
             self.memory.bindings.arguments(planned)?.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
         let options = engine::RunOptions { is_from_cuda: planned.is_cooperative, ..options };

@@ -41,7 +41,7 @@ fn section(table: &Table, ranking: &Ranking, spelling: Spelling) -> Markup {
         @for group in ranking.ranked() {
             @let title = if ranking.is_divided() { format!("Best points of {}", group.name()) } else { "Best points".into() };
             (card(&title, page::table(&group.best(table), 1)))
-            (remarks("note", group.doubt(table, spelling)))
+            (remarks("note", group.doubt(table)))
         }
         @if ranking.ranked().next().is_none() && !ranking.is_divided() {
             (card("Best points", html! { p { "No point finished with this figure and the expected outputs." } }))

@@ -134,17 +134,13 @@ impl Group<'_> {
         lines
     }
 
-    /// Where sampling may have put the first two points in the wrong order.
-    pub fn doubt(&self, table: &Table, spelling: Spelling) -> Option<String> {
+    /// Where sampling or estimating may have put the first two points in the wrong order.
+    pub fn doubt(&self, table: &Table) -> Option<String> {
         let [first, second] = *self.scored.first_chunk()?;
         let margin = |(row, value): (&Row, f64)| value * table.figure(row, UNCERTAINTY).as_f64().unwrap_or(0.0) / 100.0;
         let is_time = ["microseconds", "cycles"].contains(&&table.objective.field[..]);
-        (is_time && (first.1 - second.1).abs() < margin(first) + margin(second)).then(|| {
-            format!(
-                "The first two are within the uncertainty of {}, so either may be the better",
-                spelling(Setting::Sample, None)
-            )
-        })
+        (is_time && (first.1 - second.1).abs() < margin(first) + margin(second))
+            .then(|| "The first two are within the uncertainty of their times, so either may be the better".into())
     }
 }
 
@@ -211,7 +207,7 @@ fn text(table: &Table, spelling: Spelling) -> String {
             let best = group.best(table);
             let best = render::table(&best, &(">".repeat(best[0].len() - 1) + "<"));
             let name = if ranking.is_divided() { format!(", {}", group.name()) } else { String::new() };
-            let doubt = group.doubt(table, spelling).map_or(String::new(), |doubt| format!("{doubt}\n"));
+            let doubt = group.doubt(table).map_or(String::new(), |doubt| format!("{doubt}\n"));
             text += &format!("{}{name}, {}:\n{best}{doubt}\n", ranking.launch, table.objective.heading());
         }
     }

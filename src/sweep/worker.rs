@@ -56,7 +56,7 @@ impl Points {
             Ok(true)
         };
         let one_at_a_time = |jobs: &[&Job]| jobs.iter().try_for_each(|job| run(job, 1).map(drop));
-        progress.watch_steps("points", (suspects.len() + together.len()) as u64, || {
+        progress.watch_steps("points", ((suspects.len() + together.len()) as u64, self.options.shortcut()), || {
             one_at_a_time(&suspects)?;
             let undone =
                 together.par_iter().with_max_len(1).map(|&job| Ok((!run(job, together.len())?).then_some(job)));

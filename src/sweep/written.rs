@@ -23,7 +23,7 @@ pub enum Written {
         /// Of the lines, in any order.
         printed: Key,
     },
-    /// No buffer changed, as when zeros are added to zeros, so only the size of the work tells points apart.
+    /// No buffer changed, as in an estimate or when zeros are added to zeros, so only the size of the work tells points apart.
     Nothing(Extent),
 }
 
@@ -37,7 +37,7 @@ impl Written {
     /// For a run that met its workload's `expect`. `before` has the hashes from its start, and `keep` is given what to store.
     pub fn new(workload: &Workload, run: &Run, before: &[u128], mut keep: impl FnMut(Key, &[u8])) -> Self {
         let (after, printed) = (run.memory.hashes(), run.printed_lines());
-        if after == before && printed.is_empty() {
+        if run.is_estimate || after == before && printed.is_empty() {
             return Written::Nothing(run.extent());
         }
         let mut buffers = BTreeMap::new();
@@ -76,7 +76,7 @@ impl Written {
             }
             (Outputs { buffers, .. }, Outputs { buffers: theirs, .. }) => (buffers, theirs),
             (Nothing(own), Nothing(theirs)) => {
-                return Ok(own.difference(theirs, label).map(|how| format!("no buffer changed, and {how}")));
+                return Ok(own.doubt(theirs, label));
             }
             _ => return Ok(Some(format!("of it and {label}, only one changed any buffer"))),
         };

@@ -166,7 +166,7 @@ fn simulate_each<I: Send, T: Send>(
     let options =
         RunOptions { functional: *functional, threads: 1, progress: progress.clone(), ..RunOptions::default() };
     let step = |item| simulate(item, options.clone()).inspect(|_| progress.finish_steps(1));
-    progress.watch_steps(noun, items.len() as u64, || parallel::map(*threads, items, step))
+    progress.watch_steps(noun, (items.len() as u64, Default::default()), || parallel::map(*threads, items, step))
 }
 
 /// A user who must record several cases again wants to hear of them all.

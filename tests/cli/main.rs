@@ -9,6 +9,7 @@ mod compare;
 mod compilers;
 #[cfg(unix)]
 mod cuda;
+mod estimate;
 mod gates;
 mod guess;
 mod hopper;

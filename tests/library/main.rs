@@ -5,6 +5,7 @@ mod capture;
 mod compare;
 mod guess;
 mod layers;
+mod repeats;
 mod running;
 mod support;
 mod sweep;

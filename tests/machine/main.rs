@@ -4,6 +4,7 @@ mod cancelling;
 mod compiler;
 mod cooperation;
 mod devices;
+mod estimates;
 mod heap;
 mod language;
 mod latency;

@@ -14,6 +14,9 @@ pub struct SimulationFlags {
     /// Run once first to fill the caches, then restore memory
     #[arg(long)]
     warm: bool,
+    /// Time a share of the blocks on a share of the chip, and compute no outputs: seconds for a launch of any size
+    #[arg(long, conflicts_with_all = ["warm", "check"])]
+    estimate: bool,
     #[command(flatten)]
     checks: CheckFlags,
 }
@@ -55,7 +58,7 @@ impl SimulationFlags {
     /// For a run with timing.
     pub fn options(&self) -> RunOptions {
         let mut options = self.checks.options();
-        options.warm = self.warm;
+        (options.warm, options.estimate) = (self.warm, self.estimate);
         options
     }
 }

@@ -35,6 +35,7 @@ class LaunchSettings(KernelSettings, total=False):
 
 
 class CheckSettings(TypedDict, total=False):
+    estimate: bool
     check: bool
     keep_going: bool
     max_instructions: int | None
@@ -64,7 +65,7 @@ class RunSettings(WorkSettings, DeviceSettings, total=False):
     pass
 
 
-SWITCHES = {"functional", "sample", "warm", "lines", "check", "keep_going"}
+SWITCHES = {"functional", "sample", "estimate", "warm", "lines", "check", "keep_going"}
 USUAL_LINES = 10
 
 

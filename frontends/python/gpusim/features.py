@@ -33,9 +33,10 @@ def run(
 
     `args` has one item for each parameter. It may instead be all text, as the command's `--arg` takes it, or be left to a
     launch file or a guess. `variables` has arrays for the module's variables, which get their last contents back.
+    With `estimate`, no array changes.
     """
     _settings.check_names("run", settings, _settings.RunSettings.__annotations__)
-    if not _is_on_arrays(args, variables, settings) or settings.get("warm"):
+    if not _is_on_arrays(args, variables, settings) or settings.get("warm") or settings.get("estimate"):
         return _run_workload(_work(source, args, config, variables, settings), settings, False)[0]
     of_device: Any = {
         name: value for name, value in settings.items() if name in _settings.DeviceSettings.__annotations__

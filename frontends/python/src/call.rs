@@ -44,6 +44,20 @@ impl Watch {
         self.heard.lock().unwrap_or_else(PoisonError::into_inner).extend(diagnostics.into_iter().cloned());
     }
 
+    /// Handles signals, and passes on at once that the work will take long.
+    fn attend(&self, py: Python<'_>) -> PyResult<()> {
+        py.check_signals()?;
+        let mut heard = self.heard.lock().unwrap_or_else(PoisonError::into_inner);
+        let forecasts = Vec::from_iter(heard.extract_if(.., |said| said.code == Code::LongRun));
+        drop(heard);
+        for forecast in forecasts {
+            py.import("sys")?
+                .getattr("stderr")?
+                .call_method1("write", (format!("gpusim: {}\n", forecast.spelled(as_keyword)),))?;
+        }
+        Ok(())
+    }
+
     /// Python handles signals on its main thread alone, so the work is done on another.
     pub fn call<T: Send>(&self, py: Python<'_>, work: impl FnOnce() -> Result<T, Error> + Send) -> PyResult<T> {
         let (outcome, interruption) = py.detach(|| {
@@ -55,7 +69,7 @@ impl Watch {
                 })?;
                 let mut interruption = None;
                 while ended.recv_timeout(SIGNAL_INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                    interruption = interruption.or_else(|| Python::attach(|py| py.check_signals().err()));
+                    interruption = interruption.or_else(|| Python::attach(|py| self.attend(py).err()));
                     interruption.iter().for_each(|_| self.progress.cancel());
                 }
                 let outcome = worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));

@@ -65,7 +65,7 @@ pub fn run(py: Python<'_>, work: &Work, takes_several: bool) -> PyResult<Vec<Out
             return Err(Code::LaunchFile.error(problem).into());
         }
         let run = gpusim::run(&workload, &work.config, &options)?;
-        copies.map_or(Ok(()), |copies| copies.write_back(&run))?;
+        copies.filter(|_| !options.estimate).map_or(Ok(()), |copies| copies.write_back(&run))?;
         watch.hear(run.reports.iter().flat_map(|report| &report.diagnostics));
         refuse_any(&run.differences)?;
         Ok(run.reports.into_iter().map(|report| Outcome::of_launch(report, workload.modules().into())).collect())

@@ -13,7 +13,7 @@ pub fn as_keyword(setting: Setting, value: Option<&str>) -> String {
         _ => setting.name(),
     };
     match (setting, value, pair) {
-        (Functional | Sample | Warm | KeepGoing | Advise | Lines, None, _) => format!("{name}=True"),
+        (Functional | Sample | Estimate | Warm | KeepGoing | Advise | Lines, None, _) => format!("{name}=True"),
         (Set, None, _) => "Config(...)".into(),
         (Set, Some(change), _) => {
             let (path, value) = change.split_once('=').unwrap_or((change, "..."));

@@ -65,6 +65,7 @@ impl Settings {
             "compile_commands" => cuda.compile_commands = Some(text.into()),
             "functional" => run.functional = true,
             "sample" => run.sample = true,
+            "estimate" => run.estimate = true,
             "warm" => run.warm = true,
             "lines" => run.profile = true,
             "check" => run.check = true,

@@ -6,7 +6,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Everything about a launch but its kernel and arguments: the grid, the block and the memory that is sized at launch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct LaunchShape {
     /// Blocks along x, y and z.
     pub grid: [u32; 3],

@@ -7,6 +7,7 @@ pub mod fault;
 pub mod machine;
 mod memory;
 pub mod options;
+pub mod progress;
 pub mod report;
 pub mod resources;
 mod timing;

@@ -1,12 +1,16 @@
 //! How to run a launch.
 
+use std::ops::RangeInclusive;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
+use crate::progress::Progress;
 use crate::trace::Sink;
 
 /// The instructions after which one warp is taken never to end: minutes of simulation, and seconds of a card's time.
 pub const DEFAULT_WARP_LIMIT: u64 = 250_000_000;
+
+/// The warp instructions that an estimate is planned for: a second or so of simulation.
+pub const DEFAULT_ESTIMATE_BUDGET: u64 = 5_000_000;
 
 #[derive(Clone, Debug)]
 pub struct RunOptions {
@@ -14,6 +18,10 @@ pub struct RunOptions {
     pub functional: bool,
     /// Leave waves of blocks untimed where timed ones can stand for them.
     pub sample: bool,
+    /// Time only a share of a large grid, of about so many warp instructions, and leave memory as it was.
+    pub estimate: Option<u64>,
+    /// Try the launch with no timing first, and leave it at that if it takes so many warp instructions.
+    pub untimed_if: Option<RangeInclusive<u64>>,
     /// In a functional launch, count the lanes of each line's accesses.
     pub survey: bool,
     /// Keep stalls and traffic by instruction. Every block is then timed.
@@ -80,6 +88,8 @@ impl Default for RunOptions {
         RunOptions {
             functional: false,
             sample: false,
+            estimate: None,
+            untimed_if: None,
             survey: false,
             profile: false,
             timeline: None,
@@ -93,28 +103,5 @@ impl Default for RunOptions {
             is_from_cuda: false,
             progress: None,
         }
-    }
-}
-
-/// What another thread can see of a running launch, and how it can end one.
-#[derive(Debug, Default)]
-pub struct Progress {
-    /// The blocks that have ended.
-    pub finished_blocks: AtomicU64,
-    /// The instructions that have been executed, once per warp.
-    pub warp_instructions: AtomicU64,
-    is_cancelled: AtomicBool,
-}
-
-impl Progress {
-    /// Ends the running launch within one window, and every later launch that is given this before it starts. Memory keeps
-    /// what the launch has written so far, and the device stays usable.
-    pub fn cancel(&self) {
-        self.is_cancelled.store(true, Ordering::Relaxed);
-    }
-
-    /// Whether [`Progress::cancel`] has been called.
-    pub fn is_cancelled(&self) -> bool {
-        self.is_cancelled.load(Ordering::Relaxed)
     }
 }

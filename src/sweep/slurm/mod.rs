@@ -190,7 +190,7 @@ impl JobArray<'_> {
 
     /// Until the sweep has no job in the queue, or lacks no point.
     fn wait(&self, missing: &mut Vec<&Point>, store: &Store) -> Result<(), Error> {
-        self.progress.watch_steps("points", missing.len() as u64, || {
+        self.progress.watch_steps("points", (missing.len() as u64, Default::default()), || {
             let (mut pause, mut is_queued) = (FIRST_PAUSE, true);
             while is_queued && !missing.is_empty() {
                 self.progress.sleep(pause)?;

@@ -30,7 +30,7 @@ pub struct Flags {
     /// The PTX or .cu file, - for standard input, or a launch file (.ron) that names its module
     file: Option<PathBuf>,
     /// Run the built-in workloads instead, and give the geometric mean of the speed-ups
-    #[arg(long, conflicts_with = "file")]
+    #[arg(long, conflicts_with_all = ["file", "estimate"])]
     suite: bool,
     #[command(flatten)]
     words: Words,

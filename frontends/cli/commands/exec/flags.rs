@@ -33,9 +33,12 @@ pub struct Flags {
     /// Compute outputs only, with no timing
     #[arg(long, conflicts_with = "lines", help_heading = "Simulation")]
     functional: bool,
-    /// In each launch, time waves of blocks until their rate is steady, and extrapolate
+    /// Time only some of the launches that repeat, and of each only waves of blocks until their rate is steady
     #[arg(long, conflicts_with_all = ["functional", "lines", "html"], help_heading = "Simulation")]
     sample: bool,
+    /// Time an autotuner's candidates, and the remedies of --advise, from a share of their blocks
+    #[arg(long, conflicts_with_all = ["functional", "sample", "check"], help_heading = "Simulation")]
+    estimate: bool,
     #[command(flatten)]
     pub checks: CheckFlags,
 
@@ -95,6 +98,7 @@ impl Flags {
         let (choice, mut options) = (&self.launches, ProgramOptions::default());
         options.run = self.checks.options();
         (options.run.functional, options.run.sample) = (self.functional, self.sample);
+        options.run.estimate = self.estimate;
         options.run.profile = self.lines.is_some() || self.html.is_some();
         options.kernels = choice.kernel.clone();
         (options.launch_skip, options.launch_count) = (choice.launch_skip, choice.launch_count);

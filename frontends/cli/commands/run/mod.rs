@@ -30,10 +30,10 @@ pub struct Flags {
     all: bool,
 
     /// Compute outputs only, with no timing
-    #[arg(long, conflicts_with = "warm", help_heading = "Simulation")]
+    #[arg(long, conflicts_with_all = ["warm", "estimate"], help_heading = "Simulation")]
     functional: bool,
     /// Time waves of blocks until their rate is steady, run the rest with no timing, and extrapolate
-    #[arg(long, conflicts_with_all = ["functional", "warm"], help_heading = "Simulation")]
+    #[arg(long, conflicts_with_all = ["functional", "warm", "estimate"], help_heading = "Simulation")]
     sample: bool,
     #[command(flatten)]
     simulation: SimulationFlags,
@@ -42,13 +42,13 @@ pub struct Flags {
     #[arg(long, help_heading = "Output")]
     json: bool,
     /// Write each buffer to this folder, as argN.npy or NAME.npy
-    #[arg(long, value_name = "DIR", help_heading = "Output")]
+    #[arg(long, value_name = "DIR", conflicts_with = "estimate", help_heading = "Output")]
     dump: Option<PathBuf>,
     /// Show a buffer, by argument number or name; 3:100..200 shows those elements, and taps:f32 picks a type
-    #[arg(long, value_name = "N[:TYPE][:FROM..TO]", help_heading = "Output")]
+    #[arg(long, value_name = "N[:TYPE][:FROM..TO]", conflicts_with = "estimate", help_heading = "Output")]
     print: Vec<String>,
     /// Write what every warp does, compressed, for `gpusim replay`
-    #[arg(long, value_name = "FILE", conflicts_with_all = ["functional", "sample"], help_heading = "Output")]
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["functional", "sample", "estimate"], help_heading = "Output")]
     trace: Option<PathBuf>,
     #[command(flatten)]
     views: ViewFlags,

@@ -21,7 +21,7 @@ pub struct ViewFlags {
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
     /// Write blocks, warps and memory requests as a Chrome trace, which Perfetto opens
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", conflicts_with = "estimate")]
     timeline: Option<PathBuf>,
     /// The SMs of the timeline
     #[arg(long, value_name = "N,...", value_delimiter = ',', default_value = "0", requires = "timeline")]

@@ -28,7 +28,7 @@ pub struct Flags {
     #[command(flatten)]
     pub(super) description: DescriptionFlags,
     /// Time waves of blocks until their rate is steady, run the rest with no timing, and extrapolate
-    #[arg(long, conflicts_with = "warm", help_heading = "Simulation")]
+    #[arg(long, conflicts_with_all = ["warm", "estimate"], help_heading = "Simulation")]
     pub(super) sample: bool,
     #[command(flatten)]
     pub(super) simulation: SimulationFlags,

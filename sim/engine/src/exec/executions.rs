@@ -18,6 +18,11 @@ impl Issues {
     }
 }
 
+/// A count for `weight` times as many blocks.
+pub fn scaled(count: u64, weight: f64) -> u64 {
+    (count as f64 * weight).round() as u64
+}
+
 pub struct Executions {
     /// Each count's difference from the one before, so that a run of instructions costs no more than one.
     steps: Box<[Issues]>,
@@ -50,6 +55,17 @@ impl Executions {
         self.steps.iter_mut().zip(&other.steps).for_each(|(own, other)| own.add(other.warps, other.lanes));
         self.guarded_lanes.resize(other.guarded_lanes.len(), 0);
         self.guarded_lanes.iter_mut().zip(&other.guarded_lanes).for_each(|(own, other)| *own += other);
+    }
+
+    pub fn scale(&mut self, weight: f64) {
+        let mut before = Issues::default();
+        for (place, issues) in self.iter().chain([before]).enumerate().collect::<Vec<_>>() {
+            let (warps, lanes) = (scaled(issues.warps, weight), scaled(issues.lanes, weight));
+            self.steps[place] =
+                Issues { warps: warps.wrapping_sub(before.warps), lanes: lanes.wrapping_sub(before.lanes) };
+            before = Issues { warps, lanes };
+        }
+        self.guarded_lanes.iter_mut().for_each(|lanes| *lanes = scaled(*lanes, weight));
     }
 
     /// In the order of the code.

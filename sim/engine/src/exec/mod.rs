@@ -41,7 +41,7 @@ pub use self::access::plain::AccessAddresses;
 pub use self::arguments::bind_pointer_arguments;
 pub use self::check::GlobalStores;
 pub use self::cluster::{Membership, Seat, unpacked};
-pub use self::executions::Executions;
+pub use self::executions::{Executions, scaled};
 pub use self::explain::endless;
 pub use self::kernel::{DecodedKernel, Grid};
 pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, any_lane, each_lane};

@@ -36,6 +36,14 @@ impl ClusterPlacer {
         })
     }
 
+    /// With only the first SMs, which then count as one GPC.
+    pub fn within(mut self, sms: usize) -> Self {
+        if sms < self.free.len() {
+            self.gpcs = Vec::from_iter(Some(0..sms));
+        }
+        self
+    }
+
     pub fn blocks(&self) -> u64 {
         self.size.into_iter().map(u64::from).product()
     }

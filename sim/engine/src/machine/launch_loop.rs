@@ -7,6 +7,7 @@ use std::sync::atomic::Ordering;
 
 use super::LaunchError;
 use super::clusters::ClusterPlacer;
+use super::picks::Queue;
 use super::runaway::Runaway;
 use super::spares::Spares;
 use super::watchdog::Watchdog;
@@ -15,11 +16,15 @@ use crate::exec::{
     Core, DecodedKernel, Executions, GlobalStores, Journal, MAX_PRINTED_BYTES, Storage, Survey, commit, endless,
 };
 use crate::fault::{Fault, FaultKind};
+use crate::options::WhatIf;
+use crate::progress::Done;
 use crate::report::{REPORT_VERSION, Report, Timing};
 use crate::timing::BlockStart;
 
 pub const ENDLESS_WAIT: &str =
     "a wait can never end: every warp is waiting, and nothing is under way that would wake one";
+
+const WINDOWS_BETWEEN_FORECASTS: u64 = 4;
 
 /// Why a launch ended before its last block did.
 pub enum Halt {
@@ -43,6 +48,7 @@ pub struct Run<'a> {
     pub clusters: Option<ClusterPlacer>,
     /// The block before which it ends: all of the grid, unless only a part is wanted.
     pub blocks_to_run: u64,
+    queue: Queue,
     pub started_blocks: u64,
     pub finished_blocks: u64,
     /// The notes and warnings for the report.
@@ -51,7 +57,7 @@ pub struct Run<'a> {
     pub journal: Option<Journal>,
     /// The launch's instructions that these cores did not execute.
     executed_elsewhere: u64,
-    executed: u64,
+    pub executed: u64,
     windows: u64,
     watchdog: Watchdog,
     runaway: Runaway,
@@ -83,7 +89,11 @@ impl<'a> Run<'a> {
             cores,
             workers,
             clusters: None,
-            blocks_to_run: kernel.launch.blocks(),
+            blocks_to_run: match kernel.options.what_if {
+                Some(WhatIf::FirstBlocks(blocks)) if !kernel.options.functional => blocks.min(kernel.launch.blocks()),
+                _ => kernel.launch.blocks(),
+            },
+            queue: Queue::All,
             started_blocks: 0,
             finished_blocks: 0,
             diagnostics: Vec::new(),
@@ -96,6 +106,31 @@ impl<'a> Run<'a> {
             global_stores: GlobalStores::default(),
             printed: Vec::new(),
         }
+    }
+
+    /// Puts memory back as the journal has it, and forgets what was printed.
+    pub fn take_back(&mut self) {
+        self.journal.iter_mut().for_each(|journal| journal.undo(self.storage));
+        self.printed.clear();
+    }
+
+    /// Takes back what has run, and starts on so many of the queue's units with the first SMs.
+    pub fn start_again(&mut self, queue: Queue, units: u64, sms: u32) {
+        self.take_back();
+        self.cores.truncate(sms as usize);
+        self.cores.iter_mut().for_each(Core::empty);
+        self.cores.extend((self.cores.len() as u32..sms).map(Core::new));
+        self.workers = self.workers.on_same_threads(self.kernel);
+        self.clusters = ClusterPlacer::new(self.kernel).map(|placer| placer.within(sms as usize));
+        (self.queue, self.blocks_to_run) = (queue, units * self.unit_blocks());
+        self.executed_elsewhere += std::mem::take(&mut self.executed);
+        (self.started_blocks, self.finished_blocks, self.watchdog, self.runaway) = Default::default();
+        self.global_stores = GlobalStores::default();
+    }
+
+    /// The blocks that start together: those of a cluster, or one.
+    pub fn unit_blocks(&self) -> u64 {
+        self.clusters.as_ref().map_or(1, ClusterPlacer::blocks)
     }
 
     /// A run of the grid's next blocks on other cores, while this one's stand still.
@@ -137,13 +172,13 @@ impl<'a> Run<'a> {
     pub fn next_block(&mut self) -> Option<u64> {
         let next = (self.started_blocks < self.blocks_to_run).then_some(self.started_blocks)?;
         self.started_blocks += 1;
-        Some(next)
+        Some(self.queue.unit(next))
     }
 
     /// The blocks of the next cluster, each with its SM, if one is left and there is room for it.
     pub fn next_cluster(&mut self) -> Option<Vec<(usize, BlockStart)>> {
         let placer = self.clusters.as_mut().filter(|_| self.started_blocks < self.blocks_to_run)?;
-        let blocks = placer.place(self.started_blocks / placer.blocks())?;
+        let blocks = placer.place(self.queue.unit(self.started_blocks / placer.blocks()))?;
         self.started_blocks += placer.blocks();
         Some(blocks)
     }
@@ -178,6 +213,9 @@ impl<'a> Run<'a> {
         if let Some(progress) = &options.progress {
             progress.finished_blocks.store(self.finished_blocks, Ordering::Relaxed);
             progress.warp_instructions.store(self.executed_elsewhere + executed, Ordering::Relaxed);
+            if self.windows.is_multiple_of(WINDOWS_BETWEEN_FORECASTS) && options.estimate.is_none() {
+                progress.tell(self.done());
+            }
         }
         if options.is_cancelled() {
             return Err(Halt::Cancelled);
@@ -205,6 +243,16 @@ impl<'a> Run<'a> {
             self.stop(FaultKind::InstructionLimit, message).map_err(|fault| fault.with_hint(hint))?;
         }
         Ok(self.runaway.check((&self.cores, self.kernel, self.storage), self.finished_blocks, executed)?)
+    }
+
+    fn done(&self) -> Done {
+        let blocks = self.kernel.launch.blocks() as f64;
+        let running = (self.started_blocks - self.finished_blocks) as f64;
+        match (self.runaway.share_of_running_blocks(self.executed), self.finished_blocks as f64) {
+            (Some(share), finished) => Done::About((finished + share * running) / blocks),
+            (None, finished) if finished < running / 2.0 => Done::AtMost((finished + running) / blocks),
+            (None, finished) => Done::About((finished + running / 2.0) / blocks),
+        }
     }
 
     /// For a launch that has been stopped.

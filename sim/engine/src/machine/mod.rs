@@ -2,9 +2,11 @@
 
 mod clock;
 mod clusters;
+mod estimate;
 mod functional;
 mod launch_loop;
 mod modules;
+mod picks;
 mod replay;
 mod reserves;
 mod runaway;
@@ -13,6 +15,7 @@ mod snapshot;
 mod spares;
 mod timed;
 mod watchdog;
+mod windows;
 mod workers;
 
 use std::sync::{Arc, Mutex, PoisonError};
@@ -21,7 +24,7 @@ use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::LimitError;
 use gpusim_compiler::Program;
-use gpusim_ir::diagnostic::{Code, Diagnostic};
+use gpusim_ir::diagnostic::{Code, Diagnostic, Setting};
 use gpusim_ir::semantics::texture::Image;
 use gpusim_ir::{LoadedModule, Region, Space};
 
@@ -29,7 +32,7 @@ use self::launch_loop::Run;
 use self::reserves::Reserves;
 pub use self::snapshot::Snapshot;
 use self::spares::Spares;
-use crate::exec::{BUFFER_ALIGN, DecodedKernel, Grid, Owner, Request, Storage, bind_pointer_arguments};
+use crate::exec::{BUFFER_ALIGN, DecodedKernel, Grid, Journal, Owner, Request, Storage, bind_pointer_arguments};
 pub use crate::exec::{HostMemory, MemoryError, TextureObject};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
@@ -53,6 +56,10 @@ pub enum LaunchError {
     Untraceable,
     #[error("{blocks} of the trace's blocks never end: their warps wait at barriers that the others do not reach")]
     Unfinished { blocks: u64 },
+    #[error(
+        "the kernel's blocks may wait for one another or take work from one queue, so a share of them cannot run alone"
+    )]
+    NotEstimable,
     #[error("the launch was cancelled")]
     Cancelled,
     #[error("{fault}")]
@@ -68,6 +75,7 @@ impl LaunchError {
             LaunchError::Arguments { .. } => Code::Arguments.error(self),
             LaunchError::Untraceable => Code::SimulatorLimit.error(self),
             LaunchError::Unfinished { .. } => Code::Trace.error(self),
+            LaunchError::NotEstimable => Code::Sampling.error(self).hint(Setting::Estimate, "run without {}"),
             LaunchError::Cancelled => Code::Cancelled.error(self),
             LaunchError::Fault { fault, .. } => fault.diagnostic(),
         }
@@ -233,6 +241,14 @@ impl Machine {
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program, options)? };
         let config = clock::under_load(&self.config, program);
+        if let Some(wanted) = options.untimed_if.as_ref().filter(|_| !program.reads_a_clock()) {
+            let untimed = RunOptions { functional: true, sample: false, ..options.clone() };
+            let kernel =
+                DecodedKernel::new(program, launch, arguments, &resources, &config, &untimed, (grid, &self.storage));
+            if let Some(report) = self.try_untimed(&kernel, |report| wanted.contains(&report.warp_instructions)) {
+                return Ok(report);
+            }
+        }
         let kernel =
             DecodedKernel::new(program, launch, arguments, &resources, &config, options, (grid, &self.storage));
         if let Some(sink) = &options.trace {
@@ -244,9 +260,27 @@ impl Machine {
         self.run(&kernel)
     }
 
+    /// A launch that fails, or whose report is not wanted, is taken back.
+    fn try_untimed(&mut self, kernel: &DecodedKernel, is_wanted: impl Fn(&Report) -> bool) -> Option<Report> {
+        let spares = self.spares.get_mut().unwrap_or_else(PoisonError::into_inner);
+        let mut run = Run::new(kernel, &mut self.storage, spares);
+        run.journal = Some(Journal::default());
+        let outcome = functional::run(&mut run).map(|()| None);
+        let report = run.finish(outcome).ok().filter(is_wanted);
+        if report.is_none() {
+            run.take_back();
+        }
+        spares.cores = run.into_empty_cores();
+        report
+    }
+
     fn run(&mut self, kernel: &DecodedKernel) -> Result<Report, LaunchError> {
         if kernel.options.is_cancelled() {
             return Err(LaunchError::Cancelled);
+        }
+        let budget = kernel.options.estimate.filter(|_| !kernel.options.functional);
+        if budget.is_some() && estimate::needs_every_block(kernel) {
+            return Err(LaunchError::NotEstimable);
         }
         let spares = self.spares.get_mut().unwrap_or_else(PoisonError::into_inner);
         let mut run = Run::new(kernel, &mut self.storage, spares);
@@ -255,8 +289,11 @@ impl Machine {
         } else {
             let memory = Arc::make_mut(self.memory_side.get_or_insert_with(|| MemorySide::new(&self.config).into()));
             memory.restart(kernel.config);
-            timed::run(&mut run, memory, &mut spares.timed)
-                .map(|timing| Some(clock::by_fastest_sm(timing, &self.config, kernel.config, kernel.launch)))
+            let timing = match budget {
+                Some(budget) => estimate::run(&mut run, memory, &mut spares.timed, budget.max(1) as f64),
+                None => timed::run(&mut run, memory, &mut spares.timed),
+            };
+            timing.map(|timing| Some(clock::by_fastest_sm(timing, &self.config, kernel.config, kernel.launch)))
         };
         let report = run.finish(outcome);
         spares.cores = run.into_empty_cores();

@@ -23,9 +23,17 @@ pub struct Runaway {
     looked_at: u64,
     /// The instructions that may pass with no block ending, before one is copied again.
     stall_threshold: u64,
+    /// The launch's instructions by which the running blocks should end, if one has been run alone since a block last did.
+    expected_end: Option<u64>,
 }
 
 impl Runaway {
+    /// How far the running blocks have come, if that is known.
+    pub fn share_of_running_blocks(&self, executed: u64) -> Option<f64> {
+        let end = self.expected_end.filter(|&end| end > executed)?;
+        Some((executed - self.progressed_at) as f64 / (end - self.progressed_at) as f64)
+    }
+
     /// To be called after each window's commit, with what the launch has done so far.
     pub fn check(
         &mut self,
@@ -35,7 +43,7 @@ impl Runaway {
     ) -> Result<(), Box<Fault>> {
         let Some(limit) = kernel.options.warp_limit else { return Ok(()) };
         if std::mem::replace(&mut self.finished_blocks, finished_blocks) != finished_blocks {
-            (self.progressed_at, self.looked_at) = (executed, executed);
+            (self.progressed_at, self.looked_at, self.expected_end) = (executed, executed, None);
         }
         if executed - self.looked_at < limit / LOOKS_PER_LIMIT {
             return Ok(());
@@ -63,7 +71,9 @@ impl Runaway {
             let left = run_alone(core.fork(slot), slot, (kernel, storage), &mut journal, limit);
             journal.undo(storage);
             // It should end while the others do about as much.
-            self.stall_threshold = stalled.saturating_add(left?.saturating_mul(running.len() as u64)).saturating_mul(2);
+            let left = left?.saturating_mul(running.len() as u64);
+            self.stall_threshold = stalled.saturating_add(left).saturating_mul(2);
+            self.expected_end = Some(executed.saturating_add(left));
         }
         Ok(())
     }

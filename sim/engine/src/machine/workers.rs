@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
-use crate::exec::{Core, DecodedKernel};
+use crate::exec::{Core, DecodedKernel, Executions};
 use crate::fault::Fault;
 use crate::timing::Tally;
 
@@ -75,6 +75,12 @@ impl Workers {
             last_work: per_warp * (sms * kernel.warps_per_block) as u32,
             tallies: (0..count).map(|_| Tally::new(instructions)).collect(),
         }
+    }
+
+    /// Replaces all counts of instructions.
+    pub fn keep_only(&mut self, executions: &Executions) {
+        self.tallies = vec![Tally::new(executions.iter().len())];
+        self.tallies[0].executions.add(executions);
     }
 
     pub fn helpers(&self) -> Helpers {

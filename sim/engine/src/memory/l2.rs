@@ -7,10 +7,10 @@ use smallvec::SmallVec;
 use super::cache::{Cache, Evicted, Set};
 use super::dram::{Dram, Transfer};
 use super::mapping::{Interleave, scramble};
-use super::side::{Request, RequestKind};
+use super::side::{Help, Request, RequestKind};
 use super::sm_group::halves_of_sms;
 use super::time::{Cycle, Port, Ticks};
-use super::{LINE_BYTES, SECTOR_BYTES, sectors_of};
+use super::{ALL_SECTORS, LINE_BYTES, SECTOR_BYTES, sectors_of};
 use crate::report::Bottleneck;
 use gpusim_arch::config::{self, Config};
 
@@ -310,6 +310,45 @@ impl L2 {
     pub fn holds(&self, request: &Request) -> bool {
         let Route { home, number, .. } = self.route(request);
         self.slices[home].cache.find(number).is_some()
+    }
+
+    /// The sectors that a request would fetch or make dirty, and those that it would read from the other half.
+    pub fn lacking(&self, request: &Request, &Route { near, home, number, .. }: &Route) -> (u32, u32) {
+        let state = |slice: usize| {
+            let cache = &self.slices[slice].cache;
+            cache.find(number).map_or((ALL_SECTORS, 0), |way| (cache.absent(way), cache.dirty(way)))
+        };
+        let fetched = |(absent, _): (u8, u8)| match request.sectors & absent {
+            0 => 0,
+            missing => (whole_fetches(missing, self.fetch_sectors) & absent).count_ones(),
+        };
+        match request.kind {
+            RequestKind::Write => ((request.sectors & !state(home).1).count_ones(), 0),
+            RequestKind::Read if near != home => match fetched(state(near)) {
+                0 => (0, 0),
+                crossing => (fetched(state(home)), crossing),
+            },
+            _ => (fetched(state(home)), 0),
+        }
+    }
+
+    /// A read of a line that is taken to be there, with no look at the tags.
+    pub fn read_held(&mut self, at: Cycle, request: &Request, &Route { near, .. }: &Route, help: Help) -> Transfer {
+        if help == Help::Merged {
+            return Transfer { accepted: at, done: at.max(self.slices[near].port.free()) + self.latency };
+        }
+        let sectors = request.sectors.count_ones();
+        let duration = (self.rates.sector * sectors).max(self.rates.request);
+        self.counts.read_bytes += u64::from(sectors * SECTOR_BYTES);
+        let Slice { port, input, .. } = &mut self.slices[near];
+        let flits = u32::from(request.bytes).div_ceil(SECTOR_BYTES);
+        let (mut start, mut delay) = (port.reserve(at, duration).max(input.reserve(at, self.rates.input * flits)), 0);
+        if let Some(crossing) = self.crossing_cycles.filter(|_| help == Help::Far) {
+            let far = (near + self.slices.len() / 2) % self.slices.len();
+            let far_start = self.slices[far].port.reserve(at, duration);
+            (start, delay) = (start.max(far_start).max(self.cross(at, far, sectors * SECTOR_BYTES)), crossing);
+        }
+        Transfer { accepted: at.max(start - self.queue_cycles), done: start + delay + self.latency }
     }
 
     /// Takes in these requests' lines in no time, and counts nothing. What is on its way arrives at once.

@@ -13,7 +13,7 @@ pub use self::cache::{Cache, Evicted};
 pub use self::l2::whole_fetches;
 pub use self::mapping::scramble;
 pub use self::moved::Moved;
-pub use self::side::{MemorySide, Reply, Request, RequestKind};
+pub use self::side::{Effort, Help, MemorySide, Reply, Request, RequestKind, Serve};
 pub use self::time::{Cycle, Port, Ticks};
 
 pub const LINE_BYTES: u64 = 128;

@@ -33,6 +33,26 @@ impl Moved {
         }
     }
 
+    /// Field by field, in whole sectors.
+    pub fn combine(mut self, mut other: Moved, bytes: impl Fn(f64, f64) -> f64) -> Moved {
+        for (own, other) in self.fields().zip(other.fields()) {
+            *own =
+                (bytes(*own as f64, *other as f64) / f64::from(SECTOR_BYTES)).round() as u64 * u64::from(SECTOR_BYTES);
+        }
+        self
+    }
+
+    /// What a grid of `weight` times these blocks moves. Misses depend on how far L2 has filled, so those of its start are
+    /// the `real_start`'s.
+    pub fn after_start(self, start: Moved, weight: f64, real_start: Moved) -> Moved {
+        let rest = self.combine(start, |all, start| (all - start) * weight);
+        let mut whole = rest.combine(real_start, |rest, start| rest + start);
+        let scaled = self.combine(self, |all, _| all * weight).l2;
+        whole.l2 =
+            scaled.zip(whole.l2).map(|(scaled, L2Counts { missed_bytes, .. })| L2Counts { missed_bytes, ..scaled });
+        whole
+    }
+
     /// To and from L2, read from DRAM, and written to DRAM.
     pub fn bytes(&self) -> [u64; 3] {
         [self.l2_and_dram_bytes().0, self.dram_read_bytes, self.dram_write_bytes]

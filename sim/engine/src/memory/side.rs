@@ -61,6 +61,40 @@ pub struct Reply {
     pub held_until: Cycle,
 }
 
+/// What other SMs have done for a request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Help {
+    None,
+    /// They have brought its line into the SM's half of L2, or only into the other.
+    Near,
+    Far,
+    /// One is making the same read.
+    Merged,
+}
+
+/// What some requests took, in sectors.
+#[derive(Clone, Copy, Default)]
+pub struct Effort {
+    /// Those that L2 had to fetch, or that were clean until they were written to.
+    pub new: u64,
+    /// Those that were read from the other half, and those that joined another read.
+    pub crossed: u64,
+    pub merged: u64,
+}
+
+/// What answers the SMs' requests.
+pub trait Serve: Send {
+    /// Requests must come in the order of their departures.
+    fn serve_all(&mut self, requests: &[Request], answer: impl FnMut(&Request, Reply));
+}
+
+impl Serve for MemorySide {
+    #[inline(always)]
+    fn serve_all(&mut self, requests: &[Request], answer: impl FnMut(&Request, Reply)) {
+        serve_all(self, requests, answer);
+    }
+}
+
 #[derive(Clone)]
 pub struct MemorySide {
     sm_groups: Vec<SmGroup>,
@@ -124,10 +158,24 @@ impl MemorySide {
         self.finished = Cycle(0);
     }
 
-    /// Requests must come in the order of their departures.
-    #[inline(always)]
-    pub fn serve_all(&mut self, requests: &[Request], answer: impl FnMut(&Request, Reply)) {
-        serve_all(self, requests, answer);
+    /// Serves one request as if SMs that are not simulated had helped it, and adds what it took to `effort`.
+    pub fn serve_helped(&mut self, request: &Request, help: Help, effort: &mut Effort) -> Reply {
+        let Some(l2) = &mut self.l2 else { return self.serve(request, &Route::default()) };
+        let (route, at, read_before) = (l2.route(request), request.departure + self.link_latency, l2.counts.read_bytes);
+        let (new, crossing) = l2.lacking(request, &route);
+        let reply = match (help, request.kind) {
+            (Help::Merged | Help::Near | Help::Far, RequestKind::Read) => {
+                let Transfer { accepted, done } = l2.read_held(at, request, &route, help);
+                Reply { arrival: done + self.link_latency, held_until: accepted - self.link_latency }
+            }
+            _ => self.serve(request, &route),
+        };
+        if request.kind == RequestKind::Read && self.l2.iter().all(|l2| l2.counts.read_bytes == read_before) {
+            effort.merged += u64::from(request.sectors.count_ones());
+        } else if help == Help::None {
+            (effort.new, effort.crossed) = (effort.new + u64::from(new), effort.crossed + u64::from(crossing));
+        }
+        reply
     }
 
     #[inline(always)]

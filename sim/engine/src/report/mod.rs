@@ -193,10 +193,30 @@ pub struct Timing {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Sampled {
-    /// They lie across the whole grid. The rest ran with no timing.
+    /// They lie across the whole grid. The rest ran with no timing, or in an estimate not at all. With 0, the
+    /// timing is that of a program's earlier launches like this one.
     pub timed_blocks: u64,
+    /// The SMs that an estimate timed them on. Its counters are extrapolated too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub timed_sms: Option<u32>,
     /// How far the cycles may be from those of timing every block.
     pub uncertainty_percent: f64,
+}
+
+impl Sampled {
+    /// For a program's launch that has the timing of earlier ones like it.
+    #[doc(hidden)]
+    pub fn of_untimed_launch(uncertainty_percent: f64) -> Self {
+        Sampled { timed_blocks: 0, timed_sms: None, uncertainty_percent }
+    }
+}
+
+impl Timing {
+    /// The bytes that threads gave to global stores, atomics and bulk copies.
+    pub fn stored_bytes(&self) -> u64 {
+        let in_bulk = self.bulk.as_ref().map_or(0, |bulk| bulk.store.bytes_used + bulk.reduce.bytes_used);
+        self.global.store.bytes_used + self.global.atomic.bytes_used + in_bulk
+    }
 }
 
 /// The accesses to one state space.

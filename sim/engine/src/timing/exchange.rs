@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::sm::SmClock;
-use crate::memory::{Cycle, MemorySide, Request};
+use crate::memory::{Cycle, Request, Serve};
 
 #[derive(Default)]
 pub struct Exchange {
@@ -14,7 +14,7 @@ pub struct Exchange {
 
 impl Exchange {
     /// No request leaves before the window.
-    pub fn serve(&mut self, clocks: &mut [SmClock], memory: &mut MemorySide, window: Range<Cycle>) {
+    pub fn serve(&mut self, clocks: &mut [SmClock], memory: &mut impl Serve, window: Range<Cycle>) {
         let count = self.sort(clocks, &window);
         memory.serve_all(&self.requests[..count], |request, reply| {
             clocks[usize::from(request.sm)].load_store.link.take_reply(request, reply, window.end);

@@ -5,7 +5,8 @@ use std::ops::AddAssign;
 use super::bank_use::BankUses;
 use super::plan::{Plan, UNITS};
 use super::profile::{Details, Stalls};
-use crate::exec::Executions;
+use super::sm::SmClock;
+use crate::exec::{Executions, scaled};
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
@@ -41,6 +42,10 @@ impl AddAssign<&Counts> for Counts {
 impl Counts {
     pub fn transactions(&self) -> u64 {
         self.passes + self.by_size.iter().sum::<u64>()
+    }
+
+    pub fn scale(&mut self, weight: f64) {
+        self.fields().for_each(|field| *field = scaled(*field, weight));
     }
 
     fn fields(&mut self) -> impl Iterator<Item = &mut u64> {
@@ -142,6 +147,21 @@ impl Tally {
 
     pub fn add_traffic(&mut self, other: &Tally) {
         self.traffic.iter_mut().zip(&other.traffic).for_each(|(sum, &more)| sum.add(more));
+    }
+
+    /// At the end of a profiled run: the cycles after each warp's last issue.
+    pub fn add_last_stalls(&mut self, clocks: &[SmClock]) {
+        for (&(pc, reason), &cycles) in clocks.iter().flat_map(|sm| &sm.probe).flat_map(|probe| &probe.last_stalls) {
+            self.details.stalls.charge(pc, reason, cycles);
+        }
+    }
+
+    /// Makes each block stand for so many.
+    pub fn scale(&mut self, weight: f64) {
+        self.executions.scale(weight);
+        self.traffic.iter_mut().flat_map(InstructionTraffic::spaces).for_each(|counts| counts.scale(weight));
+        self.details.stalls.scale(weight);
+        self.details.accesses.scale(weight);
     }
 
     pub fn sum(tallies: &[Tally]) -> Tally {

@@ -8,6 +8,7 @@ use crate::memory::{Cycle, MemorySide, Moved, Port};
 use crate::report::Bottleneck;
 use gpusim_arch::config::{Config, Pipe};
 
+#[derive(Clone)]
 pub struct Usage {
     pub elapsed: Cycle,
     /// Of each kind of unit's busiest instance.

@@ -83,6 +83,8 @@ pub enum Code {
     OutputLost,
     /// Sampling was not possible, or its estimate is weak.
     Sampling,
+    /// The work will take over a minute.
+    LongRun,
     /// The model stands in for something that it does not simulate exactly.
     Approximation,
     /// The caller cancelled the work.

@@ -69,6 +69,8 @@ settings! {
     Functional = "functional",
     /// Timing only some waves of blocks.
     Sample = "sample",
+    /// Timing a share of the blocks, and computing no outputs.
+    Estimate = "estimate",
     /// Running once first to fill the caches.
     Warm = "warm",
     /// Going past faulting accesses.

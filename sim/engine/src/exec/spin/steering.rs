@@ -77,9 +77,14 @@ impl Loops {
             Operation::Fence(scope) => scope != Scope::Block,
             _ => false,
         };
-        program.code.iter().any(|emitted| emitted.polls)
-            && program.code.iter().any(|emitted| sees_other_blocks(&emitted.instr))
-            && self.any_ends_on_memory(program)
+        let may_see = |&pc: &Pc| {
+            let instr = &program.code[pc as usize].instr;
+            sees_other_blocks(instr) || instr.op.is_call()
+        };
+        let headers = program.code.iter().filter(|emitted| emitted.polls).flat_map(|latch| &latch.targets);
+        let mut polling = headers.map(|&header| self.at(header, program));
+        program.code.iter().any(|emitted| sees_other_blocks(&emitted.instr))
+            && polling.any(|found| found.ends_on_memory && found.body.iter().any(may_see))
     }
 }
 

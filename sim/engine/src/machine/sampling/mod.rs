@@ -14,6 +14,7 @@ use rustc_hash::FxHashMap;
 use self::phase::{Phase, Record};
 use self::rehearsal::{Rehearsal, Stage};
 use super::launch_loop::Run;
+use super::windows::Slot;
 use crate::exec::DecodedKernel;
 use crate::memory::{Cycle, MemorySide, Moved};
 use crate::report::Sampled;
@@ -31,9 +32,6 @@ const FEWEST_WAVES_BETWEEN_CHECKS: u64 = 20;
 const CHECK_WAVES: usize = 2;
 /// An uncertainty above this gets a warning.
 const DOUBTFUL_PERCENT: f64 = 10.0;
-
-/// An SM, and one of its block slots.
-type Slot = (usize, usize);
 
 pub struct Sampler<'a> {
     stage: Stage<'a>,
@@ -236,6 +234,6 @@ impl<'a> Sampler<'a> {
             let warning = Code::Sampling.warning(format!("the sample says little, as {reason}"));
             run.diagnostics.push(warning.hint(Setting::Sample, "run without {}"));
         }
-        Some(Sampled { timed_blocks: self.started, uncertainty_percent })
+        Some(Sampled { timed_blocks: self.started, timed_sms: None, uncertainty_percent })
     }
 }

@@ -4,7 +4,7 @@ use crate::exec::{Context, Core, Journal};
 use crate::machine::functional::Turns;
 use crate::machine::launch_loop::Run;
 use crate::machine::workers::Workers;
-use crate::memory::{LINE_BYTES, MemorySide, Moved, Request};
+use crate::memory::{LINE_BYTES, MemorySide, Moved, Request, Serve};
 use crate::timing::{Demands, Gauge, Plan, Shared, Tally};
 
 /// What lasts from one rehearsal to the next.

@@ -143,6 +143,13 @@ impl Accesses {
         }
     }
 
+    pub fn scale(&mut self, weight: f64) {
+        for Reached { variables, shapes, .. } in self.0.values_mut() {
+            variables.values_mut().for_each(|variable| variable.counts.scale(weight));
+            shapes.iter_mut().for_each(|alike| alike.counts.scale(weight));
+        }
+    }
+
     pub fn add(&mut self, other: &Accesses) {
         for (key, more) in &other.0 {
             let reached = self.0.entry(*key).or_default();

@@ -2,6 +2,7 @@
 
 use strum::VariantArray;
 
+use crate::exec::scaled;
 use crate::report::{Stall, StallCycles};
 use gpusim_compiler::Pc;
 
@@ -42,6 +43,10 @@ impl Stalls {
         for (sum, more) in self.0.as_flattened_mut().iter_mut().zip(other.0.as_flattened()) {
             (sum.cycles, sum.queued) = (sum.cycles + more.cycles, sum.queued + more.queued);
         }
+    }
+
+    pub fn scale(&mut self, weight: f64) {
+        self.0.as_flattened_mut().iter_mut().for_each(|charged| charged.cycles = scaled(charged.cycles, weight));
     }
 
     /// For each instruction, and for all. The waits for a queue are shared out among the instructions that filled it.

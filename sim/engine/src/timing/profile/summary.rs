@@ -22,13 +22,7 @@ use gpusim_ir::{AsyncOp, Opcode, Type};
 impl Finished<'_> {
     pub fn profile(&self, activity: Vec<Interval>) -> Profile {
         let (program, details) = (self.kernel.program, &self.tally.details);
-        let mut stalls = super::Stalls::default();
-        stalls.add(&details.stalls);
-        for (&(pc, reason), &cycles) in self.clocks.iter().flat_map(|sm| &sm.probe).flat_map(|probe| &probe.last_stalls)
-        {
-            stalls.charge(pc, reason, cycles);
-        }
-        let (stalls, stall_cycles) = stalls.sums(program.code.len());
+        let (stalls, stall_cycles) = details.stalls.sums(program.code.len());
 
         let known = program.code.iter().zip(program.listing()).zip(program.live());
         let counted = self.tally.executions.iter().zip(self.active_lanes()).zip(stalls);
@@ -83,7 +77,7 @@ impl Finished<'_> {
             cost: cost(counts, server),
         };
         Profile {
-            warp_cycles: self.clocks.iter().map(|sm| sm.activity.resident_cycles).sum(),
+            warp_cycles: self.usage.resident_cycles.round() as u64,
             stall_cycles,
             instructions,
             variables: variables.into_iter().map(variable).collect(),

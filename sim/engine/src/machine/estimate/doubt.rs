@@ -1,0 +1,69 @@
+//! How far an estimate may be from the time of a full run.
+
+use super::adjustment::Adjustment;
+use super::share::Share;
+use super::trial::{Life, Trial};
+
+/// An estimate of what differs between any share and the chip, such as the order in which requests meet.
+const LEAST_PERCENT: f64 = 2.0;
+/// An estimate of how much more may differ where the memory side is always busy.
+const MEMORY_PERCENT: f64 = 6.0;
+/// The standard deviations that are allowed for.
+const DEVIATIONS: f64 = 2.5;
+/// Like blocks take unlike times as they compete for an SM. That hides their own differences, unless they are this many.
+const FEWEST_FOR_TIMES: usize = 256;
+
+/// In percent of the time.
+#[derive(Debug)]
+pub struct Doubt {
+    /// Other blocks might have been picked.
+    pub of_picks: f64,
+    /// The grid's first or last block is far longer than the rest, and was timed only alone.
+    pub of_stragglers: f64,
+    /// The share's memory side is not the chip's.
+    pub of_memory: f64,
+}
+
+/// The deviation of a unit from its neighbours in the grid, as a part of the mean. A trend along the grid adds little.
+fn variation(lives: &[Life], measure: fn(&Life) -> f64) -> f64 {
+    let squares: f64 = lives.windows(2).map(|pair| (measure(&pair[1]) - measure(&pair[0])).powi(2)).sum();
+    let mean = lives.iter().map(measure).sum::<f64>() / lives.len() as f64;
+    (squares / (2 * (lives.len() - 1).max(1)) as f64).sqrt() / mean.max(1.0)
+}
+
+/// For a launch of so many cycles.
+pub fn of_picks(share: &Share, lives: &[Life], cycles: f64) -> f64 {
+    let of_times = if lives.len() >= FEWEST_FOR_TIMES { variation(lives, Life::cycles) } else { 0.0 };
+    let of_mean = variation(lives, |life| life.instructions).max(of_times) / (lives.len() as f64).sqrt();
+    // The launch ends with its slowest SM, and the chip has more SMs to be slowest than the share.
+    let last = &lives[lives.len().saturating_sub(share.wave.max(2) as usize)..];
+    let mean_life = last.iter().map(Life::cycles).sum::<f64>() / last.len() as f64;
+    let deviations = (-2.0 * share.fraction.ln()).max(0.0).sqrt();
+    100.0 * (DEVIATIONS * of_mean + deviations * variation(last, |life| life.instructions) * mean_life / cycles)
+}
+
+/// In percent of the time after the pilot. `mismatch` is the pilot's pace over the share's, for the same blocks. Buffers
+/// that the pilot did not reach count twice, as nothing is known of how SMs share them.
+pub fn of_memory(trial: &Trial, adjustment: &Adjustment, mismatch: f64) -> f64 {
+    let new_sectors = |is_counted: &dyn Fn(usize) -> bool| {
+        let buffers = trial.end.buffers.iter().enumerate().filter(|&(buffer, _)| is_counted(buffer));
+        buffers.map(|(_, load)| load.effort.new as f64).sum::<f64>()
+    };
+    let unseen = new_sectors(&|buffer| adjustment.sharing(buffer).is_none()) / new_sectors(&|_| true).max(1.0);
+    100.0 * mismatch.ln().abs() + MEMORY_PERCENT * trial.memory_load() * (1.0 + unseen)
+}
+
+impl Doubt {
+    pub fn percent(&self) -> f64 {
+        LEAST_PERCENT + self.of_picks + self.of_stragglers + self.of_memory
+    }
+
+    pub fn reason(&self) -> &'static str {
+        let reasons = [
+            (self.of_picks, "the blocks differ much, and few of them were timed"),
+            (self.of_stragglers, "the grid's first or last block is far longer than the rest"),
+            (self.of_memory, "the SMs affect one another through memory in a way that a few of them do not show"),
+        ];
+        reasons.into_iter().max_by(|first, second| first.0.total_cmp(&second.0)).map_or("", |(_, reason)| reason)
+    }
+}

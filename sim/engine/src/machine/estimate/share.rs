@@ -1,0 +1,125 @@
+//! Which blocks are timed on how many SMs, and the part of the memory side that those SMs get.
+
+use super::adjustment::Adjustment;
+use crate::machine::clusters::ClusterPlacer;
+use crate::machine::launch_loop::Run;
+use crate::machine::picks::Picks;
+use crate::report::Bottleneck;
+use gpusim_arch::config::{AddressMapping, Config};
+
+/// Each SM gets at least this part of the budget and this many waves, if the launch has them. What is left goes to
+/// more SMs.
+const DEPTH: f64 = 1.0 / 12.0;
+const WAVES: f64 = 16.0;
+/// However long the blocks, it takes these to see a steady rate and a memory side with two halves.
+const FEWEST_WAVES: u64 = 4;
+const FEWEST_SMS: u64 = 2;
+/// Up to this many budgets are spent on having twice those SMs.
+const BUDGETS_FOR_WIDTH: f64 = 8.0;
+/// A share is at most this part of the chip, unless the fewest SMs are more.
+const LARGEST_PART: f64 = 0.25;
+
+/// The launch on the whole chip, in units: clusters, or blocks if there are none.
+pub struct Chip {
+    pub units: u64,
+    pub unit_blocks: u64,
+    /// Those that get a block.
+    pub sms: u32,
+    /// The blocks that an SM holds.
+    slots: u64,
+    /// The units that those SMs hold at once.
+    places: u64,
+}
+
+impl Chip {
+    pub fn new(run: &Run) -> Self {
+        let (unit_blocks, sms) = (run.unit_blocks(), run.cores.len() as u32);
+        let (units, slots) =
+            (run.blocks_to_run.div_ceil(unit_blocks), u64::from(run.kernel.resources.occupancy.blocks_per_sm));
+        let places = match ClusterPlacer::new(run.kernel) {
+            Some(mut placer) => std::iter::from_fn(|| placer.place(0)).count() as u64,
+            None => u64::from(sms) * slots,
+        };
+        Chip { units, unit_blocks, sms, slots, places: places.min(units.saturating_mul(slots)) }
+    }
+
+    /// The SMs on which so many units each run alone, as far as the chip allows.
+    pub fn sms_for(&self, units: u64) -> u32 {
+        (units * self.unit_blocks).min(self.sms.into()) as u32
+    }
+}
+
+pub struct Share {
+    pub sms: u32,
+    /// The part of the chip's memory side that it has.
+    pub fraction: f64,
+    /// That part of the grid, which keeps its SMs as long as the grid keeps the chip.
+    pub dense: Picks,
+    /// The same, less any whole waves that are too many to time.
+    pub picks: Picks,
+    /// The units that it holds at once.
+    pub wave: u64,
+}
+
+impl Share {
+    /// A smaller grid has nothing to leave out.
+    pub const FEWEST_UNITS: u64 = 8;
+
+    pub fn new(chip: &Chip, unit_work: f64, budget: f64) -> Self {
+        // A column is the SMs of one unit.
+        let all_columns = chip.places as f64 / chip.slots as f64;
+        let (column_work, wave_work) = (unit_work * chip.units as f64 / all_columns, unit_work * chip.slots as f64);
+        let least_work = column_work.min(wave_work * FEWEST_WAVES as f64);
+        let is_dear = least_work * (2 * FEWEST_SMS) as f64 > BUDGETS_FOR_WIDTH * budget;
+        let fewest = if is_dear { FEWEST_SMS } else { 2 * FEWEST_SMS }.div_ceil(chip.unit_blocks);
+        let affordable = budget / column_work.min((DEPTH * budget).max(WAVES * wave_work));
+        // An even number loads the halves of L2 alike.
+        let columns = affordable.min(LARGEST_PART * all_columns) as u64 / 2 * 2;
+        let columns = columns.max(fewest).min(all_columns as u64).max(1);
+
+        let wave = columns * chip.slots;
+        let stride = (chip.places.max(wave), wave);
+        let count = (u128::from(chip.units) * u128::from(wave)).div_ceil(stride.0.into()) as u64;
+        let dense = Picks { units: chip.units, count, stride, first_round: columns, first_wave: wave };
+        let timed_waves = ((budget / (unit_work * wave as f64)) as u64).max(FEWEST_WAVES);
+        let picks = match count.div_ceil(wave).saturating_sub(timed_waves) {
+            0 => dense,
+            left_out => Picks::spread(chip.units, count - left_out * wave),
+        };
+        Share { sms: chip.sms_for(columns), fraction: count as f64 / chip.units as f64, dense, picks, wave }
+    }
+
+    /// How many of the launch's waves each timed one stands for.
+    pub fn repeats(&self) -> f64 {
+        self.dense.count as f64 / self.picks.count as f64
+    }
+
+    /// There are fewer slices and partitions, each about as fast as the chip's, so queues are about as long.
+    pub fn config(&self, whole: &Config, adjustment: &Adjustment) -> Config {
+        let (mut config, fraction) = (whole.clone(), self.fraction);
+        let part = |count: u32, step: u32| (f64::from(count / step) * fraction).round().max(1.0) as u32 * step;
+        config.sms = self.sms;
+        config.interconnect.clusters.iter_mut().for_each(|groups| groups.count = 1);
+        config.launch.block_interval_cycles /= fraction;
+        config.dram.partitions = part(whole.dram.partitions, 1);
+        config.dram.peak_gb_per_s *= fraction / adjustment.load(Bottleneck::Dram);
+        config.dram.mapping = AddressMapping::Hashed;
+        if let Some(l2) = &mut config.l2 {
+            let slices = part(l2.slices, if l2.halves.is_some() { 2 } else { 1 });
+            let slowness = f64::from(slices) / (f64::from(std::mem::replace(&mut l2.slices, slices)) * fraction);
+            for bytes in [&mut l2.bytes].into_iter().chain(&mut l2.partly_written_bytes) {
+                *bytes = (*bytes as f64 * fraction) as u64;
+            }
+            for cycles in
+                [&mut l2.sector_cycles, &mut l2.partial_write_cycles, &mut l2.request_cycles, &mut l2.input_cycles]
+            {
+                *cycles *= slowness;
+            }
+            for cycles in [&mut l2.atomic_cycles].into_iter().chain(&mut l2.float_atomic_cycles) {
+                *cycles *= slowness * adjustment.load(Bottleneck::Atomics);
+            }
+            l2.halves.iter_mut().for_each(|halves| halves.bytes_per_cycle *= fraction);
+        }
+        config
+    }
+}
