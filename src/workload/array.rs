@@ -214,7 +214,11 @@ impl Array {
             Contents::File(file) => npy::read(file, self, memory, threads)?,
             Contents::Bytes(SharedBytes(bytes)) => memory.copy_from_slice(bytes),
             Contents::Indices(indices) => indices.write_to(self.element, memory),
-            Contents::Fill(value) => self.tabulate(memory, threads, |_| *value)?,
+            Contents::Fill(value) => {
+                let (encoded, bytes) = (self.element.encode(*value), self.element.bytes());
+                let page = encoded[..bytes].repeat(4096 / bytes);
+                memory.chunks_mut(page.len()).for_each(|part| part.copy_from_slice(&page[..part.len()]));
+            }
             Contents::Values(values) => self.generate(memory, |index| values[index]),
             &Contents::Ramp { start: Number::Integer(start), step: Number::Integer(step) } => {
                 self.tabulate(memory, threads, |index| Number::Integer(start + step * index as i128))?;

@@ -55,7 +55,8 @@ pub(crate) enum Number {
 impl Number {
     pub fn to_f64(self) -> f64 {
         match self {
-            Number::Integer(value) => value as f64,
+            // The host converts 64 bits in one instruction, and 128 in a call.
+            Number::Integer(value) => i64::try_from(value).map_or_else(|_| wide_to_f64(value), |value| value as f64),
             Number::Float(value) => value,
         }
     }
@@ -147,9 +148,15 @@ impl Element {
     }
 
     /// The value is in the first [`Element::bytes`] bytes. Integers wrap, and floats round to nearest.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn encode(self, number: Number) -> [u8; 8] {
         let bits = match (self, number) {
+            (Element::F16, _) if !number.to_f64().is_nan() => {
+                f16::from_f32(rounded_to_odd(number.to_f64())).to_bits().into()
+            }
+            (Element::Bf16, _) if !number.to_f64().is_nan() => {
+                bf16::from_f32(rounded_to_odd(number.to_f64())).to_bits().into()
+            }
             (Element::F16, _) => narrowed(number.to_f64(), Type::F16),
             (Element::Bf16, _) => narrowed(number.to_f64(), Type::Bf16),
             (Element::F32, _) => (number.to_f64() as f32).to_bits().into(),
@@ -215,7 +222,21 @@ impl FromStr for Element {
     }
 }
 
-/// `half` may round twice, depending on the host.
+#[cold]
+#[inline(never)]
+fn wide_to_f64(value: i128) -> f64 {
+    value as f64
+}
+
+/// The nearest f32 towards zero, with its last bit set if it is not exact. Rounding that to fewer bits gives what rounding
+/// the value itself would.
+fn rounded_to_odd(value: f64) -> f32 {
+    let nearest = value as f32;
+    let towards_zero = nearest.to_bits() - u32::from(f64::from(nearest).abs() > value.abs());
+    f32::from_bits(towards_zero | u32::from(f64::from(nearest) != value))
+}
+
+/// As the chip converts it, which settles the bits of a NaN.
 fn narrowed(value: f64, to: Type) -> u64 {
     let convert = Arithmetic::new(Opcode::Cvt { from: Type::F64, to_integral: false }, to);
     evaluate(&Arithmetic { rounding: Some(Rounding::Nearest), ..convert }, [value.to_bits(), 0, 0, 0])[0]
@@ -227,6 +248,19 @@ mod tests {
 
     fn bytes(element: Element, text: &str) -> Result<Vec<u8>, Diagnostic> {
         Ok(element.encode(element.parse(text)?)[..element.bytes()].to_vec())
+    }
+
+    #[test]
+    fn halves_are_rounded_once_even_beside_a_tie() {
+        for (element, ty, step) in [(Element::F16, Type::F16, 1), (Element::Bf16, Type::Bf16, 3)] {
+            let value = |bits: u16| element.decode(&bits.to_le_bytes()).to_f64();
+            let ties = (0..u16::MAX).step_by(step).map(|bits| (value(bits) + value(bits + 1)) / 2.0);
+            for tie in ties.chain([65520.0, 1e300, 1e-300]) {
+                for near in [tie.next_down(), tie, tie.next_up()] {
+                    assert_eq!(element.encode(Number::Float(near)), narrowed(near, ty).to_le_bytes(), "{near}");
+                }
+            }
+        }
     }
 
     #[test]

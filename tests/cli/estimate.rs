@@ -46,9 +46,10 @@ fn whatever_needs_outputs_or_every_block_is_refused() {
 #[test]
 fn sides_and_points_are_ranked_only_if_they_do_as_much_work() {
     let folder = folder();
-    let sides = "compare scattered.ptx --arg zeros:u32:128K --estimate --grid 64 --block 256 --config sm_90 --config sm_90";
+    let sides =
+        "compare scattered.ptx --arg zeros:u32:128K --estimate --grid 64 --block 256 --config sm_90 --config sm_90";
     folder.ok(&format!("{sides} --grid 128 --block 128")).shows(&["no outputs were computed", "not compared"]);
-    folder.run(&format!("{sides} --grid 32")).shows(&["an estimate has no outputs, and"]);
+    folder.run(&format!("{sides} --grid 32")).exits(1).says(&["an estimate has no outputs, and"]);
     let sweep = "sweep scattered.ptx --config sm_90 --arg zeros:u32:128K --estimate --vary";
     assert!(!folder.ok(&format!("{sweep} grid=64,128+block=256,128")).stdout.contains("different outputs"));
     folder.ok(&format!("{sweep} grid=64,128 --block 256")).shows(&["an estimate has no outputs, and"]);

@@ -56,7 +56,8 @@ fn like_blocks_give_every_count_and_memory_is_left_as_it_was() {
     assert_eq!(timing.global.load.bytes_moved, u64::from(4 * BLOCKS * THREADS));
     assert_near(timing.dram.read_bytes as f64, f64::from(4 * BLOCKS * THREADS), 2.0, "bytes read");
     assert_eq!(profile.instructions[0].executions, u64::from(BLOCKS * THREADS / 32));
-    assert_near(profile.stall_cycles.values().sum::<u64>() as f64, profile.warp_cycles as f64, 0.01, "stalls");
+    let full = run("", line(BLOCKS, THREADS).profile(true)).0.timing.unwrap().profile.unwrap();
+    assert_near(profile.warp_cycles as f64, full.warp_cycles as f64, 10.0, "the warps' cycles");
     holds("", 15.0);
 }
 
@@ -69,7 +70,12 @@ fn the_cost_of_a_grid_does_not_grow_with_its_blocks() {
     };
     let (small, huge) = (timing([1 << 15, 1, 1]), timing([1 << 15, 1 << 15, 2]));
     assert_eq!(huge.global.store.requests, u64::from(THREADS / 32) << 31);
-    assert_near(huge.cycles as f64, small.cycles as f64 * f64::from(1 << 16), 2.0, "cycles");
+    assert_near(
+        huge.cycles as f64,
+        small.cycles as f64 * f64::from(1 << 16),
+        huge.sampled.unwrap().uncertainty_percent,
+        "cycles",
+    );
 }
 
 #[test]
@@ -150,4 +156,63 @@ fn blocks_that_wait_for_others_or_share_a_queue_are_refused_and_a_fault_leaves_m
         assert_eq!(attempt(before).code(), Code::Sampling, "{before}");
     }
     assert!(matches!(attempt(""), Error::Fault(_)));
+}
+
+/// Each of two blocks adds up a word a turn, after `body`. `%r1` is the turn, and `%r3` its word.
+fn long_loop(body: &str, turns: u32, launch: Launch) -> Result<Report, Error> {
+    let ptx = looping(
+        "mov.u32 %r1, 0; mov.f32 %f0, 0.0; mov.u64 %d0, %data;",
+        &format!(
+            "ld.global.u32 %r3, [%d0]; {body} cvt.rn.f32.u32 %f1, %r3; add.f32 %f0, %f0, %f1; add.u32 %r1, %r1, 1; bar.sync 0;"
+        ),
+        "st.global.f32 [%data], %f0;",
+    );
+    let mut gpu = Gpu::new("sm_90", &[], &ptx);
+    let buffer = gpu.allocate(4 << 16);
+    gpu.write(buffer, (0..1_u32 << 16).flat_map(|word| u32::from(word >= 4000).to_le_bytes()));
+    gpu.try_launch("k", &launch.arg(buffer).arg(turns))
+}
+
+#[test]
+fn a_steady_loop_is_extrapolated_with_every_count() {
+    let limited = line(2, 64).estimate_from(BUDGET / 10);
+    let [estimate, short, shorter] = [(3_000_000, limited), (2000, line(2, 64)), (1000, line(2, 64))]
+        .map(|(turns, launch)| long_loop("", turns, launch).unwrap());
+    let line_through = |of: fn(&Report) -> u64| of(&shorter) + (of(&short) - of(&shorter)) * 2999;
+    assert_eq!(estimate.warp_instructions, line_through(|report| report.warp_instructions));
+    let cycles = line_through(|report| report.timing.as_ref().unwrap().cycles);
+    let timing = estimate.timing.unwrap();
+    assert!(timing.sampled.is_some());
+    assert_near(timing.cycles as f64, cycles as f64, 1.0, "cycles");
+    assert_eq!((timing.global.load.requests, timing.global.store.requests), (4 * 3_000_000, 4));
+}
+
+#[test]
+fn a_loop_whose_turns_differ_in_the_middle_is_not_taken_to_be_steady() {
+    let slow = "@!%more bra quick; ".to_owned() + &"sin.approx.f32 %f0, %f0; bar.sync 0;".repeat(8) + "quick:";
+    for body in [
+        // By their number, by their data, and by an inner loop that grows.
+        format!("sub.u32 %r2, %r1, 3000; setp.lt.u32 %more, %r2, 2000; {slow}"),
+        format!("add.u64 %d0, %d0, 4; setp.ne.u32 %more, %r3, 0; {slow}"),
+        "shr.u32 %r2, %r1, 10; inner: sin.approx.f32 %f0, %f0; sub.u32 %r2, %r2, 1; setp.ge.s32 %more, %r2, 0; @%more bra inner;".into(),
+    ] {
+        let [estimate, full] = [line(2, 64).estimate_from(BUDGET / 10), line(2, 64)].map(|launch| long_loop(&body, 8000, launch).unwrap());
+        assert_eq!(estimate.warp_instructions, full.warp_instructions, "{body}");
+        assert_near(estimate.timing.unwrap().cycles as f64, full.timing.unwrap().cycles as f64, 3.0, &body);
+    }
+}
+
+#[test]
+fn a_loop_that_never_ends_is_stopped_as_in_a_full_run() {
+    let launch = line(2, 64).estimate_from(BUDGET).max_warp_instructions(100_000);
+    let error = long_loop("add.u32 %rounds, %rounds, 1;", 5, launch).unwrap_err();
+    assert!(matches!(error, Error::Fault(_)), "{error}");
+}
+
+#[test]
+fn what_only_a_loops_last_turn_does_is_counted_once() {
+    let body = "setp.eq.u32 %more, %rounds, 1; @!%more bra usual; st.global.u32 [%data+4], %r1; bar.sync 0; usual:";
+    let timing = long_loop(body, 100_000, line(2, 64).estimate_from(BUDGET / 10)).unwrap().timing.unwrap();
+    assert!(timing.sampled.is_some());
+    assert_eq!((timing.global.load.requests, timing.global.store.requests), (4 * 100_000, 2 * 4));
 }

@@ -84,3 +84,13 @@ def test_the_command_starts_itself_for_a_sweep(command, examples, tmp_path):
     assert len((tmp_path / "sweep.csv").read_text().splitlines()) == 3
     assert command("--version").stdout == f"gpusim {gpusim.__version__}\n"
     assert "cannot read" in command("run", "absent.ptx", code=2).stderr
+
+
+def test_an_estimate_has_every_count_and_changes_no_array(saxpy):
+    count = 1 << 25
+    x, y = np.ones(count, np.float32), np.ones(count, np.float32)
+    report = gpusim.run(saxpy, [count, 2.0, x, y], grid=count // 256, block=256, estimate=True)
+    assert report.global_.store.bytes_used == 4 * count and report.sampled.timed_blocks < count // 256 // 4
+    assert (y == 1).all()
+    with pytest.raises(gpusim.Error, match="without estimate=True"):
+        gpusim.run(saxpy, [32, 2.0, x, y], grid=1, block=32, estimate=True, check=True)

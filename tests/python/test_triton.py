@@ -197,6 +197,17 @@ def test_the_autotuner_picks_by_simulated_time_and_leaves_no_trace(device, optio
     assert launch.microseconds == pytest.approx(1000 * fast)
 
 
+def test_estimated_candidates_are_near_the_winners_full_launch():
+    with gpusim.activate(estimate=True) as device:
+        x = torch.ones(1 << 25, device="cuda")
+        kernel = triton.autotune([triton.Config({"BLOCK": size}) for size in (32, 128)], key=[])(scale)
+        kernel[lambda meta: (x.numel() // meta["BLOCK"],)](x, x, 2.0, 1)
+        assert (x == 2).all() and kernel.best_config.kwargs == {"BLOCK": 128}
+    (launch,) = device.summary().launches
+    estimate = 1000 * kernel.configs_timings[kernel.best_config][0]
+    assert estimate != launch.microseconds and estimate == pytest.approx(launch.microseconds, rel=0.1)
+
+
 def test_a_candidate_that_is_listed_twice_is_timed_once(device):
     twice, x = triton.Config({"BLOCK": 128}), torch.zeros(128, device="cuda")
     kernel = triton.autotune([twice, triton.Config({"BLOCK": 64}), twice], key=[])(scale)

@@ -71,6 +71,10 @@ impl Decoder<'_, '_> {
         decoded
     }
 
+    fn closes_counting_loop(&self, jump: &Emitted) -> bool {
+        jump.closes_loop && self.kernel.loops.count(jump.targets[0], self.kernel.program).is_some()
+    }
+
     fn action(&self, decoded: &Decoded, emitted: &Emitted, array_bytes: u32) -> Option<Action> {
         let Decoded { op, results, operands, .. } = decoded;
         // Only the slow way counts the lanes that a guard lets through. An access counts its own, as the way that it
@@ -100,6 +104,10 @@ impl Decoder<'_, '_> {
             Operation::Copy | Operation::SetArgument(_) | Operation::GetArgument(_) => {
                 let words = if results.len() == 2 { VectorLoop::CopyPair } else { VectorLoop::Copy };
                 Action::Vector(VectorOp::new(words, None, [false; 4], results, operands))
+            }
+            // An estimate follows the turns of the loops that it may shorten.
+            Operation::Jump if self.kernel.options.estimate.is_some() && self.closes_counting_loop(emitted) => {
+                return None;
             }
             Operation::Jump if operands.is_empty() => Action::Jump(emitted.targets[0]),
             Operation::ReadSpecial(Special::ThreadIndex(axis)) => Action::ThreadIndex(*results.first()?, axis),

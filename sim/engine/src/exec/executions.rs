@@ -18,7 +18,7 @@ impl Issues {
     }
 }
 
-/// A count for `weight` times as many blocks.
+/// A count for `weight` times as much work.
 pub fn scaled(count: u64, weight: f64) -> u64 {
     (count as f64 * weight).round() as u64
 }
@@ -57,15 +57,17 @@ impl Executions {
         self.guarded_lanes.iter_mut().zip(&other.guarded_lanes).for_each(|(own, other)| *own += other);
     }
 
-    pub fn scale(&mut self, weight: f64) {
+    /// By a weight for each instruction.
+    pub fn scale(&mut self, weights: &[f64]) {
         let mut before = Issues::default();
-        for (place, issues) in self.iter().chain([before]).enumerate().collect::<Vec<_>>() {
+        let all = Vec::from_iter(self.iter().zip(weights.iter().copied()).chain([(before, 0.0)]));
+        for (place, (issues, weight)) in all.into_iter().enumerate() {
             let (warps, lanes) = (scaled(issues.warps, weight), scaled(issues.lanes, weight));
             self.steps[place] =
                 Issues { warps: warps.wrapping_sub(before.warps), lanes: lanes.wrapping_sub(before.lanes) };
             before = Issues { warps, lanes };
         }
-        self.guarded_lanes.iter_mut().for_each(|lanes| *lanes = scaled(*lanes, weight));
+        self.guarded_lanes.iter_mut().zip(weights).for_each(|(lanes, &weight)| *lanes = scaled(*lanes, weight));
     }
 
     /// In the order of the code.

@@ -27,6 +27,7 @@ mod modifiers;
 mod registers;
 mod requests;
 mod run;
+mod shortening;
 mod spin;
 mod stack;
 mod state;
@@ -47,6 +48,7 @@ pub use self::kernel::{DecodedKernel, Grid};
 pub use self::lanes::{Lanes, Row, WARP_SIZE, any_bit, any_lane, each_lane};
 pub use self::requests::{Signal, WARPGROUP_WARPS};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
+pub use self::shortening::{Brevity, Shortened, Shortening};
 pub use self::state::{BARRIERS, Context, Core, LaneAccess, Status, StepOutcome, Warp};
 pub use self::storage::{
     BUFFER_ALIGN, Heap, HostMemory, Journal, MemoryError, Owner, Request, Storage, TextureObject, WIDE_END,

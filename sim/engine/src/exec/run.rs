@@ -242,6 +242,9 @@ impl<O: Observer> Run<'_, O> {
             return self.checked_access(core, issued, &accessed).map(|()| true);
         }
         let outcome = core.step(issued)?;
+        if core.shortening.is_some() && decoded.op == Operation::Jump {
+            core.shorten(self.index, path, core.warps[self.index].executed + u64::from(self.done), self.context);
+        }
         if !core.requests.is_empty() {
             self.budget = 0;
             self.must_wait = matches!(decoded.op, Operation::Async(gpusim_ir::AsyncOp::Bulk(_)))

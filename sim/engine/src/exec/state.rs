@@ -11,6 +11,7 @@ use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::local::LocalMemory;
 use super::registers::Registers;
 use super::requests::{Sender, Signal, Waits};
+use super::shortening::Shortening;
 use super::spin::Watch;
 use super::storage::Storage;
 use super::trace::Playback;
@@ -190,6 +191,8 @@ pub struct Core {
     pub has_progressed: bool,
     /// Present if the run is checked.
     pub(super) checks: Option<Box<Checks>>,
+    /// Present while an estimate shortens loops.
+    pub shortening: Option<Box<Shortening>>,
     /// Room for the operands and results of one instruction.
     pub(super) rows: Vec<Row>,
 }
@@ -214,6 +217,7 @@ impl Core {
             executed: 0,
             has_progressed: false,
             checks: None,
+            shortening: None,
             rows: Vec::new(),
         }
     }
@@ -238,6 +242,7 @@ impl Core {
             executed,
             has_progressed,
             checks,
+            shortening,
             rows,
         } = self;
         warps.clear();
@@ -251,7 +256,7 @@ impl Core {
         printed.clear();
         passed_faults.clear();
         rows.clear();
-        (*lane_access, *arrival, *executed, *has_progressed, *checks) = Default::default();
+        (*lane_access, *arrival, *executed, *has_progressed, *checks, *shortening) = Default::default();
     }
 
     /// The slot is free, or the first that has never been used.

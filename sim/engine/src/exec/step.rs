@@ -35,6 +35,19 @@ impl Core {
         step(self, issued)
     }
 
+    /// Executes arithmetic, or a load of a constant that the warp has made before, and leaves the warp where it is.
+    pub(super) fn compute_alone(&mut self, issued: Issued) {
+        let (registers, constants) = (&mut self.warps[issued.warp].registers, &issued.context.kernel.constants);
+        match &issued.decoded.action {
+            Action::Vector(op) if op.run(registers, constants, issued.lanes) => {}
+            Action::Alu(body) => body(issued.decoded, registers, constants, issued.lanes),
+            _ => match issued.decoded.op {
+                Operation::Load(access) => _ = self.load(issued, access),
+                _ => _ = self.compute(issued),
+            },
+        }
+    }
+
     #[inline(always)]
     fn dispatch(&mut self, issued: Issued) -> Stepped {
         if self.checks.is_some() {

@@ -156,12 +156,16 @@ impl Tally {
         }
     }
 
-    /// Makes each block stand for so many.
-    pub fn scale(&mut self, weight: f64) {
-        self.executions.scale(weight);
-        self.traffic.iter_mut().flat_map(InstructionTraffic::spaces).for_each(|counts| counts.scale(weight));
-        self.details.stalls.scale(weight);
-        self.details.accesses.scale(weight);
+    /// Makes each issue of an instruction stand for as many as its weight.
+    pub fn scale(&mut self, weights: &[f64], plan: &Plan) {
+        self.executions.scale(weights);
+        for (usage, &weight) in
+            plan.code.iter().zip(weights).filter_map(|(timed, weight)| Some((timed.memory?, weight)))
+        {
+            self.traffic[usage.index as usize].spaces().into_iter().for_each(|counts| counts.scale(weight));
+        }
+        self.details.stalls.scale(weights);
+        self.details.accesses.scale(weights);
     }
 
     pub fn sum(tallies: &[Tally]) -> Tally {

@@ -28,6 +28,17 @@ impl Usage {
         }
     }
 
+    /// Goes on from a shorter run through this one, so many times as far again.
+    pub fn extend_beyond(&mut self, shorter: &Usage, times: f64) {
+        let beyond = |own: f64, less: f64| own + (own - less).max(0.0) * times;
+        self.elapsed.0 = beyond(self.elapsed.0 as f64, shorter.elapsed.0 as f64) as u64;
+        for (unit, busy) in &mut self.busy_cycles {
+            *busy = beyond(*busy, shorter.busy_cycles.get(unit).copied().unwrap_or(0.0));
+        }
+        self.resident_cycles = beyond(self.resident_cycles, shorter.resident_cycles);
+        self.moved = self.moved.combine(shorter.moved, beyond);
+    }
+
     /// Adds the time that was used between two earlier moments, this many times over.
     pub fn repeat(&mut self, from: &Usage, to: &Usage, times: f64) {
         self.elapsed.0 += ((to.elapsed.0 - from.elapsed.0) as f64 * times).round() as u64;

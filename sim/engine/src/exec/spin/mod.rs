@@ -1,11 +1,13 @@
 //! Tells a thread that spins from one that computes. While memory is unchanged, a spinning thread comes back to the
 //! head of a loop with the same values in all the registers that steer that loop.
 
+mod counting;
 mod fork;
 mod steering;
 
 use std::hash::BuildHasher;
 
+pub use self::counting::{Count, Step};
 pub use self::steering::Loops;
 use self::steering::Steering;
 use super::decoder::place_of;

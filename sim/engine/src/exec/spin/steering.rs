@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::counting::{Body, Count};
 use gpusim_compiler::{Pc, Program, is_observing};
 use gpusim_ir::machine::{Control, Effect, Instr, Operation, Reg, Value};
 use gpusim_ir::{Scope, Space, WarpOp};
@@ -25,6 +26,7 @@ pub struct Loop {
     pub steering: Option<Steering>,
     /// What it reads from memory may decide when it ends.
     ends_on_memory: bool,
+    count: OnceLock<Option<Count>>,
 }
 
 /// As the loop's header is reached.
@@ -38,6 +40,10 @@ pub struct Steering {
 impl Loop {
     pub fn contains(&self, pc: Pc) -> bool {
         self.body.contains(&pc)
+    }
+
+    pub fn body(&self) -> impl Iterator<Item = Pc> {
+        self.body.iter().copied()
     }
 }
 
@@ -58,8 +64,15 @@ impl Loops {
             let is_small = body.len() <= MAX_LOOP_INSTRUCTIONS;
             let steering = is_small.then(|| Slice::new(program, predecessors, &body).steering(header)).flatten();
             let ends_on_memory = !is_small || Slice::new(program, predecessors, &body).ends_on_memory();
-            Box::new(Loop { body, steering, ends_on_memory })
+            Box::new(Loop { body, steering, ends_on_memory, count: OnceLock::new() })
         })
+    }
+
+    /// `None` unless the loop goes by counting.
+    pub fn count(&self, header: Pc, program: &Program) -> Option<&Count> {
+        let Loop { body, count, .. } = self.at(header, program);
+        let predecessors = self.predecessors.get().filter(|_| body.len() <= MAX_LOOP_INSTRUCTIONS)?;
+        count.get_or_init(|| Body { program, predecessors, places: body, header }.count()).as_ref()
     }
 
     /// Whether any loop could last for as long as another thread pleases.
@@ -97,7 +110,7 @@ fn predecessors(program: &Program) -> Vec<Vec<Pc>> {
 }
 
 /// All that `edges` lead to from `starts`, through instructions that `admits`.
-fn accessed<I: Iterator<Item = Pc>>(
+pub(super) fn accessed<I: Iterator<Item = Pc>>(
     starts: impl Iterator<Item = Pc>,
     admits: impl Fn(Pc) -> bool,
     edges: impl Fn(Pc) -> I,

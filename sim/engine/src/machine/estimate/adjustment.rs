@@ -3,11 +3,14 @@
 use std::collections::BTreeMap;
 
 use super::trial::{State, Trial};
-use crate::memory::{Effort, SECTOR_BYTES};
+use crate::memory::{Effort, LINE_BYTES, SECTOR_BYTES};
 use crate::report::Bottleneck;
 
 /// A count of sectors under this says too little to adjust anything by.
 const FEWEST_SECTORS: f64 = 64.0;
+
+/// A buffer counts as fetched more than once above so many times its footprint, which is itself an estimate.
+const REFETCHED: f64 = 1.3;
 
 /// What other SMs do for one that uses a buffer.
 #[derive(Clone, Copy, Debug)]
@@ -71,6 +74,30 @@ impl Adjustment {
             let (merged, far) = (of_rest(|effort| effort.merged), of_rest(|effort| effort.crossed));
             self.sharing.insert(buffer, Sharing { own_lines, merged, far });
         }
+    }
+
+    /// The pilot does not see blocks use what far earlier ones brought in. But where all that the launch reaches fits in so
+    /// many bytes of L2, no line comes in twice. `trial` ran this part of the blocks. Returns whether anything changed.
+    pub fn fetch_once(&mut self, trial: &Trial, part: f64, l2_bytes: u64) -> bool {
+        let footprints = trial.footprints.iter().map(|footprint| footprint.lines(part));
+        let bytes = Vec::from_iter(footprints.map(|lines| lines.map(|lines| lines * LINE_BYTES as f64)));
+        if bytes.iter().flatten().sum::<f64>() * trial.shortness() > l2_bytes as f64 {
+            return false;
+        }
+        let mut has_changed = false;
+        for (buffer, sharing) in &mut self.sharing {
+            let fetched = trial.end.buffers[*buffer].effort.new as f64 * f64::from(SECTOR_BYTES) / part;
+            if let Some(bytes) = bytes[*buffer].filter(|&bytes| fetched > REFETCHED * bytes) {
+                let own_lines = sharing.own_lines * bytes / fetched;
+                // The lines that were the SM's own have no other reader now. Half are at home in the other half of L2, and
+                // half of those have yet to be copied from there.
+                let kept = (1.0 - sharing.own_lines) / (1.0 - own_lines);
+                *sharing =
+                    Sharing { own_lines, merged: sharing.merged * kept, far: sharing.far * kept + (1.0 - kept) / 4.0 };
+                has_changed = true;
+            }
+        }
+        has_changed
     }
 
     /// Finds addresses that many SMs queue at, and strides that favour a partition. `share` had its lines adjusted, and

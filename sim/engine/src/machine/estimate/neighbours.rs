@@ -6,6 +6,7 @@
 //! another SM's read or cross between the halves.
 
 use super::adjustment::{Adjustment, Sharing};
+use super::footprint::Footprint;
 use crate::exec::{Storage, WIDE_END};
 use crate::memory::{Effort, Help, LINE_BYTES, MemorySide, Reply, Request, RequestKind, Serve, scramble};
 
@@ -31,6 +32,7 @@ pub struct Neighbours {
     /// For each buffer but that last, or for none on the whole chip.
     sharing: Vec<Sharing>,
     pub loads: Vec<BufferLoad>,
+    pub footprints: Vec<Footprint>,
     pub sectors: u64,
 }
 
@@ -44,7 +46,8 @@ impl Neighbours {
     pub fn present(side: MemorySide, storage: &Storage) -> Self {
         let addresses = [0].into_iter().chain(storage.regions().map(|region| region.address)).chain([WIDE_END]);
         let starts = Vec::from_iter(addresses.map(|address| address / LINE_BYTES));
-        Neighbours { side, loads: vec![BufferLoad::default(); starts.len()], starts, sharing: Vec::new(), sectors: 0 }
+        let (loads, footprints) = (vec![BufferLoad::default(); starts.len()], vec![Footprint::default(); starts.len()]);
+        Neighbours { side, starts, sharing: Vec::new(), loads, footprints, sectors: 0 }
     }
 
     pub fn absent(side: MemorySide, storage: &Storage, adjustment: &Adjustment) -> Self {
@@ -83,6 +86,7 @@ impl Serve for Neighbours {
             load.requested += sectors;
             load.read += if request.kind == RequestKind::Read { sectors } else { 0 };
             self.sectors += sectors;
+            self.footprints[buffer].note(request.line, request.sm);
         }
     }
 }

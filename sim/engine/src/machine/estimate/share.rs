@@ -1,9 +1,13 @@
 //! Which blocks are timed on how many SMs, and the part of the memory side that those SMs get.
 
 use super::adjustment::Adjustment;
+use super::neighbours::Neighbours;
+use super::scouts::Scouted;
+use crate::exec::Storage;
 use crate::machine::clusters::ClusterPlacer;
 use crate::machine::launch_loop::Run;
 use crate::machine::picks::Picks;
+use crate::memory::MemorySide;
 use crate::report::Bottleneck;
 use gpusim_arch::config::{AddressMapping, Config};
 
@@ -14,8 +18,13 @@ const WAVES: f64 = 16.0;
 /// However long the blocks, it takes these to see a steady rate and a memory side with two halves.
 const FEWEST_WAVES: u64 = 4;
 const FEWEST_SMS: u64 = 2;
+/// A grid of fewer units has none to leave out.
+const FEWEST_UNITS: u64 = 8;
 /// Up to this many budgets are spent on having twice those SMs.
 const BUDGETS_FOR_WIDTH: f64 = 8.0;
+/// Loops are shortened only in a share of more budgets than this. It then gets up to so many times the units.
+const BUDGETS_FOR_WHOLE_LOOPS: f64 = 4.0;
+const MORE_UNITS: f64 = 2.0;
 /// A share is at most this part of the chip, unless the fewest SMs are more.
 const LARGEST_PART: f64 = 0.25;
 
@@ -59,19 +68,32 @@ pub struct Share {
     pub picks: Picks,
     /// The units that it holds at once.
     pub wave: u64,
+    /// How much of each long loop to run, if they are to be shortened.
+    pub part_of_loops: Option<f64>,
 }
 
 impl Share {
-    /// A smaller grid has nothing to leave out.
-    pub const FEWEST_UNITS: u64 = 8;
+    /// The budget may have been raised from the first.
+    pub fn new(chip: &Chip, scouted: &Scouted, budget: f64, first_budget: f64) -> Self {
+        let whole = Share::of_units(chip, scouted.work, budget);
+        // The two trials with short loops take about this much together.
+        let least_work = 3.0 * scouted.least_work;
+        if scouted.work * whole.picks.count as f64 <= BUDGETS_FOR_WHOLE_LOOPS * budget || least_work > scouted.work {
+            return whole;
+        }
+        let unit_work = least_work.max(first_budget / (MORE_UNITS * whole.picks.count as f64));
+        let share = Share::of_units(chip, unit_work, budget);
+        Share { part_of_loops: Some(budget / (scouted.work * share.picks.count as f64)), ..share }
+    }
 
-    pub fn new(chip: &Chip, unit_work: f64, budget: f64) -> Self {
+    fn of_units(chip: &Chip, unit_work: f64, budget: f64) -> Self {
         // A column is the SMs of one unit.
         let all_columns = chip.places as f64 / chip.slots as f64;
         let (column_work, wave_work) = (unit_work * chip.units as f64 / all_columns, unit_work * chip.slots as f64);
         let least_work = column_work.min(wave_work * FEWEST_WAVES as f64);
         let is_dear = least_work * (2 * FEWEST_SMS) as f64 > BUDGETS_FOR_WIDTH * budget;
         let fewest = if is_dear { FEWEST_SMS } else { 2 * FEWEST_SMS }.div_ceil(chip.unit_blocks);
+        let fewest = if chip.units < FEWEST_UNITS { chip.units } else { fewest };
         let affordable = budget / column_work.min((DEPTH * budget).max(WAVES * wave_work));
         // An even number loads the halves of L2 alike.
         let columns = affordable.min(LARGEST_PART * all_columns) as u64 / 2 * 2;
@@ -86,7 +108,14 @@ impl Share {
             0 => dense,
             left_out => Picks::spread(chip.units, count - left_out * wave),
         };
-        Share { sms: chip.sms_for(columns), fraction: count as f64 / chip.units as f64, dense, picks, wave }
+        Share {
+            sms: chip.sms_for(columns),
+            fraction: count as f64 / chip.units as f64,
+            dense,
+            picks,
+            wave,
+            part_of_loops: None,
+        }
     }
 
     /// How many of the launch's waves each timed one stands for.
@@ -94,9 +123,21 @@ impl Share {
         self.dense.count as f64 / self.picks.count as f64
     }
 
+    /// Its SMs' way to this memory side, with stand-ins for any that it lacks.
+    pub fn neighbours(&self, side: MemorySide, storage: &Storage, adjustment: &Adjustment) -> Neighbours {
+        if self.fraction < 1.0 {
+            Neighbours::absent(side, storage, adjustment)
+        } else {
+            Neighbours::present(side, storage)
+        }
+    }
+
     /// There are fewer slices and partitions, each about as fast as the chip's, so queues are about as long.
     pub fn config(&self, whole: &Config, adjustment: &Adjustment) -> Config {
         let (mut config, fraction) = (whole.clone(), self.fraction);
+        if fraction == 1.0 {
+            return config;
+        }
         let part = |count: u32, step: u32| (f64::from(count / step) * fraction).round().max(1.0) as u32 * step;
         config.sms = self.sms;
         config.interconnect.clusters.iter_mut().for_each(|groups| groups.count = 1);

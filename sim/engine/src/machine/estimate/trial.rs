@@ -1,9 +1,14 @@
 //! One run of some blocks on some SMs, and what was seen of it.
 
+use std::collections::BTreeSet;
+
 use rustc_hash::FxHashMap;
 
 use super::course::{Course, Mark};
+use super::footprint::Footprint;
+use super::loops::{self, Form};
 use super::neighbours::{BufferLoad, Neighbours};
+use crate::exec::{Brevity, Core, Shortened, Shortening, Storage};
 use crate::machine::launch_loop::{Halt, Run};
 use crate::machine::picks::Queue;
 use crate::machine::spares::TimedSpares;
@@ -11,6 +16,7 @@ use crate::machine::windows::Windows;
 use crate::report::Bottleneck;
 use crate::timing::{Plan, SmClock, Tally, Usage};
 use gpusim_arch::config::{Config, Pipe};
+use gpusim_compiler::Pc;
 
 /// What these cost the host, against a warp instruction.
 const WARP_START_WORK: f64 = 4.0;
@@ -22,12 +28,19 @@ pub struct Bench<'a, 'run> {
     pub run: &'a mut Run<'run>,
     pub plan: &'a Plan,
     pub spares: &'a mut TimedSpares,
+    /// The headers of the loops that may not be shortened, or `None` if none may.
+    pub whole_loops: Option<BTreeSet<Pc>>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Stop {
     AtEnd,
-    AtWork(f64),
+    /// Once it has done the least work and lasted the cycles, or has done the most.
+    AtWork {
+        least: f64,
+        cycles: f64,
+        most: f64,
+    },
     /// That which counts as halfway, and that of the end.
     AtProgress([f64; 2]),
 }
@@ -37,12 +50,15 @@ pub enum Stop {
 pub struct Life {
     pub start: f64,
     pub end: f64,
+    /// With its loops whole, and how many of those were left out.
     pub instructions: f64,
+    pub left_out: f64,
 }
 
 impl Life {
+    /// With its loops whole, about.
     pub fn cycles(&self) -> f64 {
-        self.end - self.start
+        (self.end - self.start) * self.instructions / (self.instructions - self.left_out).max(1.0)
     }
 }
 
@@ -73,20 +89,55 @@ pub struct Trial {
     /// In the order in which the units started, which is the grid's.
     pub lives: Vec<Life>,
     pub tally: Tally,
+    /// By buffer.
+    pub footprints: Vec<Footprint>,
+    /// From [`loops::weights`] and [`loops::misjudged`].
+    pub loop_weights: Vec<f64>,
+    misjudged: Vec<Pc>,
+}
+
+/// What a trial runs, and on what.
+#[derive(Clone, Copy)]
+pub struct Setup<'a> {
+    pub queue: Queue,
+    pub units: u64,
+    pub sms: u32,
+    /// That of the memory side and the dispatcher.
+    pub config: &'a Config,
+    pub stop: Stop,
 }
 
 impl Bench<'_, '_> {
-    /// Takes the last trial back first. The config is that of the memory side and the dispatcher.
-    pub fn time(
+    /// A trial with about this part of each long loop, in its shorter or its longer form. A loop that turns out not to be
+    /// steady runs in full from then on, and after a fault all do, as the shortening may have caused it.
+    pub fn time_briefly(
         &mut self,
-        queue: Queue,
-        (units, sms): (u64, u32),
-        config: &Config,
-        memory: &mut Neighbours,
-        stop: Stop,
+        setup: Setup,
+        memory: impl Fn(&Storage) -> Neighbours,
+        part: f64,
+        form: Form,
     ) -> Result<Trial, Halt> {
-        let run = &mut *self.run;
+        while let Some(whole) = &self.whole_loops {
+            let (brevity, mut memory) = (form.brevity(part, whole), memory(self.run.storage));
+            match self.time_with(setup, &mut memory, Some(&brevity)) {
+                Ok(trial) if trial.misjudged.is_empty() => return Ok(trial),
+                Ok(trial) => self.whole_loops.iter_mut().for_each(|whole| whole.extend(&trial.misjudged)),
+                Err(Halt::Fault(_)) if self.run.cores.iter().any(Core::has_shortened) => self.whole_loops = None,
+                Err(halt) => return Err(halt),
+            }
+        }
+        self.time(setup, &mut memory(self.run.storage))
+    }
+
+    /// Takes the last trial back first.
+    pub fn time(&mut self, setup: Setup, memory: &mut Neighbours) -> Result<Trial, Halt> {
+        self.time_with(setup, memory, None)
+    }
+
+    fn time_with(&mut self, setup: Setup, memory: &mut Neighbours, brevity: Option<&Brevity>) -> Result<Trial, Halt> {
+        let (run, Setup { queue, units, sms, config, stop }) = (&mut *self.run, setup);
         run.start_again(queue, units, sms);
+        run.cores.iter_mut().for_each(|core| core.shortening = brevity.map(Shortening::new));
         let (kernel, unit_blocks) = (run.kernel, run.unit_blocks() as usize);
         let mut windows = Windows::new(run, self.plan, config, self.spares);
         let state = |mark, usage, memory: &Neighbours| State { mark, usage, buffers: memory.loads.clone() };
@@ -110,8 +161,11 @@ impl Bench<'_, '_> {
             while let Some((at, (sm, slot))) = windows.retire(run) {
                 let (life, core) = (&mut lives[running[&(sm, slot)]], &run.cores[sm]);
                 life.end = at.0 as f64;
-                life.instructions +=
-                    core.warps_of(slot, kernel).map(|warp| core.warps[warp].executed as f64).sum::<f64>();
+                for warp in core.warps_of(slot, kernel) {
+                    let left_out = core.left_out_instructions(warp) as f64;
+                    life.instructions += core.warps[warp].executed as f64 + left_out;
+                    life.left_out += left_out;
+                }
             }
 
             let sum = |count: fn(&SmClock) -> u64| windows.clocks.iter().map(count).sum::<u64>() as f64;
@@ -125,7 +179,9 @@ impl Bench<'_, '_> {
                 + TENSOR_CYCLE_WORK * tensor;
             let [is_halfway, is_over] = match stop {
                 Stop::AtEnd => [false; 2],
-                Stop::AtWork(most) => [most / 2.0, most].map(|limit| work >= limit),
+                Stop::AtWork { least, cycles, most } => {
+                    [0.5, 1.0].map(|part| (work / least).min(mark.cycle / cycles).max(work / most) >= part)
+                }
                 Stop::AtProgress(limits) => limits.map(|limit| mark.progress >= limit),
             };
             if is_over {
@@ -137,7 +193,11 @@ impl Bench<'_, '_> {
         let mut tally = Tally::sum(&run.workers.tallies);
         tally.add_last_stalls(windows.clocks);
         let halfway = halfway.unwrap_or_else(|| start.clone());
+        let shortened = Shortened::of(&run.cores);
         Ok(Trial {
+            footprints: memory.footprints.clone(),
+            loop_weights: loops::weights(&shortened, &tally, kernel),
+            misjudged: loops::misjudged(&shortened, &tally, kernel),
             work,
             has_ended: run.finished_blocks >= run.blocks_to_run,
             course,
@@ -169,7 +229,7 @@ impl Trial {
         let last_start = self.lives.last().map_or(0.0, |life| life.start);
         let before = self.lives.iter().filter(|life| life.end <= last_start).max_by(|a, b| a.end.total_cmp(&b.end));
         // A block's phases go at different paces, so the pace is taken over at least one life.
-        let span = before.map_or(0.0, Life::cycles).max(last_start / 16.0);
+        let span = before.map_or(0.0, |life| life.end - life.start).max(last_start / 16.0);
         let (from, to) = (self.course.at_cycle(last_start - span), self.course.at_cycle(last_start));
         let rest = (self.end.mark.progress - to.progress) * (to.cycle - from.cycle) / (to.progress - from.progress);
         last_start + rest.min(self.end.mark.cycle - last_start)

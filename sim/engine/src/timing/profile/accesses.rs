@@ -143,8 +143,9 @@ impl Accesses {
         }
     }
 
-    pub fn scale(&mut self, weight: f64) {
-        for Reached { variables, shapes, .. } in self.0.values_mut() {
+    pub fn scale(&mut self, weights: &[f64]) {
+        for (&(pc, _), Reached { variables, shapes, .. }) in &mut self.0 {
+            let weight = weights[pc as usize];
             variables.values_mut().for_each(|variable| variable.counts.scale(weight));
             shapes.iter_mut().for_each(|alike| alike.counts.scale(weight));
         }

@@ -45,8 +45,13 @@ impl Stalls {
         }
     }
 
-    pub fn scale(&mut self, weight: f64) {
-        self.0.as_flattened_mut().iter_mut().for_each(|charged| charged.cycles = scaled(charged.cycles, weight));
+    pub fn scale(&mut self, weights: &[f64]) {
+        for (reasons, &weight) in self.0.iter_mut().zip(weights) {
+            for Charged { cycles, queued } in reasons {
+                // Only the ratios of what was queued matter, and its sums must not overflow.
+                (*cycles, *queued) = (scaled(*cycles, weight), scaled(*queued, weight / weights[0]));
+            }
+        }
     }
 
     /// For each instruction, and for all. The waits for a queue are shared out among the instructions that filled it.
