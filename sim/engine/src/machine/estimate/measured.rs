@@ -34,7 +34,7 @@ impl<'a> Measured<'a> {
         let mut time_start = |adjustment: &Adjustment| {
             let config = &share.config(whole, adjustment);
             let mut memory = share.neighbours(MemorySide::new(config), bench.run.storage, adjustment);
-            let stop = Stop::AtProgress([&pilot.halfway, &pilot.end].map(|state| state.mark.progress * share.fraction));
+            let stop = Stop::Progress([&pilot.halfway, &pilot.end].map(|state| state.mark.progress * share.fraction));
             let setup =
                 Setup { queue: Queue::Picked(share.dense), units: share.dense.count, sms: share.sms, config, stop };
             bench.time(setup, &mut memory).map(|trial| (trial, memory.side))
@@ -50,7 +50,7 @@ impl<'a> Measured<'a> {
         let mut side = if share.repeats() > 1.0 { used_memory } else { MemorySide::new(config) };
         side.restart(config);
         let (queue, units) = (Queue::Picked(share.picks), share.picks.count);
-        let setup = Setup { queue, units, sms: share.sms, config, stop: Stop::AtEnd };
+        let setup = Setup { queue, units, sms: share.sms, config, stop: Stop::End };
         let mut time = |adjustment: &Adjustment| {
             let memory = |storage: &Storage| share.neighbours(side.clone(), storage, adjustment);
             time_picks(bench, setup, &memory, share.part_of_loops)

@@ -90,7 +90,7 @@ fn estimate(bench: &mut Bench, chip: &Chip, memory: &MemorySide, first_budget: f
                 let [least, most] = PILOT_BUDGETS.map(|budgets| budgets * budget);
                 let most = (PILOT_PART * scouted.work * chip.units as f64).clamp(least, most);
                 let stop =
-                    Stop::AtWork { least, cycles: PILOT_ROUND_TRIPS * f64::from(MemorySide::round_trip(config)), most };
+                    Stop::Work { least, cycles: PILOT_ROUND_TRIPS * f64::from(MemorySide::round_trip(config)), most };
                 let setup = Setup { queue: Queue::All, units: chip.units, sms: chip.sms, config, stop };
                 let mut whole = Neighbours::present(memory.clone(), bench.run.storage);
                 pilot.insert(bench.time(setup, &mut whole)?)

@@ -27,7 +27,7 @@ impl Scouted {
     pub fn send(bench: &mut Bench, chip: &Chip, budget: f64) -> Result<Self, Halt> {
         let config = bench.run.kernel.config;
         let mut send = |queue, units: u64, part_of_loops: f64| {
-            let setup = Setup { queue, units, sms: chip.sms_for(units), config, stop: Stop::AtEnd };
+            let setup = Setup { queue, units, sms: chip.sms_for(units), config, stop: Stop::End };
             let memory = |storage: &Storage| Neighbours::present(MemorySide::new(config), storage);
             bench.time_briefly(setup, memory, part_of_loops, Form::Shorter)
         };

@@ -34,15 +34,15 @@ pub struct Bench<'a, 'run> {
 
 #[derive(Clone, Copy)]
 pub enum Stop {
-    AtEnd,
+    End,
     /// Once it has done the least work and lasted the cycles, or has done the most.
-    AtWork {
+    Work {
         least: f64,
         cycles: f64,
         most: f64,
     },
     /// That which counts as halfway, and that of the end.
-    AtProgress([f64; 2]),
+    Progress([f64; 2]),
 }
 
 /// Of a unit.
@@ -178,11 +178,11 @@ impl Bench<'_, '_> {
                 + SECTOR_WORK * memory.sectors as f64
                 + TENSOR_CYCLE_WORK * tensor;
             let [is_halfway, is_over] = match stop {
-                Stop::AtEnd => [false; 2],
-                Stop::AtWork { least, cycles, most } => {
+                Stop::End => [false; 2],
+                Stop::Work { least, cycles, most } => {
                     [0.5, 1.0].map(|part| (work / least).min(mark.cycle / cycles).max(work / most) >= part)
                 }
-                Stop::AtProgress(limits) => limits.map(|limit| mark.progress >= limit),
+                Stop::Progress(limits) => limits.map(|limit| mark.progress >= limit),
             };
             if is_over {
                 break windows.usage(windows.reached, &memory.side);
