@@ -31,7 +31,7 @@ pub(crate) fn forecast(work: &str, elapsed: Duration, done: Done, shortcut: Shor
     let note = Code::LongRun.note(match done {
         Done::About(_) => format!("{work} will take about {} more", in_words(left)),
         Done::AtMost(_) if left < EARLIEST.as_secs_f64() => {
-            format!("{work} has run for a minute, and no block has ended yet")
+            format!("{work} has run for a minute, and its blocks are still running")
         }
         Done::AtMost(_) => format!("{work} will take at least {} more", in_words(left)),
     });
@@ -59,5 +59,5 @@ fn work_of_over_a_minute_is_foretold_once_its_pace_is_known() {
     assert_eq!(told(5, Done::About(0.0625)).unwrap(), "it will take about 75 seconds more");
     assert_eq!(told(6, Done::About(1.0 / 51.0)).unwrap(), "it will take about 5 minutes more");
     assert_eq!(told(4, Done::AtMost(1.0 / 2701.0)).unwrap(), "it will take at least 3 hours more");
-    assert_eq!(told(61, Done::AtMost(1.0)).unwrap(), "it has run for a minute, and no block has ended yet");
+    assert_eq!(told(61, Done::AtMost(1.0)).unwrap(), "it has run for a minute, and its blocks are still running");
 }

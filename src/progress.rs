@@ -84,7 +84,7 @@ pub struct Steps {
 
 impl Progress {
     /// A handle whose listener hears notes and warnings that cannot wait for the result, such as a compiler's, or
-    /// that the work will take over a minute. The listener is called on the thread that does the work.
+    /// that the work will take over a minute. The listener is called on a thread that does the work.
     pub fn with_listener(listener: impl Fn(&Diagnostic) + Send + Sync + 'static) -> Self {
         Progress { state: Arc::default(), listener: Some(Arc::new(listener)) }
     }

@@ -172,7 +172,8 @@ impl Profiler {
         let mut repeats =
             self.repeats.as_mut().filter(|_| is_chosen).map(|own| (own, Kinds::of(kernel, shape, arguments)));
         let precedent = repeats.as_mut().and_then(|(repeats, kinds)| repeats.precedent(kinds));
-        launch.options.untimed_if = precedent.as_ref().map(|precedent| precedent.instructions.clone());
+        launch.options.untimed_if = precedent.as_ref().map(|precedent| precedent.work);
+        launch.options.counts_lanes = repeats.is_some();
 
         let old_names = provenance::name_buffers(device, kernel, arguments);
         let before = (is_chosen && self.adviser.is_some()).then(|| device.snapshot()).transpose();
@@ -186,7 +187,7 @@ impl Profiler {
                 self.say(error.diagnostic().within(context()));
             }
         })?;
-        report.made_from = Some(made_from);
+        (report.made_from, report.accessing_lanes) = (Some(made_from), None);
         report.timing = report.timing.or(precedent.map(|precedent| precedent.timing));
         let kept = keep(&report);
 

@@ -4,13 +4,14 @@
 //! has taken a steady time runs with no timing and is given that time, unless it turns out to do other work.
 
 use std::collections::{HashMap, VecDeque};
-use std::ops::RangeInclusive;
+
+use gpusim_engine::options::Likeness;
 
 use crate::report::{Report, Sampled, Timing};
 use crate::{Kernel, LaunchShape};
 
-/// Like launches differ by no more than this share, in instructions and in time.
-const ALIKE: f64 = 0.02;
+/// Like launches differ by no more than this share in time, as in work.
+const ALIKE: f64 = Likeness::MARGIN;
 /// So many times are kept. It takes them all to trust launches whose arguments differ, or times that are only this alike.
 const KEPT_TIMES: usize = 6;
 const ROUGHLY_ALIKE: f64 = 0.1;
@@ -37,14 +38,14 @@ pub(super) struct Kinds([Kind; 2]);
 
 /// The latest timed launches of a kind, which all did as much work.
 struct Timed {
-    instructions: u64,
+    work: Likeness,
     cycles: VecDeque<u64>,
     latest: Timing,
 }
 
-/// What an untimed launch is given, if it executes so many instructions.
+/// What an untimed launch is given, if it does as much work.
 pub(super) struct Precedent {
-    pub instructions: RangeInclusive<u64>,
+    pub work: Likeness,
     pub timing: Timing,
 }
 
@@ -69,11 +70,6 @@ impl Kinds {
 }
 
 impl Timed {
-    fn like_instructions(&self) -> RangeInclusive<u64> {
-        let margin = (ALIKE * self.instructions as f64) as u64;
-        self.instructions - margin..=self.instructions + margin
-    }
-
     fn precedent(&self, has_same_arguments: bool) -> Option<Precedent> {
         let mean = self.cycles.iter().sum::<u64>() as f64 / self.cycles.len() as f64;
         let spread = (self.cycles.iter().max()? - self.cycles.iter().min()?) as f64 / mean;
@@ -88,7 +84,7 @@ impl Timed {
             timing.cycles = mean.round() as u64;
             let own_doubt = timing.sampled.as_ref().map_or(0.0, |sampled| sampled.uncertainty_percent);
             timing.sampled = Some(Sampled::of_untimed_launch(own_doubt + 100.0 * (ALIKE + spread)));
-            Precedent { instructions: self.like_instructions(), timing }
+            Precedent { work: self.work, timing }
         })
     }
 }
@@ -125,12 +121,11 @@ impl Repeats {
             (self.timed, self.turns) = Default::default();
         }
         for kind in kinds {
-            let instructions = report.warp_instructions;
-            let like = self.timed.remove(&kind).filter(|known| known.like_instructions().contains(&instructions));
+            let like = self.timed.remove(&kind).filter(|known| known.work.admits(report));
             let mut cycles = like.map(|known| known.cycles).unwrap_or_default();
             cycles.truncate(KEPT_TIMES - 1);
             cycles.push_front(timing.cycles);
-            self.timed.insert(kind, Timed { instructions, cycles, latest: timing.clone() });
+            self.timed.insert(kind, Timed { work: Likeness::of(report), cycles, latest: timing.clone() });
         }
     }
 }

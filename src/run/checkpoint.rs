@@ -69,8 +69,16 @@ impl<'a> Checkpoint<'a> {
 
     /// Times the changed launch on so many host threads, with no profile and no checks for races.
     pub fn rerun(&self, edit: Edit, threads: usize) -> Result<Report, Error> {
-        let options =
-            RunOptions { profile: false, timeline_sms: Vec::new(), check: false, threads, ..self.options.clone() };
+        // A launch that was timed in full must be compared with others that are.
+        let estimate = self.options.estimate && self.index + 1 == self.workload.launches.len();
+        let options = RunOptions {
+            profile: false,
+            timeline_sms: Vec::new(),
+            check: false,
+            estimate,
+            threads,
+            ..self.options.clone()
+        };
         options.progress.check()?;
         let changes_warm_up = options.warm && (edit.config.is_some() || edit.ptx.is_some() || edit.launch.is_some());
         let loses_l2 = edit.config.as_ref().is_some_and(|config| self.snapshot.loses_l2_on(config));
@@ -89,14 +97,7 @@ impl<'a> Checkpoint<'a> {
         let launch = Launch::with_shape(planned.shape).progress(&options.progress).shortcut(options.shortcut());
         let launch = self.arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
         let (what_if, is_from_cuda) = (edit.what_if, planned.is_cooperative);
-        device.launch(
-            &kernel,
-            &launch.options(engine::RunOptions {
-                what_if,
-                is_from_cuda,
-                ..options.for_launch(self.index, self.workload.launches.len())
-            }),
-        )
+        device.launch(&kernel, &launch.options(engine::RunOptions { what_if, is_from_cuda, ..options.for_engine(1) }))
     }
 
     fn run_from_start(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {

@@ -69,3 +69,12 @@ fn launches_that_push_one_anothers_lines_out_of_l2_still_do() {
     let report = is_within_3_percent(&Vec::from_iter((0..800).map(|turn| (ELEMENTS, turn % 8))));
     assert!(report.kernels[0].repeated_launches > Some(600), "{:?}", report.kernels[0].repeated_launches);
 }
+
+#[test]
+fn a_launch_that_differs_only_in_its_lanes_is_timed() {
+    // With 1 element or 32, the same one warp does the work.
+    let launches = Vec::from_iter((0..200).map(|turn| (if turn == 150 { 32 } else { 1 }, 0)));
+    let report = is_within_3_percent(&launches);
+    assert_eq!(report.launches[150].report.timing.as_ref().unwrap().global.store.bytes_used, 4 * 32);
+    assert!(report.kernels[0].repeated_launches > Some(150));
+}

@@ -216,3 +216,49 @@ fn what_only_a_loops_last_turn_does_is_counted_once() {
     assert!(timing.sampled.is_some());
     assert_eq!((timing.global.load.requests, timing.global.store.requests), (4 * 100_000, 2 * 4));
 }
+
+#[test]
+fn accesses_that_only_some_turns_make_are_all_counted() {
+    for (guard, turns) in [
+        ("setp.lt.u32 %more, %r1, 2000;", 2000),
+        ("and.b32 %r2, %r1, 1024; setp.ne.u32 %more, %r2, 0;", 3 * 1024 + 832),
+        ("add.u64 %d0, %d0, 4; setp.eq.u32 %more, %r3, 0;", 4000),
+    ] {
+        let body = format!("{guard} @%more st.global.u32 [%data+200000], %r1;");
+        let timing = long_loop(&body, 8000, line(2, 64).estimate_from(BUDGET / 10)).unwrap().timing.unwrap();
+        assert_eq!(timing.global.store.requests, 4 * (turns + 1), "{guard}");
+    }
+}
+
+#[test]
+fn a_count_of_each_threads_own_leaps_to_its_end() {
+    // Each thread goes from its number to 2³³ + 2²⁰ in steps of 1024, so the low word wraps twice.
+    let ptx = looping(
+        "cvt.u64.u32 %d1, %id; mov.f32 %f0, 0.0;
+         turn: add.f32 %f0, %f0, 1.0; add.u64 %d1, %d1, 1024; setp.lt.u64 %more, %d1, 8590983168; st.global.f32 [%data], %f0; @%more bra turn;",
+        "",
+        "",
+    );
+    let report = Gpu::new("sm_90", &[], &ptx)
+        .run("k", line(4, 256).estimate_from(BUDGET), &[ints(1, |_| 0), Arg::Scalar(1)])
+        .report;
+    assert_eq!(report.timing.unwrap().global.store.requests, 32 * ((1 << 23) + 1024));
+}
+
+#[test]
+fn faults_that_any_trial_went_past_are_reported_and_the_limit_is_on_each_trial() {
+    let last = format!("setp.eq.u32 %more, %r0, {}; @%more st.global.u32 [%data+100000000], %r0;", BLOCKS - 1);
+    assert_eq!(run(&last, estimated().keep_going(true)).0.faults, 1);
+    let instructions = run("", line(100, THREADS)).0.warp_instructions;
+    assert_eq!(
+        run("", line(100, THREADS).estimate(true).max_instructions(instructions)).0.warp_instructions,
+        instructions
+    );
+}
+
+#[test]
+fn a_grid_too_large_to_count_is_refused() {
+    let mut gpu = Gpu::new("sm_90", &[], &looping("", "", ""));
+    let launch = Launch::new([i32::MAX as u32, 65535, 65535], [256, 1, 1]).estimate(true).arg(0_u64).arg(1_u32);
+    assert_eq!(gpu.try_launch("k", &launch).unwrap_err().code(), Code::SimulatorLimit);
+}

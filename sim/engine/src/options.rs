@@ -1,9 +1,9 @@
 //! How to run a launch.
 
-use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::progress::Progress;
+use crate::report::Report;
 use crate::trace::Sink;
 
 /// The instructions after which one warp is taken never to end: minutes of simulation, and seconds of a card's time.
@@ -20,8 +20,10 @@ pub struct RunOptions {
     pub sample: bool,
     /// Time only a share of a large grid, of about so many warp instructions, and leave memory as it was.
     pub estimate: Option<u64>,
-    /// Try the launch with no timing first, and leave it at that if it takes so many warp instructions.
-    pub untimed_if: Option<RangeInclusive<u64>>,
+    /// Try the launch with no timing first, and leave it at that if it does as much work as this. Needs `counts_lanes`.
+    pub untimed_if: Option<Likeness>,
+    /// Count the lanes of all accesses.
+    pub counts_lanes: bool,
     /// In a functional launch, count the lanes of each line's accesses.
     pub survey: bool,
     /// Keep stalls and traffic by instruction. Every block is then timed.
@@ -63,6 +65,29 @@ impl RunOptions {
     }
 }
 
+/// How much work a launch did, by what a run with no timing can count.
+#[derive(Clone, Copy, Debug)]
+pub struct Likeness {
+    pub warp_instructions: u64,
+    accessing_lanes: u64,
+}
+
+impl Likeness {
+    /// Launches are alike if they differ by no more than this share.
+    pub const MARGIN: f64 = 0.02;
+
+    pub fn of(report: &Report) -> Self {
+        Likeness { warp_instructions: report.warp_instructions, accessing_lanes: report.accessing_lanes.unwrap_or(0) }
+    }
+
+    pub fn admits(&self, report: &Report) -> bool {
+        let other = Likeness::of(report);
+        [(self.warp_instructions, other.warp_instructions), (self.accessing_lanes, other.accessing_lanes)]
+            .into_iter()
+            .all(|(own, other)| own.abs_diff(other) as f64 <= Likeness::MARGIN * own as f64)
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct TimelineRequest {
     pub sms: Vec<u32>,
@@ -90,6 +115,7 @@ impl Default for RunOptions {
             sample: false,
             estimate: None,
             untimed_if: None,
+            counts_lanes: false,
             survey: false,
             profile: false,
             timeline: None,

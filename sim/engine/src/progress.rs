@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Done {
     About(f64),
-    /// No block has ended, and their length is not known.
+    /// Few blocks have ended, if any, and the length of the others is not known.
     AtMost(f64),
 }
 

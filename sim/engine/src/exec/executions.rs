@@ -26,7 +26,7 @@ pub fn scaled(count: u64, weight: f64) -> u64 {
 pub struct Executions {
     /// Each count's difference from the one before, so that a run of instructions costs no more than one.
     steps: Box<[Issues]>,
-    /// For a profile: by instruction, the lanes that passed its guard, if it is predicated.
+    /// For a profile, or to count lanes: by instruction, the lanes that passed its guard, if it is predicated.
     pub guarded_lanes: Vec<u64>,
     /// Kept only for a launch that asks for one.
     pub survey: Option<Survey>,
@@ -53,7 +53,7 @@ impl Executions {
 
     pub fn add(&mut self, other: &Executions) {
         self.steps.iter_mut().zip(&other.steps).for_each(|(own, other)| own.add(other.warps, other.lanes));
-        self.guarded_lanes.resize(other.guarded_lanes.len(), 0);
+        self.guarded_lanes.resize(self.guarded_lanes.len().max(other.guarded_lanes.len()), 0);
         self.guarded_lanes.iter_mut().zip(&other.guarded_lanes).for_each(|(own, other)| *own += other);
     }
 

@@ -14,6 +14,7 @@ mod cluster;
 mod collective;
 mod control;
 mod convergence;
+mod count_ahead;
 mod decoder;
 mod executions;
 mod explain;

@@ -2,18 +2,16 @@
 //!
 //! A warp that has gone round a [counting loop](super::spin::Count) a few times, with as many instructions each time, runs
 //! the count alone to find how many turns are left. It then moves the count on by most of them. Its other registers stay as
-//! they are, so the turns that it does run read and write what the next ones would have.
+//! they are: an address that comes from the count moves on with it, and any other goes on from where it was.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
-use super::decoder::place_of;
+use super::count_ahead::{Counting, Stopped};
 use super::flow::Path;
 use super::lanes::{Lanes, Row};
-use super::modifiers::modify;
-use super::spin::{Count, Step};
+use super::spin::Count;
 use super::state::{Context, Core};
-use super::step::Issued;
 use gpusim_compiler::Pc;
 
 /// The turns that show whether a loop is steady. The first and the last few of any loop may differ.
@@ -26,6 +24,8 @@ const PERIOD: u64 = 24;
 /// Steady turns differ by no more than this part of their instructions, and this many, as a wait may be tried twice.
 const ALIKE_PART: u64 = 20;
 const ALIKE_INSTRUCTIONS: u64 = 3;
+/// A warp of more instructions is taken never to end, whatever the limits.
+const MOST_INSTRUCTIONS: u64 = 1 << 40;
 /// A warp leaves a loop alone once it has found it short so often.
 const MOST_FAILURES: u32 = 2;
 
@@ -84,7 +84,7 @@ struct Start(Pc, Lanes, Vec<Row>);
 
 #[derive(Clone)]
 struct Counted {
-    /// `None` if the warp would pass its limit.
+    /// `None` if the warp would pass its limit, or go another way before its last turns.
     turns: Option<u64>,
     left_out: u64,
     /// The carried registers after the turns that are left out.
@@ -205,14 +205,20 @@ impl Core {
         }
 
         let length = track.lengths.as_ref().map_or(1, |lengths| *lengths.start().max(&1));
-        let start = Start(path.pc, path.lanes, self.carried(warp, count, context));
+        let mut counting = Counting { core: self, warp, count, context };
+        let start = Start(path.pc, path.lanes, counting.carried());
         let counted = match last {
-            Some((known, counted)) if *known == start => counted.clone(),
+            Some((known, counted)) if *known == start && !count.reads_place => counted.clone(),
             _ => {
-                let limit = kernel.options.warp_limit.unwrap_or(kernel.options.instruction_limit);
-                last.insert((start, self.count_ahead(warp, count, (brevity, limit / length), context))).1.clone()
+                let limit =
+                    kernel.options.warp_limit.unwrap_or(kernel.options.instruction_limit).min(MOST_INSTRUCTIONS);
+                last.insert((start, count_ahead(&mut counting, brevity, limit / length))).1.clone()
             }
         };
+        if counted.turns.is_none() {
+            brevity.whole.insert(path.pc);
+            shortened.unsteady.insert(path.pc);
+        }
         let is_steady = track.is_steady() && are_alike(length, track.first_length.unwrap_or(length));
         let left_out = if is_steady { counted.left_out } else { 0 };
         shortened.unsteady.extend((counted.left_out > 0 && !is_steady).then_some(path.pc));
@@ -222,62 +228,28 @@ impl Core {
         if left_out > 0 {
             track.first_length.get_or_insert(length);
             track.checked_turns = kept.unwrap_or(0).saturating_sub(LAST_TURNS);
-            for (&reg, row) in count.carried.iter().zip(&counted.rows) {
-                self.warps[warp].registers.write(place_of(reg), path.lanes, row);
-            }
+            counting.set_carried(&counted.rows);
             *shortened.left_out_turns.entry(path.pc).or_default() += left_out;
             *left_out_instructions += left_out * length;
         }
     }
+}
 
-    fn carried(&self, warp: usize, count: &Count, Context { kernel, .. }: Context) -> Vec<Row> {
-        count.carried.iter().map(|&reg| self.warps[warp].registers.read(&kernel.constants, place_of(reg))).collect()
-    }
-
-    /// It leaves the warp as it was.
-    fn count_ahead(
-        &mut self,
-        warp: usize,
-        count: &Count,
-        (brevity, most): (&Brevity, u64),
-        context: Context,
-    ) -> Counted {
-        let saved = self.warps[warp].registers.clone();
-        let turns = Some(self.count_turns(warp, count, most, context)).filter(|&turns| turns < most);
-        let kept = |turns: u64| brevity.fewest_turns.max((brevity.part * turns as f64) as u64);
-        let left_out = turns.map_or(0, |turns| turns.saturating_sub(kept(turns)) / PERIOD * PERIOD);
-        self.warps[warp].registers.clone_from(&saved);
-        self.count_turns(warp, count, left_out, context);
-        let rows = self.carried(warp, count, context);
-        self.warps[warp].registers = saved;
-        Counted { turns, left_out, rows }
-    }
-
-    /// Runs the count alone, for so many turns or until a lane would leave or go another way. Returns the whole turns.
-    fn count_turns(&mut self, warp: usize, count: &Count, most: u64, context: Context) -> u64 {
-        let (kernel, all) = (context.kernel, self.warps[warp].flow.current.lanes);
-        let mut choices = vec![None; count.steps.len()];
-        for turn in 0..most {
-            for (&step, choice) in count.steps.iter().zip(&mut choices) {
-                let (Step::Compute(pc) | Step::Stay { pc, .. } | Step::Choose(pc)) = step;
-                let (decoded, registers) = (kernel.at(pc), &mut self.warps[warp].registers);
-                let lanes = all & Lanes(registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
-                match step {
-                    Step::Stay { if_all_pass, .. } if lanes != if if_all_pass { all } else { Lanes::NONE } => {
-                        return turn;
-                    }
-                    Step::Choose(_) if *choice.get_or_insert(lanes) != lanes => return turn,
-                    Step::Compute(_) if !lanes.is_empty() => {
-                        modify(&decoded.modified, registers, &kernel.constants, lanes);
-                        self.compute_alone(Issued { context, decoded, warp, lanes, now: 0 });
-                    }
-                    _ => {}
-                }
-            }
-            if kernel.options.is_cancelled() {
-                return turn;
-            }
-        }
-        most
-    }
+/// It leaves the warp as it was.
+fn count_ahead(counting: &mut Counting, brevity: &Brevity, most: u64) -> Counted {
+    let saved = counting.core.warps[counting.warp].registers.clone();
+    let restore = |counting: &mut Counting| counting.core.warps[counting.warp].registers.clone_from(&saved);
+    let (alike, stopped) = counting.run(most, &mut vec![None; counting.count.steps.len()]);
+    restore(counting);
+    // A pipeline stops loading a few turns before the end.
+    let (turns, stopped) =
+        if stopped == Stopped::Choosing { counting.run(alike + LAST_TURNS, &mut []) } else { (alike, stopped) };
+    let turns = (stopped == Stopped::Leaving).then_some(turns);
+    let kept = |turns: u64| brevity.fewest_turns.max((brevity.part * turns as f64) as u64);
+    let left_out = turns.map_or(0, |turns| turns.saturating_sub(kept(turns)) / PERIOD * PERIOD);
+    restore(counting);
+    counting.run(left_out, &mut []);
+    let rows = counting.carried();
+    restore(counting);
+    Counted { turns, left_out, rows }
 }

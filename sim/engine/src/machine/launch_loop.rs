@@ -1,7 +1,9 @@
 //! What timed and functional launches share: the SMs' state, the grid, and the end of each window.
 
 use gpusim_compiler::Backend;
+use gpusim_ir::Space;
 use gpusim_ir::diagnostic::{Code, Diagnostic, Hint, Setting, Severity};
+use gpusim_ir::machine::Operation;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering;
 
@@ -16,7 +18,7 @@ use crate::exec::{
     Core, DecodedKernel, Executions, GlobalStores, Journal, MAX_PRINTED_BYTES, Storage, Survey, commit, endless,
 };
 use crate::fault::{Fault, FaultKind};
-use crate::options::WhatIf;
+use crate::options::{Likeness, WhatIf};
 use crate::progress::Done;
 use crate::report::{REPORT_VERSION, Report, Timing};
 use crate::timing::BlockStart;
@@ -24,12 +26,16 @@ use crate::timing::BlockStart;
 pub const ENDLESS_WAIT: &str =
     "a wait can never end: every warp is waiting, and nothing is under way that would wake one";
 
+/// They take about 170 MB.
+const MOST_JOURNAL_LINES: usize = 1 << 20;
 const WINDOWS_BETWEEN_FORECASTS: u64 = 4;
 
 /// Why a launch ended before its last block did.
 pub enum Halt {
     Fault(Box<Fault>),
     Cancelled,
+    /// An estimate's counts would not fit in 64 bits.
+    Uncountable,
 }
 
 impl From<Box<Fault>> for Halt {
@@ -62,6 +68,8 @@ pub struct Run<'a> {
     watchdog: Watchdog,
     runaway: Runaway,
     global_stores: GlobalStores,
+    /// By PTX line.
+    passed_faults: BTreeMap<u32, Fault>,
     pub printed: Vec<u8>,
 }
 
@@ -104,6 +112,7 @@ impl<'a> Run<'a> {
             watchdog: Watchdog::default(),
             runaway: Runaway::default(),
             global_stores: GlobalStores::default(),
+            passed_faults: BTreeMap::new(),
             printed: Vec::new(),
         }
     }
@@ -117,15 +126,22 @@ impl<'a> Run<'a> {
     /// Takes back what has run, and starts on so many of the queue's units with the first SMs.
     pub fn start_again(&mut self, queue: Queue, units: u64, sms: u32) {
         self.take_back();
+        self.note_passed_faults();
         self.cores.truncate(sms as usize);
         self.cores.iter_mut().for_each(Core::empty);
         self.cores.extend((self.cores.len() as u32..sms).map(Core::new));
         self.workers = self.workers.on_same_threads(self.kernel);
         self.clusters = ClusterPlacer::new(self.kernel).map(|placer| placer.within(sms as usize));
         (self.queue, self.blocks_to_run) = (queue, units * self.unit_blocks());
-        self.executed_elsewhere += std::mem::take(&mut self.executed);
-        (self.started_blocks, self.finished_blocks, self.watchdog, self.runaway) = Default::default();
+        (self.executed, self.started_blocks, self.finished_blocks, self.watchdog, self.runaway) = Default::default();
         self.global_stores = GlobalStores::default();
+    }
+
+    /// Keeps the first fault of each line, and of those that came together the lowest SM's.
+    fn note_passed_faults(&mut self) {
+        for (_, fault) in self.cores.iter_mut().flat_map(|core| core.passed_faults.drain(..)) {
+            self.passed_faults.entry(fault.ptx_line).or_insert(fault);
+        }
     }
 
     /// The blocks that start together: those of a cluster, or one.
@@ -217,7 +233,12 @@ impl<'a> Run<'a> {
                 progress.tell(self.done());
             }
         }
-        if options.is_cancelled() {
+        // An attempt with no timing is given up once it has plainly failed.
+        let is_in_vain = |like: &Likeness| {
+            executed / 2 > like.warp_instructions
+                || self.journal.as_ref().is_some_and(|journal| journal.lines() > MOST_JOURNAL_LINES)
+        };
+        if options.is_cancelled() || options.functional && options.untimed_if.as_ref().is_some_and(is_in_vain) {
             return Err(Halt::Cancelled);
         }
         if self.watchdog.finds_no_progress(&mut self.cores, in_window) {
@@ -255,6 +276,22 @@ impl<'a> Run<'a> {
         }
     }
 
+    fn accessing_lanes(&self) -> u64 {
+        let reaches_data = |op: Operation| match op {
+            Operation::Load(access) => !matches!(access.space, Space::Param | Space::Const),
+            _ => matches!(
+                op,
+                Operation::Store(_) | Operation::Atomic(..) | Operation::AsyncCopy(_) | Operation::Texture(_)
+            ),
+        };
+        let by_instruction = self
+            .workers
+            .tallies
+            .iter()
+            .flat_map(|tally| tally.executions.guarded_lanes.iter().zip(&self.kernel.program.code));
+        by_instruction.filter(|(_, emitted)| reaches_data(emitted.instr.op)).map(|(lanes, _)| lanes).sum()
+    }
+
     /// For a launch that has been stopped.
     fn how_far(&self) -> String {
         let running = self.cores.iter().flat_map(|core| &core.blocks).filter(|block| block.live_warps > 0).count();
@@ -286,18 +323,18 @@ impl<'a> Run<'a> {
         let printed = String::from_utf8_lossy(&self.printed).into_owned();
         let timing = match outcome {
             Err(Halt::Cancelled) => return Err(LaunchError::Cancelled),
+            Err(Halt::Uncountable) => return Err(LaunchError::Uncountable),
             _ if self.kernel.replayed.is_some() && !self.is_finished() => {
                 return Err(LaunchError::Unfinished { blocks: launch.blocks() - self.finished_blocks });
             }
             Ok(timing) => timing,
             Err(Halt::Fault(mut fault)) => {
-                fault.how_far = Some(self.how_far());
+                fault.how_far = self.kernel.options.estimate.is_none().then(|| self.how_far());
                 return Err(LaunchError::Fault { fault, printed });
             }
         };
-        // The lowest SM's, of those at one line.
-        let passed = self.cores.iter().rev().flat_map(|core| core.passed_faults.iter().rev());
-        let passed: BTreeMap<_, _> = passed.map(|(_, fault)| (fault.ptx_line, fault)).collect();
+        self.note_passed_faults();
+        let passed = std::mem::take(&mut self.passed_faults);
         for mut warning in passed.values().map(|fault| fault.diagnostic()) {
             warning.severity = Severity::Warning;
             diagnostics.push(warning);
@@ -358,6 +395,7 @@ impl<'a> Run<'a> {
             diagnostics: Vec::new(),
             printed,
             lanes_by_line,
+            accessing_lanes: self.kernel.options.counts_lanes.then(|| self.accessing_lanes()),
         };
         diagnostics.into_iter().for_each(|diagnostic| report.add(diagnostic));
         Ok(report)

@@ -60,6 +60,8 @@ pub enum LaunchError {
         "the kernel's blocks may wait for one another or take work from one queue, so a share of them cannot run alone"
     )]
     NotEstimable,
+    #[error("the launch has over 10^15 warp instructions, which is more than can be counted")]
+    Uncountable,
     #[error("the launch was cancelled")]
     Cancelled,
     #[error("{fault}")]
@@ -73,7 +75,7 @@ impl LaunchError {
             LaunchError::Limit(limit) => limit.diagnostic(),
             LaunchError::Memory(refusal) => refusal.diagnostic(),
             LaunchError::Arguments { .. } => Code::Arguments.error(self),
-            LaunchError::Untraceable => Code::SimulatorLimit.error(self),
+            LaunchError::Untraceable | LaunchError::Uncountable => Code::SimulatorLimit.error(self),
             LaunchError::Unfinished { .. } => Code::Trace.error(self),
             LaunchError::NotEstimable => Code::Sampling.error(self).hint(Setting::Estimate, "run without {}"),
             LaunchError::Cancelled => Code::Cancelled.error(self),
@@ -245,7 +247,7 @@ impl Machine {
             let untimed = RunOptions { functional: true, sample: false, ..options.clone() };
             let kernel =
                 DecodedKernel::new(program, launch, arguments, &resources, &config, &untimed, (grid, &self.storage));
-            if let Some(report) = self.try_untimed(&kernel, |report| wanted.contains(&report.warp_instructions)) {
+            if let Some(report) = self.try_untimed(&kernel, |report| wanted.admits(report)) {
                 return Ok(report);
             }
         }

@@ -37,9 +37,6 @@ impl<'a> Windows<'a> {
         clocks.extend((clocks.len()..sms).map(|sm| SmClock::new(kernel, sm as u32)));
         for tally in &mut run.workers.tallies {
             tally.traffic = vec![Default::default(); plan.memory_instructions];
-            if kernel.options.profile {
-                tally.executions.guarded_lanes = vec![0; plan.code.len()];
-            }
         }
         let between_sms =
             config.clusters.as_ref().filter(|_| run.clusters.as_ref().is_some_and(|placer| placer.blocks() > 1));

@@ -73,7 +73,7 @@ impl Workers {
             threads,
             sms,
             last_work: per_warp * (sms * kernel.warps_per_block) as u32,
-            tallies: (0..count).map(|_| Tally::new(instructions)).collect(),
+            tallies: (0..count).map(|_| Tally::for_kernel(kernel)).collect(),
         }
     }
 

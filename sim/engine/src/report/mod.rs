@@ -84,6 +84,10 @@ pub struct Report {
     /// For each PTX line that reached memory, the lanes that did. Only the trial launches of a guess count these.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub lanes_by_line: BTreeMap<u32, u64>,
+    /// The lanes of all loads, stores and atomics, for a program that tells its launches apart by them.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub accessing_lanes: Option<u64>,
 }
 
 impl Report {

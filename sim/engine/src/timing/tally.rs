@@ -6,7 +6,7 @@ use super::bank_use::BankUses;
 use super::plan::{Plan, UNITS};
 use super::profile::{Details, Stalls};
 use super::sm::SmClock;
-use crate::exec::{Executions, scaled};
+use crate::exec::{DecodedKernel, Executions, scaled};
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
@@ -141,8 +141,17 @@ impl Tally {
         }
     }
 
-    pub fn with_traffic(plan: &Plan) -> Self {
-        Tally { traffic: vec![InstructionTraffic::default(); plan.memory_instructions], ..Tally::new(plan.code.len()) }
+    /// With the counters that its options ask for.
+    pub fn for_kernel(DecodedKernel { program, options, .. }: &DecodedKernel) -> Self {
+        let mut tally = Tally::new(program.code.len());
+        if options.profile || options.counts_lanes {
+            tally.executions.guarded_lanes = vec![0; program.code.len()];
+        }
+        tally
+    }
+
+    pub fn with_traffic(kernel: &DecodedKernel, plan: &Plan) -> Self {
+        Tally { traffic: vec![InstructionTraffic::default(); plan.memory_instructions], ..Tally::for_kernel(kernel) }
     }
 
     pub fn add_traffic(&mut self, other: &Tally) {

@@ -1,5 +1,5 @@
-//! Loops that go by counting: a few instructions of arithmetic, each run once a turn, decide when the loop ends and which
-//! way its branches go.
+//! Loops that go by counting: a few instructions of arithmetic, each run once a turn, decide when the loop ends, which
+//! way its branches go, and which lanes make its accesses.
 
 use rustc_hash::FxHashSet;
 
@@ -9,14 +9,16 @@ use gpusim_ir::Space;
 use gpusim_ir::machine::{Class, Effect, Instr, Operation, Reg};
 
 /// A longer count would save too little, and more branches would take long to follow.
-const MOST_STEPS: usize = 48;
-const MOST_BRANCHES: usize = 64;
+const MOST_STEPS: usize = 160;
+const MOST_BRANCHES: usize = 256;
 
 /// What a turn does to its loop's count.
 pub struct Count {
     pub steps: Vec<Step>,
     /// The registers that the steps take from one turn to the next, or only read.
     pub carried: Vec<Reg>,
+    /// A step asks which thread or block it is in.
+    pub reads_place: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -27,8 +29,21 @@ pub enum Step {
         pc: Pc,
         if_all_pass: bool,
     },
-    /// A branch within the loop.
+    /// A branch within the loop, or an access with a guard.
     Choose(Pc),
+}
+
+impl Step {
+    pub fn pc(self) -> Pc {
+        let (Step::Compute(pc) | Step::Stay { pc, .. } | Step::Choose(pc)) = self;
+        pc
+    }
+}
+
+/// Arithmetic takes its time whichever lanes pass its guard, and this does not.
+fn is_guarded_access(instr: &Instr) -> bool {
+    let is_arithmetic = matches!(instr.op.effect(), Effect::None | Effect::Collective | Effect::Reads(Space::Param));
+    instr.is_predicated() && !is_arithmetic
 }
 
 #[derive(Clone, Copy)]
@@ -51,13 +66,16 @@ impl<'a> Body<'a> {
     pub fn count(self) -> Option<Count> {
         let mut latches = self.before(self.header);
         let latch = latches.next().filter(|_| latches.next().is_none())?;
-        let is_branch = |&pc: &Pc| self.leaves(pc) || self.program.successors(pc).count() > 1;
+        let is_branch =
+            |&pc: &Pc| self.leaves(pc) || self.program.successors(pc).count() > 1 || is_guarded_access(self.instr(pc));
         let branches = Some(Vec::from_iter(self.places.iter().copied().filter(is_branch)));
         let mut count = Slice::default();
         for branch in branches.filter(|branches| branches.len() <= MOST_BRANCHES)? {
             let slice = self.slice(branch)?;
-            if self.leaves(branch) || !self.is_alike_in_every_turn(&slice) {
-                count.places.extend(slice.places);
+            if self.leaves(branch) || !self.is_alike_in_every_turn(&slice, branch) {
+                // An access is a step of the count only by its guard, so no other step may need what it loads.
+                let needs_access = |&pc: &Pc| pc != branch && is_guarded_access(self.instr(pc));
+                count.places.extend(Some(slice.places).filter(|places| !places.iter().any(needs_access))?);
                 count.carried.extend(slice.carried);
             }
         }
@@ -66,7 +84,8 @@ impl<'a> Body<'a> {
         steps.sort_by_key(|&(before, _)| before);
         let carried =
             Some(Vec::from_iter(count.carried)).filter(|all| all.iter().all(|reg| reg.class() != Class::Slot))?;
-        Some(Count { steps: steps.into_iter().map(|(_, step)| step).collect(), carried })
+        let reads_place = steps.iter().any(|(_, step)| matches!(self.instr(step.pc()).op, Operation::ReadSpecial(_)));
+        Some(Count { reads_place, steps: steps.into_iter().map(|(_, step)| step).collect(), carried })
     }
 
     fn instr(self, pc: Pc) -> &'a Instr {
@@ -81,11 +100,13 @@ impl<'a> Body<'a> {
         self.instr(pc).op == Operation::Exit || self.program.successors(pc).any(|next| !self.places.contains(&next))
     }
 
-    /// `None` if it is too long. A wait at an mbarrier ends in its own time, so what that reads is not followed.
+    /// `None` if it is too long, or needs its first instruction's result. A wait at an mbarrier ends in its own time, so what that reads is not followed.
     fn slice(self, start: Pc) -> Option<Slice> {
         let (mut slice, mut needed) = (Slice::default(), FxHashSet::default());
         slice.places.insert(start);
-        let mut pending = Vec::from_iter(self.instr(start).reads().map(|reg| (start, reg)));
+        let first = self.instr(start);
+        let decides = |reg: &Reg| !is_guarded_access(first) || first.guard.is_some_and(|guard| guard.predicate == *reg);
+        let mut pending = Vec::from_iter(first.reads().filter(decides).map(|reg| (start, reg)));
         while let Some((pc, reg)) = pending.pop() {
             if slice.places.len() > MOST_STEPS {
                 return None;
@@ -95,7 +116,9 @@ impl<'a> Body<'a> {
             slice.carried.extend((pc == self.header).then_some(reg));
             for (before, instr) in self.before(pc).map(|before| (before, self.instr(before))) {
                 let (writes, is_wait) = (instr.results.contains(&reg), matches!(instr.op, Operation::Mbarrier(..)));
-                if writes && slice.places.insert(before) && !is_wait {
+                if writes && before == start && !is_wait {
+                    return None;
+                } else if writes && slice.places.insert(before) && !is_wait {
                     pending.extend(instr.reads().map(|read| (before, read)));
                 }
                 pending.extend((!writes || instr.preserves_results() && !is_wait).then_some((before, reg)));
@@ -105,9 +128,10 @@ impl<'a> Body<'a> {
     }
 
     /// Whether it depends neither on data nor on the turns before.
-    fn is_alike_in_every_turn(self, slice: &Slice) -> bool {
+    fn is_alike_in_every_turn(self, slice: &Slice, branch: Pc) -> bool {
         let reads_no_data = |&pc: &Pc| match self.instr(pc).op {
-            Operation::Jump | Operation::Control(_) | Operation::Mbarrier(..) => true,
+            _ if pc == branch => true,
+            Operation::Mbarrier(..) => true,
             op => matches!(op.effect(), Effect::None | Effect::Collective | Effect::Reads(Space::Param | Space::Const)),
         };
         // A register may be worked out afresh in each turn, and be the same every time.
@@ -134,6 +158,7 @@ impl<'a> Body<'a> {
             return None;
         }
         let step = match instr.op {
+            _ if is_guarded_access(instr) => Step::Choose(pc),
             Operation::Copy | Operation::Compute(_) | Operation::Alu(_) => Step::Compute(pc),
             Operation::ReadSpecial(_) if instr.op.effect() == Effect::None => Step::Compute(pc),
             Operation::Load(access)

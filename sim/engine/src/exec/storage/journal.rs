@@ -20,6 +20,10 @@ impl Journal {
         }
     }
 
+    pub fn lines(&self) -> usize {
+        self.lines.len()
+    }
+
     pub fn undo(&mut self, storage: &mut Storage) {
         for &(allocation, address, old) in &self.lines {
             storage.edit_line(allocation, address, |words| *words = old);

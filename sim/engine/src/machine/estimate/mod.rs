@@ -49,6 +49,8 @@ const BUDGETS_OF_A_FULL_RUN: f64 = 2.5;
 /// Where the choice of blocks leaves more doubt than this, the budget is raised, by these factors in turn.
 const ENOUGH_PERCENT: f64 = 4.0;
 const RAISES: [f64; 3] = [1.0, 4.0, 16.0];
+/// Beyond this, the cycles of all warps together might not fit in 64 bits.
+const MOST_WORK: f64 = 4e15;
 /// An uncertainty above this gets a warning.
 const DOUBTFUL_PERCENT: f64 = 15.0;
 
@@ -77,6 +79,9 @@ fn estimate(bench: &mut Bench, chip: &Chip, memory: &MemorySide, first_budget: f
     let mut scouted = Scouted::send(bench, chip, first_budget)?;
     let (mut pilot, mut timed_units, mut outcome) = (None, 0, None);
     for budget in RAISES.map(|raise| raise * first_budget) {
+        if scouted.work * chip.units as f64 > MOST_WORK {
+            return Err(Halt::Uncountable);
+        }
         let share = Share::new(chip, &scouted, budget, first_budget);
         let is_whole = share.picks.count == chip.units && share.part_of_loops.is_none();
         if is_whole || scouted.work * chip.units as f64 <= BUDGETS_OF_A_FULL_RUN * budget {

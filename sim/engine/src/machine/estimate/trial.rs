@@ -119,12 +119,20 @@ impl Bench<'_, '_> {
     ) -> Result<Trial, Halt> {
         while let Some(whole) = &self.whole_loops {
             let (brevity, mut memory) = (form.brevity(part, whole), memory(self.run.storage));
-            match self.time_with(setup, &mut memory, Some(&brevity)) {
-                Ok(trial) if trial.misjudged.is_empty() => return Ok(trial),
-                Ok(trial) => self.whole_loops.iter_mut().for_each(|whole| whole.extend(&trial.misjudged)),
-                Err(Halt::Fault(_)) if self.run.cores.iter().any(Core::has_shortened) => self.whole_loops = None,
-                Err(halt) => return Err(halt),
+            let outcome = self.time_with(setup, &mut memory, Some(&brevity));
+            let cores = &mut self.run.cores;
+            let has_faulted =
+                matches!(outcome, Err(Halt::Fault(_))) || cores.iter().any(|core| !core.passed_faults.is_empty());
+            if has_faulted && cores.iter().any(Core::has_shortened) {
+                cores.iter_mut().for_each(|core| core.passed_faults.clear());
+                self.whole_loops = None;
+                break;
             }
+            let trial = outcome?;
+            if trial.misjudged.is_empty() {
+                return Ok(trial);
+            }
+            self.whole_loops.iter_mut().for_each(|whole| whole.extend(&trial.misjudged));
         }
         self.time(setup, &mut memory(self.run.storage))
     }

@@ -102,7 +102,8 @@ impl<'a> Sampler<'a> {
             run.diagnostics.push(Code::Sampling.note(format!("every block was timed: {reason}")));
             return None;
         }
-        let no_traffic = || Traffic { tally: Tally::with_traffic(plan), moved: memory.moved() };
+        let kernel = run.kernel;
+        let no_traffic = || Traffic { tally: Tally::with_traffic(kernel, plan), moved: memory.moved() };
         Some(Sampler {
             stage: Stage::new(run, memory, plan),
             wave_blocks,

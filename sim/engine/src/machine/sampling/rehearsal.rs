@@ -72,7 +72,7 @@ impl<'a> Stage<'a> {
         let fresh = || ((0..sms as u32).map(Core::new).collect(), run.workers.on_same_threads(kernel));
         let (mut cores, mut workers): (Vec<_>, _) = self.crew.take().unwrap_or_else(fresh);
         cores.iter_mut().for_each(|core: &mut Core| core.passed_faults.clear());
-        workers.tallies.fill_with(|| Tally::with_traffic(plan));
+        workers.tallies.fill_with(|| Tally::with_traffic(kernel, plan));
         let mut wave = run.aside(blocks, cores, workers);
         wave.journal = Some(std::mem::take(&mut self.journal));
         self.shadow.restart(kernel.config);
