@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, Weak};
-use std::time::Instant;
 use std::{fmt, io};
 
 use gpusim_engine::progress::{Done, Progress as Counters};
@@ -12,7 +11,7 @@ use tempfile::TempDir;
 use crate::Error;
 use crate::diagnostic::Diagnostic;
 use crate::files::{Outputs, Staging};
-use crate::forecast::{Shortcut, forecast};
+use crate::forecast::{Forecaster, Shortcut};
 
 /// A handle on work in progress. Clones share one state, so a call takes one clone and another thread keeps another.
 ///
@@ -42,8 +41,9 @@ struct State {
     /// The running launches, oldest first, each with the number of its blocks.
     launches: Vec<(Arc<Counters>, u64)>,
     steps: Option<Steps>,
-    /// When the steps began and what would shorten them, until the listener has heard how long they will take.
-    unforetold_steps: Option<(Instant, Shortcut)>,
+    /// Of the steps, and whether a launch in them has said that it will take long.
+    forecaster: Option<Forecaster>,
+    has_long_step: bool,
     stagings: Vec<Weak<Staging>>,
     folders: Vec<Weak<TempDir>>,
 }
@@ -173,19 +173,14 @@ impl Progress {
         (blocks, shortcut): (u64, Shortcut),
         launch: impl FnOnce(Arc<Counters>) -> Result<T, Error>,
     ) -> Result<T, Error> {
-        let (started, mut unaware) = (Instant::now(), self.listener.clone());
-        let state = Arc::downgrade(&self.state);
+        let (mut forecaster, handle) = (Forecaster::start(shortcut), self.clone());
         let counters = Arc::new(Counters::with_watcher(move |done| {
-            let note = unaware.as_ref().and_then(|_| forecast("the launch", started.elapsed(), done, shortcut));
-            let Some((note, listener)) = note.and_then(|note| Some((note, unaware.take()?))) else { return };
-            // Of work with many parts, one note is enough.
-            let is_first = |state: Arc<Mutex<State>>| {
-                let mut state = state.lock().expect("no holder panics");
-                state.steps.is_none() || state.unforetold_steps.take().is_some()
+            // Of the many parts of a call, only one says that it is long.
+            let is_first = || {
+                let mut state = handle.state();
+                state.steps.is_none() || !std::mem::replace(&mut state.has_long_step, true)
             };
-            if state.upgrade().is_some_and(is_first) {
-                listener(&note);
-            }
+            forecaster.note("the launch", done).filter(|_| is_first()).iter().for_each(|note| handle.say(note));
         }));
         // A call of `cancel` either comes before the check or finds the counters.
         self.state().launches.push((counters.clone(), blocks));
@@ -201,7 +196,8 @@ impl Progress {
         (total, shortcut): (u64, Shortcut),
         work: impl FnOnce() -> T,
     ) -> T {
-        self.state().unforetold_steps = Some((Instant::now(), shortcut));
+        self.state().forecaster = Some(Forecaster::start(shortcut));
+        self.state().has_long_step = false;
         self.state().steps = Some(Steps { noun, finished: 0, total });
         let outcome = work();
         self.state().steps = None;
@@ -211,12 +207,10 @@ impl Progress {
     pub(crate) fn finish_steps(&self, count: u64) {
         let mut state = self.state();
         state.steps.iter_mut().for_each(|steps| steps.finished += count);
-        let note = state.steps.zip(state.unforetold_steps).and_then(|(steps, (started, shortcut))| {
-            let done = Done::About(steps.finished as f64 / steps.total as f64);
-            forecast(&format!("the {}", steps.noun), started.elapsed(), done, shortcut)
-                .filter(|_| steps.finished < steps.total)
+        let steps = state.steps.filter(|steps| steps.finished < steps.total);
+        let note = steps.zip(state.forecaster.as_mut()).and_then(|(steps, forecaster)| {
+            forecaster.note(&format!("the {}", steps.noun), Done::About(steps.finished as f64 / steps.total as f64))
         });
-        state.unforetold_steps.take_if(|_| note.is_some());
         drop(state);
         note.iter().for_each(|note| self.say(note));
     }

@@ -81,7 +81,8 @@ fn the_cost_of_a_grid_does_not_grow_with_its_blocks() {
 #[test]
 fn a_small_launch_is_timed_in_full() {
     let small = |estimate| run("", line(100, THREADS).estimate(estimate));
-    assert_eq!(small(true).0, small(false).0);
+    assert_eq!(small(true).0.timing, small(false).0.timing);
+    assert!(small(true).0.notes.iter().any(|note| note.starts_with("every block was timed")));
     assert_eq!(small(true).1, run("ret;", line(1, 1)).1);
 }
 
@@ -261,4 +262,30 @@ fn a_grid_too_large_to_count_is_refused() {
     let mut gpu = Gpu::new("sm_90", &[], &looping("", "", ""));
     let launch = Launch::new([i32::MAX as u32, 65535, 65535], [256, 1, 1]).estimate(true).arg(0_u64).arg(1_u32);
     assert_eq!(gpu.try_launch("k", &launch).unwrap_err().code(), Code::SimulatorLimit);
+}
+
+#[test]
+fn a_loop_whose_accesses_would_cost_something_else_is_not_shortened() {
+    let word = "mad.wide.u32 %d0, %r3, 4, %data; ld.global.u32 %r3, [%d0]; add.u32 %r0, %r0, %r3;";
+    for (body, rounds) in [
+        // Each round goes through twice as much as L1 holds, and in the other the stride grows.
+        (
+            format!(
+                "mov.u32 %r1, %r2; inner: mov.u32 %r3, %r1; {word} add.u32 %r1, %r1, 64; setp.lt.u32 %more, %r1, 32768; @%more bra inner;"
+            ),
+            100,
+        ),
+        (format!("add.u32 %r1, %r1, 32; shr.u32 %r3, %r1, 15; mul.lo.u32 %r3, %r3, %r2; {word}"), 32768),
+    ] {
+        let ptx = looping("mov.u32 %r1, 0;", &body, "st.global.u32 [%data], %r0;");
+        let [estimate, full] = [line(1, 64).estimate_from(BUDGET / 3), line(1, 64)].map(|launch| {
+            Gpu::new("sm_20", &[], &ptx)
+                .run("k", launch, &[ints(32768, |_| 0), Arg::Scalar(rounds)])
+                .report
+                .timing
+                .unwrap()
+        });
+        assert_eq!(estimate.global.load.transactions, full.global.load.transactions, "{body}");
+        assert_near(estimate.cycles as f64, full.cycles as f64, 5.0, &body);
+    }
 }

@@ -25,7 +25,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// The watcher is called now and then, on a thread of the launch's. An estimate never calls it.
+    /// The watcher is called now and then, on a thread of the launch's.
     pub fn with_watcher(watcher: impl FnMut(Done) + Send + 'static) -> Self {
         Progress { watcher: Some(Mutex::new(Box::new(watcher))), ..Progress::default() }
     }

@@ -4,11 +4,11 @@
 use super::decoder::place_of;
 use super::lanes::{Lanes, Row, each_lane};
 use super::modifiers::modify;
-use super::spin::{Count, Step};
+use super::spin::{Count, Step, is_linear};
 use super::state::{Context, Core};
 use super::step::Issued;
+use gpusim_ir::Opcode;
 use gpusim_ir::machine::{Alu, Modifier, Operation};
-use gpusim_ir::{Opcode, Product};
 
 /// The turns that are run one by one between leaps, and then those that show how each word moves.
 const TURNS_BETWEEN_LEAPS: u64 = 16;
@@ -165,29 +165,5 @@ fn is_comparison(op: Operation) -> bool {
     match op {
         Operation::Compute(op) => matches!(op.opcode, Opcode::Setp { .. }) && !op.ty.is_float(),
         op => matches!(op, Operation::Alu(Alu::CompareExtended { .. })),
-    }
-}
-
-/// Its results move evenly with its operands, for as long as no word passes a multiple of [`HALF_RANGE`].
-fn is_linear(op: Operation) -> bool {
-    use Opcode::*;
-    use Product::{Low, Wide};
-    match op {
-        Operation::Compute(op) => match op.opcode {
-            _ if op.ty.is_float() || op.ty.bytes() < 4 => false,
-            Cvt { from, .. } => !from.is_float() && from.bytes() >= 4,
-            opcode => matches!(
-                opcode,
-                Add | Sub | Neg | AddCarry(_) | SubCarry(_) | Mul(Low | Wide) | Mad(Low | Wide) | Shl | Selp
-            ),
-        },
-        Operation::Alu(alu) => matches!(
-            alu,
-            Alu::Add3 { .. }
-                | Alu::Add3Pairs { .. }
-                | Alu::MultiplyAdd { part: Low | Wide, .. }
-                | Alu::ShiftAdd { is_high: false, .. }
-        ),
-        op => op == Operation::Copy,
     }
 }

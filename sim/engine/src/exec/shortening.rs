@@ -1,8 +1,8 @@
 //! Leaves out the middle of long loops, for an estimate.
 //!
 //! A warp that has gone round a [counting loop](super::spin::Count) a few times, with as many instructions each time, runs
-//! the count alone to find how many turns are left. It then moves the count on by most of them. Its other registers stay as
-//! they are: an address that comes from the count moves on with it, and any other goes on from where it was.
+//! the count alone to find how many turns are left. It then moves the count on by most of them. Indices and pointers move
+//! on with it, and its other registers stay as they are.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;

@@ -55,6 +55,8 @@ pub struct Run<'a> {
     /// The block before which it ends: all of the grid, unless only a part is wanted.
     pub blocks_to_run: u64,
     queue: Queue,
+    /// It is no trial that will be stopped early.
+    pub runs_to_its_end: bool,
     pub started_blocks: u64,
     pub finished_blocks: u64,
     /// The notes and warnings for the report.
@@ -102,6 +104,7 @@ impl<'a> Run<'a> {
                 _ => kernel.launch.blocks(),
             },
             queue: Queue::All,
+            runs_to_its_end: true,
             started_blocks: 0,
             finished_blocks: 0,
             diagnostics: Vec::new(),
@@ -132,7 +135,7 @@ impl<'a> Run<'a> {
         self.cores.extend((self.cores.len() as u32..sms).map(Core::new));
         self.workers = self.workers.on_same_threads(self.kernel);
         self.clusters = ClusterPlacer::new(self.kernel).map(|placer| placer.within(sms as usize));
-        (self.queue, self.blocks_to_run) = (queue, units * self.unit_blocks());
+        (self.queue, self.blocks_to_run, self.runs_to_its_end) = (queue, units * self.unit_blocks(), true);
         (self.executed, self.started_blocks, self.finished_blocks, self.watchdog, self.runaway) = Default::default();
         self.global_stores = GlobalStores::default();
     }
@@ -229,7 +232,7 @@ impl<'a> Run<'a> {
         if let Some(progress) = &options.progress {
             progress.finished_blocks.store(self.finished_blocks, Ordering::Relaxed);
             progress.warp_instructions.store(self.executed_elsewhere + executed, Ordering::Relaxed);
-            if self.windows.is_multiple_of(WINDOWS_BETWEEN_FORECASTS) && options.estimate.is_none() {
+            if self.windows.is_multiple_of(WINDOWS_BETWEEN_FORECASTS) && self.runs_to_its_end {
                 progress.tell(self.done());
             }
         }
@@ -267,13 +270,17 @@ impl<'a> Run<'a> {
     }
 
     fn done(&self) -> Done {
-        let blocks = self.kernel.launch.blocks() as f64;
-        let running = (self.started_blocks - self.finished_blocks) as f64;
-        match (self.runaway.share_of_running_blocks(self.executed), self.finished_blocks as f64) {
-            (Some(share), finished) => Done::About((finished + share * running) / blocks),
-            (None, finished) if finished < running / 2.0 => Done::AtMost((finished + running) / blocks),
-            (None, finished) => Done::About((finished + running / 2.0) / blocks),
-        }
+        let (running, finished) = ((self.started_blocks - self.finished_blocks) as f64, self.finished_blocks as f64);
+        let (share_of_running, is_known) = match self.runaway.share_of_running_blocks(self.executed) {
+            Some(share) => (share, true),
+            None if finished < running / 2.0 => (1.0, false),
+            None => (0.5, true),
+        };
+        // An estimate knows only of the trial that it is in.
+        let is_estimate = self.kernel.options.estimate.is_some();
+        let blocks = if is_estimate { self.blocks_to_run } else { self.kernel.launch.blocks() };
+        let done = (finished + share_of_running * running) / blocks as f64;
+        if is_known && !is_estimate { Done::About(done) } else { Done::AtMost(done) }
     }
 
     fn accessing_lanes(&self) -> u64 {

@@ -57,7 +57,7 @@ pub enum LaunchError {
     #[error("{blocks} of the trace's blocks never end: their warps wait at barriers that the others do not reach")]
     Unfinished { blocks: u64 },
     #[error(
-        "the kernel's blocks may wait for one another or take work from one queue, so a share of them cannot run alone"
+        "the kernel's blocks may wait for one another or take work from one queue, so a share of them cannot run alone (a loop on `atomicCAS` counts as waiting)"
     )]
     NotEstimable,
     #[error("the launch has over 10^15 warp instructions, which is more than can be counted")]

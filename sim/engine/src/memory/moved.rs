@@ -53,6 +53,11 @@ impl Moved {
         whole
     }
 
+    /// A run that is too short to fill L2 writes nothing back, but all that is dirty and does not fit must be.
+    pub fn write_at_least(&mut self, bytes: f64) {
+        self.dram_write_bytes = self.dram_write_bytes.max((bytes as u64).next_multiple_of(SECTOR_BYTES.into()));
+    }
+
     /// To and from L2, read from DRAM, and written to DRAM.
     pub fn bytes(&self) -> [u64; 3] {
         [self.l2_and_dram_bytes().0, self.dram_read_bytes, self.dram_write_bytes]

@@ -75,11 +75,19 @@ pub enum Help {
 /// What some requests took, in sectors.
 #[derive(Clone, Copy, Default)]
 pub struct Effort {
-    /// Those that L2 had to fetch, or that were clean until they were written to.
-    pub new: u64,
+    /// Those that L2 had to fetch, and those that were clean until they were written to.
+    pub fetched: u64,
+    pub dirtied: u64,
     /// Those that were read from the other half, and those that joined another read.
     pub crossed: u64,
     pub merged: u64,
+}
+
+impl Effort {
+    /// Those that pass through DRAM, sooner or later.
+    pub fn new_sectors(&self) -> u64 {
+        self.fetched + self.dirtied
+    }
 }
 
 /// What answers the SMs' requests.
@@ -173,7 +181,9 @@ impl MemorySide {
         if request.kind == RequestKind::Read && self.l2.iter().all(|l2| l2.counts.read_bytes == read_before) {
             effort.merged += u64::from(request.sectors.count_ones());
         } else if help == Help::None {
-            (effort.new, effort.crossed) = (effort.new + u64::from(new), effort.crossed + u64::from(crossing));
+            *if request.kind == RequestKind::Write { &mut effort.dirtied } else { &mut effort.fetched } +=
+                u64::from(new);
+            effort.crossed += u64::from(crossing);
         }
         reply
     }

@@ -31,7 +31,7 @@ pub use self::plan::Plan;
 pub use self::profile::History;
 pub use self::sm::{BlockStart, MAX_WINDOW_CYCLES, Shared, SmClock};
 pub use self::summary::Finished;
-pub use self::tally::Tally;
+pub use self::tally::{Counts, Tally};
 pub use self::usage::Usage;
 
 /// The places of block memory and of local memory among DRAM's addresses, far above any buffer.

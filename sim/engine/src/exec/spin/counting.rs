@@ -5,8 +5,8 @@ use rustc_hash::FxHashSet;
 
 use super::steering::accessed;
 use gpusim_compiler::{Pc, Program};
-use gpusim_ir::Space;
-use gpusim_ir::machine::{Class, Effect, Instr, Operation, Reg};
+use gpusim_ir::machine::{Alu, Class, Effect, Instr, Operation, Reg};
+use gpusim_ir::{Opcode, Product, Space};
 
 /// A longer count would save too little, and more branches would take long to follow.
 const MOST_STEPS: usize = 160;
@@ -79,13 +79,32 @@ impl<'a> Body<'a> {
                 count.carried.extend(slice.carried);
             }
         }
-        let places = Some(count.places).filter(|places| (1..=MOST_STEPS).contains(&places.len()))?;
+        if count.places.is_empty() {
+            return None;
+        }
+        // Indices and pointers that only go up or down by steps move on with the count, as far as there is room.
+        let mut others = Vec::from_iter(self.places.iter().copied().filter(|&pc| is_linear(self.instr(pc).op)));
+        others.sort_unstable();
+        for slice in others.into_iter().filter_map(|pc| self.induction(pc, latch)) {
+            if count.places.union(&slice.places).count() <= MOST_STEPS {
+                count.places.extend(slice.places);
+                count.carried.extend(slice.carried);
+            }
+        }
+        let places = Some(count.places).filter(|places| places.len() <= MOST_STEPS)?;
         let mut steps = places.into_iter().map(|pc| self.step(pc, latch)).collect::<Option<Vec<_>>>()?;
         steps.sort_by_key(|&(before, _)| before);
         let carried =
             Some(Vec::from_iter(count.carried)).filter(|all| all.iter().all(|reg| reg.class() != Class::Slot))?;
         let reads_place = steps.iter().any(|(_, step)| matches!(self.instr(step.pc()).op, Operation::ReadSpecial(_)));
         Some(Count { reads_place, steps: steps.into_iter().map(|(_, step)| step).collect(), carried })
+    }
+
+    /// What moves a register on in each turn, if this instruction is the last to, and all of that is linear.
+    fn induction(self, pc: Pc, latch: Pc) -> Option<Slice> {
+        let slice = self.slice(pc).filter(|slice| self.carrying(slice).any(|other| other == pc))?;
+        let is_step = |&pc: &Pc| is_linear(self.instr(pc).op) && self.step(pc, latch).is_some();
+        slice.places.iter().all(is_step).then_some(slice)
     }
 
     fn instr(self, pc: Pc) -> &'a Instr {
@@ -100,7 +119,7 @@ impl<'a> Body<'a> {
         self.instr(pc).op == Operation::Exit || self.program.successors(pc).any(|next| !self.places.contains(&next))
     }
 
-    /// `None` if it is too long, or needs its first instruction's result. A wait at an mbarrier ends in its own time, so what that reads is not followed.
+    /// `None` if it is too long, or if a guard needs what its own access loads. A wait at an mbarrier ends in its own time, so what that reads is not followed.
     fn slice(self, start: Pc) -> Option<Slice> {
         let (mut slice, mut needed) = (Slice::default(), FxHashSet::default());
         slice.places.insert(start);
@@ -116,7 +135,7 @@ impl<'a> Body<'a> {
             slice.carried.extend((pc == self.header).then_some(reg));
             for (before, instr) in self.before(pc).map(|before| (before, self.instr(before))) {
                 let (writes, is_wait) = (instr.results.contains(&reg), matches!(instr.op, Operation::Mbarrier(..)));
-                if writes && before == start && !is_wait {
+                if writes && before == start && !is_wait && is_guarded_access(first) {
                     return None;
                 } else if writes && slice.places.insert(before) && !is_wait {
                     pending.extend(instr.reads().map(|read| (before, read)));
@@ -175,5 +194,29 @@ impl<'a> Body<'a> {
             _ => return None,
         };
         Some((before.len(), step))
+    }
+}
+
+/// Its results move evenly with its operands, for as long as no word passes a multiple of 2³¹.
+pub fn is_linear(op: Operation) -> bool {
+    use Opcode::*;
+    use Product::{Low, Wide};
+    match op {
+        Operation::Compute(op) => match op.opcode {
+            _ if op.ty.is_float() || op.ty.bytes() < 4 => false,
+            Cvt { from, .. } => !from.is_float() && from.bytes() >= 4,
+            opcode => matches!(
+                opcode,
+                Add | Sub | Neg | AddCarry(_) | SubCarry(_) | Mul(Low | Wide) | Mad(Low | Wide) | Shl | Selp
+            ),
+        },
+        Operation::Alu(alu) => matches!(
+            alu,
+            Alu::Add3 { .. }
+                | Alu::Add3Pairs { .. }
+                | Alu::MultiplyAdd { part: Low | Wide, .. }
+                | Alu::ShiftAdd { is_high: false, .. }
+        ),
+        op => op == Operation::Copy,
     }
 }

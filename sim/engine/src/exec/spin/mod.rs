@@ -7,7 +7,7 @@ mod steering;
 
 use std::hash::BuildHasher;
 
-pub use self::counting::{Count, Step};
+pub use self::counting::{Count, Step, is_linear};
 pub use self::steering::Loops;
 use self::steering::Steering;
 use super::decoder::place_of;

@@ -58,7 +58,7 @@ impl Adjustment {
     /// `alone` had no adjustment.
     pub fn share_lines(&mut self, pilot: &Trial, alone: &Trial) {
         for buffer in 0..pilot.end.buffers.len() {
-            let new = |state: &State| state.buffers[buffer].effort.new as f64;
+            let new = |state: &State| state.buffers[buffer].effort.new_sectors() as f64;
             let Some([whole, share]) = rates([pilot, alone], new, |state| state.buffers[buffer].requested as f64)
             else {
                 continue;
@@ -86,7 +86,7 @@ impl Adjustment {
         }
         let mut has_changed = false;
         for (buffer, sharing) in &mut self.sharing {
-            let fetched = trial.end.buffers[*buffer].effort.new as f64 * f64::from(SECTOR_BYTES) / part;
+            let fetched = trial.end.buffers[*buffer].effort.new_sectors() as f64 * f64::from(SECTOR_BYTES) / part;
             if let Some(bytes) = bytes[*buffer].filter(|&bytes| fetched > REFETCHED * bytes) {
                 let own_lines = sharing.own_lines * bytes / fetched;
                 // The lines that were the SM's own have no other reader now. Half are at home in the other half of L2, and

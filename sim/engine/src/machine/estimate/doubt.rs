@@ -18,6 +18,10 @@ const FRAIL_MERGES: f64 = 0.3;
 /// Estimates of how far the pace of a loop wanders, and of how far chance moves the time of a trial.
 const LOOPS_PERCENT: f64 = 2.0;
 const CHANCE_PERCENT: f64 = 2.0;
+/// An estimate of what a shortened loop may gain by finding an earlier one's lines still in a cache.
+const UNCHECKED_PERCENT: f64 = 30.0;
+/// The slowest SM's lag shows only in part while the caches are cold. This is an estimate of how much more it may be.
+pub const LAG_FACTOR: f64 = 1.5;
 /// The standard deviations that are allowed for.
 const DEVIATIONS: f64 = 2.5;
 /// Like blocks take unlike times as they compete for an SM. That hides their own differences, unless they are this many.
@@ -28,7 +32,8 @@ const FEWEST_FOR_TIMES: usize = 256;
 pub struct Doubt {
     /// Other blocks might have been picked.
     pub of_picks: f64,
-    /// The grid's first or last block is far longer than the rest, and was timed only alone.
+    /// The grid's first or last block is far longer than the rest, and was timed only alone, or an SM that the share
+    /// lacks is the slowest.
     pub of_stragglers: f64,
     /// The turns that loops left out may be unlike the others.
     pub of_loops: f64,
@@ -59,7 +64,7 @@ pub fn of_picks(share: &Share, lives: &[Life], cycles: f64) -> f64 {
 pub fn of_memory(trial: &Trial, adjustment: &Adjustment, mismatch: f64) -> f64 {
     let new_sectors = |is_counted: &dyn Fn(usize) -> bool| {
         let buffers = trial.end.buffers.iter().enumerate().filter(|&(buffer, _)| is_counted(buffer));
-        buffers.map(|(_, load)| load.effort.new as f64).sum::<f64>()
+        buffers.map(|(_, load)| load.effort.new_sectors() as f64).sum::<f64>()
     };
     let unseen = new_sectors(&|buffer| adjustment.sharing(buffer).is_none()) / new_sectors(&|_| true).max(1.0);
     let merged = trial.end.buffers.iter().map(|load| load.effort.merged as f64).sum::<f64>();
@@ -71,19 +76,21 @@ pub fn of_memory(trial: &Trial, adjustment: &Adjustment, mismatch: f64) -> f64 {
 }
 
 /// For a trial of so many cycles, to which whole loops add `reach` times its lead over a shorter one.
-pub fn of_loops(cycles: f64, added: f64, reach: f64) -> f64 {
-    (LOOPS_PERCENT * added + CHANCE_PERCENT * cycles * reach) / (cycles + added)
+pub fn of_loops(cycles: f64, added: f64, reach: f64, unchecked_part: f64) -> f64 {
+    (LOOPS_PERCENT * added + CHANCE_PERCENT * cycles * reach) / (cycles + added) + UNCHECKED_PERCENT * unchecked_part
 }
 
 impl Doubt {
     pub fn percent(&self) -> f64 {
-        LEAST_PERCENT + self.of_picks + self.of_stragglers + self.of_loops + self.of_memory
+        // The causes have nothing to do with one another, so their squares add.
+        LEAST_PERCENT
+            + [self.of_picks, self.of_stragglers, self.of_loops, self.of_memory].into_iter().fold(0.0, f64::hypot)
     }
 
     pub fn reason(&self) -> &'static str {
         let reasons = [
             (self.of_picks, "the blocks differ much, and few of them were timed"),
-            (self.of_stragglers, "the grid's first or last block is far longer than the rest"),
+            (self.of_stragglers, "a few blocks take far longer than the rest"),
             (self.of_loops, "long loops were extrapolated from few of their turns"),
             (self.of_memory, "the SMs affect one another through memory in a way that a few of them do not show"),
         ];

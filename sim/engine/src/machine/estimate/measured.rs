@@ -1,6 +1,7 @@
 //! A share's trials, and what they say of the whole launch.
 
 use super::adjustment::Adjustment;
+use super::distortion::Distortion;
 use super::doubt::{self, Doubt};
 use super::loops::Form;
 use super::neighbours::Neighbours;
@@ -10,9 +11,10 @@ use super::trial::{Bench, Setup, Stop, Trial};
 use crate::exec::Storage;
 use crate::machine::launch_loop::Halt;
 use crate::machine::picks::Queue;
-use crate::memory::{Cycle, MemorySide};
+use crate::memory::{Cycle, MemorySide, SECTOR_BYTES};
 use crate::report::{Profile, Sampled, Timing};
 use crate::timing::Finished;
+use gpusim_arch::config::Config;
 
 /// The pilot is short, so only this part of its difference in pace from the share is taken to last.
 const LASTING_MISMATCH: f64 = 0.6;
@@ -26,6 +28,10 @@ pub struct Measured<'a> {
     /// Of the picks, and of the same with shorter loops if this one's were shortened.
     trial: Trial,
     shorter: Option<Trial>,
+    /// From [`Distortion::unchecked_part`].
+    unchecked_part: f64,
+    /// In a launch of one wave, the part by which the chip's slowest SM is slower than the share's.
+    lag: f64,
 }
 
 impl<'a> Measured<'a> {
@@ -51,17 +57,35 @@ impl<'a> Measured<'a> {
         side.restart(config);
         let (queue, units) = (Queue::Picked(share.picks), share.picks.count);
         let setup = Setup { queue, units, sms: share.sms, config, stop: Stop::End };
-        let mut time = |adjustment: &Adjustment| {
+        let time = |bench: &mut Bench, adjustment: &Adjustment| {
             let memory = |storage: &Storage| share.neighbours(side.clone(), storage, adjustment);
             time_picks(bench, setup, &memory, share.part_of_loops)
         };
-        let (mut trial, mut shorter) = time(&adjustment)?;
-        // Each half keeps its own copy of a line that both read.
-        let l2_bytes = whole.l2.as_ref().map_or(0, |l2| if l2.halves.is_some() { l2.bytes / 2 } else { l2.bytes });
-        if share.fraction < 1.0 && adjustment.fetch_once(&trial, share.fraction / share.repeats(), l2_bytes) {
-            (trial, shorter) = time(&adjustment)?;
+        let (kernel, plan) = (bench.run.kernel, bench.plan);
+        let (mut trial, mut shorter, unchecked_part) = loop {
+            let (trial, shorter) = time(bench, &adjustment)?;
+            let distortion = Distortion { short: &trial, start: &check, kernel, plan };
+            let (distorted, unchecked_part) = (distortion.loops(), distortion.unchecked_part());
+            if distorted.is_empty() {
+                break (trial, shorter, unchecked_part);
+            }
+            bench.whole_loops.iter_mut().for_each(|whole| whole.extend(&distorted));
+        };
+        if share.fraction < 1.0 && adjustment.fetch_once(&trial, share.fraction / share.repeats(), l2_capacity(whole)) {
+            (trial, shorter) = time(bench, &adjustment)?;
         }
-        Ok(Measured { share, pilot, adjustment, mismatch: mismatch.unwrap_or(1.0), trial, shorter })
+        let lags = pilot.lag.zip(check.lag).filter(|_| share.dense.count <= share.wave);
+        let lag = lags.map_or(0.0, |(chip, share)| (chip / share - 1.0).max(0.0));
+        Ok(Measured {
+            lag,
+            share,
+            pilot,
+            adjustment,
+            mismatch: mismatch.unwrap_or(1.0),
+            trial,
+            shorter,
+            unchecked_part,
+        })
     }
 
     pub fn unit_work(&self) -> f64 {
@@ -70,7 +94,7 @@ impl<'a> Measured<'a> {
 
     /// The bench's last trial must be one of these.
     pub fn extrapolate(self, bench: &mut Bench, chip: &Chip, scouted: &Scouted) -> (Timing, Doubt) {
-        let Measured { share, pilot, adjustment, mismatch, trial, shorter } = self;
+        let Measured { share, pilot, adjustment, mismatch, trial, shorter, unchecked_part, lag } = self;
         let (kernel, weight) = (bench.run.kernel, chip.units as f64 / share.picks.count as f64);
         let with_every_wave =
             |trial: &Trial| trial.end.usage.elapsed.0 as f64 + (share.repeats() - 1.0) * trial.steady_cycles();
@@ -82,7 +106,7 @@ impl<'a> Measured<'a> {
             usage.extend_beyond(&shorter.end.usage, reach);
             let busiest = usage.busy_cycles.values().fold(0.0, |most, &busy| busy.max(most)) * share.repeats();
             let more = ((cycles - with_every_wave(shorter)) * reach).max(busiest - cycles).max(1.0);
-            of_loops = doubt::of_loops(cycles, more, reach);
+            of_loops = doubt::of_loops(cycles, more, reach, unchecked_part);
             cycles += more;
         }
 
@@ -94,12 +118,19 @@ impl<'a> Measured<'a> {
         let (cycles, by_stragglers) = scouted.with_stragglers(pilot.end.mark.cycle + after_pilot, &trial.lives);
         let doubt = Doubt {
             of_picks: doubt::of_picks(share, &trial.lives, cycles),
-            of_stragglers: 100.0 * by_stragglers / cycles,
+            of_stragglers: 100.0 * (by_stragglers / cycles + doubt::LAG_FACTOR * lag),
             of_loops,
             of_memory: doubt::of_memory(&trial, &adjustment, mismatch) * after_pilot / cycles,
         };
 
         usage.moved = usage.moved.after_start(start.moved, weight, pilot.end.mark.moved);
+        // Loops write new lines in proportion to their lead over the shorter trial's.
+        let dirtied = |trial: &Trial| trial.end.buffers.iter().map(|load| load.effort.dirtied as f64).sum::<f64>();
+        let in_loops = shorter
+            .iter()
+            .filter_map(|shorter| Some((dirtied(&trial) - dirtied(shorter)) * trial.reach_beyond(shorter)?));
+        let dirtied_bytes = (dirtied(&trial) + in_loops.sum::<f64>()) * weight * f64::from(SECTOR_BYTES);
+        usage.moved.write_at_least(dirtied_bytes - kernel.config.l2.as_ref().map_or(0, |l2| l2.bytes) as f64);
         usage.busy_cycles.values_mut().for_each(|busy| *busy *= share.repeats());
         (usage.elapsed, usage.resident_cycles) = (Cycle(cycles as u64), usage.resident_cycles * weight);
         let Trial { mut tally, loop_weights, .. } = trial;
@@ -117,6 +148,11 @@ impl<'a> Measured<'a> {
         let profile = profile.map(|profile| Profile { warp_cycles: profile.stall_cycles.values().sum(), ..profile });
         (Timing { sampled: Some(sampled), profile, ..finished.summarize() }, doubt)
     }
+}
+
+/// The bytes that L2 is sure to hold. Each half keeps its own copy of a line that both use.
+fn l2_capacity(config: &Config) -> u64 {
+    config.l2.as_ref().map_or(0, |l2| if l2.halves.is_some() { l2.bytes / 2 } else { l2.bytes })
 }
 
 /// Returns a trial, and a shorter one if its loops were shortened. They are not, unless the two can be told apart.

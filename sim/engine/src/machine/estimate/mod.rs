@@ -11,6 +11,7 @@
 
 mod adjustment;
 mod course;
+mod distortion;
 mod doubt;
 mod footprint;
 mod loops;
@@ -21,7 +22,7 @@ mod share;
 mod trial;
 
 use gpusim_ir::Space;
-use gpusim_ir::diagnostic::{Code, Setting};
+use gpusim_ir::diagnostic::Code;
 use gpusim_ir::machine::Operation;
 
 use self::doubt::Doubt;
@@ -73,6 +74,8 @@ pub fn run(run: &mut Run, memory: &MemorySide, spares: &mut TimedSpares, budget:
 fn estimate(bench: &mut Bench, chip: &Chip, memory: &MemorySide, first_budget: f64) -> Result<Timing, Halt> {
     let config = bench.run.kernel.config;
     let in_full = |bench: &mut Bench| {
+        let note = "every block was timed, as a good estimate would have taken as long; there are no outputs";
+        bench.run.diagnostics.push(Code::Sampling.note(note));
         bench.run.start_again(Queue::All, chip.units, chip.sms);
         timed::run(bench.run, &mut memory.clone(), bench.spares)
     };
@@ -120,8 +123,8 @@ fn estimate(bench: &mut Bench, chip: &Chip, memory: &MemorySide, first_budget: f
 
 fn comment(run: &mut Run, doubt: &Doubt) {
     if doubt.percent() > DOUBTFUL_PERCENT {
-        let warning = Code::Sampling.warning(format!("the estimate says little, as {}", doubt.reason()));
-        run.diagnostics.push(warning.hint(Setting::Estimate, "run without {}"));
+        let warning = Code::Sampling.warning(format!("the estimate is rough, as {}", doubt.reason()));
+        run.diagnostics.push(warning);
     }
     let takes_ticket = run.kernel.program.code.iter().map(|emitted| &emitted.instr).any(|instr| {
         matches!(instr.op, Operation::Atomic(access, _) if access.space == Space::Global) && !instr.results.is_empty()

@@ -81,6 +81,8 @@ pub struct Trial {
     pub work: f64,
     /// It was not stopped.
     pub has_ended: bool,
+    /// If it was stopped before any block ended: the mean issues of a warp, over those of one on the slowest SM.
+    pub lag: Option<f64>,
     pub course: Course,
     pub start: State,
     /// The start, for a trial that was to run to its end.
@@ -91,6 +93,8 @@ pub struct Trial {
     pub tally: Tally,
     /// By buffer.
     pub footprints: Vec<Footprint>,
+    /// Their headers.
+    pub shortened_loops: Vec<Pc>,
     /// From [`loops::weights`] and [`loops::misjudged`].
     pub loop_weights: Vec<f64>,
     misjudged: Vec<Pc>,
@@ -145,6 +149,7 @@ impl Bench<'_, '_> {
     fn time_with(&mut self, setup: Setup, memory: &mut Neighbours, brevity: Option<&Brevity>) -> Result<Trial, Halt> {
         let (run, Setup { queue, units, sms, config, stop }) = (&mut *self.run, setup);
         run.start_again(queue, units, sms);
+        run.runs_to_its_end = matches!(stop, Stop::End);
         run.cores.iter_mut().for_each(|core| core.shortening = brevity.map(Shortening::new));
         let (kernel, unit_blocks) = (run.kernel, run.unit_blocks() as usize);
         let mut windows = Windows::new(run, self.plan, config, self.spares);
@@ -204,9 +209,11 @@ impl Bench<'_, '_> {
         let shortened = Shortened::of(&run.cores);
         Ok(Trial {
             footprints: memory.footprints.clone(),
+            shortened_loops: shortened.left_out_turns.keys().copied().collect(),
             loop_weights: loops::weights(&shortened, &tally, kernel),
             misjudged: loops::misjudged(&shortened, &tally, kernel),
             work,
+            lag: (run.finished_blocks == 0).then(|| lag(windows.clocks)),
             has_ended: run.finished_blocks >= run.blocks_to_run,
             course,
             start,
@@ -216,6 +223,12 @@ impl Bench<'_, '_> {
             tally,
         })
     }
+}
+
+fn lag(clocks: &[SmClock]) -> f64 {
+    let busy = clocks.iter().filter(|sm| sm.resident_warps() > 0);
+    let paces = Vec::from_iter(busy.map(|sm| sm.activity.issue_cycles as f64 / sm.resident_warps() as f64));
+    paces.iter().sum::<f64>() / paces.len() as f64 / paces.iter().copied().fold(f64::MAX, f64::min).max(1.0)
 }
 
 impl Trial {
