@@ -41,7 +41,10 @@ impl Forecaster {
     }
 
     fn note_after(&mut self, elapsed: Duration, work: &str, done: Done) -> Option<Diagnostic> {
-        let (Done::About(share) | Done::AtMost(share)) = done;
+        let (Done::About(share) | Done::AtMost(share)) = done else {
+            self.started = Instant::now();
+            return None;
+        };
         let whole = Some(elapsed.as_secs_f64() / share).filter(|whole| whole.is_finite() && *whole > self.threshold)?;
         if elapsed < EARLIEST {
             return None;
@@ -54,10 +57,10 @@ impl Forecaster {
 fn forecast(work: &str, left: f64, done: Done, shortcut: Shortcut) -> Diagnostic {
     let note = Code::LongRun.note(match done {
         Done::About(_) => format!("{work} will take about {} more", in_words(left)),
-        Done::AtMost(_) if left < EARLIEST.as_secs_f64() => {
+        _ if left < EARLIEST.as_secs_f64() => {
             format!("{work} has run for over a minute, and its blocks are still running")
         }
-        Done::AtMost(_) => format!("{work} will take at least {} more", in_words(left)),
+        _ => format!("{work} will take at least {} more", in_words(left)),
     });
     match shortcut {
         Shortcut::None => note,

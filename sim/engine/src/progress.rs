@@ -10,6 +10,8 @@ pub enum Done {
     About(f64),
     /// Few blocks have ended, if any, and the length of the others is not known.
     AtMost(f64),
+    /// An estimate starts another trial, and what follows is of that one.
+    Anew,
 }
 
 type Watcher = dyn FnMut(Done) + Send;

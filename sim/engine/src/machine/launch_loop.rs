@@ -130,6 +130,7 @@ impl<'a> Run<'a> {
     pub fn start_again(&mut self, queue: Queue, units: u64, sms: u32) {
         self.take_back();
         self.note_passed_faults();
+        self.kernel.options.progress.iter().for_each(|progress| progress.tell(Done::Anew));
         self.cores.truncate(sms as usize);
         self.cores.iter_mut().for_each(Core::empty);
         self.cores.extend((self.cores.len() as u32..sms).map(Core::new));

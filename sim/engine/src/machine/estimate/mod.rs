@@ -53,7 +53,7 @@ const RAISES: [f64; 3] = [1.0, 4.0, 16.0];
 /// Beyond this, the cycles of all warps together might not fit in 64 bits.
 const MOST_WORK: f64 = 4e15;
 /// An uncertainty above this gets a warning.
-const DOUBTFUL_PERCENT: f64 = 15.0;
+const DOUBTFUL_PERCENT: f64 = 25.0;
 
 /// Whether a share of the blocks could never end, or would do the others' work.
 pub fn needs_every_block(kernel: &DecodedKernel) -> bool {
