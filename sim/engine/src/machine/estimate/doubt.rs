@@ -50,6 +50,9 @@ fn variation(lives: &[Life], measure: fn(&Life) -> f64) -> f64 {
 
 /// For a launch of so many cycles.
 pub fn of_picks(share: &Share, lives: &[Life], cycles: f64) -> f64 {
+    if share.picks.count == share.picks.units {
+        return 0.0;
+    }
     let of_times = if lives.len() >= FEWEST_FOR_TIMES { variation(lives, Life::cycles) } else { 0.0 };
     let of_mean = variation(lives, |life| life.instructions).max(of_times) / (lives.len() as f64).sqrt();
     // The launch ends with its slowest SM, and the chip has more SMs to be slowest than the share.

@@ -1,13 +1,14 @@
 //! A share's trials, and what they say of the whole launch.
 
 use super::adjustment::Adjustment;
+use super::bench::{Bench, Setup, Stop};
 use super::distortion::Distortion;
 use super::doubt::{self, Doubt};
 use super::loops::Form;
 use super::neighbours::Neighbours;
 use super::scouts::Scouted;
 use super::share::{Chip, Share};
-use super::trial::{Bench, Setup, Stop, Trial};
+use super::trial::Trial;
 use crate::exec::Storage;
 use crate::machine::launch_loop::Halt;
 use crate::machine::picks::Queue;
@@ -102,8 +103,8 @@ impl<'a> Measured<'a> {
         if let Some((shorter, reach)) =
             shorter.as_ref().and_then(|shorter| Some((shorter, trial.reach_beyond(shorter)?)))
         {
-            // A turn cannot take less than its issues and pipes allow, however the two trials' times were disturbed.
             usage.extend_beyond(&shorter.end.usage, reach);
+            // A turn cannot take less than its issues and pipes allow, however the two trials' times were disturbed.
             let busiest = usage.busy_cycles.values().fold(0.0, |most, &busy| busy.max(most)) * share.repeats();
             let more = ((cycles - with_every_wave(shorter)) * reach).max(busiest - cycles).max(1.0);
             of_loops = doubt::of_loops(cycles, more, reach, unchecked_part);

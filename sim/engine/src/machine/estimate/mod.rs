@@ -10,6 +10,7 @@
 //! Each of these runs is taken back, so memory and L2 end as they began.
 
 mod adjustment;
+mod bench;
 mod course;
 mod distortion;
 mod doubt;
@@ -25,12 +26,12 @@ use gpusim_ir::Space;
 use gpusim_ir::diagnostic::Code;
 use gpusim_ir::machine::Operation;
 
+use self::bench::{Bench, Setup, Stop};
 use self::doubt::Doubt;
 use self::measured::Measured;
 use self::neighbours::Neighbours;
 use self::scouts::Scouted;
 use self::share::{Chip, Share};
-use self::trial::{Bench, Setup, Stop};
 use super::launch_loop::{Halt, Run};
 use super::picks::Queue;
 use super::spares::TimedSpares;

@@ -1,9 +1,10 @@
 //! A few blocks, each alone on an SM, that show how much work a launch is and whether its ends are unlike the rest.
 
+use super::bench::{Bench, Setup, Stop};
 use super::loops::Form;
 use super::neighbours::Neighbours;
 use super::share::Chip;
-use super::trial::{Bench, Life, Setup, Stop, Trial};
+use super::trial::{Life, Trial};
 use crate::exec::Storage;
 use crate::machine::launch_loop::Halt;
 use crate::machine::picks::{Picks, Queue};
