@@ -180,7 +180,7 @@ impl Profiler {
         let outcome = before.and_then(|before| Ok((before, device.launch(kernel, &launch)?)));
         old_names.into_iter().for_each(|(address, name)| drop(device.rename(address, name)));
         if let (Some((repeats, kinds)), Ok((_, report))) = (repeats, &outcome) {
-            repeats.learn(kinds, report);
+            repeats.learn(kinds, precedent.as_ref(), report);
         }
         let (before, mut report) = outcome.inspect_err(|error| {
             if !matches!(error, Error::Cancelled) {

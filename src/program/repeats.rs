@@ -10,8 +10,8 @@ use gpusim_engine::options::Likeness;
 use crate::report::{Report, Sampled, Timing};
 use crate::{Kernel, LaunchShape};
 
-/// Like launches differ by no more than this share in time, as in work.
-const ALIKE: f64 = Likeness::MARGIN;
+/// Like launches differ by no more than this share in time and in work.
+const ALIKE: f64 = 0.02;
 /// So many times are kept. It takes them all to trust launches whose arguments differ, or times that are only this alike.
 const KEPT_TIMES: usize = 6;
 const ROUGHLY_ALIKE: f64 = 0.1;
@@ -40,6 +40,10 @@ pub(super) struct Kinds([Kind; 2]);
 struct Timed {
     work: Likeness,
     cycles: VecDeque<u64>,
+    /// How many of the latest did exactly as much work.
+    equals: usize,
+    /// Its work depends on timing, as where threads retry.
+    differs_untimed: bool,
     latest: Timing,
 }
 
@@ -84,7 +88,9 @@ impl Timed {
             timing.cycles = mean.round() as u64;
             let own_doubt = timing.sampled.as_ref().map_or(0.0, |sampled| sampled.uncertainty_percent);
             timing.sampled = Some(Sampled::of_untimed_launch(own_doubt + 100.0 * (ALIKE + spread)));
-            Precedent { work: self.work, timing }
+            // One slow thread adds few instructions, so where launches have never differed, none may.
+            let is_exact = self.equals >= self.cycles.len() && !self.differs_untimed;
+            Precedent { work: self.work.within(if is_exact { 0.0 } else { ALIKE }), timing }
         })
     }
 }
@@ -105,8 +111,8 @@ impl Repeats {
         found
     }
 
-    /// To be called after each launch that was timed.
-    pub fn learn(&mut self, Kinds(kinds): Kinds, report: &Report) {
+    /// To be called after each launch, with any precedent that it had.
+    pub fn learn(&mut self, Kinds(kinds): Kinds, precedent: Option<&Precedent>, report: &Report) {
         let Some(timing) = &report.timing else { return };
         let turn = self.turns.get(&kinds[1]).copied();
         if turn == Some(TURNS_OF_A_BURST) {
@@ -121,11 +127,18 @@ impl Repeats {
             (self.timed, self.turns) = Default::default();
         }
         for kind in kinds {
-            let like = self.timed.remove(&kind).filter(|known| known.work.admits(report));
+            let like = self.timed.remove(&kind).filter(|known| known.work.within(ALIKE).admits(report));
+            let equals =
+                1 + like.iter().filter(|known| known.work.admits(report)).map(|known| known.equals).sum::<usize>();
+            let differs_untimed = precedent.is_some_and(|tried| tried.work.admits(report))
+                || like.as_ref().is_some_and(|known| known.differs_untimed);
             let mut cycles = like.map(|known| known.cycles).unwrap_or_default();
             cycles.truncate(KEPT_TIMES - 1);
             cycles.push_front(timing.cycles);
-            self.timed.insert(kind, Timed { work: Likeness::of(report), cycles, latest: timing.clone() });
+            self.timed.insert(
+                kind,
+                Timed { work: Likeness::of(report), cycles, equals, differs_untimed, latest: timing.clone() },
+            );
         }
     }
 }

@@ -78,3 +78,11 @@ fn a_launch_that_differs_only_in_its_lanes_is_timed() {
     assert_eq!(report.launches[150].report.timing.as_ref().unwrap().global.store.bytes_used, 4 * 32);
     assert!(report.kernels[0].repeated_launches > Some(150));
 }
+
+#[test]
+fn among_equal_launches_one_that_differs_at_all_is_timed() {
+    let launches = Vec::from_iter((0..200).map(|turn| (ELEMENTS - u32::from(turn == 150), 0)));
+    let report = is_within_3_percent(&launches);
+    assert_eq!(report.launches[150].report.timing.as_ref().unwrap().sampled, None);
+    assert!(report.kernels[0].repeated_launches > Some(150));
+}

@@ -66,25 +66,29 @@ impl RunOptions {
 }
 
 /// How much work a launch did, by what a run with no timing can count.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Likeness {
     pub warp_instructions: u64,
     accessing_lanes: u64,
+    /// Another launch is like it if they differ by no more than this share.
+    margin: f64,
 }
 
 impl Likeness {
-    /// Launches are alike if they differ by no more than this share.
-    pub const MARGIN: f64 = 0.02;
-
     pub fn of(report: &Report) -> Self {
-        Likeness { warp_instructions: report.warp_instructions, accessing_lanes: report.accessing_lanes.unwrap_or(0) }
+        let accessing_lanes = report.accessing_lanes.unwrap_or(0);
+        Likeness { warp_instructions: report.warp_instructions, accessing_lanes, margin: 0.0 }
+    }
+
+    pub fn within(self, margin: f64) -> Self {
+        Likeness { margin, ..self }
     }
 
     pub fn admits(&self, report: &Report) -> bool {
         let other = Likeness::of(report);
         [(self.warp_instructions, other.warp_instructions), (self.accessing_lanes, other.accessing_lanes)]
             .into_iter()
-            .all(|(own, other)| own.abs_diff(other) as f64 <= Likeness::MARGIN * own as f64)
+            .all(|(own, other)| own.abs_diff(other) as f64 <= self.margin * own as f64)
     }
 }
 

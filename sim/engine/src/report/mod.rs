@@ -84,8 +84,7 @@ pub struct Report {
     /// For each PTX line that reached memory, the lanes that did. Only the trial launches of a guess count these.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub lanes_by_line: BTreeMap<u32, u64>,
-    /// The lanes of all loads, stores and atomics, for a program that tells its launches apart by them.
-    #[doc(hidden)]
+    /// The lanes of all loads, stores and atomics. Only a sampled program counts these, to tell its launches apart.
     #[serde(skip)]
     pub accessing_lanes: Option<u64>,
 }
@@ -209,7 +208,6 @@ pub struct Sampled {
 
 impl Sampled {
     /// For a program's launch that has the timing of earlier ones like it.
-    #[doc(hidden)]
     pub fn of_untimed_launch(uncertainty_percent: f64) -> Self {
         Sampled { timed_blocks: 0, timed_sms: None, uncertainty_percent }
     }
