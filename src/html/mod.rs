@@ -203,8 +203,8 @@ impl View<'_> {
                     (card("Roofline", roofline::chart(self, chip)))
                     @if !self.profile.views.activity.is_empty() {
                         (card("Activity over time", plots::activity(self)))
+                        (card("Bandwidth over time", plots::bandwidth(self, chip)))
                     }
-                    (card("Bandwidth over time", plots::bandwidth(self, chip)))
                 }
             }
         }

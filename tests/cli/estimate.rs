@@ -28,7 +28,9 @@ fn a_grid_of_a_billion_blocks_gets_its_counts_and_a_page() {
     assert_eq!(report["global"]["store"]["requests"], 8_000_000_000_u64);
     assert_eq!(report["global"]["store"]["transactions"], 256_000_000_000_u64);
     assert!(report["sampled"]["timed_blocks"].as_u64() < Some(100_000));
-    assert!(String::from_utf8(folder.read("page.html")).unwrap().contains("there are no outputs"));
+    let page = String::from_utf8(folder.read("page.html")).unwrap();
+    assert!(page.contains("there are no outputs"));
+    assert!(!page.contains("Activity over time") && !page.contains("Bandwidth over time"));
 }
 
 #[test]
