@@ -29,7 +29,7 @@ pub enum Verdict {
 pub struct Ran<'a> {
     side: &'a Side,
     pub run: Run,
-    /// Whether the run changed each of the workload's buffers.
+    /// Whether the run changed each of the workload's buffers. Empty for an estimate, which is not held to its outputs.
     changed: Vec<bool>,
 }
 
@@ -54,6 +54,9 @@ impl Checked {
 impl<'a> Ran<'a> {
     /// `simulation` is the side's, before its first launch.
     pub fn on(side: &'a Side, simulation: Simulation) -> Result<Self, Error> {
+        if simulation.options().estimate {
+            return Ok(Ran { side, run: simulation.finish()?, changed: Vec::new() });
+        }
         let before = simulation.memory().hashes();
         let run = simulation.finish()?;
         let changed = run.memory.hashes().iter().zip(before).map(|(after, before)| *after != before).collect();

@@ -36,8 +36,11 @@ pub struct StoredBuffer {
 impl Written {
     /// For a run that met its workload's `expect`. `before` has the hashes from its start, and `keep` is given what to store.
     pub fn new(workload: &Workload, run: &Run, before: &[u128], mut keep: impl FnMut(Key, &[u8])) -> Self {
+        if run.is_estimate {
+            return Written::Nothing(run.extent());
+        }
         let (after, printed) = (run.memory.hashes(), run.printed_lines());
-        if run.is_estimate || after == before && printed.is_empty() {
+        if after == before && printed.is_empty() {
             return Written::Nothing(run.extent());
         }
         let mut buffers = BTreeMap::new();
