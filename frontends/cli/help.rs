@@ -29,6 +29,8 @@ const EXAMPLES: &[(&str, &[&str])] = &[
     (
         "gpusim exec",
         &[
+            "gpusim example program",
+            "gpusim exec program.cu  # needs nvcc or clang",
             "gpusim exec -- ./app 1024  # needs your own files",
             "gpusim exec app.cu --lines -- 1024  # needs your own files",
             "gpusim exec --kernel stencil --launch-skip 10 --launch-count 1 --html app.html ./app  # needs your own files",

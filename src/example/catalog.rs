@@ -47,6 +47,7 @@ pub static EXAMPLES: &[Example] = examples! {
     saxpy: "y = 2x + y over a million floats", "run saxpy.ptx", "" ["saxpy.cu" "saxpy.ptx" "saxpy.ron"];
     transpose: "A matrix transposed naively, and through a tile in shared memory", "run transpose.ptx",
         "" ["transpose.cu" "transpose.ptx" "transpose.ron"];
+    program: "A whole CUDA program, with a main(), that sums squares", "exec program.cu", "" ["program.cu"];
     tutorial: "From a slow transpose to a fast one, by following advice",
         "advise tutorial/naive.ptx --launch tutorial/matrix.ron",
         "tutorial/" ["naive.cu" "naive.ptx" "tiled.cu" "tiled.ptx" "padded.cu" "padded.ptx" "matrix.ron"];
@@ -54,6 +55,9 @@ pub static EXAMPLES: &[Example] = examples! {
         "hopper/" ["pairs.cu" "pairs.ptx" "pairs.ron"];
     triton: "Five Triton scripts, each checked against torch", "exec -- python triton/matmul.py",
         "triton/" ["vector_add.py" "softmax.py" "matmul.py" "layer_norm.py" "attention.py"];
+    ci: "A GitHub Actions workflow that fails when saxpy spills or gets slower",
+        "inspect saxpy.ptx --require registers.spill_store_bytes==0",
+        "" ["ci/gpusim.yml" "saxpy.cu" "saxpy.ptx" "saxpy.ron"];
     // `compare --suite` runs the launch files in this order.
     suite: "The workloads of `gpusim compare --suite`", "compare suite/misaligned.ron --config sm_10 --config sm_13",
         "suite/" ["suite.cu" "suite.ptx" "stream.ron" "misaligned.ron" "permuted.ron" "stencil.ron" "gather.ron"

@@ -27,8 +27,8 @@ fn together_they_are_every_file_under_examples() {
 
 #[test]
 fn each_suggests_a_command_that_works_with_its_files_alone() {
-    // The Python tests run Triton's.
-    for name in names().into_iter().filter(|name| name != "triton") {
+    // The Python tests run Triton's, and .ci/install runs the program, which needs a CUDA compiler.
+    for name in names().into_iter().filter(|name| name != "triton" && name != "program") {
         let folder = EmptyFolder::new();
         let said = folder.ok(&format!("gpusim example {name} \"Ann's kernels/new\"")).stdout;
         folder.ok(said.lines().last().unwrap());

@@ -7,3 +7,5 @@ mod completions;
 mod examples;
 mod help;
 mod support;
+#[cfg(unix)]
+mod workflow;
