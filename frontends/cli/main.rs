@@ -10,6 +10,8 @@ pub(crate) mod help;
 pub(crate) mod interrupt;
 pub(crate) mod output;
 pub(crate) mod progress;
+#[cfg(test)]
+mod reference;
 pub(crate) mod spelling;
 
 use std::ffi::OsString;
@@ -36,23 +38,23 @@ pub(crate) struct Cli {
 enum Command {
     /// Run a kernel, and report its time and memory traffic
     Run(Box<run::Flags>),
-    /// Run a whole CUDA program, or compile one first, with its kernels on the simulator
+    /// Run a whole CUDA program, with its kernels on the simulator
     Exec(Box<exec::Flags>),
     /// Print a saved report as text, or write its page
     Show(show::Flags),
-    /// Find what slows a kernel, simulate each remedy, and rank them by the cycles that they save
+    /// Find what slows a kernel, and simulate and rank the remedies
     Advise(Box<advise::Flags>),
-    /// Run a launch on several configs, or before and after a change, and compare times and outputs
+    /// Compare a launch's times and outputs on several configs, or across a change
     Compare(Box<compare::Flags>),
-    /// Run launches on every combination of configs and parameters, here or on a cluster, into one table
+    /// Run every combination of launches, configs and parameters into one table
     Sweep(Box<sweep::Flags>),
-    /// Time a trace, from `gpusim run --trace` or from Accel-Sim, on any config
+    /// Time a trace of gpusim's or Accel-Sim's on any config
     Replay(replay::Flags),
     /// Compile every kernel without running it, and list its parameters and resources
     Inspect(inspect::Flags),
-    /// Simulate recordings of a real GPU again, and compare outputs, cycles and counters
+    /// Compare outputs, cycles and counters with recordings of a real GPU
     Validate(validate::Flags),
-    /// Rewrite a module that uses block memory into standard PTX, for a real GPU
+    /// Rewrite block memory into standard PTX, for a real GPU
     Lower(lower::Flags),
     /// Print gpusim.cuh, which reaches the proposed hardware from nvcc and clang
     Header,
@@ -62,7 +64,10 @@ enum Command {
     /// List the built-in examples, or write one out
     Example(example::Flags),
     /// Print a script that completes gpusim's commands and flags in a shell
-    Completions { shell: clap_complete::Shell },
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 /// It asks the host for huge pages, which a simulated chip's scattered state needs, and reuses freed registers while they are cached.

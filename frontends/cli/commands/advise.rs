@@ -17,7 +17,7 @@ pub struct Flags {
     input: InputFlags,
     #[command(flatten)]
     simulation: SimulationFlags,
-    /// Print the advice as JSON, and nothing else, on standard output
+    /// Print JSON, and nothing else, on standard output
     #[arg(long, help_heading = "Output")]
     json: bool,
 }

@@ -10,9 +10,9 @@ use crate::output;
 pub enum Command {
     /// List the built-in configs
     List,
-    /// Print a config with everything that it extends, its overlays and changes applied
+    /// Print a config with every field resolved
     Show {
-        /// A built-in name or a RON file; BASE+OVERLAY applies an overlay
+        /// A built-in name, a RON file or BASE+OVERLAY
         name: String,
         #[command(flatten)]
         changes: Changes,

@@ -15,7 +15,7 @@ pub struct Flags {
     /// The example to write out; without one, they are listed
     #[arg(value_parser = PossibleValuesParser::new(EXAMPLES.iter().map(|example| example.name)))]
     name: Option<String>,
-    /// The folder to write into, which is made if it is missing [default: the current one]
+    /// The folder to write into, made if missing [default: the current one]
     #[arg(value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     folder: Option<PathBuf>,
     /// Replace files whose contents differ

@@ -15,19 +15,19 @@ use crate::{output, progress};
 pub struct Flags {
     /// The PTX or .cu file, or - for standard input
     ptx: PathBuf,
-    /// Only this kernel
+    /// The kernel's name, mangled or not, or a unique part of it
     #[arg(long, short, value_name = "NAME")]
     kernel: Option<String>,
-    /// The block size to work out occupancy for [default: the kernel's launch bounds, or 256]
+    /// The block to assume [default: the kernel's launch bounds, or 256]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     block: Option<Dimensions>,
-    /// The cluster size to work out occupancy for [default: the kernel's .reqnctapercluster]
+    /// The cluster to assume [default: the kernel's .reqnctapercluster]
     #[arg(long, value_name = "X[,Y[,Z]]")]
     cluster: Option<Dimensions>,
-    /// The dynamic shared memory to work out occupancy for
+    /// The dynamic shared memory to assume
     #[arg(long, value_name = "BYTES", default_value_t = 0, value_parser = parse_bytes)]
     shared: u64,
-    /// The most registers that a thread may use
+    /// The most registers that a thread may use; the rest spills
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_registers: Option<u32>,
     /// The extern area of block memory to assume
@@ -36,16 +36,16 @@ pub struct Flags {
     /// The scratch in local memory to assume
     #[arg(long, value_name = "BYTES", default_value_t = 0, value_parser = parse_bytes)]
     local: u64,
-    /// Move a variable or register: to register, local, shared or block
+    /// Move a variable that `gpusim inspect` lists: to register, local, shared or block
     #[arg(long, value_name = "NAME=HOME")]
     place: Vec<Placement>,
-    /// Say which space the access on a PTX line points to
+    /// Say which space a PTX line accesses, for a chip with no generic addressing
     #[arg(long, value_name = "LINE=SPACE")]
     assume_space: Vec<AssumedSpace>,
-    /// A condition on a field of every kernel's JSON, such as 'registers.spill_store_bytes==0'; may be repeated
+    /// A condition on every kernel's JSON, such as 'registers.spill_store_bytes==0'; repeatable
     #[arg(long, value_name = "CONDITION", conflicts_with = "listing")]
     require: Vec<Condition>,
-    /// Print JSON
+    /// Print JSON, and nothing else, on standard output
     #[arg(long)]
     json: bool,
     /// Show each kernel's compiled program beside its PTX lines

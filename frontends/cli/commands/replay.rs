@@ -17,7 +17,7 @@ pub struct Flags {
     config: ConfigFlags,
     #[command(flatten)]
     threads: ThreadFlags,
-    /// Print the report as JSON, and nothing else, on standard output; an array for a list or for several launches
+    /// Print JSON, and nothing else, on standard output
     #[arg(long)]
     json: bool,
 }

@@ -15,10 +15,10 @@ use crate::{output, progress};
 
 #[derive(clap::Args)]
 pub struct Flags {
-    /// Recordings from gpusim-hardware (NAME.recording.json), published tables (NAME.table.ron), or folders of either
+    /// Recordings (NAME.recording.json), published tables (NAME.table.ron), or folders of either
     #[arg(required = true, value_name = "PATH")]
     paths: Vec<PathBuf>,
-    /// Only the cases whose names contain this; may be repeated
+    /// Only the cases whose names contain this; repeatable
     #[arg(long, value_name = "TEXT")]
     only: Vec<String>,
     /// Compare outputs only, with no timing
@@ -28,7 +28,7 @@ pub struct Flags {
     #[arg(long, value_name = "N")]
     threads: Option<NonZeroUsize>,
 
-    /// A built-in name or a RON file [default: the newest built-in that is no newer than the recorded card]
+    /// The GPU [default: the newest built-in one no newer than the recorded card]
     #[arg(long, short, value_name = "NAME", help_heading = "GPU")]
     config: Option<String>,
     /// Change one field of the config
@@ -40,10 +40,10 @@ pub struct Flags {
     #[command(flatten)]
     thresholds: Thresholds,
 
-    /// Show every counter of every case, and not only those out of tolerance
+    /// Also show the counters that are within tolerance
     #[arg(long, help_heading = "Output")]
     counters: bool,
-    /// Print the results as JSON, and nothing else, on standard output
+    /// Print JSON, and nothing else, on standard output
     #[arg(long, help_heading = "Output")]
     json: bool,
     /// Plot simulated against measured cycles
@@ -60,13 +60,13 @@ struct Thresholds {
     /// The largest median error in cycles
     #[arg(long, value_name = "PERCENT", value_parser = parse_bound)]
     max_median_error: Option<f64>,
-    /// The largest error in cycles of any one case
+    /// The largest error of any case
     #[arg(long, value_name = "PERCENT", value_parser = parse_bound)]
     max_worst_error: Option<f64>,
     /// The least correlation of simulated with measured cycles
     #[arg(long, value_name = "R", value_parser = parse_bound)]
     min_correlation: Option<f64>,
-    /// The least share of all counters that are within their tolerance
+    /// The least share of counters within tolerance
     #[arg(long, value_name = "PERCENT", value_parser = parse_bound)]
     min_counter_matches: Option<f64>,
 }

@@ -10,7 +10,7 @@ const DEFAULT_CONFIG: &str = "sm_90";
 #[derive(clap::Args)]
 #[command(next_help_heading = "GPU")]
 pub struct ConfigFlags {
-    /// A built-in name or a RON file; BASE+OVERLAY applies an overlay
+    /// A built-in name, a RON file or BASE+OVERLAY
     #[arg(long, short, value_name = "NAME", default_value = DEFAULT_CONFIG)]
     config: String,
     #[command(flatten)]
@@ -21,7 +21,7 @@ pub struct ConfigFlags {
 
 #[derive(clap::Args)]
 pub struct CompilerFlag {
-    /// What makes the machine code [default: ptxas, if it and nvdisasm are found and can do what is asked]
+    /// What makes the machine code [default: ptxas, if it and nvdisasm are found and suffice]
     #[arg(long, value_name = "NAME", help_heading = "GPU", value_parser = PossibleValuesParser::new(["ptxas", "builtin"]).map(backend))]
     pub compiler: Option<Backend>,
 }

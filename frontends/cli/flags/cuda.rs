@@ -13,8 +13,8 @@ pub struct CudaFlags {
     /// Define a macro
     #[arg(long = "define", short = 'D', value_name = "NAME[=VALUE]", value_parser = parse_definition)]
     definitions: Vec<String>,
-    /// Pass a flag to the compiler, or several with --compiler-flags 'A B'. nvcc's own, such as --use_fast_math,
-    /// -std=c++20, -maxrregcount=32 and -G, can be given as they are
+    /// Pass a flag to the compiler, or several with --compiler-flags 'A B' or after --. nvcc's own, such as
+    /// --use_fast_math, can be given as they are
     #[arg(long = "compiler-flag", value_name = "FLAG", allow_hyphen_values = true)]
     compiler_flags: Vec<String>,
     /// The compile_commands.json to take flags from, its folder, or `none` [default: the nearest one above the

@@ -9,13 +9,13 @@ use crate::failure::Failure;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Checks of every launch; one that is unmet gives exit code 1")]
 pub struct GateFlags {
-    /// A condition on a field of the JSON report, such as 'cycles<=20000' or 'bottleneck!=dram'; may be repeated
+    /// A condition on the JSON report, such as 'cycles<=20000'; repeatable
     #[arg(long, value_name = "CONDITION")]
     require: Vec<Condition>,
-    /// The output of an earlier --json or --report, whose cycles and other costs must not grow
+    /// An earlier --json or --report, whose costs must not grow
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
-    /// How far each cost may grow beyond the baseline's
+    /// How far each cost may grow
     #[arg(long, value_name = "PERCENT", default_value_t = 0.0, requires = "baseline", value_parser = parse_bound)]
     tolerance: f64,
 }

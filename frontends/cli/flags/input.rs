@@ -34,7 +34,7 @@ Whatever the flags and the launch file leave out is guessed, and the guess is pr
 
 #[derive(clap::Args)]
 pub struct InputFlags {
-    /// The PTX or .cu file, - for standard input, or a launch file (.ron) that names its module
+    /// The PTX, .cu, .cuh or .cubin file, - for standard input, or a launch file (.ron) that names its module
     #[arg(required_unless_present = "launch")]
     file: Option<PathBuf>,
     #[command(flatten)]

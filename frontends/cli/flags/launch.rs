@@ -8,7 +8,7 @@ use gpusim::workload::{AssumedSpace, Dimensions, Placement, parse_bytes, parse_c
 #[derive(Clone, Debug, Default, clap::Args)]
 #[command(next_help_heading = "Launch")]
 pub struct LaunchFlags {
-    /// The kernel: its name, mangled or not, or a part of it that no other kernel has
+    /// The kernel's name, mangled or not, or a unique part of it
     #[arg(long, short, value_name = "NAME")]
     pub kernel: Option<String>,
     /// Blocks in the grid
@@ -29,10 +29,10 @@ pub struct LaunchFlags {
     /// A launch file [default: KERNEL.ron beside KERNEL.ptx or KERNEL.cu]
     #[arg(long, value_name = "FILE")]
     pub launch: Option<PathBuf>,
-    /// The most registers that a thread may use
+    /// The most registers that a thread may use; the rest spills
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     pub max_registers: Option<u32>,
-    /// Shared memory per SM, where the chip divides one array between it and L1
+    /// Shared memory per SM, rounded up to a size that the chip has and a block fits
     #[arg(long, value_name = "BYTES", value_parser = parse_carveout)]
     pub carveout: Option<u32>,
     /// The extern area of block memory, per block; needs +block_memory
@@ -41,10 +41,10 @@ pub struct LaunchFlags {
     /// Scratch in local memory, per thread; needs +dynamic_local
     #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     pub local: Option<u64>,
-    /// Move a variable or register that `gpusim inspect` lists: to register, local, shared or block
+    /// Move a variable that `gpusim inspect` lists: to register, local, shared or block
     #[arg(long, value_name = "NAME=HOME")]
     pub place: Vec<Placement>,
-    /// Say which space the access on a PTX line points to, for a chip with no generic addressing
+    /// Say which space a PTX line accesses, for a chip with no generic addressing
     #[arg(long, value_name = "LINE=SPACE")]
     pub assume_space: Vec<AssumedSpace>,
 }

@@ -11,10 +11,10 @@ use crate::progress;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Simulation")]
 pub struct SimulationFlags {
-    /// Run once first to fill the caches, then restore memory
+    /// Run once first to fill the caches, which otherwise start cold, then restore memory
     #[arg(long)]
     warm: bool,
-    /// Time a share of the blocks on a share of the chip, and compute no outputs: seconds for a launch of any size
+    /// Time a launch of any size in seconds, from a share of its blocks, with no outputs
     #[arg(long, conflicts_with_all = ["warm", "check"])]
     estimate: bool,
     #[command(flatten)]
@@ -27,7 +27,7 @@ pub struct CheckFlags {
     /// Also look for overruns into another variable, races, missing waits for cp.async, and reads of unwritten shared or local memory
     #[arg(long)]
     pub check: bool,
-    /// Turn faulting accesses into warnings
+    /// Turn faulting accesses into warnings: loads read zero, and stores are dropped
     #[arg(long)]
     keep_going: bool,
     /// Stop a launch after this many warp instructions in all [default: when one warp would pass 250 million]

@@ -27,9 +27,9 @@ after one are that side's own. If the sides are nothing but different GPUs, the 
 #[derive(clap::Args)]
 #[command(after_help = SIDES)]
 pub struct Flags {
-    /// The PTX or .cu file, - for standard input, or a launch file (.ron) that names its module
+    /// The PTX, .cu, .cuh or .cubin file, - for standard input, or a launch file (.ron) that names its module
     file: Option<PathBuf>,
-    /// Run the built-in workloads instead, and give the geometric mean of the speed-ups
+    /// Run the built-in workloads, and give the speed-ups' geometric mean
     #[arg(long, conflicts_with_all = ["file", "estimate"])]
     suite: bool,
     #[command(flatten)]
@@ -38,10 +38,10 @@ pub struct Flags {
     compiler: CompilerFlag,
     #[command(flatten)]
     simulation: SimulationFlags,
-    /// Print the comparison as JSON, and nothing else, on standard output
+    /// Print JSON, and nothing else, on standard output
     #[arg(long, help_heading = "Output")]
     json: bool,
-    /// Write the comparison as one page, with each side's charts and annotated source
+    /// Write the report as one page, with charts and annotated source
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     html: Option<PathBuf>,
 }

@@ -16,7 +16,7 @@ use crate::spelling::quoted;
 #[derive(Parser)]
 #[command(no_binary_name = true, about = None, next_help_heading = "Sides")]
 pub struct SideFlags {
-    /// Start a side on this GPU: a built-in name or a RON file; BASE+OVERLAY applies an overlay
+    /// Start a side on this GPU: a built-in name, a RON file or BASE+OVERLAY
     #[arg(long, short, value_name = "NAME")]
     pub config: String,
     /// The side's name in the table [default: its config]

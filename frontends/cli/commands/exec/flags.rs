@@ -19,10 +19,10 @@ be simulated, and 3 if a kernel faulted or a launch or a copy was refused under 
     override_usage = "gpusim exec [OPTIONS] [--] <COMMAND> [ARGS]...\n       gpusim exec [OPTIONS] <SOURCE>... [-- <ARGS>...]"
 )]
 pub struct Flags {
-    /// The files to compile into the program: .cu, and any .c, .cpp, .o and .a that they need
+    /// The .cu files to compile, with any .c, .cpp, .o and .a
     #[arg(value_name = "SOURCE", required_unless_present = "command")]
     pub sources: Vec<OsString>,
-    /// A binary, a script or any other command, with its arguments; or the arguments alone, after sources
+    /// Any command with its arguments, or only the arguments after sources
     #[arg(last = true, value_name = "COMMAND")]
     pub command: Vec<OsString>,
     #[command(flatten)]
@@ -33,7 +33,7 @@ pub struct Flags {
     /// Compute outputs only, with no timing
     #[arg(long, conflicts_with = "lines", help_heading = "Simulation")]
     functional: bool,
-    /// Time only some of the launches that repeat, and of each only waves of blocks until their rate is steady
+    /// Time only some repeated launches, and only some waves of each
     #[arg(long, conflicts_with_all = ["functional", "lines", "html"], help_heading = "Simulation")]
     sample: bool,
     /// Time an autotuner's candidates, and the remedies of --advise, from a share of their blocks
@@ -45,16 +45,16 @@ pub struct Flags {
     /// Write every launch and copy, and the summary, as JSON
     #[arg(long, value_name = "FILE", help_heading = "Output")]
     pub report: Option<PathBuf>,
-    /// Write one page, with a time line and each kernel's profile
+    /// Write the report as one page, with charts and annotated source
     #[arg(long, value_name = "FILE", conflicts_with = "functional", help_heading = "Output")]
     pub html: Option<PathBuf>,
-    /// For each kernel, give the report of its longest launch and that launch's N costliest lines
+    /// Report each kernel's longest launch, with its N costliest lines
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "10", help_heading = "Output")]
     pub lines: Option<usize>,
     /// Find what slows the costliest kernels, and simulate each remedy
     #[arg(long, conflicts_with = "functional", help_heading = "Output")]
     pub advise: bool,
-    /// Save the chosen launches in this folder, as launch files with their memory
+    /// Save the chosen launches as launch files, with their memory
     #[arg(long, value_name = "DIR", help_heading = "Output")]
     pub capture: Option<PathBuf>,
 
@@ -67,7 +67,7 @@ pub struct Flags {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Choosing launches; the others run with no timing")]
 struct LaunchChoice {
-    /// Only this kernel: its name, mangled or not, or a part of it; may be repeated
+    /// Choose the kernels with this name or part of one; repeatable
     #[arg(long, short, value_name = "NAME")]
     kernel: Vec<String>,
     /// Pass over the first N launches of those kernels
@@ -76,19 +76,19 @@ struct LaunchChoice {
     /// Choose at most N launches
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     launch_count: Option<u64>,
-    /// The most registers that a thread of those kernels may use
+    /// The most registers that a thread may use; the rest spills
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     max_registers: Option<u32>,
     /// Their shared memory per SM, in place of what the program asks for
     #[arg(long, value_name = "BYTES", value_parser = parse_carveout)]
     carveout: Option<u32>,
-    /// The extern area of their block memory, per block; needs +block_memory
+    /// The extern area of block memory, per block; needs +block_memory
     #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     block_memory: Option<u64>,
-    /// Their scratch in local memory, per thread; needs +dynamic_local
+    /// Scratch in local memory, per thread; needs +dynamic_local
     #[arg(long, value_name = "BYTES", value_parser = parse_bytes)]
     local: Option<u64>,
-    /// Move a variable of those kernels that have it: to register, local, shared or block
+    /// Move a variable that `gpusim inspect` lists: to register, local, shared or block
     #[arg(long, value_name = "NAME=HOME")]
     place: Vec<Placement>,
 }

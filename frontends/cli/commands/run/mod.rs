@@ -25,26 +25,26 @@ use crate::spelling::{as_flag, spelled};
 pub struct Flags {
     #[command(flatten)]
     input: InputFlags,
-    /// Run every kernel of the file in turn, guessing what the flags leave out
+    /// Run every kernel of the file in turn
     #[arg(long, conflicts_with_all = ["kernel", "launch", "dump", "print", "trace"], help_heading = "Launch")]
     all: bool,
 
     /// Compute outputs only, with no timing
     #[arg(long, conflicts_with_all = ["warm", "estimate"], help_heading = "Simulation")]
     functional: bool,
-    /// Time waves of blocks until their rate is steady, run the rest with no timing, and extrapolate
+    /// Time only enough waves of blocks, across the grid, to stand for the rest
     #[arg(long, conflicts_with_all = ["functional", "warm", "estimate"], help_heading = "Simulation")]
     sample: bool,
     #[command(flatten)]
     simulation: SimulationFlags,
 
-    /// Print the report as JSON, and nothing else, on standard output
+    /// Print JSON, and nothing else, on standard output
     #[arg(long, help_heading = "Output")]
     json: bool,
     /// Write each buffer to this folder, as argN.npy or NAME.npy
     #[arg(long, value_name = "DIR", conflicts_with = "estimate", help_heading = "Output")]
     dump: Option<PathBuf>,
-    /// Show a buffer, by argument number or name; 3:100..200 shows those elements, and taps:f32 picks a type
+    /// Show a buffer or variable, by name or by its argument number in the last launch, as in 3:100..200 or taps:f32
     #[arg(long, value_name = "N[:TYPE][:FROM..TO]", conflicts_with = "estimate", help_heading = "Output")]
     print: Vec<String>,
     /// Write what every warp does, compressed, for `gpusim replay`

@@ -14,13 +14,13 @@ use crate::output;
 #[group(id = "profile", conflicts_with_all = ["functional", "sample"])]
 #[command(next_help_heading = "Output")]
 pub struct ViewFlags {
-    /// List the N costliest lines, with their stalls and access patterns, and the traffic of each buffer
+    /// List the N costliest lines, and each buffer's traffic
     #[arg(long, value_name = "N", num_args = 0..=1, require_equals = true, default_missing_value = "10")]
     pub lines: Option<usize>,
     /// Write the report as one page, with charts and annotated source
     #[arg(long, value_name = "FILE")]
     html: Option<PathBuf>,
-    /// Write blocks, warps and memory requests as a Chrome trace, which Perfetto opens
+    /// Write blocks, warps and memory requests as a trace for Perfetto
     #[arg(long, value_name = "FILE", conflicts_with = "estimate")]
     timeline: Option<PathBuf>,
     /// The SMs of the timeline

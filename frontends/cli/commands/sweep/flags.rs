@@ -27,7 +27,7 @@ Finished points are stored, so the same command resumes a sweep that was stopped
 pub struct Flags {
     #[command(flatten)]
     pub(super) description: DescriptionFlags,
-    /// Time waves of blocks until their rate is steady, run the rest with no timing, and extrapolate
+    /// Time only enough waves of blocks, across the grid, to stand for the rest
     #[arg(long, conflicts_with_all = ["warm", "estimate"], help_heading = "Simulation")]
     pub(super) sample: bool,
     #[command(flatten)]
@@ -36,13 +36,13 @@ pub struct Flags {
     /// The table: a .csv or .jsonl file
     #[arg(long, short, value_name = "FILE", default_value = "sweep.csv", help_heading = "Output")]
     pub(super) output: PathBuf,
-    /// Add a field of the report's JSON to the table, such as global.load.transactions
+    /// Add a JSON field to the table, such as global.load.transactions
     #[arg(long = "column", value_name = "FIELD", help_heading = "Output")]
     columns: Vec<String>,
-    /// The field of the report that is lowest at the best points
+    /// The field that is lowest at the best points
     #[arg(long, value_name = "FIELD", default_value = "microseconds", help_heading = "Output")]
     minimize: String,
-    /// The field of the report that is highest at the best points
+    /// The field that is highest there
     #[arg(long, value_name = "FIELD", conflicts_with = "minimize", help_heading = "Output")]
     maximize: Option<String>,
     /// Plot that field to an .html file
@@ -52,7 +52,7 @@ pub struct Flags {
     #[arg(long, value_name = "DIR", default_value = "gpusim-store", help_heading = "Output")]
     pub(super) store: PathBuf,
 
-    /// Only simulate the Ith of N shares into the store, here, and write no table
+    /// Only simulate the Ith of N shares into the store
     #[arg(long, value_name = "I/N", help_heading = "Cluster")]
     pub(super) shard: Option<Shard>,
     #[command(flatten)]
@@ -63,22 +63,22 @@ pub struct Flags {
 
 #[derive(clap::Args)]
 pub struct DescriptionFlags {
-    /// Launch files (.ron), or PTX or .cu files with a launch file beside them or a launch in flags
+    /// Launch files (.ron), or PTX or .cu files with a launch beside them or in flags
     #[arg(value_name = "LAUNCH", required_unless_present_any = ["file", "launch"])]
     inputs: Vec<String>,
     /// A sweep file, to whose lists the flags add
     #[arg(long, short, value_name = "FILE", help_heading = "Points")]
     file: Option<PathBuf>,
-    /// A GPU to try: a built-in name or a RON file [default: sm_90]
+    /// A built-in name or a RON file to try [default: sm_90]
     #[arg(long = "config", short, value_name = "NAME", help_heading = "Points")]
     configs: Vec<String>,
-    /// An overlay to try on every config; `none` tries the config as it is
+    /// An overlay to try on every config, or `none`
     #[arg(long = "overlay", value_name = "NAME", help_heading = "Points")]
     overlays: Vec<String>,
     /// Values to try for a field, or for several fields together
     #[arg(long, value_name = "FIELD=VALUES", help_heading = "Points")]
     vary: Vec<String>,
-    /// Change one field of every config
+    /// Change one field of the config
     #[arg(long = "set", value_name = "PATH.TO.FIELD=VALUE", help_heading = "Points")]
     sets: Vec<String>,
     #[command(flatten)]
@@ -104,7 +104,7 @@ pub struct SlurmFlags {
     /// Any other option for sbatch, as in --sbatch=--mem=4G
     #[arg(long, value_name = "OPTION", requires = "slurm", allow_hyphen_values = true)]
     sbatch: Vec<SbatchOption>,
-    /// The most tasks to divide the points among; the cluster's limit also holds
+    /// The most tasks, within the cluster's limit
     #[arg(long, value_name = "N", default_value = "100", requires = "slurm")]
     tasks: NonZeroUsize,
     /// Submit and return; the same command later collects the results

@@ -2,62 +2,77 @@
 
 use serde::{Deserialize, Serialize};
 
-/// `mbarrier.try_wait` suspends a warp, which then looks again at intervals.
+/// `mbarrier.try_wait` suspends a warp.
+///
+/// Without this, a wait for an mbarrier only polls.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SuspendedWaits {
+    /// How often it looks again.
     pub interval_cycles: u32,
-    /// It gives up after this long.
+    /// When it gives up.
     pub timeout_cycles: u32,
 }
 
-/// Each SM's engine for bulk and tensor copies. It works on one copy at a time, and goes past L1.
+/// Each SM's engine for bulk and tensor copies, which need it.
+///
+/// It works on one copy at a time, and goes past L1.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct CopyEngine {
-    /// How long a copy holds the warp that issues it.
+    /// How long a copy holds its warp.
     pub issue_cycles: u32,
-    /// From a copy's issue to its first request.
+    /// Until its first request.
     pub latency_cycles: u32,
+    /// The time per line of each row.
+    ///
     /// A request is for the part of one row that lies in one line.
     pub request_cycles: f64,
+    /// The most lines awaited.
     pub requests_in_flight: u32,
-    /// How many tensor maps it keeps.
+    /// The tensor maps that it keeps.
     pub cached_maps: u32,
-    /// Added to a copy whose map is not among those.
+    /// Added for any other map.
     pub map_miss_cycles: u32,
 }
 
-/// The tensor cores as `wgmma` uses them: all four of an SM on one product, with operands read from shared memory.
+/// The tensor cores as `wgmma` needs them.
+///
+/// All four of an SM work on one product, with operands read from shared memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Warpgroups {
-    /// Multiply-adds of 16-bit values per clock, for the whole SM.
+    /// The SM's 16-bit multiply-adds per clock.
     pub lanes: u32,
     /// The least that a product takes.
     pub min_cycles: u32,
-    /// From a product's end until a warp that waits for it goes on.
+    /// From its end until a waiting warp goes on.
     pub latency_cycles: u32,
-    /// A warp stalls while more than this many of its products have not started.
+    /// The most unstarted products before a warp stalls.
     pub queued_products: u32,
 }
 
-/// Blocks that run at once on SMs of one GPC, and reach one another's shared memory.
+/// Clusters of blocks, which a launch with `--cluster` needs.
+///
+/// A cluster's blocks run at once on SMs of one GPC, and reach one another's shared memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BlockClusters {
-    /// The SMs in each GPC. A chip with more SMs than these has more GPCs, of the same sizes again.
+    /// The SMs of each GPC, repeated as needed.
     pub gpc_sms: Vec<u32>,
+    /// The largest cluster.
     pub max_blocks: u32,
-    /// A program must opt in to more than these.
+    /// The largest without opting in.
     pub portable_blocks: u32,
-    /// The most that an SM holds in a launch with clusters.
+    /// The most resident in a launch with clusters.
     pub blocks_per_sm: u32,
-    /// From one SM to another, one way.
+    /// From one SM to another.
+    ///
+    /// That is one way.
     pub latency_cycles: u32,
-    /// An SM sends, and receives, one flit of 32 bytes in this time.
+    /// The time to send or receive 32 bytes.
     pub flit_cycles: f64,
-    /// What a fence beyond the block takes longer in a launch with clusters.
+    /// Added to such a launch's fences beyond the block.
     pub fence_cycles: u32,
 }
 

@@ -24,21 +24,35 @@ pub use validate::{CONFIG_VERSION, InvalidConfig, MAX_QUEUED_INSTRUCTIONS};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Config {
-    /// The version of the file format.
+    /// The file format, now 1.
+    ///
+    /// A newer one is refused.
     pub version: u32,
+    /// What reports call the config.
     pub name: String,
-    /// The card that the figures describe.
+    /// The card that it describes.
     pub board: String,
+    /// What its predictions were compared with.
+    ///
+    /// Reports repeat it. It is `Nothing` unless every other field but `name` is that of a built-in GPU or board.
     #[serde(default)]
     pub checked_against: Evidence,
     /// It is no field of a file: the loader gives it to the configs that have been measured.
     #[serde(skip)]
     pub measured_error: MeasuredError,
-    /// What CUDA source is compiled for: 75 for 7.5. Nothing in the machine depends on it.
+    /// What a `.cu` file is compiled for: 75 for 7.5.
+    ///
+    /// Nothing in the machine depends on it. A whole config without it takes this field, `limits.barriers_per_sm` and
+    /// `shared.max_static_bytes` from a built-in GPU: the one that its `name` begins with, or else the one most like
+    /// it.
     pub compute_capability: u32,
+    /// The SM clock.
+    ///
+    /// Up to Fermi, that is the shader clock.
     pub clock_mhz: f64,
-    /// Where it differs: the share of that clock at which a GPC runs while it uses its tensor cores.
+    /// The share of that clock left while tensor cores are in use.
     pub tensor_clock_ratio: Option<f64>,
+    /// The number of multiprocessors.
     pub sms: u32,
     pub capabilities: Capabilities,
     pub limits: Limits,
@@ -49,7 +63,6 @@ pub struct Config {
     pub issue: Issue,
     pub pipes: Pipes,
     pub operations: Operations,
-    /// For code from ptxas.
     #[serde(default)]
     pub opcodes: Vec<OpcodeCost>,
     pub load_store: LoadStore,
@@ -60,7 +73,6 @@ pub struct Config {
     pub interconnect: Interconnect,
     pub l2: Option<L2>,
     pub dram: Dram,
-    /// `None` where a wait for an mbarrier only polls.
     pub suspended_waits: Option<SuspendedWaits>,
     pub copy_engine: Option<CopyEngine>,
     pub warpgroups: Option<Warpgroups>,
@@ -101,13 +113,15 @@ impl Evidence {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Capabilities {
-    /// Without it, the compiler must work out which space each pointer refers to.
+    /// Without it, the compiler must work out each pointer's space.
     pub generic_addressing: bool,
-    /// Without it, a function that can call itself is refused.
+    /// Without it, recursive functions are refused.
     pub recursion: bool,
-    /// Without it, a warp runs in lockstep: its lanes cannot wait for one another.
+    /// Without it, a warp runs in lockstep.
+    ///
+    /// Its lanes then cannot wait for one another.
     pub independent_lanes: bool,
-    /// What the real chip lacked. Kernels that use these still run, with a note.
+    /// What the real chip lacked. Kernels that use it run with a note.
     pub lacks: Vec<Feature>,
 }
 
@@ -132,30 +146,46 @@ pub enum Feature {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Limits {
+    /// The most that are resident.
     pub warps_per_sm: u32,
+    /// The most that are resident.
     pub blocks_per_sm: u32,
-    /// The barriers that an SM's blocks share out; `None` where they never limit occupancy.
+    /// The barriers that blocks share out.
+    ///
+    /// `None` where they never limit occupancy.
     pub barriers_per_sm: Option<u32>,
+    /// The most in one block.
     pub threads_per_block: u32,
+    /// The largest size in each dimension.
     pub block_size: [u32; 3],
+    /// The largest size in each dimension.
     pub grid_size: [u32; 3],
+    /// The most that a kernel may use.
     pub parameter_bytes: u32,
+    /// The most that a kernel may use.
     pub constant_bytes: u32,
+    /// The most local memory.
+    ///
+    /// A launch also needs its share in DRAM for every thread that the chip can hold.
     pub local_bytes_per_thread: u32,
-    /// The call stack that a recursive kernel gets, beyond its own frame.
+    /// The stack for recursion or `alloca`.
+    ///
+    /// It comes on top of the kernel's own frame.
     pub stack_bytes_per_thread: u32,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct LaunchCost {
-    /// Paid once per launch, outside the time in which blocks run.
+    /// Paid once per launch.
+    ///
+    /// It lies outside the time in which blocks run.
     pub fixed_cycles: u32,
-    /// The chip starts one block at a time, this far apart.
+    /// Between the chip's starts of two blocks.
     pub block_interval_cycles: f64,
-    /// From the end of a block to the first instruction of the next one in its place.
+    /// From a block's end to its successor's first instruction.
     pub block_turnaround_cycles: u32,
-    /// An SM starts one warp at a time, this far apart.
+    /// Between an SM's starts of two warps.
     #[serde(default)]
     pub warp_interval_cycles: f64,
 }

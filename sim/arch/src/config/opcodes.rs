@@ -4,16 +4,23 @@ use serde::{Deserialize, Serialize};
 
 use super::{Config, Cost, Pipe};
 
-/// The cost of the instructions that have an opcode and some modifiers, where it is not that of their operation.
+/// Costs of ptxas's instructions, which win over `operations`.
+///
+/// So a change to an operation does not reach the forms that have a row. Memory accesses take no row. A row is written
+/// as `(form: "HMUL2", pipe: Multiply, passes: 1, latency_cycles: 6)`, and `gpusim-hardware calibrate` measures them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct OpcodeCost {
-    /// As nvdisasm prints it, such as `MUFU.TANH`. An instruction may have more modifiers.
+    /// An opcode and modifiers, such as `MUFU.TANH`. The closest match counts.
+    ///
+    /// It is as nvdisasm prints it. A row covers every instruction with that opcode and at least those modifiers, and
+    /// of several rows the one with most modifiers counts.
     pub form: String,
+    /// Where it runs.
     pub pipe: Pipe,
-    /// How many times it goes through the pipe.
+    /// As in a `Cost`.
     pub passes: u32,
-    /// From issue until a dependent instruction can issue.
+    /// As in a `Cost`.
     pub latency_cycles: u32,
 }
 

@@ -5,29 +5,39 @@ use serde::{Deserialize, Serialize};
 
 use super::{Coalescing, Config};
 
+/// Hardware that no chip has. Each part is off by default.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct Proposals {
     pub block_memory: Option<BlockMemory>,
-    /// Does nothing on a chip whose rule is not the strict one.
+    /// `StrictHalfWarp` becomes `ShrinkingSegments`.
+    ///
+    /// It does nothing on a chip with another rule.
     pub relaxed_coalescing: Option<Stage>,
+    /// Indexed arrays may live in registers.
+    ///
     /// Its latency is added to that of a copy between registers.
     pub addressable_registers: Option<Stage>,
-    /// A launch may give each thread scratch in local memory.
+    /// A launch may give each thread local scratch.
     pub dynamic_local: bool,
-    /// Does nothing on a chip that has it.
+    /// An address's window tells its space.
+    ///
+    /// It does nothing on a chip that has it.
     pub generic_addressing: Option<Stage>,
+    /// A pointer's tag tells its space.
     pub tagged_pointers: Option<Stage>,
     pub spill_to_shared: Option<SharedSpills>,
 }
 
-/// Memory that lives as long as a block, in DRAM. Every field has a default, so that overlays combine in any order.
+/// Memory in DRAM that lives as long as a block.
+///
+/// Every field has a default, so that overlays combine in any order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, default)]
 pub struct BlockMemory {
-    /// The most that a block may have.
+    /// The most for a block, up to 4 MB.
     pub window_bytes: u32,
-    /// Without it, the compiler works out the block's base and adds it to each address.
+    /// Without it, code adds the base to each address.
     pub base_register: bool,
     pub stack: Option<BlockStack>,
     pub cache: Option<BlockCache>,
@@ -39,12 +49,17 @@ impl Default for BlockMemory {
     }
 }
 
-/// The frames of called functions are in block memory. A frame is a header, then a row of 32 lanes for each word.
+/// Call frames are in block memory.
+///
+/// A frame is a header, then a row of 32 lanes for each word.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BlockStack {
+    /// A frame's header.
     pub frame_header_bytes: u32,
-    /// The header is padded to a multiple of this.
+    /// What that is padded to.
+    ///
+    /// The padded header is a multiple of this.
     pub frame_align_bytes: u32,
 }
 
@@ -55,26 +70,33 @@ impl BlockStack {
     }
 }
 
-/// The shared memory array as a write-back cache of block memory, in lines of 128 bytes.
+/// The shared memory array caches block memory.
+///
+/// It is a write-back cache, in lines of 128 bytes.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct BlockCache {
+    /// Lines per set.
     pub ways: u32,
-    /// Added to the latency of shared memory.
+    /// Added to shared memory's latency.
     pub tag_cycles: u32,
 }
 
-/// More logic on the path of the accesses that use it.
+/// More logic on the path of an access.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Stage {
+    /// Added to each access that uses it.
     pub latency_cycles: u32,
 }
 
+/// Spills go to unused shared memory.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct SharedSpills {
-    /// What a kernel that spills runs first, to work out each thread's address. It keeps that in a register.
+    /// What a kernel that spills runs first.
+    ///
+    /// They work out each thread's address, which it keeps in a register.
     pub setup_instructions: u32,
 }
 

@@ -5,25 +5,35 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct RegisterFile {
-    /// 32-bit registers.
+    /// The file's 32-bit registers.
     pub per_sm: u32,
+    /// The most that a thread can name.
     pub max_per_thread: u32,
-    /// A lower cap is raised to this. At least `reserved_per_thread` + 6.
+    /// A lower cap is raised to this.
+    ///
+    /// It is at least `reserved_per_thread` + 6.
     pub min_cap: u32,
-    /// Counted against every thread but holding no value of the program, such as the stack pointer.
+    /// Those that hold no value of the program.
+    ///
+    /// They count against every thread. The stack pointer is one.
     pub reserved_per_thread: u32,
-    /// At least 4.
+    /// Predicate registers per thread.
+    ///
+    /// There are from 4 to 32.
     pub predicates: u32,
+    /// How registers are shared out.
     pub allocation: RegisterAllocation,
-    /// Allocations round up to this many registers.
+    /// Allocations round up to this.
     pub allocation_unit: u32,
-    /// Warp counts round to a multiple of this when registers are shared out.
+    /// Warp counts round to a multiple of this.
     pub warp_granularity: u32,
     pub goal: RegisterGoal,
     /// Register n is in bank n mod `banks`.
     pub banks: u32,
-    /// Operands that one bank supplies per cycle.
+    /// Operands that a bank supplies per cycle.
     pub ports_per_bank: u32,
+    /// How long operands may take before issue stalls.
+    ///
     /// An instruction holds up those behind it only if its banks cannot give its operands within this many cycles. It
     /// counts only with two banks.
     #[serde(default = "one")]
@@ -36,7 +46,7 @@ pub enum RegisterAllocation {
     PerWarp,
 }
 
-/// How many registers the compiler aims for when neither a flag nor the kernel sets a cap.
+/// What the compiler aims for where nothing sets a cap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum RegisterGoal {
     /// As many as avoid spills.
@@ -48,40 +58,51 @@ pub enum RegisterGoal {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Issue {
+    /// Warp schedulers per SM.
     pub schedulers: u32,
+    /// Which warp issues next.
     pub policy: WarpScheduling,
     /// Between two instructions of one scheduler.
     pub interval_cycles: u32,
-    /// From a taken branch, call or return to the warp's next instruction.
+    /// From a taken branch, call or return to the next instruction.
     pub taken_branch_cycles: u32,
-    /// Where it differs: the same for one that closes no loop, whose target the warp has not just fetched.
+    /// The same where it closes no loop.
+    ///
+    /// The warp has not just fetched the target of such a branch.
     pub forward_branch_cycles: Option<u32>,
-    /// Added for each path that a branch or a call through a register leads to.
+    /// Added for each target of a branch through a register.
+    ///
+    /// The same goes for a call through one.
     #[serde(default)]
     pub indirect_branch_cycles: u32,
-    /// From a branch that is not taken to the warp's next instruction.
+    /// From an untaken branch to the next instruction.
     pub untaken_branch_cycles: u32,
-    /// Added when a warp splits, rejoins or switches between its paths.
+    /// Added when a warp splits, rejoins or switches paths.
     pub path_switch_cycles: u32,
-    /// Added to a predicate's latency where it guards an instruction or decides a branch.
+    /// Added to a predicate's latency for guards and branches.
     #[serde(default)]
     pub guard_cycles: u32,
     /// Added to a call or a return.
     #[serde(default)]
     pub call_cycles: u32,
-    /// How long a fence within the block holds its warp.
+    /// The time of a fence within the block.
     #[serde(default)]
     pub block_fence_cycles: u32,
-    /// From the last arrival at a barrier to the release.
+    /// From a barrier's last arrival to its release.
     pub barrier_cycles: u32,
-    /// The SM's barrier unit takes one arriving warp at a time, this far apart.
+    /// Between two arrivals at a barrier.
+    ///
+    /// The SM's barrier unit takes one arriving warp at a time.
     pub barrier_interval_cycles: f64,
-    /// Once all have arrived, a warp goes on with arithmetic, and waits for the barrier unit only at anything else.
+    /// Arithmetic may go on before the release.
+    ///
+    /// Once all have arrived, a warp waits for the barrier unit only at anything else.
     #[serde(default)]
     pub defers_barriers: bool,
-    /// `None` where the first fetch of an instruction takes no time.
     pub cold_fetch: Option<ColdFetch>,
-    /// An SM's, nearest first. With none, what has been fetched once stays at hand.
+    /// Up to four, nearest first.
+    ///
+    /// They are each SM's own. With none, what has been fetched once stays at hand.
     #[serde(default)]
     pub instruction_caches: Vec<InstructionCache>,
 }
@@ -90,57 +111,71 @@ pub struct Issue {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct InstructionCache {
-    /// An instruction takes 16.
+    /// The size, at 16 an instruction.
     pub bytes: u32,
-    /// The time that the stream takes over one instruction.
+    /// The time to refill one instruction.
     pub instruction_cycles: f64,
-    /// The wait after a jump to what it lacks, and also how far ahead the stream runs.
+    /// The wait after a jump to what it lacks.
+    ///
+    /// It is also how far ahead the stream runs.
     pub miss_cycles: u32,
 }
 
-/// The first time that an SM runs through the code, it is fetched as a stream that runs ahead of the warps.
+/// An SM's first pass fetches code as a stream.
+///
+/// The stream runs ahead of the warps. Without this, the first fetch of an instruction takes no time.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ColdFetch {
+    /// The time per instruction.
     pub instruction_cycles: f64,
-    /// The wait after a jump beyond the stream, and also how far ahead the stream runs.
+    /// The wait after a jump beyond the stream.
+    ///
+    /// It is also how far ahead the stream runs.
     pub miss_cycles: u32,
-    /// `None` where all of the code comes equally fast.
     pub preload: Option<Preload>,
 }
 
-/// A launch brings the start of its code into L2, and the rest comes from DRAM. It counts only with instruction caches.
+/// A launch brings its code's start into L2.
+///
+/// The rest comes from DRAM. It counts only for code that outgrows the nearest instruction cache. Without it, all of
+/// the code comes equally fast.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Preload {
+    /// How much it brings.
     pub bytes: u32,
-    /// The time that the stream takes over one instruction of the rest.
+    /// The time per instruction of the rest.
     pub later_instruction_cycles: f64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum WarpScheduling {
-    /// Keep issuing from one warp until it stalls, then take the oldest that is ready.
+    /// One warp until it stalls, then the oldest that is ready.
     GreedyThenOldest,
-    /// Keep issuing from one warp until it stalls or yields, then take the oldest block that has a warp ready. A block's
-    /// warps take turns.
+    /// One warp until it stalls or yields, then the oldest ready block.
+    ///
+    /// A block's warps take turns.
     GreedyThenOldestBlock,
-    /// Take the ready warp that has waited longest.
+    /// The ready warp that has waited longest.
     RoundRobin,
 }
 
+/// Pipes work in parallel.
+///
+/// So on a chip whose cores do both integer and float work, the integer operations name `Float`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Pipe {
     Float,
-    /// The part of the float pipe that also multiplies integers: using it occupies both.
+    /// The part of `Float` that multiplies integers. Using it occupies both.
     Multiply,
     Integer,
     Double,
     Special,
     Tensor,
-    /// Takes an issue slot and nothing else.
+    /// Takes only an issue slot.
     Control,
-    /// Queues for the SM's one load-store unit.
+    /// Queues for the load-store unit.
     LoadStore,
 }
 
@@ -148,38 +183,50 @@ impl Pipe {
     pub const COUNT: usize = Pipe::LoadStore as usize + 1;
 }
 
-/// Results per clock, for the whole SM. Each scheduler has an equal share.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Pipes {
+    /// The pipe's results per clock, which an SM's schedulers share equally.
     pub float_lanes: u32,
+    /// The pipe's results per clock, which an SM's schedulers share equally.
     pub multiply_lanes: u32,
+    /// The pipe's results per clock, which an SM's schedulers share equally.
     pub integer_lanes: u32,
+    /// The pipe's results per clock, which an SM's schedulers share equally.
     pub double_lanes: u32,
+    /// The pipe's results per clock, which an SM's schedulers share equally.
     pub special_lanes: u32,
-    /// Multiply-adds of 16-bit values.
+    /// The same in multiply-adds of 16-bit values.
     pub tensor_lanes: u32,
 }
 
-/// What an operation costs. One that the chip does as a sequence counts as that many instructions.
+/// An operation's cost, such as `(pipe: Multiply, latency_cycles: 80, passes: 4)`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cost {
+    /// Where it runs.
     pub pipe: Pipe,
-    /// From issue until a dependent instruction can issue.
+    /// Its latency.
+    ///
+    /// That is from issue until a dependent instruction can issue.
     pub latency_cycles: u32,
+    /// The length of the chip's sequence for it.
     #[serde(default = "one")]
     pub instructions: u32,
-    /// How many times it goes through the pipe.
+    /// How often it goes through the pipe.
     #[serde(default = "one")]
     pub passes: u32,
-    /// Its sequence has a branch to a slow path, so nothing is scheduled across it or issues during it.
+    /// The sequence branches to a slow path.
+    ///
+    /// So nothing is scheduled across it or issues during it.
     #[serde(default)]
     pub branches: bool,
-    /// Registers that its sequence needs besides its operands.
+    /// Registers that the sequence needs for itself.
     #[serde(default)]
     pub temporaries: u32,
-    /// Another pipe that can do it. The compiler shares such instructions out between the two.
+    /// Another pipe that shares the work.
+    ///
+    /// The compiler shares such instructions out between the two.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub alternative_pipe: Option<Pipe>,
 }
@@ -188,59 +235,92 @@ fn one() -> u32 {
     1
 }
 
+/// An optional cost takes the place of a more general one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Operations {
+    /// Moves.
     pub copy: Cost,
+    /// Integer addition and subtraction.
     pub int_add: Cost,
     /// Bitwise operations, shifts, selects, minimum and maximum.
     pub logic: Cost,
-    /// Where it differs: shifts.
+    /// Those parts of `logic`.
     pub shift: Option<Cost>,
-    /// Where it differs: minimum and maximum.
+    /// Those parts of `logic`.
     pub min_max: Option<Cost>,
-    /// Where it differs: extracting and inserting bit fields, and sums of absolute differences.
+    /// `bfe`, `bfi` and `sad`.
+    ///
+    /// These extract and insert bit fields, and sum absolute differences. Without it they cost as `logic`.
     pub bit_field: Option<Cost>,
-    /// Where it differs: widening an integer of 8 or 16 bits.
+    /// Widening an integer of 8 or 16 bits.
+    ///
+    /// Without it, that costs as `logic`.
     pub widen: Option<Cost>,
+    /// Comparisons.
     pub compare: Cost,
-    /// Additions, shifts and comparisons of 64-bit integers.
+    /// 64-bit additions, shifts and comparisons.
     pub int64: Cost,
+    /// Products of 24 and 32 bits.
     pub int_multiply_24: Cost,
+    /// Products of 24 and 32 bits.
     pub int_multiply: Cost,
-    /// The whole or the high half of a 32 × 32-bit product.
+    /// A 32-bit product's whole or high half.
     pub int_multiply_wide: Cost,
+    /// Products of 64 bits.
     pub int64_multiply: Cost,
+    /// Division and remainder.
     pub int_divide: Cost,
+    /// Division and remainder.
     pub int64_divide: Cost,
     /// Population count, leading zeros and bit reversal.
     pub bit_count: Cost,
-    /// Where it differs: bit reversal.
+    /// That part of `bit_count`.
     pub bit_reverse: Option<Cost>,
+    /// Arithmetic on 16-bit floats.
     pub half: Cost,
-    /// Where it differs: from a 16-bit float to f32.
+    /// Converting them to `f32`.
+    ///
+    /// Without it, that costs as `half`.
     pub half_to_float: Option<Cost>,
+    /// Arithmetic on `f32`.
     pub float: Cost,
     /// Correctly rounded division, reciprocal and square root.
     pub float_divide: Cost,
     /// Approximate reciprocal, roots, logarithm, exponential and trigonometry.
     pub special: Cost,
-    /// Where it differs: the same without `.ftz`, which takes scaling before and after.
+    /// The same without `.ftz`.
+    ///
+    /// That takes scaling before and after.
     pub special_subnormal: Option<Cost>,
+    /// Arithmetic on `f64`.
     pub double: Cost,
+    /// Its division, reciprocal and square root.
     pub double_divide: Cost,
+    /// Conversions.
     pub convert: Cost,
-    /// Where it differs: from a 32-bit integer to f32.
+    /// From a 32-bit integer to `f32`.
+    ///
+    /// Without it, that costs as `convert`.
     pub int_to_float: Option<Cost>,
-    /// Where it differs: from f32 to 16-bit floats.
+    /// From `f32` to 16-bit floats.
+    ///
+    /// Without it, that costs as `convert`.
     pub float_to_half: Option<Cost>,
-    /// Where it differs: from or to a 64-bit type.
+    /// From or to a 64-bit type.
+    ///
+    /// Without it, that costs as `convert`.
     pub double_convert: Option<Cost>,
+    /// Reading `%tid` and its like.
     pub special_register: Cost,
+    /// Exchanges within a warp.
     pub shuffle: Cost,
-    /// Where it differs: reductions across a warp.
+    /// Reductions across a warp.
+    ///
+    /// Without it, `redux` costs as `shuffle`.
     pub warp_reduce: Option<Cost>,
+    /// Votes within a warp.
     pub vote: Cost,
-    /// Its passes come from the shape, so `passes` is not used.
+    /// Tensor operations, whose shape replaces `passes`.
     pub matrix_multiply: Cost,
 }
