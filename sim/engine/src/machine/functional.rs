@@ -25,7 +25,7 @@ pub fn run(run: &mut Run) -> Result<(), Halt> {
         tally.executions.survey = Some(Survey::new(run.kernel.code.len()));
     }
     let mut turns = Turns::of_first_wave(run);
-    while !run.is_finished() {
+    run.repeat(|run| {
         for (sm, start) in std::iter::from_fn(|| run.next_cluster()).flatten() {
             turns[sm].starting.push((start.slot, start.block, start.cluster));
         }
@@ -43,8 +43,8 @@ pub fn run(run: &mut Run) -> Result<(), Halt> {
                 }
             }
         }
-    }
-    Ok(())
+        Ok(!run.is_finished())
+    })
 }
 
 impl Turns {

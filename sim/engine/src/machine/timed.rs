@@ -13,11 +13,11 @@ pub fn run(run: &mut Run, memory: &mut MemorySide, spares: &mut TimedSpares) -> 
     let mut windows = Windows::new(run, plan, kernel.config, spares);
     let mut history = kernel.options.profile.then(History::default);
     let mut sampler = (kernel.options.sample && history.is_none()).then(|| Sampler::new(run, memory, plan)).flatten();
-    loop {
+    run.repeat(|run| {
         let rehearse = |slot, run: &mut Run| sampler.iter_mut().for_each(|own| own.before_block(slot, run, memory));
         windows.dispatch(run, rehearse, |_, _| {});
         if !windows.advance(run, memory)? {
-            break;
+            return Ok(false);
         }
         history.iter_mut().for_each(|history| history.note(windows.reached, windows.clocks, memory));
         while let Some((at, slot)) = windows.retire(run) {
@@ -25,7 +25,8 @@ pub fn run(run: &mut Run, memory: &mut MemorySide, spares: &mut TimedSpares) -> 
                 sampler.after_block(slot, at, || windows.usage(windows.last_block_end, memory));
             }
         }
-    }
+        Ok(true)
+    })?;
     let (mut usage, mut tally) = (windows.final_usage(memory), Tally::sum(&run.workers.tallies));
     let sampled = sampler.and_then(|sampler| sampler.extend(&mut usage, &mut tally, run));
     let activity = history.map(|history| history.finish(usage.elapsed, windows.clocks, memory, kernel.config));

@@ -6,8 +6,8 @@ use super::launch_loop::{ENDLESS_WAIT, Halt, Run};
 use super::spares::TimedSpares;
 use crate::exec::Context;
 use crate::fault::FaultKind;
-use crate::memory::{Cycle, MemorySide, Port, Serve, Ticks};
-use crate::timing::{BlockStart, Exchange, MAX_WINDOW_CYCLES, Plan, Shared, SmClock, Usage};
+use crate::memory::{Cycle, MemorySide, Port, Sharded, Ticks};
+use crate::timing::{BlockStart, Exchange, MAX_WINDOW_CYCLES, Plan, Served, Shared, SmClock, Usage};
 use gpusim_arch::config::Config;
 
 /// An SM, and one of its block slots.
@@ -35,6 +35,7 @@ impl<'a> Windows<'a> {
         let (TimedSpares { clocks, exchange }, kernel, sms) = (spares, run.kernel, run.cores.len());
         clocks.iter_mut().zip(0..sms as u32).for_each(|(clock, sm)| clock.restart(kernel, sm));
         clocks.extend((clocks.len()..sms).map(|sm| SmClock::new(kernel, sm as u32)));
+        exchange.restart(sms);
         for tally in &mut run.workers.tallies {
             tally.traffic = vec![Default::default(); plan.memory_instructions];
         }
@@ -86,9 +87,9 @@ impl<'a> Windows<'a> {
     }
 
     /// Runs the next window. Returns whether there was one.
-    pub fn advance(&mut self, run: &mut Run, memory: &mut impl Serve) -> Result<bool, Halt> {
+    pub fn advance(&mut self, run: &mut Run, memory: &mut impl Sharded) -> Result<bool, Halt> {
         let Windows { plan, ref mut clocks, ref mut exchange, .. } = *self;
-        let start = clocks.iter().map(SmClock::next_event).min().unwrap_or(Cycle::NEVER);
+        let start = clocks.iter().map(SmClock::next_event).fold(exchange.next_arrival(), Cycle::min);
         if start >= Cycle::NEVER {
             if self.reached.0 < Cycle::NEVER.0 / 2 {
                 run.stop(FaultKind::Deadlock, ENDLESS_WAIT.into())?;
@@ -99,18 +100,25 @@ impl<'a> Windows<'a> {
             return Ok(false);
         }
         let until = (start + self.cycles).min(Cycle::NEVER);
-        self.reached = until;
+        let reached = std::mem::replace(&mut self.reached, until);
 
         let shared = Shared { context: Context { kernel: run.kernel, storage: run.storage }, plan };
-        let outcome =
-            run.workers.run(&mut run.cores, clocks, |core, clock, tally| clock.run(start..until, core, shared, tally));
+        let Exchange { mailboxes, served } = &mut **exchange;
+        let mut sms = Vec::from_iter(clocks.iter_mut().zip(&mut *mailboxes));
+        let outcome = run.workers.run(&mut run.cores, &mut sms, |core, (clock, mailbox), tally| {
+            mailbox.collect(&mut clock.load_store.link, core.id as u16, served, reached);
+            let outcome = clock.run(start..until, core, shared, tally);
+            mailbox.fill(&mut clock.load_store.link, core.id as u16, until, memory);
+            outcome
+        });
         if plan.is_asynchronous {
             Exchange::pass_packets(clocks);
             run.cores[0].has_progressed |=
                 !run.cores.iter().any(|core| core.has_progressed) && clocks.iter().any(SmClock::has_work_in_flight);
         }
-        let serve = || exchange.serve(clocks, memory, start..until);
-        run.workers.helpers().both(serve, || run.end_window(outcome))?;
+        let shards = Vec::from_iter(served.iter_mut().zip(memory.shards().iter_mut().enumerate()));
+        let serve = |(served, shard): (&mut Served, _)| served.serve(shard, mailboxes, &(start..until));
+        run.workers.helpers().beside(|| run.end_window(outcome), shards, serve)?;
         for (sm, clock) in clocks.iter_mut().enumerate() {
             self.ended.extend(clock.freed.drain(..).map(|(at, slot)| (at, (sm, slot))));
         }
@@ -134,7 +142,7 @@ impl<'a> Windows<'a> {
 
     /// After the last window.
     pub fn final_usage(&self, memory: &MemorySide) -> Usage {
-        self.usage(memory.finished.max(self.last_block_end + 1), memory)
+        self.usage(memory.finished().max(self.last_block_end + 1), memory)
     }
 }
 

@@ -37,14 +37,14 @@ pub struct Workers {
 }
 
 /// The threads, if they are worth waking.
-pub struct Helpers(Option<Arc<ThreadPool>>);
+pub struct Helpers(pub Option<Arc<ThreadPool>>);
 
 impl Helpers {
-    /// Does two jobs that share nothing.
-    pub fn both<T: Send>(&self, first: impl FnOnce() + Send, second: impl FnOnce() -> T + Send) -> T {
+    /// Does one job, and beside it another for each of some items. They share nothing that changes.
+    pub fn beside<T: Send, I: Send>(&self, job: impl FnOnce() -> T + Send, items: Vec<I>, each: impl Fn(I) + Sync) -> T {
         match &self.0 {
-            Some(pool) => pool.join(first, second).1,
-            None => (first(), second()).1,
+            Some(pool) => pool.join(job, || items.into_par_iter().with_max_len(1).for_each(&each)).0,
+            None => (job(), items.into_iter().for_each(each)).0,
         }
     }
 }

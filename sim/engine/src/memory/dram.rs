@@ -5,14 +5,14 @@
 
 use strength_reduce::StrengthReducedU64;
 
-use super::mapping::{Interleave, scramble};
+use super::mapping::{Layout, Place, scramble};
 use super::time::{Cycle, Port, Ticks};
 use super::{LINE_BYTES, SECTOR_BYTES};
 use gpusim_arch::config::Config;
 
 #[derive(Clone)]
 pub struct Dram {
-    interleave: Interleave,
+    layout: Layout,
     buses: Vec<Port>,
     sector: Ticks,
     overhead: Ticks,
@@ -30,8 +30,9 @@ pub struct Dram {
 struct Rows {
     lines: StrengthReducedU64,
     per_partition: StrengthReducedU64,
-    /// A row's number plus one.
-    open: Vec<u64>,
+    /// A row's number plus one, and the launch that opened it. Those of earlier launches are closed.
+    open: Vec<(u64, u32)>,
+    launch: u32,
     miss: Ticks,
 }
 
@@ -42,7 +43,7 @@ impl Rows {
         let row = number / self.lines;
         let bank = (row + scramble(row / self.per_partition)) % self.per_partition;
         let open = &mut self.open[partition * self.per_partition.get() as usize + bank as usize];
-        let was_open = std::mem::replace(open, row + 1) == row + 1;
+        let was_open = std::mem::replace(open, (row + 1, self.launch)) == (row + 1, self.launch);
         if was_open { Ticks::default() } else { self.miss }
     }
 }
@@ -87,21 +88,33 @@ pub struct Transfer {
 }
 
 impl Dram {
-    pub fn new(config: &Config) -> Self {
+    pub fn new(config: &Config, layout: &Layout) -> Self {
+        Dram::with_rows(config, layout.clone(), 0, None)
+    }
+
+    /// Makes it as new, under a config that may have another clock.
+    pub fn restart(&mut self, config: &Config) {
+        let rows = self.rows.take().map(|rows| (rows.open, rows.launch + 1));
+        let (open, launch) = rows.unzip();
+        *self = Dram::with_rows(config, self.layout.clone(), launch.unwrap_or(0), open);
+    }
+
+    fn with_rows(config: &Config, layout: Layout, launch: u32, open: Option<Vec<(u64, u32)>>) -> Self {
         let dram = &config.dram;
         let bytes_per_cycle =
             dram.peak_gb_per_s * dram.efficiency * 1000.0 / config.clock_mhz / f64::from(dram.partitions);
         let cycles = |bytes: u32| f64::from(bytes) / bytes_per_cycle;
         let of_nanoseconds = |nanoseconds: f64| nanoseconds * config.clock_mhz / 1000.0;
         Dram {
-            interleave: Interleave::new(dram, dram.partitions),
+            layout,
             buses: vec![Port::default(); dram.partitions as usize],
             sector: Ticks::of_cycles(cycles(SECTOR_BYTES)),
             overhead: Ticks::of_cycles(cycles(dram.overhead_bytes)),
             rows: dram.rows.as_ref().map(|rows| Rows {
                 lines: StrengthReducedU64::new(u64::from(rows.bytes) / LINE_BYTES),
                 per_partition: StrengthReducedU64::new(rows.open.into()),
-                open: vec![0; (rows.open * dram.partitions) as usize],
+                open: open.unwrap_or_else(|| vec![(0, 0); (rows.open * dram.partitions) as usize]),
+                launch,
                 miss: Ticks::of_cycles(cycles(rows.miss_bytes)),
             }),
             refresh: dram.refresh.as_ref().map(|refresh| Refresh {
@@ -121,17 +134,17 @@ impl Dram {
     }
 
     #[inline(always)]
-    pub fn read(&mut self, at: Cycle, line: u64, sectors: u8) -> Transfer {
+    pub fn read(&mut self, at: Cycle, place: Place, sectors: u8) -> Transfer {
         self.read_bytes += u64::from(sectors.count_ones() * SECTOR_BYTES);
-        let (partition, duration) = self.bus_time(line, sectors);
+        let (partition, duration) = self.bus_time(place, sectors);
         let start = self.buses[partition].reserve(at, duration);
         let refreshed = self.refresh.as_ref().map_or(start, |refresh| refresh.lets_start(partition, start));
         Transfer { accepted: at.max(start - self.queue_cycles), done: refreshed + self.latency }
     }
 
-    pub fn write(&mut self, at: Cycle, line: u64, sectors: u8) -> Transfer {
+    pub fn write(&mut self, at: Cycle, place: Place, sectors: u8) -> Transfer {
         self.write_bytes += u64::from(sectors.count_ones() * SECTOR_BYTES);
-        let (partition, duration) = self.bus_time(line, sectors);
+        let (partition, duration) = self.bus_time(place, sectors);
         let bus = &mut self.buses[partition];
         let start = match self.batches.as_mut().map_or(Some(duration), |batches| batches.add(partition, duration)) {
             Some(duration) => bus.reserve(at, duration),
@@ -142,8 +155,8 @@ impl Dram {
 
     /// The partition of a transaction, and how long it takes there.
     #[inline(always)]
-    fn bus_time(&mut self, line: u64, sectors: u8) -> (usize, Ticks) {
-        let (partition, number) = self.interleave.split(line);
+    fn bus_time(&mut self, place: Place, sectors: u8) -> (usize, Ticks) {
+        let (partition, number) = self.layout.partition(place);
         let opening = self.rows.as_mut().map_or(Ticks::default(), |rows| rows.open(partition, number));
         (partition, self.sector * sectors.count_ones() + self.overhead + opening)
     }

@@ -1,4 +1,4 @@
-//! The L2 cache: slices of sectored, written-back lines. A store allocates without fetching.
+//! One shard's part of the L2 cache: slices of sectored, written-back lines. A store allocates without fetching.
 
 use std::collections::VecDeque;
 
@@ -6,8 +6,9 @@ use smallvec::SmallVec;
 
 use super::cache::{Cache, Evicted, Set};
 use super::dram::{Dram, Transfer};
-use super::mapping::{Interleave, scramble};
-use super::side::{Help, Request, RequestKind};
+use super::mapping::{Layout, Place, scramble};
+use super::request::{Request, RequestKind};
+use super::shard::Help;
 use super::sm_group::halves_of_sms;
 use super::time::{Cycle, Port, Ticks};
 use super::{ALL_SECTORS, LINE_BYTES, SECTOR_BYTES, sectors_of};
@@ -19,6 +20,7 @@ const WARMED_AT_ONCE: usize = 16;
 
 #[derive(Clone)]
 struct Slice {
+    column: usize,
     cache: Cache,
     port: Port,
     /// Where requests come in from the SMs.
@@ -41,9 +43,12 @@ pub struct L2Counts {
 
 #[derive(Clone)]
 pub struct L2 {
-    /// Over the slices of one half, or over all where there are no halves.
-    interleave: Interleave,
+    /// The first half's, and then the second's.
     slices: Vec<Slice>,
+    /// The place in a half of each of its columns' slices.
+    slice_of_column: Vec<usize>,
+    /// Its part of all slices, and so of the bridges.
+    share: f64,
     crossing_cycles: Option<u32>,
     /// The first slice of each SM's half.
     near_slices: Vec<usize>,
@@ -74,9 +79,9 @@ struct Rates {
 }
 
 impl Rates {
-    fn of(l2: &config::L2) -> Self {
+    fn of(l2: &config::L2, share: f64) -> Self {
         Rates {
-            bridge_byte: Ticks::of_cycles(l2.halves.as_ref().map_or(0.0, |halves| 1.0 / halves.bytes_per_cycle)),
+            bridge_byte: Ticks::of_cycles(l2.halves.as_ref().map_or(0.0, |halves| 1.0 / (share * halves.bytes_per_cycle))),
             request: Ticks::of_cycles(l2.request_cycles),
             sector: Ticks::of_cycles(l2.sector_cycles),
             partial_write: Ticks::of_cycles(l2.partial_write_cycles),
@@ -93,9 +98,16 @@ pub struct Route {
     /// The slice in the SM's own half, and the one that owns the line.
     near: usize,
     home: usize,
-    /// The line's number and set in either.
-    number: u64,
+    /// The line's set in either.
     set: Set,
+    pub place: Place,
+}
+
+impl Route {
+    /// On a chip with no L2.
+    pub fn to_dram(place: Place) -> Self {
+        Route { place, ..Route::default() }
+    }
 }
 
 /// A request at one slice.
@@ -105,9 +117,10 @@ struct Visit {
 }
 
 impl L2 {
-    pub fn new(config: &Config, l2: &config::L2) -> Self {
+    pub fn new(config: &Config, l2: &config::L2, layout: &Layout, shard: usize) -> Self {
         let lines_per_slice = |bytes: u64| bytes / LINE_BYTES / u64::from(l2.slices);
-        let slice = |_| Slice {
+        let slice = |&column: &usize| Slice {
+            column,
             cache: Cache::new(lines_per_slice(l2.bytes), l2.ways, l2.replacement),
             port: Port::default(),
             input: Port::default(),
@@ -115,17 +128,20 @@ impl L2 {
             last_float_atomic: (0, 0),
             partly_written: VecDeque::new(),
         };
-        let half = if l2.halves.is_some() { l2.slices as usize / 2 } else { 0 };
+        let columns = Vec::from_iter((0..layout.columns()).filter(|&column| layout.shard_of(column) == shard));
+        let half = if l2.halves.is_some() { columns.len() } else { 0 };
+        let share = columns.len() as f64 / layout.columns() as f64;
         let half_bytes = l2.halves.as_ref().and_then(|halves| halves.interleave_bytes);
         L2 {
             near_slices: halves_of_sms(config).into_iter().map(|own| own * half).collect(),
             half_shift: (u64::from(half_bytes.unwrap_or(config.dram.interleave_bytes)) / LINE_BYTES).ilog2(),
-            interleave: Interleave::new(&config.dram, if l2.halves.is_some() { l2.slices / 2 } else { l2.slices }),
-            slices: (0..l2.slices).map(slice).collect(),
+            slices: columns.iter().chain(&columns[..half]).map(slice).collect(),
+            slice_of_column: (0..layout.columns()).map(|column| columns.partition_point(|&own| own < column)).collect(),
+            share,
             crossing_cycles: l2.halves.as_ref().map(|halves| halves.crossing_cycles),
             bridges: Default::default(),
             partly_written_lines: l2.partly_written_bytes.map(|bytes| lines_per_slice(bytes) as usize),
-            rates: Rates::of(l2),
+            rates: Rates::of(l2, share),
             latency: l2.latency_cycles,
             queue_cycles: (f64::from(l2.requests_in_flight) * l2.sector_cycles) as u32,
             fetch_sectors: config.dram.fetch_bytes / SECTOR_BYTES,
@@ -136,7 +152,7 @@ impl L2 {
 
     /// Keeps the lines, and restarts time, which had reached `elapsed`.
     pub fn restart(&mut self, elapsed: Cycle, config: &config::L2) {
-        self.rates = Rates::of(config);
+        self.rates = Rates::of(config, self.share);
         self.slices.iter_mut().for_each(|slice| (slice.port, slice.input, slice.atomic_busy) = Default::default());
         self.slices.iter_mut().for_each(|slice| slice.last_float_atomic = (0, 0));
         (self.bridges, self.counts) = Default::default();
@@ -145,15 +161,15 @@ impl L2 {
 
     /// Also starts fetching the sets.
     #[inline(always)]
-    pub fn route(&self, request: &Request) -> Route {
-        let (place, number) = self.interleave.split(request.line);
+    pub fn route(&self, request: &Request, place: Place) -> Route {
+        let first = self.slice_of_column[place.column];
         let half = if self.crossing_cycles.is_some() { self.slices.len() / 2 } else { 0 };
-        let near = place + self.near_slices[usize::from(request.sm)];
-        let home = place + (scramble(request.line >> self.half_shift) % 2) as usize * half;
-        let set = self.slices[near].cache.set_of(number);
+        let near = first + self.near_slices[usize::from(request.sm)];
+        let home = first + (scramble(request.line >> self.half_shift) % 2) as usize * half;
+        let set = self.slices[near].cache.set_of(place.number);
         self.slices[near].cache.prefetch(set);
         self.slices[home].cache.prefetch(set);
-        Route { near, home, number, set }
+        Route { near, home, set, place }
     }
 
     /// Every port on the way is asked at `at`, so that each sees its requests in time order; the longest wait counts.
@@ -229,7 +245,7 @@ impl L2 {
         &mut self,
         at: Cycle,
         request: &Request,
-        route @ &Route { home, number, .. }: &Route,
+        route @ &Route { home, place, .. }: &Route,
         dram: &mut Dram,
     ) -> (Cycle, Cycle) {
         let Visit { way, start } = self.visit(at, request, home, route, dram);
@@ -240,14 +256,14 @@ impl L2 {
             cache.add_bytes(way, request.touched);
             cache.add_dirty(way, request.sectors);
             if !was_partial && partial_sectors(cache, way) != 0 {
-                self.note_partial_write(at, home, number, dram);
+                self.note_partial_write(at, home, place.number, dram);
             }
             return (start, start);
         }
         let absent = cache.absent(way);
         if request.sectors & absent != 0 {
             let fetched = whole_fetches(request.sectors & absent, self.fetch_sectors) & absent;
-            let transfer = dram.read(at, request.line, fetched);
+            let transfer = dram.read(at, place, fetched);
             slice.port.stall_until(transfer.accepted);
             cache.add_sectors(way, fetched);
             *cache.arrival(way) = self.epoch + transfer.done.max(start + dram.latency).0;
@@ -284,10 +300,10 @@ impl L2 {
             slice.atomic_busy = slice.atomic_busy + duration;
         }
         let start = slice.port.reserve(at, duration.max(self.rates.request));
-        let (way, evicted) = slice.cache.claim(route.set, route.number);
+        let (way, evicted) = slice.cache.claim(route.set, route.place.number);
         if let Some(Evicted { line, dirty, present }) = evicted {
-            let line = self.interleave.join(index, line);
-            slice.port.stall_until(write_back(at, line, dirty, dirty & sectors_of(!present), dram));
+            let place = Place { column: slice.column, number: line };
+            slice.port.stall_until(write_back(at, place, dirty, dirty & sectors_of(!present), dram));
         }
         Visit { way, start }
     }
@@ -301,22 +317,21 @@ impl L2 {
             && let Some(way) = slice.cache.find(oldest)
             && let partial @ 1.. = partial_sectors(&slice.cache, way)
         {
-            let line = self.interleave.join(index, oldest);
-            slice.port.stall_until(write_back(at, line, slice.cache.dirty(way), partial, dram));
+            let place = Place { column: slice.column, number: oldest };
+            slice.port.stall_until(write_back(at, place, slice.cache.dirty(way), partial, dram));
             slice.cache.clean(way);
         }
     }
 
-    pub fn holds(&self, request: &Request) -> bool {
-        let Route { home, number, .. } = self.route(request);
-        self.slices[home].cache.find(number).is_some()
+    pub fn holds(&self, route: &Route) -> bool {
+        self.slices[route.home].cache.find(route.place.number).is_some()
     }
 
     /// The sectors that a request would fetch or make dirty, and those that it would read from the other half.
-    pub fn lacking(&self, request: &Request, &Route { near, home, number, .. }: &Route) -> (u32, u32) {
+    pub fn lacking(&self, request: &Request, &Route { near, home, place, .. }: &Route) -> (u32, u32) {
         let state = |slice: usize| {
             let cache = &self.slices[slice].cache;
-            cache.find(number).map_or((ALL_SECTORS, 0), |way| (cache.absent(way), cache.dirty(way)))
+            cache.find(place.number).map_or((ALL_SECTORS, 0), |way| (cache.absent(way), cache.dirty(way)))
         };
         let fetched = |(absent, _): (u8, u8)| match request.sectors & absent {
             0 => 0,
@@ -352,12 +367,12 @@ impl L2 {
     }
 
     /// Takes in these requests' lines in no time, and counts nothing. What is on its way arrives at once.
-    pub fn warm(&mut self, requests: &[Request], dram: &mut Dram) {
+    pub fn warm(&mut self, requests: &[Request], layout: &Layout, dram: &mut Dram) {
         let ports: Vec<_> = self.slices.iter().map(|slice| (slice.port, slice.input, slice.atomic_busy)).collect();
         let (bridges, counts) = (self.bridges, self.counts);
         let mut latest = Cycle(0);
         for batch in requests.chunks(WARMED_AT_ONCE) {
-            let routes: SmallVec<[Route; WARMED_AT_ONCE]> = batch.iter().map(|request| self.route(request)).collect();
+            let routes: SmallVec<[Route; WARMED_AT_ONCE]> = batch.iter().map(|request| self.route(request, layout.place(request.line))).collect();
             for (request, route) in batch.iter().zip(&routes) {
                 latest = latest.max(self.serve(Cycle(0), request, route, dram).done);
             }
@@ -385,11 +400,11 @@ fn partial_sectors(cache: &Cache, way: usize) -> u8 {
 }
 
 /// DRAM is written in whole sectors, so the rest of a partly written one is read first.
-fn write_back(at: Cycle, line: u64, dirty: u8, partial: u8, dram: &mut Dram) -> Cycle {
+fn write_back(at: Cycle, place: Place, dirty: u8, partial: u8, dram: &mut Dram) -> Cycle {
     if partial != 0 {
-        dram.read(at, line, partial);
+        dram.read(at, place, partial);
     }
-    dram.write(at, line, dirty).accepted
+    dram.write(at, place, dirty).accepted
 }
 
 /// Widens a mask of sectors to aligned groups of 1, 2 or 4.

@@ -5,15 +5,19 @@ mod dram;
 mod l2;
 mod mapping;
 mod moved;
+mod request;
+mod shard;
 mod side;
 mod sm_group;
 mod time;
 
 pub use self::cache::{Cache, Evicted};
 pub use self::l2::whole_fetches;
-pub use self::mapping::scramble;
+pub use self::mapping::{MAX_SHARDS, scramble};
 pub use self::moved::Moved;
-pub use self::side::{Effort, Help, MemorySide, Reply, Request, RequestKind, Serve};
+pub use self::request::{Reply, Request, RequestKind, Serve, Sharded};
+pub use self::shard::{Effort, Help};
+pub use self::side::MemorySide;
 pub use self::time::{Cycle, Port, Ticks};
 
 pub const LINE_BYTES: u64 = 128;

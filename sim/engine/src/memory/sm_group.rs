@@ -1,11 +1,11 @@
 //! A group of SMs whose simultaneous reads of the same sectors are merged.
 
 use super::mapping::scramble;
-use super::side::Request;
+use super::request::Request;
 use super::time::Cycle;
 use gpusim_arch::config::{Config, SmGroups};
 
-/// Reads in flight that a group remembers; a power of two.
+/// Reads in flight that a group remembers, in all shards together.
 const REMEMBERED_READS: usize = 16384;
 
 #[derive(Clone, Copy, Default)]
@@ -40,8 +40,10 @@ pub fn halves_of_sms(config: &Config) -> Vec<usize> {
 }
 
 impl SmGroup {
-    pub fn new(config: &SmGroups) -> Self {
-        SmGroup { merged_reads: config.merged_reads, reads: vec![Read::default(); REMEMBERED_READS], epoch: 0 }
+    /// As one of so many shards sees it.
+    pub fn new(config: &SmGroups, shards: usize) -> Self {
+        let reads = vec![Read::default(); (REMEMBERED_READS / shards).next_power_of_two()];
+        SmGroup { merged_reads: config.merged_reads, reads, epoch: 0 }
     }
 
     /// Restarts time, by which all reads were done.
@@ -51,7 +53,8 @@ impl SmGroup {
 
     #[inline(always)]
     fn entry(&mut self, request: &Request) -> &mut Read {
-        &mut self.reads[scramble(request.line << 4 | u64::from(request.sectors)) as usize % REMEMBERED_READS]
+        let place = scramble(request.line << 4 | u64::from(request.sectors)) as usize & (self.reads.len() - 1);
+        &mut self.reads[place]
     }
 
     /// When an earlier read that this one can share will be done, if that is after `at`.

@@ -108,6 +108,10 @@ pub struct Link {
     free_mshrs: Vec<u32>,
     /// When the requests in flight last fell below the limit.
     had_room: Cycle,
+    /// When a reply would have come to the last of its stores and reductions so far.
+    written: Cycle,
+    /// The SM adds this to a fence's round trip, and stores can finish meanwhile.
+    fence_cycles: u32,
 }
 
 impl Link {
@@ -133,12 +137,14 @@ impl Link {
             mshrs: Vec::new(),
             free_mshrs: Vec::new(),
             had_room: Cycle(0),
+            written: Cycle(0),
+            fence_cycles: link.fence_cycles,
         }
     }
 
     /// Makes it as new, even if a launch that was stopped has left requests in it.
     pub fn restart(&mut self) {
-        (self.requests, self.replies) = Default::default();
+        (self.requests, self.replies, self.written) = Default::default();
         (self.earliest_later, self.had_room) = (Cycle::NEVER, Cycle(0));
         self.departed += self.outbox.len();
         self.outbox.clear();
@@ -270,12 +276,7 @@ impl Link {
         self.outbox.front().map_or(Cycle::NEVER, |request| request.departure).min(self.earliest_later)
     }
 
-    /// The requests that leave before `until`, in order.
-    pub fn leaving(&self, until: Cycle) -> impl Iterator<Item = &Request> {
-        self.outbox.iter().take_while(move |request| request.departure < until)
-    }
-
-    /// Takes the first of those.
+    /// Takes the first request, if it leaves before `until`.
     #[inline(always)]
     pub fn depart(&mut self, until: Cycle) -> Option<Request> {
         let leaves = self.outbox.front()?.departure < until;
@@ -283,14 +284,17 @@ impl Link {
         if leaves { self.outbox.pop_front() } else { None }
     }
 
-    /// No reply counts as arriving before `not_before`, where the SM already is.
+    /// Replies come in the order of their requests. None counts as arriving before `not_before`, where the SM already is.
     #[inline(always)]
     pub fn take_reply(&mut self, request: &Request, reply: Reply, not_before: Cycle) {
         self.requests.stall_until(reply.held_until);
         if let Some(mshr_id) = request.mshr_id {
-            let arrival = reply.arrival.max(not_before);
+            let behind = if request.kind == RequestKind::Fence { self.written - self.fence_cycles } else { Cycle(0) };
+            let arrival = reply.arrival.max(not_before).max(behind);
             self.later.push(Arrival::new(arrival, mshr_id));
             self.earliest_later = self.earliest_later.min(arrival);
+        } else if request.kind != RequestKind::Read {
+            self.written = self.written.max(reply.arrival);
         }
     }
 

@@ -25,7 +25,7 @@ mod tally;
 mod usage;
 mod wait;
 
-pub use self::exchange::Exchange;
+pub use self::exchange::{Exchange, Served};
 pub use self::gauge::{Demands, Gauge};
 pub use self::plan::Plan;
 pub use self::profile::History;

@@ -8,7 +8,7 @@
 use super::adjustment::{Adjustment, Sharing};
 use super::footprint::Footprint;
 use crate::exec::{Storage, WIDE_END};
-use crate::memory::{Effort, Help, LINE_BYTES, MemorySide, Reply, Request, RequestKind, Serve, scramble};
+use crate::memory::{Effort, Help, LINE_BYTES, MemorySide, Reply, Request, RequestKind, Serve, Sharded, scramble};
 
 /// They lie at address 0, below every buffer, and are enough to load all slices.
 const HELD_LINES: u64 = 256;
@@ -76,13 +76,26 @@ impl Neighbours {
     }
 }
 
+/// What it counts ties all requests together, so it is one shard.
+impl Sharded for Neighbours {
+    type Shard = Self;
+
+    fn shard_of(&self, _: u64) -> usize {
+        0
+    }
+
+    fn shards(&mut self) -> &mut [Self] {
+        std::slice::from_mut(self)
+    }
+}
+
 impl Serve for Neighbours {
-    fn serve_all(&mut self, requests: &[Request], mut answer: impl FnMut(&Request, Reply)) {
-        for request in requests {
+    fn serve_all(&mut self, requests: &[Request], mut answer: impl FnMut(usize, Reply)) {
+        for (place, request) in requests.iter().enumerate() {
             let buffer = self.starts.partition_point(|&start| start <= request.line) - 1;
             let (line, help) = self.stand_in(request, buffer);
             let (load, sectors) = (&mut self.loads[buffer], u64::from(request.sectors.count_ones()));
-            answer(request, self.side.serve_helped(&Request { line, ..*request }, help, &mut load.effort));
+            answer(place, self.side.serve_helped(&Request { line, ..*request }, help, &mut load.effort));
             load.requested += sectors;
             load.read += if request.kind == RequestKind::Read { sectors } else { 0 };
             self.sectors += sectors;

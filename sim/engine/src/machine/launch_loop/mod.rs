@@ -209,6 +209,23 @@ impl<'a> Run<'a> {
         self.finished_blocks == self.kernel.launch.blocks()
     }
 
+    /// Runs windows for as long as `window` returns true.
+    ///
+    /// Once host threads share the work, one of them takes over. Handing each step to them from outside would put the
+    /// caller to sleep and wake it again, which takes as long as many a window does.
+    pub fn repeat(&mut self, mut window: impl FnMut(&mut Self) -> Result<bool, Halt> + Send) -> Result<(), Halt> {
+        while self.workers.helpers().0.is_none() {
+            if !window(self)? {
+                return Ok(());
+            }
+        }
+        let pool = self.workers.helpers().0.expect("the loop has ended");
+        pool.install(|| {
+            while window(self)? {}
+            Ok(())
+        })
+    }
+
     /// Commits the window, even one in which an SM faulted, and stops a kernel that will not end.
     pub fn end_window(&mut self, outcome: Result<(), Box<Fault>>) -> Result<(), Halt> {
         self.windows += 1;

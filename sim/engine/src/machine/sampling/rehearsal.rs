@@ -4,7 +4,7 @@ use crate::exec::{Context, Core, Journal};
 use crate::machine::functional::Turns;
 use crate::machine::launch_loop::Run;
 use crate::machine::workers::Workers;
-use crate::memory::{LINE_BYTES, MemorySide, Moved, Request, Serve};
+use crate::memory::{LINE_BYTES, MemorySide, Moved, Request};
 use crate::timing::{Demands, Gauge, Plan, Shared, Tally};
 
 /// What lasts from one rehearsal to the next.
@@ -88,7 +88,7 @@ impl<'a> Stage<'a> {
             has_ended = wave.end_window(outcome).is_ok();
             for (turns, gauge) in &mut sms {
                 wave.finished_blocks += turns.take_freed().len() as u64;
-                self.shadow.serve_all(&gauge.requests, |_, _| {});
+                self.shadow.absorb(&gauge.requests);
                 self.requests.append(&mut gauge.requests);
             }
         }
