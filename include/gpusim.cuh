@@ -1,4 +1,4 @@
-// Reaches gpusim's proposed hardware from stock nvcc or clang. `gpusim header` prints this file; docs/header.md
+// Reaches gpusim's proposed hardware from stock nvcc or clang. `gpusim header` prints this file; docs/proposals.md
 // describes it. The PTX that it yields runs in gpusim, and after `gpusim lower` on a real GPU.
 //
 //     nvcc -arch=sm_90 -ptx -Xptxas --version kernel.cu

@@ -9,6 +9,11 @@
 //!
 //! Work runs when it is submitted. That is one of the orders that streams allow, since a wait can only be for something
 //! that was submitted earlier. Only a host function that has not ended can hold work back.
+//!
+//! The socket accepts only the same user. Where the runtime is linked statically, the stand-ins find its public
+//! functions in the file's symbol table, and redirect them in memory. NVIDIA's other libraries hold a stripped runtime,
+//! which is why they cannot be served. When the command ends, the stand-ins' folder is removed, and any process that
+//! still uses the simulator is ended.
 
 mod api;
 mod blas;

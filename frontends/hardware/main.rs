@@ -1,4 +1,8 @@
 //! The `gpusim-hardware` command, which runs on a real GPU what `gpusim` simulates.
+//!
+//! It is built on the bindings of cust, whose build looks for a toolkit in `CUDA_LIBRARY_PATH`, `/opt/cuda` and
+//! `/usr/local/cuda`. With `DOCS_RS=1`, `cargo clippy --features hardware --all-targets` and `cargo test --features
+//! hardware --bin gpusim-hardware` need no CUDA.
 
 mod calibrate;
 mod clusters;

@@ -1,4 +1,12 @@
 //! Timing launches with events, from cold caches.
+//!
+//! Before each run, memory is restored, a kernel of 256 KB of code clears the instruction caches, and a long read
+//! clears L2. A kernel then keeps the card waiting while the host queues the launches, with an event before and after
+//! each. The SM clock is measured by timing a kernel that counts its cycles.
+//!
+//! On an H100 these times differ from Nsight Compute's by 2.3% on average and 11.3% at worst, over the 83 corpus
+//! launches of 10 µs or more. They read over 10% low on three launches that use local memory or a lock, for an unknown
+//! reason.
 
 #![expect(unsafe_code, reason = "it calls the CUDA driver")]
 

@@ -1,5 +1,18 @@
-// What clang needs to compile common CUDA C++ with no toolkit. gpusim includes it before a .cu file; docs/ptx.md lists
-// what it has.
+// What clang needs to compile common CUDA C++ with no toolkit. gpusim includes it before a .cu file. Values, layouts
+// and symbols are those of CUDA 13.0.
+//
+// This folder has:
+//
+// - the qualifiers, vector types, printf, assert, the heap, barriers, fences, atomics, shuffles, votes and the common
+//   intrinsics;
+// - maths in float and double, as gpusim_maths.h lists it;
+// - half and bfloat16 with their pairs;
+// - cooperative groups: the grid, the block, tiles of up to 32 threads, coalesced groups, and reduce and scan within a
+//   warp;
+// - texture and surface objects, and the runtime API, with some calls and fields that CUDA 13 removed;
+// - of the driver API: devices, contexts, modules, linear memory, streams, events and launches.
+//
+// It lacks __managed__ variables in a whole program, texture references, mma.h, CUB and Thrust.
 #pragma once
 #pragma clang system_header
 

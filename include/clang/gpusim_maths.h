@@ -1,4 +1,16 @@
 // Maths with no libdevice. What the chip has no instruction for is a short series, after the argument is reduced.
+//
+// Rounding, fma, sqrt, fmod, remainder, frexp, ldexp and their kin are exact. Expect a few units in the last place from
+// rsqrt, exp, exp2, log, log2, log10, pow, sin, cos, tan and tanh. pow loses about one more for each doubling between 1
+// and its result, and sin, cos and tan are for arguments up to 100,000. These limits, in ulps, are tested against the
+// host's C library:
+//
+// - 1 for cbrt, and 2 for hypot;
+// - 5 for asin, acos, atan, atan2, sinh, cosh, asinh, acosh, atanh, sinpi, cospi, exp10, expm1, log1p and erf;
+// - 8 for erfc and normcdf;
+// - 20 for tgamma and lgamma. For a negative argument, lgamma's ulp is at least that of 8.
+//
+// The rest, such as erfinv, nextafter, Bessel functions and long double, is missing.
 #pragma once
 
 #define GPUSIM_ORDERED(Result, A, B)                                                                                   \

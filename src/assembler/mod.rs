@@ -2,6 +2,14 @@
 //!
 //! The built-in compiler runs first either way. It gives the errors of bad PTX, it knows the source's variables, and its
 //! program is the one that runs if this route gives none.
+//!
+//! Machine code takes its variables from the PTX, by its line table. With no PTX, the checks know no shared or local
+//! variable. Lanes that a predicate turns off count as idle, also where ptxas chose predication for code with no
+//! branch. A kernel whose behaviour is undefined may fault or deadlock by one compiler and not by the other.
+//!
+//! This route does not take surfaces, texture references, `fence.proxy.alias`, `mbarrier` before sm_90, or OpenCL's
+//! parameters that point to shared or constant memory. Nor does it take a kernel that takes a function's address, if
+//! the module keeps such addresses in memory.
 
 mod cache;
 mod choice;

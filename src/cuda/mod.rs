@@ -1,4 +1,17 @@
 //! Compiling CUDA C++ to PTX, or to a whole program, with the user's nvcc or clang, as its project does.
+//!
+//! The compiler is the project's, or else the first of `nvcc` on `PATH`, `nvcc` under `CUDA_HOME` or `CUDA_PATH`,
+//! `clang` and the newest `clang-N`. Code is optimised unless `-G` is given, and has line info. It is for the config's
+//! compute capability, up to sm_90, or for the nearest older one that the compiler has.
+//!
+//! Later flags win: the project's, then `NVCC_PREPEND_FLAGS`, a sweep file's, the caller's and `NVCC_APPEND_FLAGS`.
+//! Flags for outputs, `-cudart` and `-Werror` are left out. For clang, `--use_fast_math`, `--ftz`, `--prec-div`,
+//! `--prec-sqrt`, `--fmad`, `-G`, `-std` and `-rdc` are translated, nvcc's other flags for device code are refused, and
+//! a flag that is not nvcc's is passed as it is.
+//!
+//! In a whole program, device code stays PTX, and host code is unoptimised unless `-O` is given. `-Xcompiler` reaches
+//! the linker too. The runtime, the driver and cuBLAS are linked with no flag, and gpusim's own headers for cuBLAS are
+//! used where the toolkit lacks them.
 
 mod advice;
 mod build;

@@ -16,6 +16,34 @@ impl Device {
     }
 
     /// The same for a volume, layers or a cubemap, for rows with gaps, or with a border colour.
+    ///
+    /// Slices are blended, and cube faces chosen, by the formulas of the CUDA Programming Guide. No filter crosses the
+    /// edge of a face. A coordinate with no axis is ignored, and a layer or face beyond the last reads the last. An
+    /// access to a surface is timed, counted and checked as a global one.
+    ///
+    /// ```
+    /// use gpusim::{AddressMode, Channel, Config, Device, Filter, Geometry, Texture, TextureLayout};
+    ///
+    /// fn main() -> Result<(), gpusim::Error> {
+    ///     let mut device = Device::new(&Config::load("sm_90")?);
+    ///     let texture = Texture {
+    ///         width: 100,
+    ///         height: Some(64),
+    ///         channels: 1,
+    ///         channel: Channel::F32,
+    ///         normalized_read: false,
+    ///         normalized_coordinates: true,
+    ///         address: [AddressMode::Wrap; 2],
+    ///         filter: Filter::Linear,
+    ///     };
+    ///     let mut layout = TextureLayout::default();
+    ///     layout.geometry = Geometry::Volume { depth: 16 };
+    ///     layout.row_pitch = Some(512);
+    ///     let texels = device.allocate("volume", 512 * 64 * 16)?;
+    ///     let handle = device.create_texture_with(texels.address(), texture, layout)?;
+    ///     device.destroy_texture(handle)
+    /// }
+    /// ```
     pub fn create_texture_with(&mut self, address: u64, texture: Texture, layout: TextureLayout) -> Result<u64, Error> {
         self.machine.create_texture(None, address, Image { texture, layout }).map_err(memory_error)
     }

@@ -1,4 +1,7 @@
 //! The launch's rate of work against its work per byte, under the chip's peaks.
+//!
+//! Work is FP32 or FP64 additions and multiplications, whichever take the chip longer, with a fused multiply-add as
+//! two. With none, or with tensor cores at work, it is warp instructions. The time includes the fixed cost of a launch.
 
 use crate::report::Bottleneck;
 use crate::report::views::Chip;

@@ -1,4 +1,8 @@
 //! A sweep whose configs and modules have been loaded, and whose points have their keys.
+//!
+//! A key hashes the PTX, the launch, the contents of its input files, the resolved config, the simulation options and
+//! gpusim's own source. So a `.cu` file is compiled twice, and refused if the PTX differs, since such a sweep could not
+//! resume.
 
 use std::collections::hash_map::Entry;
 use std::collections::{HashMap, HashSet};

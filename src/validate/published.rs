@@ -1,4 +1,16 @@
 //! Simulated bandwidths beside published ones.
+//!
+//! The kernels in `traces/published/kernels` are written from the sources' descriptions. For 1.x they have 32-bit
+//! addresses, 24-bit products for indices and no generic addresses. The transposes have the published size, and the
+//! others about the smallest at which the bandwidth has settled: of 13 figures tried at 2 to 4 times the size, 12 moved
+//! by 3% or less, and one by 11%. The figures for copies are read off charts.
+//!
+//! What was fitted to these figures is DRAM's efficiency, overhead, rows and batches of writes, the issue interval and
+//! block turnaround of 1.x, the rates of the load-store unit and the interconnect, and the cost of a partial write. No
+//! setting is particular to a kernel.
+//!
+//! A pair may be in order by far less than published. Tiled products on the 8800 GTX come out slow, since the real chip
+//! takes a shared operand inside a multiply-add, where the model issues a load.
 
 use std::path::{Path, PathBuf};
 

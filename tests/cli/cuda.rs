@@ -223,7 +223,7 @@ fn clangs_maths_agrees_with_the_hosts() {
                 ([x.exp(), x.exp2(), x.ln(), x.log2(), x.log10(), x.tanh()], [x.sin(), x.cos(), x.tan()]);
             let expected = [&rising[..], &waves, &[x.powf(1.5), x.powf(-5.0), x.sqrt()]].concat();
             for (index, (expected, &found)) in expected.into_iter().map(rounded).zip(found).enumerate() {
-                // The limits that docs/ptx.md gives.
+                // The limits that include/clang/gpusim_maths.h gives.
                 let allowed = match index {
                     6..9 if x.is_finite() && x.abs() > 1e5 => continue,
                     9..11 => 4.0 + expected.abs().log2().abs(),

@@ -2,6 +2,10 @@
 //!
 //! Each microbenchmark runs on the card and on the simulator, and one field of the config is adjusted until the two
 //! agree. So whatever the loop around the measured instruction costs is counted once, as the simulator models it.
+//!
+//! The card runs each at two lengths, and the difference gives the cycles of one step. After a change to the timing
+//! model, `--measurements traces/h100/measurements.json --output traces/h100/calibrated.ron` fits the H100 again with
+//! no card.
 
 mod benchmarks;
 mod draft;

@@ -2,6 +2,10 @@
 //!
 //! Kernels from a seeded grammar run on the card and on the simulator. Those on which the two disagree most are shrunk
 //! to microbenchmarks, each of which points at a mechanism that the model lacks or a figure that is wrong.
+//!
+//! A kernel is shrunk for as long as it keeps three quarters of its error. The card's times are shifted so that an idle
+//! kernel takes as long on both sides, so a search does not check `launch.fixed_cycles`. `search.json` has the `card`,
+//! `config` and `seed`, and the lists `trials` and `shrunk`: each `kernel` with its `measured` and `simulated` cycles.
 
 mod forms;
 mod grammar;

@@ -1,4 +1,13 @@
 //! What a module's `.version` and `.target` change about the meaning of its text.
+//!
+//! - Before 2.0, a kernel with no parameter list takes the `.param` lines of its body as its parameters.
+//! - Before 1.4, with no rounding modifier, f32 `div`, `rcp`, `sqrt`, `rsqrt`, `sin`, `cos`, `lg2` and `ex2` are
+//!   `.approx.ftz`, and f64 `div`, `rcp` and `sqrt` are `.rn`. Before 3.2, `mad` with none is `.rn`.
+//! - On sm_10 to sm_13, f32 flushes subnormals, and `mad.f32` truncates its product.
+//! - With no `.address_size`, it is 64 if a 64-bit register serves as a global or generic address, and otherwise 32.
+//!
+//! The parser also reads old PTX's 16-bit special registers, addresses without brackets, `.tex` declarations,
+//! `.const[n]` banks, `.maxnctapersm`, `map_f64_to_f32` and `@@DWARF` lines.
 
 /// The default is a pasted fragment, which may be in any dialect.
 #[derive(Clone, Copy, Default)]

@@ -1,4 +1,4 @@
-//! Limits on input, well above what compilers write. docs/ptx.md lists them.
+//! Limits on input, well above what compilers write.
 
 /// The size of the text.
 pub const FILE_BYTES: usize = 256 << 20;

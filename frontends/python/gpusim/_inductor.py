@@ -2,6 +2,9 @@
 
 Inductor is told to write Triton for CPU tensors, and that their device has the simulated chip's sizes. Triton then compiles
 for that chip. Each function here makes the changes to one of its modules, or of Dynamo's.
+
+A graph with no tensor on the card runs as torch's own operators. In one with tensors on both sides, the CPU's part and
+the copies are simulated as kernels too, and `autocast("cuda")` casts both sides.
 """
 
 import importlib.util

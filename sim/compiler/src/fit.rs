@@ -1,4 +1,29 @@
 //! Fits an optimised function under its register cap: pressure reduction, scheduling and allocation.
+//!
+//! How many registers a kernel gets follows from five steps. The mechanisms are read from ptxas's output, and their
+//! figures are fitted to what it reports.
+//!
+//! 1. The budget. A cap, `.maxnreg` or `.minnctapersm` grants registers. With none of those, the kernel may have what
+//!    leaves the same occupancy as the least that it needs.
+//! 2. The schedule. A global load's wait is long, so such loads rise until the budget is spent. A shared load rises
+//!    only as far as its own wait. Loads of `load_batch_words` words are under way together even if that takes up to 6
+//!    registers too many, which is where many small spills come from.
+//! 3. Holes. With `aligns_registers`, a kernel that makes no calls has its tuples aligned. If that passes the budget,
+//!    it is scheduled again with 2 and then 4 registers fewer. If it passes the cap, the kernel spills until they fit,
+//!    or until it has given up 4 registers.
+//! 4. Slack. A kernel that does not spill then takes up to 12 more, within the same occupancy. Two operands of an
+//!    instruction go to different banks, and a memory instruction's operands are not overwritten for 12 instructions.
+//!    This can double a small kernel's count.
+//! 5. Spills. A kernel that does not fit loses an eighth of its excess and a fortieth of its cap, up to
+//!    `spill_temporaries`, for staging its spill code.
+//!
+//! Whether ptxas spills a few words depends on the exact holes that its schedule leaves. Registers differ most from
+//! ptxas's with no cap or a generous one. There the count depends on which loops ptxas unrolls, which arms it guards,
+//! what it moves out of loops or keeps in uniform registers, and how it picks banks.
+//!
+//! The kernels behind the figures of `docs/compiler.md` are at most 12 from each outside file, and those with launch
+//! bounds get no cap. The fitting set includes 177 that were written for it, whose sm_86 cases leave out the caps of 40
+//! and 64.
 
 use rustc_hash::FxHashMap;
 

@@ -1,4 +1,4 @@
-// Measures the device's maths against the host's in long double, and fails beyond the limits that docs/ptx.md gives.
+// Measures the device's maths against the host's in long double, and fails beyond the limits in gpusim_maths.h.
 #include <cmath>
 #include <cstdio>
 #include <cstring>

@@ -2,6 +2,14 @@
 //!
 //! `outline` finds the statements, and `code` pairs them with their IR. `usage` and `layout` decide which kernels take a
 //! slot and what lies where in it. `rewrite` makes the edits, with the PTX of `pool`.
+//!
+//! `.block` variables and the extern area become offsets in a slot of `_gpusim_pool`, a `.global` array, and `isspacep`
+//! tests whether an address lies in it. The scratch becomes a `.local` array of the kernel, the sizes become constants,
+//! and gpusim's pragmas go. A kernel that cannot reach block memory takes no slot. The pool needs `.target sm_20` or
+//! later and 64-bit addresses.
+//!
+//! On a card with more resident blocks than slots, blocks wait for a slot. That is slower, and a deadlock only for
+//! blocks that also wait for one another, as in a grid-wide barrier.
 
 mod code;
 mod edits;

@@ -2,6 +2,9 @@
 
 Every tensor is really a CPU tensor, and torch's own operators run on the CPU. Only the program is told otherwise: torch's own
 code gets the truth, so that it takes the paths that work.
+
+Both sides draw random numbers from the CPU's one seed. An operator from `Library.impl` runs its CPU code. Types such as
+`torch.cuda.FloatTensor` give torch's own error, and `torch.load` needs `map_location` to put a tensor on the card.
 """
 
 import threading

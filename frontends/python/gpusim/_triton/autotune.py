@@ -2,6 +2,9 @@
 
 Triton's own code still calls each candidate, with its hooks, and skips those that do not fit. But the launches become trials,
 which leave the tensors as they were, and are timed together afterwards.
+
+Trials are not in the summary, and Triton's disk cache of timings is neither read nor written. With no timing, the first
+candidate that fits is taken.
 """
 
 import copy

@@ -1,4 +1,8 @@
-"""`triton.testing`'s benchmarks, in simulated time. A simulation is the same each time, so one run is timed."""
+"""`triton.testing`'s benchmarks, in simulated time. A simulation is the same each time, so one run is timed.
+
+`do_bench_cudagraph` warms L2 first. `do_bench` clears it, and times a second call if the first did more than one
+launch, or used torch's operators too.
+"""
 
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any

@@ -1,4 +1,13 @@
 //! Accel-Sim's traces of SASS, versions 3 to 5: a heading, then blocks of warps of instructions.
+//!
+//! `docs/replay.md` lists the main things that these traces lack. Besides those:
+//!
+//! - A line's mask includes its predicate, which lowers the mean of active lanes.
+//! - Only the first register of a wide operand is waited for.
+//! - Version 3 has no immediates, so `DEPBAR` waits for all copies, however many it spares.
+//! - An access is as wide as the type that its opcode names, whatever width the tracer gives.
+//! - A thread's frame is the span of its local addresses, and the config's `opcodes` do not apply.
+//! - A warp that a block leaves out does nothing, but a missing block means a cut file.
 
 mod code;
 mod heading;

@@ -3,6 +3,10 @@
 //! A few Newton steps refine an estimate, and are exact unless a value is very large, very small or no number. A test
 //! sends the lanes with such values to a slow path. There ptxas calls a routine, and here the original operation stands
 //! for that, with the cost and the temporaries that the config gives it.
+//!
+//! Forms with another rounding, with `.ftz` or with a guard are not expanded, nor is `rsqrt.approx.f64`, nor any
+//! division in a debug build or on a chip without `expands_division`. Each stays one operation that counts as several
+//! instructions.
 
 use smallvec::smallvec;
 

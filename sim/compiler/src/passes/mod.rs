@@ -1,4 +1,14 @@
 //! Transformations of a function. `optimize` lists their order, and `fit` runs those that depend on the cap.
+//!
+//! To add a pass, add a file here, a line to `optimize.rs` or `fit.rs`, an arm to `fixtures.rs`, and
+//! `sim/compiler/fixtures/NAME.ir`. A test fails for a pass with no fixture. A pass that makes a new access must copy
+//! the `provenance` of the one that it replaces, which `--check` reads.
+//!
+//! The aim is to decide as ptxas 13.0 does, and not to make the best code. A config's `instruction_set` says which
+//! passes its chip and its assembler have. Outputs must depend on neither the chip nor the register cap.
+//!
+//! Left out of the model are ptxas's reordering across blocks, the code of the slow paths of division and square root,
+//! the loop of an emulated atomic whose address is generic, and the registers that a debug build keeps for a debugger.
 
 pub mod aggregate_atomics;
 pub mod assume_spaces;

@@ -1,4 +1,46 @@
 //! What a launch did. The field names are the JSON names. What was not modelled is absent, never 0.
+//!
+//! # In Nsight Compute
+//!
+//! `docs/report.md` gives the main fields' metrics, and these are the others. They are named as for an H100; put
+//! `local` for `global`, and `st` or `atom` for `ld`, as needed.
+//!
+//! - `microseconds`: `gpu__time_duration.sum`
+//! - `clock_mhz`: `gpc__cycles_elapsed.avg.per_second`
+//! - `mean_active_lanes`: `smsp__thread_inst_executed_per_inst_executed.ratio`
+//! - `registers.per_thread`: `launch__registers_per_thread`
+//! - `occupancy.percent`: `sm__maximum_warps_per_active_cycle_pct`
+//! - `occupancy.limiter`: the least of the `launch__occupancy_limit_*`
+//! - `occupancy.shared_bytes_per_block`: `launch__shared_mem_per_block_allocated`
+//! - `occupancy.carveout_bytes`: `launch__shared_mem_config_size`
+//! - `occupancy.waves`: `launch__waves_per_multiprocessor`
+//! - `bytes_used` over `bytes_moved`: `smsp__sass_average_data_bytes_per_sector_mem_global_op_ld.pct`
+//! - `shared.load.requests`: `smsp__inst_executed_op_shared_ld_pred_on_any.sum`. A report counts what `cp.async` writes
+//!   among the shared stores, and Nsight Compute does not.
+//! - `local.spills`: `derived__local_spilling_requests`
+//! - `constant`, `constant_cache`: `idc__requests.sum`, `idc__request_hit_rate.pct`
+//! - `texture`: `l1tex__t_requests_pipe_tex_mem_texture.sum`
+//! - `l2.write_bytes`, `.atomic_bytes`: 32 × `lts__t_sectors_srcunit_tex_op_write.sum`, and `_op_atom` with `_op_red`
+//! - `l2.hit_percent`: `lts__t_sector_op_read_hit_rate.pct`
+//! - `dram.write_bytes`, `.gb_per_s`: `dram__bytes_write.sum`, `dram__bytes.sum.per_second`
+//! - `dram.percent_of_peak`: `gpu__dram_throughput.avg.pct_of_peak_sustained_elapsed`
+//!
+//! The units of `utilization_percent`:
+//!
+//! - `issue`: `sm__issue_active`
+//! - the pipes: `sm__inst_executed_pipe_fma`, `_alu`, `_fp64`, `_xu` and `_tensor`
+//! - `shared_memory`, `load_store`: `l1tex__data_pipe_lsu_wavefronts_mem_shared` and `_mem_lgds`
+//! - `constant_cache`, `texture_unit`: `idc__request_cycles_active`, `sm__inst_executed_pipe_tex`
+//! - `interconnect`: `l1tex__m_l1tex2xbar_req_cycles_active`
+//! - `l2`, `atomics`: `lts__throughput`, `lts__d_atomic_input_cycles_active`
+//! - `l2_bridge`: `lts__ltcfabric2lts_cycles_active`
+//! - `dram`: `gpu__dram_throughput`
+//!
+//! A profile's fields:
+//!
+//! - `warp_cycles`: `sm__warps_active.sum`
+//! - `executions`, `active_lanes`: `inst_executed`, `thread_inst_executed_true`
+//! - `ideal_transactions`: `memory_l2_theoretical_sectors_global_ideal`, `memory_l1_wavefronts_shared_ideal`
 
 // The gpusim crate exports this module, and its lint does not reach here.
 #![warn(missing_docs)]

@@ -1,4 +1,8 @@
 //! What a launch settles: where each launch-sized area lies, what a block takes of each resource, and how many fit.
+//!
+//! In block memory, a block's variables come first, at their declared alignments, and then the extern area, aligned to
+//! 256. With no size given for that area, a stack in it gets room for `limits.stack_bytes_per_thread`, as far as the
+//! window allows. The kernel's own frame stays in local memory, and so do those of inlined functions.
 
 mod stack;
 mod thread_data;
