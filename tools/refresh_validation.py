@@ -2,7 +2,7 @@
 """Rewrite the tables of accuracy in docs/validation.md, and the plot of that by ptxas. An argument names a gpusim binary to use.
 
 Run it after a change to the model. It checks nothing: tests/validation/documented.rs does that in CI, for these tables
-and for the figures in README.md and docs/older-chips.md, which are edited by hand.
+and for the figures in README.md and the table of older chips, which are edited by hand.
 """
 
 import json

@@ -2,6 +2,20 @@
 //!
 //! These tests simulate every recording and every published figure, so they are left to
 //! `cargo test --release --test validation documented:: -- --ignored`.
+//!
+//! After a change to the model, `tools/refresh_validation.py` rewrites the H100's tables and the plot. The README, the
+//! table of older chips and `src/config/accuracy.rs` are edited by hand. The test by ptxas needs version 13.0.
+//!
+//! The groups of `traces/h100`, whose sources are in `traces/kernels`, differ in what may be done with them:
+//!
+//! - `corpus` isolates coalescing and cache levels, bank conflicts, latencies, arithmetic, memory spaces and register
+//!   caps, and has textbook algorithms from nvcc and clang. `algorithms` has larger kernels, and the output of CUB,
+//!   Triton and Numba. The model may be tuned on both. Before any of `algorithms` had been looked into, their mean
+//!   error was 18.7%.
+//! - `held-out` kernels have 2 to 7 million warp instructions each. No figure is fitted to them, and a change to the
+//!   model is kept only if it does them no harm. One has shown up a form that the built-in compiler lacked.
+//! - `unseen` kernels were written and recorded without regard to the model, and take 68,000 cycles or more. Once the
+//!   model has been changed to suit one, it belongs under `algorithms`.
 
 use std::fs;
 use std::path::Path;
@@ -147,7 +161,7 @@ fn the_figures_for_older_chips_are_those_of_all_the_published_tables() {
     configs.sort_unstable();
     configs.dedup();
     let rows: Vec<_> = configs.into_iter().chain(["All"]).map(row).collect();
-    assert_table("docs/older-chips.md", "| Config | Figures |", &rows);
+    assert_table("docs/validation.md", "| Config | Figures |", &rows);
     rows[..rows.len() - 1].iter().for_each(|row| assert_reported(&row[0], "builtin", &row[2]));
     let figures = tables.iter().map(|table| items(&table["figures"]).len()).sum();
     assert_headline("published bandwidths", BY_BUILTIN, figures, number(&results["mean_error_percent"]));
