@@ -7,11 +7,14 @@ use crate::Space;
 use crate::report::views::Shape;
 use crate::report::{AccessKind, AccessProfile};
 use gpusim_arch::config::AddressMapping;
-use gpusim_engine::options::WhatIf;
+use gpusim_engine::what_if::WhatIf;
+use gpusim_ir::Special;
+use gpusim_ir::machine::{Effect, Operation};
 
 use super::ProblemKind;
 use super::banks;
-use super::finding::{Case, Change, Finding, Remedy};
+use super::case::{Case, numbers};
+use super::finding::{Change, Finding, Remedy};
 use super::shared_array::{SHORTEST_ROW, SharedArray};
 use crate::profile::access_name;
 
@@ -30,7 +33,52 @@ pub fn find(case: &Case) -> Vec<Finding> {
     let mut variables: Vec<_> = variables.into_values().collect();
     variables.iter_mut().for_each(|accesses| accesses.sort_by_key(|(_, access)| Reverse(waste(access))));
     variables.sort_by_key(|accesses| Reverse(accesses.iter().map(|(_, access)| waste(access)).sum::<u64>()));
-    variables.iter().take(MAX_VARIABLES).map(|accesses| layout(case, accesses)).chain(camping(case)).collect()
+    let layouts = variables.iter().take(MAX_VARIABLES).map(|accesses| layout(case, accesses));
+    thread_axis(case, &variables).into_iter().chain(layouts).chain(camping(case)).collect()
+}
+
+/// Neighbours along x go down a column, where those along y may well go along a row.
+fn thread_axis(case: &Case, wasteful: &[Vec<(usize, &AccessProfile)>]) -> Option<Finding> {
+    let goes_down = |access: &AccessProfile| !has_banks(access) && stride(access) >= Some(SHORTEST_ROW);
+    let columns = Vec::from_iter(wasteful.iter().flatten().filter(|(_, access)| goes_down(access)));
+    // Code that names lanes, or passes values between them, rests on the present order.
+    let knows_lanes = case.has(|op| match op {
+        Operation::ReadSpecial(special) => !matches!(special, Special::ThreadIndex(_) | Special::BlockIndex(_)),
+        _ => op.effect() == Effect::Collective || matches!(op, Operation::MatrixLoad(_)),
+    });
+    let [x, y @ (2..), _] = case.launch.shape.block else { return None };
+    // In a transpose, a swap would only turn the rows into columns.
+    let accesses = case.profile.instructions.iter().flat_map(|instruction| &instruction.accesses);
+    let rows = accesses.filter(|access| {
+        access.space == Space::Global && (access.example.shape == Shape::Consecutive || stride(access) == Some(1))
+    });
+    let requests = |access: &AccessProfile| access.cost.traffic.requests;
+    let only_trades = 2 * rows.map(requests).sum::<u64>() > columns.iter().map(|(_, own)| requests(own)).sum();
+    let (_, worst) = columns.first().filter(|_| case.is_plain() && !knows_lanes && !only_trades)?;
+    let name = &worst.variables[0];
+    let reshape = if x == y {
+        String::new()
+    } else {
+        format!(" Swap blockDim.x and blockDim.y too, and launch blocks of {y} x {x} on the same grid.")
+    };
+    let text = format!(
+        "Swap threadIdx.x and threadIdx.y wherever the kernel uses them, so that threadIdx.x runs along the rows of \
+         `{name}`.{reshape}"
+    );
+    let problem = format!("Threads that are neighbours along x go down a column of `{name}`: {}", worst.pattern);
+    Some(Finding {
+        variable: Some(name.clone()),
+        instructions: columns.iter().map(|(place, _)| *place).collect(),
+        ..Finding::new(ProblemKind::ThreadAxis, problem, vec![Remedy::supposing(text, [WhatIf::SwappedAxes])])
+    })
+}
+
+/// Each thread goes through the gap to its neighbour by itself. Returns the elements of that gap.
+pub fn own_row(case: &Case, access: &AccessProfile) -> Option<u64> {
+    let of_variable = case.profile.variables.iter().filter(|variable| variable.name == access.variables[0]);
+    let bytes = of_variable.map(|variable| variable.cost.traffic.bytes_used).max().unwrap_or(0);
+    let per_thread = bytes / case.blocks().saturating_mul(case.block_threads()) / u64::from(access.example.width);
+    stride(access).filter(|&elements| elements >= SHORTEST_ROW && 2 * per_thread >= elements)
 }
 
 fn has_banks(access: &AccessProfile) -> bool {
@@ -59,13 +107,9 @@ fn layout(case: &Case, accesses: &[(usize, &AccessProfile)]) -> Finding {
         _ => (ProblemKind::Uncoalesced, "does not coalesce", for_coalescing(case, worst)),
     };
     let instructions: Vec<_> = accesses.iter().map(|&(place, _)| place).collect();
-    let change = Change::Suppose(WhatIf::IdealAccesses(instructions.iter().map(|&place| place as u32).collect()));
+    let remedy = Remedy::supposing(text, [WhatIf::IdealAccesses(numbers(&instructions))]);
     let problem = format!("A {what} of `{name}` {problem}: {}", worst.pattern);
-    Finding {
-        variable: Some(name.clone()),
-        instructions,
-        ..Finding::new(kind, problem, vec![Remedy::new(text, change)])
-    }
+    Finding { variable: Some(name.clone()), instructions, ..Finding::new(kind, problem, vec![remedy]) }
 }
 
 /// In elements, from one lane to the next.
@@ -127,21 +171,19 @@ fn for_warpgroups(name: &str) -> String {
 
 fn for_coalescing(case: &Case, access: &AccessProfile) -> String {
     let name = &access.variables[0];
-    let of_variable = case.profile.variables.iter().filter(|variable| variable.name == *name);
-    let bytes = of_variable.map(|variable| variable.cost.traffic.bytes_used).max().unwrap_or(0);
-    let elements_per_thread = bytes / (case.blocks() * case.block_threads()) / u64::from(access.example.width);
     match (stride(access), access.example.shape) {
         (Some(2..SHORTEST_ROW), _) => for_short_stride(name),
-        // Each thread goes through the gap to its neighbour by itself.
-        (Some(elements @ SHORTEST_ROW..), _) if 2 * elements_per_thread >= elements => format!(
+        (Some(elements), _) if own_row(case, access).is_some() => format!(
             "Each thread has its own {elements} elements of `{name}`. Interleave them: keep element i of thread t at \
-             [i * threads + t], not at [t * {elements} + i]."
+             [i * threads + t], not at [t * {elements} + i]. If they are the rows of a matrix, give each row to a warp \
+             instead, whose lane k takes elements k, k + 32 and so on."
         ),
         (Some(SHORTEST_ROW..), _) => format!(
             "Neighbouring threads go down a column of `{name}`; let threadIdx.x run along its rows. If another array \
              then goes down a column, as in a transpose, turn the data in shared memory: copy the block's square tile \
              to tile[threadIdx.y][threadIdx.x], call __syncthreads(), and write tile[threadIdx.x][threadIdx.y] along \
-             the rows of the mirrored block."
+             the rows of the mirrored block. Give the tile one more column than it needs, as in tile[32][33], so that \
+             its columns have no bank conflicts."
         ),
         (Some(1), _) => format!(
             "A warp takes short pieces of several rows of `{name}`. Make the block 32 threads wide, and start the rows at multiples of 128 B."

@@ -8,6 +8,8 @@ use crate::report::SourcePlace;
 
 /// A smaller share of the cycles is within the noise of scheduling.
 pub(super) const LEAST_GAIN: f64 = 0.02;
+/// A rewrite adds instructions and registers that its simulation leaves out, and those could take back a smaller gain.
+const LEAST_GAIN_OF_REWRITE_PERCENT: f64 = 5.0;
 
 /// What slows a workload's kernels, and what each remedy would save.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -116,6 +118,28 @@ pub enum ProblemKind {
     Divergence,
     /// The grid's last wave leaves much of the chip idle.
     LastWave,
+    /// Threads that are neighbours along x go down a column, and those along y would not.
+    ThreadAxis,
+    /// Data is loaded again and again, where shared memory or registers could hold it.
+    Reuse,
+    /// Narrow accesses could be vectors.
+    Vectors,
+    /// The grid has too few blocks for the chip, and they have long loops.
+    SmallGrid,
+    /// Each thread has too little work to pay for its start, or to hide its loads.
+    WorkPerThread,
+    /// A loop's loads could start earlier.
+    Prefetch,
+    /// Loads wait behind stores that the compiler cannot tell apart from them.
+    Restrict,
+    /// Atomics queue for a few addresses, or are loops of compare-and-swap.
+    Atomics,
+    /// Float code computes in doubles.
+    Doubles,
+    /// Division and library functions are correctly rounded, where fast forms exist.
+    SlowMaths,
+    /// Warps wait at barriers that another structure would not need.
+    Barriers,
 }
 
 /// A line of the source where the PTX says which, and otherwise of the PTX.
@@ -161,9 +185,14 @@ impl Advice {
 }
 
 impl ProblemKind {
-    /// Only a remedy that works shows that there was a problem.
-    pub(super) fn is_only_a_suspicion(self) -> bool {
-        matches!(self, ProblemKind::PartitionCamping | ProblemKind::Carveout)
+    /// What a remedy must save to show that there was a problem at all. `None` where the profile shows that by itself.
+    pub(super) fn least_gain_percent(self) -> Option<f64> {
+        use ProblemKind::*;
+        match self {
+            Uncoalesced | Misaligned | BankConflicts | Spills | LocalArray | Occupancy | Divergence | LastWave => None,
+            PartitionCamping | Carveout => Some(100.0 * LEAST_GAIN),
+            _ => Some(LEAST_GAIN_OF_REWRITE_PERCENT),
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use crate::report::views::Shape;
 use crate::report::{AccessKind, AccessProfile};
 use gpusim_arch::rules::{SharedAccess, bank_passes};
 
-use super::finding::Case;
+use super::case::Case;
 use super::shared_array::SharedArray;
 
 /// No more is needed to reach every bank.

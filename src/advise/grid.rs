@@ -1,10 +1,13 @@
-//! How the work is spread over lanes and SMs: divergence, and a grid that does not fill its last wave.
+//! How the work is spread over lanes and SMs: divergence, and a grid that does not fill the chip or its last wave.
 
-use crate::report::{Bottleneck, InstructionProfile};
-use gpusim_engine::options::WhatIf;
+use crate::Space;
+use crate::report::{AccessKind, Bottleneck, InstructionProfile};
+use gpusim_engine::what_if::WhatIf;
 
 use super::ProblemKind;
-use super::finding::{Case, Change, Finding, Remedy};
+use super::accesses::own_row;
+use super::case::{Case, listed, numbers, places_of};
+use super::finding::{Change, Finding, Remedy};
 use crate::render::count;
 
 const LANES: f64 = 32.0;
@@ -12,11 +15,55 @@ const DIVERGENT_IDLE_SHARE: f64 = 0.15;
 /// A fuller last wave, or one of more, wastes little.
 const SHORT_WAVE: f64 = 0.7;
 const FEW_WAVES: u64 = 8;
+/// Each part of a split loop keeps at least so many instructions.
+const SHORTEST_PART: u64 = 64;
 
 pub fn find(case: &Case) -> Vec<Finding> {
     // A warp that feeds the copy engine is meant to have one lane at work.
     let divergence = divergence(case).filter(|_| !case.constraints.has_bulk_copies);
-    divergence.into_iter().chain(last_wave(case)).collect()
+    divergence.into_iter().chain(last_wave(case)).chain(small_grid(case)).collect()
+}
+
+/// A few threads go through long loops, and most of the chip has nothing to do.
+fn small_grid(case: &Case) -> Option<Finding> {
+    let (sms, room) = (u64::from(case.chip.sms), case.wave() / case.blocks());
+    let in_loops = case.executed(|facts| facts.in_loop.is_some());
+    let mut rows = Vec::from_iter(
+        [AccessKind::Load, AccessKind::Store].into_iter().flat_map(|kind| case.variables_with(Space::Global, kind)),
+    );
+    rows.retain(|variable| own_row(case, variable.example) >= Some(LANES as u64));
+    let most_parts = sms.min(case.instructions_per_warp() / SHORTEST_PART);
+    let by_warps = !rows.is_empty() && most_parts >= LANES as u64;
+    let parts = if by_warps { LANES as u64 } else { 1 << room.min(most_parts).checked_ilog2()? };
+    if room < 2 || parts < 2 || case.weight(&in_loops) < 0.5 || !case.is_plain() {
+        return None;
+    }
+    let text = if by_warps {
+        format!(
+            "Give each row of {} to a warp, and not to a thread. Lane k takes elements k, k + 32 and so on, and the lanes \
+             combine any sum or maximum with __shfl_xor_sync. Launch 32 times the blocks.",
+            listed(&rows)
+        )
+    } else {
+        format!(
+            "Launch {parts} times the blocks, and give each 1/{parts} of the turns of the loop, or a smaller tile. This \
+             needs turns that are independent, or that only add to a result, which an atomic or a second kernel combines."
+        )
+    };
+    let supposed = Vec::from_iter(by_warps.then(|| WhatIf::IdealAccesses(numbers(&places_of(&rows)))));
+    let change = Change::Split { sms: ((sms + parts / 2) / parts) as u32, supposed };
+    let problem = format!(
+        "The grid has {} blocks where the chip holds {}, and each warp issues {} instructions",
+        count(case.blocks()),
+        count(case.wave()),
+        count(case.instructions_per_warp())
+    );
+    Some(Finding {
+        variable: rows.first().map(|variable| variable.name.into()),
+        instructions: case
+            .heaviest(|instruction| instruction.accesses.iter().map(|own| own.cost.traffic.transactions).sum()),
+        ..Finding::new(ProblemKind::SmallGrid, problem, vec![Remedy::new(text, change)])
+    })
 }
 
 fn idle_share(instruction: &InstructionProfile) -> f64 {
@@ -42,11 +89,12 @@ fn divergence(case: &Case) -> Option<Finding> {
              the items by the path or the trip count that they take.".into(),
         )
     };
-    let change = Change::Suppose(WhatIf::PackedLanes(case.profile.instructions.iter().map(idle_share).collect()));
+    let remedy =
+        Remedy::supposing(text, [WhatIf::PackedLanes(case.profile.instructions.iter().map(idle_share).collect())]);
     let problem = format!("{:.0}% of lanes are idle, as {cause}", 100.0 * idle);
     Some(Finding {
         instructions: case.heaviest(|instruction| idle_issues(instruction) as u64),
-        ..Finding::new(ProblemKind::Divergence, problem, vec![Remedy::new(text, change)])
+        ..Finding::new(ProblemKind::Divergence, problem, vec![remedy])
     })
 }
 
@@ -64,7 +112,7 @@ fn last_wave(case: &Case) -> Option<Finding> {
         ..Finding::new(
             ProblemKind::LastWave,
             format!("The last wave has {} blocks, where the chip holds {}", count(rest), count(wave)),
-            vec![Remedy::new(text, Change::Suppose(WhatIf::FirstBlocks(whole * wave)))],
+            vec![Remedy::supposing(text, [WhatIf::FirstBlocks(whole * wave)])],
         )
     })
 }

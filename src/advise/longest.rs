@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::finding::{Constraints, Variables};
+use super::case::{Constraints, Variables};
+use super::code::Facts;
 use crate::diagnostic::{Diagnostic, Severity};
 use crate::run::checkpoint::Checkpoint;
 use crate::{Config, Error, Report, RunOptions, Simulation, Unfit, Workload};
@@ -21,6 +22,7 @@ pub struct ProfiledLaunch<'a> {
     pub report: Report,
     pub variables: Variables,
     pub constraints: Constraints,
+    pub code: Vec<Facts>,
 }
 
 impl<'a> ProfiledRun<'a> {
@@ -50,7 +52,10 @@ impl<'a> ProfiledRun<'a> {
             if longest.get(&kernel).is_none_or(|known| cycles(&known.report) < cycles(&report)) {
                 let program = simulation.program(launch);
                 let (variables, constraints) = (Variables::of(program), Constraints::of(program));
-                longest.insert(kernel, ProfiledLaunch { checkpoint, report, variables, constraints });
+                longest.insert(
+                    kernel,
+                    ProfiledLaunch { checkpoint, report, variables, constraints, code: Facts::of(program) },
+                );
             }
         }
         let run = simulation.finish()?;

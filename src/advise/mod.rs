@@ -1,7 +1,7 @@
 //! Finding what slows a workload's kernels, and simulating each remedy.
 //!
 //! The workload runs once with a profile, and each kernel's longest launch is kept with a checkpoint of the device from
-//! just before it. That launch's profile is searched for problems, each of which has a few candidate remedies. Every
+//! just before it. That launch's profile, its code and a trace of its first block are searched for problems, each of which has a few candidate remedies. Every
 //! candidate is then tried alone, by running the launch again from its checkpoint. A problem keeps its best remedy, and
 //! the problems are ranked by the cycles that their remedies saved.
 //!
@@ -20,25 +20,33 @@
 
 mod accesses;
 mod advice;
+mod atomics;
 mod banks;
+mod barriers;
+mod case;
+mod code;
 mod declaration;
 mod finding;
 mod grid;
+mod in_flight;
 mod longest;
+mod maths;
+mod ranking;
 mod resources;
+mod reuse;
+mod sample;
 mod shared_array;
 mod text;
 mod trial;
+mod triton;
 
-use std::cmp::Reverse;
-use std::collections::BTreeSet;
-
-use self::advice::LEAST_GAIN;
 pub use self::advice::{Advice, CitedLine, KernelAdvice, Problem, ProblemKind, Saving};
-use self::finding::{Case, Finding};
+use self::case::Case;
+use self::finding::Finding;
 use self::longest::ProfiledRun;
-use crate::profile::{CodeLine, ModuleText, Sources};
-use crate::report::InstructionProfile;
+use self::ranking::{ranked, with_best_remedy};
+pub(crate) use self::text::wrapped;
+use crate::profile::{ModuleText, Sources};
 use crate::{Config, Error, RunOptions, Workload, parallel};
 
 const VERSION: u32 = 1;
@@ -52,10 +60,11 @@ pub fn advise(workload: &Workload, config: &Config, options: &RunOptions) -> Res
     let ProfiledRun { longest, unfit, differences, warnings } = ProfiledRun::of(workload, config, options)?;
     let is_sound = unfit.is_none() && differences.is_empty();
     let cases: Vec<_> = longest.iter().filter(|_| is_sound).map(|launch| Case::new(workload, config, launch)).collect();
-    let findings: Vec<_> = cases.iter().map(find).collect();
+    let sources = Sources::of_workload(workload);
+    let findings = cases.iter().map(|case| find(case, Sources::text_of(Some(&sources), case.report)));
+    let findings = findings.collect::<Result<Vec<_>, _>>()?;
     let mut times = try_remedies(&cases, &findings, options)?.into_iter();
 
-    let sources = Sources::of_workload(workload);
     sources.warnings().iter().for_each(|warning| options.progress.say(warning));
     let kernels = cases.iter().zip(findings).map(|(case, findings)| {
         let sources = Sources::text_of(Some(&sources), case.report);
@@ -76,8 +85,16 @@ pub fn advise(workload: &Workload, config: &Config, options: &RunOptions) -> Res
     })
 }
 
-fn find(case: &Case) -> Vec<Finding> {
-    accesses::find(case).into_iter().chain(resources::find(case)).chain(grid::find(case)).collect()
+fn find(case: &Case, text: &ModuleText) -> Result<Vec<Finding>, Error> {
+    let mut found =
+        Vec::from_iter([accesses::find(case), resources::find(case), grid::find(case)].into_iter().flatten());
+    found.extend(maths::find(case, text));
+    if case.is_plain() {
+        let sample = trial::sample(case)?;
+        found.extend([reuse::find, in_flight::find, atomics::find].into_iter().flat_map(|find| find(case, &sample)));
+        found.extend(barriers::find(case));
+    }
+    Ok(found)
 }
 
 /// The cycles with each remedy of each case's findings, in their order. The trials share the threads.
@@ -95,69 +112,4 @@ fn try_remedies(cases: &[Case], findings: &[Vec<Finding>], options: &RunOptions)
             trial::cycles(case, change, by_builtin, threads_each).inspect(|_| options.progress.finish_steps(1))
         })
     })
-}
-
-/// `times` has the cycles with each of the finding's remedies. A later remedy must clearly beat an earlier one.
-fn with_best_remedy(finding: Finding, times: &[Option<u64>], case: &Case, sources: &ModuleText) -> Option<Problem> {
-    let simulated = finding.remedies.iter().zip(times).filter_map(|(remedy, &cycles)| Some((remedy, cycles?)));
-    let best =
-        simulated.reduce(|best, next| if (next.1 as f64) < (1.0 - LEAST_GAIN) * best.1 as f64 { next } else { best });
-    let saving = best.map(|(_, cycles)| Saving::of(case.timing.cycles, cycles));
-    if finding.kind.is_only_a_suspicion()
-        && !saving.is_some_and(|saving| saving.is_gain(case.timing.cycles, uncertainty(case)))
-    {
-        return None;
-    }
-    let instructions = || finding.instructions.iter().map(|&place| &case.profile.instructions[place]);
-    let line = |instruction: &InstructionProfile| CitedLine {
-        ptx_line: instruction.ptx_line,
-        source: instruction.source.clone().or_else(|| instruction.ptx_place.clone()),
-        text: sources.text(&CodeLine::of(instruction)).map(|line| line.chars().take(text::WIDTH).collect()),
-    };
-    Some(Problem {
-        kind: finding.kind,
-        problem: finding.problem,
-        variable: finding.variable,
-        ptx_lines: first_of_each(instructions(), |first| first.ptx_line).map(|first| first.ptx_line).collect(),
-        lines: first_of_each(instructions(), CodeLine::of).map(line).collect(),
-        remedy: best.map(|(remedy, _)| remedy.words()).or(finding.untested_remedy)?,
-        hint: best.and_then(|(remedy, _)| remedy.hint()),
-        saving,
-    })
-}
-
-fn uncertainty(case: &Case) -> Option<f64> {
-    case.timing.sampled.as_ref().map(|sampled| sampled.uncertainty_percent)
-}
-
-fn ranked(mut problems: Vec<Problem>, case: &Case, workload: &Workload) -> KernelAdvice {
-    let cycles = case.timing.cycles;
-    problems.sort_by_key(|problem| Reverse(problem.saving.map(|saving| saving.cycles_saved)));
-    let (advice, others) = problems
-        .into_iter()
-        .partition(|problem| problem.saving.is_some_and(|saving| saving.is_gain(cycles, uncertainty(case))));
-    let guess = workload.guess().map(|guess| {
-        guess.note().hint_all(guess.given(), "{}\nGive your real sizes, as what matters changes with them.")
-    });
-    KernelAdvice {
-        kernel: case.report.kernel.clone(),
-        launch: case.checkpoint.index(),
-        grid_size: Some(case.report.grid_size),
-        block_size: Some(case.report.block_size),
-        cycles,
-        uncertainty_percent: uncertainty(case),
-        advice,
-        others,
-        notes: guess.as_ref().map_or_else(|| grid::notes(case), |guess| vec![guess.to_string()]),
-        guess,
-    }
-}
-
-/// The first instruction that has each key.
-fn first_of_each<'a, K: Ord>(
-    instructions: impl Iterator<Item = &'a InstructionProfile>,
-    key: fn(&InstructionProfile) -> K,
-) -> impl Iterator<Item = &'a InstructionProfile> {
-    let mut seen = BTreeSet::new();
-    instructions.filter(move |instruction| seen.insert(key(instruction)))
 }

@@ -6,11 +6,12 @@ use crate::workload::{Dimensions, Placement};
 use crate::{Home, Space};
 use gpusim_arch::rules::register_cap_for;
 use gpusim_compiler::{Cause, Placeable};
-use gpusim_engine::options::WhatIf;
+use gpusim_engine::what_if::WhatIf;
 use gpusim_ir::LaunchBounds;
 
 use super::ProblemKind;
-use super::finding::{Case, Change, Constraints, Finding, Remedy};
+use super::case::{Case, Constraints};
+use super::finding::{Change, Finding, Remedy};
 use crate::render::size;
 
 /// Each is simulated.
@@ -179,7 +180,7 @@ fn more_blocks_in_shared(case: &Case) -> Vec<Remedy> {
     let fits_more = |&less: &u64| case.blocks_per_sm_with(views.shared_bytes - less) > resident.blocks_per_sm;
     let smaller = (1..=views.shared_bytes / NEAR_CLIFF).find(fits_more).map(|less| {
         let text = format!("Use {less} B less of it, {} B in all, and another block fits.", views.shared_bytes - less);
-        Remedy::new(text, Change::Suppose(WhatIf::LessShared(less)))
+        Remedy::supposing(text, [WhatIf::LessShared(less)])
     });
     let largest = case.chip.shared.carveouts_bytes.last().filter(|&&largest| largest > resident.carveout_bytes);
     largest.map(|&bytes| with_carveout(case, bytes)).into_iter().chain(smaller).collect()

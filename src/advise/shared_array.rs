@@ -8,8 +8,8 @@ use crate::report::{AccessProfile, InstructionProfile};
 use crate::source_code;
 use gpusim_ir::Variable;
 
+use super::case::Case;
 use super::declaration::SourceText;
-use super::finding::Case;
 use crate::guess::ArrayUse;
 
 /// A stride of fewer elements is a struct's, or a step of an algorithm, and no row of an array.

@@ -91,7 +91,7 @@ fn details(problem: &Problem) -> String {
     text + &wrapped(&problem.remedy, "   ")
 }
 
-fn wrapped(text: &str, start: &str) -> String {
+pub(crate) fn wrapped(text: &str, start: &str) -> String {
     let options = textwrap::Options::new(WIDTH).initial_indent(start).subsequent_indent("   ");
     textwrap::fill(text, options.word_splitter(textwrap::WordSplitter::NoHyphenation)) + "\n"
 }

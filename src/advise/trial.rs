@@ -1,8 +1,12 @@
 //! Simulates a launch again, with one remedy applied.
 
-use gpusim_engine::options::WhatIf;
+use std::sync::Arc;
 
-use super::finding::{Case, Change};
+use gpusim_engine::what_if::WhatIf;
+
+use super::case::Case;
+use super::finding::Change;
+use super::sample::{MOST_INSTRUCTIONS, Sample, Sampler};
 use crate::assembler::suits_ptxas;
 use crate::diagnostic::Code;
 use crate::run::checkpoint::Edit;
@@ -16,12 +20,35 @@ const UNLIKE_WORK: f64 = 0.05;
 pub fn cycles(case: &Case, change: &Change, by_builtin: Option<u64>, threads: usize) -> Result<Option<u64>, Error> {
     let Some(edit) = unless_ruled_out(edit(case, change))? else { return Ok(None) };
     let Some((report, cycles)) = rerun(case, edit, by_builtin, threads)? else { return Ok(None) };
-    let &Change::Suppose(WhatIf::FirstBlocks(blocks)) = change else { return Ok(Some(cycles)) };
-    // Those blocks would share the whole grid's work, which is only as simple as that if the others are like them.
     let fixed = u64::from(case.chip.launch.fixed_cycles);
+    let scaled = |factor: f64| fixed + (cycles.saturating_sub(fixed) as f64 * factor).round() as u64;
     let growth = case.report.warp_instructions as f64 / report.warp_instructions as f64;
-    let are_alike = (growth * blocks as f64 / case.blocks() as f64 - 1.0).abs() <= UNLIKE_WORK;
-    Ok(are_alike.then(|| fixed + ((cycles - fixed) as f64 * growth).round() as u64))
+    let is_about = |factor: f64| (growth / factor - 1.0).abs() <= UNLIKE_WORK;
+    Ok(match change {
+        Change::Split { sms, .. } => Some(scaled(f64::from(*sms) / f64::from(case.chip.sms))),
+        Change::Suppose(supposed) => match supposed[..] {
+            // Those blocks would share the whole grid's work, which is only as simple as that if the others are like them.
+            [WhatIf::FirstBlocks(blocks)] => is_about(case.blocks() as f64 / blocks as f64).then(|| scaled(growth)),
+            // Warps that pass a barrier read other data, which must not steer them elsewhere.
+            [WhatIf::NoBarriers(_)] => is_about(1.0).then_some(cycles),
+            _ => Some(cycles),
+        },
+        _ => Some(cycles),
+    })
+}
+
+/// Traces the launch's first block. What it did before any fault or limit stopped it still shows its pattern.
+pub fn sample(case: &Case) -> Result<Sample, Error> {
+    let sampler = Arc::new(Sampler::default());
+    let edit = Edit {
+        backend: Some(own_backend(case)),
+        what_if: vec![WhatIf::FirstBlocks(1)],
+        trace: Some(sampler.clone()),
+        max_instructions: Some(MOST_INSTRUCTIONS),
+        ..Edit::default()
+    };
+    time(case, edit, 1)?;
+    Ok(sampler.take())
 }
 
 /// Whether the launch ran ptxas's code, and the change is one that only the built-in compiler can make.
@@ -76,7 +103,15 @@ fn unless_ruled_out<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
 fn edit(case: &Case, change: &Change) -> Result<Edit, Error> {
     let (mut edit, launch) = (Edit::default(), case.launch);
     match change {
-        Change::Suppose(supposed) => edit.what_if = Some(supposed.clone()),
+        Change::Suppose(supposed) => {
+            edit.what_if.clone_from(supposed);
+            // With other data, a loop might never end.
+            let has_races = matches!(supposed[..], [WhatIf::NoBarriers(_)]);
+            edit.max_instructions = has_races.then(|| case.report.warp_instructions.saturating_mul(2));
+        }
+        Change::Split { sms, supposed } => {
+            (edit.config, edit.what_if) = (Some(case.config.part(*sms)), supposed.clone())
+        }
         &Change::MaxRegisters(cap) => {
             edit.launch.insert(launch.clone()).compile.max_registers = Some(cap);
             edit.ptx.insert(case.ptx.clone()).lift_register_bounds(&launch.kernel, launch.shape.block);

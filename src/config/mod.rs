@@ -173,6 +173,12 @@ impl Config {
         self.compiler
     }
 
+    /// So many of its SMs, with as large a share of the memory side's rates.
+    pub(crate) fn part(&self, sms: u32) -> Config {
+        let machine = self.machine.part(sms, f64::from(sms) / f64::from(self.machine.sms));
+        Config { machine: machine.into(), ..self.clone() }
+    }
+
     /// The paths of the fields that differ from the newest built-in GPU that is no newer than it.
     pub(crate) fn differences_from_its_generation(&self) -> Vec<String> {
         let changes = (!self.is_builtin)

@@ -70,6 +70,7 @@ impl Account {
             overlaps: 0,
             diagnostics: Vec::new(),
             advice: Vec::new(),
+            overheads: Vec::new(),
             launches: Vec::new(),
             transfers: Vec::new(),
         };

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::ProgramReport;
+use super::{Overhead, ProgramReport};
 use crate::advise::{Advice, advise};
 use crate::diagnostic::{Setting, Spelling};
 use crate::{Config, Error, RunOptions, Workload};
@@ -14,7 +14,7 @@ const SHARE_OF_TIME: f64 = 0.9;
 /// The state from which each kernel's longest launch started, caches included.
 #[derive(Clone)]
 pub(super) struct Adviser {
-    config: Config,
+    pub config: Config,
     options: RunOptions,
     /// By kernel.
     longest: HashMap<String, Workload>,
@@ -61,7 +61,7 @@ impl ProgramReport {
             // A program's launches are counted from 0, and a workload's heading counts from 1.
             number.unwrap_or_default() + &Advice { launches: None, ..advice.clone() }.text(spelling)
         };
-        let mut texts = Vec::from_iter(self.advice.iter().map(text));
+        let mut texts = Vec::from_iter(self.overheads.iter().map(Overhead::text).chain(self.advice.iter().map(text)));
         let mut problems = self.advice.iter().flat_map(|advice| &advice.kernels).flat_map(|kernel| &kernel.advice);
         if self.kernels.len() > 1 && problems.any(|problem| problem.hint.is_some()) {
             let kernel = spelling(Setting::Kernel, None);

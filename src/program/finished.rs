@@ -31,6 +31,7 @@ impl Finished {
         if let Some(adviser) = self.adviser.take().filter(|_| self.report.unfit().is_none()) {
             let advice = adviser.advise(&self.report, self.launches)?;
             self.report.advice.extend(advice);
+            self.report.overheads = super::overheads::find(&self.report, &adviser.config);
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, Transfer};
+use super::{Direction, Overhead, Transfer};
 use crate::advise::Advice;
 use crate::diagnostic::{Diagnostic, Spelling};
 use crate::{Report, Unfit};
@@ -43,6 +43,9 @@ pub struct ProgramReport {
     /// The advice on each of the costliest kernels, if it was asked for.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub advice: Vec<Advice>,
+    /// The advice on its launches and copies as a whole, the greatest saving first, if it was asked for.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub overheads: Vec<Overhead>,
     /// Every launch that ran to its end, in order, if [`lists_launches`](super::ProgramOptions::lists_launches) was set.
     pub launches: Vec<LaunchRecord>,
     /// The same for copies and sets.
@@ -79,6 +82,9 @@ pub struct KernelSummary {
     pub global_bytes_used: u64,
     /// The bytes of those accesses' transactions.
     pub global_bytes_moved: u64,
+    /// Those of them that a better layout would spare.
+    #[serde(default)]
+    pub global_bytes_wasted: u64,
     /// The number of the longest launch, counted from 0 over all kernels. With no timing, it has the most instructions.
     pub longest_launch: u64,
     /// Its report. Only this one keeps a profile.
@@ -170,6 +176,7 @@ impl KernelSummary {
             microseconds: None,
             global_bytes_used: 0,
             global_bytes_moved: 0,
+            global_bytes_wasted: 0,
             longest_launch: launch,
             longest: report.clone(),
         }
@@ -187,6 +194,7 @@ impl KernelSummary {
             for traffic in [&timing.global.load, &timing.global.store] {
                 self.global_bytes_used += traffic.bytes_used;
                 self.global_bytes_moved += traffic.bytes_moved;
+                self.global_bytes_wasted += traffic.bytes_wasted();
             }
         }
         let length = |report: &Report| (report.timing.as_ref().map(|timing| timing.cycles), report.warp_instructions);

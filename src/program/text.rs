@@ -48,7 +48,10 @@ pub(crate) fn kernel_rows(program: &ProgramReport) -> Vec<Vec<String>> {
             microseconds.map(duration),
             microseconds.and_then(|time| percent(time, program.kernel_microseconds())),
             Some(format!("{:.0}%", longest.occupancy.percent)),
-            percent(kernel.global_bytes_used as f64, kernel.global_bytes_moved as f64),
+            percent(
+                kernel.global_bytes_moved.saturating_sub(kernel.global_bytes_wasted) as f64,
+                kernel.global_bytes_moved as f64,
+            ),
             Some(if spills == 0 { "none".into() } else { size(spills) }),
             longest.timing.as_ref().map(|timing| bottleneck(timing.bottleneck)),
         ];

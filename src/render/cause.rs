@@ -40,7 +40,7 @@ fn wasted_bytes(Timing { global, local, block, bulk, texture, l2, .. }: &Timing)
         Some(format!("{share:.0}% of the bytes moved are for {name}"))
     });
     in_local.or_else(|| {
-        let unused = sum(&all, |traffic| traffic.bytes_moved.saturating_sub(traffic.bytes_used));
+        let unused = sum(&all, Traffic::bytes_wasted);
         Some(format!("{:.0}% of the bytes moved go unused, as accesses do not coalesce", most_of(unused, moved(&all))?))
     })
 }

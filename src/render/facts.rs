@@ -1,6 +1,8 @@
 //! What a report says in words, for the terminal and for the page.
 
-use crate::report::{Backend, BlockMemory, Bottleneck, CompiledBy, Occupancy, Provenance, Registers, Report, Timing};
+use crate::report::{
+    Backend, BlockMemory, Bottleneck, CompiledBy, Occupancy, Provenance, Registers, Report, Roofline, Timing,
+};
 use crate::workload::Dimensions;
 
 use super::cause::cause;
@@ -36,8 +38,19 @@ pub fn diagnosis(report: &Report) -> Vec<Fact> {
     let Some(timing) = &report.timing else { return Vec::new() };
     let mut facts = vec![("Bottleneck", bottlenecks(timing))];
     facts.extend(cause(timing, report.mean_active_lanes).map(|cause| ("Waste", cause)));
+    facts.extend(timing.roofline.as_ref().map(|own| ("Roofline", roofline(own))));
     facts.extend(tensor_use(timing).map(|text| ("Tensor", text)));
     facts
+}
+
+fn roofline(&Roofline { gflop_per_s, roof_gflop_per_s, limit, .. }: &Roofline) -> String {
+    let rate = |gflop: f64| match gflop {
+        1000.0.. => format!("{:.1} TFLOP/s", gflop / 1000.0),
+        _ => format!("{gflop:.1} GFLOP/s"),
+    };
+    let (share, limit) = (100.0 * gflop_per_s / roof_gflop_per_s, unit_name(limit));
+    let share = if share < 1.0 { "under 1".into() } else { format!("{share:.0}") };
+    format!("{}, {share}% of the {} that {limit} would allow", rate(gflop_per_s), rate(roof_gflop_per_s))
 }
 
 fn tensor_use(timing: &Timing) -> Option<String> {

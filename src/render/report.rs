@@ -86,7 +86,7 @@ pub fn traffic_rows(timing: &Timing) -> Vec<Vec<String>> {
         [("Remote load", &remote.load), ("Remote store", &remote.store), ("Remote atomic", &remote.atomic)]
     });
     let kinds = kinds.into_iter().chain(bulk).chain(remote).chain(block).chain(arrays);
-    let mut rows = vec![["", "Requests", "Transactions", "Moved", "Used", "", ""].map(String::from).to_vec()];
+    let mut rows = vec![["", "Requests", "Transactions", "Moved", "Used", "Needed", ""].map(String::from).to_vec()];
     rows.extend(kinds.filter(|(_, traffic)| traffic.requests > 0).map(|(name, traffic)| traffic_row(name, traffic)));
     rows
 }
@@ -103,7 +103,7 @@ fn traffic_row(name: &str, traffic: &Traffic) -> Vec<String> {
             sizes.iter().map(|&(bytes, &n)| format!("{} x {bytes} B", count(n))).collect::<Vec<_>>().join(", ")
         }
     };
-    let share = format!("{:.0}%", 100.0 * bytes_used as f64 / bytes_moved.max(1) as f64);
+    let share = format!("{:.0}%", 100.0 * (bytes_moved - traffic.bytes_wasted()) as f64 / bytes_moved.max(1) as f64);
     vec![name.into(), count(requests), count(transactions), size(bytes_moved), size(bytes_used), share, detail]
 }
 

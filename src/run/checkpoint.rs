@@ -8,7 +8,11 @@
 //! lines in other slices. And a warm-up includes the launch itself, so a launch with other code or another occupancy
 //! would have warmed other lines.
 
-use gpusim_engine::options::{self as engine, WhatIf};
+use std::sync::Arc;
+
+use gpusim_engine::options as engine;
+use gpusim_engine::what_if::WhatIf;
+use gpusim_ir::trace::Sink;
 
 use super::{RunOptions, Simulation};
 use crate::workload::PlannedLaunch;
@@ -36,7 +40,10 @@ pub(crate) struct Edit {
     pub ptx: Option<Ptx>,
     /// The same kernel and arguments, with another shape or other options for the compiler.
     pub launch: Option<PlannedLaunch>,
-    pub what_if: Option<WhatIf>,
+    pub what_if: Vec<WhatIf>,
+    /// Hears what the warps do. Such a rerun is for that alone, so it is never an estimate, and needs no warm L2.
+    pub trace: Option<Arc<dyn Sink>>,
+    pub max_instructions: Option<u64>,
 }
 
 impl<'a> Simulation<'a> {
@@ -70,11 +77,12 @@ impl<'a> Checkpoint<'a> {
     /// Times the changed launch on so many host threads, with no profile and no checks for races.
     pub fn rerun(&self, edit: Edit, threads: usize) -> Result<Report, Error> {
         // A launch that was timed in full must be compared with others that are.
-        let estimate = self.options.estimate && self.index + 1 == self.workload.launches.len();
+        let estimate = self.options.estimate && self.index + 1 == self.workload.launches.len() && edit.trace.is_none();
         let options = RunOptions {
             profile: false,
             timeline_sms: Vec::new(),
             check: false,
+            max_instructions: edit.max_instructions.or(self.options.max_instructions),
             estimate,
             threads,
             ..self.options.clone()
@@ -96,8 +104,11 @@ impl<'a> Checkpoint<'a> {
         let kernel = device.compile_among_others(&module, planned.kernel.name(), &planned.compile)?;
         let launch = Launch::with_shape(planned.shape).progress(&options.progress).shortcut(options.shortcut());
         let launch = self.arguments.iter().fold(launch, |launch, bytes| launch.arg(&bytes[..]));
-        let (what_if, is_from_cuda) = (edit.what_if, planned.is_cooperative);
-        device.launch(&kernel, &launch.options(engine::RunOptions { what_if, is_from_cuda, ..options.for_engine(1) }))
+        let (what_if, trace, is_from_cuda) = (edit.what_if, edit.trace, planned.is_cooperative);
+        device.launch(
+            &kernel,
+            &launch.options(engine::RunOptions { what_if, trace, is_from_cuda, ..options.for_engine(1) }),
+        )
     }
 
     fn run_from_start(&self, edit: Edit, options: &RunOptions) -> Result<Report, Error> {

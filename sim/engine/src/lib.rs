@@ -12,6 +12,7 @@ pub mod report;
 pub mod resources;
 mod timing;
 mod trace;
+pub mod what_if;
 
 /// Asks the host to start fetching a value that will be needed soon. Timed runs of the corpus are 13% faster for it.
 #[inline(always)]

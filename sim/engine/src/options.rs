@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::progress::Progress;
 use crate::report::Report;
 use crate::trace::Sink;
+use crate::what_if::WhatIf;
 
 /// The instructions after which one warp is taken never to end: minutes of simulation, and seconds of a card's time.
 pub const DEFAULT_WARP_LIMIT: u64 = 250_000_000;
@@ -30,7 +31,7 @@ pub struct RunOptions {
     pub profile: bool,
     /// Needs a profile.
     pub timeline: Option<TimelineRequest>,
-    pub what_if: Option<WhatIf>,
+    pub what_if: Vec<WhatIf>,
     /// Where a timed launch writes what every warp does.
     pub trace: Option<Arc<dyn Sink>>,
     /// Host threads. Every count gives the same results.
@@ -61,7 +62,12 @@ impl RunOptions {
 
     /// Whether each lane's address must be looked at.
     pub(crate) fn needs_lanes(&self) -> bool {
-        self.profile || matches!(self.what_if, Some(WhatIf::IdealAccesses(_)))
+        self.profile || self.what_if.iter().any(|own| matches!(own, WhatIf::IdealAccesses(_) | WhatIf::Staged(_)))
+    }
+
+    /// The block before which a timed launch ends, if not all of the grid is wanted.
+    pub(crate) fn first_blocks(&self) -> Option<u64> {
+        self.what_if.iter().find_map(|own| if let &WhatIf::FirstBlocks(blocks) = own { Some(blocks) } else { None })
     }
 }
 
@@ -99,19 +105,6 @@ pub struct TimelineRequest {
     pub max_spans: usize,
 }
 
-/// A change to the timing alone, which stands for a change to the source. Instructions are places in a profile's list.
-#[derive(Clone, Debug)]
-pub enum WhatIf {
-    /// These instructions coalesce, and have no bank conflicts.
-    IdealAccesses(Vec<u32>),
-    /// This share of each instruction's issues takes no slot or pipe, as if its lanes had joined other warps.
-    PackedLanes(Vec<f64>),
-    /// A block takes this many fewer bytes of shared memory.
-    LessShared(u64),
-    /// Only these blocks run, so the outputs are incomplete.
-    FirstBlocks(u64),
-}
-
 impl Default for RunOptions {
     fn default() -> Self {
         RunOptions {
@@ -123,7 +116,7 @@ impl Default for RunOptions {
             survey: false,
             profile: false,
             timeline: None,
-            what_if: None,
+            what_if: Vec::new(),
             trace: None,
             threads: 1,
             instruction_limit: u64::MAX,

@@ -4,6 +4,7 @@ mod asynchronous;
 mod compiler;
 mod hierarchy;
 mod opcodes;
+mod part;
 mod proposals;
 #[cfg(test)]
 pub(crate) mod samples;

@@ -75,6 +75,9 @@ pub struct Issue {
     /// The same goes for a call through one.
     #[serde(default)]
     pub indirect_branch_cycles: u32,
+    /// For how long a warp is held when it restores a convergence barrier, as a function that calls another does.
+    #[serde(default)]
+    pub barrier_restore_cycles: u32,
     /// From an untaken branch to the next instruction.
     pub untaken_branch_cycles: u32,
     /// Added when a warp splits, rejoins or switches paths.

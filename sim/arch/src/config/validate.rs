@@ -244,6 +244,7 @@ impl Config {
             path_switch_cycles: ADDED_LATENCY,
             call_cycles: ADDED_LATENCY,
             indirect_branch_cycles: ADDED_LATENCY,
+            barrier_restore_cycles: ADDED_LATENCY,
             guard_cycles: ADDED_LATENCY,
             barrier_cycles: ADDED_LATENCY,
             barrier_interval_cycles: INTERVAL,

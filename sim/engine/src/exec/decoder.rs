@@ -10,6 +10,7 @@ use super::modifiers::ModifiedOperand;
 use super::registers::{AlignedRow, DecodedOperand};
 use super::storage::Storage;
 use crate::resources::record_bytes;
+use crate::what_if::WhatIf;
 use gpusim_compiler::Emitted;
 use gpusim_ir::address_map::{conversion, window_of};
 use gpusim_ir::machine::{Alu, Class, Control, Effect, Extent, Instr, Operation, Reg, Value};
@@ -23,6 +24,12 @@ pub fn decode(kernel: &mut DecodedKernel, grid: Grid, storage: &Storage) {
     let program = kernel.program;
     let mut decoder = Decoder { kernel, pooled: FxHashMap::default(), grid, storage };
     kernel.code = program.code.iter().map(|emitted| decoder.decode(emitted)).collect();
+    for what_if in &kernel.options.what_if {
+        for &pc in if let WhatIf::NoBarriers(places) = what_if { &places[..] } else { &[] } {
+            let barrier = &mut kernel.code[pc as usize];
+            (barrier.op, barrier.action, barrier.depends_on_time) = (Operation::Nop, Action::Nothing, false);
+        }
+    }
 }
 
 struct Decoder<'k, 'a> {

@@ -12,6 +12,7 @@ use super::trace::Replayed;
 use crate::options::RunOptions;
 use crate::resources::LaunchResources;
 use crate::trace::work_of;
+use crate::what_if::WhatIf;
 use gpusim_arch::LaunchShape;
 use gpusim_arch::config::Config;
 use gpusim_compiler::{Pc, Program};
@@ -142,13 +143,15 @@ impl<'a> DecodedKernel<'a> {
     ) -> Self {
         let [width, height, _] = launch.block;
         let warps_per_block = (launch.threads_per_block() as usize).div_ceil(WARP_SIZE);
+        let swaps_axes = options.what_if.iter().any(|own| matches!(own, WhatIf::SwappedAxes));
         let indices_of = |warp: usize| {
             let row = |index: &dyn Fn(u32) -> u32| {
                 AlignedRow(std::array::from_fn(|lane| index((warp * WARP_SIZE + lane) as u32)))
             };
+            let (along_x, along_y) = if swaps_axes { (height, 1) } else { (1, width) };
             [
-                row(&|thread| thread % width),
-                row(&|thread| thread / width % height),
+                row(&|thread| thread / along_x % width),
+                row(&|thread| thread / along_y % height),
                 row(&|thread| thread / width / height),
             ]
         };

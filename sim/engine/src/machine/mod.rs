@@ -36,10 +36,11 @@ use crate::exec::{BUFFER_ALIGN, DecodedKernel, Grid, Journal, Owner, Request, St
 pub use crate::exec::{HostMemory, MemoryError, TextureObject};
 use crate::fault::Fault;
 use crate::memory::MemorySide;
-use crate::options::{RunOptions, WhatIf};
+use crate::options::RunOptions;
 use crate::report::Report;
 use crate::resources::LaunchResources;
 use crate::trace::traced_launch;
+use crate::what_if::WhatIf;
 
 /// Unmapped bytes after each buffer.
 const BUFFER_GAP: u64 = 1 << 20;
@@ -236,13 +237,17 @@ impl Machine {
         let program = &*self.with_stack(program);
         let (launch, arguments) = &bind_pointer_arguments(program, launch, arguments, &mut self.storage)?;
         let mut resources = self.resources(program, launch)?;
-        if let Some(WhatIf::LessShared(bytes)) = options.what_if {
-            resources.discount_shared(&self.config, bytes);
+        let mut config = clock::under_load(&self.config, program);
+        for what_if in &options.what_if {
+            match *what_if {
+                WhatIf::LessShared(bytes) => resources.discount_shared(&config, bytes),
+                WhatIf::Interleaved(factor) => resources.interleave(Arc::make_mut(&mut config), factor),
+                _ => {}
+            }
         }
         self.provide_heap(program)?;
         self.launches += 1;
         let grid = Grid { id: self.launches, workspace: self.grid_workspace(program, options)? };
-        let config = clock::under_load(&self.config, program);
         if let Some(wanted) = options.untimed_if.as_ref().filter(|_| !program.reads_a_clock()) {
             let untimed = RunOptions { functional: true, sample: false, ..options.clone() };
             let kernel =

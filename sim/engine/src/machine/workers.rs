@@ -41,7 +41,12 @@ pub struct Helpers(pub Option<Arc<ThreadPool>>);
 
 impl Helpers {
     /// Does one job, and beside it another for each of some items. They share nothing that changes.
-    pub fn beside<T: Send, I: Send>(&self, job: impl FnOnce() -> T + Send, items: Vec<I>, each: impl Fn(I) + Sync) -> T {
+    pub fn beside<T: Send, I: Send>(
+        &self,
+        job: impl FnOnce() -> T + Send,
+        items: Vec<I>,
+        each: impl Fn(I) + Sync,
+    ) -> T {
         match &self.0 {
             Some(pool) => pool.join(job, || items.into_par_iter().with_max_len(1).for_each(&each)).0,
             None => (job(), items.into_iter().for_each(each)).0,

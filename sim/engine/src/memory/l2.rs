@@ -81,7 +81,9 @@ struct Rates {
 impl Rates {
     fn of(l2: &config::L2, share: f64) -> Self {
         Rates {
-            bridge_byte: Ticks::of_cycles(l2.halves.as_ref().map_or(0.0, |halves| 1.0 / (share * halves.bytes_per_cycle))),
+            bridge_byte: Ticks::of_cycles(
+                l2.halves.as_ref().map_or(0.0, |halves| 1.0 / (share * halves.bytes_per_cycle)),
+            ),
             request: Ticks::of_cycles(l2.request_cycles),
             sector: Ticks::of_cycles(l2.sector_cycles),
             partial_write: Ticks::of_cycles(l2.partial_write_cycles),
@@ -372,7 +374,8 @@ impl L2 {
         let (bridges, counts) = (self.bridges, self.counts);
         let mut latest = Cycle(0);
         for batch in requests.chunks(WARMED_AT_ONCE) {
-            let routes: SmallVec<[Route; WARMED_AT_ONCE]> = batch.iter().map(|request| self.route(request, layout.place(request.line))).collect();
+            let routes: SmallVec<[Route; WARMED_AT_ONCE]> =
+                batch.iter().map(|request| self.route(request, layout.place(request.line))).collect();
             for (request, route) in batch.iter().zip(&routes) {
                 latest = latest.max(self.serve(Cycle(0), request, route, dram).done);
             }

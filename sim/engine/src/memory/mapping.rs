@@ -158,7 +158,9 @@ mod tests {
                 shards.insert(layout.shard_of(place.column));
             }
             assert_eq!(partitions.len(), config.dram.partitions as usize);
-            assert!(partitions.values().all(|(numbers, shards)| numbers.iter().copied().eq(0..1024) && shards.len() == 1));
+            assert!(
+                partitions.values().all(|(numbers, shards)| numbers.iter().copied().eq(0..1024) && shards.len() == 1)
+            );
         }
     }
 }

@@ -221,6 +221,9 @@ pub struct Timing {
     pub block_cache: Option<Hits>,
     /// What reached DRAM.
     pub dram: DramTraffic,
+    /// Absent where there was no floating-point work, and from a replay.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub roofline: Option<Roofline>,
     /// The busiest unit, or latency where none is near its limit.
     pub bottleneck: Bottleneck,
     /// The same with the launch cost left out.
@@ -330,9 +333,33 @@ pub struct Traffic {
     pub bytes_moved: u64,
     /// The distinct bytes that each request's lanes asked for.
     pub bytes_used: u64,
+    /// Those bytes in whole sectors or bank passes, which no layout could better. Absent unless that is more, as it is
+    /// for a broadcast.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes_needed: Option<u64>,
     /// Shared memory only: passes beyond those of a conflict-free access.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bank_conflicts: Option<u64>,
+}
+
+impl Traffic {
+    /// The bytes moved that a better layout would spare.
+    pub fn bytes_wasted(&self) -> u64 {
+        self.bytes_moved.saturating_sub(self.bytes_needed.unwrap_or(self.bytes_used))
+    }
+}
+
+/// A launch's rate of floating-point work, and the most that the chip's peaks allow it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Roofline {
+    /// Additions and multiplications of floats, of doubles and in tensor cores, in 10⁹ a second. A fused multiply-add is
+    /// two, and a lane that predication turns off counts too.
+    pub gflop_per_s: f64,
+    /// The rate if the launch took only as long as its `limit` needs.
+    pub roof_gflop_per_s: f64,
+    /// Whichever needs longest at its peak: one of the pipes, or DRAM for the bytes that the launch moved.
+    pub limit: Bottleneck,
 }
 
 /// The lookups in a cache.

@@ -139,6 +139,14 @@ impl LaunchResources {
         self.count_blocks(config);
     }
 
+    /// Gives an SM room for so many times the blocks, and has it start them as much faster.
+    pub(crate) fn interleave(&mut self, config: &mut Config, factor: u32) {
+        self.occupancy.blocks_per_sm *= factor;
+        config.limits.warps_per_sm *= factor;
+        config.launch.block_interval_cycles /= f64::from(factor);
+        config.launch.warp_interval_cycles /= f64::from(factor);
+    }
+
     fn count_blocks(&mut self, config: &Config) {
         self.occupancy = occupancy(config, &self.demand);
         let Registers { spill_store_bytes, without_spills, .. } = self.registers;

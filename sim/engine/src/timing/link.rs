@@ -129,7 +129,7 @@ impl Link {
             limit: config.load_store.requests_in_flight as usize,
             outbox: VecDeque::new(),
             departed: 0,
-            last_stores: vec![0..0; config.limits.warps_per_sm as usize],
+            last_stores: Vec::new(),
             joinable: 0..0,
             due: Vec::new(),
             later: Vec::new(),
@@ -179,6 +179,9 @@ impl Link {
     /// Before a warp's instruction makes its stores. Returns what [`end_stores`](Self::end_stores) takes.
     #[inline(always)]
     pub fn begin_stores(&mut self, warp: usize) -> usize {
+        if warp >= self.last_stores.len() {
+            self.last_stores.resize(warp + 1, 0..0);
+        }
         let Range { start, end } = self.last_stores[warp];
         self.joinable = start.saturating_sub(self.departed)..end.saturating_sub(self.departed);
         self.outbox.len()

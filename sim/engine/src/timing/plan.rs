@@ -5,9 +5,9 @@ use smallvec::SmallVec;
 use super::fetch;
 use super::log::Shortcuts;
 use super::register_banks::BankReads;
+use super::supposing::Variant;
 use crate::exec::{DecodedKernel, WARP_SIZE};
 use crate::memory::{LINE_BYTES, Ticks};
-use crate::options::WhatIf;
 use crate::report::Stall;
 use crate::trace::{Acquires, BulkUse, CostClass, Work, work_of};
 use gpusim_arch::config::{Config, Cost, Pipe};
@@ -20,6 +20,8 @@ pub const UNITS: usize = Pipe::COUNT + 1;
 pub const OFF_CHIP: usize = Pipe::COUNT;
 
 const MAX_RUN_AHEAD: u64 = 1024;
+/// The form that moves a register into a convergence barrier. The move out of one also clears it.
+const RESTORES_BARRIER: &str = "BMOV.32";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -45,6 +47,10 @@ pub struct MemoryUse {
     pub is_float: bool,
     /// It is timed as if it coalesced and had no bank conflicts.
     pub is_ideal: bool,
+    /// It is timed as if its block had a copy of the data in shared memory.
+    pub is_staged: bool,
+    /// It is timed as if it had been issued early: its warp goes on with up to so many such loads under way.
+    pub pending_loads: Option<u32>,
     /// What telling its space adds to its latency.
     pub decode_cycles: u32,
     /// Its place among the program's memory instructions.
@@ -52,7 +58,7 @@ pub struct MemoryUse {
 }
 
 /// The scoreboard starts with an entry that is always ready and one that nothing reads, which pad the lists below.
-const ALWAYS_READY: u16 = 0;
+pub const ALWAYS_READY: u16 = 0;
 const UNREAD: u16 = 1;
 /// The entry that follows all of a warp's reads.
 pub const ALL_READS: usize = 2;
@@ -82,6 +88,8 @@ pub struct Timed {
     pub next_reason: Stall,
     /// The same when it jumps.
     pub jump_cycles: u32,
+    /// Added when its warp goes on with another of its paths.
+    pub path_switch_cycles: u32,
     pub memory: Option<MemoryUse>,
     /// It touches no memory, and yet takes a turn at the constant cache.
     pub uses_constant_port: bool,
@@ -112,8 +120,9 @@ impl Timed {
 
 pub struct Plan {
     pub code: Vec<Timed>,
-    /// Where lanes are taken to be packed: the share of an instruction's issues that are spared, and what those cost.
-    pub with_packed_lanes: Vec<Option<(f64, Timed)>>,
+    /// By instruction, or empty if there is none.
+    pub variants: Vec<Option<Variant>>,
+    pub keeps_staged_lines: bool,
     pub memory_instructions: usize,
     pub scoreboard_size: usize,
     /// Whether any work can complete, or wake a warp, with no instruction or reply to cause that.
@@ -126,8 +135,6 @@ pub struct Plan {
     /// The code is larger than the nearest instruction cache, so each of its lines must be looked up.
     pub outgrows_cache: bool,
     pub read_window_cycles: u32,
-    /// Added when a warp goes on with another of its paths.
-    pub path_switch_cycles: u32,
     pub warp_interval: Ticks,
     pub barrier_interval: Ticks,
     /// In DRAM, from one word of a warp's local memory to the next.
@@ -145,7 +152,8 @@ impl Plan {
         let first_register = FIRST_PREDICATE + predicates.unwrap_or(0);
         let mut plan = Plan {
             code: Vec::new(),
-            with_packed_lanes: Vec::new(),
+            variants: Vec::new(),
+            keeps_staged_lines: false,
             memory_instructions: 0,
             scoreboard_size: first_register + program.general_registers,
             is_asynchronous: kernel.is_asynchronous(),
@@ -153,7 +161,6 @@ impl Plan {
             shortcuts: Shortcuts::new(kernel),
             outgrows_cache: false,
             read_window_cycles: config.registers.read_window_cycles,
-            path_switch_cycles: path_switch_cycles(&program.code, config),
             warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
             barrier_interval: Ticks::of_cycles(config.issue.barrier_interval_cycles),
             // An odd number of lines keeps a warp's words from camping on a few DRAM partitions.
@@ -181,7 +188,7 @@ impl Plan {
         if fetch::outgrows_cache(place, config) {
             plan.look_up_lines();
         }
-        options.what_if.iter().for_each(|what_if| plan.suppose(what_if));
+        options.what_if.iter().for_each(|what_if| plan.suppose(what_if, config));
         plan
     }
 
@@ -205,31 +212,6 @@ impl Plan {
             if fetch::line_of(timed.place) != line || timed.work == Work::Branch {
                 timed.only_results = None;
             }
-        }
-    }
-
-    fn suppose(&mut self, what_if: &WhatIf) {
-        match what_if {
-            WhatIf::IdealAccesses(places) => {
-                for &pc in places {
-                    self.code[pc as usize].memory.iter_mut().for_each(|usage| usage.is_ideal = true);
-                }
-            }
-            WhatIf::PackedLanes(shares) => {
-                let spared = |(timed, &share): (&mut Timed, &f64)| {
-                    let weightless = Timed {
-                        issue_cycles: 0,
-                        bank_cycles: [[0; 2]; 2],
-                        pipe_cycles: 0,
-                        float_cycles: 0,
-                        ..timed.clone()
-                    };
-                    timed.only_results.take_if(|_| share > 0.0).map(|_| (share, weightless))
-                };
-                self.with_packed_lanes =
-                    self.code.iter_mut().zip(shares.iter().chain(std::iter::repeat(&0.0))).map(spared).collect();
-            }
-            WhatIf::LessShared(_) | WhatIf::FirstBlocks(_) => {}
         }
     }
 
@@ -274,6 +256,8 @@ impl Plan {
                 is_aggregated: instr.is_aggregated || matches!(work, Work::Mbarrier { .. }),
                 is_float: matches!(work, Work::Atomic { is_float: true, .. }),
                 is_ideal: false,
+                is_staged: false,
+                pending_loads: None,
                 decode_cycles: config
                     .space_decoder()
                     .filter(|_| space == Space::Generic)
@@ -304,6 +288,7 @@ impl Plan {
         let stall_cycles = u32::from(schedule.stall_cycles) + pipe_cycles(config, cost.pipe, later_passes);
         let branch_cycles = match work {
             Work::Branch => config.issue.untaken_branch_cycles,
+            _ if form == RESTORES_BARRIER => config.issue.barrier_restore_cycles,
             _ => cost.latency_cycles * u32::from(cost.branches),
         };
         // A warp's paths run one after another, so it comes to the same if each pays once it is there.
@@ -333,7 +318,7 @@ impl Plan {
                 Work::Sleep => Stall::Sleep,
                 Work::Fence { .. } => Stall::Fence,
                 Work::Branch | Work::Call => Stall::Branch,
-                _ if arrival_cycles > 0 => Stall::Branch,
+                _ if arrival_cycles > 0 || form == RESTORES_BARRIER => Stall::Branch,
                 _ => Stall::Dependency,
             },
             jump_cycles: config
@@ -341,6 +326,7 @@ impl Plan {
                 .forward_branch_cycles
                 .filter(|_| !emitted.closes_loop)
                 .unwrap_or(config.issue.taken_branch_cycles),
+            path_switch_cycles: path_switch_cycles(instr, config),
             memory,
             uses_constant_port,
             stored_words: stored_words(instr),
@@ -370,7 +356,7 @@ fn reply_cycles(DecodedKernel { program, config, .. }: &DecodedKernel) -> u32 {
 }
 
 /// Each scheduler has an equal share of a pipe's lanes.
-fn pipe_cycles(config: &Config, pipe: Pipe, passes: u32) -> u32 {
+pub fn pipe_cycles(config: &Config, pipe: Pipe, passes: u32) -> u32 {
     let pipes = &config.pipes;
     let lanes = match pipe {
         Pipe::Float => pipes.float_lanes,
@@ -385,9 +371,8 @@ fn pipe_cycles(config: &Config, pipe: Pipe, passes: u32) -> u32 {
 }
 
 /// Where the chip's paths each end in an instruction that jumps to the next, the built-in compiler's code lacks it.
-fn path_switch_cycles(code: &[Emitted], config: &Config) -> u32 {
-    let is_builtin = code.first().is_some_and(|emitted| emitted.instr.native.is_none());
-    let lacks_jump = is_builtin && config.capabilities.independent_lanes;
+fn path_switch_cycles(instr: &Instr, config: &Config) -> u32 {
+    let lacks_jump = instr.native.is_none() && config.capabilities.independent_lanes;
     config.issue.path_switch_cycles + if lacks_jump { config.issue.taken_branch_cycles } else { 0 }
 }
 

@@ -8,7 +8,7 @@ use gpusim_arch::rules::{Counting, Piece, SharedAccess, bank_passes};
 
 #[inline(always)]
 pub fn count(pieces: &[Piece], counting: Counting, counts: &mut Counts) {
-    let mut previous = Piece { line: u64::MAX, sectors: 0, touched: 0 };
+    let (mut previous, mut used) = (Piece { line: u64::MAX, sectors: 0, touched: 0 }, 0);
     for piece in pieces {
         let sectors = piece.sectors.count_ones();
         match counting {
@@ -18,9 +18,11 @@ pub fn count(pieces: &[Piece], counting: Counting, counts: &mut Counts) {
         counts.bytes_moved += u64::from(sectors * SECTOR_BYTES);
         // Some rules move the same bytes for several lanes in a row.
         let seen = if previous.line == piece.line { previous.touched } else { 0 };
-        counts.bytes_used += u64::from((piece.touched & !seen).count_ones());
+        used += (piece.touched & !seen).count_ones();
         previous = Piece { touched: piece.touched | seen, ..*piece };
     }
+    counts.bytes_used += u64::from(used);
+    counts.bytes_needed += u64::from(used.next_multiple_of(SECTOR_BYTES));
 }
 
 /// Where sectors are counted, each counts again for every further step that an atomic takes in it.

@@ -1,6 +1,7 @@
 //! Sums the counters into the report's totals, and names the bottleneck.
 
 use super::plan::{Direction, Plan};
+use super::roofline::roofline;
 use super::sm::SmClock;
 use super::tally::{Counts, InstructionTraffic, Tally};
 use super::usage::Usage;
@@ -53,7 +54,13 @@ impl Finished<'_> {
         let bulk = |usage| traffic(self.sum(|traffic| &traffic.bulk, &[Bulk(usage)], &any));
         let has_bulk = self.plan.code.iter().any(|timed| matches!(timed.work, Work::Bulk(_)));
         let remote = |direction| traffic(self.sum(|traffic| &traffic.remote, &[direction], &any));
+        let dram = self.usage.moved.dram_traffic(config, microseconds);
+        let percent = |busy: &f64| f64::min(100.0 * busy / cycles as f64, 100.0);
+        // Its share of all SMs' time, where the busiest SM's would flatter a grid that leaves some idle.
+        let used_sms = self.kernel.launch.blocks().min(config.sms.into()) as f64 / f64::from(config.sms);
+        let tensor_percent = self.usage.busy_cycles.get(&Bottleneck::TensorPipe).map(|busy| percent(busy) * used_sms);
         Timing {
+            roofline: roofline(self.kernel, &self.tally.executions, (&dram, microseconds), tensor_percent),
             cycles,
             microseconds,
             clock_mhz: None,
@@ -100,7 +107,7 @@ impl Finished<'_> {
             l2: self.usage.moved.l2_traffic(),
             constant_cache: hits(constant),
             texture_cache: config.texture.cache_bytes.map(|_| hits(texture)),
-            dram: self.usage.moved.dram_traffic(config, microseconds),
+            dram,
             bottleneck: if self.usage.elapsed.0 < config.launch.fixed_cycles.into() {
                 Bottleneck::LaunchCost
             } else {
@@ -109,12 +116,7 @@ impl Finished<'_> {
             bottleneck_while_running,
             achieved_occupancy_percent: 100.0 * self.usage.resident_cycles
                 / (f64::from(config.sms * config.limits.warps_per_sm) * self.usage.elapsed.0 as f64),
-            utilization_percent: self
-                .usage
-                .busy_cycles
-                .iter()
-                .map(|(&unit, busy)| (unit, f64::min(100.0 * busy / cycles as f64, 100.0)))
-                .collect(),
+            utilization_percent: self.usage.busy_cycles.iter().map(|(&unit, busy)| (unit, percent(busy))).collect(),
         }
     }
 
@@ -163,6 +165,7 @@ pub(super) fn traffic(counts: Counts) -> Traffic {
         transactions_by_size: sizes.map(|(size, count)| (size.to_owned(), count)).collect(),
         bytes_moved: counts.bytes_moved,
         bytes_used: counts.bytes_used,
+        bytes_needed: Some(counts.bytes_needed.min(counts.bytes_moved)).filter(|&needed| needed > counts.bytes_used),
         bank_conflicts: None,
     }
 }

@@ -20,6 +20,8 @@ pub struct Counts {
     pub repeats: u64,
     pub bytes_moved: u64,
     pub bytes_used: u64,
+    /// Those bytes, in whole sectors or passes for each request.
+    pub bytes_needed: u64,
     /// In the SM's own cache for this kind of access.
     pub hits: u64,
     pub misses: u64,
@@ -34,6 +36,7 @@ impl AddAssign<&Counts> for Counts {
         self.repeats += other.repeats;
         self.bytes_moved += other.bytes_moved;
         self.bytes_used += other.bytes_used;
+        self.bytes_needed += other.bytes_needed;
         self.hits += other.hits;
         self.misses += other.misses;
     }
@@ -49,8 +52,21 @@ impl Counts {
     }
 
     fn fields(&mut self) -> impl Iterator<Item = &mut u64> {
-        let Counts { requests, by_size, passes, ideal_passes, repeats, bytes_moved, bytes_used, hits, misses } = self;
-        [requests, passes, ideal_passes, repeats, bytes_moved, bytes_used, hits, misses].into_iter().chain(by_size)
+        let Counts {
+            requests,
+            by_size,
+            passes,
+            ideal_passes,
+            repeats,
+            bytes_moved,
+            bytes_used,
+            bytes_needed,
+            hits,
+            misses,
+        } = self;
+        [requests, passes, ideal_passes, repeats, bytes_moved, bytes_used, bytes_needed, hits, misses]
+            .into_iter()
+            .chain(by_size)
     }
 }
 

@@ -9,7 +9,7 @@ use crate::machine::launch_loop::Run;
 use crate::machine::picks::Picks;
 use crate::memory::MemorySide;
 use crate::report::Bottleneck;
-use gpusim_arch::config::{AddressMapping, Config};
+use gpusim_arch::config::Config;
 
 /// Each SM gets at least this part of the budget and this many waves, if the launch has them. What is left goes to
 /// more SMs.
@@ -132,34 +132,20 @@ impl Share {
         }
     }
 
-    /// There are fewer slices and partitions, each about as fast as the chip's, so queues are about as long.
+    /// The part of the chip that it runs on.
     pub fn config(&self, whole: &Config, adjustment: &Adjustment) -> Config {
-        let (mut config, fraction) = (whole.clone(), self.fraction);
-        if fraction == 1.0 {
-            return config;
+        if self.fraction == 1.0 {
+            return whole.clone();
         }
-        let part = |count: u32, step: u32| (f64::from(count / step) * fraction).round().max(1.0) as u32 * step;
-        config.sms = self.sms;
-        config.interconnect.clusters.iter_mut().for_each(|groups| groups.count = 1);
-        config.launch.block_interval_cycles /= fraction;
-        config.dram.partitions = part(whole.dram.partitions, 1);
-        config.dram.peak_gb_per_s *= fraction / adjustment.load(Bottleneck::Dram);
-        config.dram.mapping = AddressMapping::Hashed;
+        let mut config = whole.part(self.sms, self.fraction);
+        config.dram.peak_gb_per_s /= adjustment.load(Bottleneck::Dram);
         if let Some(l2) = &mut config.l2 {
-            let slices = part(l2.slices, if l2.halves.is_some() { 2 } else { 1 });
-            let slowness = f64::from(slices) / (f64::from(std::mem::replace(&mut l2.slices, slices)) * fraction);
             for bytes in [&mut l2.bytes].into_iter().chain(&mut l2.partly_written_bytes) {
-                *bytes = (*bytes as f64 * fraction) as u64;
-            }
-            for cycles in
-                [&mut l2.sector_cycles, &mut l2.partial_write_cycles, &mut l2.request_cycles, &mut l2.input_cycles]
-            {
-                *cycles *= slowness;
+                *bytes = (*bytes as f64 * self.fraction) as u64;
             }
             for cycles in [&mut l2.atomic_cycles].into_iter().chain(&mut l2.float_atomic_cycles) {
-                *cycles *= slowness * adjustment.load(Bottleneck::Atomics);
+                *cycles *= adjustment.load(Bottleneck::Atomics);
             }
-            l2.halves.iter_mut().for_each(|halves| halves.bytes_per_cycle *= fraction);
         }
         config
     }

@@ -17,7 +17,7 @@ use crate::exec::{
     Core, DecodedKernel, Executions, GlobalStores, Journal, MAX_PRINTED_BYTES, Storage, commit, endless,
 };
 use crate::fault::{Fault, FaultKind};
-use crate::options::{Likeness, WhatIf};
+use crate::options::Likeness;
 use crate::progress::Done;
 use crate::timing::BlockStart;
 
@@ -97,8 +97,8 @@ impl<'a> Run<'a> {
             cores,
             workers,
             clusters: None,
-            blocks_to_run: match kernel.options.what_if {
-                Some(WhatIf::FirstBlocks(blocks)) if !kernel.options.functional => blocks.min(kernel.launch.blocks()),
+            blocks_to_run: match kernel.options.first_blocks() {
+                Some(blocks) if !kernel.options.functional => blocks.min(kernel.launch.blocks()),
                 _ => kernel.launch.blocks(),
             },
             queue: Queue::All,

@@ -8,6 +8,9 @@
 mod cached;
 mod ideal;
 mod proposed;
+mod staged;
+
+use rustc_hash::FxHashSet;
 
 use super::bank_use::BankUse;
 use super::constants::Constants;
@@ -108,6 +111,8 @@ pub struct LoadStoreUnit {
     fill: Ticks,
     constant_address: Ticks,
     pieces: Vec<Piece>,
+    /// By block slot, the lines that are taken to have been copied to shared memory.
+    staged_lines: Vec<FxHashSet<u64>>,
 }
 
 impl LoadStoreUnit {
@@ -146,6 +151,7 @@ impl LoadStoreUnit {
             fill: Ticks::of_cycles(config.l1.as_ref().map_or(0.0, |l1| l1.fill_cycles)),
             constant_address: Ticks::of_cycles(config.constant.address_cycles),
             pieces: Vec::new(),
+            staged_lines: Vec::new(),
         }
     }
 
@@ -155,6 +161,7 @@ impl LoadStoreUnit {
             Default::default();
         self.constants.restart();
         self.link.restart();
+        self.staged_lines.clear();
         let caches = [
             (&mut self.l1, config.l1.as_ref().map(|l1| l1.bytes_with_shared - carveout_bytes)),
             (&mut self.texture_cache, config.texture.cache_bytes),
@@ -335,6 +342,7 @@ impl LoadStoreUnit {
         counts.ideal_passes += u64::from(passes.ideal);
         counts.bytes_moved += u64::from(passes.taken * shared.banks * shared.bank_rule.bank_bytes());
         counts.bytes_used += u64::from(bytes_used);
+        counts.bytes_needed += u64::from(passes.ideal * shared.banks * shared.bank_rule.bank_bytes());
         let duration = (pass * passes.taken).max(self.instruction).max(least);
         self.shared_busy = self.shared_busy + duration;
         let start = self.port.reserve(*now, duration);

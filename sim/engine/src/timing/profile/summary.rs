@@ -12,12 +12,12 @@ use crate::report::{
 };
 use crate::timing::Finished;
 use crate::timing::plan::Direction;
+use crate::timing::roofline::{float_operations, tensor_multiply_adds};
 use crate::timing::summary::{banked, traffic};
 use crate::timing::tally::{Counts, InstructionTraffic};
 use gpusim_arch::rules::{Demand, occupancy};
-use gpusim_ir::machine::{Instr, Operation, Origin};
+use gpusim_ir::machine::Origin;
 use gpusim_ir::trace::BulkUse;
-use gpusim_ir::{AsyncOp, Opcode, Type};
 
 impl Finished<'_> {
     pub fn profile(&self, activity: Vec<Interval>) -> Profile {
@@ -119,29 +119,6 @@ impl Finished<'_> {
             ptx_hash: None,
             timelines: timelines.map(|recorder| recorder.timeline.clone()).collect(),
         }
-    }
-}
-
-/// Of one warp, if it is a matrix product.
-fn tensor_multiply_adds(instr: &Instr) -> Option<u64> {
-    match instr.op {
-        Operation::MatrixMultiply { multiply, .. } => {
-            Some([multiply.shape.m, multiply.shape.n, multiply.shape.k].map(u64::from).into_iter().product())
-        }
-        Operation::Async(AsyncOp::Multiply { multiply, .. }) if !instr.results.is_empty() => {
-            Some(16 * u64::from(multiply.n) * u64::from(multiply.k()))
-        }
-        _ => None,
-    }
-}
-
-fn float_operations(op: Operation, is_double: bool) -> u64 {
-    let (Operation::Compute(op) | Operation::SignedFma { fma: op, .. }) = op else { return 0 };
-    match op.opcode {
-        _ if op.ty != if is_double { Type::F64 } else { Type::F32 } => 0,
-        Opcode::Add | Opcode::Sub | Opcode::Mul(_) => 1,
-        Opcode::Fma | Opcode::TruncatedMad => 2,
-        _ => 0,
     }
 }
 

@@ -58,10 +58,12 @@ impl SmClock {
         if timed.has_after_effects && (outcome != StepOutcome::Done || timed.latency != 0) {
             self.after_effects(issue, shared);
         }
-        self.update_back_pressure(config);
+        if timed.unit >= Pipe::LoadStore as u8 || outcome == StepOutcome::Fenced || shared.plan.is_asynchronous {
+            self.update_back_pressure(config);
+        }
         let clock = &mut self.warps[warp];
         if has_switched {
-            clock.keep_longer(shared.plan.path_switch_cycles, Stall::Branch);
+            clock.keep_longer(timed.path_switch_cycles, Stall::Branch);
         }
         if clock.pc.is_none() {
             if core.warps[warp].status == Status::Finished {
@@ -146,6 +148,7 @@ impl SmClock {
         let clock = &mut self.warps[warp];
         let awaited = match usage.direction {
             Direction::Copy => Some(Awaited::CopyGroup(clock.copies.open())),
+            _ if usage.pending_loads.is_some() => Some(Awaited::CopyGroup(clock.copies.open())),
             _ => (!timed.results.is_empty()).then_some(Awaited::Results(pc)),
         };
         let issued = IssuedAccess {
@@ -165,7 +168,9 @@ impl SmClock {
             Some(probe) => probe.start_access(&self.load_store),
             None => &mut tally.traffic[usage.index as usize],
         };
-        let completion = if usage.is_ideal {
+        let completion = if usage.is_staged {
+            self.load_store.access_staged(&issued, traffic)
+        } else if usage.is_ideal {
             self.load_store.access_ideally(&issued, shared.context.storage, traffic)
         } else {
             self.load_store.access(&issued, logged_access, traffic)
@@ -182,6 +187,10 @@ impl SmClock {
         let clock = &mut self.warps[warp];
         if let Some(awaited) = awaited {
             clock.expect(awaited, ready, replies, shared.plan);
+        }
+        if let Some(pending) = usage.pending_loads {
+            clock.copies.commit(now);
+            clock.hold = Hold::Copies(Some(pending));
         }
         if replay_cycles > 0 {
             let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];

@@ -15,6 +15,15 @@ use crate::timing::wait::Wait;
 use gpusim_arch::config::Pipe;
 
 impl SmClock {
+    /// What a scheduler has chosen.
+    #[inline(always)]
+    pub(super) fn next_of<'a>(&self, index: usize, plan: &'a Plan) -> Issue<'a> {
+        let (now, place) = self.schedulers[index].next;
+        let warp = usize::from(place) * self.schedulers.len() + index;
+        let pc = self.warps[warp].pc.expect("only a warp with an instruction is chosen");
+        Issue { warp, pc, now, timed: &plan.code[pc as usize] }
+    }
+
     /// Until when nothing outside a scheduler can make one of its warps ready. No other issues before `now`.
     #[inline(always)]
     pub(super) fn undisturbed_until(&self, scheduler: usize, now: Cycle, shared: Shared) -> Cycle {
@@ -101,26 +110,20 @@ impl SmClock {
     #[inline(always)]
     pub(super) fn issue(
         &mut self,
-        index: usize,
+        (index, Issue { warp, pc, now, timed }): (usize, Issue),
         core: &mut Core,
         shared: Shared,
         tally: &mut Tally,
         lane_access: &mut LaneAccess,
     ) -> Result<(), Box<Fault>> {
         let plan = shared.plan;
-        let (now, place) = self.schedulers[index].next;
-        let warp = usize::from(place) * self.schedulers.len() + index;
-        let pc = self.warps[warp].pc.expect("only a warp with an instruction is chosen");
-        let mut timed = &plan.code[pc as usize];
         let unit = usize::from(timed.unit);
         // Another scheduler may have filled the queue since this one chose.
         if unit >= Pipe::LoadStore as usize && self.back_pressure.open[unit - Pipe::LoadStore as usize] > now {
             self.choose(index);
             return Ok(());
         }
-        if !plan.with_packed_lanes.is_empty() {
-            timed = self.warps[warp].packed(pc, plan);
-        }
+        let timed = if plan.variants.is_empty() { timed } else { plan.variant_of(pc, warp, now) };
         let issue = Issue { warp, pc, now, timed };
         if let Some(probe) = &mut self.probe {
             let stalls = &mut tally.details.stalls;
@@ -138,6 +141,7 @@ impl SmClock {
         } else {
             scheduler.use_pipes(timed, now);
         }
+        let has_new_events = clock.log.is_spent() || timed.memory.is_some();
         if clock.log.is_spent() {
             clock.run_ahead(warp, now, core, shared, tally)?;
         }
@@ -149,7 +153,9 @@ impl SmClock {
             self.serve_requests(issue, core, shared, tally);
         }
         let has_released = !core.released.is_empty();
-        self.prefetch_access(warp, plan);
+        if has_new_events {
+            self.prefetch_access(warp, plan);
+        }
         self.fetch_next(warp, timed, now, shared);
         self.warps[warp].announce(&mut self.schedulers[index], plan);
         if has_released {

@@ -182,6 +182,9 @@ impl SmClock {
     fn start_block(&mut self, BlockStart { slot, block, cluster, at }: BlockStart, core: &mut Core, shared: Shared) {
         let kernel = shared.context.kernel;
         core.start_block(slot, block, kernel);
+        if !shared.plan.keeps_staged_lines {
+            self.load_store.forget_staged(slot);
+        }
         cluster.into_iter().for_each(|cluster| core.join_cluster(slot, cluster, kernel));
         let (warps, interval) = (core.warps_of(slot, kernel), shared.plan.warp_interval);
         if self.warps.is_empty() {
@@ -212,7 +215,6 @@ impl SmClock {
             polls_from: None,
             is_draining: false,
             awaits_reply: false,
-            idle_issues: 0.0,
             capture: None,
         }));
         if let Some(timeline) = self.probe.as_mut().and_then(|probe| probe.timeline.as_mut()) {
@@ -381,11 +383,12 @@ vectorized! {
                 sm.next_issue = if issue < sm.epoch + HORIZON { issue } else { exact() };
                 return Ok(());
             }
-            let alone_until = sm.undisturbed_until(scheduler, issue, shared).clamp(issue + 1, until);
-            if sm.issue_alone(scheduler, alone_until, shared.plan, tally) {
+            let next = sm.next_of(scheduler, shared.plan);
+            let alone_until = |sm: &SmClock| sm.undisturbed_until(scheduler, issue, shared).clamp(issue + 1, until);
+            if next.timed.only_results.is_some() && sm.issue_alone(scheduler, alone_until(sm), shared.plan, tally) {
                 sm.note_priority(scheduler);
             } else {
-                sm.issue(scheduler, core, shared, tally, &mut lane_access)?;
+                sm.issue((scheduler, next), core, shared, tally, &mut lane_access)?;
             }
         }
     }

@@ -65,8 +65,6 @@ pub struct WarpClock {
     /// It has exited, and leaves once its last read is answered.
     pub is_draining: bool,
     pub awaits_reply: bool,
-    /// Where lanes are taken to be packed: the idle lanes' share of its issues that has not been spared yet.
-    pub idle_issues: f64,
     /// Present while its steps go to a trace.
     pub capture: Option<Box<Capture>>,
 }
@@ -108,19 +106,6 @@ impl WarpClock {
     pub fn waits(&self, timed: &Timed) -> [Wait; 3] {
         let held = if self.hold == Hold::Nothing { Wait::NONE } else { self.held() };
         [self.kept, held, Wait::new(self.scoreboard.ready_for(timed), Stall::Dependency)]
-    }
-
-    /// What the instruction at `pc` costs this time, where lanes are taken to be packed.
-    #[cold]
-    pub fn packed<'a>(&mut self, pc: Pc, plan: &'a Plan) -> &'a Timed {
-        if let Some((share, weightless)) = &plan.with_packed_lanes[pc as usize] {
-            self.idle_issues += share;
-            if self.idle_issues >= 1.0 {
-                self.idle_issues -= 1.0;
-                return weightless;
-            }
-        }
-        &plan.code[pc as usize]
     }
 
     /// Executes the instruction that issues now, and as many after it as do not depend on when they issue.

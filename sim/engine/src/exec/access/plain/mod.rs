@@ -85,7 +85,8 @@ impl AccessAddresses {
         let Some(last) = bytes.checked_sub(width.into()) else { return false };
         let (last, misalignment) = (last.min(u32::MAX.into()) as u32, width - 1);
         let offsets = if lanes == Lanes::ALL {
-            self.stride = (!any_bit(strays)).then_some(stride);
+            // The last lane alone tells most accesses that have no stride.
+            self.stride = (strays(WARP_SIZE - 1) == 0 && !any_bit(strays)).then_some(stride);
             each_lane(|lane| low[lane].wrapping_add(shift))
         } else {
             self.stride = (!any_bit(|lane| strays(lane) & lanes.pick(lane, u32::MAX, 0))).then_some(stride);
