@@ -173,7 +173,9 @@ fn narrow_stream(case: &Case, sample: &Sample) -> Option<Finding> {
     let (places, names, width) = (places_of(&variables), listed(&variables), variables[0].example.example.width);
     // Only in a stream are the turns of the loop sure to be alike, so that a thread can take its neighbours' elements.
     let reach = sample.reach(&places);
-    let is_stream = reach.accessed as f64 <= STREAM_REPEATS * reach.block.len() as f64;
+    let results = sample.reach(&places_of(&case.variables_with(Space::Global, AccessKind::Store))).block.len();
+    let has_own_sums = 2 * results as u64 >= case.block_threads() && results * ELEMENTS as usize <= reach.block.len();
+    let is_stream = reach.accessed as f64 <= STREAM_REPEATS * reach.block.len() as f64 && !has_own_sums;
     let (count, loops) = (Some(vector_of(width).0).filter(|_| is_stream)?, case.loops_of(&places));
     let spared = case.spared(|_, facts| {
         let is_inside = facts.in_loop.as_ref().is_some_and(|own| loops.contains(&own));

@@ -3,6 +3,7 @@
 mod accuracy;
 mod command;
 mod documented;
+mod ladders;
 
 use std::path::Path;
 use std::process::Command;
