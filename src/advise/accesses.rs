@@ -175,7 +175,7 @@ fn for_coalescing(case: &Case, access: &AccessProfile) -> String {
         (Some(2..SHORTEST_ROW), _) => for_short_stride(name),
         (Some(elements), _) if own_row(case, access).is_some() => format!(
             "Each thread has its own {elements} elements of `{name}`. Interleave them: keep element i of thread t at \
-             [i * threads + t], not at [t * {elements} + i]. If they are the rows of a matrix, give each row to a warp \
+             [i * threads + t], not at [t * {elements} + i]. If they are independent, a warp can take them \
              instead, whose lane k takes elements k, k + 32 and so on."
         ),
         (Some(SHORTEST_ROW..), _) => format!(

@@ -136,7 +136,7 @@ pub enum ProblemKind {
     Atomics,
     /// Float code computes in doubles.
     Doubles,
-    /// Division and library functions are correctly rounded, where fast forms exist.
+    /// Division and library functions are in their exact forms, where fast ones exist.
     SlowMaths,
     /// Warps wait at barriers that another structure would not need.
     Barriers,
@@ -185,6 +185,12 @@ impl Advice {
 }
 
 impl ProblemKind {
+    /// Whether the remedy itself is simulated, and not a change to the timing that stands for it.
+    pub(super) fn is_run_as_it_is(self) -> bool {
+        use ProblemKind::*;
+        matches!(self, ThreadAxis | Spills | LocalArray | Occupancy | Carveout)
+    }
+
     /// What a remedy must save to show that there was a problem at all. `None` where the profile shows that by itself.
     pub(super) fn least_gain_percent(self) -> Option<f64> {
         use ProblemKind::*;

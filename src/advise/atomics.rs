@@ -1,7 +1,8 @@
 //! Atomics that queue for a few addresses, and those that the chip has no instruction for.
 
+use gpusim_arch::config::Feature;
 use gpusim_engine::what_if::WhatIf;
-use gpusim_ir::AtomicOp;
+use gpusim_ir::AtomicOp::{self, Add, And, Max, Min, Or, Xor};
 use gpusim_ir::machine::Operation;
 
 use super::ProblemKind;
@@ -24,23 +25,37 @@ pub fn find(case: &Case, sample: &Sample) -> Vec<Finding> {
 fn contended(case: &Case, sample: &Sample) -> Option<Finding> {
     let variable = case.variables_with(Space::Global, AccessKind::Atomic).into_iter().next()?;
     let (name, places, reach) = (variable.name, variable.places.clone(), sample.reach(&variable.places));
-    // A thread that reads what an atomic returns needs the chip's own order.
     let span = (reach.block.last()? - reach.block.first()?) + u64::from(variable.example.example.width);
     let fits = span <= case.chip.shared.max_static_bytes.unwrap_or(case.chip.shared.max_per_block_bytes).into();
-    if !fits || places.iter().any(|&place| case.code[place].has_result) {
+    let can_merge = |op| match op {
+        Operation::Atomic(_, op @ (Add | Min | Max | And | Or | Xor)) => Some(op),
+        _ => None,
+    };
+    let op = can_merge(case.code[places[0]].op).filter(|_| fits)?;
+    let is_one = span == u64::from(variable.example.example.width);
+    // A thread that reads what an atomic returns needs the chip's own order.
+    let is_unlike = |&place: &usize| case.code[place].has_result || can_merge(case.code[place].op) != Some(op);
+    if places.iter().any(is_unlike) || !is_one && !case.chip_has(Feature::SharedAtomics) {
         return None;
     }
-    let is_one = span == u64::from(variable.example.example.width);
     let is_repeated = reach.accessed as f64 >= REPEATED * reach.block.len() as f64;
     let combine = if is_one {
+        let or_shuffles = if case.chip_has(Feature::WarpShuffle) { " or with __shfl_down_sync" } else { "" };
         format!(
-            "Combine the block's values first, in shared memory or with __shfl_down_sync, and let one thread of each \
-             block make the atomic on `{name}`."
+            "Combine the block's values first, in shared memory{or_shuffles}, and let one thread of each block make the \
+             atomic on `{name}`."
         )
     } else {
+        let neutral = match op {
+            Min => "the type's greatest value",
+            Max => "the type's least value",
+            And => "ones in every bit",
+            _ => "zeros",
+        };
         format!(
-            "Give each block its own copy of `{name}` in shared memory. Clear it, call __syncthreads(), make the atomics \
-             there, call __syncthreads() again, and add each element to `{name}` once."
+            "Give each block its own copy, in shared memory, of the part of `{name}` that it reaches. Fill it with \
+             {neutral}, call __syncthreads(), and make the atomics there. Then call __syncthreads() again, and merge each \
+             element into `{name}` with one atomic of the same kind."
         )
     };
     let staged = WhatIf::Staged(numbers(&places));
@@ -48,12 +63,14 @@ fn contended(case: &Case, sample: &Sample) -> Option<Finding> {
         Remedy::supposing(combine, [staged])
     } else {
         let blocks = count(Some(case.wave()).filter(|&wave| case.blocks() as f64 >= REPEATED * wave as f64)?);
-        let text = format!("Launch {blocks} blocks, which share the work in a grid-stride loop. {combine}");
+        let text = format!(
+            "If all blocks reach the same elements, launch only {blocks}, which share the work in a grid-stride loop. {combine}"
+        );
         Remedy::supposing(text, [staged, WhatIf::Persistent])
     };
     let lanes: u64 = places.iter().map(|&place| case.profile.instructions[place].active_lanes).sum();
     let addresses = if is_one { "one address".into() } else { format!("{} B", count(span)) };
-    let problem = format!("{} atomics queue for {addresses} of `{name}`", count(lanes));
+    let problem = format!("{} atomics queue in `{name}`, as those of a block go to {addresses}", count(lanes));
     Some(Finding::new(ProblemKind::Atomics, problem, vec![remedy]).at(&variable, places))
 }
 
@@ -70,8 +87,8 @@ fn emulated(case: &Case) -> Option<Finding> {
         |place: usize| case.code[place].in_loop.as_ref().map_or(0.0, |own| executions(own.start().saturating_sub(1)));
     let loops = case.loops_of(&places);
     // One native atomic is left for each time that a loop is entered.
-    let spared = case.spared(|place, facts| match facts.in_loop.as_ref().is_some_and(|own| loops.contains(&own)) {
-        true if places.contains(&place) => 1.0 - (entries(place) / executions(place)).min(1.0),
+    let spared = case.spared(|place, facts| match facts.in_loop.as_ref().is_some_and(|own| loops.contains(own)) {
+        true if matches!(facts.op, Operation::Atomic(..)) => 1.0 - (entries(place) / executions(place)).min(1.0),
         is_inside => f64::from(u8::from(is_inside)),
     });
     let [tries, atomics] =

@@ -1,5 +1,6 @@
 //! Time that warps lose at barriers.
 
+use gpusim_arch::config::Feature;
 use gpusim_engine::what_if::WhatIf;
 use gpusim_ir::Barrier;
 use gpusim_ir::machine::Operation;
@@ -27,9 +28,10 @@ pub fn find(case: &Case) -> Option<Finding> {
     let (text, passed) = if per_thread >= TREE_BARRIERS
         && (lanes(&stores) as f64) < TREE_STORES * lanes(&barriers) as f64
     {
-        let text = "Few threads work between one barrier and the next, as in a tree. If it is one, combine each warp's \
-                    values with __shfl_down_sync, store one value for each warp, call __syncthreads() once, and let the \
-                    first warp combine those in the same way.";
+        let text = "Few threads work between one barrier and the next, as in a tree. If it is one, combine each warp's values \
+                    with __shfl_down_sync, store one value for each warp, call __syncthreads() once, and let the first \
+                    warp combine those in the same way.";
+        case.chip_has(Feature::WarpShuffle).then_some(())?;
         (text, barriers[1..].to_vec())
     } else {
         let in_pairs = barriers.chunk_by(|&a, &b| case.code[a].in_loop == case.code[b].in_loop);

@@ -1,15 +1,15 @@
 //! A launch that is to get advice, and the questions that findings ask of its profile and its code.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::ops::RangeInclusive;
 
-use gpusim_arch::config::Config as Chip;
+use gpusim_arch::config::{Config as Chip, Feature};
 use gpusim_arch::rules::{Demand, blocks_in, occupancy, resident_clusters};
 use gpusim_compiler::{Placeable, Program};
 use gpusim_engine::what_if::WhatIf;
 use gpusim_ir::machine::Operation;
-use gpusim_ir::{AsyncOp, LaunchBounds, Region};
+use gpusim_ir::{AsyncOp, LaunchBounds, Order, Region};
 
 use super::code::Facts;
 use super::longest::ProfiledLaunch;
@@ -159,15 +159,20 @@ impl<'a> Case<'a> {
         needs.into_iter().filter_map(|(is_needed, text)| is_needed.then_some(text)).collect()
     }
 
+    pub fn warps(&self) -> u64 {
+        self.blocks().saturating_mul(self.block_threads().div_ceil(32))
+    }
+
     pub fn instructions_per_warp(&self) -> u64 {
-        self.report.warp_instructions / self.blocks().saturating_mul(self.block_threads().div_ceil(32))
+        self.report.warp_instructions / self.warps()
     }
 
     /// Whether its warps do their own work in plain instructions, which a remedy could rearrange. Tiles that the chip's
     /// units move, and warps that wait for them or for other blocks, fix a kernel's structure.
     pub fn is_plain(&self) -> bool {
         let is_asynchronous = |op| matches!(op, Operation::Async(_) | Operation::Mbarrier(..));
-        !self.has(is_asynchronous) && self.report.cluster_size.is_none() && !self.launch.is_cooperative
+        let is_waiting = self.has(is_asynchronous) || !self.executed(|facts| facts.polls).is_empty();
+        !is_waiting && self.report.cluster_size.is_none() && !self.launch.is_cooperative
     }
 
     /// The places of the instructions that ran and pass a test, in order.
@@ -185,8 +190,10 @@ impl<'a> Case<'a> {
     pub fn variables_with(&self, space: Space, kind: AccessKind) -> Vec<Variable<'a>> {
         let mut found = BTreeMap::<_, Variable>::new();
         for place in self.heaviest(|instruction| instruction.executions) {
-            let is_plain =
-                matches!(self.code[place].op, Operation::Load(_) | Operation::Store(_) | Operation::Atomic(..));
+            let is_plain = match self.code[place].op {
+                Operation::Load(access) | Operation::Store(access) => access.order == Order::Weak,
+                op => matches!(op, Operation::Atomic(..)),
+            };
             for example in &self.profile.instructions[place].accesses {
                 if is_plain && (example.space, example.kind) == (space, kind) {
                     let name = &example.variables[0][..];
@@ -198,6 +205,10 @@ impl<'a> Case<'a> {
         variables.sort_by(|a, b| self.weight(&b.places).total_cmp(&self.weight(&a.places)));
         variables.truncate(MOST_VARIABLES);
         variables
+    }
+
+    pub fn chip_has(&self, feature: Feature) -> bool {
+        !self.chip.capabilities.lacks.contains(&feature)
     }
 
     pub fn writes(&self, name: &str) -> bool {
@@ -217,11 +228,18 @@ impl<'a> Case<'a> {
         cycles.map(|&cycles| cycles as f64).sum::<f64>() / self.profile.warp_cycles.max(1) as f64
     }
 
-    pub fn loops_of(&self, places: &[usize]) -> Vec<&'a RangeInclusive<usize>> {
-        let mut loops = Vec::from_iter(places.iter().filter_map(|&place| self.code[place].in_loop.as_ref()));
-        loops.sort_by_key(|own| (own.start(), own.end()));
-        loops.dedup();
-        loops
+    /// The innermost loops of these instructions.
+    pub fn loops_of(&self, places: &[usize]) -> HashSet<&'a RangeInclusive<usize>> {
+        places.iter().filter_map(|&place| self.code[place].in_loop.as_ref()).collect()
+    }
+
+    /// The innermost loops that hold an instruction of some kind.
+    pub fn loops_with(&self, test: impl Fn(Operation) -> bool) -> HashSet<&'a RangeInclusive<usize>> {
+        let places = self.executed(|facts| test(facts.op));
+        let holds = |own: &&RangeInclusive<usize>| {
+            places.get(places.partition_point(|place| place < own.start())).is_some_and(|place| own.contains(place))
+        };
+        self.code.iter().filter_map(|facts| facts.in_loop.as_ref()).filter(holds).collect()
     }
 
     /// A share for each instruction, as [`WhatIf::Spared`] takes them.
@@ -259,6 +277,10 @@ pub struct Variable<'a> {
 
 pub fn places_of(variables: &[Variable]) -> Vec<usize> {
     variables.iter().flat_map(|variable| &variable.places).copied().collect()
+}
+
+pub fn set_of(places: &[usize]) -> HashSet<usize> {
+    places.iter().copied().collect()
 }
 
 /// As the engine takes them.

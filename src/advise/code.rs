@@ -20,6 +20,8 @@ pub struct Facts {
     pub uses_data: bool,
     /// Its address comes from a load in a loop, so it cannot be issued any earlier.
     pub chases_pointer: bool,
+    /// It closes a loop that may be waiting for another thread.
+    pub polls: bool,
 }
 
 impl Facts {
@@ -32,13 +34,14 @@ impl Facts {
 
         let uses_data = reached(code, |place| loads_data(code[place].instr.op), usize::MAX);
         let chases = reached(code, |place| loads_data(code[place].instr.op) && in_loop[place].is_some(), 2);
-        let facts = |(place, (Emitted { instr, class, .. }, in_loop)): (usize, (&Emitted, _))| Facts {
+        let facts = |(place, (Emitted { instr, class, polls, .. }, in_loop)): (usize, (&Emitted, _))| Facts {
             op: instr.op,
             class: *class,
             in_loop,
             has_result: instr.results.iter().any(|result| !result.is_discarded()),
             uses_data: uses_data[place],
             chases_pointer: chases[place],
+            polls: *polls,
         };
         code.iter().zip(in_loop).enumerate().map(facts).collect()
     }

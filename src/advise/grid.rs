@@ -2,13 +2,14 @@
 
 use crate::Space;
 use crate::report::{AccessKind, Bottleneck, InstructionProfile};
+use gpusim_arch::config::Feature;
 use gpusim_engine::what_if::WhatIf;
 
-use super::ProblemKind;
 use super::accesses::own_row;
 use super::case::{Case, listed, numbers, places_of};
 use super::finding::{Change, Finding, Remedy};
-use crate::render::count;
+use super::{Problem, ProblemKind};
+use crate::render::{count, counted};
 
 const LANES: f64 = 32.0;
 const DIVERGENT_IDLE_SHARE: f64 = 0.15;
@@ -31,35 +32,40 @@ fn small_grid(case: &Case) -> Option<Finding> {
     let mut rows = Vec::from_iter(
         [AccessKind::Load, AccessKind::Store].into_iter().flat_map(|kind| case.variables_with(Space::Global, kind)),
     );
-    rows.retain(|variable| own_row(case, variable.example) >= Some(LANES as u64));
-    let most_parts = sms.min(case.instructions_per_warp() / SHORTEST_PART);
-    let by_warps = !rows.is_empty() && most_parts >= LANES as u64;
+    rows.retain(|variable| own_row(case, variable.example) >= Some(2 * LANES as u64));
+    let turns = in_loops.iter().map(|&place| case.profile.instructions[place].executions).max()? / case.warps();
+    let most_parts = sms.min(turns).min(case.instructions_per_warp() / SHORTEST_PART);
+    // A loop that has been unrolled has few turns, and yet a whole row to share.
+    let by_warps = !rows.is_empty() && sms >= LANES as u64;
     let parts = if by_warps { LANES as u64 } else { 1 << room.min(most_parts).checked_ilog2()? };
     if room < 2 || parts < 2 || case.weight(&in_loops) < 0.5 || !case.is_plain() {
         return None;
     }
+    let combining = if case.chip_has(Feature::WarpShuffle) { "with __shfl_xor_sync" } else { "in shared memory" };
     let text = if by_warps {
         format!(
-            "Give each row of {} to a warp, and not to a thread. Lane k takes elements k, k + 32 and so on, and the lanes \
-             combine any sum or maximum with __shfl_xor_sync. Launch 32 times the blocks.",
+            "If a row's elements are independent, but for a sum or a maximum, give each row of {} to a warp and not to a \
+             thread. Lane k takes elements k, k + 32 and so on, and the lanes combine their parts {combining}. Launch 32 \
+             times the blocks.",
             listed(&rows)
         )
     } else {
         format!(
-            "Launch {parts} times the blocks, and give each 1/{parts} of the turns of the loop, or a smaller tile. This \
-             needs turns that are independent, or that only add to a result, which an atomic or a second kernel combines."
+            "Launch {parts} times the blocks, and give each 1/{parts} of the turns of the loop. The turns must be \
+             independent, or only add to a result. Combine the parts of such a result in a second kernel, or with atomics \
+             into a buffer that is zeroed before each launch; the order of those sums then varies."
         )
     };
     let supposed = Vec::from_iter(by_warps.then(|| WhatIf::IdealAccesses(numbers(&places_of(&rows)))));
     let change = Change::Split { sms: ((sms + parts / 2) / parts) as u32, supposed };
     let problem = format!(
-        "The grid has {} blocks where the chip holds {}, and each warp issues {} instructions",
-        count(case.blocks()),
+        "The grid has {} where the chip holds {}, and each warp issues {} instructions",
+        counted(case.blocks(), "block"),
         count(case.wave()),
         count(case.instructions_per_warp())
     );
     Some(Finding {
-        variable: rows.first().map(|variable| variable.name.into()),
+        variable: rows.first().filter(|_| by_warps).map(|variable| variable.name.into()),
         instructions: case
             .heaviest(|instruction| instruction.accesses.iter().map(|own| own.cost.traffic.transactions).sum()),
         ..Finding::new(ProblemKind::SmallGrid, problem, vec![Remedy::new(text, change)])
@@ -118,9 +124,9 @@ fn last_wave(case: &Case) -> Option<Finding> {
 }
 
 /// What no change to the kernel can mend.
-pub fn notes(case: &Case) -> Vec<String> {
+pub fn notes(case: &Case, advice: &[Problem]) -> Vec<String> {
     let (blocks, sms, mut notes) = (case.blocks(), case.chip.sms, Vec::new());
-    if blocks < sms.into() {
+    if blocks < sms.into() && advice.iter().all(|problem| problem.kind != ProblemKind::SmallGrid) {
         notes.push(format!("the grid reaches {blocks} of the chip's {sms} SMs; split the work into more blocks"));
     }
     if case.timing.bottleneck == Bottleneck::LaunchCost {

@@ -1,20 +1,20 @@
 //! Too few bytes in flight for each thread: narrow accesses, little work, and loads that start only when they are needed.
 
-use std::ops::RangeInclusive;
+use std::collections::HashMap;
 
+use gpusim_arch::config::Feature;
 use gpusim_engine::what_if::WhatIf;
 use gpusim_ir::CacheHint;
 use gpusim_ir::machine::Operation;
 
 use super::ProblemKind;
-use super::case::{Case, Variable, listed, places_of};
+use super::case::{Case, Variable, listed, places_of, set_of};
 use super::finding::{Finding, Remedy};
-use super::sample::Sample;
+use super::sample::{Sample, VECTOR_BYTES};
 use crate::Space;
 use crate::report::views::Shape;
 use crate::report::{AccessKind, AccessProfile, Stall};
 
-const VECTOR_BYTES: u32 = 16;
 /// The elements that a remedy gives a thread, and those for a reduction, whose end they share too.
 const ELEMENTS: u32 = 4;
 const REDUCED_ELEMENTS: u32 = 8;
@@ -29,8 +29,6 @@ const MOST_PENDING: u32 = 12;
 const LEAST_STALL: f64 = 0.04;
 /// A block reads each word of a stream no more often than this.
 const STREAM_REPEATS: f64 = 1.25;
-/// The first chips that copy to shared memory with no register.
-const ASYNC_COPIES: u32 = 80;
 
 pub fn find(case: &Case, sample: &Sample) -> Vec<Finding> {
     let in_turn = [Space::Global, Space::Shared].map(|space| neighbours_in_turn(case, sample, space));
@@ -41,16 +39,16 @@ pub fn find(case: &Case, sample: &Sample) -> Vec<Finding> {
 fn vector_of(width: u32) -> (u32, &'static str) {
     match width {
         1 => (ELEMENTS, "uchar4"),
-        2 => (ELEMENTS, "ushort4, or two __half2 in a uint2"),
+        2 => (ELEMENTS, "ushort4"),
         4 => (ELEMENTS, "float4 or int4"),
-        _ => (2, "double2, or a float4"),
+        _ => (2, "double2 or ulonglong2"),
     }
 }
 
 fn is_narrow_run(access: &AccessProfile) -> bool {
     let first = access.example.addresses.iter().flatten().next();
-    let is_aligned = first.is_some_and(|first| first.is_multiple_of(VECTOR_BYTES.into()));
-    access.example.shape == Shape::Consecutive && access.example.width < VECTOR_BYTES && is_aligned
+    let is_aligned = first.is_some_and(|first| first.is_multiple_of(VECTOR_BYTES));
+    access.example.shape == Shape::Consecutive && u64::from(access.example.width) < VECTOR_BYTES && is_aligned
 }
 
 fn as_vectors(names: &str, width: u32) -> String {
@@ -102,7 +100,7 @@ fn little_work(case: &Case) -> Option<Finding> {
     let count = Some(1 << room.min(wanted.into()).checked_ilog2()?).filter(|&count: &u32| count > 1)?;
 
     // A reduction adds up a thread's elements first, so all that comes after its loads is shared.
-    let (loaded, saved) = (places_of(&loads), 1.0 - 1.0 / f64::from(count));
+    let (loaded, saved) = (set_of(&places_of(&loads)), 1.0 - 1.0 / f64::from(count));
     let spared = case.spared(
         |place, facts| {
             if facts.is_overhead() || is_reduction && !loaded.contains(&place) { saved } else { 0.0 }
@@ -111,8 +109,9 @@ fn little_work(case: &Case) -> Option<Finding> {
     let names = listed(&variables);
     let text = if is_reduction {
         format!(
-            "Let each thread first combine {count} elements of {} in a register, a block's width apart, and launch \
-             1/{count} of the blocks.",
+            "If the blocks' results are parts of one total, let each thread first combine {count} elements of {} in a \
+             register, a block's width apart. If each is a result of its own, let a block work out {count} of them side \
+             by side. Launch 1/{count} of the blocks.",
             listed(&loads)
         )
     } else if shrinks_block {
@@ -152,23 +151,25 @@ fn awaited_loads<'a>(case: &Case<'a>, is_wanted: impl Fn(&Variable, usize) -> bo
     (!has_copies && case.stall_share(&places_of(&variables), Stall::Memory) >= LEAST_STALL).then_some(variables)
 }
 
-fn has_barrier(case: &Case, places: &RangeInclusive<usize>) -> bool {
-    case.code[places.clone()].iter().any(|facts| matches!(facts.op, Operation::Barrier(_)))
+fn is_barrier(op: Operation) -> bool {
+    matches!(op, Operation::Barrier(_))
 }
 
 /// Each load is taken to be issued so many turns of its loop earlier.
 fn turns_ahead(case: &Case, places: &[usize], turns: u32) -> WhatIf {
+    let mut by_loop = HashMap::<_, u32>::new();
+    places.iter().for_each(|&place| *by_loop.entry(&case.code[place].in_loop).or_default() += 1);
     let pending = |place: usize| {
-        let in_turn =
-            places.iter().filter(|&&other| case.code[other].in_loop == case.code[place].in_loop).count() as u32;
+        let in_turn = by_loop[&case.code[place].in_loop];
         (turns * in_turn).min(MOST_PENDING.max(in_turn))
     };
     WhatIf::Prefetched(places.iter().map(|&place| (place as u32, pending(place))).collect())
 }
 
 fn narrow_stream(case: &Case, sample: &Sample) -> Option<Finding> {
+    let of_tiles = case.loops_with(is_barrier);
     let variables = awaited_loads(case, |variable, place| {
-        is_narrow_run(variable.example) && case.code[place].in_loop.as_ref().is_some_and(|own| !has_barrier(case, own))
+        is_narrow_run(variable.example) && case.code[place].in_loop.as_ref().is_some_and(|own| !of_tiles.contains(own))
     })?;
     let (places, names, width) = (places_of(&variables), listed(&variables), variables[0].example.example.width);
     // Only in a stream are the turns of the loop sure to be alike, so that a thread can take its neighbours' elements.
@@ -178,10 +179,13 @@ fn narrow_stream(case: &Case, sample: &Sample) -> Option<Finding> {
     let is_stream = reach.accessed as f64 <= STREAM_REPEATS * reach.block.len() as f64 && !has_own_sums;
     let (count, loops) = (Some(vector_of(width).0).filter(|_| is_stream)?, case.loops_of(&places));
     let spared = case.spared(|_, facts| {
-        let is_inside = facts.in_loop.as_ref().is_some_and(|own| loops.contains(&own));
+        let is_inside = facts.in_loop.as_ref().is_some_and(|own| loops.contains(own));
         if is_inside && facts.is_overhead() { 1.0 - 1.0 / f64::from(count) } else { 0.0 }
     });
-    let text = format!("{} The loop then has 1/{count} of its turns.", as_vectors(&names, width));
+    let text = format!(
+        "{} The loop then has 1/{count} of its turns. This needs turns that could go to any thread.",
+        as_vectors(&names, width)
+    );
     let remedy = Remedy::supposing(text, [WhatIf::Spared(spared), turns_ahead(case, &places, count - 1)]);
     let problem = format!("A loop loads only {width} B of {names} for each thread at a time");
     Some(Finding::new(ProblemKind::Vectors, problem, vec![remedy]).at(&variables[0], places))
@@ -191,8 +195,8 @@ fn late_loads(case: &Case) -> Option<Finding> {
     let variables =
         awaited_loads(case, |variable, place| case.code[place].in_loop.is_some() && !case.writes(variable.name))?;
     let (places, names) = (places_of(&variables), listed(&variables));
-    let fills_tiles = case.loops_of(&places).into_iter().any(|own| has_barrier(case, own));
-    let text = if fills_tiles && case.chip.compute_capability >= ASYNC_COPIES {
+    let fills_tiles = !case.loops_of(&places).is_disjoint(&case.loops_with(is_barrier));
+    let text = if fills_tiles && case.chip_has(Feature::AsyncCopy) {
         format!(
             "Keep two copies of each shared tile. In each turn call __pipeline_wait_prior(0) and __syncthreads(), start \
              the next tile of {names} with __pipeline_memcpy_async and __pipeline_commit, and then work on the present \
@@ -216,20 +220,25 @@ fn late_loads(case: &Case) -> Option<Finding> {
 /// The compiler must take a store to change what is loaded after it, and a load to read what was stored before.
 fn aliasing(case: &Case, sample: &Sample) -> Option<Finding> {
     let stored = case.variables_with(Space::Global, AccessKind::Store);
-    let stores = places_of(&stored);
+    let (mut stores, of_tiles) = (places_of(&stored), case.loops_with(is_barrier));
+    stores.sort_unstable();
     let variables = awaited_loads(case, |variable, place| {
         let own_loop = case.code[place].in_loop.as_ref();
-        let follows_store = stores.iter().any(|store| own_loop.map_or(*store < place, |own| own.contains(store)));
+        let stores_before = |end: usize| stores.partition_point(|&store| store < end);
+        let follows_store =
+            own_loop.map_or(stores_before(place) > 0, |own| stores_before(*own.end()) > stores_before(*own.start()));
         let may_alias = matches!(case.code[place].op, Operation::Load(access) if access.cache != CacheHint::ReadOnly);
-        follows_store && may_alias && !case.writes(variable.name) && !own_loop.is_some_and(|own| has_barrier(case, own))
+        follows_store && may_alias && !case.writes(variable.name) && !own_loop.is_some_and(|own| of_tiles.contains(own))
     })?;
     let (places, names, written) = (places_of(&variables), listed(&variables), listed(&stored));
     // A sum that was stored at each turn stays in a register.
     let repeats = sample.repeats(&stores, sample.reach(&stores).busiest_thread());
     let spared = case.spared(|place, _| repeats.get(&place).copied().unwrap_or(0.0));
+    let keep_sum =
+        if repeats.is_empty() { "" } else { " Keep a sum in a local variable, and store it once after the loop." };
     let text = format!(
-        "If the buffers never overlap, as they do not in this launch, declare {names} as `const T *__restrict__` and \
-         {written} as `T *__restrict__`."
+        "These buffers are apart in this launch. If they always are, declare {names} as `const T *__restrict__` and \
+         {written} as `T *__restrict__`.{keep_sum}"
     );
     let remedy = Remedy::supposing(text, [WhatIf::Spared(spared), turns_ahead(case, &places, 1)]);
     let problem =

@@ -59,7 +59,7 @@ pub fn ranked(mut problems: Vec<Problem>, case: &Case, workload: &Workload) -> K
     let all = problems.clone();
     problems.retain(|problem| !all.iter().any(|other| supersedes(other, problem)));
     problems.sort_by_key(|problem| Reverse(problem.saving.map(|saving| saving.cycles_saved)));
-    let (advice, others) = problems
+    let (advice, others): (Vec<_>, _) = problems
         .into_iter()
         .partition(|problem| problem.saving.is_some_and(|saving| saving.is_gain(cycles, uncertainty(case))));
     let guess = workload.guess().map(|guess| {
@@ -72,9 +72,9 @@ pub fn ranked(mut problems: Vec<Problem>, case: &Case, workload: &Workload) -> K
         block_size: Some(case.report.block_size),
         cycles,
         uncertainty_percent: uncertainty(case),
+        notes: guess.as_ref().map_or_else(|| grid::notes(case, &advice), |guess| vec![guess.to_string()]),
         advice,
         others,
-        notes: guess.as_ref().map_or_else(|| grid::notes(case), |guess| vec![guess.to_string()]),
         guess,
     }
 }
@@ -84,14 +84,18 @@ fn supersedes(better: &Problem, other: &Problem) -> bool {
     use ProblemKind::*;
     let is_wider = matches!(
         (better.kind, other.kind),
-        (ThreadAxis | SmallGrid | Vectors, Uncoalesced)
+        (ThreadAxis | Vectors, Uncoalesced)
             | (ThreadAxis, Reuse)
             | (Reuse, Vectors | Misaligned)
             | (Vectors | Restrict, Prefetch)
     );
+    // Only rows that go to warps are about a variable.
+    let is_wider = is_wider || (better.kind, other.kind) == (SmallGrid, Uncoalesced) && better.variable.is_some();
     let speedup = |problem: &Problem| problem.saving.map_or(1.0, |saving| saving.speedup);
-    let shares_line = better.ptx_lines.iter().any(|line| other.ptx_lines.contains(line));
-    is_wider && shares_line && speedup(better) - 1.0 >= ABOUT_AS_MUCH * (speedup(other) - 1.0)
+    let lines = |problem: &Problem| BTreeSet::from_iter(problem.ptx_lines.iter().copied());
+    is_wider
+        && !lines(better).is_disjoint(&lines(other))
+        && speedup(better) - 1.0 >= ABOUT_AS_MUCH * (speedup(other) - 1.0)
 }
 
 /// The first instruction that has each key.

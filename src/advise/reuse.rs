@@ -4,7 +4,7 @@ use gpusim_engine::what_if::WhatIf;
 use gpusim_ir::machine::Operation;
 
 use super::ProblemKind;
-use super::case::{Case, Variable, listed, numbers, places_of};
+use super::case::{Case, Variable, listed, numbers, places_of, set_of};
 use super::finding::{Finding, Remedy};
 use super::sample::{Reach, Sample, keep_distinct};
 use crate::Space;
@@ -47,7 +47,7 @@ fn between_threads(case: &Case, sample: &Sample, space: Space) -> Option<Finding
     let staged = (space == Space::Global).then(|| staged(case, sample, &variables, &reach));
     let remedies = staged.into_iter().chain(register_tile(case, space, &variables, &reach));
     let problem = format!(
-        "Each element of {names} that a block uses is loaded from {} memory by {:.0} of its threads",
+        "Each element of {names} that a block uses is loaded from {} memory by {:.0} of its threads, on average",
         if space == Space::Global { "global" } else { "shared" },
         reach.between_threads()
     );
@@ -66,9 +66,9 @@ fn staged(case: &Case, sample: &Sample, variables: &[Variable], reach: &Reach) -
     }
     let words = if places.iter().any(|&place| case.code[place].in_loop.is_some()) {
         format!(
-            "Stage {names} in shared memory, a tile at a time. For each stretch of the loop, let the block copy the part \
-             that it needs to a __shared__ array, with neighbouring threads on neighbouring elements. Then call \
-             __syncthreads(), run that stretch on the copy, and call __syncthreads() again."
+            "Stage {names} in shared memory, a tile at a time. For each 32 or so turns of the loop, let the block copy the \
+             part that it needs to a __shared__ array, with neighbouring threads on neighbouring elements. Then call \
+             __syncthreads(), run those turns on the copy in a loop of a fixed length, and call __syncthreads() again."
         )
     } else {
         format!(
@@ -76,6 +76,9 @@ fn staged(case: &Case, sample: &Sample, variables: &[Variable], reach: &Reach) -
              included, with neighbouring threads on neighbouring elements. Then call __syncthreads(), and read the copy."
         )
     };
+    let words = words
+        + " Every thread must copy and reach the barriers, so turn an early return into a test around the work, and keep \
+           the copy within the buffer.";
     Remedy::supposing(words, [WhatIf::Staged(numbers(&places)), WhatIf::Spared(spared)])
 }
 
@@ -128,21 +131,25 @@ fn register_tile(case: &Case, space: Space, variables: &[Variable], reach: &Reac
     // A larger tile in shared memory is also filled less often for each result.
     let fills =
         |op| matches!(op, Operation::Load(_)) || matches!(op, Operation::Store(to) if to.space == Space::Shared);
+    let shared = set_of(&places);
     let spared = case.spared(|place, facts| match () {
-        () if places.contains(&place) || space == Space::Shared && facts.reaches_memory() && fills(facts.op) => {
+        () if shared.contains(&place) || space == Space::Shared && facts.reaches_memory() && fills(facts.op) => {
             1.0 - kept
         }
         () if facts.is_overhead() => 1.0 - if is_in_loop { kept } else { 1.0 / factor as f64 },
         () => 0.0,
     });
+    let span = tile.threads.iter().max()? - tile.threads[0] + 1;
     let results = match (height, tile.along_x) {
-        (1, _) => format!("{factor} threads compute now, as a square if the results form a matrix"),
+        (1, _) if span == factor => format!("{factor} neighbouring threads compute now"),
+        (1, _) => format!("{factor} threads compute now, as a rectangle of the results that shares rows and columns"),
         (_, 1) => format!("{factor} neighbouring threads along y compute now"),
         (_, along_x) => format!("{along_x} x {} threads compute now", factor / along_x),
     };
     let launch = match space {
         Space::Shared => "Give each block a larger tile of the results, so that it keeps 128 to 256 threads, and let \
-                          each thread copy several elements to shared memory."
+                          each thread copy several elements to shared memory. If a thread's columns need not be \
+                          neighbours, put them a block's width apart, so that its stores coalesce."
             .into(),
         _ => format!("Launch 1/{factor} of the threads."),
     };
@@ -163,14 +170,14 @@ fn in_thread(case: &Case, sample: &Sample) -> Option<Finding> {
     let repeated = reaches.filter(|(reach, _)| reach.in_thread() >= REPEATED && words_of(reach) <= SPARE_REGISTERS);
     let (reach, variable) = repeated.max_by_key(|(reach, _)| reach.accessed)?;
     let (places, name, words) = (&variable.places, variable.name, words_of(&reach));
-    if places.iter().any(|&place| case.code[place].chases_pointer) {
+    if !sample.is_whole() || places.iter().any(|&place| case.code[place].chases_pointer) {
         return None;
     }
     let repeats = sample.repeats(places, reach.busiest_thread());
     let loops = case.loops_of(places);
     let spared = case.spared(|place, facts| match repeats.get(&place) {
         Some(&share) => share,
-        None if facts.is_overhead() && facts.in_loop.as_ref().is_some_and(|own| loops.contains(&own)) => UNROLLED,
+        None if facts.is_overhead() && facts.in_loop.as_ref().is_some_and(|own| loops.contains(own)) => UNROLLED,
         None => 0.0,
     });
     let early = WhatIf::Prefetched(places.iter().map(|&place| (place as u32, words as u32 / 2)).collect());

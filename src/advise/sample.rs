@@ -10,7 +10,7 @@ const MOST_VISITS: usize = 1024;
 pub const MOST_INSTRUCTIONS: u64 = 4_000_000;
 const LANES: usize = 32;
 const WORD_BYTES: u64 = 4;
-const VECTOR_BYTES: u64 = 16;
+pub const VECTOR_BYTES: u64 = 16;
 /// Accesses that are further apart than this are not taken to become one.
 const MERGE_DISTANCE: usize = 32;
 /// Above every address in shared memory.
@@ -92,6 +92,11 @@ impl Reach {
 }
 
 impl Sample {
+    /// Whether it has all of the block's accesses, and not only each warp's first.
+    pub fn is_whole(&self) -> bool {
+        self.0.values().all(|visits| visits.len() < MOST_VISITS)
+    }
+
     pub fn reach(&self, places: &[usize]) -> Reach {
         let mut threads = vec![Vec::new(); LANES * self.0.last_key_value().map_or(0, |(last, _)| last + 1)];
         for (warp, visit) in self.visits(places) {

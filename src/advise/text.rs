@@ -57,6 +57,7 @@ fn body(kernel: &KernelAdvice, spelling: Spelling) -> String {
     for problem in &kernel.others {
         let gain = gain(problem, kernel);
         text += &match problem.saving {
+            Some(saving) if saving.is_gain(kernel.cycles, None) => format!("\n-  {gain}\n{}", details(problem)),
             Some(_) => format!("\n{}", wrapped(&format!("{}. {gain}.", problem.problem), "-  ")),
             None => format!("\n-  {gain}\n{}", details(problem)),
         };
@@ -68,7 +69,8 @@ fn gain(problem: &Problem, &KernelAdvice { cycles: before, uncertainty_percent, 
     let Some(saving) = problem.saving else { return "Could not be simulated".into() };
     let (saved, percent) = (saving.cycles_saved.unsigned_abs(), 100.0 * saving.cycles_saved as f64 / before as f64);
     if saving.is_gain(before, uncertainty_percent) {
-        format!("Saves {} cycles ({percent:.0}%): {:.2} times as fast", count(saved), saving.speedup)
+        let about = if problem.kind.is_run_as_it_is() { "" } else { "about " };
+        format!("Saves {} cycles ({percent:.0}%): {about}{:.2} times as fast", count(saved), saving.speedup)
     } else if saving.is_gain(before, None) {
         format!("Its remedy may save {percent:.0}%, which is within the estimate's uncertainty")
     } else if percent <= -1.0 {

@@ -110,7 +110,7 @@ fn edit(case: &Case, change: &Change) -> Result<Edit, Error> {
             edit.max_instructions = has_races.then(|| case.report.warp_instructions.saturating_mul(2));
         }
         Change::Split { sms, supposed } => {
-            (edit.config, edit.what_if) = (Some(case.config.part(*sms)), supposed.clone())
+            (edit.config, edit.what_if, edit.may_start_cold) = (Some(case.config.part(*sms)), supposed.clone(), true)
         }
         &Change::MaxRegisters(cap) => {
             edit.launch.insert(launch.clone()).compile.max_registers = Some(cap);

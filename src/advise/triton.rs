@@ -48,11 +48,9 @@ pub fn reworded(problem: Problem) -> Option<Problem> {
             "If single precision is enough, keep the values in tl.float32, and cast any tl.float64 operand to it."
                 .into()
         }
-        SlowMaths => {
-            "If a few bits of accuracy can go, use tl.exp, tl.sqrt and `/` for libdevice's functions, tl.sqrt_rn \
+        SlowMaths => "If less accuracy will do, use tl.exp, tl.sqrt and `/` for libdevice's functions, tl.sqrt_rn \
                       and tl.div_rn."
-                .into()
-        }
+            .into(),
         Barriers => {
             "Reduce across warps less often: add up in a tile inside the loop, and call tl.sum once after it. A \
                      lower num_warps leaves fewer warps to wait for."

@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Direction, ProgramReport, Transfer, TransferTotal};
+use crate::Config;
 use crate::advise::wrapped;
 use crate::render::{count, duration, size};
-use crate::{Config, demangle};
 
 /// A remedy is taken to put so many launches or copies into one.
 const BATCH: u64 = 10;
@@ -44,7 +44,7 @@ impl Overhead {
         let (saved, speedup) = (duration(self.microseconds_saved), self.speedup);
         let [problem, remedy] = [&format!("{}.", self.problem), &self.remedy].map(|text| wrapped(text, "   "));
         format!(
-            "The program: saves {saved}, and its launches and copies are {speedup:.2} times as fast\n{problem}{remedy}"
+            "In the whole program, this would save {saved}: its launches and copies would be {speedup:.2} times as fast\n{problem}{remedy}"
         )
     }
 }
@@ -72,14 +72,12 @@ type Found = (OverheadKind, String, String, f64);
 fn short_launches(program: &ProgramReport, config: &Config) -> Option<Found> {
     let chip = config.machine();
     let fixed = f64::from(chip.launch.fixed_cycles) / chip.clock_mhz;
-    let commonest = program.kernels.iter().max_by_key(|kernel| kernel.timed_launches)?;
     let launches = program.kernels.iter().map(|kernel| kernel.timed_launches).sum::<u64>();
     let problem = format!(
-        "Each of {} launches has a fixed cost of {}, and those of {} take only {} in all",
+        "{} launches take {} each on average, of which {} is the fixed cost of a launch",
         count(launches),
-        duration(fixed),
-        demangle(&commonest.kernel),
-        duration(commonest.microseconds? / commonest.timed_launches as f64)
+        duration(program.kernel_microseconds() / launches.max(1) as f64),
+        duration(fixed)
     );
     let remedy = format!(
         "Do the work of {BATCH} launches in one: give a grid more of the data, merge kernels that follow one another, or \
@@ -115,10 +113,10 @@ fn copies(program: &ProgramReport, config: &Config, total: f64) -> Option<Found>
     ];
     let (remedy, saved): (String, f64) = remedies.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
     let problem = format!(
-        "{} copies of {} between the host and the card take {:.0}% of the time",
+        "Copies between the host and the card take {:.0}% of the time. They number {}, and move {}",
+        100.0 * microseconds / total,
         count(copies),
-        size(bytes),
-        100.0 * microseconds / total
+        size(bytes)
     );
     Some((OverheadKind::Copies, problem, remedy + " Better still, keep data on the card between launches.", saved))
 }

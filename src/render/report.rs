@@ -86,7 +86,7 @@ pub fn traffic_rows(timing: &Timing) -> Vec<Vec<String>> {
         [("Remote load", &remote.load), ("Remote store", &remote.store), ("Remote atomic", &remote.atomic)]
     });
     let kinds = kinds.into_iter().chain(bulk).chain(remote).chain(block).chain(arrays);
-    let mut rows = vec![["", "Requests", "Transactions", "Moved", "Used", "Needed", ""].map(String::from).to_vec()];
+    let mut rows = vec![["", "Requests", "Transactions", "Moved", "Used", "Efficiency", ""].map(String::from).to_vec()];
     rows.extend(kinds.filter(|(_, traffic)| traffic.requests > 0).map(|(name, traffic)| traffic_row(name, traffic)));
     rows
 }

@@ -41,9 +41,11 @@ pub(crate) struct Edit {
     /// The same kernel and arguments, with another shape or other options for the compiler.
     pub launch: Option<PlannedLaunch>,
     pub what_if: Vec<WhatIf>,
-    /// Hears what the warps do. Such a rerun is for that alone, so it is never an estimate, and needs no warm L2.
+    /// Hears what the warps do. Such a rerun is for that alone, so it is never an estimate.
     pub trace: Option<Arc<dyn Sink>>,
     pub max_instructions: Option<u64>,
+    /// Its config could not run the earlier launches, so it does without what they left in L2.
+    pub may_start_cold: bool,
 }
 
 impl<'a> Simulation<'a> {
@@ -90,7 +92,11 @@ impl<'a> Checkpoint<'a> {
         options.progress.check()?;
         let changes_warm_up = options.warm && (edit.config.is_some() || edit.ptx.is_some() || edit.launch.is_some());
         let loses_l2 = edit.config.as_ref().is_some_and(|config| self.snapshot.loses_l2_on(config));
-        if changes_warm_up || loses_l2 { self.run_from_start(edit, &options) } else { self.run_alone(edit, &options) }
+        if (changes_warm_up || loses_l2) && !edit.may_start_cold {
+            self.run_from_start(edit, &options)
+        } else {
+            self.run_alone(edit, &options)
+        }
     }
 
     fn config_for(&self, edit: &Edit) -> Config {
@@ -128,7 +134,9 @@ impl<'a> Checkpoint<'a> {
         for earlier in 0..self.index {
             simulation.probe(earlier, simulation.engine_options(earlier))?;
         }
-        simulation
-            .probe(self.index, engine::RunOptions { what_if: edit.what_if, ..simulation.engine_options(self.index) })
+        simulation.probe(
+            self.index,
+            engine::RunOptions { what_if: edit.what_if, trace: edit.trace, ..simulation.engine_options(self.index) },
+        )
     }
 }

@@ -3,6 +3,7 @@
 mod advise;
 mod capture;
 mod compare;
+mod findings;
 mod guess;
 mod layers;
 mod repeats;

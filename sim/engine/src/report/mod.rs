@@ -353,7 +353,7 @@ impl Traffic {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Roofline {
-    /// Additions and multiplications of floats, of doubles and in tensor cores, in 10⁹ a second. A fused multiply-add is
+    /// Additions and multiplications of floats of any size, and those in tensor cores, in 10⁹ a second. A fused multiply-add is
     /// two, and a lane that predication turns off counts too.
     pub gflop_per_s: f64,
     /// The rate if the launch took only as long as its `limit` needs.

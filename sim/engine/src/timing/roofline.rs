@@ -21,22 +21,42 @@ pub fn roofline(
             .sum()
     };
     let [single, double] = [false, true].map(|is_double| total(&|instr| float_operations(instr.op, is_double) as f64));
+    let half = total(&half_operations);
     let tensor = total(&|instr| 2.0 * tensor_multiply_adds(instr).unwrap_or(0) as f64 / WARP_SIZE as f64);
     let per_microsecond = |lanes: u32| 2.0 * f64::from(config.sms * lanes) * config.clock_mhz;
     // The least microseconds that each peak allows. That of the tensor cores depends on the types and the shapes.
     let floors = [
-        (Bottleneck::FloatPipe, single / per_microsecond(config.pipes.float_lanes)),
+        (Bottleneck::FloatPipe, (single + half / 2.0) / per_microsecond(config.pipes.float_lanes)),
         (Bottleneck::DoublePipe, double / per_microsecond(config.pipes.double_lanes.max(1))),
         (Bottleneck::TensorPipe, microseconds * tensor_percent.unwrap_or(0.0) / 100.0),
         (Bottleneck::Dram, microseconds * dram.percent_of_peak / 100.0),
     ];
     let (limit, floor) = floors.into_iter().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let gflop = (single + double + tensor) / 1000.0;
+    let gflop = (single + double + half + tensor) / 1000.0;
     (gflop > 0.0 && floor > 0.0).then(|| Roofline {
         gflop_per_s: gflop / microseconds,
         roof_gflop_per_s: gflop / floor.min(microseconds),
         limit,
     })
+}
+
+/// Of one lane, which takes a pair at the rate of one float. ptxas also makes constants with such an instruction.
+fn half_operations(instr: &Instr) -> f64 {
+    let (Operation::Compute(op) | Operation::SignedFma { fma: op, .. }) = instr.op else { return 0.0 };
+    let values = match op.ty {
+        Type::F16 | Type::Bf16 => 1,
+        Type::F16x2 | Type::Bf16x2 => 2,
+        _ => 0,
+    };
+    instr.sources().next().map_or(0.0, |_| (values * operations_of(op.opcode)) as f64)
+}
+
+fn operations_of(opcode: Opcode) -> u64 {
+    match opcode {
+        Opcode::Add | Opcode::Sub | Opcode::Mul(_) => 1,
+        Opcode::Fma | Opcode::TruncatedMad => 2,
+        _ => 0,
+    }
 }
 
 /// Of one warp, if it is a matrix product.
@@ -55,10 +75,5 @@ pub fn tensor_multiply_adds(instr: &Instr) -> Option<u64> {
 /// Of one lane. A fused multiply-add is two.
 pub fn float_operations(op: Operation, is_double: bool) -> u64 {
     let (Operation::Compute(op) | Operation::SignedFma { fma: op, .. }) = op else { return 0 };
-    match op.opcode {
-        _ if op.ty != if is_double { Type::F64 } else { Type::F32 } => 0,
-        Opcode::Add | Opcode::Sub | Opcode::Mul(_) => 1,
-        Opcode::Fma | Opcode::TruncatedMad => 2,
-        _ => 0,
-    }
+    if op.ty == if is_double { Type::F64 } else { Type::F32 } { operations_of(op.opcode) } else { 0 }
 }
