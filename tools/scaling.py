@@ -54,6 +54,11 @@ def costs() -> None:
         run = saxpy(blocks, 256 * blocks)
         buffers = 2 * 4 * 256 * blocks / 2**20
         print(f"saxpy, {blocks} blocks: {run.seconds:.2f} s, {run.megabytes:.0f} MB with buffers of {buffers:.0f} MB")
+    for side in (4096, 8192):
+        matrices = [f"--arg=zeros:f32:{side * side}"] * 3
+        launch = ["--kernel=sgemm_blocked", f"--grid={side // 64},{side // 64}", "--block=16,16", *matrices, f"--arg=i32:{side}"]
+        run = fastest(ROOT / "traces/kernels/classic.ptx", *launch, "--estimate", "--threads=2")
+        print(f"an estimate of a product of {side} cubed: {run.seconds:.1f} s, {run.megabytes:.0f} MB")
 
 
 def replay(blocks: int, turns: int) -> None:

@@ -8,6 +8,9 @@ use gpusim_ir::Space;
 use gpusim_ir::machine::{Operation, Reg};
 use gpusim_ir::trace::CostClass;
 
+/// An access's first operands.
+const ADDRESS_WORDS: usize = 2;
+
 /// One instruction, at the same place as in the profile.
 pub struct Facts {
     pub op: Operation,
@@ -16,8 +19,8 @@ pub struct Facts {
     pub in_loop: Option<RangeInclusive<usize>>,
     /// It has a result that it does not discard.
     pub has_result: bool,
-    /// One of its operands comes from memory.
-    pub uses_data: bool,
+    /// One of its operands comes from memory, or its result goes there.
+    pub is_on_data: bool,
     /// Its address comes from a load in a loop, so it cannot be issued any earlier.
     pub chases_pointer: bool,
     /// It closes a loop that may be waiting for another thread.
@@ -33,13 +36,14 @@ impl Facts {
         loops.into_iter().for_each(|places| in_loop[places.clone()].fill(Some(places)));
 
         let uses_data = reached(code, |place| loads_data(code[place].instr.op), usize::MAX);
-        let chases = reached(code, |place| loads_data(code[place].instr.op) && in_loop[place].is_some(), 2);
+        let chases = reached(code, |place| loads_data(code[place].instr.op) && in_loop[place].is_some(), ADDRESS_WORDS);
+        let makes_data = stored(code);
         let facts = |(place, (Emitted { instr, class, polls, .. }, in_loop)): (usize, (&Emitted, _))| Facts {
             op: instr.op,
             class: *class,
             in_loop,
             has_result: instr.results.iter().any(|result| !result.is_discarded()),
-            uses_data: uses_data[place],
+            is_on_data: uses_data[place] || makes_data[place],
             chases_pointer: chases[place],
             polls: *polls,
         };
@@ -53,7 +57,7 @@ impl Facts {
 
     /// It works out addresses, steers a loop or synchronises, and so is shared by the elements that one thread takes.
     pub fn is_overhead(&self) -> bool {
-        !self.uses_data && !self.reaches_memory()
+        !self.is_on_data && !self.reaches_memory()
     }
 }
 
@@ -94,6 +98,28 @@ fn reached(code: &[Emitted], is_source: impl Fn(usize) -> bool, operands: usize)
             if let Some(&header) = headers_by_end.get(&place) {
                 at_headers.entry(header).or_default().extend(&tainted);
             }
+        }
+    }
+    found
+}
+
+/// By instruction, whether its result goes into a value that is stored. It reads the code as [`reached`] does, but backwards.
+fn stored(code: &[Emitted]) -> Vec<bool> {
+    let (mut at_headers, mut found) = (BTreeMap::<usize, BTreeSet<Reg>>::new(), vec![false; code.len()]);
+    let headers_by_end = BTreeMap::from_iter(back_edges(code).map(|(header, end)| (end, header)));
+    at_headers.extend(headers_by_end.values().map(|&header| (header, BTreeSet::new())));
+    for _ in 0..2 {
+        let mut wanted = BTreeSet::new();
+        for (place, Emitted { instr, .. }) in code.iter().enumerate().rev() {
+            wanted.extend(headers_by_end.get(&place).into_iter().flat_map(|header| &at_headers[header]));
+            found[place] = instr.results.iter().any(|result| wanted.contains(result));
+            instr.results.iter().filter(|_| instr.guard.is_none()).for_each(|result| _ = wanted.remove(result));
+            if matches!(instr.op, Operation::Store(_) | Operation::Atomic(..)) {
+                wanted.extend(instr.operands.iter().skip(ADDRESS_WORDS).filter_map(|operand| operand.reg()));
+            } else if found[place] && !loads_data(instr.op) {
+                wanted.extend(instr.sources());
+            }
+            at_headers.entry(place).and_modify(|at_header| at_header.extend(&wanted));
         }
     }
     found

@@ -18,6 +18,8 @@ const SHORT_WAVE: f64 = 0.7;
 const FEW_WAVES: u64 = 8;
 /// Each part of a split loop keeps at least so many instructions.
 const SHORTEST_PART: u64 = 64;
+/// The chip must hold so many times the grid for a warp to take the place of each thread.
+const ROOM_FOR_WARPS: u64 = 8;
 
 pub fn find(case: &Case) -> Vec<Finding> {
     // A warp that feeds the copy engine is meant to have one lane at work.
@@ -36,7 +38,7 @@ fn small_grid(case: &Case) -> Option<Finding> {
     let turns = in_loops.iter().map(|&place| case.profile.instructions[place].executions).max()? / case.warps();
     let most_parts = sms.min(turns).min(case.instructions_per_warp() / SHORTEST_PART);
     // A loop that has been unrolled has few turns, and yet a whole row to share.
-    let by_warps = !rows.is_empty() && sms >= LANES as u64;
+    let by_warps = !rows.is_empty() && sms >= LANES as u64 && room >= ROOM_FOR_WARPS;
     let parts = if by_warps { LANES as u64 } else { 1 << room.min(most_parts).checked_ilog2()? };
     if room < 2 || parts < 2 || case.weight(&in_loops) < 0.5 || !case.is_plain() {
         return None;

@@ -22,6 +22,8 @@ const REDUCED_ELEMENTS: u32 = 8;
 const REDUCES: u64 = 16;
 /// A warp that issues more instructions than this has work enough.
 const SHORT_WARP: u64 = 400;
+/// With more, several elements at once would cost a thread its occupancy.
+const FEW_REGISTERS: u32 = 32;
 const FEWEST_BLOCK_THREADS: u64 = 64;
 /// A remedy keeps no more loads under way than this, or than one turn of the loop has.
 const MOST_PENDING: u32 = 12;
@@ -87,7 +89,9 @@ fn little_work(case: &Case) -> Option<Finding> {
     let is_reduction = global.load.bytes_used >= REDUCES * (global.store.bytes_used + global.atomic.bytes_used)
         && case.has(|op| matches!(op, Operation::Barrier(_) | Operation::Warp(_)));
     let variables = [&loads[..], &case.variables_with(Space::Global, AccessKind::Store)].concat();
-    let first = variables.first().filter(|_| case.instructions_per_warp() <= SHORT_WARP)?;
+    let first = variables
+        .first()
+        .filter(|_| case.instructions_per_warp() <= SHORT_WARP && case.report.registers.per_thread <= FEW_REGISTERS)?;
     let is_stream = shared_bytes == 0 && !is_reduction && variables.iter().all(|own| is_narrow_run(own.example));
     let shrinks_block = shared_bytes > 0 && !is_reduction;
 
@@ -101,11 +105,13 @@ fn little_work(case: &Case) -> Option<Finding> {
 
     // A reduction adds up a thread's elements first, so all that comes after its loads is shared.
     let (loaded, saved) = (set_of(&places_of(&loads)), 1.0 - 1.0 / f64::from(count));
-    let spared = case.spared(
-        |place, facts| {
-            if facts.is_overhead() || is_reduction && !loaded.contains(&place) { saved } else { 0.0 }
-        },
-    );
+    let spared = case.spared(|place, facts| {
+        if facts.is_overhead() && facts.in_loop.is_none() || is_reduction && !loaded.contains(&place) {
+            saved
+        } else {
+            0.0
+        }
+    });
     let names = listed(&variables);
     let text = if is_reduction {
         format!(

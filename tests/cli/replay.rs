@@ -12,7 +12,16 @@ fn counters(mut reports: Value) -> Value {
         return each.iter().cloned().map(counters).collect();
     }
     reports.as_object_mut().unwrap().retain(|name, _| {
-        let absent = ["notes", "warnings", "diagnostics", "printed", "made_from", "compiler", "measured_error_percent"];
+        let absent = [
+            "notes",
+            "warnings",
+            "diagnostics",
+            "printed",
+            "made_from",
+            "compiler",
+            "measured_error_percent",
+            "roofline",
+        ];
         !absent.contains(&name.as_str())
     });
     reports
