@@ -85,7 +85,11 @@ impl Shard {
     #[inline(always)]
     pub(super) fn route(&self, request: &Request) -> Route {
         let place = self.layout.place(request.line);
-        self.l2.as_ref().map_or(Route::to_dram(place), |l2| l2.route(request, place))
+        // A closure here would not be inlined, and would lose the host's wider instructions.
+        match &self.l2 {
+            Some(l2) => l2.route(request, place),
+            None => Route::to_dram(place),
+        }
     }
 
     pub(super) fn serve_helped(&mut self, request: &Request, help: Help, effort: &mut Effort) -> Reply {

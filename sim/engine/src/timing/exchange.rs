@@ -66,11 +66,11 @@ impl Exchange {
 impl Mailbox {
     /// Takes the requests that leave an SM's link before `until`.
     pub fn fill(&mut self, link: &mut Link, sm: u16, until: Cycle, memory: &impl Sharded) {
-        while let Some(request) = link.depart(until) {
+        link.depart(until, |request| {
             let shard = memory.shard_of(request.line) % MAX_SHARDS;
-            self.by_shard[shard].push(Request { sm, ..request });
+            self.by_shard[shard].push(Request { sm, ..*request });
             self.order.push(shard as u8);
-        }
+        });
     }
 
     /// Gives the link the replies to those requests, from a window that ended at `reached`.

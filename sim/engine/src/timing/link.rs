@@ -279,12 +279,16 @@ impl Link {
         self.outbox.front().map_or(Cycle::NEVER, |request| request.departure).min(self.earliest_later)
     }
 
-    /// Takes the first request, if it leaves before `until`.
+    /// Hands over the requests that leave before `until`, in order.
     #[inline(always)]
-    pub fn depart(&mut self, until: Cycle) -> Option<Request> {
-        let leaves = self.outbox.front()?.departure < until;
-        self.departed += usize::from(leaves);
-        if leaves { self.outbox.pop_front() } else { None }
+    pub fn depart(&mut self, until: Cycle, mut take: impl FnMut(&Request)) {
+        let mut count = 0;
+        for request in self.outbox.iter().take_while(|request| request.departure < until) {
+            take(request);
+            count += 1;
+        }
+        self.outbox.drain(..count);
+        self.departed += count;
     }
 
     /// Replies come in the order of their requests. None counts as arriving before `not_before`, where the SM already is.
