@@ -1,10 +1,12 @@
 //! Runs the SMs of one window, on several host threads when that is worth it.
 
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use rayon::{ThreadPool, ThreadPoolBuilder};
+use rayon::{Scope, ThreadPool, ThreadPoolBuilder};
 
 use crate::exec::{Core, DecodedKernel, Executions};
 use crate::fault::Fault;
@@ -18,6 +20,7 @@ const INSTRUCTION: Duration = Duration::from_nanos(50);
 const FIRST_INSTRUCTIONS: usize = 32;
 /// Each thread has counters for every instruction, so a large program gets fewer threads.
 const MAX_TALLY_BYTES: usize = 64 << 20;
+const NO_PANIC: &str = "no thread has panicked";
 
 /// A machine's own host threads, which outlast a launch.
 pub struct Threads {
@@ -110,16 +113,36 @@ impl Workers {
             self.last_work = started.elapsed();
             return outcome;
         };
-        let tallies: Vec<_> = self.tallies.iter_mut().map(Mutex::new).collect();
-        let run_one = |(core, companion)| {
-            let (started, own) = (Instant::now(), &tallies[pool.current_thread_index().unwrap_or(0)]);
-            (run_sm(core, companion, &mut own.lock().expect("only this thread takes it")), started.elapsed())
+        let threads = Vec::from_iter(
+            self.tallies.iter_mut().map(|tally| Thread { tally: Mutex::new(tally), taken: AtomicUsize::new(0) }),
+        );
+        let sms = Vec::from_iter(cores.iter_mut().zip(companions).map(Mutex::new));
+        let (work, first_fault) = (Mutex::new(Duration::ZERO), Mutex::new(None));
+        // A thread takes the same SMs in every window, so that its cache still holds them, and only then helps the others.
+        let take_part = |_: &Scope| {
+            let (started, own) = (Instant::now(), pool.current_thread_index().unwrap_or(0));
+            let mut tally = threads[own].tally.lock().expect(NO_PANIC);
+            for owner in (own..threads.len()).chain(0..own) {
+                let next = || Some(threads[owner].taken.fetch_add(1, Relaxed) * threads.len() + owner);
+                for sm in std::iter::from_fn(next).take_while(|&sm| sm < sms.len()) {
+                    let (core, companion) = &mut *sms[sm].lock().expect(NO_PANIC);
+                    if let Err(fault) = run_sm(core, companion, &mut tally) {
+                        let mut first = first_fault.lock().expect(NO_PANIC);
+                        *first = first.take().into_iter().chain([(sm, fault)]).min_by_key(|(sm, _)| *sm);
+                    }
+                }
+            }
+            *work.lock().expect(NO_PANIC) += started.elapsed();
         };
-        let outcome;
-        (outcome, self.last_work) = pool.install(|| {
-            let sms = cores.par_iter_mut().zip(companions).with_max_len(1).map(run_one);
-            sms.reduce(|| (Ok(()), Duration::ZERO), |first, second| (first.0.and(second.0), first.1 + second.1))
-        });
-        outcome
+        pool.scope(|scope| threads.iter().take(sms.len()).for_each(|_| scope.spawn(take_part)));
+        self.last_work = work.into_inner().expect(NO_PANIC);
+        first_fault.into_inner().expect(NO_PANIC).map_or(Ok(()), |(_, fault)| Err(fault))
     }
+}
+
+/// A host thread's counters, and how many of its SMs have been taken in this window.
+#[repr(align(128))]
+struct Thread<'a> {
+    tally: Mutex<&'a mut Tally>,
+    taken: AtomicUsize,
 }

@@ -157,7 +157,7 @@ impl Dram {
     #[inline(always)]
     fn bus_time(&mut self, place: Place, sectors: u8) -> (usize, Ticks) {
         let (partition, number) = self.layout.partition(place);
-        let opening = self.rows.as_mut().map_or(Ticks::default(), |rows| rows.open(partition, number));
+        let opening = if let Some(rows) = &mut self.rows { rows.open(partition, number) } else { Ticks::default() };
         (partition, self.sector * sectors.count_ones() + self.overhead + opening)
     }
 

@@ -115,7 +115,7 @@ impl Layout {
     pub fn partition(&self, Place { column, number }: Place) -> (usize, u64) {
         let ((channel, within, _), shift) = (self.columns[column], self.over_columns.piece_shift);
         let piece = (number >> shift) * u64::from(self.columns_per_channel) + u64::from(within);
-        let (partition, number) = self.within_channel.split(piece << shift | number % (1 << shift));
+        let (partition, number) = self.within_channel.split((piece << shift) + number % (1 << shift));
         (partition * self.channels as usize + channel as usize, number)
     }
 }

@@ -9,7 +9,7 @@ fn forms() -> Vec<Arithmetic> {
     use Opcode::*;
     use Type::*;
     let mut opcodes = vec![Add, Sub, Neg, Abs, Div, Rem, Min, Max, And, Or, Xor, Not, Shl, Shr, Popc, Clz, Brev];
-    opcodes.extend([Selp, Fma, Rcp, Sqrt, Rsqrt, Bfe, Lop3(0xe2), Lop3(0x96), Prmt(PermuteMode::Index)]);
+    opcodes.extend([Selp, Fma, Rcp, Sqrt, Rsqrt, Ex2, Bfe, Lop3(0xe2), Lop3(0x96), Prmt(PermuteMode::Index)]);
     opcodes.extend([false, true].map(|left| FunnelShift { left, clamps: false }));
     opcodes.extend([Product::Low, Product::High, Product::Wide].into_iter().flat_map(|part| [Mul(part), Mad(part)]));
     let compares = [Eq, Ne, Lt, Le, Gt, Ge, Equ, Neu, Ltu, Leu, Gtu, Geu, Num, Nan];

@@ -433,6 +433,7 @@ vectorized! {
             RcpF32 => warp.unary(|a: f32| 1.0 / a),
             SqrtF32 => warp.unary(f32::sqrt),
             RsqrtF32 => warp.unary(|a: f32| (1.0 / f64::from(a).sqrt()) as f32),
+            Ex2F32 => warp.unary(|a: f32| f64::from(a).exp2() as f32),
             NegF32 => warp.unary(|a: f32| -a),
             AbsF32 => warp.unary(f32::abs),
             // Equal operands differ only as zeros of opposite signs, of which the negative is the smaller.
