@@ -94,9 +94,12 @@ fn accesses_are_those_that_ptxas_leaves() {
     let narrowed = &built.run("-k planar_sum --grid 1 --block 32 -a ramp:f32:128 -a zeros:f32:32")["global"]["load"];
     assert_eq!((count(&narrowed["bytes_used"]), count(&narrowed["bytes_moved"])), (256, 512));
 
-    let emulated = built.run(&format!("-k with_float {HISTOGRAM} -a f32:3 -a i32:256"));
-    let error = count(&emulated["warp_instructions"]) as f64 / 461_505.0 - 1.0;
-    assert!(error.abs() < 0.15, "the instructions are off by {error}");
+    // The count must not hang on how the warps' first loads happen to come back.
+    for memory in ["partitions=160", "partitions=80", "efficiency=0.9", "refresh=None"] {
+        let emulated = built.run(&format!("-k with_float {HISTOGRAM} -a f32:3 -a i32:256 --set dram.{memory}"));
+        let error = count(&emulated["warp_instructions"]) as f64 / 461_505.0 - 1.0;
+        assert!(error.abs() < 0.15, "with {memory}, the instructions are off by {error}");
+    }
 }
 
 #[test]

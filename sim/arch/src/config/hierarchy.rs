@@ -119,6 +119,11 @@ pub struct SharedMemory {
     ///
     /// It is paid for each pass that the atomic would take as a store of distinct words.
     pub atomic_pass_cycles: f64,
+    /// By how much the latency of an emulated atomic's compare-and-swap varies, either way.
+    ///
+    /// With none, warps that retry can fall into step and stay there, which a chip's small delays do not allow.
+    #[serde(default)]
+    pub swap_jitter_cycles: u32,
     /// Each extra pass takes an issue slot.
     ///
     /// It is the instruction issued again, so its scheduler issues nothing else meanwhile.

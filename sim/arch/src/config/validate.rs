@@ -312,6 +312,7 @@ impl Config {
             latency_cycles: LATENCY,
             pass_cycles: SERVICE,
             atomic_pass_cycles: SERVICE,
+            swap_jitter_cycles: ADDED_LATENCY,
         });
         within("shared.max_static_bytes", shared.max_static_bytes.unwrap_or(0), 0..=16 * MB)?;
         check!(power_of_two, shared, { banks: 1..=64 });

@@ -22,6 +22,8 @@ pub const OFF_CHIP: usize = Pipe::COUNT;
 const MAX_RUN_AHEAD: u64 = 1024;
 /// The form that moves a register into a convergence barrier. The move out of one also clears it.
 const RESTORES_BARRIER: &str = "BMOV.32";
+/// The compare-and-swap with which ptxas emulates an atomic in shared memory.
+const SWAPS_IN_LOOP: &str = "ATOMS.CAST";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Direction {
@@ -51,6 +53,8 @@ pub struct MemoryUse {
     pub is_staged: bool,
     /// It is timed as if it had been issued early: its warp goes on with up to so many such loads under way.
     pub pending_loads: Option<u32>,
+    /// Its result comes up to this much earlier or later, by chance.
+    pub jitter_cycles: u32,
     /// What telling its space adds to its latency.
     pub decode_cycles: u32,
     /// Its place among the program's memory instructions.
@@ -247,6 +251,7 @@ impl Plan {
         entries.extend(schedule.awaited().map(|counter| FIRST_COUNTER + u16::from(counter)));
 
         let found = memory_use(instr);
+        let is_swap = instr.native.as_ref().is_some_and(|native| native.form().starts_with(SWAPS_IN_LOOP));
         let memory = found.map(|(direction, space, cache, acquires)| {
             self.memory_instructions += 1;
             MemoryUse {
@@ -258,6 +263,7 @@ impl Plan {
                 is_ideal: false,
                 is_staged: false,
                 pending_loads: None,
+                jitter_cycles: if is_swap { config.shared.swap_jitter_cycles } else { 0 },
                 decode_cycles: config
                     .space_decoder()
                     .filter(|_| space == Space::Generic)

@@ -20,7 +20,7 @@ use super::log::LoggedAccess;
 use super::plan::{Direction, MemoryUse, Timed};
 use super::tally::{Counts, InstructionTraffic};
 use crate::exec::{LaneAccess, Lanes, WARP_SIZE, Warp};
-use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, Ticks};
+use crate::memory::{Cycle, LINE_BYTES, Port, RequestKind, Ticks, scramble};
 use crate::resources::LaunchResources;
 use gpusim_arch::config::{Coalescing, Config, Interconnect, Replacement};
 use gpusim_arch::rules::{Piece, SharedAccess};
@@ -348,7 +348,11 @@ impl LoadStoreUnit {
         let start = self.port.reserve(*now, duration);
         completion.service.add(start, duration);
         let last_pass = start + (pass * (passes.taken - 1)).whole_cycles();
-        completion.ready = completion.ready.max(last_pass + shared.latency_cycles + usage.decode_cycles);
+        let mut ready = last_pass + shared.latency_cycles + usage.decode_cycles;
+        if usage.jitter_cycles > 0 {
+            ready = ready + scramble(start.0) as u32 % (2 * usage.jitter_cycles + 1) - usage.jitter_cycles;
+        }
+        completion.ready = completion.ready.max(ready);
         if shared.replays {
             completion.replay_cycles += (pass * passes.taken.saturating_sub(passes.ideal)).whole_cycles();
         }
