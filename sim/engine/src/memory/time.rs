@@ -108,6 +108,11 @@ impl Port {
         Cycle(self.free / TICKS_PER_CYCLE)
     }
 
+    #[inline(always)]
+    pub fn all_free<const N: usize>(ports: [&Port; N]) -> Cycle {
+        Cycle(ports.iter().fold(0, |latest, port| port.free.max(latest)) / TICKS_PER_CYCLE)
+    }
+
     /// Holds it idle until then.
     #[inline]
     pub fn stall_until(&mut self, until: Cycle) {

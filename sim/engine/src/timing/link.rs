@@ -52,14 +52,28 @@ pub enum CacheKind {
 /// A miss status holding register: what to do when the reply to one request arrives.
 #[derive(Default)]
 #[repr(align(64))]
-pub struct Mshr {
-    pub waiters: SmallVec<[Waiter; 2]>,
-    pub fill: Option<Fill>,
+struct Mshr {
+    waiters: SmallVec<[Waiter; 2]>,
+    fill: Option<Fill>,
     /// From the reply's arrival to the use of its data.
-    pub latency: u32,
+    latency: u32,
     /// For how long its data holds the load-store unit.
-    pub own_pass: Ticks,
+    own_pass: Ticks,
     sectors: u32,
+}
+
+/// A reply that has arrived. Its waiters can be read until the link is next asked for anything.
+#[derive(Clone, Copy)]
+pub struct Received {
+    pub arrival: Cycle,
+    /// When its last sector starts across the link.
+    pub received: Cycle,
+    pub fills: Option<CacheKind>,
+    /// As in its [`Mshr`].
+    pub latency: u32,
+    pub own_pass: Ticks,
+    pub waiters: usize,
+    mshr_id: u32,
 }
 
 /// A reply's cycle in the high bits, and the number of its MSHR in the low ones.
@@ -91,7 +105,9 @@ pub struct Link {
     combined_stores: usize,
     sector_in: Ticks,
     queue_cycles: u32,
-    limit: usize,
+    limit: isize,
+    /// How many more requests may be in flight.
+    room: isize,
     /// In the order of their departures.
     outbox: VecDeque<Request>,
     /// How many have left it.
@@ -102,6 +118,7 @@ pub struct Link {
     joinable: Range<usize>,
     /// The replies that arrive in this window, the first last.
     due: Vec<Arrival>,
+    next_arrival: Cycle,
     later: Vec<Arrival>,
     earliest_later: Cycle,
     mshrs: Vec<Mshr>,
@@ -126,12 +143,14 @@ impl Link {
             combined_stores: link.combined_stores as usize,
             sector_in: Ticks::of_cycles(f64::from(SECTOR_BYTES) / link.reply_bytes_per_cycle),
             queue_cycles: link.queue_cycles,
-            limit: config.load_store.requests_in_flight as usize,
+            limit: config.load_store.requests_in_flight as isize,
+            room: config.load_store.requests_in_flight as isize,
             outbox: VecDeque::new(),
             departed: 0,
             last_stores: Vec::new(),
             joinable: 0..0,
             due: Vec::new(),
+            next_arrival: Cycle::NEVER,
             later: Vec::new(),
             earliest_later: Cycle::NEVER,
             mshrs: Vec::new(),
@@ -149,6 +168,7 @@ impl Link {
         self.departed += self.outbox.len();
         self.outbox.clear();
         self.due.clear();
+        (self.next_arrival, self.room) = (Cycle::NEVER, self.limit);
         self.later.clear();
         self.mshrs.clear();
         self.free_mshrs.clear();
@@ -156,7 +176,7 @@ impl Link {
 
     #[inline(always)]
     pub fn is_full(&self) -> bool {
-        self.mshrs.len() - self.free_mshrs.len() >= self.limit
+        self.room <= 0
     }
 
     /// When it can take another instruction's requests. One that it takes may overshoot the limits.
@@ -223,15 +243,19 @@ impl Link {
             self.mshrs.push(Mshr::default());
             self.mshrs.len() as u32 - 1
         });
-        self.mshrs[mshr_id as usize] = Mshr {
-            waiters: SmallVec::new(),
-            fill,
-            latency,
-            own_pass: Ticks::default(),
-            sectors: piece.sectors.count_ones(),
-        };
+        let mshr = &mut self.mshrs[mshr_id as usize];
+        mshr.waiters.clear();
+        (mshr.fill, mshr.latency, mshr.own_pass) = (fill, latency, Ticks::default());
+        mshr.sectors = piece.sectors.count_ones();
+        self.room -= 1;
+        self.prefetch_free_mshr();
         self.send(at, piece, kind, self.header_bytes, Some(mshr_id));
         mshr_id
+    }
+
+    #[inline(always)]
+    fn prefetch_free_mshr(&self) {
+        self.free_mshrs.last().into_iter().for_each(|&next| crate::prefetch(&self.mshrs[next as usize]));
     }
 
     #[inline(always)]
@@ -308,6 +332,7 @@ impl Link {
     /// Puts the replies that arrive before `until` in order.
     #[inline(always)]
     pub fn open_window(&mut self, until: Cycle) {
+        self.prefetch_free_mshr();
         if self.earliest_later >= until {
             return;
         }
@@ -324,26 +349,34 @@ impl Link {
         self.later.truncate(later);
         self.due.iter().for_each(|arrival| crate::prefetch(&self.mshrs[arrival.mshr_id() as usize]));
         self.due.sort_unstable_by(|a, b| b.cmp(a));
+        self.next_arrival = self.due.last().map_or(Cycle::NEVER, |arrival| arrival.at());
         self.earliest_later = self.later.iter().copied().min().map_or(Cycle::NEVER, Arrival::at);
     }
 
     /// Within the window.
     #[inline(always)]
     pub fn next_arrival(&self) -> Cycle {
-        self.due.last().map_or(Cycle::NEVER, |arrival| arrival.at())
+        self.next_arrival
     }
 
-    /// Takes the first reply: what waited for it, and when its last sector starts across the link.
+    /// Takes the first reply.
     #[inline(always)]
-    pub fn receive(&mut self) -> Option<(Mshr, Cycle)> {
+    pub fn receive(&mut self) -> Option<Received> {
         let (arrival, mshr_id) = self.due.pop().map(|arrival| (arrival.at(), arrival.mshr_id()))?;
-        let mshrs = std::mem::take(&mut self.mshrs[mshr_id as usize]);
-        self.replies.reserve(arrival, self.sector_in * mshrs.sectors.saturating_sub(1));
-        let received = self.replies.reserve(arrival, self.sector_in);
+        self.next_arrival = self.due.last().map_or(Cycle::NEVER, |arrival| arrival.at());
         if self.is_full() {
             self.had_room = arrival;
         }
+        self.room += 1;
         self.free_mshrs.push(mshr_id);
-        Some((mshrs, received))
+        let Mshr { ref waiters, ref mut fill, latency, own_pass, sectors } = self.mshrs[mshr_id as usize];
+        self.replies.reserve(arrival, self.sector_in * sectors.saturating_sub(1));
+        let (received, fills) = (self.replies.reserve(arrival, self.sector_in), fill.take().map(|fill| fill.cache));
+        Some(Received { arrival, received, fills, latency, own_pass, waiters: waiters.len(), mshr_id })
+    }
+
+    #[inline(always)]
+    pub fn waiter(&self, reply: &Received, place: usize) -> Waiter {
+        self.mshrs[reply.mshr_id as usize].waiters[place]
     }
 }

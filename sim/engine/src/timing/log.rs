@@ -1,7 +1,7 @@
 //! What a warp did while it ran ahead of its time, for the SM to go through as it issues those instructions.
 //!
-//! It is a run of words, kept short because the host must hold one for every resident warp. Each event starts with its
-//! instruction's number above its tag. An instruction that only computes and falls through leaves none.
+//! It is a run of words, kept short because the host must hold one for every resident warp. Each event starts with a
+//! header: how many instructions it comes after the event before, above its tag. An instruction that only computes and falls through leaves none.
 
 use std::ops::Range;
 
@@ -16,7 +16,11 @@ use gpusim_ir::Space;
 
 /// A run ends at the access that takes its log past this.
 const FULL_WORDS: usize = 384;
+/// The most words of an event that come before its lanes.
+const MAX_FIXED_WORDS: usize = 6;
 const TAG_BITS: u32 = 8;
+/// One instruction, in a header.
+const INSTRUCTION: u32 = 1 << TAG_BITS;
 const NOWHERE: Pc = Pc::MAX;
 /// In an access's word of width and order: a word of remote lanes follows.
 const HAS_REMOTE: u32 = 1 << 31;
@@ -57,6 +61,13 @@ pub enum LoggedAccess {
     EachLane,
 }
 
+impl LoggedAccess {
+    #[inline(always)]
+    fn shared(passes: u32, bytes_used: u32) -> Self {
+        LoggedAccess::Shared(BankUse { passes: Passes { taken: passes >> 16, ideal: passes & 0xffff }, bytes_used })
+    }
+}
+
 pub enum Event {
     Jumped(Pc),
     Accessed(LoggedAccess),
@@ -64,54 +75,90 @@ pub enum Event {
     Went { next: Option<Pc>, has_switched: bool },
 }
 
-#[derive(Default)]
 pub struct Log {
     words: Vec<u32>,
+    /// The place after the next event's header.
     cursor: u32,
-    /// Instructions from the last that issued to the next with an event; 0 while its events are being taken.
-    gap: u32,
-    /// Instructions from the last that issued to the end of the run.
-    left: u32,
+    /// That header, counted from the last instruction that issued.
+    header: u32,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Log { words: Vec::new(), cursor: 0, header: INSTRUCTION | tag::END }
+    }
+}
+
+#[inline(always)]
+fn join(low: u32, high: u32) -> u64 {
+    u64::from(high) << 32 | u64::from(low)
 }
 
 impl Log {
     #[inline(always)]
     pub fn is_spent(&self) -> bool {
-        self.left == 0
+        self.header == INSTRUCTION | tag::END
     }
 
     /// Moves on to the next instruction, whose events can then be taken.
     #[inline(always)]
     pub fn advance(&mut self) {
-        (self.left, self.gap) = (self.left - 1, self.gap - 1);
+        self.header -= INSTRUCTION;
     }
 
-    /// Where the instruction at `pc` goes on, and whether by a jump, if it has run and did nothing else.
+    /// Whether the instruction that has just issued has any left.
     #[inline(always)]
-    pub fn peek(&self, pc: Pc) -> Option<(Pc, bool)> {
-        if self.left == 0 {
-            return None;
-        }
-        if self.gap > 1 {
-            return Some((pc + 1, false));
-        }
-        let &[header, target, next] = self.words.get(self.cursor as usize..)?.first_chunk()?;
-        (header % (1 << TAG_BITS) == tag::JUMPED && next >> TAG_BITS != header >> TAG_BITS).then_some((target, true))
+    pub fn has_events(&self) -> bool {
+        self.header < INSTRUCTION
     }
 
-    /// Moves past the jump that `peek` found.
+    /// Whether the next instruction has run, and did nothing but go straight on.
+    #[inline(always)]
+    pub fn goes_straight_on(&self) -> bool {
+        self.header >= 2 * INSTRUCTION
+    }
+
+    /// Where the next instruction jumped to, if it has run and did nothing else.
+    #[inline(always)]
+    pub fn jump_target(&self) -> Option<Pc> {
+        let &[target, next] = self.rest().first_chunk().filter(|_| self.header == INSTRUCTION | tag::JUMPED)?;
+        (next >= INSTRUCTION).then_some(target)
+    }
+
+    /// Moves past that jump, once it has issued.
     #[inline(always)]
     pub fn skip_jump(&mut self) {
-        let [header, _] = self.take();
-        self.gap = (self.words[self.cursor as usize] >> TAG_BITS) - (header >> TAG_BITS);
+        [_, self.header] = self.take();
+    }
+
+    #[inline(always)]
+    fn rest(&self) -> &[u32] {
+        self.words.get(self.cursor as usize..).unwrap_or_default()
+    }
+
+    /// Takes the event of the instruction that has just issued, if it has only one and that is a short footprint.
+    #[inline(always)]
+    pub fn take_short_access(&mut self) -> Option<LoggedAccess> {
+        let (access, words, next) = match (self.header, self.rest()) {
+            (tag::BANKED, &[passes, bytes_used, next, ..]) => (LoggedAccess::shared(passes, bytes_used), 3, next),
+            (tag::RANGE, &[low, high, bytes, next, ..]) => {
+                (LoggedAccess::Range { start: join(low, high), bytes }, 4, next)
+            }
+            (tag::LOCAL_ROWS, &[first, count, next, ..]) => (LoggedAccess::LocalRows { first, count }, 3, next),
+            _ => return None,
+        };
+        (next >= INSTRUCTION).then(|| {
+            (self.cursor, self.header) = (self.cursor + words, next);
+            access
+        })
     }
 
     /// The first address of the next event, if that is a short footprint in a cache.
     #[inline(always)]
     pub fn next_address(&self, local_address: impl Fn(u32) -> u64) -> Option<u64> {
-        let &[header, low, high] = self.words.get(self.cursor as usize..)?.first_chunk()?;
-        match header % (1 << TAG_BITS) {
-            tag::RANGE => Some(u64::from(high) << 32 | u64::from(low)),
+        let &[low, high] = self.rest().first_chunk()?;
+        match self.header % INSTRUCTION {
+            tag::RANGE => Some(join(low, high)),
             tag::LOCAL_ROWS => Some(local_address(low)),
             _ => None,
         }
@@ -124,7 +171,7 @@ impl Log {
 
     #[inline(always)]
     fn take<const N: usize>(&mut self) -> [u32; N] {
-        let words = *self.words[self.cursor as usize..].first_chunk().expect("events are written whole");
+        let words = *self.rest().first_chunk().expect("events are written whole");
         self.cursor += N as u32;
         words
     }
@@ -132,11 +179,10 @@ impl Log {
     /// The next event of the instruction that has just issued.
     #[inline(always)]
     pub fn next_event(&mut self, lane_access: &mut LaneAccess) -> Option<Event> {
-        if self.gap != 0 {
+        if !self.has_events() {
             return None;
         }
-        let [header] = self.take();
-        let event = match header % (1 << TAG_BITS) {
+        let event = match self.header {
             tag::JUMPED => Event::Jumped(self.take::<1>()[0]),
             kind @ (tag::WENT | tag::SWITCHED) => Event::Went {
                 next: Some(self.take::<1>()[0]).filter(|&next| next != NOWHERE),
@@ -149,21 +195,17 @@ impl Log {
             tag::SLEPT => Event::Did(StepOutcome::Slept { nanoseconds: self.take::<1>()[0] }),
             kind => Event::Accessed(self.logged_access(kind, lane_access)),
         };
-        self.gap = (self.words[self.cursor as usize] >> TAG_BITS) - (header >> TAG_BITS);
+        [self.header] = self.take();
         Some(event)
     }
 
     #[inline(always)]
     fn logged_access(&mut self, kind: u32, lane_access: &mut LaneAccess) -> LoggedAccess {
-        let join = |low: u32, high: u32| u64::from(high) << 32 | u64::from(low);
         lane_access.clear(4);
         match kind {
             tag::BANKED => {
                 let [passes, bytes_used] = self.take();
-                return LoggedAccess::Shared(BankUse {
-                    passes: Passes { taken: passes >> 16, ideal: passes & 0xffff },
-                    bytes_used,
-                });
+                return LoggedAccess::shared(passes, bytes_used);
             }
             tag::RANGE => {
                 let [low, high, bytes] = self.take();
@@ -270,6 +312,8 @@ pub struct Recorder<'a> {
     pub capture: Option<&'a mut Capture>,
     /// The words of lanes that follow short footprints. Where a run ends decides races, so it must not depend on them.
     pub lane_words: usize,
+    /// The instruction of the last event.
+    pub last: u32,
 }
 
 impl Recorder<'_> {
@@ -283,13 +327,15 @@ impl Recorder<'_> {
     pub fn finish(mut self, instructions: u32) {
         self.write(instructions + 1, tag::END, []);
         let log = self.log;
-        (log.cursor, log.gap, log.left) = (0, log.words[0] >> TAG_BITS, instructions);
+        (log.cursor, log.header) = (1, log.words[0]);
     }
 
     #[inline(always)]
     fn write<const N: usize>(&mut self, instruction: u32, tag: u32, words: [u32; N]) {
-        self.log.words.push(instruction << TAG_BITS | tag);
-        self.log.words.extend_from_slice(&words);
+        let header = (instruction - std::mem::replace(&mut self.last, instruction)) * INSTRUCTION | tag;
+        let mut event = [header; MAX_FIXED_WORDS];
+        event[1..=N].copy_from_slice(&words);
+        self.log.words.extend_from_slice(&event[..=N]);
     }
 
     #[inline(always)]

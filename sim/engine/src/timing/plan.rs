@@ -5,12 +5,13 @@ use smallvec::SmallVec;
 use super::fetch;
 use super::log::Shortcuts;
 use super::register_banks::BankReads;
+use super::scheduler::{PipeUse, Selector};
 use super::supposing::Variant;
 use crate::exec::{DecodedKernel, WARP_SIZE};
 use crate::memory::{LINE_BYTES, Ticks};
 use crate::report::Stall;
 use crate::trace::{Acquires, BulkUse, CostClass, Work, work_of};
-use gpusim_arch::config::{Config, Cost, Pipe};
+use gpusim_arch::config::{Config, Cost, Pipe, SchedulerQueue};
 use gpusim_compiler::Emitted;
 use gpusim_ir::machine::{Class, DEPENDENCE_COUNTERS, Instr, Reg};
 use gpusim_ir::{CacheHint, Space};
@@ -72,48 +73,68 @@ pub const BARRIER_RELEASE: u16 = ALL_READS as u16 + 1;
 const FIRST_COUNTER: u16 = BARRIER_RELEASE + 1;
 const FIRST_PREDICATE: usize = FIRST_COUNTER as usize + DEPENDENCE_COUNTERS as usize;
 
+/// All that arithmetic needs comes first, in two of the host's cache lines.
 #[derive(Clone)]
+#[repr(C, align(64))]
 pub struct Timed {
-    pub unit: u8,
+    /// The scoreboard entries that it reads or writes: four, and any more.
+    pub entries: [u16; 4],
+    pub more_entries: Box<[u16]>,
+    /// The entry of its guard, and how much later than its operands that is needed. With no guard, a fifth entry.
+    pub guard: (u16, u32),
     /// How many of the chip's instructions come before it in the code.
     pub place: u32,
+    pub selector: Selector,
+    pub unit: u8,
+    /// Its warp loses its claim to the next slot.
+    pub yields: bool,
     /// How long it holds its scheduler: its instructions' slots, and any register bank conflict.
     pub issue_cycles: u32,
     /// As in [`BankReads`].
     pub bank_cycles: [[u8; 2]; 2],
-    /// Its warp loses its claim to the next slot.
-    pub yields: bool,
     pub pipe_cycles: u32,
-    /// For the multiplier: how long it also holds the float pipe.
-    pub float_cycles: u32,
     pub latency: u32,
     /// Before the same warp's next instruction, when control goes straight on.
     pub next_cycles: u32,
-    pub next_reason: Stall,
     /// The same when it jumps.
     pub jump_cycles: u32,
-    /// Added when its warp goes on with another of its paths.
-    pub path_switch_cycles: u32,
-    pub memory: Option<MemoryUse>,
+    pub pipe_use: PipeUse,
+    pub next_reason: Stall,
+    /// Its results, if it needs nothing that schedulers share and only makes them ready after its latency.
+    pub only_results: Option<[u16; 2]>,
+    /// It orders memory, calls or returns.
+    pub has_after_effects: bool,
+    /// It is a load or a store that orders nothing, and is timed as it is.
+    pub is_plain_access: bool,
     /// It touches no memory, and yet takes a turn at the constant cache.
     pub uses_constant_port: bool,
     pub stored_words: u8,
     /// The scoreboard entry that is ready once the load-store unit has read its operands.
     pub read_entry: u16,
-    /// The scoreboard entries that it reads or writes: four, and any more.
-    pub entries: [u16; 4],
-    pub more_entries: Box<[u16]>,
-    pub results: SmallVec<[u16; 8]>,
-    /// Its results, if it needs nothing that schedulers share and only makes them ready after its latency.
-    pub only_results: Option<[u16; 2]>,
-    /// The entry of its guard, and how much later than its operands that is needed.
-    pub guard: (u16, u32),
-    /// It orders memory, calls or returns.
-    pub has_after_effects: bool,
+    pub results: Box<[u16]>,
+    pub memory: Option<MemoryUse>,
+    /// For the multiplier: how long it also holds the float pipe.
+    pub float_cycles: u32,
+    /// Added when its warp goes on with another of its paths.
+    pub path_switch_cycles: u32,
     pub work: Work,
 }
 
 impl Timed {
+    /// Works out the fields that follow from the others, once those are final.
+    pub(super) fn settle(&mut self) {
+        self.selector = Selector::of(self.unit);
+        self.pipe_use = PipeUse::new(self.unit, self.pipe_cycles, self.float_cycles);
+        self.is_plain_access = !self.has_after_effects
+            && self.memory.is_some_and(|usage| {
+                let is_supposed = usage.is_ideal || usage.is_staged || usage.pending_loads.is_some();
+                matches!(usage.direction, Direction::Load | Direction::Store) && !is_supposed
+            });
+        if let ((ALWAYS_READY, _), [others @ .., last]) = (self.guard, &*self.more_entries) {
+            (self.guard, self.more_entries) = ((*last, 0), others.into());
+        }
+    }
+
     fn wait_for(&mut self, entry: u16) {
         match self.entries.iter_mut().find(|entry| **entry == ALWAYS_READY) {
             Some(unused) => *unused = entry,
@@ -139,6 +160,8 @@ pub struct Plan {
     /// The code is larger than the nearest instruction cache, so each of its lines must be looked up.
     pub outgrows_cache: bool,
     pub read_window_cycles: u32,
+    pub barrier_cycles: u32,
+    pub scheduler_queue: Option<SchedulerQueue>,
     pub warp_interval: Ticks,
     pub barrier_interval: Ticks,
     /// In DRAM, from one word of a warp's local memory to the next.
@@ -165,6 +188,8 @@ impl Plan {
             shortcuts: Shortcuts::new(kernel),
             outgrows_cache: false,
             read_window_cycles: config.registers.read_window_cycles,
+            barrier_cycles: config.issue.barrier_cycles,
+            scheduler_queue: config.load_store.scheduler_queue.clone(),
             warp_interval: Ticks::of_cycles(config.launch.warp_interval_cycles),
             barrier_interval: Ticks::of_cycles(config.issue.barrier_interval_cycles),
             // An odd number of lines keeps a warp's words from camping on a few DRAM partitions.
@@ -193,6 +218,8 @@ impl Plan {
             plan.look_up_lines();
         }
         options.what_if.iter().for_each(|what_if| plan.suppose(what_if, config));
+        let variants = plan.variants.iter_mut().flatten().map(|variant| &mut variant.timed);
+        plan.code.iter_mut().chain(variants).for_each(Timed::settle);
         plan
     }
 
@@ -312,6 +339,9 @@ impl Plan {
         Timed {
             place: 0,
             unit: unit as u8,
+            selector: Selector::NO_UNIT,
+            pipe_use: PipeUse::default(),
+            is_plain_access: false,
             issue_cycles,
             bank_cycles: banks.cycles,
             yields: schedule.yields,
@@ -340,7 +370,7 @@ impl Plan {
             entries: std::array::from_fn(|index| entries.get(index).copied().unwrap_or(ALWAYS_READY)),
             more_entries: entries.get(4..).unwrap_or_default().into(),
             only_results: is_simple.then(|| std::array::from_fn(|index| results.get(index).copied().unwrap_or(UNREAD))),
-            results,
+            results: results[..].into(),
             guard: instr
                 .guard
                 .and_then(|guard| Some((entry(guard.predicate)?, config.issue.guard_cycles)))

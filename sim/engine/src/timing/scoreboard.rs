@@ -6,6 +6,9 @@ use crate::memory::Cycle;
 /// An entry is a time below this, plus this for every reply that is awaited.
 const AWAITED: u64 = 2 * Cycle::NEVER.0;
 
+/// Of the host's, with eight entries in each.
+const PREFETCHED_LINES: usize = 8;
+
 pub struct Scoreboard(Box<[u64]>);
 
 impl Scoreboard {
@@ -19,7 +22,7 @@ impl Scoreboard {
         Cycle(entries.fold(0, |latest, entry| self.0[entry].max(latest))).min(Cycle::NEVER)
     }
 
-    /// When an instruction's operands, results and guard are all ready.
+    /// When an instruction's operands, results and guard are all ready; later than never, while any awaits a reply.
     #[inline(always)]
     pub fn ready_for(&self, timed: &Timed) -> Cycle {
         let entry = |entry: u16| self.0[usize::from(entry)];
@@ -30,7 +33,7 @@ impl Scoreboard {
         if !timed.more_entries.is_empty() {
             latest = latest.max(self.latest(&timed.more_entries));
         }
-        Cycle(latest).min(Cycle::NEVER)
+        Cycle(latest)
     }
 
     /// The entry that decides [`Scoreboard::ready_for`].
@@ -45,6 +48,11 @@ impl Scoreboard {
         self.ready(entries.iter().map(|&entry| entry.into())).0
     }
 
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        self.0.iter().step_by(8).take(PREFETCHED_LINES).for_each(crate::prefetch);
+    }
+
     /// For an entry that awaits no reply.
     #[inline(always)]
     pub fn set(&mut self, entry: usize, ready: Cycle) {
@@ -54,7 +62,7 @@ impl Scoreboard {
     #[inline(always)]
     pub fn expect(&mut self, entry: usize, not_before: Cycle, replies: u32) {
         let old = self.0[entry];
-        self.0[entry] = (old / AWAITED + u64::from(replies)) * AWAITED + (old % AWAITED).max(not_before.0);
+        self.0[entry] = old.max(old / AWAITED * AWAITED + not_before.0) + u64::from(replies) * AWAITED;
     }
 
     /// Returns whether it was the entry's last reply.

@@ -10,7 +10,7 @@ use gpusim_compiler::Pc;
 #[derive(Clone)]
 pub struct Variant {
     share: f64,
-    timed: Timed,
+    pub(super) timed: Timed,
 }
 
 impl Plan {

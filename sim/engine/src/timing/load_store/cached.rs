@@ -1,6 +1,6 @@
 //! Accesses to DRAM's addresses: coalescing, the SM's caches, and requests over its link.
 
-use super::{Addresses, Completion, IssuedAccess, LoadStoreUnit};
+use super::{Addresses, Completion, IssuedAccess, Issuer, LoadStoreUnit};
 use crate::exec::{Lanes, WARP_SIZE};
 use crate::memory::{LINE_BYTES, RequestKind, Ticks};
 use crate::timing::first_level::Reader;
@@ -30,10 +30,10 @@ fn store_policy(config: &Config, is_local: bool) -> Option<StorePolicy> {
     config.l1.as_ref().map(|l1| if is_local { l1.local_stores } else { l1.global_stores })
 }
 
-impl IssuedAccess<'_> {
+impl Issuer<'_> {
     #[inline(always)]
     pub(super) fn uses_cache(&self, is_local: bool) -> bool {
-        self.usage.uses_cache(self.config, is_local, self.lane_access.is_ordered)
+        self.usage.uses_cache(self.config, is_local, self.is_ordered)
     }
 }
 
@@ -64,7 +64,7 @@ impl LoadStoreUnit {
     #[inline(always)]
     pub(super) fn cached(
         &mut self,
-        issued: &IssuedAccess,
+        issued: &Issuer,
         addresses: Addresses,
         is_local: bool,
         counts: &mut Counts,
@@ -81,14 +81,14 @@ impl LoadStoreUnit {
     #[inline(always)]
     fn through_caches(
         &mut self,
-        issued: &IssuedAccess,
+        issued: &Issuer,
         (pieces, counting): (&[Piece], Counting),
         addresses: Addresses,
         is_local: bool,
         counts: &mut Counts,
         completion: &mut Completion,
     ) {
-        let IssuedAccess { config, usage, now, waiter, .. } = *issued;
+        let Issuer { config, usage, now, waiter, .. } = *issued;
         let is_texture = usage.direction == Direction::Texture;
         let (policy, uses_cache) = (store_policy(config, is_local), issued.uses_cache(is_local));
         if let (Some(l1), [_, _, ..]) = (&self.l1, pieces) {
@@ -176,7 +176,7 @@ impl LoadStoreUnit {
 
 vectorized! {
     /// By far the commonest, and compiled with no loops.
-    fn within_one_line(unit: &mut LoadStoreUnit, issued: &IssuedAccess, range: (u64, u32), is_local: bool, counts: &mut Counts, completion: &mut Completion) {
+    fn within_one_line(unit: &mut LoadStoreUnit, issued: &Issuer, range: (u64, u32), is_local: bool, counts: &mut Counts, completion: &mut Completion) {
         let (start, bytes) = range;
         let pieces = (&[Piece::covering(start, bytes)][..], Counting::PerSector);
         unit.through_caches(issued, pieces, Addresses::Range { start, bytes }, is_local, counts, completion);
@@ -184,7 +184,7 @@ vectorized! {
 }
 
 vectorized! {
-    fn across_lines(unit: &mut LoadStoreUnit, issued: &IssuedAccess, addresses: Addresses, is_local: bool, counts: &mut Counts, completion: &mut Completion) {
+    fn across_lines(unit: &mut LoadStoreUnit, issued: &Issuer, addresses: Addresses, is_local: bool, counts: &mut Counts, completion: &mut Completion) {
         let mut pieces = std::mem::take(&mut unit.pieces);
         let counting = match addresses {
             Addresses::Range { start, bytes } => {

@@ -1,6 +1,6 @@
 //! What an access to DRAM's addresses would take in the best layout.
 
-use super::{Completion, IssuedAccess, LoadStoreUnit};
+use super::{Completion, IssuedAccess, Issuer, LoadStoreUnit};
 use crate::exec::{LaneAccess, Lanes, Storage, WARP_SIZE};
 use crate::timing::access_layout::packed;
 use crate::timing::log::LoggedAccess;
@@ -55,7 +55,7 @@ impl LoadStoreUnit {
 
     /// The coalescing rule, and whether the access goes through L1.
     #[inline(always)]
-    pub(super) fn rule_for(&self, issued: &IssuedAccess, is_local: bool) -> (Coalescing, bool) {
+    pub(super) fn rule_for(&self, issued: &Issuer, is_local: bool) -> (Coalescing, bool) {
         let rule = if issued.usage.direction == Direction::Texture { Coalescing::Sectors } else { self.coalescing };
         (rule, issued.uses_cache(is_local) && self.l1.is_some())
     }

@@ -10,12 +10,14 @@ mod ideal;
 mod proposed;
 mod staged;
 
+use std::ops::Deref;
+
 use rustc_hash::FxHashSet;
 
 use super::bank_use::BankUse;
 use super::constants::Constants;
 use super::first_level::FirstLevel;
-use super::link::{CacheKind, Fill, Link, Waiter};
+use super::link::{CacheKind, Link, Received, Waiter};
 use super::log::LoggedAccess;
 use super::plan::{Direction, MemoryUse, Timed};
 use super::tally::{Counts, InstructionTraffic};
@@ -27,24 +29,41 @@ use gpusim_arch::rules::{Piece, SharedAccess};
 
 const TEXTURE_CACHE_WAYS: u32 = 8;
 
-/// One instruction of one warp, on its way through the unit.
+/// Who makes an access, when and how. That is all that a short footprint needs.
 #[derive(Clone, Copy)]
-pub struct IssuedAccess<'a> {
+pub struct Issuer<'a> {
     pub config: &'a Config,
-    pub usage: MemoryUse,
-    pub lane_access: &'a LaneAccess,
+    pub usage: &'a MemoryUse,
     pub now: Cycle,
     /// Who waits for its data, if anything does.
     pub waiter: Option<Waiter>,
+    /// The warp's place among the SM's.
+    pub warp_slot: usize,
     /// Where the warp's local memory starts in DRAM.
     pub local_base: u64,
     /// From one word of it to the next.
     pub local_stride: u64,
+    /// As in [`LaneAccess`].
+    pub is_ordered: bool,
+}
+
+/// One instruction of one warp, on its way through the unit.
+#[derive(Clone, Copy)]
+pub struct IssuedAccess<'a> {
+    pub issuer: Issuer<'a>,
+    pub lane_access: &'a LaneAccess,
     pub resources: &'a LaunchResources,
     pub warp: &'a Warp,
-    /// That warp's place among the SM's.
-    pub warp_slot: usize,
     pub sm: u32,
+}
+
+impl<'a> Deref for IssuedAccess<'a> {
+    type Target = Issuer<'a>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Issuer<'a> {
+        &self.issuer
+    }
 }
 
 /// When an instruction's data can be used: no sooner than `ready`, and after so many replies.
@@ -55,6 +74,13 @@ pub struct Completion {
     /// For how much longer it holds its scheduler, being issued again.
     pub replay_cycles: u32,
     pub service: Service,
+}
+
+impl Completion {
+    #[inline(always)]
+    pub fn new(issued: Cycle) -> Self {
+        Completion { ready: issued + 1, ..Completion::default() }
+    }
 }
 
 /// When an instruction had its turn at the unit, and for how long.
@@ -101,6 +127,11 @@ pub struct LoadStoreUnit {
     block_cache: Option<FirstLevel>,
     coalescing: Coalescing,
     coalescing_cycles: u32,
+    queue_cycles: u32,
+    /// Of shared memory: the bytes of a pass, its latency, and whether a conflict is issued again.
+    pass_bytes: u32,
+    shared_latency: u32,
+    replays: bool,
 
     instruction: Ticks,
     cached_instruction: Ticks,
@@ -139,6 +170,10 @@ impl LoadStoreUnit {
                 .relaxed_coalescing()
                 .map_or(config.load_store.coalescing, |_| Coalescing::ShrinkingSegments),
             coalescing_cycles: config.relaxed_coalescing().map_or(0, |stage| stage.latency_cycles),
+            queue_cycles: config.load_store.queue_cycles,
+            pass_bytes: config.shared.banks * config.shared.bank_rule.bank_bytes(),
+            shared_latency: config.shared.latency_cycles,
+            replays: config.shared.replays,
 
             instruction: Ticks::of_cycles(config.load_store.instruction_cycles),
             cached_instruction: Ticks::of_cycles(
@@ -170,6 +205,14 @@ impl LoadStoreUnit {
         for (cache, bytes) in caches {
             cache.iter_mut().zip(bytes).for_each(|(cache, bytes)| cache.restart(bytes));
         }
+    }
+
+    /// When it can take an instruction that stays in the SM, and one that may leave it.
+    #[inline(always)]
+    pub fn opens(&self) -> [Cycle; 2] {
+        let free = Port::all_free([&self.port, &self.tag_port, &self.constants.port, &self.texture_port]);
+        let on_chip = (free - self.queue_cycles).max(self.network_opens);
+        [on_chip, on_chip.max(self.link.opens())]
     }
 
     /// An instruction that goes through the unit without touching memory, such as a shuffle.
@@ -223,13 +266,16 @@ impl LoadStoreUnit {
         }
     }
 
+    /// Takes the link's first reply into the cache that it fills.
     #[inline(always)]
-    pub fn fill(&mut self, at: Cycle, fill: Fill, own_pass: Ticks) {
-        match fill.cache {
-            CacheKind::L1 => _ = self.port.reserve(at, self.fill + own_pass),
-            CacheKind::Block => _ = self.port.reserve(at, self.pass),
-            CacheKind::Texture => {}
+    pub fn receive(&mut self) -> Option<Received> {
+        let reply = self.link.receive()?;
+        match reply.fills {
+            Some(CacheKind::L1) => _ = self.port.reserve(reply.arrival, self.fill + reply.own_pass),
+            Some(CacheKind::Block) => _ = self.port.reserve(reply.arrival, self.pass),
+            Some(CacheKind::Texture) | None => {}
         }
+        Some(reply)
     }
 
     #[inline(always)]
@@ -239,25 +285,51 @@ impl LoadStoreUnit {
         logged_access: LoggedAccess,
         traffic: &mut InstructionTraffic,
     ) -> Completion {
-        let mut completion = Completion { ready: issued.now + 1, ..Completion::default() };
+        let mut completion = Completion::new(issued.now);
         match logged_access {
-            LoggedAccess::Shared(usage) => {
-                _ = self.use_banks(issued, usage, Ticks::default(), &mut traffic.shared, &mut completion)
+            LoggedAccess::EachLane => self.access_each_lane(issued, traffic, &mut completion),
+            LoggedAccess::Shared(banks) => {
+                self.access_shared((issued.usage, issued.now), banks, traffic, &mut completion)
             }
+            _ => self.access_briefly(issued, logged_access, traffic, &mut completion),
+        }
+        completion
+    }
+
+    #[inline(always)]
+    pub fn access_shared(
+        &mut self,
+        issued: (&MemoryUse, Cycle),
+        banks: BankUse,
+        traffic: &mut InstructionTraffic,
+        completion: &mut Completion,
+    ) {
+        self.use_banks(issued, banks, Ticks::default(), &mut traffic.shared, completion);
+    }
+
+    /// For a short footprint in global or local memory.
+    #[inline(always)]
+    pub fn access_briefly(
+        &mut self,
+        issuer: &Issuer,
+        logged_access: LoggedAccess,
+        traffic: &mut InstructionTraffic,
+        completion: &mut Completion,
+    ) {
+        match logged_access {
             LoggedAccess::Range { start, bytes } => {
                 traffic.global.requests += 1;
-                self.cached(issued, Addresses::Range { start, bytes }, false, &mut traffic.global, &mut completion);
+                self.cached(issuer, Addresses::Range { start, bytes }, false, &mut traffic.global, completion);
             }
             LoggedAccess::LocalRows { first, count } => {
                 traffic.local.requests += 1;
                 for word in first..first + count {
-                    let (start, bytes) = (issued.local_base + u64::from(word) * issued.local_stride, LINE_BYTES as u32);
-                    self.cached(issued, Addresses::Range { start, bytes }, true, &mut traffic.local, &mut completion);
+                    let (start, bytes) = (issuer.local_base + u64::from(word) * issuer.local_stride, LINE_BYTES as u32);
+                    self.cached(issuer, Addresses::Range { start, bytes }, true, &mut traffic.local, completion);
                 }
             }
-            LoggedAccess::EachLane => return self.access_each_lane(issued, traffic, completion),
+            LoggedAccess::Shared(_) | LoggedAccess::EachLane => unreachable!("it has a way of its own"),
         }
-        completion
     }
 
     #[inline(never)]
@@ -265,8 +337,8 @@ impl LoadStoreUnit {
         &mut self,
         issued: &IssuedAccess,
         traffic: &mut InstructionTraffic,
-        mut completion: Completion,
-    ) -> Completion {
+        completion: &mut Completion,
+    ) {
         let lane_access = issued.lane_access;
         if !lane_access.global.is_empty() {
             traffic.global.requests += 1;
@@ -275,23 +347,23 @@ impl LoadStoreUnit {
                 Addresses::Each(&lane_access.addresses, lane_access.global, lane_access.width),
                 false,
                 &mut traffic.global,
-                &mut completion,
+                completion,
             );
         }
         let mut local = lane_access.local;
         if !local.is_empty() && issued.resources.moves_local() {
-            local = self.moved_from_local(issued, traffic, &mut completion);
+            local = self.moved_from_local(issued, traffic, completion);
         }
         if !local.is_empty() {
             traffic.local.requests += 1;
-            self.local(issued, local, &mut traffic.local, &mut completion);
+            self.local(issued, local, &mut traffic.local, completion);
         }
         if !lane_access.shared.is_empty() {
             let access = (&lane_access.offsets, lane_access.shared, lane_access.width);
             if issued.resources.slot_bytes == 0 {
-                self.banked(issued, access, Ticks::default(), &mut traffic.shared, &mut completion);
+                self.banked(issued, access, Ticks::default(), &mut traffic.shared, completion);
             } else {
-                self.block_data(issued, access, traffic, &mut completion);
+                self.block_data(issued, access, traffic, completion);
             }
         }
         if !lane_access.constant.is_empty() {
@@ -300,7 +372,6 @@ impl LoadStoreUnit {
             completion.service.add(before.free().max(issued.now), self.constants.port.busy() - before.busy());
             completion.ready = completion.ready.max(ready + issued.usage.decode_cycles);
         }
-        completion
     }
 
     /// An access to the shared memory array, which takes at least `least`. Returns its last pass.
@@ -323,37 +394,36 @@ impl LoadStoreUnit {
         if issued.usage.is_ideal {
             usage.passes.taken = usage.passes.ideal;
         }
-        self.use_banks(issued, usage, least, counts, completion)
+        self.use_banks((issued.usage, issued.now), usage, least, counts, completion)
     }
 
     #[inline(always)]
     fn use_banks(
         &mut self,
-        IssuedAccess { config, usage, now, .. }: &IssuedAccess,
+        (usage, now): (&MemoryUse, Cycle),
         BankUse { passes, bytes_used }: BankUse,
         least: Ticks,
         counts: &mut Counts,
         completion: &mut Completion,
     ) -> Cycle {
-        let shared = &config.shared;
         let pass = if usage.direction == Direction::Atomic { self.atomic_pass } else { self.pass };
         counts.requests += 1;
         counts.passes += u64::from(passes.taken);
         counts.ideal_passes += u64::from(passes.ideal);
-        counts.bytes_moved += u64::from(passes.taken * shared.banks * shared.bank_rule.bank_bytes());
+        counts.bytes_moved += u64::from(passes.taken * self.pass_bytes);
         counts.bytes_used += u64::from(bytes_used);
-        counts.bytes_needed += u64::from(passes.ideal * shared.banks * shared.bank_rule.bank_bytes());
+        counts.bytes_needed += u64::from(passes.ideal * self.pass_bytes);
         let duration = (pass * passes.taken).max(self.instruction).max(least);
         self.shared_busy = self.shared_busy + duration;
-        let start = self.port.reserve(*now, duration);
+        let start = self.port.reserve(now, duration);
         completion.service.add(start, duration);
         let last_pass = start + (pass * (passes.taken - 1)).whole_cycles();
-        let mut ready = last_pass + shared.latency_cycles + usage.decode_cycles;
+        let mut ready = last_pass + self.shared_latency + usage.decode_cycles;
         if usage.jitter_cycles > 0 {
             ready = ready + scramble(start.0) as u32 % (2 * usage.jitter_cycles + 1) - usage.jitter_cycles;
         }
         completion.ready = completion.ready.max(ready);
-        if shared.replays {
+        if self.replays {
             completion.replay_cycles += (pass * passes.taken.saturating_sub(passes.ideal)).whole_cycles();
         }
         last_pass

@@ -1,6 +1,6 @@
 //! The paths that proposed features add to the unit: block memory, its cache, and what leaves local memory.
 
-use super::{Addresses, BlockAccess, Completion, IssuedAccess, LoadStoreUnit};
+use super::{Addresses, BlockAccess, Completion, IssuedAccess, Issuer, LoadStoreUnit};
 use crate::exec::{Lanes, WARP_SIZE};
 use crate::memory::Ticks;
 use crate::resources::ROW_BYTES;
@@ -76,7 +76,7 @@ impl LoadStoreUnit {
         counts: &mut Counts,
         completion: &mut Completion,
     ) {
-        let IssuedAccess { config, usage, waiter, .. } = *issued;
+        let Issuer { config, usage, waiter, .. } = issued.issuer;
         coalesce(Coalescing::Sectors, &issued.dram_addresses(offsets), lanes.0, width, true, &mut self.pieces);
         let lines = self.pieces.len() as u32;
         let at = self.banked(issued, access, self.line * lines, counts, completion);
@@ -141,7 +141,7 @@ impl LoadStoreUnit {
 
 /// A register is read or written for the whole warp at once, so the instruction is issued for each one that it names.
 fn register_file(
-    IssuedAccess { config, lane_access, now, .. }: &IssuedAccess,
+    IssuedAccess { issuer: Issuer { config, now, .. }, lane_access, .. }: &IssuedAccess,
     lanes: Lanes,
     counts: &mut Counts,
     completion: &mut Completion,

@@ -140,7 +140,7 @@ impl SmClock {
         {
             self.finish_copy(copy, at.max(now), core, shared);
         }
-        self.update_back_pressure(shared.context.kernel.config);
+        self.update_back_pressure();
         self.wake(now, core, shared);
         self.find_next_completion(now);
         Ok(())
@@ -228,7 +228,7 @@ impl SmClock {
             }
             self.reconsider(warp, shared);
             self.leave_if_drained(warp, received, core);
-            self.prefetch_access(warp, shared.plan);
+            self.warps[warp].prefetch_access(&self.load_store, shared.plan);
         }
         is_last
     }

@@ -1,14 +1,15 @@
 //! What an instruction does in time once it has issued, from the events that its warp recorded.
 
+use super::issuing::Issuing;
 use super::warp_clock::Hold;
 use super::{Shared, SmClock};
 use crate::exec::{Core, LaneAccess, Status, StepOutcome};
 use crate::memory::Cycle;
 use crate::report::Stall;
 use crate::timing::link::{Awaited, Waiter};
-use crate::timing::load_store::{Completion, IssuedAccess, Service};
+use crate::timing::load_store::{IssuedAccess, Issuer};
 use crate::timing::log::{Event, LoggedAccess};
-use crate::timing::plan::{Direction, MemoryUse, Timed};
+use crate::timing::plan::{Direction, MemoryUse, Plan, Timed};
 use crate::timing::profile::ServedAccess;
 use crate::timing::tally::Tally;
 use gpusim_arch::config::Pipe;
@@ -37,7 +38,7 @@ impl SmClock {
         lane_access: &mut LaneAccess,
     ) {
         let Issue { warp, now, timed, .. } = issue;
-        let (config, clock) = (shared.context.kernel.config, &mut self.warps[warp]);
+        let clock = &mut self.warps[warp];
         let (mut outcome, mut logged_access, mut has_switched) = (StepOutcome::Done, LoggedAccess::EachLane, false);
         while let Some(event) = clock.log.next_event(lane_access) {
             match event {
@@ -49,7 +50,7 @@ impl SmClock {
                 Event::Went { next, has_switched: is_other_path } => (clock.pc, has_switched) = (next, is_other_path),
             }
         }
-        match (outcome, timed.memory) {
+        match (outcome, &timed.memory) {
             (StepOutcome::Accessed, Some(usage)) => {
                 self.access(issue, usage, (logged_access, lane_access), core, shared, tally)
             }
@@ -59,7 +60,7 @@ impl SmClock {
             self.after_effects(issue, shared);
         }
         if timed.unit >= Pipe::LoadStore as u8 || outcome == StepOutcome::Fenced || shared.plan.is_asynchronous {
-            self.update_back_pressure(config);
+            self.update_back_pressure();
         }
         let clock = &mut self.warps[warp];
         if has_switched {
@@ -96,25 +97,15 @@ impl SmClock {
                 clock.expect(awaited, now, 1, shared.plan);
                 clock.hold = Hold::AllReads;
             }
-            _ if usize::from(timed.unit) >= Pipe::LoadStore as usize
-                && (outcome != StepOutcome::Done || timed.latency != 0) =>
-            {
-                let service = self.load_store.pass_through(now, timed);
-                let ready = service.start + timed.latency + self.enqueue(issue, service, shared);
-                timed.results.iter().for_each(|&entry| self.warps[warp].scoreboard.expect(entry.into(), ready, 0));
-            }
-            _ => timed.results.iter().for_each(|&entry| clock.scoreboard.expect(entry.into(), now + timed.latency, 0)),
+            _ => self.issuing(issue, shared.plan).give_results(outcome),
         }
     }
 
-    /// Takes it through its scheduler's queue, and returns what that adds to its latency.
     #[inline(always)]
-    fn enqueue(&mut self, Issue { warp, now, timed, .. }: Issue, service: Service, shared: Shared) -> u32 {
-        let Some(config) = &shared.context.kernel.config.load_store.scheduler_queue else { return 0 };
-        let clock = &mut self.warps[warp];
-        let queued = self.schedulers[usize::from(clock.scheduler)].enqueue(timed, now, service, config);
-        clock.scoreboard.expect(timed.read_entry.into(), queued.read, 0);
-        queued.delay_cycles
+    fn issuing<'a>(&'a mut self, issue: Issue<'a>, plan: &'a Plan) -> Issuing<'a> {
+        let clock = &mut self.warps[issue.warp];
+        let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];
+        Issuing { issue, clock, scheduler, unit: &mut self.load_store, plan }
     }
 
     #[inline(never)]
@@ -138,7 +129,7 @@ impl SmClock {
     fn access(
         &mut self,
         issue @ Issue { warp, pc, now, timed }: Issue,
-        usage: MemoryUse,
+        usage: &MemoryUse,
         (logged_access, lane_access): (LoggedAccess, &LaneAccess),
         core: &Core,
         shared: Shared,
@@ -152,23 +143,26 @@ impl SmClock {
             _ => (!timed.results.is_empty()).then_some(Awaited::Results(pc)),
         };
         let issued = IssuedAccess {
-            config: kernel.config,
-            usage,
+            issuer: Issuer {
+                config: kernel.config,
+                usage,
+                now,
+                waiter: awaited.map(|awaited| Waiter { warp: warp as u16, awaited }),
+                warp_slot: warp,
+                local_base: clock.local_base,
+                local_stride: shared.plan.local_stride,
+                is_ordered: lane_access.is_ordered,
+            },
             lane_access,
-            now,
-            waiter: awaited.map(|awaited| Waiter { warp: warp as u16, awaited }),
-            local_base: clock.local_base,
-            local_stride: shared.plan.local_stride,
             resources: kernel.resources,
             warp: &core.warps[warp],
-            warp_slot: warp,
             sm: core.id,
         };
         let traffic = match &mut self.probe {
             Some(probe) => probe.start_access(&self.load_store),
             None => &mut tally.traffic[usage.index as usize],
         };
-        let completion = if usage.is_staged {
+        let mut completion = if usage.is_staged {
             self.load_store.access_staged(&issued, traffic)
         } else if usage.is_ideal {
             self.load_store.access_ideally(&issued, shared.context.storage, traffic)
@@ -179,22 +173,14 @@ impl SmClock {
             let served = ServedAccess { pc, warp, issued: &issued, context: shared.context };
             probe.end_access(&served, &completion, (&mut self.load_store, shared), tally);
         }
-        let Completion { ready, mut replies, replay_cycles, service } = completion;
         if !lane_access.remote.is_empty() {
-            replies += self.access_remote(issue, (usage, lane_access), issued.waiter, core, shared, tally);
+            completion.replies += self.access_remote(issue, (*usage, lane_access), issued.waiter, core, shared, tally);
         }
-        let ready = ready + self.enqueue(issue, service, shared);
+        self.issuing(issue, shared.plan).end_access(awaited, &completion);
         let clock = &mut self.warps[warp];
-        if let Some(awaited) = awaited {
-            clock.expect(awaited, ready, replies, shared.plan);
-        }
         if let Some(pending) = usage.pending_loads {
             clock.copies.commit(now);
             clock.hold = Hold::Copies(Some(pending));
-        }
-        if replay_cycles > 0 {
-            let scheduler = &mut self.schedulers[usize::from(clock.scheduler)];
-            scheduler.free = scheduler.free + replay_cycles;
         }
         if usage.acquires {
             clock.hold = Hold::AllReads;

@@ -1,18 +1,42 @@
 //! Issuing a scheduler's next instruction: by a short way if it concerns no other scheduler, and otherwise in full.
 
+use std::ops::Range;
+
 use super::effects::Issue;
+use super::issuing::Issuing;
 use super::warp_clock::WarpClock;
-use super::{Shared, SmClock};
+use super::{MAX_SCHEDULERS, Shared, SmClock, choose, priority};
 use crate::exec::{Core, LaneAccess};
 use crate::fault::Fault;
 use crate::memory::Cycle;
 use crate::report::Stall;
 use crate::timing::fetch::line_of;
 use crate::timing::plan::{OFF_CHIP, Plan, Timed};
-use crate::timing::scheduler::Scheduler;
+use crate::timing::scheduler::{BackPressure, Scheduler};
 use crate::timing::tally::Tally;
-use crate::timing::wait::Wait;
 use gpusim_arch::config::Pipe;
+use gpusim_compiler::Pc;
+use gpusim_ir::vectorized;
+
+/// An instruction that has run, and concerns no other scheduler.
+#[derive(Clone, Copy)]
+struct OwnStep<'a> {
+    results: [u16; 2],
+    jumps: bool,
+    next: Pc,
+    following: &'a Timed,
+}
+
+impl<'a> OwnStep<'a> {
+    /// The warp's next instruction, if it is one and leads to a place that has been fetched.
+    #[inline(always)]
+    fn of(clock: &WarpClock, (pc, timed): (Pc, &Timed), code: &'a [Timed], fetched: u32) -> Option<Self> {
+        let (results, jumps) = (timed.only_results?, !clock.log.goes_straight_on());
+        let next = if jumps { clock.log.jump_target()? } else { pc + 1 };
+        let following = &code[next as usize];
+        (following.place <= fetched).then_some(OwnStep { results, jumps, next, following })
+    }
+}
 
 impl SmClock {
     /// What a scheduler has chosen.
@@ -26,31 +50,22 @@ impl SmClock {
 
     /// Until when nothing outside a scheduler can make one of its warps ready. No other issues before `now`.
     #[inline(always)]
-    pub(super) fn undisturbed_until(&self, scheduler: usize, now: Cycle, shared: Shared) -> Cycle {
+    fn undisturbed_until(&self, scheduler: usize, now: Cycle, plan: &Plan) -> Cycle {
         let link = &self.load_store.link;
-        let reply = link.next_arrival() + if link.is_full() { 0 } else { shared.plan.reply_cycles };
-        let release = now + shared.context.kernel.config.issue.barrier_cycles;
-        reply.min(if self.schedulers[scheduler].at_barriers > 0 || shared.plan.is_asynchronous {
-            release
-        } else {
-            Cycle::NEVER
-        })
+        let reply = link.next_arrival() + if link.is_full() { 0 } else { plan.reply_cycles };
+        let may_be_released = (self.schedulers[scheduler].at_barriers > 0) | plan.is_asynchronous;
+        reply.min(if may_be_released { now + plan.barrier_cycles } else { Cycle::NEVER })
     }
 
-    /// Issues one scheduler's instructions for as long as they concern no other. Returns whether there were any.
+    /// Issues one scheduler's instructions in the rest of the window, for as long as they concern no other. Returns
+    /// whether there were any.
     #[inline(always)]
-    pub(super) fn issue_alone(&mut self, index: usize, until: Cycle, plan: &Plan, tally: &mut Tally) -> bool {
-        if self.probe.is_none() {
-            return self.issue_run(index, until, plan, |_, _, _| ());
+    pub(super) fn issue_alone(&mut self, index: usize, rest: Range<Cycle>, plan: &Plan, tally: &mut Tally) -> bool {
+        let until = self.undisturbed_until(index, rest.start, plan).max(rest.start + 1).min(rest.end);
+        match self.probe {
+            None => self.issue_run(index, until, plan, |_, _| ()),
+            Some(_) => issue_probed_run(self, index, until, plan, tally),
         }
-        let (mut probe, stalls) = (self.probe.take(), &mut tally.details.stalls);
-        let has_issued = self.issue_run(index, until, plan, |issue, clock, scheduler| {
-            probe
-                .iter_mut()
-                .for_each(|probe| probe.note_issue(issue, (clock, scheduler, &scheduler.back_pressure), stalls))
-        });
-        self.probe = probe;
-        has_issued
     }
 
     #[inline(always)]
@@ -59,111 +74,116 @@ impl SmClock {
         index: usize,
         until: Cycle,
         plan: &Plan,
-        mut note_issue: impl FnMut(Issue, &WarpClock, &Scheduler),
+        mut note_issue: impl FnMut(Issue, (&WarpClock, &Scheduler, &BackPressure)),
     ) -> bool {
-        let SmClock { schedulers, warps, activity, back_pressure, fetch, .. } = self;
+        let SmClock { schedulers, warps, activity, back_pressure, fetch, priorities, load_store, .. } = self;
         let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
         let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
-        scheduler.back_pressure = *back_pressure;
-        // A warp that keeps its scheduler says what it will issue next only once that matters.
-        let mut unannounced = None;
-        while let (now, place) = scheduler.next
+        scheduler.feel(back_pressure);
+        while let (mut now, place) = scheduler.next
             && now < until
         {
             let clock = &mut warps[usize::from(place) * count];
-            let Some(pc) = clock.pc else { break };
-            let timed = &code[pc as usize];
-            let (Some(results), Some((next, jumps))) = (timed.only_results, clock.log.peek(pc)) else { break };
-            let following = &code[next as usize];
-            if following.place > fetched {
-                break;
+            let Some(mut pc) = clock.pc else { break };
+            let mut timed = &code[pc as usize];
+            let Some(mut step) = OwnStep::of(clock, (pc, timed), code, fetched) else { break };
+            let mut follows_itself = scheduler.start_turn(place);
+            // A warp that keeps its scheduler says what it will issue next only once that matters.
+            let ready = loop {
+                let issue = Issue { warp: usize::from(place) * count + index, pc, now, timed };
+                note_issue(issue, (clock, scheduler, back_pressure));
+                scheduler.use_pipes(timed, now);
+                scheduler.issue((place, follows_itself), timed, now, plan.read_window_cycles);
+                let free = scheduler.free;
+                clock.start_issue(activity, timed, now, free);
+                if step.jumps {
+                    clock.log.skip_jump();
+                    clock.keep_until(now + timed.jump_cycles, Stall::Branch);
+                }
+                let kept = clock.kept.until;
+                for entry in step.results {
+                    clock.scoreboard.set(entry.into(), now + timed.latency);
+                }
+                (pc, timed) = (step.next, step.following);
+                let ready = kept.max(clock.scoreboard.ready_for(timed));
+                let stays = scheduler.stays_with(place, ready, timed.unit) && free < until;
+                match stays.then(|| OwnStep::of(clock, (pc, timed), code, fetched)).flatten() {
+                    Some(next) => (step, now, follows_itself) = (next, free, true),
+                    None => break ready,
+                }
+            };
+            (clock.pc, clock.awaits_reply, has_issued) = (Some(pc), ready >= Cycle::NEVER, true);
+            scheduler.set_next_instruction(place, ready, timed.selector);
+            if usize::from(timed.unit) == OFF_CHIP {
+                clock.prefetch_access(load_store, plan);
             }
-            note_issue(Issue { warp: usize::from(place) * count + index, pc, now, timed }, clock, scheduler);
-            scheduler.use_pipes(timed, now);
-            clock.start_issue(scheduler, activity, timed, now, plan);
-            clock.pc = Some(next);
-            clock.log.advance();
-            if jumps {
-                clock.log.skip_jump();
-                clock.keep_until(now + timed.jump_cycles, Stall::Branch);
-            }
-            for entry in results {
-                clock.scoreboard.set(entry.into(), now + timed.latency);
-            }
-            let ready = Wait::end_of(clock.waits(following));
-            clock.awaits_reply = ready == Cycle::NEVER;
-            has_issued = true;
-            if scheduler.stays_with(place, ready, following.unit) & (scheduler.free < until) {
-                (scheduler.next.0, unannounced) = (scheduler.free, Some((ready, following.unit)));
-                continue;
-            }
-            scheduler.set_next_instruction(place, ready, following.unit);
             scheduler.choose();
-            unannounced = None;
         }
-        if let Some((ready, unit)) = unannounced {
-            scheduler.set_next_instruction(scheduler.next.1, ready, unit);
-        }
+        priorities[index % MAX_SCHEDULERS] = priority(scheduler, index);
         has_issued
     }
 
     #[inline(always)]
-    pub(super) fn issue(
+    pub(super) fn issue<'a>(
         &mut self,
-        (index, Issue { warp, pc, now, timed }): (usize, Issue),
+        (index, Issue { warp, pc, now, mut timed }): (usize, Issue<'a>),
         core: &mut Core,
-        shared: Shared,
+        shared: &Shared<'a>,
         tally: &mut Tally,
         lane_access: &mut LaneAccess,
     ) -> Result<(), Box<Fault>> {
-        let plan = shared.plan;
-        let unit = usize::from(timed.unit);
+        let (plan, unit) = (shared.plan, timed.unit);
         // Another scheduler may have filled the queue since this one chose.
-        if unit >= Pipe::LoadStore as usize && self.back_pressure.open[unit - Pipe::LoadStore as usize] > now {
+        if self.back_pressure.opens_for(unit) > now {
             self.choose(index);
             return Ok(());
         }
-        let timed = if plan.variants.is_empty() { timed } else { plan.variant_of(pc, warp, now) };
-        let issue = Issue { warp, pc, now, timed };
-        if let Some(probe) = &mut self.probe {
-            let stalls = &mut tally.details.stalls;
-            probe.note_issue(issue, (&self.warps[warp], &self.schedulers[index], &self.back_pressure), stalls);
-            if unit == Pipe::LoadStore as usize && timed.memory.is_none() {
-                stalls.note_queued(pc, Stall::LoadStoreQueue, self.load_store.passing_time(timed).count());
-            }
+        if !plan.variants.is_empty() {
+            timed = plan.variant_of(pc, warp, now);
         }
-        if pc == 0 && !core.warps[warp].has_started {
-            self.start_together(warp, now, core, shared, tally)?;
+        if self.probe.is_some() {
+            self.note_issue(index, Issue { warp, pc, now, timed }, unit, tally);
         }
-        let (scheduler, clock) = (&mut self.schedulers[index], &mut self.warps[warp]);
-        if unit >= Pipe::LoadStore as usize {
-            clock.awaits_reply |= unit == OFF_CHIP && self.load_store.link.opens() == now;
-        } else {
+        if self.warps[warp].log.is_spent() {
+            self.run_ahead(warp, pc, now, core, shared, tally)?;
+        }
+        let SmClock { schedulers, warps, activity, load_store, back_pressure, fetch, priorities, .. } = self;
+        let (scheduler, clock, issue) = (&mut schedulers[index], &mut warps[warp], Issue { warp, pc, now, timed });
+        if unit < Pipe::LoadStore as u8 {
             scheduler.use_pipes(timed, now);
-        }
-        let has_new_events = clock.log.is_spent() || timed.memory.is_some();
-        if clock.log.is_spent() {
-            clock.run_ahead(warp, now, core, shared, tally)?;
-        }
-        clock.start_issue(scheduler, &mut self.activity, timed, now, plan);
-        clock.pc = Some(pc + 1);
-        clock.log.advance();
-        self.take_effect(issue, core, shared, tally, lane_access);
-        if plan.is_asynchronous && (timed.has_after_effects || self.warps[warp].pc.is_none()) {
-            self.serve_requests(issue, core, shared, tally);
-        }
-        let has_released = !core.released.is_empty();
-        if has_new_events {
-            self.prefetch_access(warp, plan);
-        }
-        self.fetch_next(warp, timed, now, shared);
-        self.warps[warp].announce(&mut self.schedulers[index], plan);
-        if has_released {
-            self.release(now, core, shared)
         } else {
-            self.choose(index)
+            clock.awaits_reply |= (usize::from(unit) == OFF_CHIP) & (load_store.link.opens() == now);
+        }
+        let place = clock.warp_slot.into();
+        let follows_itself = scheduler.start_turn(place);
+        scheduler.issue((place, follows_itself), timed, now, plan.read_window_cycles);
+        clock.start_issue(activity, timed, now, scheduler.free);
+        clock.pc = Some(pc + 1);
+
+        let is_fetched = |following: &&Timed| following.place <= fetch.reached && !plan.outgrows_cache;
+        if let Some(following) = plan.code.get(pc as usize + 1).filter(is_fetched)
+            && core.released.is_empty()
+            && (Issuing { issue, clock, scheduler, unit: load_store, plan }).take_plain_effect(shared, tally)
+        {
+            if timed.unit >= Pipe::LoadStore as u8 || plan.is_asynchronous {
+                *back_pressure = BackPressure::new(load_store.opens(), self.epoch);
+            }
+            clock.announce_as(following, scheduler);
+            priorities[index % MAX_SCHEDULERS] = choose(scheduler, index, back_pressure);
+        } else {
+            finish_issue(self, index, &Issue { warp, pc, now, timed }, core, shared, tally, lane_access);
         }
         Ok(())
+    }
+
+    /// Tells the probe of an issue to this unit.
+    #[inline(never)]
+    fn note_issue(&mut self, index: usize, issue @ Issue { warp, pc, timed, .. }: Issue, unit: u8, tally: &mut Tally) {
+        let (Some(probe), stalls) = (&mut self.probe, &mut tally.details.stalls) else { return };
+        probe.note_issue(issue, (&self.warps[warp], &self.schedulers[index], &self.back_pressure), stalls);
+        if unit == Pipe::LoadStore as u8 && timed.memory.is_none() {
+            stalls.note_queued(pc, Stall::LoadStoreQueue, self.load_store.passing_time(timed).count());
+        }
     }
 
     /// Holds a warp that has issued this until its next instruction is there.
@@ -181,22 +201,55 @@ impl SmClock {
         clock.keep_until(arrival, Stall::InstructionFetch);
     }
 
+    /// Fills the log of a warp that is about to issue.
+    ///
     /// A block's warps start within a few cycles of one another, so their first loads must not fall on both sides of a
     /// commit. The first to issue therefore takes the first run of each.
     #[inline(never)]
-    fn start_together(
+    fn run_ahead(
         &mut self,
-        first: usize,
+        warp: usize,
+        pc: Pc,
         now: Cycle,
         core: &mut Core,
-        shared: Shared,
+        shared: &Shared,
         tally: &mut Tally,
     ) -> Result<(), Box<Fault>> {
         let kernel = shared.context.kernel;
-        if kernel.replayed.is_some() || kernel.at(0).depends_on_time {
-            return Ok(());
+        let starts_block =
+            pc == 0 && !core.warps[warp].has_started && kernel.replayed.is_none() && !kernel.at(0).depends_on_time;
+        for warp in if starts_block { core.warps_of(core.warps[warp].block, kernel) } else { warp..warp + 1 } {
+            self.warps[warp].run_ahead(warp, now, core, *shared, tally)?;
+            self.warps[warp].prefetch_access(&self.load_store, shared.plan);
         }
-        core.warps_of(core.warps[first].block, kernel)
-            .try_for_each(|warp| self.warps[warp].run_ahead(warp, now, core, shared, tally))
+        Ok(())
+    }
+}
+
+vectorized! {
+    #[inline(never)]
+    fn issue_probed_run(sm: &mut SmClock, index: usize, until: Cycle, plan: &Plan, tally: &mut Tally) -> bool {
+        let (Some(mut probe), stalls) = (sm.probe.take(), &mut tally.details.stalls) else { return false };
+        let has_issued = sm.issue_run(index, until, plan, #[inline(always)] |issue, state| probe.note_issue(issue, state, stalls));
+        sm.probe = Some(probe);
+        has_issued
+    }
+}
+
+vectorized! {
+    /// The rest of an issue, whatever the instruction did.
+    #[inline(never)]
+    fn finish_issue(sm: &mut SmClock, index: usize, issue: &Issue, core: &mut Core, shared: &Shared, tally: &mut Tally, lane_access: &mut LaneAccess) {
+        let (issue @ Issue { warp, now, timed, .. }, shared) = (*issue, *shared);
+        sm.take_effect(issue, core, shared, tally, lane_access);
+        if shared.plan.is_asynchronous && (timed.has_after_effects || sm.warps[warp].pc.is_none()) {
+            sm.serve_requests(issue, core, shared, tally);
+        }
+        if timed.memory.is_some() {
+            sm.warps[warp].prefetch_access(&sm.load_store, shared.plan);
+        }
+        sm.fetch_next(warp, timed, now, shared);
+        sm.warps[warp].announce(&mut sm.schedulers[index], shared.plan);
+        if core.released.is_empty() { sm.choose(index) } else { sm.release(now, core, shared) }
     }
 }

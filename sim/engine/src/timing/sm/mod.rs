@@ -10,6 +10,7 @@
 mod completions;
 mod effects;
 mod issue;
+mod issuing;
 mod probe;
 mod products;
 mod requests;
@@ -23,7 +24,7 @@ use self::warp_clock::{Hold, WarpClock};
 use super::LOCAL_START;
 use super::fetch::FetchStream;
 use super::groups::Groups;
-use super::link::Awaited;
+use super::link::{Awaited, Received};
 use super::load_store::LoadStoreUnit;
 use super::log::Log;
 use super::plan::{BARRIER_RELEASE, Plan};
@@ -35,7 +36,6 @@ use crate::exec::{Context, Core, DecodedKernel, LaneAccess, Membership};
 use crate::fault::Fault;
 use crate::memory::{Cycle, LINE_BYTES, Port};
 use crate::report::Stall;
-use gpusim_arch::config::Config;
 use gpusim_ir::vectorized;
 
 /// However slow memory is, other SMs see a store within this many cycles.
@@ -44,7 +44,7 @@ const _: () = assert!(MAX_WINDOW_CYCLES <= HORIZON);
 
 const MAX_SCHEDULERS: usize = 16;
 /// A scheduler's arbitration priority is one number, and the least issues first. From the top bit down, it holds the
-/// cycle of the next issue counted from the epoch, 16 bits that fall as the scheduler's wait grows, and its index.
+/// cycle of the next issue, 16 bits that fall as the scheduler's wait grows, and its index.
 const PRIORITY_CYCLE_SHIFT: u32 = u16::BITS + MAX_SCHEDULERS.ilog2();
 
 #[derive(Clone, Copy)]
@@ -72,7 +72,7 @@ pub struct SmClock {
     /// The cycle that the schedulers count from.
     epoch: Cycle,
     /// Each scheduler's arbitration priority.
-    priorities: [u32; MAX_SCHEDULERS],
+    priorities: [u64; MAX_SCHEDULERS],
     /// Between windows: when it next issues or starts a block.
     next_issue: Cycle,
     next_completion: Cycle,
@@ -84,6 +84,8 @@ pub struct SmClock {
     /// Block slots that have become free, and when; for the dispatcher to take.
     pub freed: Vec<(Cycle, usize)>,
     pub activity: Activity,
+    /// Its cycles of issue before the last window.
+    issued_before: u64,
     pub probe: Option<Box<Probe>>,
 }
 
@@ -97,7 +99,7 @@ impl SmClock {
             assigned: Vec::new(),
             back_pressure: BackPressure::default(),
             epoch: Cycle(0),
-            priorities: [u32::MAX; MAX_SCHEDULERS],
+            priorities: [u64::MAX; MAX_SCHEDULERS],
             next_issue: Cycle::NEVER,
             next_completion: Cycle::NEVER,
             units: Units::new(kernel).into(),
@@ -107,6 +109,7 @@ impl SmClock {
             load_store: LoadStoreUnit::new(config, kernel.resources.occupancy.carveout_bytes),
             freed: Vec::new(),
             activity: Activity::default(),
+            issued_before: 0,
             probe: Probe::new(kernel, sm),
         }
     }
@@ -130,6 +133,7 @@ impl SmClock {
             load_store,
             freed,
             activity,
+            issued_before,
             probe,
         } = self;
         schedulers.iter_mut().for_each(Scheduler::restart);
@@ -137,8 +141,8 @@ impl SmClock {
         resident_warps.clear();
         assigned.clear();
         freed.clear();
-        (*back_pressure, *epoch, *barrier_unit, *warp_starter, *fetch, *activity) = Default::default();
-        (*priorities, *next_issue, *probe) = ([u32::MAX; MAX_SCHEDULERS], Cycle::NEVER, Probe::new(kernel, sm));
+        (*back_pressure, *epoch, *barrier_unit, *warp_starter, *fetch, *activity, *issued_before) = Default::default();
+        (*priorities, *next_issue, *probe) = ([u64::MAX; MAX_SCHEDULERS], Cycle::NEVER, Probe::new(kernel, sm));
         (*next_completion, **units) = (Cycle::NEVER, Units::new(kernel));
         load_store.restart(kernel.config, kernel.resources.occupancy.carveout_bytes);
     }
@@ -234,21 +238,13 @@ impl SmClock {
     }
 
     #[inline(always)]
-    fn update_back_pressure(&mut self, config: &Config) {
-        let unit = &self.load_store;
-        let on_chip =
-            unit.port.free().max(unit.tag_port.free()).max(unit.constants.port.free()).max(unit.texture_port.free())
-                - config.load_store.queue_cycles;
-        let on_chip = on_chip.max(unit.network_opens);
-        self.back_pressure = BackPressure::new([on_chip, on_chip.max(unit.link.opens())], self.epoch);
+    fn update_back_pressure(&mut self) {
+        self.back_pressure = BackPressure::new(self.load_store.opens(), self.epoch);
     }
 
     #[inline(always)]
     fn choose(&mut self, index: usize) {
-        let scheduler = &mut self.schedulers[index];
-        scheduler.back_pressure = self.back_pressure;
-        scheduler.choose();
-        self.note_priority(index);
+        self.priorities[index % MAX_SCHEDULERS] = choose(&mut self.schedulers[index], index, &self.back_pressure);
     }
 
     #[inline(always)]
@@ -258,33 +254,20 @@ impl SmClock {
         }
     }
 
-    /// Of the schedulers that are ready at once, the one that has waited longest gets the shared units.
-    #[inline(always)]
-    fn note_priority(&mut self, index: usize) {
-        let Scheduler { next: (at, _), free, .. } = self.schedulers[index];
-        let recency = u64::from(u16::MAX).saturating_sub(at.0.wrapping_sub(free.0)) as u32;
-        self.priorities[index % MAX_SCHEDULERS] =
-            ((at.0 - self.epoch.0) as u32) << PRIORITY_CYCLE_SHIFT | (recency * MAX_SCHEDULERS as u32) | index as u32;
-    }
-
     /// The scheduler that issues first, and when.
     #[inline(always)]
     fn first_scheduler(&self) -> (usize, Cycle) {
-        let [a, b, c, d, ref rest @ ..] = self.priorities;
+        let [a, b, c, d, ..] = self.priorities;
         let mut best = a.min(b).min(c.min(d));
         if self.schedulers.len() > 4 {
-            best = rest.iter().copied().fold(best, u32::min);
+            best = self.least_priority();
         }
-        (best as usize % MAX_SCHEDULERS, self.epoch + (best >> PRIORITY_CYCLE_SHIFT))
+        (best as usize % MAX_SCHEDULERS, Cycle(best >> PRIORITY_CYCLE_SHIFT))
     }
 
-    /// Has the host fetch the tags that a warp's next access will need.
-    #[inline(always)]
-    fn prefetch_access(&self, warp: usize, plan: &Plan) {
-        let clock = &self.warps[warp];
-        if let Some(address) = clock.log.next_address(|word| clock.local_base + u64::from(word) * plan.local_stride) {
-            self.load_store.prefetch(address);
-        }
+    #[cold]
+    fn least_priority(&self) -> u64 {
+        self.priorities.into_iter().fold(u64::MAX, u64::min)
     }
 
     #[inline(always)]
@@ -306,19 +289,18 @@ impl SmClock {
     /// Returns whether any scheduler has chosen again.
     #[inline(always)]
     fn receive(&mut self, core: &Core, shared: Shared) -> bool {
-        let arrival = self.load_store.link.next_arrival();
         let was_full = self.load_store.link.is_full();
-        let Some((in_flight, received)) = self.load_store.link.receive() else { return false };
-        if let Some(fill) = in_flight.fill {
-            self.load_store.fill(arrival, fill, in_flight.own_pass);
-        }
-        self.update_back_pressure(shared.context.kernel.config);
+        let Some(reply @ Received { arrival, received, latency, waiters, .. }) = self.load_store.receive() else {
+            return false;
+        };
+        self.update_back_pressure();
         let has_opened = was_full && !self.load_store.link.is_full();
         let mut has_chosen = has_opened;
-        for &waiter in &in_flight.waiters {
+        for place in 0..waiters {
+            let waiter = self.load_store.link.waiter(&reply, place);
             match waiter.awaited {
                 Awaited::Copy(copy) => self.receive_line(copy, (arrival, received), core, shared),
-                _ => has_chosen |= self.satisfy(waiter, received, in_flight.latency, core, shared),
+                _ => has_chosen |= self.satisfy(waiter, received, latency, core, shared),
             }
         }
         if has_opened {
@@ -341,23 +323,42 @@ impl SmClock {
     }
 }
 
+/// Of the schedulers that are ready at once, the one that has waited longest gets the shared units.
+#[inline(always)]
+fn priority(&Scheduler { next: (at, _), free, .. }: &Scheduler, index: usize) -> u64 {
+    let recency = u64::from(u16::MAX).saturating_sub(at.0.wrapping_sub(free.0));
+    at.0 << PRIORITY_CYCLE_SHIFT | (recency * MAX_SCHEDULERS as u64) | index as u64
+}
+
+/// Returns the scheduler's new priority.
+#[inline(always)]
+fn choose(scheduler: &mut Scheduler, index: usize, back_pressure: &BackPressure) -> u64 {
+    scheduler.feel(back_pressure);
+    scheduler.choose();
+    priority(scheduler, index)
+}
+
 vectorized! {
     fn run_window(sm: &mut SmClock, window: Range<Cycle>, core: &mut Core, shared: Shared, tally: &mut Tally) -> Result<(), Box<Fault>> {
         let until = window.end;
-        for clock in &sm.warps {
-            clock.log.prefetch();
+        let issued = sm.activity.issue_cycles - std::mem::replace(&mut sm.issued_before, sm.activity.issue_cycles);
+        // Other SMs have had the host's caches since the last window. One that was busy will need most of its warps.
+        if issued >= sm.warps.len() as u64 {
+            for clock in &sm.warps {
+                clock.prefetch();
+            }
         }
         if until > sm.epoch + HORIZON {
             sm.epoch = window.start;
             for index in 0..sm.schedulers.len() {
                 sm.schedulers[index].count_from(sm.epoch);
                 sm.schedulers[index].choose();
-                sm.note_priority(index);
+                sm.priorities[index] = priority(&sm.schedulers[index], index);
             }
         }
         sm.load_store.link.open_window(until);
         // The memory side may have held the link.
-        sm.update_back_pressure(shared.context.kernel.config);
+        sm.update_back_pressure();
         if !sm.assigned.is_empty() {
             let mut assigned = std::mem::take(&mut sm.assigned);
             assigned.drain(..).for_each(|start| sm.start_block(start, core, shared));
@@ -384,11 +385,8 @@ vectorized! {
                 return Ok(());
             }
             let next = sm.next_of(scheduler, shared.plan);
-            let alone_until = |sm: &SmClock| sm.undisturbed_until(scheduler, issue, shared).clamp(issue + 1, until);
-            if next.timed.only_results.is_some() && sm.issue_alone(scheduler, alone_until(sm), shared.plan, tally) {
-                sm.note_priority(scheduler);
-            } else {
-                sm.issue((scheduler, next), core, shared, tally, &mut lane_access)?;
+            if next.timed.only_results.is_none() || !sm.issue_alone(scheduler, issue..until, shared.plan, tally) {
+                sm.issue((scheduler, next), core, &shared, tally, &mut lane_access)?;
             }
         }
     }

@@ -9,9 +9,10 @@ use crate::memory::Cycle;
 use crate::report::Stall;
 use crate::timing::groups::{GroupId, Groups};
 use crate::timing::link::Awaited;
+use crate::timing::load_store::LoadStoreUnit;
 use crate::timing::log::{Log, Recorder};
 use crate::timing::plan::{ALL_READS, Plan, Timed};
-use crate::timing::scheduler::Scheduler;
+use crate::timing::scheduler::{Scheduler, Selector};
 use crate::timing::scoreboard::Scoreboard;
 use crate::timing::tally::{Activity, Tally};
 use crate::timing::wait::Wait;
@@ -35,22 +36,26 @@ pub enum Hold {
     BulkQueue,
 }
 
-#[repr(align(64))]
+/// What every issue needs comes first, in two of the host's cache lines.
+#[repr(C, align(64))]
 pub struct WarpClock {
     pub scoreboard: Scoreboard,
     pub log: Log,
     /// What it issues next, unless it waits at a barrier or has exited.
     pub pc: Option<Pc>,
-    pub scheduler: u8,
-    /// Its warp slot in that scheduler.
-    pub warp_slot: u8,
     /// Where its local memory starts in DRAM.
     pub local_base: u64,
-    pub started: Cycle,
     /// What keeps it from its next instruction, whatever that is; and what did before that wait was made longer.
     pub kept: Wait,
     pub kept_before: Wait,
     pub hold: Hold,
+    pub scheduler: u8,
+    /// Its warp slot in that scheduler.
+    pub warp_slot: u8,
+    /// It has exited, and leaves once its last read is answered.
+    pub is_draining: bool,
+    pub awaits_reply: bool,
+    pub started: Cycle,
     /// Its copies of both kinds, which the chip counts together.
     pub copies: Groups,
     /// Those of them that the copy engine has.
@@ -62,30 +67,20 @@ pub struct WarpClock {
     pub queue_opens: Cycle,
     /// Since when it has been suspended at an mbarrier.
     pub polls_from: Option<Cycle>,
-    /// It has exited, and leaves once its last read is answered.
-    pub is_draining: bool,
-    pub awaits_reply: bool,
     /// Present while its steps go to a trace.
     pub capture: Option<Box<Capture>>,
 }
 
 impl WarpClock {
-    /// What every instruction does to its scheduler and its warp.
+    /// What every instruction does to its warp, once that has held its scheduler until `free`.
     #[inline(always)]
-    pub fn start_issue(
-        &mut self,
-        scheduler: &mut Scheduler,
-        activity: &mut Activity,
-        timed: &Timed,
-        now: Cycle,
-        plan: &Plan,
-    ) {
-        scheduler.issue(self.warp_slot.into(), timed, now, plan.read_window_cycles);
+    pub fn start_issue(&mut self, activity: &mut Activity, timed: &Timed, now: Cycle, free: Cycle) {
         let waited = now.0 - self.kept.until.0;
-        activity.issue_cycles += scheduler.free.0 - now.0;
+        activity.issue_cycles += free.0 - now.0;
         activity.unit_cycles[usize::from(timed.unit)] += u64::from(timed.pipe_cycles);
         activity.cycles_awaiting_all += waited + u64::from(timed.next_cycles);
         activity.cycles_awaiting_replies += waited * u64::from(std::mem::take(&mut self.awaits_reply));
+        self.log.advance();
         (self.kept, self.hold) = (Wait::new(now + timed.next_cycles, timed.next_reason), Hold::Nothing);
     }
 
@@ -109,7 +104,7 @@ impl WarpClock {
     }
 
     /// Executes the instruction that issues now, and as many after it as do not depend on when they issue.
-    #[inline(never)]
+    #[inline(always)]
     pub fn run_ahead(
         &mut self,
         warp: usize,
@@ -124,7 +119,7 @@ impl WarpClock {
         }
         let (log, capture) = (&mut self.log, self.capture.as_deref_mut());
         let mut recorder =
-            Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture, lane_words: 0 };
+            Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture, lane_words: 0, last: 0 };
         recorder.start();
         let instructions = match kernel.replayed {
             None => core.run(warp, plan.run_ahead, context, executions, &mut recorder)?.instructions,
@@ -141,13 +136,33 @@ impl WarpClock {
     /// Tells its scheduler when its next instruction could issue.
     #[inline(always)]
     pub fn announce(&mut self, scheduler: &mut Scheduler, plan: &Plan) {
-        let (mut ready, mut unit) = (Cycle::NEVER, 0);
-        if let Some(pc) = self.pc {
-            let timed = &plan.code[pc as usize];
-            (ready, unit) = (Wait::end_of(self.waits(timed)), timed.unit);
-            self.awaits_reply |= ready == Cycle::NEVER;
+        match self.pc {
+            Some(pc) => self.announce_as(&plan.code[pc as usize], scheduler),
+            None => scheduler.set_next_instruction(self.warp_slot.into(), Cycle::NEVER, Selector::NO_UNIT),
         }
-        scheduler.set_next_instruction(self.warp_slot.into(), ready, unit);
+    }
+
+    #[inline(always)]
+    pub fn announce_as(&mut self, timed: &Timed, scheduler: &mut Scheduler) {
+        let ready = Wait::end_of(self.waits(timed));
+        self.awaits_reply |= ready >= Cycle::NEVER;
+        scheduler.set_next_instruction(self.warp_slot.into(), ready, timed.selector);
+    }
+
+    /// Has the host fetch what its next issues will need.
+    #[inline(always)]
+    pub fn prefetch(&self) {
+        crate::prefetch(&self.kept);
+        self.log.prefetch();
+        self.scoreboard.prefetch();
+    }
+
+    /// Has the host fetch the tags that its next access will need.
+    #[inline(always)]
+    pub fn prefetch_access(&self, unit: &LoadStoreUnit, plan: &Plan) {
+        if let Some(address) = self.log.next_address(|word| self.local_base + u64::from(word) * plan.local_stride) {
+            unit.prefetch(address);
+        }
     }
 
     #[cold]
