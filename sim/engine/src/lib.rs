@@ -10,6 +10,7 @@ pub mod options;
 pub mod progress;
 pub mod report;
 pub mod resources;
+mod simd;
 mod timing;
 mod trace;
 pub mod what_if;

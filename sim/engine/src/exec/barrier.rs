@@ -3,7 +3,7 @@
 //! A barrier counts warps. With independent lanes a warp arrives once all its live lanes have; in lockstep, any do.
 
 use super::flow::Path;
-use super::kernel::DecodedKernel;
+use super::kernel::{Decoded, DecodedKernel};
 use super::lanes::{Lanes, WARP_SIZE};
 use super::state::{BARRIERS, Context, Core, Status, StepOutcome, Warp};
 use super::step::{Issued, Stepped};
@@ -30,8 +30,19 @@ impl Warp {
             .then(|| self.registers.row(&kernel.constants, decoded.operands[0])[path.lanes.first()])
     }
 
+    /// How many of the lanes of a path at this barrier bring a true predicate.
+    #[inline(always)]
+    fn votes(&self, path: &Path, barrier: &Decoded, kernel: &DecodedKernel) -> u32 {
+        let Some(&vote) = barrier.operands.get(2) else { return 0 };
+        let vote = self.registers.read(&kernel.constants, vote);
+        path.lanes.iter().map(|lane| vote[lane] & 1).sum()
+    }
+
     #[inline(always)]
     fn leave_barrier(&mut self, state: BarrierState, kernel: &DecodedKernel) {
+        if self.flow.parked.is_empty() && kernel.at(self.flow.current.pc).results.is_empty() {
+            return self.flow.advance();
+        }
         for path in self.flow.parked.iter().chain([&self.flow.current]) {
             let decoded = kernel.at(path.pc);
             let result = match decoded.op {
@@ -51,8 +62,8 @@ impl Core {
     pub(super) fn barrier(&mut self, issued: Issued, kind: Barrier) -> Stepped {
         let kernel = issued.context.kernel;
         let registers = &self.warps[issued.warp].registers;
-        let [number, threads] =
-            [0, 1].map(|word| registers.row(&kernel.constants, issued.decoded.operands[word])[issued.lanes.first()]);
+        let number = registers.row(&kernel.constants, issued.decoded.operands[0])[issued.lanes.first()];
+        let threads = registers.row(&kernel.constants, issued.decoded.operands[1])[issued.lanes.first()];
         if number as usize >= BARRIERS || !(threads as usize).is_multiple_of(WARP_SIZE) {
             let message = format!(
                 "barrier {number} for {threads} threads: the number must be below {BARRIERS}, and the count a multiple of 32"
@@ -61,13 +72,10 @@ impl Core {
         }
         let warp = &mut self.warps[issued.warp];
         let partners = warp.flow.parked.iter().filter(|path| warp.barrier_number(path, kernel) == Some(number));
-        let (mut present, mut votes) = (Lanes::NONE, 0);
-        for path in partners.chain([&warp.flow.current]) {
-            present |= path.lanes;
-            if let Some(&vote) = kernel.at(path.pc).operands.get(2) {
-                let vote = warp.registers.read(&kernel.constants, vote);
-                votes += path.lanes.iter().map(|lane| vote[lane] & 1).sum::<u32>();
-            }
+        let (mut present, mut votes) =
+            (warp.flow.current.lanes, warp.votes(&warp.flow.current, issued.decoded, kernel));
+        for path in partners {
+            (present, votes) = (present | path.lanes, votes + warp.votes(path, kernel.at(path.pc), kernel));
         }
         if present != warp.flow.live && kernel.config.capabilities.independent_lanes {
             warp.flow.park();
@@ -103,13 +111,17 @@ impl Core {
         self.release_if_complete(slot, number, kernel);
     }
 
+    #[inline(always)]
     fn release_if_complete(&mut self, slot: usize, number: usize, kernel: &DecodedKernel) {
         let block = &self.blocks[slot];
-        let state = block.barriers[number];
-        if state.arrived_warps == 0 || state.arrived_warps < state.expected_warps.unwrap_or(block.live_warps) {
-            return;
+        let state = &block.barriers[number];
+        if state.arrived_warps > 0 && state.arrived_warps >= state.expected_warps.unwrap_or(block.live_warps) {
+            self.release(slot, number, kernel);
         }
-        self.blocks[slot].barriers[number] = BarrierState::default();
+    }
+
+    fn release(&mut self, slot: usize, number: usize, kernel: &DecodedKernel) {
+        let state = std::mem::take(&mut self.blocks[slot].barriers[number]);
         self.note_release(slot, number, state.expected_warps.is_none());
         for index in self.warps_of(slot, kernel) {
             let warp = &mut self.warps[index];
@@ -154,6 +166,7 @@ impl Core {
         }
     }
 
+    #[inline(always)]
     fn refuse_deadlock(&self, slot: usize, kernel: &DecodedKernel) -> Result<(), Box<Fault>> {
         let block = &self.blocks[slot];
         if block.runnable_warps == 0 && block.live_warps > 0 { Err(self.deadlock(slot, kernel)) } else { Ok(()) }

@@ -3,9 +3,9 @@
 use rustc_hash::FxHashMap;
 
 use super::access::plain::PlainAccess;
-use super::arithmetic::{VectorLoop, VectorOp, alu_loop, kernel_for};
+use super::arithmetic::{Stretches, VectorLoop, VectorOp, alu_loop, kernel_for, sum_for};
 use super::kernel::{Action, Decoded, DecodedKernel, Grid, SlotCopy, arithmetic_of};
-use super::lanes::{Lanes, WARP_SIZE};
+use super::lanes::{Lanes, WARP_SIZE, each_lane};
 use super::modifiers::ModifiedOperand;
 use super::registers::{AlignedRow, DecodedOperand};
 use super::storage::Storage;
@@ -14,6 +14,7 @@ use crate::what_if::WhatIf;
 use gpusim_compiler::Emitted;
 use gpusim_ir::address_map::{conversion, window_of};
 use gpusim_ir::machine::{Alu, Class, Control, Effect, Extent, Instr, Operation, Reg, Value};
+use gpusim_ir::semantics::warp_op;
 use gpusim_ir::{AsyncOp, Order, Space, Special, Type, WarpOp};
 
 /// After a warp's registers come a row for discarded results, those for modified operands, and the words that calls pass.
@@ -30,6 +31,14 @@ pub fn decode(kernel: &mut DecodedKernel, grid: Grid, storage: &Storage) {
             (barrier.op, barrier.action, barrier.depends_on_time) = (Operation::Nop, Action::Nothing, false);
         }
     }
+    let plain_vector = |decoded: &Decoded| match decoded.action {
+        Action::Vector(op) if decoded.guard == DecodedOperand::TRUE && decoded.guard_flip.is_empty() => {
+            decoded.modified.is_empty().then_some(op)
+        }
+        _ => None,
+    };
+    kernel.stretches = Stretches::new(kernel.code.iter().map(plain_vector).collect());
+    kernel.rows_per_warp = kernel.rows_per_warp.max(kernel.stretches.registers());
 }
 
 struct Decoder<'k, 'a> {
@@ -82,7 +91,7 @@ impl Decoder<'_, '_> {
         jump.closes_loop && self.kernel.loops.count(jump.targets[0], self.kernel.program).is_some()
     }
 
-    fn action(&self, decoded: &Decoded, emitted: &Emitted, array_bytes: u32) -> Option<Action> {
+    fn action(&mut self, decoded: &Decoded, emitted: &Emitted, array_bytes: u32) -> Option<Action> {
         let Decoded { op, results, operands, .. } = decoded;
         // Only the slow way counts the lanes that a guard lets through. An access counts its own, as the way that it
         // takes decides where a run ends.
@@ -95,7 +104,13 @@ impl Decoder<'_, '_> {
         }
         match *op {
             Operation::Alu(Alu::IsSpace(Space::Shared, _)) => return None,
-            Operation::Alu(op) => return Some(Action::Alu(alu_loop(op, operands))),
+            Operation::Alu(op) => {
+                let vector = |kernel| Action::Vector(VectorOp::new(kernel, None, [false; 4], results, operands));
+                return Some(
+                    sum_for(op, results, operands).map_or_else(|| Action::Alu(alu_loop(op, operands)), vector),
+                );
+            }
+            Operation::Warp(op @ WarpOp::Shuffle(_)) if !decoded.depends_on_time => return self.shuffle(op, decoded),
             Operation::Nop | Operation::Control(Control::Yield) => return Some(Action::Nothing),
             Operation::Warp(WarpOp::Sync) if emitted.instr.operands[0] == Value::ZERO => return Some(Action::Nothing),
             Operation::Control(Control::OpenBarrier) => return Some(Action::OpenBarrier(results[0])),
@@ -121,6 +136,27 @@ impl Decoder<'_, '_> {
             Operation::ReadSpecial(Special::BlockIndex(axis)) => Action::BlockIndex(*results.first()?, axis),
             _ => return None,
         })
+    }
+
+    /// A shuffle whose distances, bounds and members are constants always reads the same lanes.
+    fn shuffle(&mut self, op: WarpOp, Decoded { results, operands, .. }: &Decoded) -> Option<Action> {
+        let (&values, settings) = operands.split_first()?;
+        let has_row_first = !values.is_predicate() && !results.first()?.is_predicate();
+        if !has_row_first
+            || !settings.iter().all(|place| place.is_constant())
+            || !results[1..].iter().all(|place| place.is_predicate())
+        {
+            return None;
+        }
+        let rows = settings.iter().map(|place| self.kernel.constants[place.row_number()].0);
+        let inputs = Vec::from_iter([each_lane(|lane| lane as u32)].into_iter().chain(rows));
+        let mut outputs = [[0; WARP_SIZE]; 2];
+        warp_op(op, Lanes::ALL.0, &inputs, &mut outputs);
+        let [sources, in_range] = outputs;
+        let in_range = self.operand(Value::Constant(Lanes::matching(|lane| in_range[lane] != 0).0), false);
+        self.kernel.constants.push(AlignedRow(sources));
+        let operands = [values, DecodedOperand::constant(self.kernel.constants.len() - 1), in_range];
+        Some(Action::Vector(VectorOp::new(VectorLoop::Shuffle, None, [false; 4], results, &operands)))
     }
 
     fn result(&mut self, reg: Reg) -> DecodedOperand {

@@ -68,6 +68,7 @@ impl Flow {
     }
 
     /// As a new one, but keeps the lists' room.
+    #[inline(always)]
     pub fn restart(&mut self, lanes: Lanes) {
         self.current = Path { pc: 0, lanes, frame: 0, point: None, reconverges_at: NOWHERE };
         self.ready.clear();
@@ -125,7 +126,17 @@ impl Flow {
         self.switch();
     }
 
+    #[inline(always)]
     pub fn exit(&mut self, lanes: Lanes) {
+        // A whole warp that has never parted has nothing to undo.
+        if lanes == self.live && self.points.is_empty() {
+            (self.live, self.current.lanes, self.has_switched) = (Lanes::NONE, Lanes::NONE, true);
+        } else {
+            self.exit_among_others(lanes);
+        }
+    }
+
+    fn exit_among_others(&mut self, lanes: Lanes) {
         self.leave_points(lanes, |_| false);
         self.leave_barriers(lanes, None);
         self.live -= lanes;

@@ -1,7 +1,7 @@
 //! A program decoded for one launch: dense instructions whose operands are resolved to rows.
 
 use super::access::plain::PlainAccess;
-use super::arithmetic::{AluLoop, VectorOp};
+use super::arithmetic::{AluLoop, Stretches, VectorOp};
 use super::decoder::decode;
 use super::lanes::{Lanes, WARP_SIZE};
 use super::modifiers::ModifiedOperand;
@@ -54,6 +54,7 @@ pub struct DecodedKernel<'a> {
     pub config: &'a Config,
     pub options: &'a RunOptions,
     pub code: Vec<Decoded>,
+    pub stretches: Stretches,
     /// Immediates, parameters and launch sizes, the same in every lane.
     pub constants: Vec<AlignedRow>,
     pub parameters: Vec<u8>,
@@ -163,9 +164,10 @@ impl<'a> DecodedKernel<'a> {
             config,
             options,
             code: Vec::new(),
+            stretches: Stretches::default(),
             constants: Vec::new(),
             parameters: Vec::new(),
-            rows_per_warp: program.general_registers,
+            rows_per_warp: program.general_registers.max(1),
             warps_per_block,
             thread_indices: (0..warps_per_block).map(indices_of).collect(),
             loops: Loops::new(program),

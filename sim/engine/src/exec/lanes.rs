@@ -101,16 +101,6 @@ pub fn any_lane(test: impl Fn(usize) -> bool) -> bool {
     any
 }
 
-/// Whether any lane has a bit set: one test of a whole vector, where `any_lane` packs its lanes' answers first.
-#[inline(always)]
-pub fn any_bit(bits: impl Fn(usize) -> u32) -> bool {
-    let mut all = 0;
-    for lane in 0..WARP_SIZE {
-        all |= bits(lane);
-    }
-    all != 0
-}
-
 macro_rules! set_operator {
     ($operator:ident $method:ident $assign:ident $assign_method:ident |$a:ident, $b:ident| $bits:expr) => {
         impl $operator for Lanes {

@@ -47,22 +47,33 @@ impl DecodedOperand {
         self.0 & CONSTANT != 0
     }
 
+    /// Among the registers, or the constants.
+    pub const fn row_number(self) -> usize {
+        (self.0 & !CONSTANT) as usize
+    }
+
+    pub const fn predicate_place(self) -> usize {
+        self.0 as usize % PREDICATE_PLACES
+    }
+
     pub const fn register_number(self) -> Option<usize> {
         if self.is_predicate() || self.is_constant() { None } else { Some(self.0 as usize) }
     }
 }
 
+pub type Predicates = [Lanes; PREDICATE_PLACES];
+
 #[derive(Clone, Debug)]
 #[repr(C)]
 pub struct Registers {
     rows: Vec<AlignedRow>,
-    predicates: [Lanes; PREDICATE_PLACES],
+    predicates: Predicates,
 }
 
 impl Registers {
     pub fn new(rows: usize) -> Self {
         let mut predicates = [Lanes::NONE; PREDICATE_PLACES];
-        predicates[DecodedOperand::TRUE.0 as usize % PREDICATE_PLACES] = Lanes::ALL;
+        predicates[DecodedOperand::TRUE.predicate_place()] = Lanes::ALL;
         Registers { rows: vec![AlignedRow::default(); rows], predicates }
     }
 
@@ -75,22 +86,32 @@ impl Registers {
     #[inline(always)]
     pub fn row<'a>(&'a self, constants: &'a [AlignedRow], place: DecodedOperand) -> &'a Row {
         let rows = if place.0 & CONSTANT != 0 { constants } else { &self.rows };
-        &rows[(place.0 & !CONSTANT) as usize].0
+        &rows[place.row_number()].0
+    }
+
+    #[inline(always)]
+    pub fn row_mut(&mut self, place: DecodedOperand) -> &mut Row {
+        &mut self.rows[place.0 as usize].0
+    }
+
+    #[inline(always)]
+    pub fn parts_mut(&mut self) -> (&mut [AlignedRow], &mut Predicates) {
+        (&mut self.rows, &mut self.predicates)
     }
 
     #[inline(always)]
     pub fn set_row(&mut self, place: DecodedOperand, lanes: Lanes, values: &Row) {
-        lanes.copy(&mut self.rows[place.0 as usize].0, values);
+        lanes.copy(self.row_mut(place), values);
     }
 
     #[inline(always)]
     pub fn predicate(&self, place: DecodedOperand) -> Lanes {
-        self.predicates[place.0 as usize % PREDICATE_PLACES]
+        self.predicates[place.predicate_place()]
     }
 
     #[inline(always)]
     pub fn set_predicate(&mut self, place: DecodedOperand, lanes: Lanes, values: Lanes) {
-        let predicate = &mut self.predicates[place.0 as usize % PREDICATE_PLACES];
+        let predicate = &mut self.predicates[place.predicate_place()];
         *predicate = (*predicate - lanes) | (values & lanes);
     }
 

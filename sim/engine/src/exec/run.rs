@@ -154,7 +154,9 @@ impl<O: Observer> Run<'_, O> {
             let reconverges_at = if path.reconverges_at > start { path.reconverges_at } else { Pc::MAX };
             let end = (start + self.budget - self.done).min(reconverges_at).min(code.len() as Pc);
             let number = |pc: Pc| self.done + pc - start + 1;
-            for decoded in &code[start as usize..end as usize] {
+            loop {
+                pc = kernel.stretches.run([pc, end], &mut warp.registers, constants, path.lanes);
+                let Some(decoded) = code[..end as usize].get(pc as usize) else { break };
                 let lanes = path.lanes & Lanes(warp.registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
                 if !decoded.modified.is_empty() {
                     modify(&decoded.modified, &mut warp.registers, constants, lanes);

@@ -6,9 +6,10 @@ use strength_reduce::StrengthReducedU64;
 use super::mapping::scramble;
 use super::{ALL_SECTORS, bytes_of, sectors_of};
 use crate::prefetch;
+use crate::simd::{has_avx2, matches_of_four, step_down_four};
 use gpusim_arch::config::Replacement;
 
-const GROUP_WAYS: usize = 8;
+const GROUP_WAYS: usize = 4;
 
 /// The fields of a way's word, from the lowest: the sectors that are wholly here or on their way; those that the next
 /// level has not seen; whether any other bytes are here; its recency; and its line's number plus one.
@@ -18,41 +19,40 @@ const CONTENTS: u64 = ALL_SECTORS as u64 | HAS_PARTS;
 /// The last way that a set used has a recency of its number of ways, the one before one less, and a vacant one 0.
 const RECENCY_STEP: u64 = 1 << 9;
 const TAG_SHIFT: u32 = 18;
+const TAG: u64 = u64::MAX << TAG_SHIFT;
 const RECENCY: u64 = (1 << TAG_SHIFT) - RECENCY_STEP;
 
-/// Some ways of a set. Loops go over all of them, so that they vectorise.
+/// Some ways of a set, in one of the host's cache lines.
 #[derive(Clone, Copy, Zeroable)]
-#[repr(C, align(128))]
+#[repr(C, align(64))]
 struct Group {
     ways: [u64; GROUP_WAYS],
     arrivals: [u64; GROUP_WAYS],
 }
 
-/// The first of a set's ways whose word passes the test.
+/// The first of a set's ways whose word has this value under the mask.
 #[inline(always)]
-fn search(groups: &[Group], test: impl Fn(u64) -> bool) -> Option<usize> {
-    // Two groups at a time, which leaves most sets with no branch on where the way is.
-    for (index, pair) in groups.chunks(2).enumerate() {
-        let mut found = 0_u32;
-        for (half, group) in pair.iter().enumerate() {
-            let mut in_group = 0_u8;
-            for (way, &word) in group.ways.iter().enumerate() {
-                in_group |= u8::from(test(word)) << way;
-            }
-            found |= u32::from(in_group) << (half * GROUP_WAYS);
-        }
-        if found != 0 {
-            return Some(2 * index * GROUP_WAYS + found.trailing_zeros() as usize);
-        }
+fn search<const AVX2: bool>(groups: &[Group], mask: u64, value: u64) -> Option<usize> {
+    let mut found = 0_u64;
+    for (index, group) in groups.iter().enumerate() {
+        found |= u64::from(matches_of_four::<AVX2>(group.ways, mask, value)) << (index * GROUP_WAYS);
     }
-    None
+    (found != 0).then_some(found.trailing_zeros() as usize)
 }
 
-#[inline(always)]
-fn change(groups: &mut [Group], new_word: impl Fn(u64) -> u64) {
-    for group in groups {
-        for word in &mut group.ways {
-            *word = new_word(*word);
+gpusim_ir::vectorized! {
+    fn find(groups: &[Group], line: u64) -> Option<usize> {
+        search::<{ has_avx2!() }>(groups, TAG, (line + 1) << TAG_SHIFT)
+    }
+}
+
+gpusim_ir::vectorized! {
+    /// The common sizes are compiled with no loops.
+    fn claim(cache: &mut Cache, set: Set, line: u64) -> (usize, u64) {
+        match cache.groups_per_set {
+            1 => cache.claim_among::<{ has_avx2!() }>(1, set, line),
+            4 => cache.claim_among::<{ has_avx2!() }>(4, set, line),
+            groups => cache.claim_among::<{ has_avx2!() }>(groups, set, line),
         }
     }
 }
@@ -92,7 +92,7 @@ impl Cache {
     }
 
     fn without_sets(lines: u64, ways: u32, replacement: Replacement) -> Self {
-        let ways = u64::from(ways).min(lines).max(1);
+        let ways = u64::from(ways).min(lines).clamp(1, u64::BITS.into());
         let sets = (lines / ways).max(1);
         Cache {
             sets: StrengthReducedU64::new(sets),
@@ -147,8 +147,8 @@ impl Cache {
     pub fn prefetch(&self, set: Set) {
         let first = set.0 as usize * self.groups_per_set;
         prefetch(&self.groups[first]);
-        if self.groups_per_set > 1 {
-            prefetch(&self.groups[first + 1]);
+        if let Some(more) = self.groups[first + 1..].first_chunk::<3>().filter(|_| self.groups_per_set > 1) {
+            prefetch(more);
         }
     }
 
@@ -156,19 +156,13 @@ impl Cache {
     #[inline(always)]
     pub fn find(&self, line: u64) -> Option<usize> {
         let first = self.set_of(line).0 as usize * self.groups_per_set;
-        let found = search(&self.groups[first..][..self.groups_per_set], |word| word >> TAG_SHIFT == line + 1);
-        Some(first * GROUP_WAYS + found?)
+        Some(first * GROUP_WAYS + find(&self.groups[first..][..self.groups_per_set], line)?)
     }
 
     /// Uses the way that holds a line, giving it an empty one if need be.
     #[inline(always)]
     pub fn claim(&mut self, set: Set, line: u64) -> (usize, Option<Evicted>) {
-        // The common sizes are compiled with no loops.
-        let (way, old) = match self.groups_per_set {
-            1 => self.claim_among(1, set, line),
-            2 => self.claim_among(2, set, line),
-            _ => self.claim_among_many(set, line),
-        };
+        let (way, old) = claim(self, set, line);
         let (old_line, dirty) = ((old >> TAG_SHIFT).wrapping_sub(1), (old >> DIRTY_SHIFT) as u8 & ALL_SECTORS);
         (
             way,
@@ -180,32 +174,28 @@ impl Cache {
         )
     }
 
-    #[inline(never)]
-    fn claim_among_many(&mut self, set: Set, line: u64) -> (usize, u64) {
-        self.claim_among(self.groups_per_set, set, line)
-    }
-
     /// Returns the way, and its word as it was.
     #[inline(always)]
-    fn claim_among(&mut self, groups_per_set: usize, set: Set, line: u64) -> (usize, u64) {
+    fn claim_among<const AVX2: bool>(&mut self, groups_per_set: usize, set: Set, line: u64) -> (usize, u64) {
         self.uses += 1;
         let (first, newest) = (set.0 as usize * groups_per_set, self.ways as u64 * RECENCY_STEP);
         let groups = &mut self.groups[first..][..groups_per_set];
         let word_of = |way: usize| groups[way / GROUP_WAYS].ways[way % GROUP_WAYS];
-        let found = search(groups, |word| word >> TAG_SHIFT == line + 1);
+        let found = search::<AVX2>(groups, TAG, (line + 1) << TAG_SHIFT);
         let way = match found {
             Some(way) => way,
             None => {
                 // A set has a recency of 1 only when it has no vacant way.
-                let oldest =
-                    search(groups, |word| word & (RECENCY - RECENCY_STEP) == 0).expect("recencies are distinct");
+                let oldest = search::<AVX2>(groups, RECENCY - RECENCY_STEP, 0).expect("recencies are distinct");
                 let is_random = self.replacement == Replacement::Random && word_of(oldest) & RECENCY != 0;
                 if is_random { scramble(self.uses) as usize % self.ways } else { oldest }
             }
         };
         let old = word_of(way);
         if found.is_none() || old & RECENCY != newest {
-            change(groups, |word| word - RECENCY_STEP * u64::from(word & RECENCY > old & RECENCY));
+            for group in &mut *groups {
+                group.ways = step_down_four::<AVX2>(group.ways, RECENCY, old & RECENCY, RECENCY_STEP);
+            }
             let group = &mut groups[way / GROUP_WAYS];
             if found.is_some() {
                 group.ways[way % GROUP_WAYS] = old & !RECENCY | newest;
@@ -222,7 +212,9 @@ impl Cache {
     pub fn demote(&mut self, way: usize) {
         let (first, old) = (way / GROUP_WAYS / self.groups_per_set * self.groups_per_set, self.word(way) & RECENCY);
         let groups = &mut self.groups[first..][..self.groups_per_set];
-        change(groups, |word| word + RECENCY_STEP * u64::from((1..old).contains(&(word & RECENCY))));
+        for word in groups.iter_mut().flat_map(|group| &mut group.ways) {
+            *word += RECENCY_STEP * u64::from((1..old).contains(&(*word & RECENCY)));
+        }
         *self.word_mut(way) &= !RECENCY;
     }
 
@@ -279,6 +271,9 @@ impl Cache {
 
     #[inline(always)]
     pub fn add_bytes(&mut self, way: usize, bytes: u128) {
+        if bytes == u128::MAX {
+            return self.add_sectors(way, ALL_SECTORS);
+        }
         self.add_sectors(way, !sectors_of(!bytes) & ALL_SECTORS);
         if sectors_of(bytes) & self.absent(way) != 0 {
             if self.parts.is_empty() {

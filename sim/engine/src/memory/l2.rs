@@ -103,6 +103,8 @@ pub struct Route {
     /// The line's set in either.
     set: Set,
     pub place: Place,
+    /// For a read by an SM in a group: that group, and where it would remember the read.
+    pub merges_at: Option<(u32, u32)>,
 }
 
 impl Route {
@@ -171,7 +173,7 @@ impl L2 {
         let set = self.slices[near].cache.set_of(place.number);
         self.slices[near].cache.prefetch(set);
         self.slices[home].cache.prefetch(set);
-        Route { near, home, set, place }
+        Route { near, home, set, place, merges_at: None }
     }
 
     /// Every port on the way is asked at `at`, so that each sees its requests in time order; the longest wait counts.

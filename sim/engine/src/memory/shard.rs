@@ -86,10 +86,14 @@ impl Shard {
     pub(super) fn route(&self, request: &Request) -> Route {
         let place = self.layout.place(request.line);
         // A closure here would not be inlined, and would lose the host's wider instructions.
-        match &self.l2 {
+        let mut route = match &self.l2 {
             Some(l2) => l2.route(request, place),
             None => Route::to_dram(place),
+        };
+        if let (RequestKind::Read, Some(&group)) = (request.kind, self.group_of_sm.get(usize::from(request.sm))) {
+            route.merges_at = Some((group as u32, self.sm_groups[group].place_of(request) as u32));
         }
+        route
     }
 
     pub(super) fn serve_helped(&mut self, request: &Request, help: Help, effort: &mut Effort) -> Reply {
@@ -117,14 +121,18 @@ impl Shard {
     #[inline(always)]
     fn serve(&mut self, request: &Request, route: &Route) -> Reply {
         let at = request.departure + self.link_latency;
-        let sm_group =
-            self.group_of_sm.get(usize::from(request.sm)).copied().filter(|_| request.kind == RequestKind::Read);
-        let Transfer { accepted, done } = match sm_group.and_then(|index| self.sm_groups[index].join_read(request, at))
-        {
+        let merges_at = route.merges_at.map(|(group, place)| (group as usize, place as usize));
+        let joined = match merges_at {
+            Some((group, place)) => self.sm_groups[group].join_read(place, request, at),
+            None => None,
+        };
+        let Transfer { accepted, done } = match joined {
             Some(done) => Transfer { accepted: at, done },
             None => {
                 let transfer = self.beyond_interconnect(at, request, route);
-                sm_group.into_iter().for_each(|index| self.sm_groups[index].note_read(request, transfer.done));
+                if let Some((group, place)) = merges_at {
+                    self.sm_groups[group].note_read(place, request, transfer.done);
+                }
                 transfer
             }
         };

@@ -1,5 +1,7 @@
 //! A group of SMs whose simultaneous reads of the same sectors are merged.
 
+use bytemuck::Zeroable;
+
 use super::mapping::scramble;
 use super::request::Request;
 use super::time::Cycle;
@@ -8,11 +10,11 @@ use gpusim_arch::config::{Config, SmGroups};
 /// Reads in flight that a group remembers, in all shards together.
 const REMEMBERED_READS: usize = 16384;
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Zeroable)]
 struct Read {
-    line: u64,
+    /// Its line, above its sectors.
+    key: u64,
     done: u64,
-    sectors: u8,
     /// How many more may join it.
     room: u32,
 }
@@ -42,7 +44,7 @@ pub fn halves_of_sms(config: &Config) -> Vec<usize> {
 impl SmGroup {
     /// As one of so many shards sees it.
     pub fn new(config: &SmGroups, shards: usize) -> Self {
-        let reads = vec![Read::default(); (REMEMBERED_READS / shards).next_power_of_two()];
+        let reads = bytemuck::zeroed_vec((REMEMBERED_READS / shards).next_power_of_two());
         SmGroup { merged_reads: config.merged_reads, reads, epoch: 0 }
     }
 
@@ -51,32 +53,32 @@ impl SmGroup {
         self.epoch += elapsed.0;
     }
 
+    /// Where it would remember this read, which it starts to fetch.
     #[inline(always)]
-    fn entry(&mut self, request: &Request) -> &mut Read {
-        let place = scramble(request.line << 4 | u64::from(request.sectors)) as usize & (self.reads.len() - 1);
-        &mut self.reads[place]
+    pub fn place_of(&self, request: &Request) -> usize {
+        let place = scramble(key_of(request)) as usize & (self.reads.len() - 1);
+        crate::prefetch(&self.reads[place].key);
+        crate::prefetch(&self.reads[place].room);
+        place
     }
 
     /// When an earlier read that this one can share will be done, if that is after `at`.
     #[inline(always)]
-    pub fn join_read(&mut self, request: &Request, at: Cycle) -> Option<Cycle> {
-        let epoch = self.epoch;
-        let read = self.entry(request);
-        let can_join =
-            (read.line, read.sectors) == (request.line, request.sectors) && read.done > epoch + at.0 && read.room > 0;
-        can_join.then(|| {
+    pub fn join_read(&mut self, place: usize, request: &Request, at: Cycle) -> Option<Cycle> {
+        let (epoch, read) = (self.epoch, &mut self.reads[place]);
+        (read.key == key_of(request) && read.done > epoch + at.0 && read.room > 0).then(|| {
             read.room -= 1;
             Cycle(read.done - epoch)
         })
     }
 
     #[inline(always)]
-    pub fn note_read(&mut self, request: &Request, done: Cycle) {
-        *self.entry(request) = Read {
-            line: request.line,
-            done: self.epoch + done.0,
-            sectors: request.sectors,
-            room: self.merged_reads - 1,
-        };
+    pub fn note_read(&mut self, place: usize, request: &Request, done: Cycle) {
+        self.reads[place] = Read { key: key_of(request), done: self.epoch + done.0, room: self.merged_reads - 1 };
     }
+}
+
+#[inline(always)]
+fn key_of(request: &Request) -> u64 {
+    request.line << 4 | u64::from(request.sectors)
 }

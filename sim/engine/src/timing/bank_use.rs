@@ -1,6 +1,7 @@
 //! What a shared access asks of the banks. Kernels repeat a few patterns of addresses, so the answers are kept.
 
-use crate::exec::{AccessAddresses, Lanes, Row, any_bit, each_lane};
+use crate::exec::{AccessAddresses, Lanes, Row};
+use crate::simd::{HALF_WARP, Vector, has_avx2};
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::{Passes, SharedAccess, bank_passes, bank_period, distinct_addresses};
 
@@ -29,29 +30,73 @@ struct Pattern {
     answer: BankUse,
 }
 
+/// An access whose halves are strided: where each starts, and then its form and its stride.
+#[derive(Clone, Default)]
+struct Strided {
+    key: [u64; 3],
+    answer: BankUse,
+}
+
 #[derive(Default)]
-pub struct BankUses(Vec<Pattern>);
+pub struct BankUses {
+    patterns: Vec<Pattern>,
+    strided: Vec<Strided>,
+    /// Addresses that differ only in these bits are in the same bank.
+    origin_bits: u32,
+}
+
+#[inline(always)]
+fn form_of(accessed: &AccessAddresses) -> u64 {
+    u64::from(accessed.lanes.0) << 32 | u64::from(accessed.width) << 1 | u64::from(accessed.writes)
+}
+
+#[inline(always)]
+fn place_of<const N: usize>(words: [u64; N]) -> usize {
+    (words.into_iter().fold(0, |hash, word| (hash ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15))
+        >> (u64::BITS - KEPT_PATTERNS.ilog2())) as usize
+}
 
 impl BankUses {
     #[inline(always)]
     pub fn of(&mut self, config: &Config, accessed: &AccessAddresses) -> BankUse {
-        if self.0.is_empty() {
-            self.0 = vec![Pattern::default(); KEPT_PATTERNS];
+        if self.patterns.is_empty() {
+            self.prepare(config);
         }
-        let origin = accessed.offsets[0] & !(bank_period(config.shared.bank_rule, config.shared.banks) - 1);
-        let offsets = each_lane(|lane| accessed.offsets[lane].wrapping_sub(origin));
-        let form = u64::from(accessed.lanes.0) << 32 | u64::from(accessed.width) << 1 | u64::from(accessed.writes);
-        let mix = |hash: u64, lane: usize| {
-            (hash ^ u64::from(accessed.offsets[lane].wrapping_sub(origin))).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+        let origin = accessed.offsets[0] & self.origin_bits;
+        let Some(stride) = accessed.half_stride else {
+            return of_any_pattern(&mut self.patterns, config, accessed, origin);
         };
-        let pattern = &mut self.0[([1, 12, 31].into_iter().fold(form, mix) >> 56) as usize % KEPT_PATTERNS];
-        if pattern.form != form || any_bit(|lane| pattern.offsets[lane] ^ offsets[lane]) {
-            let kind = if accessed.writes { SharedAccess::Store } else { SharedAccess::Load };
-            *pattern = Pattern {
-                offsets,
-                form,
-                answer: BankUse::of(config, &accessed.offsets, accessed.lanes, accessed.width, kind),
+        let start = |lane: usize| u64::from(accessed.offsets[lane].wrapping_sub(origin));
+        let (starts, form, stride) = (start(0) << 32 | start(HALF_WARP), form_of(accessed), u64::from(stride));
+        let known = &mut self.strided[place_of([starts.rotate_left(16) ^ form, stride])];
+        if known.key[0] != starts || known.key[1] != form || known.key[2] != stride {
+            *known = Strided {
+                key: [starts, form, stride],
+                answer: of_any_pattern(&mut self.patterns, config, accessed, origin),
             };
+        }
+        known.answer
+    }
+
+    #[cold]
+    fn prepare(&mut self, Config { shared, .. }: &Config) {
+        *self = BankUses {
+            patterns: vec![Pattern::default(); KEPT_PATTERNS],
+            strided: vec![Strided::default(); KEPT_PATTERNS],
+            origin_bits: !(bank_period(shared.bank_rule, shared.banks) - 1),
+        };
+    }
+}
+
+gpusim_ir::vectorized! {
+    fn of_any_pattern(patterns: &mut [Pattern], config: &Config, accessed: &AccessAddresses, origin: u32) -> BankUse {
+        let offsets = Vector::<{ has_avx2!() }>::of(&accessed.offsets) + Vector::splat(origin.wrapping_neg());
+        let (form, offset) = (form_of(accessed), |lane: usize| u64::from(accessed.offsets[lane].wrapping_sub(origin)));
+        let pattern = &mut patterns[place_of([form ^ offset(1), offset(12), offset(31)])];
+        if pattern.form != form || !(Vector::of(&pattern.offsets) ^ offsets).is_zero() {
+            let kind = if accessed.writes { SharedAccess::Store } else { SharedAccess::Load };
+            let answer = BankUse::of(config, &accessed.offsets, accessed.lanes, accessed.width, kind);
+            *pattern = Pattern { offsets: offsets.row(), form, answer };
         }
         pattern.answer
     }

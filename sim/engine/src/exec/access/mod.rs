@@ -3,6 +3,7 @@
 mod atomic;
 mod bulk;
 mod heap;
+mod line_index;
 pub mod locate;
 mod mbarrier;
 pub mod ordered;

@@ -1,7 +1,6 @@
 //! The global stores that an SM has made in this window, which only it can see so far.
 
-use rustc_hash::FxHashMap;
-
+use super::line_index::LineIndex;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::storage::Storage;
 
@@ -60,7 +59,7 @@ impl Line {
 #[derive(Default)]
 pub struct PendingStores {
     lines: Vec<Line>,
-    places: FxHashMap<u64, u32>,
+    places: LineIndex,
     /// A bit for each allocation with a line here, modulo 64: most loads need look no further.
     allocations: u64,
     /// The same for lines that are ordered.
@@ -93,14 +92,14 @@ impl PendingStores {
 
     #[inline]
     pub fn line(&self, address: u64) -> Option<&Line> {
-        self.places.get(&(address / LINE_BYTES as u64)).map(|&place| &self.lines[place as usize])
+        self.places.get(address / LINE_BYTES as u64).map(|place| &self.lines[place])
     }
 
     /// The line at this address as the SM sees it, given what memory holds there.
     #[inline(always)]
     pub fn view<'a>(&'a mut self, address: u64, memory: &'a Row) -> &'a Row {
-        let Some(&place) = self.places.get(&(address / LINE_BYTES as u64)) else { return memory };
-        let line = &mut self.lines[place as usize];
+        let Some(place) = self.places.get(address / LINE_BYTES as u64) else { return memory };
+        let line = &mut self.lines[place];
         if line.written != WHOLE_LINE && !std::mem::replace(&mut line.is_filled, true) {
             let mut filled = *memory;
             line.apply(&mut filled);
@@ -112,7 +111,7 @@ impl PendingStores {
     #[inline(always)]
     pub fn line_mut(&mut self, address: u64, allocation: usize) -> &mut Line {
         let (number, count) = (address / LINE_BYTES as u64, self.lines.len());
-        let place = *self.places.entry(number).or_insert(count as u32) as usize;
+        let place = self.places.get_or_add(number);
         if place == count {
             self.allocations |= 1 << (allocation % 64);
             let (address, allocation) = (number * LINE_BYTES as u64, allocation as u32);

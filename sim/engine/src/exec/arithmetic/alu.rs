@@ -3,6 +3,7 @@
 use crate::exec::kernel::Decoded;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE};
 use crate::exec::registers::{AlignedRow, DecodedOperand, Registers};
+use crate::simd::{Vector, has_avx2};
 use gpusim_ir::machine::{Alu, Operation};
 use gpusim_ir::semantics::alu::{MAX_WORDS, evaluate, lookup};
 use gpusim_ir::{Product, vectorized};
@@ -10,7 +11,7 @@ use gpusim_ir::{Product, vectorized};
 pub type AluLoop = fn(&Decoded, &mut Registers, &[AlignedRow], Lanes);
 
 #[inline(always)]
-fn run<const OPERANDS: usize, const RESULTS: usize>(
+fn run<const AVX2: bool, const OPERANDS: usize, const RESULTS: usize>(
     op: Alu,
     decoded: &Decoded,
     registers: &mut Registers,
@@ -19,8 +20,10 @@ fn run<const OPERANDS: usize, const RESULTS: usize>(
 ) {
     let mut inputs: [Row; OPERANDS] = [[0; WARP_SIZE]; OPERANDS];
     for (row, &place) in inputs.iter_mut().zip(&decoded.operands) {
-        if place != DecodedOperand::FALSE {
-            *row = registers.read(constants, place);
+        if !place.is_predicate() {
+            *row = *registers.row(constants, place);
+        } else if place != DecodedOperand::FALSE {
+            *row = (Vector::<AVX2>::mask(registers.predicate(place)) & Vector::splat(1)).row();
         }
     }
     let mut outputs: [Row; RESULTS] = [[0; WARP_SIZE]; RESULTS];
@@ -30,8 +33,10 @@ fn run<const OPERANDS: usize, const RESULTS: usize>(
         outputs.iter_mut().zip(evaluate(op, words)).for_each(|(row, word)| row[lane] = word);
     }
     for (row, &place) in outputs.iter().zip(&decoded.results) {
-        if place != DecodedOperand::DISCARDED_PREDICATE {
-            registers.write(place, lanes, row);
+        if !place.is_predicate() {
+            Vector::<AVX2>::of(row).store(registers.row_mut(place), lanes);
+        } else if place != DecodedOperand::DISCARDED_PREDICATE {
+            registers.set_predicate(place, lanes, Vector::<AVX2>::test(|lane| row[lane] & 1 != 0).signs());
         }
     }
 }
@@ -39,7 +44,7 @@ fn run<const OPERANDS: usize, const RESULTS: usize>(
 /// Any form.
 pub fn run_alu(decoded: &Decoded, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) {
     if let Operation::Alu(op) = decoded.op {
-        run::<MAX_WORDS, MAX_WORDS>(op, decoded, registers, constants, lanes);
+        run::<false, MAX_WORDS, MAX_WORDS>(op, decoded, registers, constants, lanes);
     }
 }
 
@@ -59,7 +64,7 @@ macro_rules! loops {
                 #[multiversion::inherit_target]
                 fn $name(decoded: &Decoded, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) {
                     if let Operation::Alu(op @ $pattern) = decoded.op {
-                        run::<$operands, $results>(op, decoded, registers, constants, lanes);
+                        run::<{ has_avx2!() }, $operands, $results>(op, decoded, registers, constants, lanes);
                     }
                 }
                 $name as AluLoop
@@ -75,13 +80,10 @@ vectorized! {
             return combine_predicates;
         }
         loops!(op, {
-            add3: Alu::Add3 { .. } => (5, 3),
             add3_pairs: Alu::Add3Pairs { .. } => (6, 2),
-            multiply_add: Alu::MultiplyAdd { part: Product::Low, .. } => (4, 2),
             multiply_add_high: Alu::MultiplyAdd { part: Product::High, .. } => (5, 2),
             multiply_add_wide: Alu::MultiplyAdd { part: Product::Wide, .. } => (5, 3),
-            shift_add: Alu::ShiftAdd { is_high: false, .. } => (4, 2),
-            shift_add_high: Alu::ShiftAdd { is_high: true, .. } => (4, 2),
+            shift_add: Alu::ShiftAdd { .. } => (4, 2),
             logic: Alu::Logic(_) => (4, 2),
             funnel: Alu::Funnel { .. } => (3, 1),
             compare_extended: Alu::CompareExtended { .. } => (4, 2),

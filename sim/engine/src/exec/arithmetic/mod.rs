@@ -2,14 +2,16 @@
 
 mod alu;
 mod formulas;
+mod op;
+mod row_file;
 mod select;
 #[cfg(test)]
 mod tests;
 mod vector;
 
 pub use self::alu::{AluLoop, alu_loop, run_alu};
-pub use self::select::{VectorLoop, kernel_for};
-pub use self::vector::VectorOp;
+pub use self::op::{Stretches, VectorOp};
+pub use self::select::{VectorLoop, kernel_for, sum_for};
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::registers::{AlignedRow, DecodedOperand, Registers};
 use gpusim_ir::semantics::evaluate;

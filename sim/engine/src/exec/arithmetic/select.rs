@@ -1,5 +1,7 @@
 //! Which vector loop, if any, computes an instruction.
 
+use crate::exec::registers::DecodedOperand;
+use gpusim_ir::machine::Alu;
 use gpusim_ir::{Arithmetic, Compare, Modifiers, Opcode, PermuteMode, Product, Rounding, Type};
 
 /// The outcomes of a comparison, as bits, so that a set of them is a condition.
@@ -8,12 +10,26 @@ pub const EQUAL: u32 = 2;
 pub const GREATER: u32 = 4;
 pub const UNORDERED: u32 = 8;
 
+/// The fixed parts of one of the chip's sums with carries.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sum {
+    pub shift: u8,
+    pub increment: u8,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum VectorLoop {
     Copy,
     CopyPair,
     Lookup(u8),
     Permute,
+    /// Of a whole warp, by a row of source lanes and a row of those in range.
+    Shuffle,
+    Add3(Sum),
+    MadCarrying(Sum),
+    ShiftAdd(Sum),
+    ShiftAddHigh(Sum),
+    ShiftAddSign(Sum),
     Add,
     Sub,
     Neg,
@@ -121,6 +137,27 @@ pub fn kernel_for(op: &Arithmetic) -> Option<VectorLoop> {
         _ if op.ty.is_float() => float(op),
         _ => integer(op.opcode, op.ty),
     }
+}
+
+/// For the chip's sums of three rows and carries, where those are predicates.
+pub fn sum_for(op: Alu, results: &[DecodedOperand], operands: &[DecodedOperand]) -> Option<VectorLoop> {
+    let has_rows = |places: &[DecodedOperand], rows: usize| {
+        places.len() >= rows && places.iter().enumerate().all(|(word, place)| place.is_predicate() == (word >= rows))
+    };
+    let kernel = match op {
+        Alu::Add3 { increment } => VectorLoop::Add3(Sum { shift: 0, increment }),
+        Alu::MultiplyAdd { part: Product::Low, increment, .. } => VectorLoop::MadCarrying(Sum { shift: 0, increment }),
+        Alu::ShiftAdd { shift: shift @ 0..32, is_high, extends_sign, inverts: false, increment } => {
+            let sum = Sum { shift, increment };
+            match (is_high, extends_sign) {
+                (false, _) => VectorLoop::ShiftAdd(sum),
+                (true, false) => VectorLoop::ShiftAddHigh(sum),
+                (true, true) => VectorLoop::ShiftAddSign(sum),
+            }
+        }
+        _ => return None,
+    };
+    (has_rows(results, 1) && has_rows(operands, 3)).then_some(kernel)
 }
 
 fn integer(opcode: Opcode, ty: Type) -> Option<VectorLoop> {

@@ -128,3 +128,35 @@ fn vector_loops_agree_with_the_reference() {
     }
     assert!(computed > 100_000, "the loops declined nearly everything: {computed}");
 }
+
+#[test]
+fn sums_with_carries_agree_with_the_reference() {
+    use gpusim_ir::machine::Alu;
+    let mut ops = Vec::new();
+    for increment in 0..3 {
+        ops.extend([Alu::Add3 { increment }, Alu::MultiplyAdd { is_signed: true, part: Product::Low, increment }]);
+        for (shift, kind) in [0, 1, 7, 31].into_iter().flat_map(|shift| (0..4).map(move |kind| (shift, kind))) {
+            let (is_high, extends_sign) = (kind & 1 != 0, kind & 2 != 0);
+            ops.push(Alu::ShiftAdd { shift, is_high, extends_sign, inverts: false, increment: increment % 2 });
+        }
+    }
+    let (row, predicate) = (DecodedOperand::register, DecodedOperand::predicate);
+    for (op, seed) in ops.into_iter().cycle().zip((0..200_000).step_by(200)) {
+        let carries = if matches!(op, Alu::Add3 { .. }) { 2 } else { 1 };
+        let operands = &[row(0), row(1), row(2), predicate(0), predicate(1)][..3 + carries];
+        let results = &[row(0), predicate(0), predicate(2)][..=carries];
+        let (mut registers, mut inputs) = (Registers::new(3), [[0; 8]; 32]);
+        for (index, &place) in operands.iter().enumerate() {
+            // The edges are then all ones too, from which a carry goes on.
+            let value = |lane: usize| word(seed + 32 * index as u64 + lane as u64) | (lane as u32 & 1) << 31;
+            registers.write(place, Lanes::ALL, &each_lane(value));
+            inputs.iter_mut().zip(registers.read(&[], place)).for_each(|(words, value)| words[index] = value);
+        }
+        let vector = VectorOp::new(sum_for(op, results, operands).unwrap(), None, [false; 4], results, operands);
+        assert!(vector.run(&mut registers, &[], Lanes::ALL));
+        for (index, &place) in results.iter().enumerate() {
+            let expected = inputs.map(|words| gpusim_ir::semantics::alu::evaluate(op, words)[index]);
+            assert_eq!(registers.read(&[], place), expected, "{op:?} on {inputs:x?}");
+        }
+    }
+}

@@ -6,74 +6,19 @@
 use super::formulas::{
     HALF_INFINITY, fma_down, from_half, or_decline, permute, quotient, rounded_up, signed_quotient, to_half,
 };
+use super::op::{Form, Loop, Rows, VectorOp, Warp};
 use super::select::{EQUAL, GREATER, LESS, UNORDERED, VectorLoop};
-use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, any_lane, each_lane};
-use crate::exec::registers::{AlignedRow, DecodedOperand, Registers};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
+use crate::simd::{Vector, has_avx2};
 use gpusim_ir::semantics::alu::lookup;
-use gpusim_ir::vectorized;
-use gpusim_ir::{Arithmetic, Combine, Opcode, Type, Types};
-
-type Loop = fn(&VectorOp, &mut Registers, &[AlignedRow], Lanes) -> bool;
-
-#[derive(Clone, Copy, Debug)]
-pub struct VectorOp {
-    body: Loop,
-    /// What `body` calls if it is there to look out for `.ftz`.
-    unflushed: Loop,
-    /// How many operands `.ftz` applies to, and whether to the result.
-    flushed_operands: u8,
-    flushes_result: bool,
-    /// For a comparison, the outcomes that make it true; and the table of a `lop3`.
-    wanted: u8,
-    /// How it combines them with its last operand.
-    combine: Option<Combine>,
-    negates_product: bool,
-    negates_addend: bool,
-    results: [DecodedOperand; 2],
-    operands: [DecodedOperand; 6],
-}
-
-impl VectorOp {
-    pub fn new(
-        kernel: VectorLoop,
-        op: Option<&Arithmetic>,
-        negated: [bool; 4],
-        results: &[DecodedOperand],
-        operands: &[DecodedOperand],
-    ) -> Self {
-        use VectorLoop::*;
-        let flushing = op.filter(|op| op.modifiers.ftz);
-        let flushed = |types: Types| types.iter().filter(|&&ty| ty == Type::F32).count() as u8;
-        VectorOp {
-            body: if flushing.is_some() { flushing_loop() } else { loop_for(kernel) },
-            unflushed: loop_for(kernel),
-            flushed_operands: flushing.map_or(0, |op| flushed(op.operand_types())),
-            flushes_result: flushing.is_some_and(|op| flushed(op.result_types()) > 0),
-            wanted: match kernel {
-                CompareU(wanted) | CompareS(wanted) | CompareU64(wanted) | CompareS64(wanted) | CompareF32(wanted)
-                | CompareF64(wanted) | Lookup(wanted) => wanted,
-                _ => 0,
-            },
-            combine: op.and_then(|op| if let Opcode::Setp { combine, .. } = op.opcode { combine } else { None }),
-            negates_product: negated[0],
-            negates_addend: negated[2],
-            results: std::array::from_fn(|word| results.get(word).copied().unwrap_or_default()),
-            operands: std::array::from_fn(|word| operands.get(word).copied().unwrap_or_default()),
-        }
-    }
-
-    /// Returns false, having changed nothing, where the reference semantics must take over.
-    #[inline(always)]
-    pub fn run(&self, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) -> bool {
-        (self.body)(self, registers, constants, lanes)
-    }
-}
+use gpusim_ir::{Combine, vectorized};
 
 /// A value in each lane, held in one row or two.
 trait Lane: Copy + Default {
     const WORDS: usize;
     fn from_words(low: u32, high: u32) -> Self;
     fn words(self) -> [u32; 2];
+    const IS_FLOAT: bool;
     #[inline(always)]
     fn is_nan(self) -> bool {
         false
@@ -84,6 +29,7 @@ macro_rules! lane {
     ($ty:ty, $words:literal, |$bits:ident| $from:expr, |$value:ident| $to:expr $(, $is_nan:expr)?) => {
         impl Lane for $ty {
             const WORDS: usize = $words;
+            const IS_FLOAT: bool = false $(|| { _ = $is_nan; true })?;
 
             #[inline(always)]
             fn from_words(low: u32, high: u32) -> Self {
@@ -119,19 +65,19 @@ fn is_tiny(bits: u32) -> bool {
     (bits & 0x7fff_ffff).wrapping_sub(1) < 0x0080_0000
 }
 
-struct Warp<'a> {
-    op: &'a VectorOp,
-    registers: &'a mut Registers,
-    constants: &'a [AlignedRow],
-    lanes: Lanes,
+/// The lanes in which a sum has wrapped round since it was `before`.
+#[inline(always)]
+fn wrapped<const AVX2: bool>(before: Vector<AVX2>, after: Vector<AVX2>) -> Lanes {
+    Lanes::ALL - after.max(before).equals(after).signs()
 }
 
-impl Warp<'_> {
-    #[inline(always)]
-    fn row(&self, word: usize) -> &Row {
-        self.registers.row(self.constants, self.op.operands[word])
-    }
+/// The upper word of a pair that is shifted left by less than a word.
+#[inline(always)]
+fn funnel_left(low: u32, high: u32, by: u32) -> u32 {
+    high << (by % 32) | low >> 1 >> (31 - by % 32)
+}
 
+impl<const AVX2: bool> Warp<'_, '_, AVX2> {
     #[inline(always)]
     fn operand<T: Lane>(&self, word: usize) -> [T; WARP_SIZE] {
         let (low, high) = (self.row(word), self.row(word + T::WORDS - 1));
@@ -141,13 +87,14 @@ impl Warp<'_> {
     /// Whether the test holds in a lane that takes part.
     #[inline(always)]
     fn any_active(&self, test: impl Fn(usize) -> bool) -> bool {
-        any_lane(&test) && any_lane(|lane| self.lanes.has(lane) & test(lane))
+        let holds = Vector::<AVX2>::test(test);
+        !holds.is_zero() && !(holds.signs() & self.lanes).is_empty()
     }
 
     /// Runs the loop that ignores `.ftz`, and takes its result back if that would have mattered.
     #[inline(always)]
-    fn without_flushing(self) -> bool {
-        let VectorOp { unflushed, flushed_operands, flushes_result, results: [result, _], .. } = *self.op;
+    fn without_flushing(mut self) -> bool {
+        let Form { flushed_operands, flushes_result, .. } = self.op.form;
         for word in 0..flushed_operands.into() {
             let row = self.row(word);
             if self.any_active(|lane| is_tiny(row[lane])) {
@@ -155,26 +102,28 @@ impl Warp<'_> {
             }
         }
         if !flushes_result {
-            return unflushed(self.op, self.registers, self.constants, self.lanes);
+            return self.run_unflushed();
         }
-        let old = *self.registers.row(self.constants, result);
-        let has_run = unflushed(self.op, self.registers, self.constants, self.lanes);
-        let new = self.registers.row(self.constants, result);
+        let old = *self.result(0);
+        let has_run = self.run_unflushed();
+        let new = *self.result(0);
         if has_run && self.any_active(|lane| is_tiny(new[lane])) {
-            self.registers.set_row(result, Lanes::ALL, &old);
+            *self.result(0) = old;
             return false;
         }
         has_run
     }
 
     #[inline(always)]
-    fn finish<T: Lane>(self, values: [T; WARP_SIZE]) -> bool {
-        if self.any_active(|lane| values[lane].is_nan()) {
+    fn finish<T: Lane>(mut self, values: [T; WARP_SIZE]) -> bool {
+        let low = each_lane(|lane| values[lane].words()[0]);
+        let may_have_nan = T::IS_FLOAT && (T::WORDS == 2 || Vector::<AVX2>::of(&low).has_nan());
+        if may_have_nan && self.any_active(|lane| values[lane].is_nan()) {
             return false;
         }
-        self.registers.set_row(self.op.results[0], self.lanes, &each_lane(|lane| values[lane].words()[0]));
+        self.set(0, &low);
         if T::WORDS == 2 {
-            self.registers.set_row(self.op.results[1], self.lanes, &each_lane(|lane| values[lane].words()[1]));
+            self.set(1, &each_lane(|lane| values[lane].words()[1]));
         }
         true
     }
@@ -214,7 +163,7 @@ impl Warp<'_> {
             words[T::WORDS - 1] ^= u32::from(negates) << 31;
             T::from_words(words[0], words[1])
         };
-        let (product, addend) = (self.op.negates_product, self.op.negates_addend);
+        let (product, addend) = (self.op.form.negates_product, self.op.form.negates_addend);
         if !product && !addend {
             return self.ternary(f);
         }
@@ -238,7 +187,8 @@ impl Warp<'_> {
     fn add_product(self, is_signed: bool) -> bool {
         const INDEX_BITS: u32 = 26;
         let (a, b) = (self.row(0), self.row(1));
-        if !any_bit(|lane| a[lane] >> INDEX_BITS | b[lane] >> (u32::BITS - INDEX_BITS)) {
+        let beyond = |row, bits: u32| Vector::<AVX2>::of(row) & Vector::splat(u32::MAX << bits);
+        if (beyond(a, INDEX_BITS) | beyond(b, u32::BITS - INDEX_BITS)).is_zero() {
             let product = each_lane(|lane| a[lane].wrapping_mul(b[lane]));
             return self.add_with_carry(&product, &[0; WARP_SIZE]);
         }
@@ -247,12 +197,12 @@ impl Warp<'_> {
     }
 
     #[inline(always)]
-    fn add_with_carry(self, a: &Row, a_high: &Row) -> bool {
+    fn add_with_carry(mut self, a: &Row, a_high: &Row) -> bool {
         let (b, b_high) = (self.row(2), self.row(3));
         let low = each_lane(|lane| a[lane].wrapping_add(b[lane]));
         let high = each_lane(|lane| a_high[lane].wrapping_add(b_high[lane]).wrapping_add((low[lane] < a[lane]).into()));
-        self.registers.set_row(self.op.results[0], self.lanes, &low);
-        self.registers.set_row(self.op.results[1], self.lanes, &high);
+        self.set(0, &low);
+        self.set(1, &high);
         true
     }
 
@@ -271,21 +221,77 @@ impl Warp<'_> {
             |pair: u32| (pair & HALF_INFINITY == HALF_INFINITY) | (pair >> 16 & HALF_INFINITY == HALF_INFINITY);
         let declines =
             |lane: usize| is_special(a[lane]) | is_special(b[lane]) | is_special(c[lane]) | is_special(values[lane]);
-        let has_modifiers = self.op.negates_product || self.op.negates_addend;
-        !has_modifiers && !any_lane(|lane| self.lanes.has(lane) & declines(lane)) && self.finish(values)
+        let has_modifiers = self.op.form.negates_product || self.op.form.negates_addend;
+        !has_modifiers && !self.any_active(declines) && self.finish(values)
     }
 
     #[inline(always)]
-    fn copy_pair(self) -> bool {
+    fn copy_pair(mut self) -> bool {
         let (low, high) = (*self.row(0), *self.row(1));
-        self.registers.set_row(self.op.results[0], self.lanes, &low);
-        self.registers.set_row(self.op.results[1], self.lanes, &high);
+        self.set(0, &low);
+        self.set(1, &high);
+        true
+    }
+
+    /// Two rows, any third, the increment and the carries that come in. It gives its own carries as [`Alu::Add3`] does.
+    ///
+    /// [`Alu::Add3`]: gpusim_ir::machine::Alu::Add3
+    #[inline(always)]
+    fn add_up(mut self, first: Row, second: Row, third: Option<Row>) -> bool {
+        let Form { increment, carries: [takes_carries, gives_carries], .. } = self.op.form;
+        let mut small = Vector::<AVX2>::splat(increment.into());
+        if takes_carries {
+            small = small + (Vector::mask(self.predicate(3)) & Vector::splat(1));
+            if third.is_some() && !self.predicate(4).is_empty() {
+                small = small + (Vector::mask(self.predicate(4)) & Vector::splat(1));
+            }
+        }
+        let first = Vector::of(&first);
+        let two = first + Vector::of(&second);
+        let three = match third {
+            Some(third) => two + Vector::of(&third),
+            None => two,
+        };
+        let sum = three + small;
+        self.set(0, &sum.row());
+        if gives_carries {
+            let (a, b, c) = (wrapped(first, two), wrapped(two, three), wrapped(three, sum));
+            self.set_predicate(1, a | b | c);
+            self.set_predicate(2, a & b | (a | b) & c);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn add_three(self) -> bool {
+        let (a, b, c) = (*self.row(0), *self.row(1), *self.row(2));
+        self.add_up(a, b, Some(c))
+    }
+
+    /// Adds the third operand to `f` of the first two and the shift.
+    #[inline(always)]
+    fn add_to_third(self, f: impl Fn(u32, u32, u32) -> u32) -> bool {
+        let (a, b, c, shift) = (self.row(0), self.row(1), *self.row(2), u32::from(self.op.form.wanted) % u32::BITS);
+        let first = each_lane(|lane| f(a[lane], b[lane], shift));
+        self.add_up(first, c, None)
+    }
+
+    /// It declines unless the whole warp is there, as otherwise lanes may have to wait for others.
+    #[inline(always)]
+    fn shuffle(mut self) -> bool {
+        if self.lanes != Lanes::ALL {
+            return false;
+        }
+        let (values, sources) = (self.row(0), self.row(1));
+        let [moved] = Vector::<AVX2>::transposed(|lane| [values[sources[lane] as usize % WARP_SIZE]]);
+        self.set_predicate(1, Lanes(self.row(2)[0]));
+        self.set(0, &moved.row());
         true
     }
 
     #[inline(always)]
     fn look_up(self) -> bool {
-        let table = self.op.wanted;
+        let table = self.op.form.wanted;
         self.ternary(
             #[inline(always)]
             |a, b, c| lookup(table, a, b, c),
@@ -294,41 +300,43 @@ impl Warp<'_> {
 
     #[inline(always)]
     fn select(self) -> bool {
-        let (first, a, mut b) = (self.registers.predicate(self.op.operands[2]), *self.row(0), *self.row(1));
-        first.blend(&mut b, &a);
-        self.finish(b)
+        let (a, b) = (Vector::<AVX2>::of(self.row(0)), Vector::of(self.row(1)));
+        let picked = a.over(b, self.predicate(2));
+        self.finish(picked.row())
     }
 
     #[inline(always)]
-    fn compare<T: Lane + PartialOrd>(self) -> bool {
-        let (a, b, wanted) = (self.operand::<T>(0), self.operand::<T>(T::WORDS), self.op.wanted);
+    fn compare<T: Lane + PartialOrd>(mut self) -> bool {
+        let (a, b, wanted) = (self.operand::<T>(0), self.operand::<T>(T::WORDS), self.op.form.wanted);
         // What holds for unordered operands is the opposite of something that does not.
         let flip = if u32::from(wanted) & UNORDERED != 0 { u32::MAX } else { 0 };
         let ordered = match (u32::from(wanted) ^ flip) % UNORDERED {
-            LESS => Lanes::matching(|lane| a[lane] < b[lane]),
-            EQUAL => Lanes::matching(|lane| a[lane] == b[lane]),
-            GREATER => Lanes::matching(|lane| a[lane] > b[lane]),
-            both if both == LESS | EQUAL => Lanes::matching(|lane| a[lane] <= b[lane]),
-            both if both == GREATER | EQUAL => Lanes::matching(|lane| a[lane] >= b[lane]),
-            both if both == LESS | GREATER => Lanes::matching(|lane| (a[lane] < b[lane]) | (a[lane] > b[lane])),
+            LESS => Vector::<AVX2>::test(|lane| a[lane] < b[lane]).signs(),
+            EQUAL => Vector::<AVX2>::test(|lane| a[lane] == b[lane]).signs(),
+            GREATER => Vector::<AVX2>::test(|lane| a[lane] > b[lane]).signs(),
+            both if both == LESS | EQUAL => Vector::<AVX2>::test(|lane| a[lane] <= b[lane]).signs(),
+            both if both == GREATER | EQUAL => Vector::<AVX2>::test(|lane| a[lane] >= b[lane]).signs(),
+            both if both == LESS | GREATER => {
+                Vector::<AVX2>::test(|lane| (a[lane] < b[lane]) | (a[lane] > b[lane])).signs()
+            }
             0 => Lanes::NONE,
-            _ => Lanes::matching(|lane| (a[lane] <= b[lane]) | (a[lane] > b[lane])),
+            _ => Vector::<AVX2>::test(|lane| (a[lane] <= b[lane]) | (a[lane] > b[lane])).signs(),
         };
-        let other = || self.registers.predicate(self.op.operands[2 * T::WORDS]).0;
-        let holds = Lanes(match self.op.combine {
+        let other = || self.predicate(2 * T::WORDS).0;
+        let holds = Lanes(match self.op.form.combine {
             None => ordered.0 ^ flip,
             Some(Combine::And) => (ordered.0 ^ flip) & other(),
             Some(Combine::Or) => (ordered.0 ^ flip) | other(),
             Some(Combine::Xor) => ordered.0 ^ flip ^ other(),
         });
-        self.registers.set_predicate(self.op.results[0], self.lanes, holds);
+        self.set_predicate(0, holds);
         true
     }
 
     #[inline(always)]
-    fn logic(self, f: impl Fn(u32, u32) -> u32) -> bool {
-        let [a, b] = [0, 1].map(|index| self.registers.predicate(self.op.operands[index]).0);
-        self.registers.set_predicate(self.op.results[0], self.lanes, Lanes(f(a, b)));
+    fn logic(mut self, f: impl Fn(u32, u32) -> u32) -> bool {
+        let [a, b] = [0, 1].map(|index| self.predicate(index).0);
+        self.set_predicate(0, Lanes(f(a, b)));
         true
     }
 }
@@ -341,8 +349,8 @@ macro_rules! loops {
                 // Profiles show the name.
                 #[allow(non_snake_case)]
                 #[multiversion::inherit_target]
-                fn $name(op: &VectorOp, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) -> bool {
-                    let $warp = Warp { op, registers, constants, lanes };
+                fn $name(op: &VectorOp, rows: &mut Rows, lanes: Lanes) -> bool {
+                    let $warp = Warp::<{ has_avx2!() }> { op, rows, lanes };
                     $body
                 }
                 $name as Loop
@@ -352,22 +360,28 @@ macro_rules! loops {
 }
 
 vectorized! {
-    fn flushing_loop() -> Loop {
+    pub(super) fn flushing_loop() -> Loop {
         #[multiversion::inherit_target]
-        fn body(op: &VectorOp, registers: &mut Registers, constants: &[AlignedRow], lanes: Lanes) -> bool {
-            Warp { op, registers, constants, lanes }.without_flushing()
+        fn body(op: &VectorOp, rows: &mut Rows, lanes: Lanes) -> bool {
+            Warp::<{ has_avx2!() }> { op, rows, lanes }.without_flushing()
         }
         body as Loop
     }
 }
 
 vectorized! {
-    fn loop_for(kernel: VectorLoop) -> Loop {
+    pub(super) fn loop_for(kernel: VectorLoop) -> Loop {
         loops!(kernel, |warp| {
             Copy => warp.unary(|a: u32| a),
             CopyPair => warp.copy_pair(),
             Lookup(_) => warp.look_up(),
             Permute => warp.ternary(permute),
+            Shuffle => warp.shuffle(),
+            Add3(_) => warp.add_three(),
+            MadCarrying(_) => warp.add_to_third(|a, b, _| a.wrapping_mul(b)),
+            ShiftAdd(_) => warp.add_to_third(|low, _, shift| low << shift),
+            ShiftAddHigh(_) => warp.add_to_third(funnel_left),
+            ShiftAddSign(_) => warp.add_to_third(|low, _, shift| funnel_left(low, (low as i32 >> 31) as u32, shift)),
             Add => warp.binary(u32::wrapping_add),
             Sub => warp.binary(u32::wrapping_sub),
             Neg => warp.unary(u32::wrapping_neg),
@@ -385,7 +399,7 @@ vectorized! {
             DivS => warp.binary(|a: i32, b: i32| if b == 0 { -1 } else { signed_quotient(a, b) }),
             RemS => warp.binary(|a: i32, b: i32| if b == 0 { -1 } else { a.wrapping_sub(signed_quotient(a, b).wrapping_mul(b)) }),
             Abs => warp.unary(i32::wrapping_abs),
-            FunnelLeft => warp.ternary(|low: u32, high: u32, by: u32| high << (by % 32) | low >> 1 >> (31 - by % 32)),
+            FunnelLeft => warp.ternary(funnel_left),
             FunnelRight => warp.ternary(|low: u32, high: u32, by: u32| low >> (by % 32) | high << 1 << (31 - by % 32)),
             ExtractU => warp.ternary(|a: u32, from: u32, bits: u32| a.unbounded_shr(from % 256) & !u32::MAX.unbounded_shl(bits % 256)),
             AddHalves => warp.halves(2, |a, b, _| a + b),

@@ -9,8 +9,8 @@ mod placement;
 mod textures;
 
 use std::ops::Range;
-use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use gpusim_arch::config::Config;
 use gpusim_ir::Region;
@@ -100,8 +100,23 @@ impl Storage {
     pub fn find(&self, address: u64, bytes: u64) -> Option<(usize, &Allocation)> {
         let place =
             self.allocations.partition_point(|allocation| allocation.region.address <= address).checked_sub(1)?;
-        let found =
-            Some((place, &self.allocations[place])).filter(|(_, allocation)| allocation.holds(address, bytes))?;
+        self.found_at(place, address, bytes)
+    }
+
+    /// The same, trying first the place that it found last for this caller.
+    #[inline(always)]
+    pub fn find_again(&self, last: &AtomicUsize, address: u64) -> Option<(usize, &Allocation)> {
+        self.found_at(last.load(Relaxed), address, 1).or_else(|| self.find_anew(last, address))
+    }
+
+    #[inline(never)]
+    fn find_anew(&self, last: &AtomicUsize, address: u64) -> Option<(usize, &Allocation)> {
+        self.find(address, 0).inspect(|&(place, _)| last.store(place, Relaxed))
+    }
+
+    #[inline(always)]
+    fn found_at(&self, place: usize, address: u64, bytes: u64) -> Option<(usize, &Allocation)> {
+        let found = (place, self.allocations.get(place).filter(|allocation| allocation.holds(address, bytes))?);
         // It is read first, so that host threads do not contend for its cache line.
         if !self.was_reached.load(Relaxed) && address >= GLOBAL_START {
             self.was_reached.store(true, Relaxed);

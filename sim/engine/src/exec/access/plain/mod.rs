@@ -4,17 +4,19 @@
 mod transfer;
 
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
 
 use self::transfer::{Words, read_global, read_local, read_words, write_global, write_local, write_words};
 use super::deliver;
 use super::payload::insert_element;
 use super::pending::{LINE_BYTES, PendingStores};
 use crate::exec::kernel::{Decoded, SlotCopy};
-use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use crate::exec::registers::{AlignedRow, DecodedOperand};
 use crate::exec::state::{Context, Core, Warp};
 use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
+use crate::simd::{HALF_WARP, Vector, has_avx2};
 use gpusim_ir::address_map::{
     GLOBAL_START, HOPPER_SHARED_HIGH_WORD, HOPPER_SHARED_ORIGIN, WINDOW_BYTES, space_of, window_of,
 };
@@ -52,6 +54,8 @@ pub struct AccessAddresses {
     pub writes: bool,
     /// The active lanes' offsets step by this much from lane to lane, perhaps wrapping round.
     pub stride: Option<u32>,
+    /// All offsets step by this much within each half of the warp, as in a block that is 16 threads wide.
+    pub half_stride: Option<u32>,
 }
 
 impl Default for AccessAddresses {
@@ -64,6 +68,7 @@ impl Default for AccessAddresses {
             width: 0,
             writes: false,
             stride: None,
+            half_stride: None,
         }
     }
 }
@@ -76,30 +81,35 @@ impl AccessAddresses {
 
     /// Adds `shift` to each lane's `low` word. Returns whether they are all aligned, and end within `bytes`.
     #[inline(always)]
-    fn aim(&mut self, low: &Row, shift: u32, bytes: u64) -> bool {
-        let (lanes, width, first) = (self.lanes, self.width, self.lanes.first());
-        let start = low[first];
-        let stride = if lanes.0 >> first & 2 != 0 { low[(first + 1) % WARP_SIZE].wrapping_sub(start) } else { 0 };
-        let origin = start.wrapping_sub(stride.wrapping_mul(first as u32));
-        let strays = |lane: usize| low[lane] ^ origin.wrapping_add(stride.wrapping_mul(lane as u32));
+    fn aim<const AVX2: bool>(&mut self, low: &Row, shift: u32, bytes: u64) -> bool {
+        let (lanes, width, row) = (self.lanes, self.width, Vector::<AVX2>::of(low));
         let Some(last) = bytes.checked_sub(width.into()) else { return false };
         let (last, misalignment) = (last.min(u32::MAX.into()) as u32, width - 1);
-        let offsets = if lanes == Lanes::ALL {
-            // The last lane alone tells most accesses that have no stride.
-            self.stride = (strays(WARP_SIZE - 1) == 0 && !any_bit(strays)).then_some(stride);
-            each_lane(|lane| low[lane].wrapping_add(shift))
+        let offsets;
+        if lanes == Lanes::ALL {
+            let (start, middle, stride) = (low[0], low[HALF_WARP], low[1].wrapping_sub(low[0]));
+            let steps = Vector::splat(stride) * Vector::of(&each_lane(|lane| (lane % HALF_WARP) as u32));
+            offsets = row + Vector::splat(shift);
+            (self.offsets, self.stride, self.half_stride) = (offsets.row(), None, None);
+            if (row ^ (Vector::halves(start, middle) + steps)).is_zero() {
+                let goes_on = middle.wrapping_sub(start) == stride.wrapping_mul(HALF_WARP as u32);
+                (self.stride, self.half_stride) = (goes_on.then_some(stride), Some(stride));
+                let (start, middle) = (start.wrapping_add(shift), middle.wrapping_add(shift));
+                if u64::from(start.max(middle)) + u64::from(stride) * (HALF_WARP - 1) as u64 <= last.into() {
+                    return (start | middle | stride) & misalignment == 0;
+                }
+            }
         } else {
-            self.stride = (!any_bit(|lane| strays(lane) & lanes.pick(lane, u32::MAX, 0))).then_some(stride);
-            let low = *low;
-            each_lane(|lane| lanes.pick(lane, low[lane], start).wrapping_add(shift))
-        };
-        self.offsets = offsets;
-        let start = start.wrapping_add(shift);
-        let furthest = u64::from(start) + u64::from(stride) * (WARP_SIZE - 1) as u64;
-        if self.stride.is_some() && furthest <= last.into() {
-            return (start | stride) & misalignment == 0;
+            let (first, start) = (lanes.first(), low[lanes.first()]);
+            let stride = if lanes.0 >> first & 2 != 0 { low[(first + 1) % WARP_SIZE].wrapping_sub(start) } else { 0 };
+            let origin = Vector::splat(start.wrapping_sub(stride.wrapping_mul(first as u32)));
+            let strided = origin + Vector::splat(stride) * Vector::of(&each_lane(|lane| lane as u32));
+            self.stride = ((row ^ strided) & Vector::mask(lanes)).is_zero().then_some(stride);
+            offsets = row.over(Vector::splat(start), lanes) + Vector::splat(shift);
+            (self.offsets, self.half_stride) = (offsets.row(), self.stride.filter(|&stride| stride == 0));
         }
-        !any_bit(|lane| offsets[lane].max(last) ^ last | offsets[lane] & misalignment)
+        let last = Vector::splat(last);
+        (offsets.max(last) ^ last | offsets & Vector::splat(misalignment)).is_zero()
     }
 }
 
@@ -117,6 +127,8 @@ pub struct PlainAccess {
     width: u32,
     /// In the running function's frame: a spill's slot, or where the variables end.
     frame_offset: u32,
+    /// The allocation that it reached last.
+    allocation: AtomicUsize,
 }
 
 #[derive(Clone, Copy)]
@@ -158,6 +170,7 @@ impl PlainAccess {
             is_whole_words: 4 * values.len() as u32 == width && access.is_none_or(|access| access.ty.bytes() >= 4),
             width,
             frame_offset,
+            allocation: AtomicUsize::new(0),
         })
     }
 
@@ -171,13 +184,14 @@ impl PlainAccess {
     fn preview(&self, warp: &Warp, memories: &Memories, lanes: Lanes, writes: bool) -> Option<AccessAddresses> {
         let Some(access) = self.access else { return Some(self.reach_of_slot(warp, lanes, writes)) };
         let mut accessed = AccessAddresses { lanes, width: self.width, writes, ..AccessAddresses::default() };
-        self.locate(access, warp, memories, &mut accessed).map(|_| accessed)
+        self.locate::<false>(access, warp, memories, &mut accessed).map(|_| accessed)
     }
 
     #[inline(always)]
     fn reach_of_slot(&self, warp: &Warp, lanes: Lanes, writes: bool) -> AccessAddresses {
         let offsets = [warp.flow.current.frame + self.frame_offset; WARP_SIZE];
-        AccessAddresses { offsets, base: 0, space: Space::Local, lanes, width: 4, writes, stride: Some(0) }
+        let (stride, half_stride) = (Some(0), Some(0));
+        AccessAddresses { offsets, base: 0, space: Space::Local, lanes, width: 4, writes, stride, half_stride }
     }
 
     #[inline(always)]
@@ -201,7 +215,7 @@ impl PlainAccess {
 
     /// Fills in `accessed`, and gives the global memory that its offsets are in.
     #[inline(always)]
-    fn locate<'a>(
+    fn locate<'a, const AVX2: bool>(
         &self,
         access: Access,
         warp: &Warp,
@@ -214,8 +228,8 @@ impl PlainAccess {
         if matches!(space, Space::Global | Space::Generic) {
             let high = warp.registers.row(memories.constants, self.address[1]);
             let (first_high, first_low) = (high[lanes.first()], low[lanes.first()]);
-            let differs = |lane: usize| high[lane] ^ first_high;
-            if any_bit(differs) && any_bit(|lane| differs(lane) & lanes.pick(lane, u32::MAX, 0)) {
+            let differences = Vector::<AVX2>::of(high) ^ Vector::splat(first_high);
+            if !differences.is_zero() && !(differences & Vector::mask(lanes)).is_zero() {
                 return None;
             }
             // What a low word of 0 would address.
@@ -224,7 +238,7 @@ impl PlainAccess {
             if first_high == HOPPER_SHARED_HIGH_WORD && space == Space::Generic {
                 (space, shift) = (Space::Shared, shift.wrapping_sub(HOPPER_SHARED_ORIGIN));
             } else if first >= GLOBAL_START {
-                let (allocation, found) = memories.storage.find(first, 0)?;
+                let (allocation, found) = memories.storage.find_again(&self.allocation, first)?;
                 let &Range { start, end } = found.direct();
                 // Only the part that the low word can reach, so that no other address wraps round into it.
                 let base = (start as i64).max(origin as i64).cast_unsigned().next_multiple_of(LINE_BYTES as u64);
@@ -250,11 +264,11 @@ impl PlainAccess {
             _ => return None,
         }
         accessed.space = space;
-        accessed.aim(low, shift, bytes).then_some(words)
+        accessed.aim::<AVX2>(low, shift, bytes).then_some(words)
     }
 
     #[inline(always)]
-    fn load<const WORDS: usize>(
+    fn load<const AVX2: bool, const WORDS: usize>(
         &self,
         warp: &mut Warp,
         memories: &mut Memories,
@@ -264,29 +278,30 @@ impl PlainAccess {
         let access = self.access?;
         (accessed.lanes, accessed.width, accessed.writes) =
             (lanes, if WORDS == 1 { self.width } else { 4 * WORDS as u32 }, false);
-        let global = self.locate(access, warp, memories, accessed)?;
-        let mut rows: [Row; WORDS] = match accessed.space {
+        let global = self.locate::<AVX2>(access, warp, memories, accessed)?;
+        let rows: [Vector<AVX2>; WORDS] = match accessed.space {
             Space::Global if warp.sees_pending && memories.pending.may_touch(global.allocation) => {
                 read_global(global, memories.pending, accessed)
             }
             Space::Local => read_local(&warp.local, accessed),
             space => read_words(if space == Space::Global { global.words } else { memories.shared }, accessed),
         };
-        if WORDS == 1 && accessed.width < 4 {
-            rows[0] = each_lane(|lane| rows[0][lane] >> (accessed.offsets[lane] % 4 * 8));
-        }
         if self.is_whole_words {
-            for (&place, row) in self.values.iter().zip(&rows) {
-                warp.registers.set_row(place, lanes, row);
+            for (&place, row) in self.values.iter().zip(rows) {
+                row.store(warp.registers.row_mut(place), lanes);
             }
         } else {
-            deliver(&mut warp.registers, &self.values[..self.value_count.into()], lanes, access, &{ rows });
+            let mut rows: [Row; WORDS] = std::array::from_fn(|word| rows[word].row());
+            if WORDS == 1 && accessed.width < 4 {
+                rows[0] = each_lane(|lane| rows[0][lane] >> (accessed.offsets[lane] % 4 * 8));
+            }
+            deliver(&mut warp.registers, &self.values[..self.value_count.into()], lanes, access, &rows);
         }
         Some(())
     }
 
     #[inline(always)]
-    fn store<const WORDS: usize>(
+    fn store<const AVX2: bool, const WORDS: usize>(
         &self,
         warp: &mut Warp,
         memories: &mut Memories,
@@ -296,7 +311,7 @@ impl PlainAccess {
         let access = self.access?;
         (accessed.lanes, accessed.width, accessed.writes) =
             (lanes, if WORDS == 1 { self.width } else { 4 * WORDS as u32 }, true);
-        let global = self.locate(access, warp, memories, accessed)?;
+        let global = self.locate::<AVX2>(access, warp, memories, accessed)?;
         let value = |word: usize| warp.registers.row(memories.constants, self.values[word]);
         let mut rows = [[0; WARP_SIZE]; WORDS];
         for (word, row) in rows.iter_mut().enumerate() {
@@ -343,7 +358,7 @@ macro_rules! body {
     ($method:ident $(::<$words:literal>)? ($($more:expr),*)) => {{
         #[multiversion::inherit_target]
         fn $method(op: &PlainAccess, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, accessed: &mut AccessAddresses) -> bool {
-            op.$method$(::<$words>)?(warp, memories, lanes, accessed $(, $more)*).is_some()
+            op.$method$(::<{ has_avx2!() }, $words>)?(warp, memories, lanes, accessed $(, $more)*).is_some()
         }
         $method as Body
     }};

@@ -4,10 +4,12 @@
 use super::AccessAddresses;
 use crate::exec::access::payload::insert;
 use crate::exec::access::pending::{LINE_BYTES, PendingStores};
-use crate::exec::lanes::{Lanes, Row, WARP_SIZE, any_bit, each_lane};
+use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 use crate::exec::local::LocalMemory;
+use crate::simd::{HALF_WARP, Vector};
 
-const HALF: usize = WARP_SIZE / 2;
+/// A warp that reads consecutive words has the host fetch those of the warp that comes this many after it.
+const PREFETCHED_WARPS: usize = 4;
 
 /// An allocation's words, from a plain access's base on.
 #[derive(Clone, Copy, Default)]
@@ -20,14 +22,17 @@ pub struct Words<'a> {
 type Interleaved<const N: usize> = [[u32; N]; WARP_SIZE];
 
 #[inline(always)]
-fn to_rows<const N: usize>(lanes: &Interleaved<N>) -> [Row; N] {
-    let mut rows = [[0; WARP_SIZE]; N];
-    for lane in 0..WARP_SIZE {
-        for (row, word) in rows.iter_mut().zip(lanes[lane]) {
-            row[lane] = word;
-        }
+fn to_rows<const AVX2: bool, const N: usize>([low, high]: [&[[u32; N]; HALF_WARP]; 2]) -> [Vector<AVX2>; N] {
+    if N == 1 {
+        let mut row = [0; WARP_SIZE];
+        row[..HALF_WARP].copy_from_slice(low.as_flattened());
+        row[HALF_WARP..].copy_from_slice(high.as_flattened());
+        return [Vector::of(&row); N];
     }
-    rows
+    Vector::transposed(
+        #[inline(always)]
+        |lane| if lane < HALF_WARP { low[lane] } else { high[lane % HALF_WARP] },
+    )
 }
 
 #[inline(always)]
@@ -48,15 +53,6 @@ impl AccessAddresses {
         self.lanes == Lanes::ALL && self.stride == Some(self.width) && self.width >= 4
     }
 
-    /// Blocks that are 16 threads wide make each half of a warp regular by itself.
-    #[inline(always)]
-    fn halves_step_by(&self, step: u32) -> bool {
-        let strays = |lane: usize| {
-            self.offsets[lane].wrapping_sub(self.offsets[lane / HALF * HALF]) ^ (step * (lane % HALF) as u32)
-        };
-        self.offsets[1].wrapping_sub(self.offsets[0]) == step && !any_bit(strays)
-    }
-
     /// A lane's place among values of `N` words.
     #[inline(always)]
     fn place<const N: usize>(&self, lane: usize) -> usize {
@@ -65,30 +61,27 @@ impl AccessAddresses {
 }
 
 #[inline(always)]
-pub fn read_words<const N: usize>(memory: &[u32], accessed: &AccessAddresses) -> [Row; N] {
+pub fn read_words<const AVX2: bool, const N: usize>(memory: &[u32], accessed: &AccessAddresses) -> [Vector<AVX2>; N] {
     let values = memory.as_chunks::<N>().0;
-    let (first, mut rows) = (accessed.place::<N>(0), [[0; WARP_SIZE]; N]);
-    if let Some(run) = values[first..].first_chunk().filter(|_| accessed.is_run()) {
-        rows = to_rows(run);
-    } else if accessed.stride == Some(0) {
-        for (row, word) in rows.iter_mut().zip(values[first]) {
-            *row = [word; WARP_SIZE];
-        }
-    } else if accessed.halves_step_by(0) {
-        let (low, high) = (values[first], values[accessed.place::<N>(HALF)]);
+    let (first, middle) = (accessed.place::<N>(0), accessed.place::<N>(HALF_WARP));
+    let half = |first: usize| values[first..].first_chunk().expect("the offsets have been checked");
+    let mut rows = [Vector::splat(0); N];
+    if accessed.half_stride == Some(0) {
         for (word, row) in rows.iter_mut().enumerate() {
-            *row = bytemuck::cast([[low[word]; HALF], [high[word]; HALF]]);
+            *row = Vector::halves(values[first][word], values[middle][word]);
         }
-    } else if accessed.halves_step_by(4 * N as u32) {
-        let mut lanes = [[0; N]; WARP_SIZE];
-        lanes[..HALF].copy_from_slice(&values[first..][..HALF]);
-        lanes[HALF..].copy_from_slice(&values[accessed.place::<N>(HALF)..][..HALF]);
-        rows = to_rows(&lanes);
+    } else if accessed.half_stride == Some(4 * N as u32) {
+        values
+            .get(middle + PREFETCHED_WARPS * WARP_SIZE..)
+            .and_then(<[_]>::first_chunk::<WARP_SIZE>)
+            .map(crate::prefetch);
+        rows = to_rows([half(first), half(middle)]);
     } else if let Some(last) = values.len().checked_sub(1) {
-        // A clamp in place of a bounds check lets the loop become a gather.
-        for (word, row) in rows.iter_mut().enumerate() {
-            *row = each_lane(|lane| values[accessed.place::<N>(lane).min(last)][word]);
-        }
+        // A clamp takes less than a bounds check.
+        rows = Vector::transposed(
+            #[inline(always)]
+            |lane| values[accessed.place::<N>(lane).min(last)],
+        );
     }
     rows
 }
@@ -97,8 +90,10 @@ pub fn read_words<const N: usize>(memory: &[u32], accessed: &AccessAddresses) ->
 #[inline(always)]
 pub fn write_words<const N: usize>(memory: &mut [u32], accessed: &AccessAddresses, rows: &[Row; N]) {
     let values = memory.as_chunks_mut::<N>().0;
-    if let Some(run) = values[accessed.place::<N>(0)..].first_chunk_mut().filter(|_| accessed.is_run()) {
-        *run = interleave(rows);
+    if accessed.half_stride == Some(4 * N as u32) && accessed.width >= 4 {
+        for (half, first) in interleave(rows).as_chunks::<HALF_WARP>().0.iter().zip([0, HALF_WARP]) {
+            values[accessed.place::<N>(first)..][..HALF_WARP].copy_from_slice(half);
+        }
     } else if accessed.width < 4 {
         for lane in accessed.lanes.iter() {
             insert(&mut values[accessed.place::<N>(lane)][0], accessed.offsets[lane], accessed.width, rows[0][lane]);
@@ -113,7 +108,11 @@ pub fn write_words<const N: usize>(memory: &mut [u32], accessed: &AccessAddresse
 
 /// With the SM's pending stores on top.
 #[inline(always)]
-pub fn read_global<const N: usize>(global: Words, pending: &mut PendingStores, accessed: &AccessAddresses) -> [Row; N] {
+pub fn read_global<const AVX2: bool, const N: usize>(
+    global: Words,
+    pending: &mut PendingStores,
+    accessed: &AccessAddresses,
+) -> [Vector<AVX2>; N] {
     let (lines, mut lanes) = (global.words.as_chunks::<WARP_SIZE>().0, [[0; N]; WARP_SIZE]);
     let address = |line: usize| accessed.base + (line * LINE_BYTES) as u64;
     let line_of = |lane: usize| accessed.offsets[lane] as usize / LINE_BYTES;
@@ -121,18 +120,19 @@ pub fn read_global<const N: usize>(global: Words, pending: &mut PendingStores, a
         for (words, line) in lanes.as_flattened_mut().as_chunks_mut().0.iter_mut().zip(line_of(0)..) {
             *words = *pending.view(address(line), &lines[line]);
         }
-        return to_rows(&lanes);
-    }
-    let mut lane = 0;
-    while lane < WARP_SIZE {
-        let line = line_of(lane);
-        let values = pending.view(address(line), &lines[line]).as_chunks::<N>().0;
-        while lane < WARP_SIZE && line_of(lane) == line {
-            lanes[lane] = values[accessed.place::<N>(lane) % values.len()];
-            lane += 1;
+    } else {
+        let mut lane = 0;
+        while lane < WARP_SIZE {
+            let line = line_of(lane);
+            let values = pending.view(address(line), &lines[line]).as_chunks::<N>().0;
+            while lane < WARP_SIZE && line_of(lane) == line {
+                lanes[lane] = values[accessed.place::<N>(lane) % values.len()];
+                lane += 1;
+            }
         }
     }
-    to_rows(&lanes)
+    let halves = lanes.as_chunks().0;
+    to_rows([&halves[0], &halves[1]])
 }
 
 #[inline(always)]
@@ -187,11 +187,17 @@ pub fn write_global<const N: usize>(
 }
 
 #[inline(always)]
-pub fn read_local<const N: usize>(local: &LocalMemory, accessed: &AccessAddresses) -> [Row; N] {
-    let mut rows = [[0; WARP_SIZE]; N];
+pub fn read_local<const AVX2: bool, const N: usize>(
+    local: &LocalMemory,
+    accessed: &AccessAddresses,
+) -> [Vector<AVX2>; N] {
+    let mut rows = [Vector::splat(0); N];
     for (row, word) in rows.iter_mut().zip(0..) {
         let holding = |lane: usize| local.row(accessed.offsets[lane] / 4 + word);
-        *row = if accessed.stride == Some(0) { *holding(0) } else { each_lane(|lane| holding(lane)[lane]) };
+        *row = match accessed.stride {
+            Some(0) => Vector::of(holding(0)),
+            _ => Vector::of(&each_lane(|lane| holding(lane)[lane])),
+        };
     }
     rows
 }
