@@ -122,6 +122,7 @@ impl Core {
         self.fault(issued, issued.lanes.first(), kind, message)
     }
 
+    #[inline(always)]
     pub(super) fn exit(&mut self, issued: Issued) -> StepOutcome {
         self.warps[issued.warp].flow.exit(issued.lanes);
         self.has_progressed = true;

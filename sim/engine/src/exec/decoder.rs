@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 
 use super::access::plain::PlainAccess;
-use super::arithmetic::{Stretches, VectorLoop, VectorOp, alu_loop, kernel_for, sum_for};
+use super::arithmetic::{Stretches, VectorLoop, VectorOp, alu_kernel_for, alu_loop, kernel_for};
 use super::kernel::{Action, Decoded, DecodedKernel, Grid, SlotCopy, arithmetic_of};
 use super::lanes::{Lanes, WARP_SIZE, each_lane};
 use super::modifiers::ModifiedOperand;
@@ -32,9 +32,7 @@ pub fn decode(kernel: &mut DecodedKernel, grid: Grid, storage: &Storage) {
         }
     }
     let plain_vector = |decoded: &Decoded| match decoded.action {
-        Action::Vector(op) if decoded.guard == DecodedOperand::TRUE && decoded.guard_flip.is_empty() => {
-            decoded.modified.is_empty().then_some(op)
-        }
+        Action::Vector(op) if decoded.modified.is_empty() => Some(op.with_guard(decoded.guard, decoded.guard_flip)),
         _ => None,
     };
     kernel.stretches = Stretches::new(kernel.code.iter().map(plain_vector).collect());
@@ -107,7 +105,7 @@ impl Decoder<'_, '_> {
             Operation::Alu(op) => {
                 let vector = |kernel| Action::Vector(VectorOp::new(kernel, None, [false; 4], results, operands));
                 return Some(
-                    sum_for(op, results, operands).map_or_else(|| Action::Alu(alu_loop(op, operands)), vector),
+                    alu_kernel_for(op, results, operands).map_or_else(|| Action::Alu(alu_loop(op, operands)), vector),
                 );
             }
             Operation::Warp(op @ WarpOp::Shuffle(_)) if !decoded.depends_on_time => return self.shuffle(op, decoded),
@@ -296,8 +294,8 @@ fn is_mask(instr: &Instr, word: usize) -> bool {
     let op = match instr.op {
         Operation::Compute(op) => op,
         Operation::Alu(Alu::PredicateLogic(_)) => return true,
-        // These are mostly false, which their loops need not read.
-        Operation::Alu(Alu::Add3 { .. } | Alu::ShiftAdd { .. }) => return word >= 3,
+        // These are mostly constants, which pick their loops or which those need not read.
+        Operation::Alu(Alu::Add3 { .. } | Alu::ShiftAdd { .. } | Alu::MinMax { .. }) => return word >= 3,
         _ => return false,
     };
     op.operand_types().into_iter().flat_map(|ty| std::iter::repeat_n(ty, ty.words())).nth(word) == Some(Type::Pred)

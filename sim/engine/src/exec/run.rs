@@ -8,11 +8,12 @@ use std::ops::Range;
 
 use super::access::plain::{AccessAddresses, Memories};
 use super::executions::Executions;
+use super::flow::Path;
 use super::kernel::Action;
 use super::lanes::{Lanes, WARP_SIZE};
 use super::modifiers::modify;
 use super::state::{Context, Core, LaneAccess, Status, StepOutcome};
-use super::step::Issued;
+use super::step::{Issued, Stepped};
 use crate::fault::Fault;
 use gpusim_compiler::Pc;
 use gpusim_ir::machine::Operation;
@@ -89,9 +90,9 @@ vectorized! {
         let budget = if core.warps[index].awaits_commit { 1 } else { budget };
         let counts_accesses = executions.survey.is_some() || !executions.guarded_lanes.is_empty();
         let mut run = Run { index, budget, done: 0, must_wait: false, counts_accesses, context, executions, observer };
-        let (executed_before, mut accessed) = (core.executed, AccessAddresses::default());
+        let executed_before = core.executed;
         while run.done < run.budget {
-            let (mut expected, rest) = run.common_instructions(core, &mut accessed);
+            let (mut expected, rest) = run.common_instructions(core);
             core.executed = executed_before + u64::from(run.done);
             if let Some(lanes) = rest {
                 if !run.other_instruction(core, lanes)? {
@@ -133,10 +134,10 @@ impl<O: Observer> Run<'_, O> {
     /// Executes what needs neither other paths nor other warps. Returns the place that it came to, and the lanes of the
     /// instruction there if that is why it stopped.
     #[inline(always)]
-    fn common_instructions(&mut self, core: &mut Core, accessed: &mut AccessAddresses) -> (Pc, Option<Lanes>) {
+    fn common_instructions(&mut self, core: &mut Core) -> (Pc, Option<Lanes>) {
         let Context { kernel, storage } = self.context;
         let warp = &mut core.warps[self.index];
-        let block = &mut core.blocks[warp.block];
+        let (block, accessed) = (&mut core.blocks[warp.block], &mut core.accessed);
         let mut memories = Memories {
             storage,
             constants: &kernel.constants,
@@ -218,8 +219,8 @@ impl<O: Observer> Run<'_, O> {
     #[inline(always)]
     fn other_instruction(&mut self, core: &mut Core, lanes: Lanes) -> Result<bool, Box<Fault>> {
         let warp = &mut core.warps[self.index];
-        let path = warp.flow.current;
-        let decoded = self.context.kernel.at(path.pc);
+        let Path { pc, lanes: path_lanes, .. } = warp.flow.current;
+        let decoded = self.context.kernel.at(pc);
         if decoded.depends_on_time && self.done > 0 && self.observer.now().is_some() {
             if matches!(decoded.op, Operation::Exit) && decoded.operands.is_empty() && lanes == warp.flow.live {
                 warp.drop_data();
@@ -231,9 +232,9 @@ impl<O: Observer> Run<'_, O> {
             warp.waits.polled = None;
         }
         let now = self.observer.now().unwrap_or(core.executed);
-        self.executions.count(path.pc..path.pc + 1, path.lanes.count());
-        self.observer.executed(path.pc..path.pc + 1, path.lanes);
-        if let Some(passed) = self.executions.guarded_lanes.get_mut(path.pc as usize) {
+        self.executions.count(pc..pc + 1, path_lanes.count());
+        self.observer.executed(pc..pc + 1, path_lanes);
+        if let Some(passed) = self.executions.guarded_lanes.get_mut(pc as usize) {
             *passed += u64::from(lanes.count());
         }
         (self.done, core.executed) = (self.done + 1, core.executed + 1);
@@ -243,23 +244,25 @@ impl<O: Observer> Run<'_, O> {
         {
             return self.checked_access(core, issued, &accessed).map(|()| true);
         }
-        let outcome = core.step(issued)?;
-        if core.shortening.is_some() && decoded.op == Operation::Jump {
-            core.shorten(self.index, path, core.warps[self.index].executed + u64::from(self.done), self.context);
-        }
+        let outcome = match decoded.op {
+            Operation::Jump if core.shortening.is_some() => self.jump_and_shorten(core, issued)?,
+            Operation::Barrier(kind) if core.checks.is_none() => core.barrier(issued, kind)?,
+            Operation::Exit if core.checks.is_none() && decoded.operands.is_empty() => core.exit(issued),
+            _ => core.step(issued)?,
+        };
         if !core.requests.is_empty() {
             self.budget = 0;
             self.must_wait = matches!(decoded.op, Operation::Async(gpusim_ir::AsyncOp::Bulk(_)))
                 && (core.ordered.len() >= MAX_QUEUED_COPIES || core.uncommitted() >= MAX_UNCOMMITTED);
         }
         if outcome == StepOutcome::Suspended {
-            self.executions.take_back(path.pc, path.lanes.count(), lanes.count());
+            self.executions.take_back(pc, path_lanes.count(), lanes.count());
         }
         if outcome != StepOutcome::Done {
-            self.observer.accesses_at(path.pc);
+            self.observer.accesses_at(pc);
             self.observer.did(self.done, outcome, &core.lane_access);
             if let (Some(survey), StepOutcome::Accessed) = (&mut self.executions.survey, outcome) {
-                survey.touched(path.pc, &core.lane_access);
+                survey.touched(pc, &core.lane_access);
             }
             self.must_wait = match outcome {
                 StepOutcome::Accessed => {
@@ -274,6 +277,14 @@ impl<O: Observer> Run<'_, O> {
             }
         }
         Ok(true)
+    }
+
+    #[cold]
+    fn jump_and_shorten(&mut self, core: &mut Core, issued: Issued) -> Stepped {
+        let path = core.warps[self.index].flow.current;
+        let outcome = core.step(issued)?;
+        core.shorten(self.index, path, core.warps[self.index].executed + u64::from(self.done), self.context);
+        Ok(outcome)
     }
 
     /// A plain access takes the general way for the checks' sake, and is heard of as if it had not.

@@ -2,6 +2,7 @@
 
 use super::access::ordered::OrderedAccess;
 use super::access::pending::PendingStores;
+use super::access::plain::AccessAddresses;
 use super::barrier::BarrierState;
 use super::check::Checks;
 use super::cluster::Membership;
@@ -46,11 +47,10 @@ impl Status {
     }
 }
 
+/// What every run needs comes first, so that it takes few of the host's cache lines.
+#[repr(C, align(64))]
 pub struct Warp {
     pub status: Status,
-    pub flow: Flow,
-    pub registers: Registers,
-    pub local: LocalMemory,
     /// Its next instruction has already waited for one commit.
     pub has_waited: bool,
     /// The results of an ordered access are not in its registers yet.
@@ -65,11 +65,14 @@ pub struct Warp {
     pub rank: usize,
     /// Its instructions so far.
     pub executed: u64,
-    pub waits: Waits,
     /// Present while nothing has happened for a while.
     pub watch: Option<Box<Watch>>,
     /// Present while it goes through a trace.
     pub playback: Option<Box<Playback>>,
+    pub waits: Waits,
+    pub local: LocalMemory,
+    pub flow: Flow,
+    pub registers: Registers,
 }
 
 impl Warp {
@@ -171,6 +174,8 @@ pub struct Core {
     pub warps: Vec<Warp>,
     pub blocks: Vec<Block>,
     pub lane_access: LaneAccess,
+    /// Where the last plain access went.
+    pub(super) accessed: AccessAddresses,
     /// The latest, at any barrier.
     pub arrival: Arrival,
     /// Warps that barriers have released, for the caller to take.
@@ -204,6 +209,7 @@ impl Core {
             warps: Vec::new(),
             blocks: Vec::new(),
             lane_access: LaneAccess::default(),
+            accessed: AccessAddresses::default(),
             arrival: Arrival::default(),
             released: Vec::new(),
             woken: Vec::new(),
@@ -229,6 +235,7 @@ impl Core {
             warps,
             blocks,
             lane_access,
+            accessed: _,
             arrival,
             released,
             woken,

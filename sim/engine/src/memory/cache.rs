@@ -147,6 +147,7 @@ impl Cache {
     pub fn prefetch(&self, set: Set) {
         let first = set.0 as usize * self.groups_per_set;
         prefetch(&self.groups[first]);
+        self.parts.get(first * GROUP_WAYS).filter(|_| self.groups_per_set == 1).into_iter().for_each(prefetch);
         if let Some(more) = self.groups[first + 1..].first_chunk::<3>().filter(|_| self.groups_per_set > 1) {
             prefetch(more);
         }

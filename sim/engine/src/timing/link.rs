@@ -223,7 +223,9 @@ impl Link {
         let is_same_place = |waiting: &&mut Request| {
             waiting.kind == RequestKind::Write && waiting.line == piece.line && piece.sectors & !waiting.sectors == 0
         };
-        if let Some(waiting) = self.outbox.range_mut(self.joinable.clone()).find(is_same_place) {
+        if !self.joinable.is_empty()
+            && let Some(waiting) = self.outbox.range_mut(self.joinable.clone()).find(is_same_place)
+        {
             waiting.touched |= piece.touched;
             return;
         }
@@ -339,9 +341,10 @@ impl Link {
         // Each goes to both lists and stays in one, as a branch would be unpredictable.
         let (mut due, mut later) = (0, 0);
         self.due.resize(self.later.len(), Arrival(0));
-        for index in 0..self.later.len() {
-            let arrival = self.later[index];
-            (self.due[due], self.later[later]) = (arrival, arrival);
+        let (due_list, later_list) = (&mut self.due[..], &mut self.later[..]);
+        for index in 0..later_list.len() {
+            let arrival = later_list[index];
+            (due_list[due], later_list[later]) = (arrival, arrival);
             due += usize::from(arrival.at() < until);
             later = index + 1 - due;
         }

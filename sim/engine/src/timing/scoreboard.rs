@@ -25,22 +25,24 @@ impl Scoreboard {
     /// When an instruction's operands, results and guard are all ready; later than never, while any awaits a reply.
     #[inline(always)]
     pub fn ready_for(&self, timed: &Timed) -> Cycle {
-        let entry = |entry: u16| self.0[usize::from(entry)];
-        let mut latest = entry(timed.guard.0) + u64::from(timed.guard.1);
-        for index in timed.entries {
-            latest = latest.max(entry(index));
-        }
+        let ([a, b, c, d], entry) = (timed.entries, |entry: u16| self.0[usize::from(entry)]);
+        let guard = entry(timed.guard.0) + u64::from(timed.guard.1);
+        let mut latest = entry(a).max(entry(b)).max(entry(c).max(entry(d)).max(guard));
         if !timed.more_entries.is_empty() {
             latest = latest.max(self.latest(&timed.more_entries));
         }
         Cycle(latest)
     }
 
-    /// The entry that decides [`Scoreboard::ready_for`].
+    /// The entry that decides [`Scoreboard::ready_for`], once none awaits a reply.
+    #[inline(always)]
     pub fn last_ready(&self, timed: &Timed) -> usize {
-        let entries = timed.entries.iter().chain(&timed.more_entries).map(|&entry| (entry, 0)).chain([timed.guard]);
-        let ready = |(entry, delay): (u16, u32)| (self.0[usize::from(entry)] + u64::from(delay), usize::from(entry));
-        entries.map(ready).fold((0, 0), Ord::max).1
+        let order = |entry: u16, delay: u32| (self.0[usize::from(entry)] + u64::from(delay)) << u16::BITS | u64::from(entry);
+        let mut last = order(timed.guard.0, timed.guard.1);
+        for entry in timed.entries {
+            last = last.max(order(entry, 0));
+        }
+        usize::from(timed.more_entries.iter().fold(last, |last, &entry| last.max(order(entry, 0))) as u16)
     }
 
     #[inline(never)]
@@ -51,6 +53,20 @@ impl Scoreboard {
     #[inline(always)]
     pub fn prefetch(&self) {
         self.0.iter().step_by(8).take(PREFETCHED_LINES).for_each(crate::prefetch);
+    }
+
+    /// For two entries that await no reply.
+    #[inline(always)]
+    pub fn set_both(&mut self, [first, second]: [u16; 2], ready: Cycle) {
+        let entries = &mut *self.0;
+        (entries[usize::from(first)], entries[usize::from(second)]) = (ready.0, ready.0);
+    }
+
+    #[inline(always)]
+    pub fn expect_all(&mut self, entries: &[u16], not_before: Cycle, replies: u32) {
+        for &entry in entries {
+            self.expect(entry.into(), not_before, replies);
+        }
     }
 
     /// For an entry that awaits no reply.

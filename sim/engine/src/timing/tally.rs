@@ -210,7 +210,7 @@ impl Tally {
 #[derive(Default)]
 pub struct Activity {
     pub issue_cycles: u64,
-    pub unit_cycles: [u64; UNITS],
+    pub unit_cycles: [u64; UNITS.next_power_of_two()],
     /// Summed over warps.
     pub cycles_awaiting_replies: u64,
     pub cycles_awaiting_all: u64,

@@ -75,3 +75,38 @@ pub fn permute(a: u32, b: u32, selectors: u32) -> u32 {
     };
     byte(0) | byte(1) | byte(2) | byte(3)
 }
+
+/// Two to this power, rounded to the nearest. It declines where the result is subnormal or near overflow, and where
+/// its series comes too near a tie to be sure.
+#[inline(always)]
+pub fn exp2(power: f32) -> f32 {
+    /// Adding it rounds to an integer, which is then in the lowest bits.
+    const ROUNDER: f64 = (3_u64 << 51) as f64;
+    const DROPPED_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
+    /// In the last place of an f64. The series stops within 2^-45 of its sum.
+    const DOUBT: u32 = 1 << 10;
+    const TERMS: [f64; 12] = {
+        let (mut terms, mut order) = ([1.0; 12], 1);
+        while order < terms.len() {
+            terms[order] = terms[order - 1] * std::f64::consts::LN_2 / order as f64;
+            order += 1;
+        }
+        terms
+    };
+    let rounded = f64::from(power) + ROUNDER;
+    let fraction = f64::from(power) - (rounded - ROUNDER);
+    let mut series = 0.0;
+    for term in TERMS.into_iter().rev() {
+        series = series * fraction + term;
+    }
+    let bits = series.to_bits().wrapping_add(rounded.to_bits() << (f64::MANTISSA_DIGITS - 1));
+    let from_tie = (bits as u32 % (1 << DROPPED_BITS)).abs_diff(1 << (DROPPED_BITS - 1));
+    let is_sure = (power >= -126.0) & (power <= 127.0) & (from_tie > DOUBT);
+    if power < -151.0 { 0.0 } else { or_decline(f64::from_bits(bits) as f32, is_sure) }
+}
+
+#[test]
+fn the_series_for_a_power_of_two_rounds_as_the_library_does() {
+    let powers = (0..u32::MAX).step_by(4099).map(f32::from_bits).filter(|power| !exp2(*power).is_nan());
+    assert!(powers.inspect(|&power| assert_eq!(exp2(power), f64::from(power).exp2() as f32, "{power}")).count() > 700_000);
+}

@@ -11,7 +11,7 @@ mod vector;
 
 pub use self::alu::{AluLoop, alu_loop, run_alu};
 pub use self::op::{Stretches, VectorOp};
-pub use self::select::{VectorLoop, kernel_for, sum_for};
+pub use self::select::{VectorLoop, alu_kernel_for, kernel_for};
 use super::lanes::{Lanes, Row, WARP_SIZE};
 use super::registers::{AlignedRow, DecodedOperand, Registers};
 use gpusim_ir::semantics::evaluate;

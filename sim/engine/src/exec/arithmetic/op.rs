@@ -20,6 +20,9 @@ pub struct VectorOp {
     operands: [RowPlace; 6],
     /// What `body` calls if it is there to look out for `.ftz`.
     unflushed: Loop,
+    /// The same for a guard, which lets the lanes through whose predicate differs from this.
+    unguarded: Loop,
+    guard: (RowPlace, Lanes),
     extent: Extent,
 }
 
@@ -29,7 +32,8 @@ pub(super) struct Form {
     /// How many operands `.ftz` applies to, and whether to the result.
     pub flushed_operands: u8,
     pub flushes_result: bool,
-    /// For a comparison, the outcomes that make it true; the table of a `lop3`; and the shift of a `LEA`.
+    /// For a comparison, the outcomes that make it true; the table of a `lop3`; the shift of a `LEA`; and the
+    /// limit of a pair's shift.
     pub wanted: u8,
     /// How it combines them with its last operand.
     pub combine: Option<Combine>,
@@ -58,7 +62,7 @@ impl VectorOp {
             flushes_result: flushing.is_some_and(|op| flushed(op.result_types()) > 0),
             wanted: match kernel {
                 CompareU(wanted) | CompareS(wanted) | CompareU64(wanted) | CompareS64(wanted) | CompareF32(wanted)
-                | CompareF64(wanted) | Lookup(wanted) => wanted,
+                | CompareF64(wanted) | Lookup(wanted) | ShiftPairLeft(wanted) | ShiftPairRight(wanted) => wanted,
                 ShiftAdd(sum) | ShiftAddHigh(sum) | ShiftAddSign(sum) => sum.shift,
                 _ => 0,
             },
@@ -74,13 +78,29 @@ impl VectorOp {
         let at = |places: &[DecodedOperand], word: usize, absent| RowPlace::of(*places.get(word).unwrap_or(&absent));
         let results = std::array::from_fn(|word| at(results, word, DecodedOperand::DISCARDED_PREDICATE));
         let operands = std::array::from_fn(|word| at(operands, word, DecodedOperand::FALSE));
+        let unflushed = loop_for(if kernel == FmaF32 && negated.contains(&true) { SignedFmaF32 } else { kernel });
+        let body = if flushing.is_some() { flushing_loop() } else { unflushed };
         VectorOp {
-            body: if flushing.is_some() { flushing_loop() } else { loop_for(kernel) },
+            body,
             form,
             results,
             operands,
-            unflushed: loop_for(kernel),
+            unflushed,
+            unguarded: body,
+            guard: (RowPlace::of(DecodedOperand::TRUE), Lanes::NONE),
             extent: Extent::of(&results, &operands),
+        }
+    }
+
+    /// One that applies its guard itself.
+    pub fn with_guard(self, guard: DecodedOperand, flip: Lanes) -> Self {
+        fn guarded(op: &VectorOp, rows: &mut Rows, lanes: Lanes) -> bool {
+            let lanes = lanes & Lanes(rows.0.predicate(&op.guard.0).0 ^ op.guard.1.0);
+            lanes.is_empty() || (op.unguarded)(op, rows, lanes)
+        }
+        match (guard, flip) {
+            (DecodedOperand::TRUE, Lanes::NONE) => self,
+            _ => VectorOp { body: guarded, guard: (RowPlace::of(guard), flip), ..self },
         }
     }
 
@@ -91,7 +111,7 @@ impl VectorOp {
     }
 }
 
-/// By their places in the code, the vector instructions that have no guard and no modified operand.
+/// By their places in the code, the vector instructions that have no modified operand.
 #[derive(Default)]
 pub struct Stretches {
     ops: Box<[Option<VectorOp>]>,

@@ -1,7 +1,7 @@
 //! Which vector loop, if any, computes an instruction.
 
 use crate::exec::registers::DecodedOperand;
-use gpusim_ir::machine::Alu;
+use gpusim_ir::machine::{Alu, FirstStep};
 use gpusim_ir::{Arithmetic, Compare, Modifiers, Opcode, PermuteMode, Product, Rounding, Type};
 
 /// The outcomes of a comparison, as bits, so that a set of them is a condition.
@@ -30,6 +30,16 @@ pub enum VectorLoop {
     ShiftAdd(Sum),
     ShiftAddHigh(Sum),
     ShiftAddSign(Sum),
+    /// The word of an unsigned pair that the other's bits are shifted into, with the limit of the shift.
+    ShiftPairLeft(u8),
+    ShiftPairRight(u8),
+    /// The least or the greatest of a sum and a third operand, or of all three.
+    AddMinS,
+    AddMaxS,
+    AddMinU,
+    AddMaxU,
+    Min3S,
+    Max3S,
     Add,
     Sub,
     Neg,
@@ -86,6 +96,7 @@ pub enum VectorLoop {
     SubF32,
     MulF32,
     FmaF32,
+    SignedFmaF32,
     FmaDownF32,
     DivF32,
     RcpF32,
@@ -139,8 +150,8 @@ pub fn kernel_for(op: &Arithmetic) -> Option<VectorLoop> {
     }
 }
 
-/// For the chip's sums of three rows and carries, where those are predicates.
-pub fn sum_for(op: Alu, results: &[DecodedOperand], operands: &[DecodedOperand]) -> Option<VectorLoop> {
+/// For the chip's own arithmetic on three rows, where all else that it reads and writes are predicates.
+pub fn alu_kernel_for(op: Alu, results: &[DecodedOperand], operands: &[DecodedOperand]) -> Option<VectorLoop> {
     let has_rows = |places: &[DecodedOperand], rows: usize| {
         places.len() >= rows && places.iter().enumerate().all(|(word, place)| place.is_predicate() == (word >= rows))
     };
@@ -153,6 +164,20 @@ pub fn sum_for(op: Alu, results: &[DecodedOperand], operands: &[DecodedOperand])
                 (false, _) => VectorLoop::ShiftAdd(sum),
                 (true, false) => VectorLoop::ShiftAddHigh(sum),
                 (true, true) => VectorLoop::ShiftAddSign(sum),
+            }
+        }
+        Alu::Funnel { ty, left, is_high, wraps: false } if left == is_high && (left || !ty.is_signed()) => {
+            (if left { VectorLoop::ShiftPairLeft } else { VectorLoop::ShiftPairRight })(ty.bits() as u8)
+        }
+        Alu::MinMax { minimum, first } if minimum == Arithmetic::new(Opcode::Min, minimum.ty) => {
+            match (first, minimum.ty, *operands.get(3)?) {
+                (FirstStep::Add, Type::S32, DecodedOperand::TRUE) => VectorLoop::AddMinS,
+                (FirstStep::Add, Type::S32, DecodedOperand::FALSE) => VectorLoop::AddMaxS,
+                (FirstStep::Add, Type::U32, DecodedOperand::TRUE) => VectorLoop::AddMinU,
+                (FirstStep::Add, Type::U32, DecodedOperand::FALSE) => VectorLoop::AddMaxU,
+                (FirstStep::MinMax, Type::S32, DecodedOperand::TRUE) => VectorLoop::Min3S,
+                (FirstStep::MinMax, Type::S32, DecodedOperand::FALSE) => VectorLoop::Max3S,
+                _ => return None,
             }
         }
         _ => return None,

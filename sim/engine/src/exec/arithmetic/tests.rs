@@ -130,9 +130,13 @@ fn vector_loops_agree_with_the_reference() {
 }
 
 #[test]
-fn sums_with_carries_agree_with_the_reference() {
-    use gpusim_ir::machine::Alu;
-    let mut ops = Vec::new();
+fn the_chips_own_forms_agree_with_the_reference() {
+    use gpusim_ir::machine::{Alu, FirstStep};
+    let shifts = [(Type::U32, true), (Type::U32, false), (Type::U64, true), (Type::U64, false), (Type::S64, true)];
+    let mut ops = Vec::from(shifts.map(|(ty, left)| Alu::Funnel { ty, left, is_high: left, wraps: false }));
+    for (first, ty) in [(FirstStep::Add, Type::S32), (FirstStep::Add, Type::U32), (FirstStep::MinMax, Type::S32)] {
+        ops.extend([Alu::MinMax { minimum: Arithmetic::new(Opcode::Min, ty), first }; 2]);
+    }
     for increment in 0..3 {
         ops.extend([Alu::Add3 { increment }, Alu::MultiplyAdd { is_signed: true, part: Product::Low, increment }]);
         for (shift, kind) in [0, 1, 7, 31].into_iter().flat_map(|shift| (0..4).map(move |kind| (shift, kind))) {
@@ -142,17 +146,24 @@ fn sums_with_carries_agree_with_the_reference() {
     }
     let (row, predicate) = (DecodedOperand::register, DecodedOperand::predicate);
     for (op, seed) in ops.into_iter().cycle().zip((0..200_000).step_by(200)) {
-        let carries = if matches!(op, Alu::Add3 { .. }) { 2 } else { 1 };
-        let operands = &[row(0), row(1), row(2), predicate(0), predicate(1)][..3 + carries];
-        let results = &[row(0), predicate(0), predicate(2)][..=carries];
+        let (extreme, carry) = ([DecodedOperand::TRUE, DecodedOperand::FALSE][seed as usize / 200 % 2], predicate(0));
+        let (predicates, carries) = match op {
+            Alu::Add3 { .. } => (vec![carry, predicate(1)], vec![carry, predicate(2)]),
+            Alu::Funnel { .. } => (vec![], vec![]),
+            Alu::MinMax { .. } => (vec![extreme], vec![]),
+            _ => (vec![carry], vec![carry]),
+        };
+        let (operands, results) = (&[vec![row(0), row(1), row(2)], predicates].concat(), &[vec![row(0)], carries].concat());
         let (mut registers, mut inputs) = (Registers::new(3), [[0; 8]; 32]);
         for (index, &place) in operands.iter().enumerate() {
             // The edges are then all ones too, from which a carry goes on.
             let value = |lane: usize| word(seed + 32 * index as u64 + lane as u64) | (lane as u32 & 1) << 31;
-            registers.write(place, Lanes::ALL, &each_lane(value));
+            if place != extreme {
+                registers.write(place, Lanes::ALL, &each_lane(value));
+            }
             inputs.iter_mut().zip(registers.read(&[], place)).for_each(|(words, value)| words[index] = value);
         }
-        let vector = VectorOp::new(sum_for(op, results, operands).unwrap(), None, [false; 4], results, operands);
+        let vector = VectorOp::new(alu_kernel_for(op, results, operands).unwrap(), None, [false; 4], results, operands);
         assert!(vector.run(&mut registers, &[], Lanes::ALL));
         for (index, &place) in results.iter().enumerate() {
             let expected = inputs.map(|words| gpusim_ir::semantics::alu::evaluate(op, words)[index]);

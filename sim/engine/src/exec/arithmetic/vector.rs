@@ -4,7 +4,7 @@
 //! and the instruction goes through the reference semantics.
 
 use super::formulas::{
-    HALF_INFINITY, fma_down, from_half, or_decline, permute, quotient, rounded_up, signed_quotient, to_half,
+    HALF_INFINITY, exp2, fma_down, from_half, or_decline, permute, quotient, rounded_up, signed_quotient, to_half,
 };
 use super::op::{Form, Loop, Rows, VectorOp, Warp};
 use super::select::{EQUAL, GREATER, LESS, UNORDERED, VectorLoop};
@@ -276,6 +276,15 @@ impl<const AVX2: bool> Warp<'_, '_, AVX2> {
         self.add_up(first, c, None)
     }
 
+    #[inline(always)]
+    fn shift_pair(self, f: impl Fn(u32, u32, u32) -> u32) -> bool {
+        let limit = self.op.form.wanted.into();
+        self.ternary(
+            #[inline(always)]
+            |low, high, by: u32| f(low, high, by.min(limit)),
+        )
+    }
+
     /// It declines unless the whole warp is there, as otherwise lanes may have to wait for others.
     #[inline(always)]
     fn shuffle(mut self) -> bool {
@@ -382,6 +391,14 @@ vectorized! {
             ShiftAdd(_) => warp.add_to_third(|low, _, shift| low << shift),
             ShiftAddHigh(_) => warp.add_to_third(funnel_left),
             ShiftAddSign(_) => warp.add_to_third(|low, _, shift| funnel_left(low, (low as i32 >> 31) as u32, shift)),
+            ShiftPairLeft(_) => warp.shift_pair(|low, high, by| high.unbounded_shl(by) | low.unbounded_shr(32_u32.wrapping_sub(by)) | low.unbounded_shl(by.wrapping_sub(32))),
+            ShiftPairRight(_) => warp.shift_pair(|low, high, by| low.unbounded_shr(by) | high.unbounded_shl(32_u32.wrapping_sub(by)) | high.unbounded_shr(by.wrapping_sub(32))),
+            AddMinS => warp.ternary(|a: i32, b, c: i32| a.wrapping_add(b).min(c)),
+            AddMaxS => warp.ternary(|a: i32, b, c: i32| a.wrapping_add(b).max(c)),
+            AddMinU => warp.ternary(|a: u32, b, c: u32| a.wrapping_add(b).min(c)),
+            AddMaxU => warp.ternary(|a: u32, b, c: u32| a.wrapping_add(b).max(c)),
+            Min3S => warp.ternary(|a: i32, b, c: i32| a.min(b).min(c)),
+            Max3S => warp.ternary(|a: i32, b, c: i32| a.max(b).max(c)),
             Add => warp.binary(u32::wrapping_add),
             Sub => warp.binary(u32::wrapping_sub),
             Neg => warp.unary(u32::wrapping_neg),
@@ -441,13 +458,14 @@ vectorized! {
             AddF32 => warp.binary(|a: f32, b: f32| a + b),
             SubF32 => warp.binary(|a: f32, b: f32| a - b),
             MulF32 => warp.binary(|a: f32, b: f32| a * b),
-            FmaF32 => warp.signed(f32::mul_add),
+            FmaF32 => warp.ternary(f32::mul_add),
+            SignedFmaF32 => warp.signed(f32::mul_add),
             FmaDownF32 => warp.signed(fma_down),
             DivF32 => warp.binary(|a: f32, b: f32| a / b),
             RcpF32 => warp.unary(|a: f32| 1.0 / a),
             SqrtF32 => warp.unary(f32::sqrt),
             RsqrtF32 => warp.unary(|a: f32| (1.0 / f64::from(a).sqrt()) as f32),
-            Ex2F32 => warp.unary(|a: f32| f64::from(a).exp2() as f32),
+            Ex2F32 => warp.unary(exp2),
             NegF32 => warp.unary(|a: f32| -a),
             AbsF32 => warp.unary(f32::abs),
             // Equal operands differ only as zeros of opposite signs, of which the negative is the smaller.

@@ -100,28 +100,29 @@ impl Storage {
     pub fn find(&self, address: u64, bytes: u64) -> Option<(usize, &Allocation)> {
         let place =
             self.allocations.partition_point(|allocation| allocation.region.address <= address).checked_sub(1)?;
-        self.found_at(place, address, bytes)
-    }
-
-    /// The same, trying first the place that it found last for this caller.
-    #[inline(always)]
-    pub fn find_again(&self, last: &AtomicUsize, address: u64) -> Option<(usize, &Allocation)> {
-        self.found_at(last.load(Relaxed), address, 1).or_else(|| self.find_anew(last, address))
-    }
-
-    #[inline(never)]
-    fn find_anew(&self, last: &AtomicUsize, address: u64) -> Option<(usize, &Allocation)> {
-        self.find(address, 0).inspect(|&(place, _)| last.store(place, Relaxed))
-    }
-
-    #[inline(always)]
-    fn found_at(&self, place: usize, address: u64, bytes: u64) -> Option<(usize, &Allocation)> {
         let found = (place, self.allocations.get(place).filter(|allocation| allocation.holds(address, bytes))?);
         // It is read first, so that host threads do not contend for its cache line.
         if !self.was_reached.load(Relaxed) && address >= GLOBAL_START {
             self.was_reached.store(true, Relaxed);
         }
         Some(found)
+    }
+
+    /// The same for one address, and notes the place for [`Storage::found_last`].
+    #[inline(always)]
+    pub fn find_and_note(&self, last: &AtomicUsize, address: u64) -> Option<(usize, &Allocation)> {
+        let found = self.find(address, 0)?;
+        if last.load(Relaxed) != found.0 {
+            last.store(found.0, Relaxed);
+        }
+        Some(found)
+    }
+
+    /// That allocation, whatever it holds, if global memory is known to have been reached.
+    #[inline(always)]
+    pub fn found_last(&self, last: &AtomicUsize) -> Option<(usize, &Allocation)> {
+        let place = last.load(Relaxed);
+        Some((place, self.allocations.get(place).filter(|_| self.was_reached.load(Relaxed))?))
     }
 
     /// Whether anything has reached global memory since the last call.

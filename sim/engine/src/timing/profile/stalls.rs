@@ -23,9 +23,14 @@ impl Stalls {
     #[inline(always)]
     fn at(&mut self, pc: Pc, reason: Stall) -> &mut Charged {
         if pc as usize >= self.0.len() {
-            self.0.resize(pc as usize + 1, Default::default());
+            self.make_room(pc);
         }
         &mut self.0[pc as usize][reason as usize]
+    }
+
+    #[cold]
+    fn make_room(&mut self, pc: Pc) {
+        self.0.resize(pc as usize + 1, Default::default());
     }
 
     #[inline(always)]

@@ -160,6 +160,35 @@ impl Scheduler {
         self.group_of(warp.into()).set(warp, ready, key, selector);
     }
 
+    /// Ends the turn of the warp that has just issued, with its next instruction, and chooses again.
+    #[inline(always)]
+    pub fn end_turn(&mut self, warp: u16, ready: Cycle, selector: Selector) {
+        // The keys then stay in the host's registers.
+        #[cfg(target_arch = "x86_64")]
+        if let Some(avx2) = self.avx2 {
+            let Scheduler { epoch, free, greedy, ref pipes, ref mut slot_group, .. } = *self;
+            let limits = Limits { free: Key::of_later(free, epoch), pipes, memory: self.back_pressure.keys };
+            slot_group.set(warp, ready, Key::of_later(ready, epoch), selector);
+            let (key, warp) = slot_group.first_by_avx2(limits, greedy, avx2);
+            self.next = (key.cycle(epoch), warp);
+            return;
+        }
+        self.end_turn_among_groups(warp, ready, selector);
+    }
+
+    #[inline(never)]
+    fn end_turn_among_groups(&mut self, warp: u16, ready: Cycle, selector: Selector) {
+        self.set_next_instruction(warp, ready, selector);
+        self.choose();
+    }
+
+    /// What it was last told of a warp's next instruction.
+    #[inline(always)]
+    pub fn operands_ready(&self, warp: u16) -> Cycle {
+        let more = (usize::from(warp) / SLOTS).checked_sub(1);
+        more.map_or(&self.slot_group, |group| &self.more_groups[group]).operands_ready(warp)
+    }
+
     /// For an instruction that needs only the scheduler's own pipes.
     #[inline(always)]
     pub fn use_pipes(&mut self, timed: &Timed, now: Cycle) {

@@ -32,6 +32,12 @@ impl Key {
         Key((at.0.saturating_sub(epoch.0).min(HORIZON.into()) as u16) << TIME_SHIFT)
     }
 
+    /// For a cycle that is not before the epoch.
+    #[inline(always)]
+    pub fn of_later(at: Cycle, epoch: Cycle) -> Self {
+        Key(((at.0 - epoch.0).min(HORIZON.into()) as u16) << TIME_SHIFT)
+    }
+
     #[inline(always)]
     pub fn cycle(self, epoch: Cycle) -> Cycle {
         epoch + u32::from(self.0 >> TIME_SHIFT)
@@ -178,6 +184,11 @@ impl SlotGroup {
         };
         let least = low.rotate_left(u16::BITS).min(high.rotate_left(u16::BITS) + SLOTS as u32 / 2);
         (Key((least >> u16::BITS) as u16), least as u16 % SLOTS as u16)
+    }
+
+    #[inline(always)]
+    pub fn operands_ready(&self, own: u16) -> Cycle {
+        self.operands_ready[usize::from(own) % SLOTS]
     }
 
     /// When the first is ready, given when each unit is free.

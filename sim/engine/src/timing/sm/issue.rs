@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::effects::Issue;
 use super::issuing::Issuing;
 use super::warp_clock::WarpClock;
-use super::{MAX_SCHEDULERS, Shared, SmClock, choose, priority};
+use super::{MAX_SCHEDULERS, Shared, SmClock, priority};
 use crate::exec::{Core, LaneAccess};
 use crate::fault::Fault;
 use crate::memory::Cycle;
@@ -63,7 +63,7 @@ impl SmClock {
     pub(super) fn issue_alone(&mut self, index: usize, rest: Range<Cycle>, plan: &Plan, tally: &mut Tally) -> bool {
         let until = self.undisturbed_until(index, rest.start, plan).max(rest.start + 1).min(rest.end);
         match self.probe {
-            None => self.issue_run(index, until, plan, |_, _| ()),
+            None => self.issue_run(index, until, plan, |_, _, _| ()),
             Some(_) => issue_probed_run(self, index, until, plan, tally),
         }
     }
@@ -74,7 +74,7 @@ impl SmClock {
         index: usize,
         until: Cycle,
         plan: &Plan,
-        mut note_issue: impl FnMut(Issue, (&WarpClock, &Scheduler, &BackPressure)),
+        mut note_issue: impl FnMut(Issue, Option<Cycle>, (&WarpClock, &Scheduler, &BackPressure)),
     ) -> bool {
         let SmClock { schedulers, warps, activity, back_pressure, fetch, priorities, load_store, .. } = self;
         let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
@@ -87,11 +87,11 @@ impl SmClock {
             let Some(mut pc) = clock.pc else { break };
             let mut timed = &code[pc as usize];
             let Some(mut step) = OwnStep::of(clock, (pc, timed), code, fetched) else { break };
-            let mut follows_itself = scheduler.start_turn(place);
+            let (mut follows_itself, mut ready) = (scheduler.start_turn(place), None);
             // A warp that keeps its scheduler says what it will issue next only once that matters.
             let ready = loop {
                 let issue = Issue { warp: usize::from(place) * count + index, pc, now, timed };
-                note_issue(issue, (clock, scheduler, back_pressure));
+                note_issue(issue, ready, (clock, scheduler, back_pressure));
                 scheduler.use_pipes(timed, now);
                 scheduler.issue((place, follows_itself), timed, now, plan.read_window_cycles);
                 let free = scheduler.free;
@@ -101,11 +101,9 @@ impl SmClock {
                     clock.keep_until(now + timed.jump_cycles, Stall::Branch);
                 }
                 let kept = clock.kept.until;
-                for entry in step.results {
-                    clock.scoreboard.set(entry.into(), now + timed.latency);
-                }
+                clock.scoreboard.set_both(step.results, now + timed.latency);
                 (pc, timed) = (step.next, step.following);
-                let ready = kept.max(clock.scoreboard.ready_for(timed));
+                let ready = *ready.insert(kept.max(clock.scoreboard.ready_for(timed)));
                 let stays = scheduler.stays_with(place, ready, timed.unit) && free < until;
                 match stays.then(|| OwnStep::of(clock, (pc, timed), code, fetched)).flatten() {
                     Some(next) => (step, now, follows_itself) = (next, free, true),
@@ -113,11 +111,10 @@ impl SmClock {
                 }
             };
             (clock.pc, clock.awaits_reply, has_issued) = (Some(pc), ready >= Cycle::NEVER, true);
-            scheduler.set_next_instruction(place, ready, timed.selector);
+            scheduler.end_turn(place, ready, timed.selector);
             if usize::from(timed.unit) == OFF_CHIP {
                 clock.prefetch_access(load_store, plan);
             }
-            scheduler.choose();
         }
         priorities[index % MAX_SCHEDULERS] = priority(scheduler, index);
         has_issued
@@ -168,8 +165,12 @@ impl SmClock {
             if timed.unit >= Pipe::LoadStore as u8 || plan.is_asynchronous {
                 *back_pressure = BackPressure::new(load_store.opens(), self.epoch);
             }
-            clock.announce_as(following, scheduler);
-            priorities[index % MAX_SCHEDULERS] = choose(scheduler, index, back_pressure);
+            scheduler.feel(back_pressure);
+            scheduler.end_turn(place, clock.ready_for(following), following.selector);
+            priorities[index % MAX_SCHEDULERS] = priority(scheduler, index);
+            if usize::from(following.unit) == OFF_CHIP {
+                clock.prefetch_access(load_store, plan);
+            }
         } else {
             finish_issue(self, index, &Issue { warp, pc, now, timed }, core, shared, tally, lane_access);
         }
@@ -180,7 +181,7 @@ impl SmClock {
     #[inline(never)]
     fn note_issue(&mut self, index: usize, issue @ Issue { warp, pc, timed, .. }: Issue, unit: u8, tally: &mut Tally) {
         let (Some(probe), stalls) = (&mut self.probe, &mut tally.details.stalls) else { return };
-        probe.note_issue(issue, (&self.warps[warp], &self.schedulers[index], &self.back_pressure), stalls);
+        probe.note_issue(issue, None, (&self.warps[warp], &self.schedulers[index], &self.back_pressure), stalls);
         if unit == Pipe::LoadStore as u8 && timed.memory.is_none() {
             stalls.note_queued(pc, Stall::LoadStoreQueue, self.load_store.passing_time(timed).count());
         }
@@ -230,7 +231,7 @@ vectorized! {
     #[inline(never)]
     fn issue_probed_run(sm: &mut SmClock, index: usize, until: Cycle, plan: &Plan, tally: &mut Tally) -> bool {
         let (Some(mut probe), stalls) = (sm.probe.take(), &mut tally.details.stalls) else { return false };
-        let has_issued = sm.issue_run(index, until, plan, #[inline(always)] |issue, state| probe.note_issue(issue, state, stalls));
+        let has_issued = sm.issue_run(index, until, plan, #[inline(always)] |issue, ready, state| probe.note_issue(issue, ready, state, stalls));
         sm.probe = Some(probe);
         has_issued
     }

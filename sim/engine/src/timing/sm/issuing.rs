@@ -51,7 +51,6 @@ impl Issuing<'_> {
         };
         let mut completion = Completion::new(now);
         self.unit.access_briefly(&issuer, access, traffic, &mut completion);
-        self.clock.prefetch_access(self.unit, self.plan);
         self.end_access(awaited, &completion);
         true
     }
@@ -65,7 +64,7 @@ impl Issuing<'_> {
             let service = self.unit.pass_through(now, timed);
             ready = service.start + timed.latency + self.enqueue(service);
         }
-        timed.results.iter().for_each(|&entry| self.clock.scoreboard.expect(entry.into(), ready, 0));
+        self.clock.scoreboard.expect_all(&timed.results, ready, 0);
     }
 
     /// The load-store unit has served its access.

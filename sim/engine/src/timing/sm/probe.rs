@@ -1,5 +1,7 @@
 //! What a profile notes of one SM. It is told of each issue and access, and changes nothing in the timing.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::Shared;
@@ -13,7 +15,6 @@ use crate::timing::plan::BARRIER_RELEASE;
 use crate::timing::profile::{ServedAccess, Stalls, TimelineRecorder};
 use crate::timing::scheduler::{BackPressure, Scheduler};
 use crate::timing::tally::{Counts, InstructionTraffic, Tally};
-use crate::timing::wait::Wait;
 use crate::trace::Work;
 use gpusim_arch::config::Pipe;
 use gpusim_compiler::Pc;
@@ -36,6 +37,56 @@ struct ProbedWarp {
     issued_until: Cycle,
     /// For each entry of its scoreboard, what wrote it, and what a wait for that is called.
     writers: Vec<(Pc, Stall)>,
+}
+
+/// What decides when a warp issues.
+type State<'a> = (&'a WarpClock, &'a Scheduler, &'a BackPressure);
+
+impl ProbedWarp {
+    /// Gives each span of cycles since its last issue an instruction and a reason. A span may be empty.
+    #[inline(always)]
+    fn explain(
+        &self,
+        Issue { pc, now, timed, .. }: Issue,
+        ready: Cycle,
+        (clock, scheduler, back_pressure): State,
+        mut charge: impl FnMut(Pc, Stall, Range<Cycle>),
+    ) {
+        let ProbedWarp { explained: mut from, last, issued_until, ref writers } = *self;
+        let span = |from: &mut Cycle, until: Cycle| {
+            let until = until.min(now).max(*from);
+            std::mem::replace(from, until)..until
+        };
+        let blamed = |reason| if reason == Stall::InstructionFetch { pc } else { last };
+        charge(last, Stall::Issuing, span(&mut from, issued_until));
+        if clock.kept_before.until > from {
+            charge(blamed(clock.kept_before.reason), clock.kept_before.reason, span(&mut from, clock.kept_before.until));
+        }
+        charge(blamed(clock.kept.reason), clock.kept.reason, span(&mut from, clock.kept.until));
+        if ready > from {
+            let [_, held, operands] = clock.waits(timed);
+            charge(blamed(held.reason), held.reason, span(&mut from, held.until));
+            let (writer, reason) = writers[clock.scoreboard.last_ready(timed)];
+            charge(writer, reason, span(&mut from, operands.until));
+        }
+        // A pipe that is free again by the next issue only loses to the scheduler's choice.
+        let [unit, link] = scheduler.waits_for(timed.unit.into(), back_pressure);
+        let is_held = (timed.unit >= Pipe::LoadStore as u8) | (timed.pipe_cycles > timed.issue_cycles);
+        charge(pc, unit.reason, span(&mut from, if is_held { unit.until } else { Cycle(0) }));
+        if link.until > from {
+            charge(pc, link.reason, span(&mut from, link.until));
+        }
+        charge(pc, Stall::NotSelected, from..now);
+    }
+
+    #[cold]
+    fn show(&self, issue: Issue, ready: Cycle, state: State, timeline: &mut TimelineRecorder) {
+        self.explain(issue, ready, state, |pc, reason, cycles| {
+            if !cycles.is_empty() {
+                timeline.stall(issue.warp, pc, reason, cycles);
+            }
+        });
+    }
 }
 
 impl Probe {
@@ -72,44 +123,29 @@ impl Probe {
     }
 
     /// A warp is about to issue. Each cycle since its last issue goes to the first of its waits that was not over yet.
-    #[inline(never)]
+    ///
+    /// `ready` is when those within the warp were all over, if its scheduler has not been told.
+    #[inline(always)]
     pub(super) fn note_issue(
         &mut self,
-        Issue { warp, pc, now, timed }: Issue,
-        (clock, scheduler, back_pressure): (&WarpClock, &Scheduler, &BackPressure),
+        issue @ Issue { warp, pc, now, timed }: Issue,
+        ready: Option<Cycle>,
+        state @ (clock, scheduler, _): State,
         stalls: &mut Stalls,
     ) {
-        let (Probe { warps, timeline, .. }, is_arithmetic) = (self, timed.unit < Pipe::LoadStore as u8);
-        let ProbedWarp { explained, last, issued_until, writers } = &mut warps[warp];
-        let mut from = *explained;
-        let mut charge = |until: Cycle, blamed: &dyn Fn() -> (Pc, Stall)| {
-            let until = until.min(now);
-            if from < until {
-                let (pc, reason) = blamed();
-                stalls.charge(pc, reason, until.0 - from.0);
-                timeline.iter_mut().for_each(|timeline| timeline.stall(warp, pc, reason, from..until));
-                from = until;
-            }
-        };
-        charge(*issued_until, &|| (*last, Stall::Issuing));
-        if *issued_until < now {
-            let [own @ .., operands] = clock.waits(timed);
-            for Wait { until, reason } in [clock.kept_before].into_iter().chain(own) {
-                charge(until, &|| (if reason == Stall::InstructionFetch { pc } else { *last }, reason));
-            }
-            charge(operands.until, &|| writers[clock.scoreboard.last_ready(timed)]);
-            // A pipe that is free again by the next issue only loses to the scheduler's choice.
-            if !is_arithmetic || timed.pipe_cycles > timed.issue_cycles {
-                for Wait { until, reason } in scheduler.waits_for(timed.unit.into(), back_pressure) {
-                    charge(until, &|| (pc, reason));
-                }
-            }
-            charge(now, &|| (pc, Stall::NotSelected));
+        let (probed, is_arithmetic) = (&mut self.warps[warp], timed.unit < Pipe::LoadStore as u8);
+        let ready = ready.unwrap_or_else(|| scheduler.operands_ready(clock.warp_slot.into()));
+        probed.explain(issue, ready, state, #[inline(always)] |pc, reason, cycles| stalls.charge(pc, reason, cycles.end.0 - cycles.start.0));
+        if let Some(timeline) = &mut self.timeline {
+            probed.show(issue, ready, state, timeline);
         }
-
+        let ProbedWarp { explained, last, issued_until, writers } = probed;
         (*explained, *last, *issued_until) = (now, pc, now + timed.issue_cycles);
         let result = if is_arithmetic { Stall::Dependency } else { Stall::OnChipMemory };
-        timed.results.iter().for_each(|&entry| writers[usize::from(entry)] = (pc, result));
+        match timed.only_results {
+            Some(results) => results.into_iter().for_each(|entry| writers[usize::from(entry)] = (pc, result)),
+            None => timed.results.iter().for_each(|&entry| writers[usize::from(entry)] = (pc, result)),
+        }
         writers[usize::from(timed.read_entry)] = (pc, Stall::OnChipMemory);
         if matches!(timed.work, Work::Barrier { .. }) {
             writers[usize::from(BARRIER_RELEASE)] = (pc, Stall::Barrier);

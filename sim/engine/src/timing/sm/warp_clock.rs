@@ -77,7 +77,7 @@ impl WarpClock {
     pub fn start_issue(&mut self, activity: &mut Activity, timed: &Timed, now: Cycle, free: Cycle) {
         let waited = now.0 - self.kept.until.0;
         activity.issue_cycles += free.0 - now.0;
-        activity.unit_cycles[usize::from(timed.unit)] += u64::from(timed.pipe_cycles);
+        activity.unit_cycles[usize::from(timed.unit) % activity.unit_cycles.len()] += u64::from(timed.pipe_cycles);
         activity.cycles_awaiting_all += waited + u64::from(timed.next_cycles);
         activity.cycles_awaiting_replies += waited * u64::from(std::mem::take(&mut self.awaits_reply));
         self.log.advance();
@@ -99,7 +99,7 @@ impl WarpClock {
     /// What an instruction waits for within its warp. Its operands come last.
     #[inline(always)]
     pub fn waits(&self, timed: &Timed) -> [Wait; 3] {
-        let held = if self.hold == Hold::Nothing { Wait::NONE } else { self.held() };
+        let held = if matches!(self.hold, Hold::Nothing) { Wait::NONE } else { self.held() };
         [self.kept, held, Wait::new(self.scoreboard.ready_for(timed), Stall::Dependency)]
     }
 
@@ -137,16 +137,20 @@ impl WarpClock {
     #[inline(always)]
     pub fn announce(&mut self, scheduler: &mut Scheduler, plan: &Plan) {
         match self.pc {
-            Some(pc) => self.announce_as(&plan.code[pc as usize], scheduler),
+            Some(pc) => {
+                let timed = &plan.code[pc as usize];
+                scheduler.set_next_instruction(self.warp_slot.into(), self.ready_for(timed), timed.selector);
+            }
             None => scheduler.set_next_instruction(self.warp_slot.into(), Cycle::NEVER, Selector::NO_UNIT),
         }
     }
 
+    /// When this could issue next. It notes whether that awaits a reply.
     #[inline(always)]
-    pub fn announce_as(&mut self, timed: &Timed, scheduler: &mut Scheduler) {
+    pub fn ready_for(&mut self, timed: &Timed) -> Cycle {
         let ready = Wait::end_of(self.waits(timed));
         self.awaits_reply |= ready >= Cycle::NEVER;
-        scheduler.set_next_instruction(self.warp_slot.into(), ready, timed.selector);
+        ready
     }
 
     /// Has the host fetch what its next issues will need.
@@ -182,10 +186,7 @@ impl WarpClock {
     #[inline(always)]
     pub fn expect(&mut self, awaited: Awaited, not_before: Cycle, replies: u32, plan: &Plan) {
         match awaited {
-            Awaited::Results(pc) => plan.code[pc as usize]
-                .results
-                .iter()
-                .for_each(|&entry| self.scoreboard.expect(entry.into(), not_before, replies)),
+            Awaited::Results(pc) => self.scoreboard.expect_all(&plan.code[pc as usize].results, not_before, replies),
             Awaited::CopyGroup(group) => self.copies.expect(group, not_before, replies),
             Awaited::Copy(_) => {}
         }

@@ -1,11 +1,13 @@
 //! Plain loads and stores: unordered, and with every lane aligned and inside one buffer or space. Nearly all are.
 //! Anything else is declined, and takes the general path, which also explains faults.
 
+mod regular;
 mod transfer;
 
 use std::ops::Range;
 use std::sync::atomic::AtomicUsize;
 
+use self::regular::Halves;
 use self::transfer::{Words, read_global, read_local, read_words, write_global, write_local, write_words};
 use super::deliver;
 use super::payload::insert_element;
@@ -16,7 +18,7 @@ use crate::exec::registers::{AlignedRow, DecodedOperand};
 use crate::exec::state::{Context, Core, Warp};
 use crate::exec::step::Issued;
 use crate::exec::storage::Storage;
-use crate::simd::{HALF_WARP, Vector, has_avx2};
+use crate::simd::{Vector, has_avx2};
 use gpusim_ir::address_map::{
     GLOBAL_START, HOPPER_SHARED_HIGH_WORD, HOPPER_SHARED_ORIGIN, WINDOW_BYTES, space_of, window_of,
 };
@@ -87,18 +89,10 @@ impl AccessAddresses {
         let (last, misalignment) = (last.min(u32::MAX.into()) as u32, width - 1);
         let offsets;
         if lanes == Lanes::ALL {
-            let (start, middle, stride) = (low[0], low[HALF_WARP], low[1].wrapping_sub(low[0]));
-            let steps = Vector::splat(stride) * Vector::of(&each_lane(|lane| (lane % HALF_WARP) as u32));
+            let halves = Halves::of::<AVX2>(low);
             offsets = row + Vector::splat(shift);
-            (self.offsets, self.stride, self.half_stride) = (offsets.row(), None, None);
-            if (row ^ (Vector::halves(start, middle) + steps)).is_zero() {
-                let goes_on = middle.wrapping_sub(start) == stride.wrapping_mul(HALF_WARP as u32);
-                (self.stride, self.half_stride) = (goes_on.then_some(stride), Some(stride));
-                let (start, middle) = (start.wrapping_add(shift), middle.wrapping_add(shift));
-                if u64::from(start.max(middle)) + u64::from(stride) * (HALF_WARP - 1) as u64 <= last.into() {
-                    return (start | middle | stride) & misalignment == 0;
-                }
-            }
+            (self.offsets, self.half_stride) = (offsets.row(), halves.map(|halves| halves.stride));
+            self.stride = halves.and_then(Halves::whole_stride);
         } else {
             let (first, start) = (lanes.first(), low[lanes.first()]);
             let stride = if lanes.0 >> first & 2 != 0 { low[(first + 1) % WARP_SIZE].wrapping_sub(start) } else { 0 };
@@ -117,8 +111,11 @@ type Body = fn(&PlainAccess, &mut Warp, &mut Memories, Lanes, &mut AccessAddress
 
 pub struct PlainAccess {
     body: Body,
+    /// What `body` calls for any access that it has no quicker way for.
+    general: Body,
     /// `None` for spill code.
     access: Option<Access>,
+    offset: i64,
     address: [DecodedOperand; 2],
     values: [DecodedOperand; MAX_VALUES],
     value_count: u8,
@@ -161,13 +158,17 @@ impl PlainAccess {
             Space::Generic => access.offset.unsigned_abs() < WINDOW_BYTES,
             Space::Const | Space::Param | Space::Block => false,
         };
+        let is_whole_words = 4 * values.len() as u32 == width && access.is_none_or(|access| access.ty.bytes() >= 4);
+        let (general, space) = (body_for(form)?, access.filter(|_| is_whole_words).map(|access| access.space));
         (access.is_none_or(is_plain) && values.len() <= MAX_VALUES).then_some(PlainAccess {
-            body: body_for(form)?,
+            body: space.and_then(|space| regular::body_for(form, space)).unwrap_or(general),
+            general,
+            offset: access.map_or(0, |access| access.offset),
             access,
             address: std::array::from_fn(|word| operands.get(word).copied().unwrap_or_default()),
             values: std::array::from_fn(|word| values.get(word).copied().unwrap_or_default()),
             value_count: values.len() as u8,
-            is_whole_words: 4 * values.len() as u32 == width && access.is_none_or(|access| access.ty.bytes() >= 4),
+            is_whole_words,
             width,
             frame_offset,
             allocation: AtomicUsize::new(0),
@@ -238,7 +239,7 @@ impl PlainAccess {
             if first_high == HOPPER_SHARED_HIGH_WORD && space == Space::Generic {
                 (space, shift) = (Space::Shared, shift.wrapping_sub(HOPPER_SHARED_ORIGIN));
             } else if first >= GLOBAL_START {
-                let (allocation, found) = memories.storage.find_again(&self.allocation, first)?;
+                let (allocation, found) = memories.storage.find_and_note(&self.allocation, first)?;
                 let &Range { start, end } = found.direct();
                 // Only the part that the low word can reach, so that no other address wraps round into it.
                 let base = (start as i64).max(origin as i64).cast_unsigned().next_multiple_of(LINE_BYTES as u64);

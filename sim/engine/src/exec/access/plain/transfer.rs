@@ -22,7 +22,7 @@ pub struct Words<'a> {
 type Interleaved<const N: usize> = [[u32; N]; WARP_SIZE];
 
 #[inline(always)]
-fn to_rows<const AVX2: bool, const N: usize>([low, high]: [&[[u32; N]; HALF_WARP]; 2]) -> [Vector<AVX2>; N] {
+pub fn to_rows<const AVX2: bool, const N: usize>([low, high]: [&[[u32; N]; HALF_WARP]; 2]) -> [Vector<AVX2>; N] {
     if N == 1 {
         let mut row = [0; WARP_SIZE];
         row[..HALF_WARP].copy_from_slice(low.as_flattened());
@@ -61,6 +61,36 @@ impl AccessAddresses {
 }
 
 #[inline(always)]
+pub fn prefetch_ahead<const N: usize>(values: &[[u32; N]], first: usize) {
+    if let Some(later) = values.get(first + PREFETCHED_WARPS * WARP_SIZE..).and_then(<[_]>::first_chunk::<WARP_SIZE>) {
+        crate::prefetch(later);
+    }
+}
+
+/// Each half of a warp's values to consecutive places, from its offset on.
+#[inline(always)]
+pub fn write_halves<const N: usize>(values: &mut [[u32; N]], offsets: [u32; 2], lanes: &Interleaved<N>) {
+    for (half, offset) in lanes.as_chunks::<HALF_WARP>().0.iter().zip(offsets) {
+        values[offset as usize / (4 * N)..][..HALF_WARP].copy_from_slice(half);
+    }
+}
+
+/// Consecutive bytes of global memory.
+#[inline(always)]
+pub fn write_run(allocation: usize, pending: &mut PendingStores, mut address: u64, mut bytes: &[u8]) {
+    while !bytes.is_empty() {
+        let (part, rest) = bytes.split_at(bytes.len().min(LINE_BYTES - address as usize % LINE_BYTES));
+        let line = pending.line_mut(address, allocation);
+        // A copy of known length needs no call.
+        match part.first_chunk::<LINE_BYTES>() {
+            Some(whole) => line.write(0, whole),
+            None => line.write(address, part),
+        }
+        (address, bytes) = (address + part.len() as u64, rest);
+    }
+}
+
+#[inline(always)]
 pub fn read_words<const AVX2: bool, const N: usize>(memory: &[u32], accessed: &AccessAddresses) -> [Vector<AVX2>; N] {
     let values = memory.as_chunks::<N>().0;
     let (first, middle) = (accessed.place::<N>(0), accessed.place::<N>(HALF_WARP));
@@ -71,12 +101,11 @@ pub fn read_words<const AVX2: bool, const N: usize>(memory: &[u32], accessed: &A
             *row = Vector::halves(values[first][word], values[middle][word]);
         }
     } else if accessed.half_stride == Some(4 * N as u32) {
-        values
-            .get(middle + PREFETCHED_WARPS * WARP_SIZE..)
-            .and_then(<[_]>::first_chunk::<WARP_SIZE>)
-            .map(crate::prefetch);
+        prefetch_ahead(values, first);
         rows = to_rows([half(first), half(middle)]);
     } else if let Some(last) = values.len().checked_sub(1) {
+        // The host loads each offset more quickly than it takes one out of a vector, which the compiler would do.
+        let accessed = std::hint::black_box(accessed);
         // A clamp takes less than a bounds check.
         rows = Vector::transposed(
             #[inline(always)]
@@ -91,9 +120,7 @@ pub fn read_words<const AVX2: bool, const N: usize>(memory: &[u32], accessed: &A
 pub fn write_words<const N: usize>(memory: &mut [u32], accessed: &AccessAddresses, rows: &[Row; N]) {
     let values = memory.as_chunks_mut::<N>().0;
     if accessed.half_stride == Some(4 * N as u32) && accessed.width >= 4 {
-        for (half, first) in interleave(rows).as_chunks::<HALF_WARP>().0.iter().zip([0, HALF_WARP]) {
-            values[accessed.place::<N>(first)..][..HALF_WARP].copy_from_slice(half);
-        }
+        write_halves(values, [accessed.offsets[0], accessed.offsets[HALF_WARP]], &interleave(rows));
     } else if accessed.width < 4 {
         for lane in accessed.lanes.iter() {
             insert(&mut values[accessed.place::<N>(lane)][0], accessed.offsets[lane], accessed.width, rows[0][lane]);
@@ -146,7 +173,7 @@ pub fn write_global<const N: usize>(
     let address = |lane: usize| accessed.base + u64::from(accessed.offsets[lane]);
     if accessed.lanes == Lanes::ALL && accessed.stride == Some(accessed.width) {
         let (bytes, halves);
-        let mut bytes: &[u8] = match width {
+        let bytes: &[u8] = match width {
             1 => {
                 bytes = each_lane(|lane| rows[0][lane] as u8);
                 &bytes
@@ -157,18 +184,7 @@ pub fn write_global<const N: usize>(
             }
             _ => bytemuck::cast_slice(interleaved.as_flattened()),
         };
-        let mut address = address(0);
-        while !bytes.is_empty() {
-            let (part, rest) = bytes.split_at(bytes.len().min(LINE_BYTES - address as usize % LINE_BYTES));
-            let line = pending.line_mut(address, allocation);
-            // A copy of known length needs no call.
-            match part.first_chunk::<LINE_BYTES>() {
-                Some(whole) => line.write(0, whole),
-                None => line.write(address, part),
-            }
-            (address, bytes) = (address + part.len() as u64, rest);
-        }
-        return;
+        return write_run(allocation, pending, address(0), bytes);
     }
     let mut lanes = accessed.lanes;
     while !lanes.is_empty() {
