@@ -19,14 +19,19 @@ pub mod what_if;
 #[inline(always)]
 fn prefetch<T>(value: &T) {
     for offset in (0..size_of::<T>()).step_by(64) {
-        let address = std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset);
-        #[cfg(target_arch = "x86_64")]
-        #[expect(unsafe_code, reason = "a measured gain")]
-        // SAFETY: every x86-64 has SSE, and a prefetch neither reads nor faults.
-        unsafe {
-            std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
-        }
-        #[cfg(not(target_arch = "x86_64"))]
-        let _ = address;
+        prefetch_address(std::ptr::from_ref(value).cast::<i8>().wrapping_add(offset));
     }
+}
+
+/// Any address will do.
+#[inline(always)]
+fn prefetch_address(address: *const i8) {
+    #[cfg(target_arch = "x86_64")]
+    #[expect(unsafe_code, reason = "a measured gain")]
+    // SAFETY: every x86-64 has SSE, and a prefetch neither reads nor faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address);
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    let _ = address;
 }

@@ -266,7 +266,7 @@ mod tests {
             assert_eq!(x.over(y, lanes).row(), each_lane(|lane| lanes.pick(lane, a[lane], b[lane])));
             assert_eq!((x.equals(y).signs(), Vector::<AVX2>::mask(lanes).signs()), (Lanes(0x5555_5555), lanes));
             assert_eq!(x.has_nan(), a.iter().any(|&bits| f32::from_bits(bits).is_nan()));
-            assert!((x ^ x).is_zero() && !Vector::<AVX2>::mask(Lanes::only(seed as usize % 32)).is_zero());
+            assert!((x ^ Vector::of(&a)).is_zero() && !Vector::<AVX2>::mask(Lanes::only(seed as usize % 32)).is_zero());
             assert_eq!(Vector::<AVX2>::halves(1, 2).row(), each_lane(|lane| 1 + lane as u32 / 16));
         }
         fn transposes<const AVX2: bool, const N: usize>() {

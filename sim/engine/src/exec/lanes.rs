@@ -91,16 +91,6 @@ pub fn each_lane<T: Copy + Default>(value: impl Fn(usize) -> T) -> [T; WARP_SIZE
     values
 }
 
-/// It has no early exit, so that it vectorises.
-#[inline(always)]
-pub fn any_lane(test: impl Fn(usize) -> bool) -> bool {
-    let mut any = false;
-    for lane in 0..WARP_SIZE {
-        any |= test(lane);
-    }
-    any
-}
-
 macro_rules! set_operator {
     ($operator:ident $method:ident $assign:ident $assign_method:ident |$a:ident, $b:ident| $bits:expr) => {
         impl $operator for Lanes {

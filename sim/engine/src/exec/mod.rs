@@ -46,7 +46,7 @@ pub use self::cluster::{Membership, Seat, unpacked};
 pub use self::executions::{Executions, scaled};
 pub use self::explain::endless;
 pub use self::kernel::{DecodedKernel, Grid};
-pub use self::lanes::{Lanes, Row, WARP_SIZE, any_lane, each_lane};
+pub use self::lanes::{Lanes, Row, WARP_SIZE, each_lane};
 pub use self::requests::{Signal, WARPGROUP_WARPS};
 pub use self::run::{MAX_UNCOMMITTED, Observer};
 pub use self::shortening::{Brevity, Shortened, Shortening};

@@ -16,8 +16,13 @@ pub struct ModifiedOperand {
 impl ModifiedOperand {
     #[inline(always)]
     fn compute(&self, modifier: Modifier, registers: &mut Registers, constants: &[AlignedRow]) {
-        let [low, high] = self.from.map(|place| registers.row(constants, place));
-        let [added_low, added_high] = self.added.map(|place| registers.row(constants, place));
+        let low = registers.row(constants, self.from[0]);
+        let high = if modifier.words() == 2 { registers.row(constants, self.from[1]) } else { low };
+        let (added_low, added_high) = match modifier {
+            Modifier::Plus(_) => (registers.row(constants, self.added[0]), low),
+            Modifier::PlusPair(_) => (registers.row(constants, self.added[0]), registers.row(constants, self.added[1])),
+            _ => (low, low),
+        };
         let operands = [low, high, added_low, added_high];
         let (low, is_wide) = (word::<0>(modifier, operands), modifier.words() == 2);
         let high = if is_wide { Some(word::<1>(modifier, operands)) } else { None };

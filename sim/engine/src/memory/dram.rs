@@ -30,9 +30,9 @@ pub struct Dram {
 struct Rows {
     lines: StrengthReducedU64,
     per_partition: StrengthReducedU64,
-    /// A row's number plus one, and the launch that opened it. Those of earlier launches are closed.
-    open: Vec<(u64, u32)>,
-    launch: u32,
+    /// A row's number plus one, above the launch that opened it. Those of earlier launches are closed.
+    open: Vec<u64>,
+    launch: u16,
     miss: Ticks,
 }
 
@@ -43,7 +43,8 @@ impl Rows {
         let row = number / self.lines;
         let bank = (row + scramble(row / self.per_partition)) % self.per_partition;
         let open = &mut self.open[partition * self.per_partition.get() as usize + bank as usize];
-        let was_open = std::mem::replace(open, (row + 1, self.launch)) == (row + 1, self.launch);
+        let opened = (row + 1) << u16::BITS | u64::from(self.launch);
+        let was_open = std::mem::replace(open, opened) == opened;
         if was_open { Ticks::default() } else { self.miss }
     }
 }
@@ -94,12 +95,12 @@ impl Dram {
 
     /// Makes it as new, under a config that may have another clock.
     pub fn restart(&mut self, config: &Config) {
-        let rows = self.rows.take().map(|rows| (rows.open, rows.launch + 1));
+        let rows = self.rows.take().and_then(|rows| Some((rows.open, rows.launch.checked_add(1)?)));
         let (open, launch) = rows.unzip();
         *self = Dram::with_rows(config, self.layout.clone(), launch.unwrap_or(0), open);
     }
 
-    fn with_rows(config: &Config, layout: Layout, launch: u32, open: Option<Vec<(u64, u32)>>) -> Self {
+    fn with_rows(config: &Config, layout: Layout, launch: u16, open: Option<Vec<u64>>) -> Self {
         let dram = &config.dram;
         let bytes_per_cycle =
             dram.peak_gb_per_s * dram.efficiency * 1000.0 / config.clock_mhz / f64::from(dram.partitions);
@@ -113,7 +114,7 @@ impl Dram {
             rows: dram.rows.as_ref().map(|rows| Rows {
                 lines: StrengthReducedU64::new(u64::from(rows.bytes) / LINE_BYTES),
                 per_partition: StrengthReducedU64::new(rows.open.into()),
-                open: open.unwrap_or_else(|| vec![(0, 0); (rows.open * dram.partitions) as usize]),
+                open: open.unwrap_or_else(|| vec![0; (rows.open * dram.partitions) as usize]),
                 launch,
                 miss: Ticks::of_cycles(cycles(rows.miss_bytes)),
             }),

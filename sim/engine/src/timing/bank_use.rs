@@ -5,7 +5,7 @@ use crate::simd::{HALF_WARP, Vector, has_avx2};
 use gpusim_arch::config::Config;
 use gpusim_arch::rules::{Passes, SharedAccess, bank_passes, bank_period, distinct_addresses};
 
-const KEPT_PATTERNS: usize = 256;
+const KEPT_PATTERNS: usize = 512;
 
 #[derive(Clone, Copy, Default)]
 pub struct BankUse {

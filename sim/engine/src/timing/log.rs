@@ -332,7 +332,7 @@ impl Recorder<'_> {
 
     #[inline(always)]
     fn write<const N: usize>(&mut self, instruction: u32, tag: u32, words: [u32; N]) {
-        let header = (instruction - std::mem::replace(&mut self.last, instruction)) * INSTRUCTION | tag;
+        let header = (instruction - std::mem::replace(&mut self.last, instruction)) * INSTRUCTION + tag;
         let mut event = [header; MAX_FIXED_WORDS];
         event[1..=N].copy_from_slice(&words);
         self.log.words.extend_from_slice(&event[..=N]);

@@ -7,7 +7,7 @@ use crate::memory::Cycle;
 const AWAITED: u64 = 2 * Cycle::NEVER.0;
 
 /// Of the host's, with eight entries in each.
-const PREFETCHED_LINES: usize = 8;
+const PREFETCHED_LINES: usize = 6;
 
 pub struct Scoreboard(Box<[u64]>);
 
@@ -34,15 +34,17 @@ impl Scoreboard {
         Cycle(latest)
     }
 
-    /// The entry that decides [`Scoreboard::ready_for`], once none awaits a reply.
+    /// The entry that decides [`Scoreboard::ready_for`], and that time, once none awaits a reply.
     #[inline(always)]
-    pub fn last_ready(&self, timed: &Timed) -> usize {
-        let order = |entry: u16, delay: u32| (self.0[usize::from(entry)] + u64::from(delay)) << u16::BITS | u64::from(entry);
+    pub fn last_ready(&self, timed: &Timed) -> (usize, Cycle) {
+        let order =
+            |entry: u16, delay: u32| (self.0[usize::from(entry)] + u64::from(delay)) << u16::BITS | u64::from(entry);
         let mut last = order(timed.guard.0, timed.guard.1);
         for entry in timed.entries {
             last = last.max(order(entry, 0));
         }
-        usize::from(timed.more_entries.iter().fold(last, |last, &entry| last.max(order(entry, 0))) as u16)
+        last = timed.more_entries.iter().fold(last, |last, &entry| last.max(order(entry, 0)));
+        (usize::from(last as u16), Cycle(last >> u16::BITS))
     }
 
     #[inline(never)]
@@ -52,7 +54,10 @@ impl Scoreboard {
 
     #[inline(always)]
     pub fn prefetch(&self) {
-        self.0.iter().step_by(8).take(PREFETCHED_LINES).for_each(crate::prefetch);
+        // A line or two of another warp's costs less than a branch for each.
+        for line in 0..PREFETCHED_LINES {
+            crate::prefetch_address(self.0.as_ptr().wrapping_add(8 * line).cast());
+        }
     }
 
     /// For two entries that await no reply.

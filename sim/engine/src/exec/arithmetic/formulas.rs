@@ -101,12 +101,14 @@ pub fn exp2(power: f32) -> f32 {
     }
     let bits = series.to_bits().wrapping_add(rounded.to_bits() << (f64::MANTISSA_DIGITS - 1));
     let from_tie = (bits as u32 % (1 << DROPPED_BITS)).abs_diff(1 << (DROPPED_BITS - 1));
-    let is_sure = (power >= -126.0) & (power <= 127.0) & (from_tie > DOUBT);
+    let is_sure = (power.clamp(-126.0, 127.0) == power) & (from_tie > DOUBT);
     if power < -151.0 { 0.0 } else { or_decline(f64::from_bits(bits) as f32, is_sure) }
 }
 
 #[test]
 fn the_series_for_a_power_of_two_rounds_as_the_library_does() {
     let powers = (0..u32::MAX).step_by(4099).map(f32::from_bits).filter(|power| !exp2(*power).is_nan());
-    assert!(powers.inspect(|&power| assert_eq!(exp2(power), f64::from(power).exp2() as f32, "{power}")).count() > 700_000);
+    assert!(
+        powers.inspect(|&power| assert_eq!(exp2(power), f64::from(power).exp2() as f32, "{power}")).count() > 700_000
+    );
 }

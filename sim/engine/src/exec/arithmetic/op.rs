@@ -61,8 +61,15 @@ impl VectorOp {
             flushed_operands: flushing.map_or(0, |op| flushed(op.operand_types())),
             flushes_result: flushing.is_some_and(|op| flushed(op.result_types()) > 0),
             wanted: match kernel {
-                CompareU(wanted) | CompareS(wanted) | CompareU64(wanted) | CompareS64(wanted) | CompareF32(wanted)
-                | CompareF64(wanted) | Lookup(wanted) | ShiftPairLeft(wanted) | ShiftPairRight(wanted) => wanted,
+                CompareU(wanted)
+                | CompareS(wanted)
+                | CompareU64(wanted)
+                | CompareS64(wanted)
+                | CompareF32(wanted)
+                | CompareF64(wanted)
+                | Lookup(wanted)
+                | ShiftPairLeft(wanted)
+                | ShiftPairRight(wanted) => wanted,
                 ShiftAdd(sum) | ShiftAddHigh(sum) | ShiftAddSign(sum) => sum.shift,
                 _ => 0,
             },

@@ -153,7 +153,8 @@ fn the_chips_own_forms_agree_with_the_reference() {
             Alu::MinMax { .. } => (vec![extreme], vec![]),
             _ => (vec![carry], vec![carry]),
         };
-        let (operands, results) = (&[vec![row(0), row(1), row(2)], predicates].concat(), &[vec![row(0)], carries].concat());
+        let (operands, results) =
+            (&[vec![row(0), row(1), row(2)], predicates].concat(), &[vec![row(0)], carries].concat());
         let (mut registers, mut inputs) = (Registers::new(3), [[0; 8]; 32]);
         for (index, &place) in operands.iter().enumerate() {
             // The edges are then all ones too, from which a carry goes on.

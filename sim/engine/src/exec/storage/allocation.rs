@@ -149,7 +149,7 @@ impl Allocation {
     #[inline(always)]
     pub fn words_from(&self, address: u64) -> &[u32] {
         let bytes = &self.contents()[(address - self.origin) as usize..];
-        bytemuck::cast_slice(&bytes[..bytes.len() & !3])
+        bytemuck::try_cast_slice(bytes.as_chunks::<4>().0).expect("the address is aligned")
     }
 
     /// The line that starts at this address, if it is direct.

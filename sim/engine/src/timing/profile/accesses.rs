@@ -7,9 +7,10 @@ use std::mem::discriminant;
 use rustc_hash::FxHashMap;
 
 use super::variables::{Variable, variable_at};
-use crate::exec::{Context, Lanes, WARP_SIZE, any_lane, each_lane};
+use crate::exec::{Context, LaneAccess, Lanes, Row, WARP_SIZE, each_lane};
 use crate::memory::{Cycle, LINE_BYTES};
 use crate::report::views::{Example, Shape};
+use crate::simd::{Vector, has_avx2};
 use crate::timing::access_layout::shape;
 use crate::timing::load_store::{IssuedAccess, LoadStoreUnit};
 use crate::timing::tally::{Counts, InstructionTraffic};
@@ -72,23 +73,21 @@ pub struct Reached {
 struct Layout {
     lanes: Lanes,
     width: u32,
-    /// From the first lane's address.
-    offsets: [u64; WARP_SIZE],
+    /// As [`spacing_of`] gives it.
+    spacing: [Row; 2],
     shape: Shape,
     packed_transactions: Option<u64>,
 }
 
 impl Layout {
-    fn new(addresses: &[u64; WARP_SIZE], lanes: Lanes, width: u32) -> Self {
-        let offsets = each_lane(|lane| addresses[lane].wrapping_sub(addresses[lanes.first()]));
-        Layout { lanes, width, offsets, shape: shape(addresses, lanes.0, width), packed_transactions: None }
+    fn new(spacing: [Row; 2], addresses: &[u64; WARP_SIZE], lanes: Lanes, width: u32) -> Self {
+        Layout { lanes, width, spacing, shape: shape(addresses, lanes.0, width), packed_transactions: None }
     }
 
     #[inline(always)]
-    fn is_that_of(&self, addresses: &[u64; WARP_SIZE], lanes: Lanes, width: u32) -> bool {
-        let first = addresses[lanes.first()];
+    fn is_that_of<const AVX2: bool>(&self, [low, high]: [Vector<AVX2>; 2], lanes: Lanes, width: u32) -> bool {
         (self.lanes, self.width) == (lanes, width)
-            && !any_lane(|lane| lanes.has(lane) & (addresses[lane].wrapping_sub(first) != self.offsets[lane]))
+            && (Vector::of(&self.spacing[0]) ^ low | Vector::of(&self.spacing[1]) ^ high).is_zero()
     }
 }
 
@@ -135,11 +134,18 @@ impl Accesses {
     pub fn note(&mut self, served: &ServedAccess, traffic: &InstructionTraffic, unit: &mut LoadStoreUnit) {
         let InstructionTraffic { global, local, shared, constant, block, register_file, .. } = traffic;
         use Server::*;
-        let servers = [Global, Local, Shared, Constant, Block, RegisterFile];
-        for (server, counts) in servers.into_iter().zip([global, local, shared, constant, block, register_file]) {
-            if counts.requests > 0 {
-                note_in(self.0.entry((served.pc, server)).or_default(), server, served, *counts, unit);
-            }
+        self.note_if_any(Global, served, global, unit);
+        self.note_if_any(Local, served, local, unit);
+        self.note_if_any(Shared, served, shared, unit);
+        self.note_if_any(Constant, served, constant, unit);
+        self.note_if_any(Block, served, block, unit);
+        self.note_if_any(RegisterFile, served, register_file, unit);
+    }
+
+    #[inline(always)]
+    fn note_if_any(&mut self, server: Server, served: &ServedAccess, counts: &Counts, unit: &mut LoadStoreUnit) {
+        if counts.requests > 0 {
+            note_in(self, server, served, counts, unit);
         }
     }
 
@@ -163,20 +169,19 @@ impl Accesses {
 }
 
 gpusim_ir::vectorized! {
-    fn note_in(reached: &mut Reached, server: Server, served: &ServedAccess, mut counts: Counts, unit: &mut LoadStoreUnit) {
+    fn note_in(accesses: &mut Accesses, server: Server, served: &ServedAccess, counts: &Counts, unit: &mut LoadStoreUnit) {
         let &ServedAccess { pc, warp, issued, context } = served;
-        let (space, lanes, named) = named_addresses(server, issued);
-        let (first, full_width) = (named[lanes.first()], issued.lane_access.width);
-        let (addresses, width) = match space {
-            Space::Local => (each_lane(|lane| interleaved(named[lane], lane)), full_width.min(4)),
-            _ => (named, full_width),
-        };
+        let (reached, mut counts) = (accesses.0.entry((pc, server)).or_default(), *counts);
+        let ((space, lanes), full_width) = (named_lanes(server, issued), issued.lane_access.width);
+        let width = if space == Space::Local { full_width.min(4) } else { full_width };
+        let (first, spacing) = spacing_of::<{ has_avx2!() }>(space, lanes, issued);
+        let addresses = || addresses_in(space, issued);
         let layout = match &mut reached.layout {
-            Some(layout) if layout.is_that_of(&addresses, lanes, width) => layout,
-            other => other.insert(Layout::new(&addresses, lanes, width)),
+            Some(layout) if layout.is_that_of(spacing, lanes, width) => layout,
+            other => other.insert(Layout::new(spacing.map(Vector::row), &addresses(), lanes, width)),
         };
         let (shape, words) = (layout.shape, u64::from(full_width / width));
-        let packed = || unit.packed_transactions(issued, (&addresses, lanes, width), server != Server::Global);
+        let packed = || unit.packed_transactions(issued, (&addresses(), lanes, width), server != Server::Global);
         let ideal = match server {
             _ if counts.ideal_passes > 0 => counts.ideal_passes,
             Server::Constant | Server::RegisterFile => words,
@@ -193,7 +198,7 @@ gpusim_ir::vectorized! {
         reached.add_variable(name, &VariableCounts { counts, is_named });
         reached.add_shape(shape, &counts, (Reverse(lanes.count()), issued.now, issued.sm, warp), || Example {
             shape,
-            addresses: each_lane(|lane| lanes.has(lane).then_some(addresses[lane])),
+            addresses: { let addresses = addresses(); each_lane(|lane| lanes.has(lane).then_some(addresses[lane])) },
             width,
             transactions: counts.transactions(),
             ideal_transactions: counts.ideal_passes,
@@ -201,24 +206,49 @@ gpusim_ir::vectorized! {
     }
 }
 
-/// The space that the lanes named, which a proposed feature may serve from another, and their addresses there.
+/// The space that the lanes named, which a proposed feature may serve from another.
 #[inline(always)]
-fn named_addresses(server: Server, issued: &IssuedAccess) -> (Space, Lanes, [u64; WARP_SIZE]) {
+fn named_lanes(server: Server, issued: &IssuedAccess) -> (Space, Lanes) {
     let IssuedAccess { lane_access, resources, .. } = *issued;
-    let offsets = each_lane(|lane| u64::from(lane_access.offsets[lane]));
     let in_block = match resources.slot_bytes {
         0 => Lanes(0),
-        _ => lane_access.shared & Lanes::matching(|lane| offsets[lane] >= resources.block_start),
+        _ => lane_access.shared & Lanes::matching(|lane| u64::from(lane_access.offsets[lane]) >= resources.block_start),
     };
     match server {
-        Server::Global => (Space::Global, lane_access.global, lane_access.addresses),
-        Server::Constant => (Space::Const, lane_access.constant, lane_access.addresses),
-        Server::Shared if lane_access.shared != in_block => (Space::Shared, lane_access.shared - in_block, offsets),
-        Server::Block if !in_block.is_empty() => {
-            (Space::Block, in_block, offsets.map(|offset| offset.wrapping_sub(resources.block_start)))
-        }
-        _ => (Space::Local, lane_access.local, offsets),
+        Server::Global => (Space::Global, lane_access.global),
+        Server::Constant => (Space::Const, lane_access.constant),
+        Server::Shared if lane_access.shared != in_block => (Space::Shared, lane_access.shared - in_block),
+        Server::Block if !in_block.is_empty() => (Space::Block, in_block),
+        _ => (Space::Local, lane_access.local),
     }
+}
+
+/// The lanes' addresses in that space, with local memory interleaved.
+#[cold]
+fn addresses_in(space: Space, &IssuedAccess { lane_access, resources, .. }: &IssuedAccess) -> [u64; WARP_SIZE] {
+    let offset = |lane: usize| u64::from(lane_access.offsets[lane]);
+    match space {
+        Space::Global | Space::Const => lane_access.addresses,
+        Space::Block => each_lane(|lane| offset(lane).wrapping_sub(resources.block_start)),
+        Space::Local => each_lane(|lane| interleaved(offset(lane), lane)),
+        _ => each_lane(offset),
+    }
+}
+
+/// The first lane's address, and two rows that are the same for two requests by these lanes only if their layouts are.
+#[inline(always)]
+fn spacing_of<const AVX2: bool>(space: Space, lanes: Lanes, issued: &IssuedAccess) -> (u64, [Vector<AVX2>; 2]) {
+    let (LaneAccess { addresses, offsets, .. }, first, mask) = (issued.lane_access, lanes.first(), Vector::mask(lanes));
+    if matches!(space, Space::Global | Space::Const) {
+        let distance = |lane: usize| addresses[lane].wrapping_sub(addresses[first]);
+        let (low, high) = (each_lane(|lane| distance(lane) as u32), each_lane(|lane| (distance(lane) >> 32) as u32));
+        return (addresses[first], [Vector::of(&low) & mask, Vector::of(&high) & mask]);
+    }
+    // Where a lane's bytes lie in its word decides how far apart local ones are.
+    let origin = offsets[first] & if space == Space::Local { !3 } else { !0 };
+    let address = u64::from(offsets[first]) - if space == Space::Block { issued.resources.block_start } else { 0 };
+    let distances = (Vector::of(offsets) + Vector::splat(origin.wrapping_neg())) & mask;
+    (address, [distances, Vector::splat(space as u32)])
 }
 
 /// Each word of a warp's local memory is a line.

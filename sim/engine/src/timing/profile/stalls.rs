@@ -21,26 +21,27 @@ impl Stalls {
     pub const INSTRUCTION_BYTES: usize = size_of::<[Charged; Stall::VARIANTS.len()]>();
 
     #[inline(always)]
-    fn at(&mut self, pc: Pc, reason: Stall) -> &mut Charged {
-        if pc as usize >= self.0.len() {
-            self.make_room(pc);
+    fn change(&mut self, pc: Pc, reason: Stall, change: impl FnOnce(&mut Charged)) {
+        match self.0.get_mut(pc as usize) {
+            Some(reasons) => change(&mut reasons[reason as usize]),
+            None => change(self.make_room(pc, reason)),
         }
-        &mut self.0[pc as usize][reason as usize]
     }
 
     #[cold]
-    fn make_room(&mut self, pc: Pc) {
+    fn make_room(&mut self, pc: Pc, reason: Stall) -> &mut Charged {
         self.0.resize(pc as usize + 1, Default::default());
+        &mut self.0[pc as usize][reason as usize]
     }
 
     #[inline(always)]
     pub fn charge(&mut self, pc: Pc, reason: Stall, cycles: u64) {
-        self.at(pc, reason).cycles += cycles;
+        self.change(pc, reason, |charged| charged.cycles += cycles);
     }
 
     #[inline(always)]
     pub fn note_queued(&mut self, pc: Pc, queue: Stall, work: u64) {
-        self.at(pc, queue).queued += work;
+        self.change(pc, queue, |charged| charged.queued += work);
     }
 
     pub fn add(&mut self, other: &Stalls) {

@@ -20,8 +20,11 @@ use super::wait::Wait;
 use crate::memory::Cycle;
 use crate::report::Stall;
 use gpusim_arch::config::{Pipe, SchedulerQueue, WarpScheduling};
+use gpusim_compiler::Pc;
 
 const NO_WARP: u16 = u16::MAX;
+/// The most that a config may give an SM.
+const MAX_WARPS: usize = 256;
 
 /// When the load-store unit can take an instruction that stays in the SM, and one that may leave it.
 ///
@@ -85,6 +88,8 @@ pub struct Scheduler {
     avx2: Option<Avx2>,
     /// Few chips need more than one, so the first has no loop round it.
     slot_group: SlotGroup,
+    /// As its warps have them. Here the host finds an instruction while it is still fetching the warp.
+    pcs: [Pc; MAX_WARPS],
     memory_queue: MemoryQueue,
     more_groups: Vec<SlotGroup>,
     /// How many times a warp has gone to the back of the queue.
@@ -112,6 +117,7 @@ impl Scheduler {
             rotation: if policy == WarpScheduling::RoundRobin { Rotation::ToTheBack } else { Rotation::Nowhere },
             avx2: Avx2::detect(),
             slot_group: SlotGroup::new(),
+            pcs: [0; MAX_WARPS],
             memory_queue: MemoryQueue::default(),
             more_groups: Vec::new(),
             queued: 0,
@@ -155,34 +161,43 @@ impl Scheduler {
     }
 
     #[inline(always)]
-    pub fn set_next_instruction(&mut self, warp: u16, ready: Cycle, selector: Selector) {
+    pub fn set_next_instruction(&mut self, warp: u16, ready: Cycle, (pc, selector): (Pc, Selector)) {
+        self.pcs[usize::from(warp) % MAX_WARPS] = pc;
         let key = Key::of(ready, self.epoch);
         self.group_of(warp.into()).set(warp, ready, key, selector);
     }
 
-    /// Ends the turn of the warp that has just issued, with its next instruction, and chooses again.
+    /// Ends the turn of the warp that has just issued, with its next instruction, and returns its next choice.
     #[inline(always)]
-    pub fn end_turn(&mut self, warp: u16, ready: Cycle, selector: Selector) {
+    pub fn end_turn(&mut self, warp: u16, ready: Cycle, (pc, selector): (Pc, Selector)) -> (Cycle, u16) {
         // The keys then stay in the host's registers.
         #[cfg(target_arch = "x86_64")]
         if let Some(avx2) = self.avx2 {
+            self.pcs[usize::from(warp) % SLOTS] = pc;
             let Scheduler { epoch, free, greedy, ref pipes, ref mut slot_group, .. } = *self;
             let limits = Limits { free: Key::of_later(free, epoch), pipes, memory: self.back_pressure.keys };
             slot_group.set(warp, ready, Key::of_later(ready, epoch), selector);
             let (key, warp) = slot_group.first_by_avx2(limits, greedy, avx2);
             self.next = (key.cycle(epoch), warp);
-            return;
+            return self.next;
         }
-        self.end_turn_among_groups(warp, ready, selector);
+        self.end_turn_among_groups(warp, ready, (pc, selector));
+        self.next
     }
 
     #[inline(never)]
-    fn end_turn_among_groups(&mut self, warp: u16, ready: Cycle, selector: Selector) {
-        self.set_next_instruction(warp, ready, selector);
+    fn end_turn_among_groups(&mut self, warp: u16, ready: Cycle, instruction: (Pc, Selector)) {
+        self.set_next_instruction(warp, ready, instruction);
         self.choose();
     }
 
-    /// What it was last told of a warp's next instruction.
+    /// The place of the next instruction of a warp that it has chosen.
+    #[inline(always)]
+    pub fn pc(&self, warp: u16) -> Pc {
+        self.pcs[usize::from(warp) % MAX_WARPS]
+    }
+
+    /// When it was last told that the operands of that are ready.
     #[inline(always)]
     pub fn operands_ready(&self, warp: u16) -> Cycle {
         let more = (usize::from(warp) / SLOTS).checked_sub(1);
@@ -338,12 +353,12 @@ mod tests {
         let mut scheduler = Scheduler::new(policy);
         for warp in [1, 0, 2] {
             scheduler.admit(usize::from(warp), 0);
-            scheduler.set_next_instruction(warp, Cycle(0), Selector::NO_UNIT);
+            scheduler.set_next_instruction(warp, Cycle(0), (0, Selector::NO_UNIT));
         }
         scheduler.note_issue(2, false);
         let mut issue = |step| {
             // Warp 2 stalls for one cycle.
-            scheduler.set_next_instruction(2, Cycle(if step == 2 { 3 } else { 0 }), Selector::NO_UNIT);
+            scheduler.set_next_instruction(2, Cycle(if step == 2 { 3 } else { 0 }), (0, Selector::NO_UNIT));
             scheduler.choose();
             let (at, warp) = scheduler.next;
             scheduler.note_issue(warp, false);
@@ -368,7 +383,7 @@ mod tests {
         let mut scheduler = Scheduler::new(WarpScheduling::GreedyThenOldestBlock);
         for (warp, block) in [(3, 1), (4, 1), (5, 1), (0, 0), (1, 0)] {
             scheduler.admit(usize::from(warp), block);
-            scheduler.set_next_instruction(warp, Cycle(0), Selector::NO_UNIT);
+            scheduler.set_next_instruction(warp, Cycle(0), (0, Selector::NO_UNIT));
         }
         let issue = |scheduler: &mut Scheduler, yields| {
             scheduler.choose();
@@ -376,7 +391,7 @@ mod tests {
             scheduler.next.1
         };
         assert_eq!([true, false, true, true, true].map(|yields| issue(&mut scheduler, yields)), [3, 4, 4, 5, 3]);
-        (3..6).for_each(|warp| scheduler.set_next_instruction(warp, Cycle(9), Selector::NO_UNIT));
+        (3..6).for_each(|warp| scheduler.set_next_instruction(warp, Cycle(9), (0, Selector::NO_UNIT)));
         assert_eq!([true; 3].map(|yields| issue(&mut scheduler, yields)), [0, 1, 0]);
     }
 
@@ -386,7 +401,7 @@ mod tests {
         let admitted: Vec<u16> = (0..40).map(|step| step * 17 % 40).collect();
         for &warp in &admitted {
             scheduler.admit(usize::from(warp), 0);
-            scheduler.set_next_instruction(warp, Cycle(0), Selector::NO_UNIT);
+            scheduler.set_next_instruction(warp, Cycle(0), (0, Selector::NO_UNIT));
         }
         for &warp in admitted.iter().chain(&admitted) {
             scheduler.choose();
@@ -400,7 +415,7 @@ mod tests {
         let mut scheduler = Scheduler::new(WarpScheduling::GreedyThenOldest);
         for (warp, ready, unit) in [(0, 50_001, 0), (1, 50_000, 0), (2, 10, OFF_CHIP)] {
             scheduler.admit(usize::from(warp), 0);
-            scheduler.set_next_instruction(warp, Cycle(ready), Selector::of(unit as u8));
+            scheduler.set_next_instruction(warp, Cycle(ready), (0, Selector::of(unit as u8)));
         }
         scheduler.back_pressure = BackPressure::new([Cycle(0), Cycle(60_000)], Cycle(0));
         scheduler.choose();

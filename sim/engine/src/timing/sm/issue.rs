@@ -44,7 +44,8 @@ impl SmClock {
     pub(super) fn next_of<'a>(&self, index: usize, plan: &'a Plan) -> Issue<'a> {
         let (now, place) = self.schedulers[index].next;
         let warp = usize::from(place) * self.schedulers.len() + index;
-        let pc = self.warps[warp].pc.expect("only a warp with an instruction is chosen");
+        let pc = self.schedulers[index].pc(place);
+        debug_assert_eq!(self.warps[warp].pc, Some(pc), "only a warp with an instruction is chosen");
         Issue { warp, pc, now, timed: &plan.code[pc as usize] }
     }
 
@@ -80,11 +81,12 @@ impl SmClock {
         let (count, fetched, code) = (schedulers.len(), fetch.reached, &plan.code[..]);
         let (scheduler, warps, mut has_issued) = (&mut schedulers[index], &mut warps[index..], false);
         scheduler.feel(back_pressure);
-        while let (mut now, place) = scheduler.next
+        let mut chosen = scheduler.next;
+        while let (mut now, place) = chosen
             && now < until
         {
             let clock = &mut warps[usize::from(place) * count];
-            let Some(mut pc) = clock.pc else { break };
+            let mut pc = scheduler.pc(place);
             let mut timed = &code[pc as usize];
             let Some(mut step) = OwnStep::of(clock, (pc, timed), code, fetched) else { break };
             let (mut follows_itself, mut ready) = (scheduler.start_turn(place), None);
@@ -111,7 +113,7 @@ impl SmClock {
                 }
             };
             (clock.pc, clock.awaits_reply, has_issued) = (Some(pc), ready >= Cycle::NEVER, true);
-            scheduler.end_turn(place, ready, timed.selector);
+            chosen = scheduler.end_turn(place, ready, (pc, timed.selector));
             if usize::from(timed.unit) == OFF_CHIP {
                 clock.prefetch_access(load_store, plan);
             }
@@ -148,8 +150,8 @@ impl SmClock {
         let (scheduler, clock, issue) = (&mut schedulers[index], &mut warps[warp], Issue { warp, pc, now, timed });
         if unit < Pipe::LoadStore as u8 {
             scheduler.use_pipes(timed, now);
-        } else {
-            clock.awaits_reply |= (usize::from(unit) == OFF_CHIP) & (load_store.link.opens() == now);
+        } else if usize::from(unit) == OFF_CHIP {
+            clock.awaits_reply |= load_store.link.opens() == now;
         }
         let place = clock.warp_slot.into();
         let follows_itself = scheduler.start_turn(place);
@@ -166,7 +168,7 @@ impl SmClock {
                 *back_pressure = BackPressure::new(load_store.opens(), self.epoch);
             }
             scheduler.feel(back_pressure);
-            scheduler.end_turn(place, clock.ready_for(following), following.selector);
+            scheduler.end_turn(place, clock.ready_for(following), (pc + 1, following.selector));
             priorities[index % MAX_SCHEDULERS] = priority(scheduler, index);
             if usize::from(following.unit) == OFF_CHIP {
                 clock.prefetch_access(load_store, plan);

@@ -42,6 +42,8 @@ use gpusim_ir::vectorized;
 pub const MAX_WINDOW_CYCLES: u32 = 1024;
 const _: () = assert!(MAX_WINDOW_CYCLES <= HORIZON);
 
+/// How far ahead the host fetches the warps that say what else to fetch.
+const PREFETCHED_WARPS: usize = 12;
 const MAX_SCHEDULERS: usize = 16;
 /// A scheduler's arbitration priority is one number, and the least issues first. From the top bit down, it holds the
 /// cycle of the next issue, 16 bits that fall as the scheduler's wait grows, and its index.
@@ -344,7 +346,8 @@ vectorized! {
         let issued = sm.activity.issue_cycles - std::mem::replace(&mut sm.issued_before, sm.activity.issue_cycles);
         // Other SMs have had the host's caches since the last window. One that was busy will need most of its warps.
         if issued >= sm.warps.len() as u64 {
-            for clock in &sm.warps {
+            for (place, clock) in sm.warps.iter().enumerate() {
+                sm.warps.get(place + PREFETCHED_WARPS).into_iter().for_each(|later| crate::prefetch(&later.pc));
                 clock.prefetch();
             }
         }

@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Shared;
 use super::effects::Issue;
-use super::warp_clock::WarpClock;
+use super::warp_clock::{Hold, WarpClock};
 use crate::exec::DecodedKernel;
 use crate::memory::{Cycle, SECTOR_BYTES, Ticks};
 use crate::report::Stall;
@@ -60,14 +60,24 @@ impl ProbedWarp {
         let blamed = |reason| if reason == Stall::InstructionFetch { pc } else { last };
         charge(last, Stall::Issuing, span(&mut from, issued_until));
         if clock.kept_before.until > from {
-            charge(blamed(clock.kept_before.reason), clock.kept_before.reason, span(&mut from, clock.kept_before.until));
+            charge(
+                blamed(clock.kept_before.reason),
+                clock.kept_before.reason,
+                span(&mut from, clock.kept_before.until),
+            );
         }
         charge(blamed(clock.kept.reason), clock.kept.reason, span(&mut from, clock.kept.until));
+        if from == now {
+            return;
+        }
         if ready > from {
-            let [_, held, operands] = clock.waits(timed);
-            charge(blamed(held.reason), held.reason, span(&mut from, held.until));
-            let (writer, reason) = writers[clock.scoreboard.last_ready(timed)];
-            charge(writer, reason, span(&mut from, operands.until));
+            if clock.hold != Hold::Nothing {
+                let held = clock.held();
+                charge(blamed(held.reason), held.reason, span(&mut from, held.until));
+            }
+            let (entry, operands_ready) = clock.scoreboard.last_ready(timed);
+            let (writer, reason) = writers[entry];
+            charge(writer, reason, span(&mut from, operands_ready));
         }
         // A pipe that is free again by the next issue only loses to the scheduler's choice.
         let [unit, link] = scheduler.waits_for(timed.unit.into(), back_pressure);
@@ -135,7 +145,13 @@ impl Probe {
     ) {
         let (probed, is_arithmetic) = (&mut self.warps[warp], timed.unit < Pipe::LoadStore as u8);
         let ready = ready.unwrap_or_else(|| scheduler.operands_ready(clock.warp_slot.into()));
-        probed.explain(issue, ready, state, #[inline(always)] |pc, reason, cycles| stalls.charge(pc, reason, cycles.end.0 - cycles.start.0));
+        probed.explain(
+            issue,
+            ready,
+            state,
+            #[inline(always)]
+            |pc, reason, cycles| stalls.charge(pc, reason, cycles.end.0 - cycles.start.0),
+        );
         if let Some(timeline) = &mut self.timeline {
             probed.show(issue, ready, state, timeline);
         }

@@ -117,7 +117,9 @@ impl WarpClock {
         if let Some(sink) = kernel.options.trace.as_ref().filter(|_| self.capture.is_none()) {
             self.capture = Some(Box::new(Capture::new(sink.warp(core.warp_number(warp, kernel)))));
         }
-        let (log, capture) = (&mut self.log, self.capture.as_deref_mut());
+        // Its capture is in a cache line of the host's that nothing else needs.
+        let is_traced = kernel.options.trace.is_some();
+        let (log, capture) = (&mut self.log, if is_traced { self.capture.as_deref_mut() } else { None });
         let mut recorder =
             Recorder { log, now: now.0, kernel, shortcuts: plan.shortcuts, bank_uses, capture, lane_words: 0, last: 0 };
         recorder.start();
@@ -126,7 +128,7 @@ impl WarpClock {
             Some(replayed) => core.play(warp, plan.run_ahead, (kernel, replayed), executions, &mut recorder)?,
         };
         recorder.finish(instructions);
-        if let Some(capture) = &mut self.capture {
+        if is_traced && let Some(capture) = &mut self.capture {
             capture.end_run(core, warp);
             self.capture.take_if(|_| core.warps[warp].status == Status::Finished);
         }
@@ -139,9 +141,9 @@ impl WarpClock {
         match self.pc {
             Some(pc) => {
                 let timed = &plan.code[pc as usize];
-                scheduler.set_next_instruction(self.warp_slot.into(), self.ready_for(timed), timed.selector);
+                scheduler.set_next_instruction(self.warp_slot.into(), self.ready_for(timed), (pc, timed.selector));
             }
-            None => scheduler.set_next_instruction(self.warp_slot.into(), Cycle::NEVER, Selector::NO_UNIT),
+            None => scheduler.set_next_instruction(self.warp_slot.into(), Cycle::NEVER, (0, Selector::NO_UNIT)),
         }
     }
 

@@ -1,7 +1,7 @@
 //! The commonest accesses: by a whole warp, in whole words, with each half of the warp at one address or at consecutive
 //! ones. They do what the general way does, and leave to it whatever is not so.
 
-use super::transfer::{prefetch_ahead, to_rows, write_run, write_halves};
+use super::transfer::{prefetch_ahead, to_rows, write_halves, write_run};
 use super::{AccessAddresses, Body, Form, Memories, PlainAccess};
 use crate::exec::access::pending::LINE_BYTES;
 use crate::exec::lanes::{Lanes, Row, WARP_SIZE, each_lane};
@@ -54,7 +54,8 @@ impl PlainAccess {
         accessed: &mut AccessAddresses,
     ) -> Option<Reach<'a>> {
         let (low, width) = (warp.registers.row(memories.constants, self.address[0]), 4 * N as u32);
-        let halves = Halves::of::<AVX2>(low).filter(|halves| halves.stride == width || halves.stride == 0 && !writes)?;
+        let halves =
+            Halves::of::<AVX2>(low).filter(|halves| halves.stride == width || halves.stride == 0 && !writes)?;
         let (mut shift, mut bytes) = ((self.offset as u32).wrapping_sub(memories.rank_bits), memories.shared_bytes);
         let (mut allocation, mut base, mut words) = (0, 0, &[][..]);
         if IS_GLOBAL {
@@ -153,7 +154,13 @@ impl PlainAccess {
 macro_rules! body {
     ($method:ident, $words:literal, $is_global:literal) => {{
         #[multiversion::inherit_target]
-        fn $method(op: &PlainAccess, warp: &mut Warp, memories: &mut Memories, lanes: Lanes, accessed: &mut AccessAddresses) -> bool {
+        fn $method(
+            op: &PlainAccess,
+            warp: &mut Warp,
+            memories: &mut Memories,
+            lanes: Lanes,
+            accessed: &mut AccessAddresses,
+        ) -> bool {
             lanes == Lanes::ALL && op.$method::<{ has_avx2!() }, $words, $is_global>(warp, memories, accessed).is_some()
                 || (op.general)(op, warp, memories, lanes, accessed)
         }
