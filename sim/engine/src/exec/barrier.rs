@@ -107,7 +107,9 @@ impl Core {
             block.runnable_warps -= 1;
         }
         self.arrival = arrival;
-        self.note_arrival(warp, number);
+        if self.checks.is_some() {
+            self.note_arrival(warp, number);
+        }
         self.release_if_complete(slot, number, kernel);
     }
 

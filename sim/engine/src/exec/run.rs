@@ -92,7 +92,10 @@ vectorized! {
         let mut run = Run { index, budget, done: 0, must_wait: false, counts_accesses, context, executions, observer };
         let executed_before = core.executed;
         while run.done < run.budget {
-            let (mut expected, rest) = run.common_instructions(core);
+            let (mut expected, rest) = match run.uncommon_start(core) {
+                Some((pc, lanes)) => (pc, Some(lanes)),
+                None => run.common_instructions(core),
+            };
             core.executed = executed_before + u64::from(run.done);
             if let Some(lanes) = rest {
                 if !run.other_instruction(core, lanes)? {
@@ -131,6 +134,19 @@ struct Run<'a, O> {
 }
 
 impl<O: Observer> Run<'_, O> {
+    /// The place and the lanes of a timed run's first instruction, if that has no quick way. It mostly has none, as
+    /// the run before ended there.
+    #[inline(always)]
+    fn uncommon_start(&self, core: &Core) -> Option<(Pc, Lanes)> {
+        self.observer.now().filter(|_| self.done == 0)?;
+        let warp = &core.warps[self.index];
+        let Path { pc, lanes, .. } = warp.flow.current;
+        let decoded = self.context.kernel.code.get(pc as usize)?;
+        let lanes = lanes & Lanes(warp.registers.predicate(decoded.guard).0 ^ decoded.guard_flip.0);
+        (matches!(decoded.action, Action::Other) && decoded.modified.is_empty() && !lanes.is_empty())
+            .then_some((pc, lanes))
+    }
+
     /// Executes what needs neither other paths nor other warps. Returns the place that it came to, and the lanes of the
     /// instruction there if that is why it stopped.
     #[inline(always)]
