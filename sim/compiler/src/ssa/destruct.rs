@@ -4,15 +4,19 @@ use std::cmp::Reverse;
 
 use rustc_hash::FxHashMap;
 
+use super::{loop_exits, writes_phi};
 use crate::function::Function;
-use crate::passes::coalesce_copies;
+use crate::passes::{coalesce_copies, split_live_ranges};
 use gpusim_ir::Opcode;
-use gpusim_ir::machine::{Instr, Operation, Reg};
+use gpusim_ir::machine::{Instr, Reg};
 
 pub fn destruct(function: &mut Function) {
     sink_increments(function);
     order_phi_copies(function);
     function.is_ssa = false;
+    if loop_exits::split(function) {
+        split_live_ranges::run(function);
+    }
     coalesce_copies::run(function);
 }
 
@@ -24,13 +28,9 @@ fn order_phi_copies(function: &mut Function) {
     for (to, from) in function.instrs().filter_map(Instr::as_register_copy) {
         phi_of[to] = (definitions[from] > 1 && definitions[to] == 1).then_some(from);
     }
-    let writes_phi = |instr: &&Instr| {
-        let is_copy = instr.op == Operation::Copy && instr.guard.is_none();
-        is_copy && definitions[instr.results[0]] > 1 && instr.reads().all(|reg| definitions[reg] == 1)
-    };
     for block in &mut function.blocks {
         let end = block.instrs.len() - 1;
-        let count = block.instrs[..end].iter().rev().take_while(writes_phi).count();
+        let count = block.instrs[..end].iter().rev().take_while(|instr| writes_phi(instr, &definitions)).count();
         let copies = &mut block.instrs[end - count..end];
         let mut behind: FxHashMap<Reg, Reg> =
             copies.iter().filter_map(|copy| Some((copy.results[0], phi_of[copy.reads().next()?]?))).collect();

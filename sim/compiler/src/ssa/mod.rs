@@ -16,6 +16,16 @@
 
 mod construct;
 mod destruct;
+mod loop_exits;
+
+use crate::function::RegMap;
+use gpusim_ir::machine::{Instr, Operation};
 
 pub use self::construct::construct;
 pub use self::destruct::destruct;
+
+/// Whether it is one of the copies that end a block.
+fn writes_phi(instr: &Instr, definitions: &RegMap<u32>) -> bool {
+    let is_copy = instr.op == Operation::Copy && instr.guard.is_none();
+    is_copy && definitions[instr.results[0]] > 1 && instr.reads().all(|reg| definitions[reg] == 1)
+}
