@@ -105,9 +105,28 @@ fn reduce_strength(known: &Definitions, instr: &mut Instr, followers: &mut Vec<I
             followers.push(instr.replaced(Operation::Copy, &all[1..], &[Value::ZERO]));
             Some(with(Shr, Type::U32, &all[..1], &[high, Constant(count - 32)]))
         }
-        (Some((Shl, Type::B64)), &[low, high, Constant(count @ ..31)]) => {
-            extension(known, low, high).map(|ty| with(Mul(Product::Wide), ty, all, &[low, Constant(1 << count)]))
+        (Some((opcode @ (Mul(Product::Low) | Mad(Product::Low)), ty)), &[a, above_a, b, above_b, ref addend @ ..])
+            if ty.bits() == 64 =>
+        {
+            let is_extended = |&ty: &Type| is_extended(known, a, above_a, ty) && is_extended(known, b, above_b, ty);
+            let opcode = if opcode == Mul(Product::Low) { Mul(Product::Wide) } else { Mad(Product::Wide) };
+            [Type::U32, Type::S32]
+                .into_iter()
+                .find(is_extended)
+                .map(|ty| with(opcode, ty, all, &[&[a, b], addend].concat()))
         }
+        (Some((Bfi, Type::B64)), &[high, _, low, _, Constant(32), Constant(32)]) if high != all[0].into() => {
+            followers.push(instr.replaced(Operation::Copy, &all[1..], &[high]));
+            Some(instr.replaced(Operation::Copy, &all[..1], &[low]))
+        }
+        (Some((Shl, Type::B64)), &[low, _, Constant(count @ 32..)]) => {
+            followers.push(instr.replaced(Operation::Copy, &all[..1], &[Value::ZERO]));
+            Some(with(Shl, Type::B32, &all[1..], &[low, Constant(count - 32)]))
+        }
+        (Some((Shl, Type::B64)), &[low, high, Constant(count @ ..=30)]) => [Type::U32, Type::S32]
+            .into_iter()
+            .find(|&ty| is_extended(known, low, high, ty))
+            .map(|ty| with(Mul(Product::Wide), ty, all, &[low, Constant(1 << count)])),
         _ => return,
     };
     if let Some(reduced) = reduced {
@@ -126,10 +145,14 @@ fn add_to_earlier_base(known: &Definitions, instr: &Instr, ty: Type) -> Option<I
     Some(instr.replaced(instr.op, &instr.results, &[base, &steps[..ty.words()]].concat()))
 }
 
-/// The 32-bit type that was widened to give these two words.
-fn extension(known: &Definitions, low: Value, high: Value) -> Option<Type> {
+/// Whether the two words are the lower one, widened from this 32-bit type.
+fn is_extended(known: &Definitions, low: Value, high: Value, ty: Type) -> bool {
     let is_sign = |shift: &Instr| {
         shift.as_integer() == Some((Opcode::Shr, Type::S32)) && shift.operands[..] == [low, Value::Constant(31)]
     };
-    if high == Value::ZERO { Some(Type::U32) } else { known.of(&[high]).is_some_and(is_sign).then_some(Type::S32) }
+    match (ty.is_signed(), low.constant()) {
+        (false, _) => high == Value::ZERO,
+        (true, Some(low)) => high == Value::Constant((low as i32 >> 31) as u32),
+        (true, None) => known.of(&[high]).is_some_and(is_sign),
+    }
 }
