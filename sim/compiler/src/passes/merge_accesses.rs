@@ -61,7 +61,8 @@ fn groups(block: &Block, definitions: &RegMap<u32>) -> Vec<Group> {
         let member = access_of(instr)
             .filter(|&access| is_plain(access) && instr.guard.is_none() && data().all(|reg| definitions[reg] == 1))
             .map(|access| (Kind { space: access.space, writes: instr.results.is_empty() }, instr.operands[0], access));
-        let effect = instr.op.effect();
+        // To ptxas a division is already a branch, which ends the block.
+        let effect = if super::expand_float_division::expands(instr) { Effect::Ordered } else { instr.op.effect() };
         let ends = |kind: &Kind| match effect {
             Effect::Writes(space) => may_alias(kind.space, space),
             Effect::Reads(space) => kind.writes && may_alias(kind.space, space),
