@@ -86,7 +86,7 @@ pub fn link(
     let mut per_thread = general_registers as u32 + config.registers.reserved_per_thread;
     if stores > 0 {
         per_thread = cap;
-    } else if functions.len() > 1 {
+    } else if functions.len() > 1 || kernel.instrs().any(calls_runtime) {
         // The calling convention's registers are the reason for the floor.
         per_thread = per_thread.max(config.registers.min_cap);
     }
@@ -143,6 +143,10 @@ pub fn link(
     program.set_stack_bytes(config.limits.stack_bytes_per_thread);
     program.mark_indirect_targets();
     program
+}
+
+fn calls_runtime(instr: &Instr) -> bool {
+    matches!(instr.op, Operation::Print | Operation::AssertFail | Operation::Malloc | Operation::Free)
 }
 
 /// Those that the code comes from.
