@@ -17,15 +17,18 @@ use gpusim_ir::{Compare, FunctionId, Module, Op, Opcode, Space, Type};
 
 // These follow what ptxas 13.0 does with loops of 2 to 160 instructions, 0 to 16 loads and 8 to 1,024 turns. They are
 // sizes, as `size` measures them.
-/// The largest body that is unrolled although its turns are not known: with no loads, with loads, and at all.
+/// The largest body that is unrolled although its turns are not known: with no loads, with loads, at all, and with a
+/// barrier. A global store counts twice.
 const MAX_PLAIN_BODY: usize = 20;
-const MAX_LOADING_BODY: usize = 48;
-const MAX_BODY: usize = 96;
+const MAX_LOADING_BODY: usize = 42;
+const MAX_BODY: usize = 80;
+const MAX_BODY_WITH_BARRIER: usize = 57;
 /// What two shared loads add to the first of those.
-const PER_TWO_SHARED_LOADS: usize = 9;
+const PER_TWO_SHARED_LOADS: usize = 7;
 /// Of all the copies in a turn of a loop whose turns are known.
 const MAX_REPEATED: usize = 200;
 /// Of the body of a loop that its copies replace, and of them all, less what each sheds as its counter is a constant.
+/// Here a load counts twice, and an atomic three times.
 const MAX_FLATTENED_BODY: usize = 54;
 const MAX_FLATTENED: usize = 640;
 const SHED_BY_FLATTENING: usize = 4;
@@ -94,8 +97,12 @@ pub fn run(function: &mut Function, config: &Config, forbidden: &FxHashSet<u32>)
     }
 }
 
+fn count(block: &Block, is_wanted: impl Fn(&Instr) -> bool) -> usize {
+    block.instrs.iter().filter(|instr| is_wanted(instr)).count()
+}
+
 fn shared_loads(block: &Block) -> usize {
-    block.instrs.iter().filter(|instr| instr.op.effect() == Effect::Reads(Space::Shared)).count()
+    count(block, |instr| instr.op.effect() == Effect::Reads(Space::Shared))
 }
 
 fn is_fetch(instr: &&Instr) -> bool {
@@ -108,15 +115,16 @@ fn loads(block: &Block) -> usize {
     block.instrs.iter().filter(|instr| is_fetch(instr) || reads_data(instr)).count()
 }
 
-/// The chip's instructions in a turn besides those that count it, with each load as two.
+/// The chip's instructions in a turn besides those that count it.
 fn size(block: &Block, config: &Config) -> usize {
     let instructions: usize = block.instrs.iter().map(|instr| cost(instr, config).instructions as usize).sum();
     let setup = TEXTURE_SETUP_INSTRUCTIONS * block.instrs.iter().filter(is_fetch).count();
-    (instructions + setup + loads(block)).saturating_sub(CONTROL_INSTRUCTIONS).max(1)
+    (instructions + setup).saturating_sub(CONTROL_INSTRUCTIONS).max(1)
 }
 
 fn most_turns_to_flatten(block: &Block, is_nested: bool, config: &Config) -> usize {
-    let (length, size) = (block.instrs.len(), size(block, config));
+    let atomics = count(block, |instr| matches!(instr.op, Operation::Atomic(..)));
+    let (length, size) = (block.instrs.len(), size(block, config) + loads(block) + 2 * atomics);
     let usual = if size <= MAX_FLATTENED_BODY {
         MAX_FLATTENED / size.saturating_sub(SHED_BY_FLATTENING).max(2)
     } else {
@@ -131,7 +139,11 @@ fn most_turns_to_flatten(block: &Block, is_nested: bool, config: &Config) -> usi
 fn gains_by_overlap(block: &Block, config: &Config) -> bool {
     let shared = shared_loads(block);
     let for_others = if loads(block) > shared { MAX_LOADING_BODY } else { 0 };
-    size(block, config) <= (MAX_PLAIN_BODY + PER_TWO_SHARED_LOADS * shared / 2).clamp(for_others, MAX_BODY)
+    let has_barrier = count(block, |instr| matches!(instr.op, Operation::Barrier(_))) > 0;
+    let for_shared = MAX_PLAIN_BODY + PER_TWO_SHARED_LOADS * shared / 2;
+    let stores = count(block, |instr| matches!(instr.op, Operation::Store(access) if access.space == Space::Global));
+    size(block, config) + stores
+        <= for_shared.clamp(for_others, if has_barrier { MAX_BODY_WITH_BARRIER } else { MAX_BODY })
 }
 
 fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Counted> {
@@ -155,7 +167,12 @@ fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Cou
     else {
         return None;
     };
-    let [Value::Reg(counter), bound] = test.operands[..] else { return None };
+    let is_stepped = |value: Value| value.reg().is_some_and(|reg| writers(reg).next().is_some());
+    let (counter, bound, compare) = match test.operands[..] {
+        [a, b] if is_stepped(a) => (a.reg()?, b, compare),
+        [a, b] => (b.reg()?, a, mirrored(compare)?),
+        _ => return None,
+    };
     let (stepped_at, add) = only_writer(counter)?;
     let step = add.operands.get(1)?.constant()? as i32;
     let is_counter =
@@ -174,19 +191,26 @@ fn counted(block: &Block, id: BlockId, forbidden: &FxHashSet<u32>) -> Option<Cou
     is_usable.then_some(Counted { counter, step, bound, is_inclusive, ty })
 }
 
+/// The same comparison of integers, with its operands changing places.
+fn mirrored(compare: Compare) -> Option<Compare> {
+    use Compare::*;
+    [(Eq, Eq), (Ne, Ne), (Lt, Gt), (Le, Ge), (Gt, Lt), (Ge, Le)]
+        .into_iter()
+        .find_map(|(a, b)| (a == compare).then_some(b))
+}
+
 /// How often the loop turns, where its counter starts from a constant in the block before it.
 fn turns(before: &Block, block: &Block, id: BlockId, found: &Counted) -> Option<usize> {
     let start = before.instrs.iter().rfind(|instr| instr.results.contains(&found.counter))?;
     let start = (start.op == Operation::Copy && start.guard.is_none()).then(|| start.operands[0].constant())??;
     let (bound, guard) = (found.bound.constant()?, block.instrs.last()?.guard?);
-    let Operation::Compute(test) = block.instrs.iter().find(|instr| instr.results.contains(&guard.predicate))?.op
-    else {
-        return None;
-    };
+    let tested = block.instrs.iter().find(|instr| instr.results.contains(&guard.predicate))?;
+    let Operation::Compute(test) = tested.op else { return None };
     let goes_on_if_true = guard.negated != (block.successors[0] == id);
     let goes_on_after = |turns: u32| {
         let counter = start.wrapping_add_signed(found.step.wrapping_mul(turns as i32));
-        (evaluate(&test, [counter.into(), bound.into(), 0, 0])[0] != 0) == goes_on_if_true
+        let [a, b] = if tested.operands[0] == found.counter.into() { [counter, bound] } else { [bound, counter] };
+        (evaluate(&test, [a.into(), b.into(), 0, 0])[0] != 0) == goes_on_if_true
     };
     let number = |bits: u32| if test.ty.is_signed() { i64::from(bits as i32) } else { i64::from(bits) };
     // The counter moves straight to the bound, so the test gives one answer until it is there.
