@@ -80,9 +80,3 @@ pub fn at_same_occupancy(config: &Config, registers: u32) -> u32 {
     });
     steps.into_iter().find(|&step| step >= registers).unwrap_or(registers)
 }
-
-/// The same for a pressure, which takes a few more registers than it has values where tuples are aligned.
-pub fn with_room_for_holes(config: &Config, pressure: u32) -> u32 {
-    const HOLES: u32 = 2;
-    at_same_occupancy(config, pressure + if config.instruction_set.aligns_registers { HOLES } else { 0 })
-}

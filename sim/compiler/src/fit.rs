@@ -6,24 +6,20 @@
 //! 1. The budget. A cap, `.maxnreg` or `.minnctapersm` grants registers. With none of those, the kernel may have what
 //!    leaves the same occupancy as the least that it needs.
 //! 2. The schedule. A global load's wait is long, so such loads rise until the budget is spent. A shared load rises
-//!    only as far as its own wait. Loads of `load_batch_words` words are under way together even if that takes up to 6
+//!    only as far as its own wait. Loads of `load_batch_words` words are under way together even if that takes a few
 //!    registers too many, which is where many small spills come from.
-//! 3. Holes. With `aligns_registers`, a kernel that makes no calls has its tuples aligned. If that passes the budget,
-//!    it is scheduled again with 2 and then 4 registers fewer. If it passes the cap, the kernel spills until they fit,
-//!    or until it has given up 4 registers.
-//! 4. Slack. A kernel that does not spill then takes up to 12 more, within the same occupancy. Two operands of an
+//! 3. Holes. With `aligns_registers`, a kernel that makes no calls has its tuples aligned, which costs it up to 3
+//!    registers. If that passes the budget, it is scheduled again with 2, 4 and then 8 registers fewer. If it passes the
+//!    cap, the kernel spills until they fit.
+//! 4. Slack. A kernel that does not spill then takes up to 20 more, within the same occupancy. Two operands of an
 //!    instruction go to different banks, and a memory instruction's operands are not overwritten for 12 instructions.
 //!    This can double a small kernel's count.
-//! 5. Spills. A kernel that does not fit loses an eighth of its excess and a fortieth of its cap, up to
+//! 5. Spills. A kernel that does not fit loses a seventh of its excess and one register in 64, up to
 //!    `spill_temporaries`, for staging its spill code.
 //!
 //! Whether ptxas spills a few words depends on the exact holes that its schedule leaves. Registers differ most from
 //! ptxas's with no cap or a generous one. There the count depends on which loops ptxas unrolls, which arms it guards,
 //! what it moves out of loops or keeps in uniform registers, and how it picks banks.
-//!
-//! The kernels behind the figures of `docs/compiler.md` are at most 12 from each outside file, and those with launch
-//! bounds get no cap. The fitting set includes 177 that were written for it, whose sm_86 cases leave out the caps of 40
-//! and 64.
 
 use rustc_hash::FxHashMap;
 
@@ -54,13 +50,18 @@ pub enum Role {
 
 // These are fitted to the registers and spills that ptxas 13.0 reports.
 /// Pressure counts as high from this far below the goal, as the scheduler needs some room to hide latency.
-const HEADROOM: u32 = 4;
+const HEADROOM: u32 = 8;
 /// Integers move to uniform registers from this far below it.
-const UNIFORM_HEADROOM: u32 = 12;
+const UNIFORM_HEADROOM: u32 = 6;
+/// Past this excess, so many fifths of it go to uniform registers by copies.
+const EXCESS_WITHOUT_COPIES: u32 = 8;
+const COPIED_FIFTHS: u32 = 3;
 /// A function that spills loses a register for every so many that it lacks, and for every so many that it has, up to the
 /// config's `spill_temporaries`.
-const EXCESS_PER_LOST_REGISTER: u32 = 8;
-const CAP_PER_LOST_REGISTER: u32 = 40;
+const EXCESS_PER_LOST_REGISTER: u32 = 7;
+const CAP_PER_LOST_REGISTER: u32 = 64;
+/// The registers that a schedule leaves for holes: at each further attempt, and in a function that spills anyway.
+const MARGINS: [u32; 3] = [2, 4, 8];
 /// The instructions that a value may take to recompute. A chip with uniform registers keeps most such values there, and
 /// recomputes only those that take one.
 const MAX_RECIPE_INSTRUCTIONS: u32 = 4;
@@ -153,8 +154,14 @@ fn reduce_pressure(mut source: Function, role: Role, budget: Budget, config: &Co
     if demand <= budget.cap {
         return (function, demand);
     }
+    let excess = demand - budget.cap;
+    if role == Role::Alone && excess > EXCESS_WITHOUT_COPIES {
+        // The others are for integers, and for what scheduling and colouring take.
+        let count = (excess * COPIED_FIFTHS / 5).min(uniform_registers * 2 / 3);
+        run!(copy_to_uniform::run(source, budget.cap.saturating_sub(reserved) as usize, count as usize));
+    }
     let longest_recipe = if uniform_registers > 0 { 1 } else { MAX_RECIPE_INSTRUCTIONS };
-    recompute(source, (demand - budget.cap) as usize, longest_recipe);
+    recompute(source, excess as usize, longest_recipe);
     (ordered(source.clone(), true), demand)
 }
 
@@ -200,8 +207,8 @@ fn schedule_and_allocate(
     };
     let price = |allocated: &Allocated, free: u32| (allocated.slots, free.max(allocated.registers as u32 + reserved));
     let best_within = |free: u32| {
-        let mut best = attempt(free, 0);
-        for margin in [2, 4] {
+        let mut best = attempt(free, if excess > 0 { MARGINS[0] } else { 0 });
+        for margin in MARGINS {
             if excess > 0 || role == Role::Callee || price(&best, free) == (0, free) {
                 break;
             }

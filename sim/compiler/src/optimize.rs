@@ -48,6 +48,13 @@ impl Optimizer<'_> {
         run!(passes::eliminate_dead_code::run(function));
     }
 
+    fn share_addresses(&self, function: &mut Function) {
+        run!(passes::reassociate::run(function));
+        run!(passes::fold_addresses::run(function));
+        run!(passes::gvn::run(function));
+        self.clean_up(function);
+    }
+
     /// Moves what it can of the frame into registers, and what is wanted there the other way.
     fn exchange_with_frame(&mut self, function: &mut Function) -> Result<(), CompileError> {
         use passes::*;
@@ -139,8 +146,10 @@ impl Optimizer<'_> {
         if instruction_set.expands_division {
             run!(expand_integer_division::run(function));
         }
+        // Addresses that differ by a constant become one before any of them moves out of a loop.
+        self.share_addresses(function);
         let demand = demand(function, config);
-        let spare_registers = (budget::at_same_occupancy(config, demand) - demand) as usize / 2;
+        let spare_registers = (budget::at_same_occupancy(config, demand) - demand) as usize;
         run!(licm::run(function, spare_registers));
         run!(reduce_strength::run(function, config));
         self.clean_up(function);
@@ -148,13 +157,12 @@ impl Optimizer<'_> {
         // Unrolling repeats a loop's text, which is simplest where a register may be written again.
         run!(ssa::destruct(function));
         run!(simplify_flow::run(function));
+        run!(predicate_branches::in_loops(function, instruction_set.predicated_load_instructions));
+        run!(simplify_flow::run(function));
         run!(unroll::run(function, config, &self.not_unrolled));
         run!(ssa::construct(function));
         self.clean_up(function);
-        run!(reassociate::run(function));
-        run!(fold_addresses::run(function));
-        run!(gvn::run(function));
-        self.clean_up(function);
+        self.share_addresses(function);
         run!(merge_accesses::run(function));
         if config.emulates_block_memory() {
             run!(emulate_block_base::run(function, instruction_set.narrow_addresses));

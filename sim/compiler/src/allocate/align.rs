@@ -8,7 +8,7 @@ use std::cmp::Reverse;
 use super::color::{Coloring, NONE, Occupied};
 use super::delays::Delays;
 use super::interference::Interference;
-use crate::analysis::tuples::{Tuple, tuples};
+use crate::analysis::tuples::{Tuple, led_by, tuples};
 use crate::function::Function;
 use gpusim_arch::config::RegisterFile;
 use gpusim_ir::machine::Reg;
@@ -16,7 +16,7 @@ use gpusim_ir::machine::Reg;
 /// With registers to spare, values that live for over this many instructions choose first, and then those that live for
 /// [`BRIEF_LIFE`] or less. So a running sum keeps to one bank, and all that is added to it goes to the other. Both are
 /// fitted to ptxas 13.0.
-const LONG_LIFE: u32 = 20;
+const LONG_LIFE: u32 = 60;
 const BRIEF_LIFE: u32 = 2;
 
 /// In the fewest registers. `None` if that is over `limit`.
@@ -78,9 +78,5 @@ fn color(
 /// In the order of their first definitions.
 fn tuples_and_lone_registers(function: &Function, interference: &Interference) -> Vec<Tuple> {
     let tuples = tuples(function);
-    let led_by = |&reg: &Reg| match &tuples[reg] {
-        Some(tuple) => (tuple[0] == reg).then(|| tuple.clone()),
-        None => Some(Tuple::from_slice(&[reg])),
-    };
-    interference.nodes.iter().filter_map(led_by).collect()
+    interference.nodes.iter().filter_map(|&reg| led_by(&tuples, reg)).collect()
 }

@@ -120,7 +120,7 @@ impl Interference {
     }
 }
 
-fn points(function: &Function, liveness: &Liveness, class: Class) -> Lists<Points> {
+pub fn points(function: &Function, liveness: &Liveness, class: Class) -> Lists<Points> {
     let mut found: Vec<(usize, Points)> = Vec::new();
     let mut latest = function.per_register(None::<usize>);
     visit_spans(function, liveness, |reg, span| {

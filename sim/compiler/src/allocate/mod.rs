@@ -13,6 +13,7 @@ mod delays;
 mod interference;
 mod shuffle;
 mod spill;
+mod victims;
 
 use std::borrow::Cow;
 
@@ -24,7 +25,7 @@ use self::spill::{Capacity, excess_pressure, spill};
 use super::analysis::graph::Graph;
 use super::analysis::liveness::Liveness;
 use super::analysis::spans::{is_in, pressure};
-use super::budget::with_room_for_holes;
+use super::budget::at_same_occupancy;
 use super::fit::Role;
 use super::function::{Function, Tag};
 use super::passes::schedule::{self, Movable};
@@ -41,9 +42,9 @@ const MAX_SHARED_SLOTS: usize = 512;
 const LONG_FUNCTION_INSTRUCTIONS: usize = 16_384;
 const LONG_MARGIN: usize = 2;
 /// The most registers that are given up to holes, after which tuples go where they fit.
-const MAX_HOLES: usize = 4;
+const MAX_HOLES: usize = 3;
 /// The most that go to avoiding delays. Both are fitted to ptxas 13.0.
-const MAX_SPREAD: usize = 12;
+const MAX_SPREAD: usize = 20;
 
 /// A function in physical registers.
 pub struct Allocated {
@@ -82,7 +83,7 @@ pub fn allocate(source: &Function, config: &Config, registers: usize, spare: usi
     let mut function = function.into_owned();
     let needed = general.count;
     let reserved = file.reserved_per_thread as usize;
-    let spare = spare.min((with_room_for_holes(config, (needed + reserved) as u32) as usize).saturating_sub(reserved));
+    let spare = spare.min((at_same_occupancy(config, (needed + reserved) as u32) as usize).saturating_sub(reserved));
     let spare = spare.min(needed + MAX_SPREAD);
     if aligns && needed < spare {
         let graph = Graph::of(&function);
@@ -178,11 +179,11 @@ fn fit<'a>(
             between_blocks: registers.saturating_sub(margin),
         };
         let mut function = Cow::Borrowed(source);
-        let excess = excess_pressure(source, &unspilled.0, &unspilled.1, class, capacity);
+        let excess = excess_pressure(source, &unspilled.1, capacity);
         let must_spill = excess.iter().any(|&excess| excess > 0) || capacity.between_blocks < capacity.registers;
         let spilled = must_spill.then(|| {
             let function = function.to_mut();
-            spill(function, &graph, &unspilled.0, class, capacity, &excess);
+            spill(function, &graph, &unspilled.0, class, capacity, excess);
             split_live_ranges::run(function);
             // Starting reloads early uses up the slack, so it stops once colours prove to be scarce.
             if class == Class::General && margin < registers / 4 {
@@ -193,16 +194,20 @@ fn fit<'a>(
         let (liveness, pressure) = spilled.as_ref().unwrap_or(&unspilled);
         let peak = pressure.iter().copied().max().unwrap_or(0);
         let must_align = margin < holes && !is_long;
-        if peak <= registers && must_align {
+        if peak <= registers {
             let interference = Interference::of(&function, &graph, liveness, class, peak);
-            if let Some(coloring) = align::pack(&function, &interference, registers) {
+            let with_holes = if must_align { peak + holes } else { 0 };
+            if must_align && let Some(coloring) = align::pack(&function, &interference, registers.min(with_holes)) {
                 return (function, coloring);
             }
-        } else if peak <= registers {
-            let coloring =
-                Interference::of(&function, &graph, liveness, class, peak).color(&function, scratch, &config.registers);
+            // Where there is room for all the holes, ptxas moves values rather than leave more.
+            if with_holes > registers {
+                margin += 1;
+                continue;
+            }
+            let coloring = interference.color(&function, scratch, &config.registers);
             if coloring.count <= registers {
-                return (function, coloring);
+                return (function, Coloring { count: coloring.count.max(with_holes), ..coloring });
             }
             if class == Class::General
                 && let Some((shuffled, names)) = shuffle::assign(&function, &graph, liveness, registers)

@@ -1,20 +1,18 @@
 //! Lowers the pressure on one class of registers by keeping some values elsewhere for part of their lives.
 //!
-//! A value that crosses block boundaries is in a register at all of them or in its home at all of them; which, is
-//! decided by use counts weighted by loop depth. Inside a block, the value whose next use is furthest gives way.
+//! [`victims`] chooses them. One that crosses block boundaries is in its home at all of them, and stays in a register
+//! too where every way into a block has left it there. Inside a block a value gives way only when its register is
+//! wanted: a victim first, and of those the one whose next use is furthest.
 
 use smallvec::SmallVec;
 
+use super::victims;
 use crate::analysis::graph::Graph;
 use crate::analysis::liveness::Liveness;
 use crate::analysis::register_set::Mask;
-use crate::function::{Block, BlockId, Function, RegMap, RegisterSupply};
+use crate::function::{BlockId, Function, RegMap, RegisterSupply};
 use gpusim_ir::machine::{Class, Effect, Instr, Operation, Origin, Reg};
 use gpusim_ir::{Home, Space};
-
-/// Of taking a value out of its register for part of a block, against one access to its home. It is a store and a load,
-/// and as much again because ptxas 13.0 would rather spill a value everywhere.
-const EVICTION_COST: f64 = 4.0;
 
 #[derive(Clone, Copy)]
 pub struct Capacity {
@@ -38,10 +36,13 @@ pub fn spill(
     liveness: &Liveness,
     class: Class,
     capacity: Capacity,
-    excess: &[usize],
+    excess: Vec<usize>,
 ) {
-    let at_home = choose_residents_of_memory(function, graph, liveness, class, capacity, excess);
+    let is_victim = victims::choose(function, liveness, &graph.weights(), class, excess.clone());
+    let at_home = residents_of_memory(function, graph, liveness, class, capacity, &excess, &is_victim);
     let mut spiller = Spiller {
+        is_victim,
+        kept_at_exit: vec![Vec::new(); function.blocks.len()],
         class,
         capacity,
         homes: function.per_register(None),
@@ -56,101 +57,43 @@ pub fn spill(
         place: 0,
     };
     for (id, block) in function.blocks.iter_mut().enumerate() {
+        spiller.enter(liveness, id, &at_home, &graph.predecessors[id]);
         block.instrs = spiller.block(std::mem::take(&mut block.instrs), liveness, id, &at_home);
     }
     function.registers = spiller.supply;
 }
 
-/// By how many registers each block's worst point is over.
-pub fn excess_pressure(
-    function: &Function,
-    liveness: &Liveness,
-    pressure: &[usize],
-    class: Class,
-    capacity: Capacity,
-) -> Vec<usize> {
-    let mut pressure = pressure.iter();
-    let of_block = |(id, block): (BlockId, &Block)| {
-        let after =
-            block.instrs.iter().zip(&mut pressure).map(|(instr, live)| live.saturating_sub(capacity.after(instr)));
-        after.fold(liveness.live_in(id).of(class).len().saturating_sub(capacity.registers), usize::max)
-    };
-    function.blocks.iter().enumerate().map(of_block).collect()
+/// By how many registers each point is over.
+pub fn excess_pressure(function: &Function, pressure: &[usize], capacity: Capacity) -> Vec<usize> {
+    function.instrs().zip(pressure).map(|(instr, live)| live.saturating_sub(capacity.after(instr))).collect()
 }
 
-fn choose_residents_of_memory<'a>(
+/// The victims, and the least used of the other values where too many would still cross a boundary.
+fn residents_of_memory<'a>(
     function: &Function,
     graph: &Graph,
     liveness: &'a Liveness,
     class: Class,
     capacity: Capacity,
-    excess: &[usize],
+    mut excess: &[usize],
+    is_victim: &RegMap<bool>,
 ) -> Mask<'a> {
-    let weights = graph.weights();
-    // What keeping a value at home costs, and what it saves where it would otherwise be evicted and fetched back.
-    let (mut costs, mut savings) = (function.per_register(0.0), function.per_register(0.0));
-    let mut read_in = vec![Vec::new(); function.blocks.len()];
-    let mut only_read_in = vec![Vec::new(); function.blocks.len()];
-    let mut mentioned_in = function.per_register(usize::MAX);
-    let mut written_in = function.per_register(usize::MAX);
-    for (id, block) in function.blocks.iter().enumerate() {
-        for instr in &block.instrs {
-            for reg in instr.uses().filter(|&reg| std::mem::replace(&mut mentioned_in[reg], id) != id) {
-                costs[reg] += weights[id];
-            }
-            for &reg in &instr.results {
-                mentioned_in[reg] = id;
-                if std::mem::replace(&mut written_in[reg], id) != id && liveness.live_out(id).contains(reg) {
-                    costs[reg] += weights[id];
-                }
-            }
-        }
-        if excess[id] > 0 {
-            liveness.live_in(id).of(class).iter().for_each(|reg| {
-                if mentioned_in[reg] == id {
-                    read_in[id].push(reg)
-                } else {
-                    savings[reg] += EVICTION_COST * weights[id]
-                }
-            });
-            let is_only_read = |&reg: &Reg| written_in[reg] != id && liveness.live_out(id).contains(reg);
-            only_read_in[id] = read_in[id].iter().copied().filter(is_only_read).collect();
-        }
+    let mut costs = function.per_register(0.0);
+    for (block, weight) in function.blocks.iter().zip(graph.weights()) {
+        block.instrs.iter().flat_map(|instr| named(instr, class)).for_each(|reg| costs[reg] += weight);
     }
-
-    let mut at_home = liveness.mask(std::iter::empty());
-    let send_home = |at_home: &mut Mask, mut candidates: Vec<Reg>, count: usize| {
-        candidates.retain(|&reg| count > 0 && !at_home.contains(reg));
-        let price = |reg: Reg| {
-            if function.registers[reg].is_pinned() { f64::INFINITY } else { costs[reg] / (1.0 + savings[reg]) }
-        };
-        candidates.sort_by(|&a, &b| price(a).total_cmp(&price(b)));
-        candidates.into_iter().take(count).for_each(|reg| at_home.insert(reg));
-    };
-    let mut hottest_first: Vec<BlockId> = (0..function.blocks.len()).collect();
-    hottest_first.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
-    for id in hottest_first {
-        let entering = liveness.live_in(id).of(class);
-        if excess[id] > 0 {
-            let read_at_home = read_in[id].iter().filter(|&&reg| at_home.contains(reg)).count();
-            let relieved = entering.count_within(&at_home) - read_at_home;
-            let mut idle: Vec<Reg> =
-                entering.outside(&at_home).filter(|reg| read_in[id].binary_search(reg).is_err()).collect();
-            idle.retain(|&reg| costs[reg] <= savings[reg] && !function.registers[reg].is_pinned());
-            send_home(&mut at_home, idle, excess[id].saturating_sub(relieved));
-            // What the block only reads costs it a load at home, where evicting anything costs a store too.
-            let mut only_read = std::mem::take(&mut only_read_in[id]);
-            let relieved = entering.count_within(&at_home);
-            only_read.retain(|&reg| costs[reg] < EVICTION_COST * weights[id] && !function.registers[reg].is_pinned());
-            send_home(&mut at_home, only_read, excess[id].saturating_sub(relieved));
-        }
-
+    let price = |reg: Reg| if function.registers[reg].is_pinned() { f64::INFINITY } else { costs[reg] };
+    let defined = function.instrs().flat_map(|instr| &instr.results).copied();
+    let mut at_home = liveness.mask(defined.filter(|&reg| is_victim[reg]));
+    for (id, block) in function.blocks.iter().enumerate() {
+        let is_crowded = excess.split_off(..block.instrs.len()).unwrap_or_default().iter().any(|&excess| excess > 0);
         // The last instruction needs room for its operand beside everything that leaves the block.
-        let room = capacity.between_blocks.min(capacity.registers - usize::from(excess[id] > 0));
-        for boundary in [entering, liveness.live_out(id).of(class)] {
+        let room = capacity.between_blocks.min(capacity.registers - usize::from(is_crowded));
+        for boundary in [liveness.live_in(id).of(class), liveness.live_out(id).of(class)] {
             if let over @ 1.. = (boundary.len() - boundary.count_within(&at_home)).saturating_sub(room) {
-                let crossing = boundary.outside(&at_home).collect();
-                send_home(&mut at_home, crossing, over);
+                let mut crossing: Vec<Reg> = boundary.outside(&at_home).collect();
+                crossing.sort_by(|&a, &b| price(a).total_cmp(&price(b)));
+                crossing.into_iter().take(over).for_each(|reg| at_home.insert(reg));
             }
         }
     }
@@ -160,12 +103,15 @@ fn choose_residents_of_memory<'a>(
 /// Next-use distances beyond the block: the value must reach its home, or nothing reads it.
 const GOES_HOME: usize = DEAD - 1;
 const DEAD: usize = u32::MAX as usize;
-/// A value that its home already holds leaves with no store, so it goes first, unless it is needed this soon.
+/// A victim that is needed this soon is like any other value.
 const IMMINENT: usize = 4;
 /// For this many instructions a loaded value goes last, since storing it at once would make each load wait for the one before.
-const IN_FLIGHT: usize = 16;
+const IN_FLIGHT: usize = 6;
 
 struct Spiller {
+    is_victim: RegMap<bool>,
+    /// By block, once it has been done: the values that leave it both at home and in a register.
+    kept_at_exit: Vec<Vec<Reg>>,
     class: Class,
     capacity: Capacity,
     homes: RegMap<Option<Reg>>,
@@ -184,14 +130,24 @@ struct Spiller {
 }
 
 impl Spiller {
+    fn enter(&mut self, liveness: &Liveness, id: BlockId, at_home: &Mask, predecessors: &[BlockId]) {
+        self.resident.drain(..).for_each(|reg| self.is_resident[reg] = false);
+        let entering = liveness.live_in(id).of(self.class);
+        entering.outside(at_home).for_each(|reg| self.admit(reg, true));
+        let is_kept = |reg: &Reg| predecessors.iter().all(|&from| self.kept_at_exit[from].contains(reg));
+        let first = predecessors.first().into_iter().flat_map(|&from| &self.kept_at_exit[from]).copied();
+        for reg in first.filter(|reg| entering.contains(*reg) && is_kept(reg)).collect::<Vec<_>>() {
+            self.admit(reg, false);
+            self.next_use[reg] = GOES_HOME;
+        }
+    }
+
     fn block(&mut self, instrs: Vec<Instr>, liveness: &Liveness, id: BlockId, at_home: &Mask) -> Vec<Instr> {
         let class = self.class;
         let of_class = |reg: &Reg| reg.class() == class;
         let last = instrs.len() - 1;
         let leaving = liveness.live_out(id).of(class);
-        self.resident.iter().for_each(|&reg| self.is_resident[reg] = false);
-        self.resident.clear();
-        liveness.live_in(id).of(class).outside(at_home).for_each(|reg| self.admit(reg, true));
+        let goes_home = |&reg: &Reg| at_home.contains(reg) && leaving.contains(reg);
 
         // For each instruction, when each register that it names is next used.
         for reg in instrs.iter().flat_map(|instr| named(instr, class)) {
@@ -211,12 +167,7 @@ impl Spiller {
             needed.clear();
             needed.extend(instr.uses().filter(of_class));
             if place == last {
-                let mut going_home: Vec<Reg> = self
-                    .resident
-                    .iter()
-                    .copied()
-                    .filter(|&reg| at_home.contains(reg) && leaving.contains(reg))
-                    .collect();
+                let mut going_home: Vec<Reg> = self.resident.iter().copied().filter(goes_home).collect();
                 going_home.sort_unstable();
                 going_home.into_iter().for_each(|reg| self.save(reg, &instr));
                 needed.extend(leaving.outside(at_home));
@@ -228,6 +179,9 @@ impl Spiller {
             }
             self.make_room_for_results(&instr);
             self.out.push(instr);
+        }
+        if self.resident.len() <= self.capacity.between_blocks {
+            self.kept_at_exit[id] = self.resident.iter().copied().filter(goes_home).collect();
         }
         std::mem::take(&mut self.out)
     }
@@ -282,11 +236,11 @@ impl Spiller {
     /// The highest goes first, and none is 0. It is one number since comparing these is most of the spiller's time.
     fn eviction_rank(&self, reg: Reg) -> u64 {
         let is_pinned = self.has_pinned && self.supply[reg].is_pinned();
-        let is_cheap = !self.is_dirty[reg] & (self.next_use[reg] > self.place + IMMINENT);
+        let is_victim = self.is_victim[reg] & (self.next_use[reg] > self.place + IMMINENT);
         let has_arrived = self.arrives_at[reg] <= self.place;
         1 + (u64::from(!is_pinned) << 34
             | u64::from(has_arrived) << 33
-            | u64::from(is_cheap) << 32
+            | u64::from(is_victim) << 32
             | self.next_use[reg] as u64)
     }
 

@@ -24,6 +24,14 @@ pub fn tuples(function: &Function) -> RegMap<Option<Tuple>> {
     tuples
 }
 
+/// The tuple that starts with the register, or the register alone if it is in none.
+pub fn led_by(tuples: &RegMap<Option<Tuple>>, reg: Reg) -> Option<Tuple> {
+    match &tuples[reg] {
+        Some(tuple) => (tuple[0] == reg).then(|| tuple.clone()),
+        None => Some(Tuple::from_slice(&[reg])),
+    }
+}
+
 fn add_tuples(instr: &Instr, tuples: &mut Vec<Tuple>) {
     let results: SmallVec<[Value; 4]> = instr.results.iter().map(|&reg| reg.into()).collect();
     let mut add = |words: &[Value]| {

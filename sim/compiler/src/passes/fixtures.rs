@@ -24,6 +24,7 @@ fn apply(pass: &str, numbers: &[usize], function: &mut Function, config: &Config
         "assume_spaces" => assume_spaces::run(function, &[(numbers[0] as u32, Space::Global)]),
         "coalesce_copies" => coalesce_copies::run(function),
         "copy_into_tuples" => copy_into_tuples::run(function),
+        "copy_to_uniform" => copy_to_uniform::run(function, numbers[0], numbers[1]),
         "demote_registers" => _ = demote_registers::run(function, true),
         "eliminate_dead_code" => eliminate_dead_code::run(function),
         "emulate_atomics" => emulate_atomics::run(function, config),
@@ -43,6 +44,9 @@ fn apply(pass: &str, numbers: &[usize], function: &mut Function, config: &Config
         "merge_accesses" => merge_accesses::run(function),
         "narrow_addresses" => narrow_addresses::run(function),
         "narrow_loads" => narrow_loads::run(function),
+        "predicate_branches" if numbers == [1] => {
+            predicate_branches::in_loops(function, instruction_set.predicated_load_instructions)
+        }
         "predicate_branches" => predicate_branches::run(function, instruction_set.predicated_load_instructions),
         "promote_arrays" => _ = promote_arrays::frame(function, &Placement::default(), 0),
         "propagate" => propagate::run(function, 16),

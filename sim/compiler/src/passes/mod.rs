@@ -14,6 +14,7 @@ pub mod aggregate_atomics;
 pub mod assume_spaces;
 pub mod coalesce_copies;
 pub mod copy_into_tuples;
+pub mod copy_to_uniform;
 pub mod demote_registers;
 pub mod eliminate_dead_code;
 pub mod emulate_atomics;
@@ -44,6 +45,7 @@ pub mod schedule;
 pub mod select_forms;
 pub mod select_words;
 pub mod simplify_flow;
+
 pub mod split_live_ranges;
 pub mod spread_hints;
 pub mod unroll;

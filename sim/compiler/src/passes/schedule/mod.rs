@@ -22,11 +22,13 @@ use gpusim_arch::config::{Config, Pipe};
 use gpusim_ir::machine::{Class, Instr};
 
 /// How far up an instruction may be taken from.
-const WINDOW: usize = 192;
+const WINDOW: usize = 256;
 /// ptxas 13.0 keeps about this many under way.
 const MAX_WAITING_SHARED_LOADS: usize = 14;
-/// A batch of loads may raise a block's pressure by this much, whatever the budget. It is fitted to ptxas 13.0's spills.
+/// A batch of loads may raise a block's pressure by this much, or to this far over the budget. Both are fitted to ptxas
+/// 13.0's spills.
 const BATCH_EXCESS: i32 = 6;
+const BATCH_OVER_BUDGET: i32 = 3;
 
 /// Which instructions may move.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -102,7 +104,7 @@ fn order(
     let mut ready_at: Vec<u64> = timings.iter().map(due_at_end).collect();
     let (mut now, mut pipes_free_at) = (0, [0; Pipe::COUNT]);
     let (mut order, mut is_scheduled) = (Vec::with_capacity(count), vec![false; count]);
-    let batch_ceiling = pressure.general_peak(0..count) + BATCH_EXCESS;
+    let batch_ceiling = (pressure.general_peak(0..count) + BATCH_EXCESS).max(budget[0] + BATCH_OVER_BUDGET);
     // The window, and its instructions whose users are all scheduled, with the latest first.
     let (mut start, mut end, mut unblocked) = (count, count, Vec::new());
     while let Some(last) = end.checked_sub(1) {

@@ -1,6 +1,6 @@
 //! Reorders each block that holds too many values at once, so that its live ranges are shorter.
 //!
-//! It is a greedy list scheduler that works upwards from the block's end. It tries two rules, and a block keeps the order
+//! It is a greedy list scheduler that works upwards from the block's end. It tries three rules, and a block keeps the order
 //! that it had unless one of theirs is better.
 
 use std::collections::BinaryHeap;
@@ -29,7 +29,8 @@ pub fn run(function: &mut Function, config: &Config, registers: usize) {
         let predecessors = Lists::grouped(own.len(), &dependences::edges(&block.instrs, config, &mut history));
         let values = Values::of(&block.instrs, liveness.live_out(id), &mut current);
         let leaving = liveness.live_out(id).of(Class::General).len();
-        let ordered = [Rule::FewestValues, Rule::DepthFirst].map(|rule| values.order(&predecessors, own.len(), rule));
+        let rules = [Rule::FewestValues, Rule::DepthFirst, Rule::InOrder];
+        let ordered = rules.map(|rule| values.order(&predecessors, own.len(), rule));
         let orders = [Vec::from_iter(0..own.len())].into_iter().chain(ordered);
         let best = orders.min_by_key(|order| values.excess(order, leaving, registers));
         permute(&mut block.instrs, best.unwrap_or_default());
@@ -43,6 +44,8 @@ enum Rule {
     FewestValues,
     /// One that adds none, or else the latest to have become possible. It finishes one expression before the next.
     DepthFirst,
+    /// One that adds none, or else the last in the text.
+    InOrder,
 }
 
 impl Values {
@@ -58,6 +61,7 @@ impl Values {
             match rule {
                 Rule::FewestValues => (gain, 0, place),
                 Rule::DepthFirst => (gain.clamp(-1, 0), time, place),
+                Rule::InOrder => (gain.clamp(-1, 0), 0, place),
             }
         };
         // An instruction's claim only rises, so its newest entry is the first to come out.

@@ -8,8 +8,7 @@ use gpusim_arch::config::{Config, Pipe};
 use gpusim_ir::Space;
 use gpusim_ir::machine::{Effect, Instr, Operation};
 
-/// From one shared load to the next, and from any other access to the next.
-const SHARED_LOAD_CYCLES: u32 = 4;
+/// From one access to the next.
 const ACCESS_CYCLES: u32 = 2;
 
 pub struct Timing {
@@ -53,7 +52,7 @@ impl Timing {
         let is_shared_load = matches!(instr.op, Operation::Load(access) if access.space == Space::Shared);
         let (latency, pipe_cycles) = match cost.pipe {
             // Half as much again, for conflicts and for queueing.
-            Pipe::LoadStore if is_shared_load => (latency * 3 / 2, SHARED_LOAD_CYCLES),
+            Pipe::LoadStore if is_shared_load => (latency * 3 / 2, ACCESS_CYCLES),
             Pipe::LoadStore => (latency, ACCESS_CYCLES),
             Pipe::Special => (latency, 32 * config.issue.schedulers / config.pipes.special_lanes.max(1)),
             // ptxas starts loads as early where doubles are slow as where they are fast.
