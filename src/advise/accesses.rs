@@ -77,7 +77,7 @@ fn thread_axis(case: &Case, wasteful: &[Vec<(usize, &AccessProfile)>]) -> Option
 pub fn own_row(case: &Case, access: &AccessProfile) -> Option<u64> {
     let of_variable = case.profile.variables.iter().filter(|variable| variable.name == access.variables[0]);
     let bytes = of_variable.map(|variable| variable.cost.traffic.bytes_used).max().unwrap_or(0);
-    let per_thread = bytes / case.blocks().saturating_mul(case.block_threads()) / u64::from(access.example.width);
+    let per_thread = bytes / case.threads() / u64::from(access.example.width);
     stride(access).filter(|&elements| elements >= SHORTEST_ROW && 2 * per_thread >= elements)
 }
 

@@ -1,13 +1,12 @@
 //! Time that warps lose at barriers.
 
 use gpusim_arch::config::Feature;
-use gpusim_engine::what_if::WhatIf;
 use gpusim_ir::Barrier;
 use gpusim_ir::machine::Operation;
 
 use super::ProblemKind;
 use super::case::{Case, numbers, places_of};
-use super::finding::{Finding, Remedy};
+use super::finding::{Change, Finding, Remedy};
 use crate::Space;
 use crate::report::{AccessKind, Stall};
 
@@ -23,7 +22,7 @@ pub fn find(case: &Case) -> Option<Finding> {
     let lanes =
         |places: &[usize]| places.iter().map(|&place| case.profile.instructions[place].active_lanes).sum::<u64>();
     let stores = places_of(&case.variables_with(Space::Shared, AccessKind::Store));
-    let per_thread = lanes(&barriers) / case.blocks().saturating_mul(case.block_threads());
+    let per_thread = lanes(&barriers) / case.threads();
 
     let (text, passed) = if per_thread >= TREE_BARRIERS
         && (lanes(&stores) as f64) < TREE_STORES * lanes(&barriers) as f64
@@ -43,6 +42,6 @@ pub fn find(case: &Case) -> Option<Finding> {
     passed.first()?;
     let problem =
         format!("Warps wait at barriers for {:.0}% of their time, and each passes {per_thread}", 100.0 * lost);
-    let remedy = Remedy::supposing(text.into(), [WhatIf::NoBarriers(numbers(&passed))]);
+    let remedy = Remedy::new(text.into(), Change::NoBarriers(numbers(&passed)));
     Some(Finding { instructions: barriers, ..Finding::new(ProblemKind::Barriers, problem, vec![remedy]) })
 }

@@ -125,6 +125,10 @@ impl<'a> Case<'a> {
         Dimensions(self.launch.shape.block).count()
     }
 
+    pub fn threads(&self) -> u64 {
+        self.blocks().saturating_mul(self.block_threads())
+    }
+
     /// The blocks that the chip holds at once, which are whole clusters.
     pub fn wave(&self) -> u64 {
         let per_sm = self.report.occupancy.blocks_per_sm;

@@ -65,6 +65,10 @@ impl Remedy {
 
 pub enum Change {
     Suppose(Vec<WhatIf>),
+    /// So many blocks share the whole grid's work.
+    FewerBlocks(u64),
+    /// These instructions are no barriers.
+    NoBarriers(Vec<u32>),
     /// The work is split among more warps. The present ones stand for a part of those, and get as many of the SMs.
     Split {
         sms: u32,

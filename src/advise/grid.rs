@@ -120,7 +120,7 @@ fn last_wave(case: &Case) -> Option<Finding> {
         ..Finding::new(
             ProblemKind::LastWave,
             format!("The last wave has {} blocks, where the chip holds {}", count(rest), count(wave)),
-            vec![Remedy::supposing(text, [WhatIf::FirstBlocks(whole * wave)])],
+            vec![Remedy::new(text, Change::FewerBlocks(whole * wave))],
         )
     })
 }

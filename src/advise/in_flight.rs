@@ -135,7 +135,7 @@ fn little_work(case: &Case) -> Option<Finding> {
         )
     };
     let kind = if is_stream && count == wanted { ProblemKind::Vectors } else { ProblemKind::WorkPerThread };
-    let bytes = global.load.bytes_used.max(global.store.bytes_used) / case.blocks().saturating_mul(threads);
+    let bytes = global.load.bytes_used.max(global.store.bytes_used) / case.threads();
     let problem = format!(
         "Each thread has little to do: about {} B of {names}, in {} instructions",
         bytes.max(1),

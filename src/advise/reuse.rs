@@ -120,7 +120,7 @@ fn register_tile(case: &Case, space: Space, variables: &[Variable], reach: &Reac
         ..=ROOM_FOR_4 => 4,
         _ => return None,
     };
-    let threads = case.blocks().saturating_mul(case.block_threads());
+    let threads = case.threads();
     let doublings = room.min(threads / (u64::from(case.chip.sms) * FEWEST_THREADS_PER_SM)).checked_ilog2()?;
     let powers = |first: usize, end: usize| (0..).map(move |power| first << power).take_while(move |&own| own < end);
     // A thread that took its neighbour's place along x would leave its global loads a stride apart.

@@ -26,13 +26,10 @@ pub fn cycles(case: &Case, change: &Change, by_builtin: Option<u64>, threads: us
     let is_about = |factor: f64| (growth / factor - 1.0).abs() <= UNLIKE_WORK;
     Ok(match change {
         Change::Split { sms, .. } => Some(scaled(f64::from(*sms) / f64::from(case.chip.sms))),
-        Change::Suppose(supposed) => match supposed[..] {
-            // Those blocks would share the whole grid's work, which is only as simple as that if the others are like them.
-            [WhatIf::FirstBlocks(blocks)] => is_about(case.blocks() as f64 / blocks as f64).then(|| scaled(growth)),
-            // Warps that pass a barrier read other data, which must not steer them elsewhere.
-            [WhatIf::NoBarriers(_)] => is_about(1.0).then_some(cycles),
-            _ => Some(cycles),
-        },
+        // That is only as simple as this if the other blocks are like those.
+        &Change::FewerBlocks(blocks) => is_about(case.blocks() as f64 / blocks as f64).then(|| scaled(growth)),
+        // Warps that pass a barrier read other data, which must not steer them elsewhere.
+        Change::NoBarriers(_) => is_about(1.0).then_some(cycles),
         _ => Some(cycles),
     })
 }
@@ -103,11 +100,12 @@ fn unless_ruled_out<T>(outcome: Result<T, Error>) -> Result<Option<T>, Error> {
 fn edit(case: &Case, change: &Change) -> Result<Edit, Error> {
     let (mut edit, launch) = (Edit::default(), case.launch);
     match change {
-        Change::Suppose(supposed) => {
-            edit.what_if.clone_from(supposed);
+        Change::Suppose(supposed) => edit.what_if.clone_from(supposed),
+        &Change::FewerBlocks(blocks) => edit.what_if.push(WhatIf::FirstBlocks(blocks)),
+        Change::NoBarriers(barriers) => {
+            edit.what_if.push(WhatIf::NoBarriers(barriers.clone()));
             // With other data, a loop might never end.
-            let has_races = matches!(supposed[..], [WhatIf::NoBarriers(_)]);
-            edit.max_instructions = has_races.then(|| case.report.warp_instructions.saturating_mul(2));
+            edit.max_instructions = Some(case.report.warp_instructions.saturating_mul(2));
         }
         Change::Split { sms, supposed } => {
             (edit.config, edit.what_if, edit.may_start_cold) = (Some(case.config.part(*sms)), supposed.clone(), true)
