@@ -13,7 +13,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-CHIPS = ("sm_90", "sm_86")
+# The first one's PTX serves for all.
+CHIPS = ("sm_86", "sm_90")
 CAPS = (None, 24, 32, 40, 64, 128)
 
 # By kernel: registers, and bytes of spill stores and loads.
@@ -23,9 +24,11 @@ Figures = dict[str, tuple[int, int]]
 def by_ptxas(ptx: Path, chip: str, cap: int | None) -> Figures:
     command = ["ptxas", f"-arch={chip}", "-v", ptx, "-o", ptx.with_suffix(".cubin")]
     command += [f"--maxrregcount={cap}"] if cap else []
-    # It refuses a cap that is too low for one of the file's instructions.
-    run = subprocess.run(command, capture_output=True, text=True, check=not cap)
-    log = "" if run.returncode else run.stderr
+    run = subprocess.run(command, capture_output=True, text=True)
+    log = run.stderr
+    if run.returncode:
+        print(f"left out, as ptxas refuses it for {chip} with a cap of {cap}: {log.strip().splitlines()[-2:]}", file=sys.stderr)
+        return {}
     found = re.findall(r"entry function '(\w+)'.*?(\d+) bytes spill stores, (\d+) bytes spill loads.*?Used (\d+) reg", log, re.S)
     return {kernel: (int(registers), int(stores) + int(loads)) for kernel, stores, loads, registers in found}
 
@@ -57,7 +60,7 @@ def main() -> None:
     for source in sources:
         with tempfile.TemporaryDirectory() as scratch:
             ptx = Path(scratch) / "kernels.ptx"
-            subprocess.run(["nvcc", f"-arch={min(CHIPS)}", "-ptx", source, "-o", ptx], check=True)
+            subprocess.run(["nvcc", f"-arch={CHIPS[0]}", "-ptx", source, "-o", ptx], check=True)
             results = {
                 chip: [(by_gpusim(sys.argv[1], ptx, chip, cap), by_ptxas(ptx, chip, cap)) for cap in CAPS] for chip in CHIPS
             }

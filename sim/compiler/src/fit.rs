@@ -10,7 +10,7 @@
 //!    registers too many, which is where many small spills come from.
 //! 3. Holes. With `aligns_registers`, a kernel that makes no calls has its tuples aligned, which costs it up to 3
 //!    registers. If that passes the budget, it is scheduled again with 2, 4 and then 8 registers fewer. If it passes the
-//!    cap, the kernel spills until they fit.
+//!    cap, the kernel spills until they fit, or until it has given up those 3.
 //! 4. Slack. A kernel that does not spill then takes up to 20 more, within the same occupancy. Two operands of an
 //!    instruction go to different banks, and a memory instruction's operands are not overwritten for 12 instructions.
 //!    This can double a small kernel's count.
@@ -20,6 +20,9 @@
 //! Whether ptxas spills a few words depends on the exact holes that its schedule leaves. Registers differ most from
 //! ptxas's with no cap or a generous one. There the count depends on which loops ptxas unrolls, which arms it guards,
 //! what it moves out of loops or keeps in uniform registers, and how it picks banks.
+//!
+//! The figures are fitted to about 1,050 kernels: those of `traces`, up to 8 from each file of three quarters of the
+//! programs in NVIDIA's samples, Rodinia and Polybench-GPU, and 440 that a language model wrote for the purpose.
 
 use rustc_hash::FxHashMap;
 
@@ -156,8 +159,9 @@ fn reduce_pressure(mut source: Function, role: Role, budget: Budget, config: &Co
     }
     let excess = demand - budget.cap;
     if role == Role::Alone && excess > EXCESS_WITHOUT_COPIES {
-        // The others are for integers, and for what scheduling and colouring take.
-        let count = (excess * COPIED_FIFTHS / 5).min(uniform_registers * 2 / 3);
+        // A quarter is left for what scheduling and colouring take.
+        let unused = (uniform_registers * 3 / 4).saturating_sub(peak(source, is_in(Class::Uniform)) as u32);
+        let count = (excess * COPIED_FIFTHS / 5).min(unused);
         run!(copy_to_uniform::run(source, budget.cap.saturating_sub(reserved) as usize, count as usize));
     }
     let longest_recipe = if uniform_registers > 0 { 1 } else { MAX_RECIPE_INSTRUCTIONS };

@@ -157,8 +157,7 @@ impl Optimizer<'_> {
         // Unrolling repeats a loop's text, which is simplest where a register may be written again.
         run!(ssa::destruct(function));
         run!(simplify_flow::run(function));
-        run!(predicate_branches::in_loops(function, instruction_set.predicated_load_instructions));
-        run!(simplify_flow::run(function));
+
         run!(unroll::run(function, config, &self.not_unrolled));
         run!(ssa::construct(function));
         self.clean_up(function);

@@ -153,7 +153,7 @@ fn color_unlimited(function: &Function, class: Class, config: &Config) -> Colori
 /// Spills one class until it can be coloured. Around loops and calls that can take more colours than there are live
 /// values. If moves cannot make up for it, the pressure is lowered step by step; at the floor no value crosses a block
 /// or a call in a register, and text order colours straight-line code with no waste. Tuples are aligned unless that
-/// costs `holes` registers or more.
+/// costs over `holes` registers, in which case the count includes that many all the same.
 fn fit<'a>(
     source: &'a Function,
     class: Class,

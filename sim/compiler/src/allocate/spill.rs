@@ -220,27 +220,27 @@ impl Spiller {
 
     fn evict_down_to(&mut self, count: usize, kept: &[Reg], instr: &Instr) {
         while self.resident.len() > count {
-            let (mut victim, mut highest) = (None, 0);
+            let (mut evicted, mut highest) = (None, 0);
             for &reg in self.resident.iter().rev() {
                 let rank = self.eviction_rank(reg);
                 if rank > highest && !kept.contains(&reg) {
-                    (victim, highest) = (Some(reg), rank);
+                    (evicted, highest) = (Some(reg), rank);
                 }
             }
-            let Some(victim) = victim else { return };
-            self.release(victim);
-            self.save(victim, instr);
+            let Some(evicted) = evicted else { return };
+            self.release(evicted);
+            self.save(evicted, instr);
         }
     }
 
     /// The highest goes first, and none is 0. It is one number since comparing these is most of the spiller's time.
     fn eviction_rank(&self, reg: Reg) -> u64 {
         let is_pinned = self.has_pinned && self.supply[reg].is_pinned();
-        let is_victim = self.is_victim[reg] & (self.next_use[reg] > self.place + IMMINENT);
+        let goes_first = self.is_victim[reg] & (self.next_use[reg] > self.place + IMMINENT);
         let has_arrived = self.arrives_at[reg] <= self.place;
         1 + (u64::from(!is_pinned) << 34
             | u64::from(has_arrived) << 33
-            | u64::from(is_victim) << 32
+            | u64::from(goes_first) << 32
             | self.next_use[reg] as u64)
     }
 

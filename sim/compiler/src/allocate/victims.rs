@@ -12,6 +12,8 @@ use gpusim_ir::machine::{Class, Reg};
 
 /// Of a store to a value's home, against a load. It is fitted to ptxas 13.0.
 const STORE_COST: f64 = 2.0;
+/// Choosing takes time for each register too many at each point. Past this, nearly every value goes anyway.
+const MAX_EXCESS: usize = 512;
 
 /// The points at which too many registers are still in use.
 struct Crowding {
@@ -50,6 +52,9 @@ pub fn choose(
     class: Class,
     excess: Vec<usize>,
 ) -> RegMap<bool> {
+    if excess.iter().any(|&excess| excess > MAX_EXCESS) {
+        return function.per_register(false);
+    }
     let lives = points(function, liveness, class);
     let (mut costs, mut defined) = (function.per_register(0.0), Vec::new());
     // A result takes a register as it is written, wherever it is kept afterwards.
@@ -63,7 +68,7 @@ pub fn choose(
         instr.uses().for_each(|reg| costs[reg] += weight);
         for &reg in instr.results.iter().filter(|reg| reg.class() == class) {
             costs[reg] += STORE_COST * weight;
-            defined.extend((written[reg.number()].is_empty() && !function.registers[reg].is_pinned()).then_some(reg));
+            defined.extend(written[reg.number()].is_empty().then_some(reg));
             written[reg.number()].push(point);
         }
     }
@@ -82,12 +87,16 @@ pub fn choose(
     };
 
     let (mut crowding, tuples) = (Crowding::new(excess), tuples(function));
+    let unpinned = |mut members: Tuple| {
+        members.retain(|reg| !function.registers[*reg].is_pinned());
+        (!members.is_empty()).then_some(members)
+    };
     let entry = |members: Tuple, crowding: &Crowding| {
         Some(merit(&members, crowding)).filter(|&merit| merit > 0).map(|merit| (merit, Reverse(members)))
     };
     let mut candidates: BinaryHeap<_> = defined
         .into_iter()
-        .filter_map(|reg| led_by(&tuples, reg))
+        .filter_map(|reg| unpinned(led_by(&tuples, reg)?))
         .filter_map(|members| entry(members, &crowding))
         .collect();
     let mut is_victim = function.per_register(false);

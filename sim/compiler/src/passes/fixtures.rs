@@ -44,9 +44,6 @@ fn apply(pass: &str, numbers: &[usize], function: &mut Function, config: &Config
         "merge_accesses" => merge_accesses::run(function),
         "narrow_addresses" => narrow_addresses::run(function),
         "narrow_loads" => narrow_loads::run(function),
-        "predicate_branches" if numbers == [1] => {
-            predicate_branches::in_loops(function, instruction_set.predicated_load_instructions)
-        }
         "predicate_branches" => predicate_branches::run(function, instruction_set.predicated_load_instructions),
         "promote_arrays" => _ = promote_arrays::frame(function, &Placement::default(), 0),
         "propagate" => propagate::run(function, 16),

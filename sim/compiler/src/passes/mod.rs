@@ -45,7 +45,6 @@ pub mod schedule;
 pub mod select_forms;
 pub mod select_words;
 pub mod simplify_flow;
-
 pub mod split_live_ranges;
 pub mod spread_hints;
 pub mod unroll;

@@ -16,55 +16,23 @@ const MAX_ARM_INSTRUCTIONS: usize = 7;
 /// An arm that loads from beyond the SM may be as long as `longest_with_load`, since a guard lets its load start early.
 pub fn run(function: &mut Function, longest_with_load: u32) {
     let graph = Graph::of(function);
-    guard_arms(function, &graph, &graph.order, longest_with_load);
-}
-
-/// Only in the loops that this leaves with no branch but their own, so that they can be unrolled.
-pub fn in_loops(function: &mut Function, longest_with_load: u32) {
-    let graph = Graph::of(function);
-    let is_simple = |&id: &BlockId| {
-        graph.successors[id].len() == 1
-            || graph.successors[id].iter().any(|&next| graph.is_back_edge(id, next))
-            || arms(function, &graph, id, longest_with_load).is_some()
-    };
-    let has_one_latch = |blocks: &[BlockId]| {
-        blocks.iter().filter(|&&id| graph.successors[id].iter().any(|&next| graph.is_back_edge(id, next))).count() == 1
-    };
-    let loops = graph.loops().into_iter().map(|found| found.blocks);
-    let heads: Vec<BlockId> = loops
-        .filter(|blocks| blocks.len() > 1 && blocks.iter().all(is_simple) && has_one_latch(blocks))
-        .flatten()
-        .collect();
-    if !heads.is_empty() {
-        guard_arms(function, &graph, &heads, longest_with_load);
-    }
-}
-
-/// A block to be guarded, its guard, and the block whose lanes must find their registers intact.
-type Arm = (BlockId, Guard, BlockId);
-
-/// Those of the branch that ends `head`, if they are short, and the block where they meet.
-fn arms(function: &Function, graph: &Graph, head: BlockId, longest_with_load: u32) -> Option<(Vec<Arm>, BlockId)> {
-    let block = &function.blocks[head];
-    let (&[taken, untaken], Some(&Instr { op: Operation::Jump, guard: Some(guard), .. })) =
-        (&block.successors[..], block.instrs.last())
-    else {
-        return None;
-    };
-    let after = |arm| short_arm_leads_to(function, graph, arm, guard, longest_with_load as usize);
-    let inverse = Guard { negated: !guard.negated, ..guard };
-    match (after(taken), after(untaken)) {
-        (Some(a), Some(b)) if a == b => Some((vec![(untaken, inverse, taken), (taken, guard, a)], a)),
-        (_, Some(join)) if join == taken => Some((vec![(untaken, inverse, join)], join)),
-        (Some(join), _) if join == untaken => Some((vec![(taken, guard, join)], join)),
-        _ => None,
-    }
-}
-
-fn guard_arms(function: &mut Function, graph: &Graph, heads: &[BlockId], longest_with_load: u32) {
-    let liveness = Liveness::of(function, graph);
-    for &head in heads {
-        let Some((arms, join)) = arms(function, graph, head, longest_with_load) else { continue };
+    let liveness = Liveness::of(function, &graph);
+    for &head in &graph.order {
+        let block = &function.blocks[head];
+        let (&[taken, untaken], Some(&Instr { op: Operation::Jump, guard: Some(guard), .. })) =
+            (&block.successors[..], block.instrs.last())
+        else {
+            continue;
+        };
+        let after = |arm| short_arm_leads_to(function, &graph, arm, guard, longest_with_load as usize);
+        let inverse = Guard { negated: !guard.negated, ..guard };
+        // Each arm, its guard, and the block whose lanes must find their registers intact.
+        let (arms, join) = match (after(taken), after(untaken)) {
+            (Some(a), Some(b)) if a == b => (vec![(untaken, inverse, taken), (taken, guard, a)], a),
+            (_, Some(join)) if join == taken => (vec![(untaken, inverse, join)], join),
+            (Some(join), _) if join == untaken => (vec![(taken, guard, join)], join),
+            _ => continue,
+        };
         let mut instrs = std::mem::take(&mut function.blocks[head].instrs);
         let jump = instrs.pop().map(|jump| Instr { guard: None, ..jump });
         for (arm, guard, other_lanes) in arms {

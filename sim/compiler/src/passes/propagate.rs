@@ -119,10 +119,6 @@ fn reduce_strength(known: &Definitions, instr: &mut Instr, followers: &mut Vec<I
             followers.push(instr.replaced(Operation::Copy, &all[1..], &[high]));
             Some(instr.replaced(Operation::Copy, &all[..1], &[low]))
         }
-        (Some((Shl, Type::B64)), &[low, _, Constant(count @ 32..)]) => {
-            followers.push(instr.replaced(Operation::Copy, &all[..1], &[Value::ZERO]));
-            Some(with(Shl, Type::B32, &all[1..], &[low, Constant(count - 32)]))
-        }
         (Some((Shl, Type::B64)), &[low, high, Constant(count @ ..=30)]) => [Type::U32, Type::S32]
             .into_iter()
             .find(|&ty| is_extended(known, low, high, ty))

@@ -8,7 +8,7 @@ use gpusim_ir::{Opcode, Product, Type};
 
 /// A value of one word or two, as another plus a constant.
 #[derive(Clone)]
-struct Sum {
+struct Addition {
     results: Results,
     base: Operands,
     addend: u64,
@@ -17,16 +17,16 @@ struct Sum {
 /// For a function in SSA form.
 pub fn run(function: &mut Function) {
     let (definitions, order) = (function.definition_counts(), Graph::of(function).order);
-    let is_address = only_in_addresses(function, &order);
+    let is_for_addresses = only_in_addresses(function, &order);
     // By low word.
-    let mut sums = function.per_register(None::<Sum>);
+    let mut sums = function.per_register(None::<Addition>);
     for id in order {
         let block = &mut function.blocks[id];
         for mut instr in std::mem::take(&mut block.instrs) {
             if instr.guard.is_none() && instr.registers().all(|reg| definitions[reg] == 1) {
-                let mut sum = as_sum(&instr, &sums);
+                let mut sum = constant_addition(&instr, &sums);
                 if sum.is_none()
-                    && instr.results.first().is_some_and(|&reg| is_address[reg])
+                    && instr.results.first().is_some_and(|&reg| is_for_addresses[reg])
                     && let Some((operands, addend)) = without_constants(&instr, &sums)
                 {
                     let own: Results = instr.results.iter().map(|&reg| function.registers.like(reg)).collect();
@@ -34,7 +34,7 @@ pub fn run(function: &mut Function) {
                     let base: Operands = own.iter().map(|&reg| reg.into()).collect();
                     let add = Operation::integer(Opcode::Add, if own.len() == 2 { Type::U64 } else { Type::U32 });
                     instr = instr.replaced(add, &instr.results, &[&base, &Value::pair(addend)[..own.len()]].concat());
-                    sum = Some(Sum { results: instr.results.clone(), base, addend });
+                    sum = Some(Addition { results: instr.results.clone(), base, addend });
                 }
                 if let Some(sum) = sum {
                     sums[instr.results[0]] = Some(sum);
@@ -45,18 +45,18 @@ pub fn run(function: &mut Function) {
     }
 }
 
-fn sum_in<'a>(words: &[Value], sums: &'a RegMap<Option<Sum>>) -> Option<&'a Sum> {
-    let is_whole = |sum: &&Sum| sum.results.iter().map(|&reg| Value::Reg(reg)).eq(words.iter().copied());
+fn addition_in<'a>(words: &[Value], sums: &'a RegMap<Option<Addition>>) -> Option<&'a Addition> {
+    let is_whole = |sum: &&Addition| sum.results.iter().map(|&reg| Value::Reg(reg)).eq(words.iter().copied());
     sums[words.first()?.reg()?].as_ref().filter(is_whole)
 }
 
-fn as_sum(instr: &Instr, sums: &RegMap<Option<Sum>>) -> Option<Sum> {
+fn constant_addition(instr: &Instr, sums: &RegMap<Option<Addition>>) -> Option<Addition> {
     let (Opcode::Add, ty) = instr.as_integer().filter(|(_, ty)| ty.bits() >= 32)? else { return None };
     let (base, addend) = instr.operands.split_at(ty.words());
     let (results, addend) = (instr.results.clone(), Value::join(addend)?);
-    Some(match sum_in(base, sums) {
-        Some(earlier) => Sum { results, base: earlier.base.clone(), addend: earlier.addend.wrapping_add(addend) },
-        None => Sum { results, base: base.into(), addend },
+    Some(match addition_in(base, sums) {
+        Some(earlier) => Addition { results, base: earlier.base.clone(), addend: earlier.addend.wrapping_add(addend) },
+        None => Addition { results, base: base.into(), addend },
     })
 }
 
@@ -80,10 +80,10 @@ fn terms(instr: &Instr) -> impl Iterator<Item = (std::ops::Range<usize>, u64)> +
 }
 
 /// The operands less the constants that were added to them, and what those added to the result.
-fn without_constants(instr: &Instr, sums: &RegMap<Option<Sum>>) -> Option<(Operands, u64)> {
+fn without_constants(instr: &Instr, sums: &RegMap<Option<Addition>>) -> Option<(Operands, u64)> {
     let (mut operands, mut addend) = (instr.operands.clone(), None::<u64>);
     for (words, factor) in terms(instr) {
-        if let Some(sum) = sum_in(&instr.operands[words.clone()], sums) {
+        if let Some(sum) = addition_in(&instr.operands[words.clone()], sums) {
             operands[words].copy_from_slice(&sum.base);
             addend = Some(addend.unwrap_or(0).wrapping_add(sum.addend.wrapping_mul(factor)));
         }
@@ -94,16 +94,16 @@ fn without_constants(instr: &Instr, sums: &RegMap<Option<Sum>>) -> Option<(Opera
 /// By register: all that reads it is an access's address, or a term of one.
 fn only_in_addresses(function: &Function, order: &[usize]) -> RegMap<bool> {
     let (uses, mut in_addresses) = (function.use_counts(), function.per_register(0));
-    let mut is_address = function.per_register(false);
+    let mut is_for_addresses = function.per_register(false);
     for instr in order.iter().rev().flat_map(|&id| function.blocks[id].instrs.iter().rev()) {
-        instr.results.iter().for_each(|&reg| is_address[reg] = in_addresses[reg] == uses[reg]);
+        instr.results.iter().for_each(|&reg| is_for_addresses[reg] = in_addresses[reg] == uses[reg]);
         let mut count =
             |word: usize| instr.operands[word].reg().into_iter().for_each(|reg: Reg| in_addresses[reg] += 1);
         if instr.op.has_address() {
             count(0);
-        } else if instr.results.first().is_some_and(|&reg| is_address[reg]) {
+        } else if instr.results.first().is_some_and(|&reg| is_for_addresses[reg]) {
             terms(instr).for_each(|(words, _)| count(words.start));
         }
     }
-    is_address
+    is_for_addresses
 }

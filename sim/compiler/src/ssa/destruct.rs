@@ -1,4 +1,5 @@
-//! Takes a function out of SSA form. Its phis are copies already, so this is coalescing.
+//! Takes a function out of SSA form. Its phis are copies already, so this is putting them in place, and
+//! coalescing.
 
 use std::cmp::Reverse;
 

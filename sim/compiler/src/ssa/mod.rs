@@ -24,7 +24,7 @@ use gpusim_ir::machine::{Instr, Operation};
 pub use self::construct::construct;
 pub use self::destruct::destruct;
 
-/// Whether it is one of the copies that end a block.
+/// Whether it copies a value to a phi variable.
 fn writes_phi(instr: &Instr, definitions: &RegMap<u32>) -> bool {
     let is_copy = instr.op == Operation::Copy && instr.guard.is_none();
     is_copy && definitions[instr.results[0]] > 1 && instr.reads().all(|reg| definitions[reg] == 1)

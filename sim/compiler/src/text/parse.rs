@@ -22,8 +22,10 @@ static OPERATIONS: LazyLock<FxHashMap<String, Operation>> = LazyLock::new(|| {
         let products = [Product::Low, Product::Wide].into_iter().flat_map(|product| [Mul(product), Mad(product)]);
         let tests =
             [Compare::Eq, Compare::Ne, Compare::Lt].map(|compare| Setp { compare, combine: None, paired: false });
-        let opcodes =
-            [Add, Sub, Div, Rem, Neg, Abs, And, Or, Xor, Not, Shl, Shr, Selp].into_iter().chain(products).chain(tests);
+        let opcodes = [Add, Sub, Div, Rem, Neg, Abs, And, Or, Xor, Not, Shl, Shr, Bfi, Selp]
+            .into_iter()
+            .chain(products)
+            .chain(tests);
         all.extend(opcodes.map(|opcode| Operation::integer(opcode, ty)));
         for space in
             [Space::Generic, Space::Global, Space::Shared, Space::Local, Space::Param, Space::Const, Space::Block]
