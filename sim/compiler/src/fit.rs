@@ -55,7 +55,7 @@ pub enum Role {
 /// Pressure counts as high from this far below the goal, as the scheduler needs some room to hide latency.
 const HEADROOM: u32 = 8;
 /// Integers move to uniform registers from this far below it.
-const UNIFORM_HEADROOM: u32 = 6;
+const UNIFORM_HEADROOM: u32 = 12;
 /// Past this excess, so many fifths of it go to uniform registers by copies.
 const EXCESS_WITHOUT_COPIES: u32 = 8;
 const COPIED_FIFTHS: u32 = 3;

@@ -16,8 +16,8 @@ use gpusim_ir::machine::Reg;
 /// With registers to spare, values that live for over this many instructions choose first, and then those that live for
 /// [`BRIEF_LIFE`] or less. So a running sum keeps to one bank, and all that is added to it goes to the other. Both are
 /// fitted to ptxas 13.0.
-const LONG_LIFE: u32 = 60;
-const BRIEF_LIFE: u32 = 2;
+const LONG_LIFE: u32 = 30;
+const BRIEF_LIFE: u32 = 3;
 
 /// In the fewest registers. `None` if that is over `limit`.
 pub fn pack(function: &Function, interference: &Interference, limit: usize) -> Option<Coloring> {
