@@ -58,8 +58,8 @@ fn inspect_names_spilled_registers_and_the_line_of_most_pressure() {
     );
     folder.write("k.ptx", format!(".entry k() {{ .shared .b32 s; .reg .b32 %v<12>;\n{loads}{stores}}}"));
     // All 12 are live at the last load, so 4 give way.
-    let run = folder.run("inspect k.ptx --config sm_10 --max-registers 8");
-    run.exits(0).shows(&["register pressure at PTX line 13: %v"]);
+    let run = folder.run("inspect k.ptx --config sm_10 --max-registers 8").exits(0);
+    let run = run.shows(&["register pressure at PTX line 13: %v"]);
     assert_eq!(run.stdout.matches(" %v").count(), 4, "{}", run.stdout);
 }
 

@@ -3,7 +3,7 @@
 //! Everything here has a form for AVX2 and a portable one, picked by the parameter `AVX2`. That must be false, or come
 //! from [`has_avx2`], so that it is true only in code that runs once the host has been found to have those instructions.
 
-// A third of a functional run went on what the compiler made of the portable forms.
+// The compiler breaks the portable forms up into single lanes, which is measurably slower.
 #![allow(unsafe_code)]
 
 #[cfg(target_arch = "x86_64")]

@@ -162,7 +162,7 @@ impl SlotGroup {
 
     /// The same as [`SlotGroup::first`], with a look-up and a search for which the compiler finds no instructions.
     #[cfg(target_arch = "x86_64")]
-    #[expect(unsafe_code, reason = "it takes a tenth of the instructions, and every issue needs it")]
+    #[expect(unsafe_code, reason = "a measured gain, on the path of every issue")]
     #[inline(always)]
     pub fn first_by_avx2(&self, Limits { free, pipes, memory }: Limits, greedy: u16, _: Avx2) -> (Key, u16) {
         use bytemuck::cast;
