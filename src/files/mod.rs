@@ -93,22 +93,11 @@ impl Outputs {
 
     /// Writes an output's contents, where no one sees them yet.
     pub fn write(&self, output: &Output, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<(), Error> {
-        self.write_long(output, 0, fill)
-    }
-
-    /// The same for contents of at least so many bytes.
-    pub(crate) fn write_long(
-        &self,
-        output: &Output,
-        bytes: u64,
-        fill: impl FnOnce(&mut dyn Write) -> io::Result<()>,
-    ) -> Result<(), Error> {
         let write = || {
             let file = match &output.destination {
                 Destination::File(resolved) => self.staging.add(resolved)?,
                 Destination::Stream => tempfile::tempfile()?,
             };
-            set_space_aside(&file, bytes);
             let mut writer = BufWriter::new(file);
             fill(&mut writer)?;
             let file = writer.into_inner()?;
@@ -147,16 +136,6 @@ impl Drop for Outputs {
     fn drop(&mut self) {
         self.staging.abandon();
     }
-}
-
-/// Linux writes a long file in three quarters of the time if it has found the blocks at once. A refusal costs nothing.
-fn set_space_aside(file: &File, bytes: u64) {
-    #[cfg(target_os = "linux")]
-    if bytes >= 1 << 20 {
-        _ = rustix::fs::fallocate(file, rustix::fs::FallocateFlags::KEEP_SIZE, 0, bytes);
-    }
-    #[cfg(not(target_os = "linux"))]
-    let _ = (file, bytes);
 }
 
 fn cannot_write(path: &Path) -> impl FnOnce(io::Error) -> Error {

@@ -44,9 +44,7 @@ impl<'a> Dump<'a> {
         parallel::map(
             threads.min(parallel::cores()),
             self.workload.buffers().zip(&self.files),
-            |((id, buffer), output)| {
-                outputs.write_long(output, buffer.array.bytes(), |file| buffer.array.save(run.contents(id), file))
-            },
+            |((id, buffer), output)| outputs.write(output, |file| buffer.array.save(run.contents(id), file)),
         )?;
         Ok(())
     }
