@@ -55,7 +55,7 @@ pub struct DecodedKernel<'a> {
     pub options: &'a RunOptions,
     pub code: Vec<Decoded>,
     pub stretches: Stretches,
-    /// Immediates, parameters and launch sizes, the same in every lane.
+    /// Immediates, parameters and launch sizes, which are the same in every lane, and the source lanes of shuffles.
     pub constants: Vec<AlignedRow>,
     pub parameters: Vec<u8>,
     /// The general registers, then scratch and the words that calls pass.

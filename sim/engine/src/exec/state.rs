@@ -47,7 +47,7 @@ impl Status {
     }
 }
 
-/// What every run needs comes first, so that it takes few of the host's cache lines.
+/// The fields keep their order, so that those which a run needs share few of the host's cache lines.
 #[repr(C, align(64))]
 pub struct Warp {
     pub status: Status,

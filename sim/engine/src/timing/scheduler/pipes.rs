@@ -5,9 +5,9 @@ use crate::timing::plan::OFF_CHIP;
 use gpusim_arch::config::Pipe;
 
 pub const PLACES: usize = Pipe::COUNT;
-/// The places of the load-store unit. The way off the SM has that of [`Pipe::Control`], which is always free.
+/// The places of the load-store unit. The way off the SM has that of [`Pipe::Control`], for which nothing waits.
 pub const MEMORY_PLACES: [usize; 2] = [Pipe::LoadStore as usize, Pipe::Control as usize];
-/// Further from the epoch than any unit is held.
+/// No unit is held further from the epoch. Products can run up a narrower float pipe's time without waiting for it.
 const FAR: i64 = 1 << 30;
 
 /// The place of an instruction's unit, as the numbers of its two bytes in a table of 16-bit values.
@@ -68,7 +68,8 @@ impl Pipes {
     #[inline(always)]
     pub fn occupy(&mut self, &PipeUse(held): &PipeUse, now: Cycle, epoch: Cycle) {
         let (free, now) = (self.0, (now.0 - epoch.0) as i32);
-        self.0 = each_place(|place| free[place].max(if held[place] > 0 { now } else { i32::MIN }) + held[place]);
+        let start = |place: usize| free[place].max(if held[place] > 0 { now } else { i32::MIN });
+        self.0 = each_place(|place| (start(place) + held[place]).min(FAR as i32));
     }
 
     /// The queue to the load-store unit is full until then.

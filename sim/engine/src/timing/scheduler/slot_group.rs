@@ -33,6 +33,7 @@ impl Key {
     }
 
     /// For a cycle that is not before the epoch.
+    #[cfg(target_arch = "x86_64")]
     #[inline(always)]
     pub fn of_later(at: Cycle, epoch: Cycle) -> Self {
         Key(((at.0 - epoch.0).min(HORIZON.into()) as u16) << TIME_SHIFT)
@@ -205,6 +206,7 @@ impl SlotGroup {
 
 /// Proof that the host has AVX2.
 #[derive(Clone, Copy)]
+#[cfg_attr(not(target_arch = "x86_64"), allow(dead_code))]
 pub struct Avx2(());
 
 impl Avx2 {
